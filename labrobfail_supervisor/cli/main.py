@@ -1,0 +1,31 @@
+"""The entry point. Each command imports what it needs when it runs, so extras stay optional."""
+
+import sys
+
+import typer
+
+from labrobfail_supervisor.cli.terminal import messages
+from labrobfail_supervisor.core.errors import InputError
+
+app = typer.Typer(
+    help="Watch a lab robot for failures, correct them, or stop the arm.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+_EXTRA_OF_MODULE = {"rclpy": "ros", "mujoco": "sim", "mink": "sim", "torch": "train"}
+
+
+def main() -> None:
+    try:
+        app(prog_name="labrobfail")
+    except (InputError, OSError) as error:
+        messages.print(f"error: {error}")
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRA_OF_MODULE:
+            raise
+        extra = _EXTRA_OF_MODULE[error.name]
+        messages.print(f"error: {error.name} is missing; install the package's '{extra}' extra")
+        sys.exit(2)

@@ -1,0 +1,41 @@
+"""Pictures, alone and matched in time across cameras."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+"""A picture as height x width x 3, in RGB order."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """`stamp_ns` is the camera's own stamp; `captured_s` is that moment on the monotonic clock."""
+
+    pixels: Pixels
+    stamp_ns: int
+    captured_s: float
+
+
+@dataclass(frozen=True, eq=False)
+class FrameSet:
+    """One frame from each working camera, by camera name. `index` counts the sets from 0."""
+
+    index: int
+    frames: Mapping[str, Frame] = field(default_factory=dict)
+
+    @property
+    def stamp_ns(self) -> int:
+        """The stamp of the first view, so that it is always a real frame's."""
+        return next((frame.stamp_ns for frame in self.frames.values()), 0)
+
+    @property
+    def captured_s(self) -> float:
+        """When the oldest view was taken."""
+        return min((frame.captured_s for frame in self.frames.values()), default=0.0)
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(frame.pixels.nbytes for frame in self.frames.values())

@@ -1,0 +1,170 @@
+"""What the supervisor, the executor and the arm tell each other.
+
+Each class has the fields of the ROS message of the same purpose, where their meaning is given.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
+
+
+class Phase(StrEnum):
+    APPROACH = "approach"
+    INSPECT = "inspect"
+    ACT = "act"
+    LEAVE = "leave"
+    CORRECT = "correct"
+    FINISHED = "finished"
+    ABORTED = "aborted"
+
+
+class Mode(StrEnum):
+    ENFORCE = "enforce"
+    SHADOW = "shadow"
+    MAINTENANCE = "maintenance"
+
+
+class Motion(StrEnum):
+    RUNNING = "running"
+    HOLDING = "holding"
+    CORRECTING = "correcting"
+    STOPPED = "stopped"
+
+
+class Source(StrEnum):
+    OPERATOR = "operator"
+    SUPERVISOR = "supervisor"
+    GATE = "gate"
+    ARM = "arm"
+
+
+class Stage(StrEnum):
+    LATCHED = "latched"
+    ACKNOWLEDGED = "acknowledged"
+    RESET = "reset"
+    RELEASED = "released"
+
+
+class Resumption(StrEnum):
+    REDO = "redo"
+    CONTINUE = "continue"
+    ABORT = "abort"
+
+
+class Outcome(StrEnum):
+    APPLIED = "applied"
+    REJECTED = "rejected"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Joints:
+    """Measured joint positions by name, in radians or metres."""
+
+    stamp_ns: int
+    positions: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class StepEvent:
+    stamp_ns: int
+    run_id: str
+    step_id: str
+    phase: Phase = Phase.ACT
+    holding: str = ""
+    sequence: int = 0
+    protocol_yaml: str = ""
+
+    @property
+    def ends_run(self) -> bool:
+        return self.phase in (Phase.FINISHED, Phase.ABORTED)
+
+
+@dataclass(frozen=True)
+class Permit:
+    stamp_ns: int
+    allowed: bool
+    reason: str = ""
+    correction_id: str = ""
+    sender: str = ""
+    mode: Mode = Mode.ENFORCE
+    run_id: str = ""
+    step_id: str = ""
+
+
+@dataclass(frozen=True)
+class Stop:
+    stamp_ns: int
+    stop_id: str
+    source: Source
+    rule: str
+    reason: str
+    severity: Severity = Severity.CRITICAL
+    failure_type: FailureType | None = None
+    freeze: bool = False
+    stage: Stage = Stage.LATCHED
+    confirmed: bool = False
+    resumption: Resumption | None = None
+    covers: tuple[str, ...] = ()
+    operator: str = ""
+    run_id: str = ""
+    step_id: str = ""
+
+    @property
+    def acts_in_shadow(self) -> bool:
+        return self.source in (Source.OPERATOR, Source.ARM)
+
+
+@dataclass(frozen=True)
+class Correction:
+    stamp_ns: int
+    correction_id: str
+    run_id: str
+    step_id: str
+    remedy: Remedy
+    expires_ns: int
+    attempt: int = 1
+    failure_type: FailureType | None = None
+    detector: str = ""
+
+
+@dataclass(frozen=True)
+class CorrectionResult:
+    stamp_ns: int
+    correction_id: str
+    run_id: str
+    step_id: str
+    outcome: Outcome
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class GateState:
+    stamp_ns: int
+    motion: Motion
+    mode: Mode
+    reason: str = ""
+    at_rest: bool = False
+    stop: Stop | None = None
+    run_id: str = ""
+    step_id: str = ""
+
+
+@dataclass(frozen=True)
+class InspectionRequest:
+    request_id: str
+    run_id: str = ""
+    step_id: str = ""
+    timeout_s: float = 0.0
+    allow_blind: bool = False
+
+
+@dataclass(frozen=True)
+class InspectionAnswer:
+    request_id: str
+    state: State
+    reason: str = ""
+    verdicts: tuple[Verdict, ...] = ()

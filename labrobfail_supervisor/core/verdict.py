@@ -1,0 +1,90 @@
+"""What a detector concludes, and what it proposes to do about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from labrobfail_supervisor.core.taxonomy import Category, FailureType, Severity
+
+Vector = tuple[float, float, float]
+ZERO: Vector = (0.0, 0.0, 0.0)
+
+
+class State(StrEnum):
+    OK = "ok"
+    FAILURE = "failure"
+    UNKNOWN = "unknown"
+
+
+class Action(StrEnum):
+    """The entries of the action dictionary."""
+
+    SHIFT = "shift"
+    ROTATE = "rotate"
+    REGRASP = "regrasp"
+    OPEN_GRIPPER = "open_gripper"
+    CLOSE_GRIPPER = "close_gripper"
+    FINISH_MOTION = "finish_motion"
+    REDO_STEP = "redo_step"
+    GO_TO_STEP = "go_to_step"
+    PICK_OBJECT = "pick_object"
+    PUT_BACK = "put_back"
+
+
+class Response(StrEnum):
+    NONE = "none"
+    ALERT = "alert"
+    HOLD = "hold"
+    CORRECT = "correct"
+    STOP = "stop"
+    EMERGENCY_STOP = "emergency_stop"
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """One action with its numbers. `text` is for people and is never executed.
+
+    `frame` is `base` (the arm's base: x forward, y left, z up) or `tool`. `rotation_rad` is a
+    rotation vector. `target` names the step for `go_to_step` and the labware for `pick_object`.
+    """
+
+    action: Action
+    translation_m: Vector = ZERO
+    rotation_rad: Vector = ZERO
+    frame: str = "base"
+    target: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One judgement. `score` runs from 0 (surely fine) to 1 (surely failed).
+
+    `onset_frame` is the `FrameSet.index` at which the failure began, or -1, and `onset_ns` is that
+    set's stamp. A detector leaves the fields from `detector` on to whoever called it.
+    """
+
+    state: State
+    score: float = 0.0
+    failure_type: FailureType | None = None
+    severity: Severity | None = None
+    onset_frame: int = -1
+    onset_ns: int = 0
+    reason: str = ""
+    remedy: Remedy | None = None
+    extra: Mapping[str, str] = field(default_factory=dict)
+    detector: str = ""
+    stamp_ns: int = 0
+    run_id: str = ""
+    step_id: str = ""
+    response: Response = Response.NONE
+    category: Category | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        if self.failure_type is not None:
+            object.__setattr__(self, "category", self.failure_type.category)
+
+
+def unknown(reason: str) -> Verdict:
+    """The verdict of a detector that cannot tell."""
+    return Verdict(State.UNKNOWN, score=0.5, reason=reason)

@@ -1,0 +1,1 @@
+"""Ways of judging a run, behind one interface."""

@@ -1,0 +1,50 @@
+"""What every detector is given and must give back."""
+
+import typing
+from dataclasses import dataclass
+from typing import Literal
+
+from labrobfail_supervisor.core.buffer import Keyframe
+from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.signals import Joints, StepEvent
+from labrobfail_supervisor.core.verdict import Verdict
+
+Cadence = Literal["frames", "keyframes", "clock"]
+"""When a detector is asked: on each frame set, on each keyframe, or regardless of pictures."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that a real cell gives, and no more.
+
+    Attributes:
+        frames: The newest set. A camera that is not working is absent from it.
+        keyframes: Earlier sets, oldest first. The last one may be `frames` itself.
+        recent: Every set of the last moments, oldest first.
+        events: This run's step events, oldest first; empty if no run is under way.
+        notes: What the other detectors last reported, as sentences.
+        inspection_id: Set while the arm stands in its final pose and waits for this verdict.
+    """
+
+    frames: FrameSet
+    keyframes: tuple[Keyframe, ...] = ()
+    recent: tuple[FrameSet, ...] = ()
+    protocol: Protocol | None = None
+    events: tuple[StepEvent, ...] = ()
+    joints: Joints | None = None
+    notes: tuple[str, ...] = ()
+    inspection_id: str = ""
+
+    @property
+    def event(self) -> StepEvent | None:
+        return self.events[-1] if self.events else None
+
+
+class Detector(typing.Protocol):
+    """Called from one thread at a time. Raising counts as `unknown`."""
+
+    @property
+    def cadence(self) -> Cadence: ...
+
+    def judge(self, observation: Observation) -> Verdict: ...

@@ -1,0 +1,1 @@
+"""Turning a protocol into gated joint trajectories."""

@@ -1,0 +1,50 @@
+"""Reading documents, writing files that survive a crash, and finding the package's own."""
+
+import codecs
+import os
+from pathlib import Path
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.schema import SectionT, parse
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def read_text(path: Path) -> str:
+    """Read UTF-8, or the UTF-16 that Windows editors write."""
+    try:
+        raw = path.expanduser().read_bytes()
+        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return raw.decode("utf-16" if wide else "utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}); save it so") from error
+
+
+def read_document(kind: type[SectionT], path: Path) -> SectionT:
+    return parse(kind, read_text(path), str(path))
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leave either the old file or the whole new one, even if the power fails."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(path.name + ".partial")
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def share_directory() -> Path:
+    """Where `config/` and `msg/` are: the checkout, or `share/` of a pip or colcon install."""
+    for folder in (_PACKAGE.parent, *(p / "share" / _PACKAGE.name for p in _PACKAGE.parents)):
+        if (folder / "package.xml").is_file():
+            return folder
+    raise InputError(f"share/{_PACKAGE.name} is missing above {_PACKAGE}; install the package again")

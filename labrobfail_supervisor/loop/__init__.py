@@ -1,0 +1,1 @@
+"""The closed loop in one process, on a stepped clock."""

@@ -1,0 +1,1 @@
+"""Runs on disk: rosbag2 MCAP, video and pictures."""

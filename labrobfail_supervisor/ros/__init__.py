@@ -1,0 +1,1 @@
+"""Thin nodes and bring-up: the only place that imports rclpy."""

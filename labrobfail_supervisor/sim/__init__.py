@@ -1,0 +1,1 @@
+"""The MuJoCo bench, its scenarios, faults and ground truth."""

@@ -1,0 +1,1 @@
+"""The pipeline from frames to decisions, with its config and stored latch."""

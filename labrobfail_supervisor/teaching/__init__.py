@@ -1,0 +1,1 @@
+"""Learning a real cell from good runs, and judging recordings."""

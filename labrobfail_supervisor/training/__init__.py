@@ -1,0 +1,1 @@
+"""Training of the reflex model: the only place that imports torch."""
