@@ -1,0 +1,120 @@
+"""One camera's health, and its stamps mapped onto the monotonic clock."""
+
+import math
+from collections import Counter
+from enum import StrEnum
+from typing import Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.frames import Frame, Pixels
+from labrobfail_supervisor.core.schema import Section
+
+SKEW_LIMIT_S = 1.0
+DRIFT_ALLOWANCE = 1e-3
+COVERED_CONTRAST = 3.0
+
+
+class CameraConfig(Section):
+    topic: str = Field(min_length=1)
+    transport: Literal["auto", "raw", "compressed"] = "auto"
+    required: bool = True
+    max_age_s: float = Field(0.5, gt=0)
+    allow_repeats: bool = False
+
+    @property
+    def compressed(self) -> bool:
+        by_name = self.transport == "auto" and self.topic.endswith("/compressed")
+        return by_name or self.transport == "compressed"
+
+
+class Trouble(StrEnum):
+    DEAD = "sends no frames"
+    LATE = "sends frames that are too old"
+    FROZEN = "repeats one picture"
+    COVERED = "is covered or dark"
+    UNREADABLE = "sends frames that cannot be decoded"
+
+
+def is_covered(pixels: Pixels) -> bool:
+    """True for a picture with nothing in it. Averaging first keeps sensor noise from counting."""
+    stride = max(1, min(pixels.shape[:2]) // 128)
+    thumbnail = cv2.resize(pixels[::stride, ::stride], (16, 16), interpolation=cv2.INTER_AREA)
+    return bool(thumbnail.reshape(-1, 3).std(axis=0).max() < COVERED_CONTRAST)
+
+
+class Camera:
+    """Lets through only frames that say something new about the bench."""
+
+    def __init__(self, config: CameraConfig) -> None:
+        self.config = config
+        self.counts: Counter[str] = Counter()
+        self.last_error = ""
+        self.clock_note = ""
+        self._previous: Pixels | None = None
+        self._last_stamp_ns: int | None = None
+        self._offset_s: float | None = None
+        self._heard_s = -math.inf
+        self._good_s = -math.inf
+        self._last_trouble = Trouble.DEAD
+
+    def admit(self, pixels: Pixels, stamp_ns: int, now: Now) -> Frame | None:
+        captured_s = self._capture_time(stamp_ns, now)
+        previous, self._previous = self._previous, pixels
+        if is_covered(pixels):
+            self._count(Trouble.COVERED, now)
+        elif (
+            not self.config.allow_repeats
+            and previous is not None
+            and np.array_equal(previous, pixels)
+        ):
+            self._count(Trouble.FROZEN, now)
+        elif now.monotonic_s - captured_s > self.config.max_age_s:
+            self._count(Trouble.LATE, now)
+        else:
+            self.counts["good"] += 1
+            self._heard_s, self._good_s = now.monotonic_s, captured_s
+            self._last_trouble = Trouble.DEAD
+            return Frame(pixels, stamp_ns, captured_s)
+        return None
+
+    def reject(self, error: str, now: Now) -> None:
+        self.last_error = error
+        self._count(Trouble.UNREADABLE, now)
+
+    def trouble(self, now_s: float) -> Trouble | None:
+        if now_s - self._good_s <= self.config.max_age_s:
+            return None
+        return Trouble.DEAD if now_s - self._heard_s > self.config.max_age_s else self._last_trouble
+
+    def forget_clock(self) -> None:
+        self._last_stamp_ns = None
+
+    def _count(self, trouble: Trouble, now: Now) -> None:
+        self.counts[trouble.name.lower()] += 1
+        self._heard_s, self._last_trouble = now.monotonic_s, trouble
+
+    def _capture_time(self, stamp_ns: int, now: Now) -> float:
+        last_ns, self._last_stamp_ns = self._last_stamp_ns, stamp_ns
+        if stamp_ns in (0, last_ns):
+            self.clock_note = "its stamps are zero or stand still, so arrival times are used"
+            self._last_stamp_ns = stamp_ns or None
+            return now.monotonic_s
+        age_s = (now.stamp_ns - stamp_ns) * 1e-9
+        offset_s = stamp_ns * 1e-9 - now.monotonic_s
+        # Whose clock the camera keeps is settled only at a start or a jump. A camera that merely
+        # falls behind therefore shows as late, and is not excused as skewed.
+        if last_ns is None or stamp_ns < last_ns or (self._offset_s is None and age_s < -0.05):
+            self.counts["time_jumps"] += last_ns is not None and stamp_ns < last_ns
+            self._offset_s = None if -0.05 <= age_s <= SKEW_LIMIT_S else offset_s
+        if self._offset_s is None:
+            self.clock_note = ""
+            return now.monotonic_s - max(age_s, 0.0)
+        self.clock_note = f"its clock is {-age_s:+.1f} s off this node's, which is allowed for"
+        # The frame that came quickest shows the offset best.
+        drift_s = DRIFT_ALLOWANCE * min(max(now.monotonic_s - self._heard_s, 0.0), 1.0)
+        self._offset_s = max(self._offset_s - drift_s, offset_s)
+        return now.monotonic_s - (self._offset_s - offset_s)

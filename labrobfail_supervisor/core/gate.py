@@ -1,0 +1,90 @@
+"""The gate: the one place that decides whether the arm may move."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from itertools import count
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Source, Stage, Stop
+
+
+@dataclass(frozen=True)
+class Clearance:
+    """`freeze` forbids even the step's safe stop. Only `correction_id` may run while correcting."""
+
+    motion: Motion
+    reason: str = ""
+    freeze: bool = False
+    correction_id: str = ""
+
+
+class Gate:
+    """`name` must differ between starts: it makes the ids of the gate's own stops unique."""
+
+    def __init__(self, name: str, mode: Mode, permit_timeout_s: float) -> None:
+        self.mode = mode
+        self.stop: Stop | None = None
+        self._ids = (f"{name}-{number}" for number in count(1))
+        self._permit_timeout_s = permit_timeout_s
+        self._permits: dict[str, tuple[Permit, float]] = {}
+        self._released: deque[str] = deque(maxlen=256)
+        self._held_since_s: float | None = None
+
+    def on_permit(self, permit: Permit, now: Now) -> None:
+        self._permits[permit.sender] = (permit, now.monotonic_s)
+
+    def on_stop(self, stop: Stop) -> bool:
+        """Latch or release. True if this released the gate, which takes naming its own stop."""
+        if stop.stage is Stage.RELEASED:
+            self._released.extend(name for name in stop.covers if name not in self._released)
+            if self.stop and self.stop.stop_id in stop.covers:
+                self.stop = None
+                return True
+        elif stop.stop_id not in self._released and (
+            self.mode is not Mode.SHADOW or stop.acts_in_shadow
+        ):
+            # A stop that the supervisor has not heard of stays on show until it has.
+            unheard = self.stop and stop.covers and self.stop.stop_id not in stop.covers
+            freeze = stop.freeze or bool(self.stop and self.stop.freeze)
+            self.stop = replace(self.stop if self.stop and unheard else stop, freeze=freeze)
+        return False
+
+    def trip(self, source: Source, rule: str, reason: str, now: Now, freeze: bool = False) -> None:
+        """Latch for a cause found on this side."""
+        if self.stop is None or (freeze and not self.stop.freeze):
+            self.on_stop(Stop(now.stamp_ns, next(self._ids), source, rule, reason, freeze=freeze))
+
+    def update(self, now: Now, joints_fresh: bool, max_hold_s: float | None) -> Clearance:
+        """`max_hold_s` is the current step's, or None while no run is under way."""
+        clearance = self._unlatched(now, joints_fresh)
+        if clearance.motion is Motion.RUNNING or max_hold_s is None or self.stop:
+            self._held_since_s = None
+        elif self._held_since_s is None:
+            self._held_since_s = now.monotonic_s
+        elif now.monotonic_s - self._held_since_s > max_hold_s:
+            reason = f"held for more than {max_hold_s:g} s: {clearance.reason}"
+            self.trip(Source.GATE, "hold_timeout", reason, now, clearance.freeze)
+        if self.stop:
+            return Clearance(Motion.STOPPED, self.stop.reason, self.stop.freeze or not joints_fresh)
+        return clearance
+
+    def _unlatched(self, now: Now, joints_fresh: bool) -> Clearance:
+        self._permits = {
+            sender: (permit, received_s)
+            for sender, (permit, received_s) in self._permits.items()
+            if now.monotonic_s - received_s <= self._permit_timeout_s
+        }
+        if not joints_fresh:
+            return Clearance(Motion.HOLDING, "joint states are stale", freeze=True)
+        if self.mode is Mode.SHADOW:
+            return Clearance(Motion.RUNNING)
+        if not self._permits:
+            return Clearance(Motion.HOLDING, "no fresh permit from the supervisor")
+        if len(self._permits) > 1:
+            return Clearance(Motion.HOLDING, "more than one supervisor is sending permits")
+        ((permit, _),) = self._permits.values()
+        if permit.allowed:
+            return Clearance(Motion.RUNNING)
+        if permit.correction_id:
+            return Clearance(Motion.CORRECTING, permit.reason, correction_id=permit.correction_id)
+        return Clearance(Motion.HOLDING, permit.reason)

@@ -1,0 +1,82 @@
+"""The supervisor's latch, and the three acts that lift it."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.signals import Resumption, Stage, Stop
+
+
+class RefusedError(InputError):
+    """An operator's act is not allowed now. The message says why."""
+
+
+class Latch:
+    """latched -> acknowledged -> reset -> released. Any new cause goes back to latched.
+
+    `latest` is the stop in force, or the release that ended the last one.
+    """
+
+    MOST_COVERED = 64
+
+    def __init__(self, latest: Stop | None = None, released: Iterable[str] = ()) -> None:
+        self.latest = latest
+        self.released = deque(released, maxlen=4 * self.MOST_COVERED)
+
+    @property
+    def stop(self) -> Stop | None:
+        return self.latest if self.latest and self.latest.stage is not Stage.RELEASED else None
+
+    def trip(self, new: Stop) -> None:
+        """Latch. With a stop already in force the graver one is shown, and one release ends both."""
+        old = self.stop
+        if new.stop_id in self.released or (old and new.stop_id in old.covers):
+            return
+        covers = (*(old.covers if old else ()), new.stop_id)
+        shown = new
+        if old and old.stage is not Stage.RESET and old.severity.rank >= new.severity.rank:
+            # A gate in shadow mode would never hear of this one if the other stayed on show.
+            shown = new if new.acts_in_shadow and not old.acts_in_shadow else old
+        self.latest = replace(
+            shown,
+            stage=Stage.LATCHED,
+            severity=max(shown.severity, (old or new).severity, key=lambda grade: grade.rank),
+            freeze=new.freeze or bool(old and old.freeze),
+            confirmed=False,
+            resumption=old.resumption if old else None,
+            covers=tuple(dict.fromkeys((*covers[-self.MOST_COVERED :], shown.stop_id))),
+        )
+
+    def confirm(self) -> None:
+        self.latest = replace(self._in_force(), confirmed=True)
+
+    def acknowledge(self, operator: str) -> None:
+        if self._in_force().stage is Stage.LATCHED:
+            self.latest = replace(self._in_force(), stage=Stage.ACKNOWLEDGED, operator=operator)
+
+    def reset(self, operator: str, causes: list[str]) -> None:
+        """`causes` are the findings that still stand."""
+        stop = self._in_force()
+        if stop.stage is Stage.LATCHED:
+            raise RefusedError("acknowledge the stop first")
+        if causes:
+            raise RefusedError("the cause persists: " + "; ".join(causes))
+        self.latest = replace(stop, stage=Stage.RESET, operator=operator)
+
+    def abort(self, run_id: str) -> None:
+        """End the run but keep the latch."""
+        self.latest = replace(self._in_force(), resumption=Resumption.ABORT, run_id=run_id)
+
+    def release(self, operator: str, resumption: Resumption) -> None:
+        stop = self._in_force()
+        if stop.stage is not Stage.RESET:
+            raise RefusedError("reset the stop first")
+        self.released.extend(stop.covers)
+        resumption = stop.resumption or resumption
+        self.latest = replace(stop, stage=Stage.RELEASED, resumption=resumption, operator=operator)
+
+    def _in_force(self) -> Stop:
+        if self.stop is None:
+            raise RefusedError("no stop is latched")
+        return self.stop

@@ -1,0 +1,75 @@
+"""Matching frames across cameras, without ever going silent on account of one of them."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from itertools import count
+
+from pydantic import Field
+
+from labrobfail_supervisor.core.camera import Camera, CameraConfig
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.frames import Frame, FrameSet, Pixels
+from labrobfail_supervisor.core.schema import Section
+
+
+class SyncConfig(Section):
+    tolerance_s: float = Field(0.04, gt=0)
+    patience_s: float = Field(0.2, gt=0)
+
+
+class Synchroniser:
+    """Gives the newest set in which every working camera has an unused frame.
+
+    Cameras that do not line up within `tolerance_s` still give a set after `patience_s`; it is
+    counted in `loose_sets`. A camera in trouble is left out. An optional one is waited for only
+    as long as `patience_s`.
+    """
+
+    QUEUE = 4
+
+    def __init__(self, cameras: Mapping[str, CameraConfig], config: SyncConfig) -> None:
+        self.cameras = {name: Camera(camera) for name, camera in cameras.items()}
+        self.sets = 0
+        self.loose_sets = 0
+        self._config = config
+        self._queues = {name: deque[Frame](maxlen=self.QUEUE) for name in cameras}
+        self._indices = count()
+        self._emitted_s = -math.inf
+
+    def add(self, name: str, pixels: Pixels, stamp_ns: int, now: Now) -> FrameSet | None:
+        frame = self.cameras[name].admit(pixels, stamp_ns, now)
+        if frame is None:
+            return None
+        self._queues[name].append(frame)
+        impatient = now.monotonic_s - self._emitted_s >= self._config.patience_s
+        queues = {
+            name: self._queues[name]
+            for name, camera in self.cameras.items()
+            if camera.trouble(now.monotonic_s) is None
+            and (self._queues[name] or camera.config.required or not impatient)
+        }
+        if not all(queues.values()):
+            return None
+        pivot_s = min(queue[-1].captured_s for queue in queues.values())
+        chosen = {
+            name: min(reversed(queue), key=lambda frame: abs(frame.captured_s - pivot_s))
+            for name, queue in queues.items()
+        }
+        times = [frame.captured_s for frame in chosen.values()]
+        if max(times) - min(times) > self._config.tolerance_s:
+            if not impatient:
+                return None
+            self.loose_sets += 1
+        for name, queue in queues.items():
+            while queue.popleft() is not chosen[name]:
+                pass
+        self.sets += 1
+        self._emitted_s = now.monotonic_s
+        return FrameSet(next(self._indices), chosen)
+
+    def restart(self) -> None:
+        """Forget what was matched on a clock that has since jumped."""
+        for name, camera in self.cameras.items():
+            camera.forget_clock()
+            self._queues[name].clear()

@@ -1,0 +1,170 @@
+"""The action dictionary: what each correction does, and when it is refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.kinematics import Array, Pose
+from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach, Tilt
+from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.execution.skills.place import set_down
+
+FRAMES = ("base", "tool")
+
+
+@dataclass(frozen=True)
+class Hand:
+    """`loaded`: the fingers are closed on something. `supported`: it stands on the bench."""
+
+    pose: Pose
+    loaded: bool
+    supported: bool
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """The motion of a correction, the lasting change to the step, and where the run goes on."""
+
+    detour: list[Move] = field(default_factory=list)
+    offset_m: Array = field(default_factory=lambda: np.zeros(3))
+    turn_rad: Array = field(default_factory=lambda: np.zeros(3))
+    labware: str = ""
+    restart_at: int | None = None
+
+
+def amend(remedy: Remedy, run: Run, hand: Hand, config: ExecutorConfig) -> Amendment:
+    """Work out a correction without applying it. Raises InputError if it is out of bounds."""
+    limits, used = config.corrections, run.adjustment
+    if used.attempts >= limits.attempts:
+        raise InputError(f"step '{run.step.id}' has had its {limits.attempts} corrections")
+    if remedy.frame not in FRAMES:
+        raise InputError(not_one_of("frame", remedy.frame, FRAMES))
+    if not np.isfinite([*remedy.translation_m, *remedy.rotation_rad]).all():
+        raise InputError("the correction's numbers are not finite")
+    if run.step_index in run.irreversibly_started:
+        raise InputError(f"step '{run.step.id}' is irreversible and has started")
+    for what, asked, spent, limit, unit in (
+        ("distance", remedy.translation_m, used.distance_m, limits.distance_m, "m"),
+        ("angle", remedy.rotation_rad, used.angle_rad, limits.angle_rad, "rad"),
+    ):
+        total = spent + float(np.hypot.reduce(asked))
+        if total > limit:
+            raise InputError(f"the step's corrected {what} would be {total:.3g} {unit}, over {limit}")
+    if remedy.frame == "tool":
+        shift_m, turn_rad = hand.pose.rotation.apply([remedy.translation_m, remedy.rotation_rad])
+        remedy = replace(remedy, translation_m=tuple(shift_m), rotation_rad=tuple(turn_rad))
+
+    amendment = _DICTIONARY[remedy.action](remedy, run, hand)
+    speed = min(limits.speed_m_s / config.speed_m_s, 1.0)
+    detour = [
+        replace(move, speed=min(move.speed, speed)) if isinstance(move, Reach) else move
+        for move in amendment.detour
+    ]
+    return replace(amendment, detour=detour)
+
+
+def restart(run: Run, hand: Hand, step_index: int) -> Amendment:
+    """Go on from the beginning of a step, if that repeats nothing irreversible and drops nothing."""
+    for index in run.irreversibly_started:
+        if index >= step_index:
+            raise InputError(f"that would repeat the irreversible '{run.protocol.steps[index].id}'")
+    if run.protocol.steps[step_index].skill == "pick":
+        _require_safe_to_open(hand)
+    return Amendment(restart_at=step_index)
+
+
+def _require_safe_to_open(hand: Hand) -> None:
+    if hand.loaded and not hand.supported:
+        raise InputError("that would open a loaded gripper in the air")
+
+
+def _require_pick(run: Run) -> None:
+    if run.step.skill != "pick":
+        raise InputError(f"step '{run.step.id}' is not a pick")
+
+
+def _move(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    offset_m, turn_rad = np.array(remedy.translation_m), np.array(remedy.rotation_rad)
+    goal = hand.pose.moved(offset_m, Rotation.from_rotvec(turn_rad))
+    return Amendment([Reach(Phase.CORRECT, goal)], offset_m, turn_rad)
+
+
+def _regrasp(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    _require_pick(run)
+    return replace(
+        restart(run, hand, run.step_index),
+        detour=[Grip(Phase.CORRECT)],
+        offset_m=np.array(remedy.translation_m),
+        turn_rad=np.array(remedy.rotation_rad),
+    )
+
+
+def _open_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    _require_safe_to_open(hand)
+    return Amendment([Grip(Phase.CORRECT)])
+
+
+def _close_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    if not run.belief.holding:
+        raise InputError("the gripper is meant to be open at this point")
+    return Amendment([Grip(Phase.CORRECT, run.belief.holding)])
+
+
+def _finish_motion(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    if not isinstance(run.move, Reach):
+        raise InputError("no motion is under way")
+    return Amendment([Reach(Phase.CORRECT, run.aimed(run.move.pose), run.move.speed)])
+
+
+def _redo_step(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    return restart(run, hand, run.step_index)
+
+
+def _go_to_step(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    earlier = [step.id for step in run.protocol.steps[: run.step_index + 1]]
+    if remedy.target not in earlier:
+        raise InputError(not_one_of("step to go back to", remedy.target, earlier))
+    return restart(run, hand, earlier.index(remedy.target))
+
+
+def _pick_object(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    _require_pick(run)
+    vessels = [name for name, item in run.protocol.labware.items() if item.kind == "vessel"]
+    if remedy.target not in vessels:
+        raise InputError(not_one_of("vessel", remedy.target, vessels))
+    run.belief.find(run.step.model_copy(update={"object": remedy.target}), "object", "vessel")
+    return replace(restart(run, hand, run.step_index), labware=remedy.target)
+
+
+def _put_back(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    steps = run.protocol.steps[: run.step_index + 1]
+    picks = [index for index, step in enumerate(steps) if step.skill == "pick"]
+    if not (run.belief.holding and hand.loaded and picks):
+        raise InputError("nothing is in the hand")
+    held = run.step.model_copy(update={"object": run.belief.holding})
+    vessel, origin_m = run.belief.find(held, "object", "vessel")
+    way = [m for m in set_down(vessel, origin_m, run.belief) if not isinstance(m, Look | Tilt)]
+    if isinstance(above := way[0], Reach):
+        rise_m = max(above.pose.position_m[2] - hand.pose.position_m[2], 0.0)
+        way.insert(0, Reach(Phase.CORRECT, hand.pose.moved([0.0, 0.0, rise_m])))
+    return replace(restart(run, replace(hand, supported=True), picks[-1]), detour=way)
+
+
+_DICTIONARY: dict[Action, Callable[[Remedy, Run, Hand], Amendment]] = {
+    Action.SHIFT: _move,
+    Action.ROTATE: _move,
+    Action.REGRASP: _regrasp,
+    Action.OPEN_GRIPPER: _open_gripper,
+    Action.CLOSE_GRIPPER: _close_gripper,
+    Action.FINISH_MOTION: _finish_motion,
+    Action.REDO_STEP: _redo_step,
+    Action.GO_TO_STEP: _go_to_step,
+    Action.PICK_OBJECT: _pick_object,
+    Action.PUT_BACK: _put_back,
+}

@@ -1,0 +1,280 @@
+"""The executor: runs a protocol, one keyframe at a time, as far as its gate allows."""
+
+from dataclasses import replace
+
+from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.gate import Clearance, Gate
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    GateState,
+    InspectionAnswer,
+    InspectionRequest,
+    Joints,
+    Permit,
+    Mode,
+    Motion,
+    Outcome,
+    Phase,
+    Resumption,
+    Source,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.execution.actions import Hand, restart
+from labrobfail_supervisor.execution.checkpoint import Checkpoint
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.corrector import Corrector
+from labrobfail_supervisor.execution.driver import Driver
+from labrobfail_supervisor.execution.kinematics import FINGER, OPEN_M
+from labrobfail_supervisor.execution.moves import Dwell, Grip, Look, Move, Tilt
+from labrobfail_supervisor.execution.planner import Planner
+from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.execution.stream import Stream, Trajectory, rest_at
+
+TICK_S = 0.02
+GATE_STATE_PERIOD_S = 0.1
+STEP_PERIOD_S = 0.5
+SHADOW_LOOK_S = 1.0
+
+Output = Trajectory | StepEvent | GateState | CorrectionResult | InspectionRequest
+
+
+class Executor:
+    """Pass it messages with `receive`, and call `tick` every `TICK_S`.
+
+    `name` must differ between starts, as it is part of the ids of runs, stops and requests.
+    """
+
+    def __init__(self, name: str, config: ExecutorConfig) -> None:
+        self.gate = Gate(name, Mode(config.mode), config.permit_timeout_s)
+        self.driver = Driver(config)
+        self.corrector = Corrector(config)
+        self.checkpoint = Checkpoint(name)
+        self.planner = Planner(config)
+        self.run: Run | None = None
+        self._name = name
+        self._runs = 0
+        self._jumps = JumpWatch()
+        self._out: list[Output] = []
+        self._playing: Move | None = None
+        self._safe_stop: Stream | None = None
+        self._event: StepEvent | None = None
+        self._state: GateState | None = None
+        self._event_s = self._state_s = 0.0
+
+    def start(self, protocol: Protocol, now: Now) -> str:
+        """Begin a run and give its id. Raises InputError, with the reason, if it cannot."""
+        if self.run or self.driver.stream:
+            raise InputError("a run is under way; abort it first")
+        if self.gate.stop:
+            raise InputError(f"the gate is latched: {self.gate.stop.reason}")
+        if not self.driver.stillness.at_rest(now.monotonic_s):
+            raise InputError("joint states do not show the arm at rest")
+        if self.driver.loaded:
+            raise InputError("the gripper holds something; clear it in maintenance mode")
+        self.planner.rehearse(protocol, self.driver.measured.copy())
+        self.driver.adopt_measured()
+        self.driver.commanded[FINGER] = min(max(self.driver.measured[FINGER], 0.0), OPEN_M)
+        self._runs += 1
+        self.run = Run(f"{self._name}-run-{self._runs}", protocol)
+        protocol_yaml = protocol.model_dump_json(exclude_defaults=True)
+        self._event = StepEvent(0, self.run.run_id, "", protocol_yaml=protocol_yaml)
+        return self.run.run_id
+
+    def abort(self, now: Now) -> None:
+        """End the run. The arm brakes, and a vessel being poured turns upright unless frozen."""
+        self.corrector.end(Outcome.INTERRUPTED, "the run was aborted", now)
+        self._end_run(Phase.ABORTED, now)
+
+    def receive(self, message: object, now: Now) -> None:
+        """Take any message on the wire; those that are not for the executor are ignored."""
+        match message:
+            case Joints():
+                self.driver.on_joints(message, now.monotonic_s)
+            case Permit():
+                self.gate.on_permit(message, now)
+            case Stop():
+                self._on_stop(message, now)
+            case Correction():
+                self.corrector.offer(message, now)
+            case InspectionAnswer():
+                self.checkpoint.on_answer(message, now.monotonic_s)
+
+    def _on_stop(self, stop: Stop, now: Now) -> None:
+        released = self.gate.on_stop(stop)
+        run = self.run
+        if run and stop.resumption is Resumption.ABORT and (released or stop.run_id == run.run_id):
+            self.abort(now)
+        elif run and stop.resumption is Resumption.REDO and released:
+            try:
+                restart(run, self._hand(run), run.step_index)
+                run.go_to(run.step_index)
+            except InputError as error:
+                self.gate.trip(Source.ARM, "redo_refused", f"cannot redo: {error}", now, stop.freeze)
+
+    def tick(self, now: Now) -> list[Output]:
+        if self._jumps.jumped(now):
+            self.checkpoint.void()
+        fresh = self.driver.stillness.fresh(now.monotonic_s)
+        if fresh and self.driver.blocked:
+            self._yield_to_obstacle(now)
+        clearance = self.gate.update(now, fresh, self.run.step.max_hold_s if self.run else None)
+        self._review_correction(clearance, now)
+        if clearance.motion is not Motion.RUNNING:
+            self.checkpoint.void()
+        try:
+            if self.driver.stream is None:
+                self._choose(clearance, now)
+            if self.driver.stream is not None:
+                self._play(self.driver.stream, clearance, now)
+        except InputError as error:
+            self.corrector.end(Outcome.REJECTED, str(error), now)
+            self.gate.trip(Source.ARM, "cannot_execute", str(error), now)
+        self._announce(clearance, now)
+        out, self._out = [*self._out, *self.corrector.results], []
+        self.corrector.results.clear()
+        return out
+
+    def _yield_to_obstacle(self, now: Now) -> None:
+        reason = "the arm does not follow its trajectory: it may have hit something"
+        self.gate.trip(Source.ARM, "collision", reason, now, freeze=True)
+        self.driver.stream = self._playing = None
+        self.driver.adopt_measured()
+        self._out.append(rest_at(self.driver.commanded))
+
+    def _review_correction(self, clearance: Clearance, now: Now) -> None:
+        self.corrector.drop_if_invalid(self.run, now)
+        if clearance.motion is Motion.STOPPED:
+            self.corrector.end(Outcome.INTERRUPTED, "a stop is latched", now)
+        elif clearance.motion is Motion.RUNNING and self.corrector.begun:
+            reason = "the supervisor withdrew a correction that was half done"
+            self.gate.trip(Source.GATE, "correction_withdrawn", reason, now)
+
+    def _may_move(self, clearance: Clearance) -> bool:
+        correction = self.corrector.correction
+        if correction and self.corrector.begun:
+            return clearance.correction_id == correction.correction_id
+        return self.run is not None and clearance.motion is Motion.RUNNING
+
+    def _choose(self, clearance: Clearance, now: Now) -> None:
+        """With the arm told to rest, decide what it does next."""
+        run, at_rest = self.run, self.driver.stillness.at_rest(now.monotonic_s)
+        if clearance.motion is Motion.STOPPED:
+            self.checkpoint.leave()
+            if at_rest and self.driver.displaced:
+                # Someone has moved the arm by hand, so the planned way back no longer starts here.
+                self.driver.adopt_measured()
+                self._safe_stop = None
+        if clearance.freeze and run is None:
+            self._safe_stop = None
+        if self._safe_stop and not clearance.freeze:
+            self.driver.stream, self._safe_stop, self._playing = self._safe_stop, None, None
+            return
+        if run is None:
+            return
+        if clearance.motion is not Motion.RUNNING:
+            run.rewind()
+        offered = self.corrector.correction
+        named = offered is not None and offered.correction_id == clearance.correction_id
+        if offered and named and at_rest and not self.corrector.begun:
+            self.corrector.begin(offered, run, self._hand(run), now)
+            return
+        if not self._may_move(clearance):
+            return
+        if self.corrector.detour:
+            self._begin(self.corrector.detour[0], run, aimed=False)
+        elif self.corrector.begun:
+            self.corrector.complete(run, now)
+        elif isinstance(run.move, Look):
+            self._look(run, at_rest, now)
+        elif not isinstance(run.move, Dwell):
+            self._begin(run.move, run, aimed=True)
+        elif run.has_dwelt(run.move.duration_s, now.monotonic_s):
+            self._advance(run, now)
+
+    def _begin(self, move: Move, run: Run, aimed: bool) -> None:
+        self.driver.stream = self.planner.plan(move, self.driver.commanded, run if aimed else None)
+        self._playing = move
+        # A vessel stops counting as held before the fingers open, and starts once they have closed.
+        if isinstance(move, Grip) and not move.labware:
+            self.planner.note_grip(move, self.driver.commanded, run)
+
+    def _look(self, run: Run, at_rest: bool, now: Now) -> None:
+        run.check_hand()
+        waited_s = self.checkpoint.waited_s(now.monotonic_s)
+        shadow = self.gate.mode is Mode.SHADOW
+        if self.checkpoint.passed or (shadow and waited_s > SHADOW_LOOK_S):
+            self.checkpoint.leave()
+            self._advance(run, now)
+        elif waited_s > run.step.max_hold_s:
+            reason = f"step '{run.step.id}' did not pass inspection: {self.checkpoint.last_reason}"
+            self.gate.trip(Source.GATE, "inspection_timeout", reason, now)
+        elif at_rest and (request := self.checkpoint.ask(run, now.monotonic_s)):
+            self._out.append(request)
+
+    def _play(self, stream: Stream, clearance: Clearance, now: Now) -> None:
+        move, run = self._playing, self.run
+        is_safe_stop = move is None
+        stream.braking |= clearance.freeze if is_safe_stop else not self._may_move(clearance)
+        self._out.append(self.driver.advance(stream, now.monotonic_s))
+        if stream.finished:
+            if run and isinstance(move, Grip) and move.labware:
+                self.planner.note_grip(move, self.driver.commanded, run)
+            if self.corrector.detour and move is self.corrector.detour[0]:
+                self.corrector.detour.popleft()
+            elif run and move is run.move:
+                self._advance(run, now)
+        elif stream.halted and (is_safe_stop or isinstance(move, Tilt)):
+            self._safe_stop = self.planner.safe_stop(stream)
+            if run:
+                run.rewind()
+
+    def _advance(self, run: Run, now: Now) -> None:
+        run.advance()
+        if run.finished:
+            self._end_run(Phase.FINISHED, now)
+
+    def _end_run(self, phase: Phase, now: Now) -> None:
+        if self.run:
+            self._emit_event(self.run, phase, now)
+        self.run = None
+        self.checkpoint.leave()
+
+    def _hand(self, run: Run) -> Hand:
+        joints = self.driver.commanded
+        pose = self.planner.kinematics.pose(joints)
+        return Hand(pose, self.driver.loaded, self.planner.is_supported(joints, run))
+
+    def _emit_event(self, run: Run, phase: Phase, now: Now) -> None:
+        """Send a change at once, and repeat it so that a restarted supervisor learns of it."""
+        assert self._event is not None
+        event = replace(self._event, step_id=run.step.id, phase=phase, holding=run.belief.holding)
+        if event != self._event:
+            self._event = replace(event, stamp_ns=now.stamp_ns, sequence=event.sequence + 1)
+        elif now.monotonic_s - self._event_s < STEP_PERIOD_S:
+            return
+        self._event_s = now.monotonic_s
+        # Ahead of a request made in this tick, which is about this event.
+        self._out.insert(0, self._event)
+
+    def _announce(self, clearance: Clearance, now: Now) -> None:
+        run = self.run
+        if run:
+            self._emit_event(run, Phase.CORRECT if self.corrector.begun else run.move.phase, now)
+        told_to_rest = self.driver.stream is None and (clearance.freeze or not self._safe_stop)
+        state = GateState(
+            stamp_ns=0,
+            motion=Motion.STOPPED if self.gate.stop else clearance.motion,
+            mode=self.gate.mode,
+            reason=self.gate.stop.reason if self.gate.stop else clearance.reason,
+            at_rest=told_to_rest and self.driver.stillness.at_rest(now.monotonic_s),
+            stop=self.gate.stop,
+            run_id=run.run_id if run else "",
+            step_id=run.step.id if run else "",
+        )
+        if state != self._state or now.monotonic_s - self._state_s >= GATE_STATE_PERIOD_S:
+            self._state, self._state_s = state, now.monotonic_s
+            self._out.append(replace(state, stamp_ns=now.stamp_ns))

@@ -1,0 +1,111 @@
+"""From a keyframe to a joint-space stream, within the workspace and the speed limits."""
+
+import numpy as np
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.kinematics import (
+    FINGER,
+    OPEN_M,
+    Array,
+    Kinematics,
+    Pose,
+    UnreachableError,
+)
+from labrobfail_supervisor.execution.moves import (
+    GRASP_BELOW_RIM_M,
+    Dwell,
+    Grip,
+    Look,
+    Move,
+    Reach,
+    Tilt,
+)
+from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.execution.stream import Path, Stream, least_duration_s
+
+GRIP_S = 0.6
+INSTANT_S = 0.01
+
+
+class Planner:
+    def __init__(self, config: ExecutorConfig) -> None:
+        self.kinematics = Kinematics()
+        self._config = config
+
+    def plan(self, move: Move, start: Array, run: Run | None) -> Stream:
+        """Poses are aimed by the corrections of `run`'s step, if there is one."""
+        match move:
+            case Reach():
+                here = self.kinematics.pose(start)
+                goal = run.aimed(move.pose) if run else move.pose
+                path = self._path(start, here.line_to(goal), [goal])
+                distance_m = float(np.linalg.norm(goal.position_m - here.position_m))
+                duration_s = max(
+                    least_duration_s(distance_m, move.speed * self._config.speed_m_s),
+                    path.least_duration_s(move.speed * self._config.joint_speed_rad_s),
+                    INSTANT_S,
+                )
+                return Stream(path, [(duration_s, 1.0)])
+            case Tilt():
+                poses = [run.aimed(pose) if run else pose for pose in move.poses]
+                path = self._path(start, poses, poses)
+                least_s = path.least_duration_s(self._config.joint_speed_rad_s)
+                out_s, back_s = max(move.out_s, least_s), max(move.back_s, least_s)
+                return Stream(path, [(out_s, 1.0), (move.dwell_s, 1.0), (back_s, 0.0)])
+            case Grip():
+                goal_joints = np.append(start[:FINGER], 0.0 if move.labware else OPEN_M)
+                duration_s = INSTANT_S if np.allclose(goal_joints, start) else GRIP_S
+                return Stream(Path(np.array([start, goal_joints])), [(duration_s, 1.0)])
+            case Dwell() | Look():
+                return Stream(Path(np.array([start, start])), [(INSTANT_S, 1.0)])
+
+    def safe_stop(self, tilt: Stream) -> Stream:
+        """Back along the path that was planned for the tilt, as fast as the joints may go."""
+        duration_s = tilt.progress * tilt.path.least_duration_s(self._config.joint_speed_rad_s)
+        return Stream(tilt.path, [(max(duration_s, 0.2), 0.0)], start=tilt.progress)
+
+    def note_grip(self, grip: Grip, joints: Array, run: Run) -> None:
+        """Bring the run's belief up to date with a grip made or released at `joints`."""
+        released = run.belief.holding
+        if released and not grip.labware:
+            tip_m = self.kinematics.pose(joints).position_m
+            run.belief.moved[released] = np.array([tip_m[0], tip_m[1], 0.0])
+        run.belief.holding = grip.labware
+
+    def is_supported(self, joints: Array, run: Run) -> bool:
+        """Whether the vessel in the hand is low enough to be standing on the bench."""
+        name = run.belief.holding or run.step.object
+        if not name:
+            return False
+        standing_m = run.protocol.labware[name].height_m - GRASP_BELOW_RIM_M
+        return bool(self.kinematics.pose(joints).position_m[2] <= standing_m + 0.004)
+
+    def rehearse(self, protocol: Protocol, start: Array) -> None:
+        """Plan the whole protocol, so that one that cannot be run is refused before any motion."""
+        step_id = protocol.steps[0].id
+        try:
+            run = Run("rehearsal", protocol)
+            while not run.finished:
+                step_id = run.step.id
+                if isinstance(run.move, Look):
+                    run.check_hand()
+                stream = self.plan(run.move, start, run)
+                start = stream.path.at(0.0 if isinstance(run.move, Tilt) else 1.0)
+                if isinstance(run.move, Grip):
+                    self.note_grip(run.move, start, run)
+                step_id = protocol.steps[min(run.step_index + 1, len(protocol.steps) - 1)].id
+                run.advance()
+        except InputError as error:
+            raise InputError(f"protocol '{protocol.name}', step '{step_id}': {error}") from error
+
+    def _path(self, start: Array, poses: list[Pose], bounded: list[Pose]) -> Path:
+        box = self._config.workspace
+        for pose in bounded:
+            if np.any(pose.position_m < box.min_m) or np.any(pose.position_m > box.max_m):
+                where = tuple(pose.position_m.round(3).tolist())
+                raise UnreachableError(
+                    f"{where} m is outside the workspace, {box.min_m} to {box.max_m}"
+                )
+        return Path(self.kinematics.follow(start, poses))

@@ -1,0 +1,95 @@
+"""Where a run stands in its protocol."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.execution.kinematics import Array, Pose
+from labrobfail_supervisor.execution.moves import Belief, Look, Move
+from labrobfail_supervisor.execution.skills import SKILLS
+
+
+@dataclass
+class Adjustment:
+    """What corrections have done to one step. It outlasts a redo, as a systematic fault does."""
+
+    offset_m: Array = field(default_factory=lambda: np.zeros(3))
+    turn: Rotation = field(default_factory=Rotation.identity)
+    labware: str = ""
+    attempts: int = 0
+    distance_m: float = 0.0
+    angle_rad: float = 0.0
+
+
+class Run:
+    def __init__(self, run_id: str, protocol: Protocol) -> None:
+        self.run_id = run_id
+        self.protocol = protocol
+        self.belief = Belief(protocol)
+        self.irreversibly_started: set[int] = set()
+        self.finished = False
+        self._adjustments = defaultdict[int, Adjustment](Adjustment)
+        self.go_to(0)
+
+    @property
+    def step(self) -> Step:
+        step = self.protocol.steps[self.step_index]
+        labware = self.adjustment.labware
+        return step.model_copy(update={"object": labware}) if labware else step
+
+    @property
+    def adjustment(self) -> Adjustment:
+        return self._adjustments[self.step_index]
+
+    @property
+    def move(self) -> Move:
+        return self.moves[self._move_index]
+
+    def aimed(self, pose: Pose) -> Pose:
+        return pose.moved(self.adjustment.offset_m, self.adjustment.turn)
+
+    def go_to(self, step_index: int) -> None:
+        self.step_index = step_index
+        self._move_index = 0
+        self._dwelling_since_s: float | None = None
+        if self.step.skill not in SKILLS:
+            raise InputError(not_one_of("skill", self.step.skill, SKILLS))
+        self.moves = SKILLS[self.step.skill](self.step, self.belief)
+
+    def advance(self) -> None:
+        if isinstance(self.move, Look) and self.step.irreversible:
+            self.irreversibly_started.add(self.step_index)
+        if self._move_index + 1 < len(self.moves):
+            self._move_index += 1
+        elif self.step_index + 1 < len(self.protocol.steps):
+            self.go_to(self.step_index + 1)
+        else:
+            self.finished = True
+
+    def rewind(self) -> None:
+        """After an interruption, take the final pose again and have it looked at again."""
+        # Only the move that follows the look can be taken back; later ones carry on where they were.
+        for index in (self._move_index, self._move_index - 1):
+            if index > 0 and isinstance(self.moves[index], Look):
+                self._move_index = index - 1
+                return
+
+    def has_dwelt(self, duration_s: float, now_s: float) -> bool:
+        """A wait runs on through a hold, as the chemistry does."""
+        if self._dwelling_since_s is None:
+            self._dwelling_since_s = now_s
+        return now_s - self._dwelling_since_s >= duration_s
+
+    def check_hand(self) -> None:
+        """Raise unless the hand holds what this step works with."""
+        needed = {"pick": "", "place": self.step.object, "pour": self.step.object}
+        holding = self.belief.holding
+        if needed.get(self.step.skill, holding) != holding:
+            raise InputError(
+                f"a {self.step.skill} of '{self.step.object}' cannot be done with "
+                f"{repr(holding) if holding else 'nothing'} in the hand"
+            )

@@ -1,0 +1,98 @@
+"""Feeding a motion to the arm's controller in short pieces, each of which ends at rest.
+
+If this process dies, the last piece is all that the arm has, so it stops within `HORIZON_S`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from labrobfail_supervisor.execution.kinematics import JOINT_NAMES, Array
+
+HORIZON_S = 0.2
+BRAKE_S = 0.1
+_TIMES_S = np.linspace(0, HORIZON_S, 11)
+_PEAK_OVER_MEAN_SPEED = 1.875
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """Replaces whatever the controller holds. Times count from its arrival."""
+
+    times_s: Array
+    positions: Array
+    velocities: Array
+    names: tuple[str, ...] = JOINT_NAMES
+
+
+def rest_at(joints: Array) -> Trajectory:
+    return Trajectory(np.array([BRAKE_S]), joints[None], np.zeros((1, len(joints))))
+
+
+class Path:
+    """A smooth curve through joint vectors, as a function of progress from 0 to 1."""
+
+    def __init__(self, rows: Array) -> None:
+        self._spline = CubicSpline(np.linspace(0, 1, len(rows)), rows)
+
+    def at(self, progress: Array | float) -> Array:
+        return np.asarray(self._spline(progress))
+
+    def least_duration_s(self, joint_speed_rad_s: float) -> float:
+        steepest = np.abs(self._spline(np.linspace(0, 1, 50), 1)).max()
+        return least_duration_s(float(steepest), joint_speed_rad_s)
+
+
+def least_duration_s(distance: float, peak_speed: float) -> float:
+    return _PEAK_OVER_MEAN_SPEED * distance / peak_speed
+
+
+class Stream:
+    """Plays a path. `legs` are (duration, progress at its end), each a minimum-jerk move.
+
+    Braking slows the playback, so the arm never leaves the planned path.
+    """
+
+    def __init__(self, path: Path, legs: Sequence[tuple[float, float]], start: float = 0.0) -> None:
+        self.path = path
+        self._ends_s = np.cumsum([0.0, *(duration_s for duration_s, _ in legs)])
+        self._stations = np.array([start, *(progress for _, progress in legs)])
+        self._sent_s: float | None = None
+        self._played_s = np.zeros_like(_TIMES_S)
+        self._rates = np.ones_like(_TIMES_S)
+        self.braking = False
+        self.progress = start
+        self.finished = False
+        self.halted = False
+
+    def advance(self, now_s: float) -> Trajectory:
+        """Work out where the last piece has taken the arm, and give the next."""
+        elapsed_s = 0.0 if self._sent_s is None else now_s - self._sent_s
+        self._sent_s = now_s
+        played_s = np.interp(elapsed_s, _TIMES_S, self._played_s)
+        rate = np.interp(elapsed_s, _TIMES_S, self._rates)
+        if self.braking:
+            self._rates = np.maximum(rate - _TIMES_S / BRAKE_S, 0.0)
+        else:
+            ramps = np.minimum(rate + _TIMES_S / BRAKE_S, (HORIZON_S - _TIMES_S) / BRAKE_S)
+            self._rates = np.minimum(ramps, 1.0)
+        gains_s = (self._rates[1:] + self._rates[:-1]) / 2 * np.diff(_TIMES_S)
+        self._played_s = played_s + np.concatenate([[0.0], np.cumsum(gains_s)])
+
+        progress = self._progress(self._played_s)
+        self.progress = float(progress[0])
+        self.finished = bool(played_s >= self._ends_s[-1])
+        self.halted = self.braking and bool(rate < 1e-6)
+        positions = self.path.at(progress)
+        velocities = np.gradient(positions, _TIMES_S, axis=0)
+        velocities[-1] = 0.0
+        return Trajectory(_TIMES_S[1:], positions[1:], velocities[1:])
+
+    def _progress(self, played_s: Array) -> Array:
+        position = np.interp(played_s, self._ends_s, np.arange(len(self._ends_s)))
+        leg = np.minimum(position.astype(int), len(self._ends_s) - 2)
+        share = position - leg
+        eased = share**3 * (10 - 15 * share + 6 * share**2)
+        return np.asarray(self._stations[leg] + eased * np.diff(self._stations)[leg])
