@@ -47,4 +47,6 @@ def share_directory() -> Path:
     for folder in (_PACKAGE.parent, *(p / "share" / _PACKAGE.name for p in _PACKAGE.parents)):
         if (folder / "package.xml").is_file():
             return folder
-    raise InputError(f"share/{_PACKAGE.name} is missing above {_PACKAGE}; install the package again")
+    raise InputError(
+        f"share/{_PACKAGE.name} is missing above {_PACKAGE}; install the package again"
+    )

@@ -4,7 +4,10 @@ import sys
 
 import typer
 
+from labrobfail_supervisor.cli.footage import replay, review, teach
+from labrobfail_supervisor.cli.simulation import demo, scenarios, simulate
 from labrobfail_supervisor.cli.terminal import messages
+from labrobfail_supervisor.cli.train import train
 from labrobfail_supervisor.core.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +16,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (demo, simulate, scenarios, teach, review, replay, train):
+    app.command()(command)
 
 _EXTRA_OF_MODULE = {"rclpy": "ros", "mujoco": "sim", "mink": "sim", "torch": "train"}
 

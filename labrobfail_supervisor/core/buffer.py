@@ -10,10 +10,10 @@ from labrobfail_supervisor.core.schema import Section
 
 
 class BufferConfig(Section):
-    seconds: float = Field(2.0, gt=0)
-    megabytes: float = Field(64.0, gt=0)
-    keyframes: int = Field(6, ge=1, le=32)
-    keyframe_period_s: float = Field(2.0, gt=0)
+    seconds: float = Field(default=2.0, gt=0)
+    megabytes: float = Field(default=64.0, gt=0)
+    keyframes: int = Field(default=6, ge=1, le=32)
+    keyframe_period_s: float = Field(default=2.0, gt=0)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class CameraConfig(Section):
     topic: str = Field(min_length=1)
     transport: Literal["auto", "raw", "compressed"] = "auto"
     required: bool = True
-    max_age_s: float = Field(0.5, gt=0)
+    max_age_s: float = Field(default=0.5, gt=0)
     allow_repeats: bool = False
 
     @property

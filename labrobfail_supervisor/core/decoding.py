@@ -1,5 +1,7 @@
 """From the bytes of `Image` and `CompressedImage` messages to RGB pictures."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -84,7 +86,7 @@ class Decoder:
             raise InputError(f"{len(data)} bytes that are not a whole JPEG, PNG, WebP, BMP or TIFF")
         return self._eight_bit(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
 
-    def _eight_bit(self, image: NDArray[np.generic]) -> Pixels:
+    def _eight_bit(self, image: NDArray[Any]) -> Pixels:
         if image.dtype != np.uint8:
             needed = int(image.max()).bit_length()
             self._bits = max(self._bits, needed + needed % 2)

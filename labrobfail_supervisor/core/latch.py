@@ -29,7 +29,7 @@ class Latch:
         return self.latest if self.latest and self.latest.stage is not Stage.RELEASED else None
 
     def trip(self, new: Stop) -> None:
-        """Latch. With a stop already in force the graver one is shown, and one release ends both."""
+        """Latch. Of two stops in force the graver is shown, and one release ends both."""
         old = self.stop
         if new.stop_id in self.released or (old and new.stop_id in old.covers):
             return
@@ -53,7 +53,9 @@ class Latch:
 
     def acknowledge(self, operator: str) -> None:
         if self._in_force().stage is Stage.LATCHED:
-            self.latest = replace(self._in_force(), stage=Stage.ACKNOWLEDGED, operator=operator)
+            self.latest = replace(
+                self._in_force(), stage=Stage.ACKNOWLEDGED, operator_name=operator
+            )
 
     def reset(self, operator: str, causes: list[str]) -> None:
         """`causes` are the findings that still stand."""
@@ -62,7 +64,7 @@ class Latch:
             raise RefusedError("acknowledge the stop first")
         if causes:
             raise RefusedError("the cause persists: " + "; ".join(causes))
-        self.latest = replace(stop, stage=Stage.RESET, operator=operator)
+        self.latest = replace(stop, stage=Stage.RESET, operator_name=operator)
 
     def abort(self, run_id: str) -> None:
         """End the run but keep the latch."""
@@ -74,7 +76,9 @@ class Latch:
             raise RefusedError("reset the stop first")
         self.released.extend(stop.covers)
         resumption = stop.resumption or resumption
-        self.latest = replace(stop, stage=Stage.RELEASED, resumption=resumption, operator=operator)
+        self.latest = replace(
+            stop, stage=Stage.RELEASED, resumption=resumption, operator_name=operator
+        )
 
     def _in_force(self) -> Stop:
         if self.stop is None:

@@ -22,8 +22,8 @@ class Labware(Section):
 
     kind: Literal["vessel", "pad"] = "vessel"
     position_m: tuple[float, float] | None = None
-    diameter_m: float = Field(0.044, gt=0, le=0.5)
-    height_m: float = Field(0.1, gt=0, le=0.5)
+    diameter_m: float = Field(default=0.044, gt=0, le=0.5)
+    height_m: float = Field(default=0.1, gt=0, le=0.5)
     contents_ml: dict[str, Annotated[float, Field(gt=0)]] = {}
 
 
@@ -35,11 +35,11 @@ class Step(Section):
     description: str = ""
     object: str = ""
     target: str = ""
-    duration_s: float = Field(0.0, ge=0)
+    duration_s: float = Field(default=0.0, ge=0)
     hazards: tuple[str, ...] = ()
     irreversible: bool = False
     safe_stop: Literal["brake", "upright"] = "brake"
-    max_hold_s: float = Field(30.0, gt=0)
+    max_hold_s: float = Field(default=30.0, gt=0)
 
     @model_validator(mode="after")
     def _pouring_cannot_be_undone(self) -> Self:

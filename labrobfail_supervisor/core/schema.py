@@ -70,9 +70,7 @@ for _tag, _form in (
     ("int", r"[-+]?(0|[1-9][0-9]*)"),
     ("float", r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"),
 ):
-    _Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
-        f"tag:yaml.org,2002:{_tag}", re.compile(f"^({_form})$"), None
-    )
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^({_form})$"), None)
 
 
 def parse(kind: type[SectionT], text: str, source: str) -> SectionT:
@@ -93,9 +91,13 @@ def validate(kind: type[SectionT], data: Mapping[str, Any], source: str) -> Sect
     try:
         return kind.model_validate(data)
     except ValidationError as error:
-        # A list whose only item is wrong is also reported as too short, which misleads.
-        details = [d for d in error.errors() if d["type"] != "too_short"] or error.errors()
-        raise InputError(f"{source}: " + "; ".join(map(_describe, details))) from error
+        raise InputError(f"{source}: {describe_errors(error)}") from error
+
+
+def describe_errors(error: ValidationError) -> str:
+    # A list whose only item is wrong is also reported as too short, which misleads.
+    details = [d for d in error.errors() if d["type"] != "too_short"] or error.errors()
+    return "; ".join(map(_describe, details))
 
 
 def _describe(detail: Mapping[str, Any]) -> str:

@@ -109,7 +109,7 @@ class Stop:
     confirmed: bool = False
     resumption: Resumption | None = None
     covers: tuple[str, ...] = ()
-    operator: str = ""
+    operator_name: str = ""
     run_id: str = ""
     step_id: str = ""
 

@@ -14,8 +14,8 @@ from labrobfail_supervisor.core.schema import Section
 
 
 class SyncConfig(Section):
-    tolerance_s: float = Field(0.04, gt=0)
-    patience_s: float = Field(0.2, gt=0)
+    tolerance_s: float = Field(default=0.04, gt=0)
+    patience_s: float = Field(default=0.2, gt=0)
 
 
 class Synchroniser:

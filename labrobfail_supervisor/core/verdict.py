@@ -61,7 +61,8 @@ class Verdict:
     """One judgement. `score` runs from 0 (surely fine) to 1 (surely failed).
 
     `onset_frame` is the `FrameSet.index` at which the failure began, or -1, and `onset_ns` is that
-    set's stamp. A detector leaves the fields from `detector` on to whoever called it.
+    set's stamp. `region` is where `view` looks wrong: left, top, right, bottom, from 0 to 1.
+    A detector leaves the fields from `detector` on to whoever called it.
     """
 
     state: State
@@ -72,6 +73,8 @@ class Verdict:
     onset_ns: int = 0
     reason: str = ""
     remedy: Remedy | None = None
+    view: str = ""
+    region: tuple[float, ...] = ()
     extra: Mapping[str, str] = field(default_factory=dict)
     detector: str = ""
     stamp_ns: int = 0

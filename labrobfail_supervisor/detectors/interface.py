@@ -4,14 +4,28 @@ import typing
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from labrobfail_supervisor.core.buffer import Keyframe
 from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import Joints, StepEvent
-from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.core.verdict import Verdict, unknown
 
 Cadence = Literal["frames", "keyframes", "clock"]
 """When a detector is asked: on each frame set, on each keyframe, or regardless of pictures."""
+
+
+class DetectorConfig(Section):
+    """The keys that every detector has. `config/supervisor.yaml` explains each."""
+
+    required: bool = True
+    advisory: bool = False
+    max_age_s: float = Field(default=1.0, gt=0)
+    confirmations: int = Field(default=1, ge=1, le=30)
+    when: Literal["always", "inspection"] = "always"
+    steps: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,9 +56,17 @@ class Observation:
 
 
 class Detector(typing.Protocol):
-    """Called from one thread at a time. Raising counts as `unknown`."""
+    """Called from one thread at a time, through `ask`."""
 
     @property
     def cadence(self) -> Cadence: ...
 
     def judge(self, observation: Observation) -> Verdict: ...
+
+
+def ask(detector: Detector, observation: Observation) -> Verdict:
+    """A detector that breaks has not said `ok`, and must not take the supervisor down."""
+    try:
+        return detector.judge(observation)
+    except Exception as error:
+        return unknown(f"{type(error).__name__}: {error}")

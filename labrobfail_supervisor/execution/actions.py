@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.kinematics import Array, Pose
-from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach, Tilt
+from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
 from labrobfail_supervisor.execution.run import Run
 from labrobfail_supervisor.execution.skills.place import set_down
 
@@ -55,7 +55,9 @@ def amend(remedy: Remedy, run: Run, hand: Hand, config: ExecutorConfig) -> Amend
     ):
         total = spent + float(np.hypot.reduce(asked))
         if total > limit:
-            raise InputError(f"the step's corrected {what} would be {total:.3g} {unit}, over {limit}")
+            raise InputError(
+                f"the step's corrected {what} would be {total:.3g} {unit}, over {limit}"
+            )
     if remedy.frame == "tool":
         shift_m, turn_rad = hand.pose.rotation.apply([remedy.translation_m, remedy.rotation_rad])
         remedy = replace(remedy, translation_m=tuple(shift_m), rotation_rad=tuple(turn_rad))
@@ -70,7 +72,7 @@ def amend(remedy: Remedy, run: Run, hand: Hand, config: ExecutorConfig) -> Amend
 
 
 def restart(run: Run, hand: Hand, step_index: int) -> Amendment:
-    """Go on from the beginning of a step, if that repeats nothing irreversible and drops nothing."""
+    """Go on from the start of a step, if that repeats nothing irreversible and drops nothing."""
     for index in run.irreversibly_started:
         if index >= step_index:
             raise InputError(f"that would repeat the irreversible '{run.protocol.steps[index].id}'")
@@ -149,7 +151,7 @@ def _put_back(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
         raise InputError("nothing is in the hand")
     held = run.step.model_copy(update={"object": run.belief.holding})
     vessel, origin_m = run.belief.find(held, "object", "vessel")
-    way = [m for m in set_down(vessel, origin_m, run.belief) if not isinstance(m, Look | Tilt)]
+    way: list[Move] = [m for m in set_down(vessel, origin_m, run.belief) if not isinstance(m, Look)]
     if isinstance(above := way[0], Reach):
         rise_m = max(above.pose.position_m[2] - hand.pose.position_m[2], 0.0)
         way.insert(0, Reach(Phase.CORRECT, hand.pose.moved([0.0, 0.0, rise_m])))

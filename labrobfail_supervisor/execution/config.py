@@ -10,10 +10,10 @@ from labrobfail_supervisor.core.schema import Document, Section
 class CorrectionLimits(Section):
     """Totals for one step of one run."""
 
-    attempts: int = Field(2, ge=0, le=10)
-    distance_m: float = Field(0.1, ge=0, le=0.5)
-    angle_rad: float = Field(0.5, ge=0, le=1.6)
-    speed_m_s: float = Field(0.1, gt=0, le=0.25)
+    attempts: int = Field(default=2, ge=0, le=10)
+    distance_m: float = Field(default=0.1, ge=0, le=0.5)
+    angle_rad: float = Field(default=0.5, ge=0, le=1.6)
+    speed_m_s: float = Field(default=0.1, gt=0, le=0.25)
 
 
 class Workspace(Section):
@@ -27,10 +27,10 @@ class ExecutorConfig(Document):
     mode: Literal["enforce", "shadow"] = "shadow"
     joint_states: str = "joint_states"
     joint_trajectory: str = "arm_controller/joint_trajectory"
-    permit_timeout_s: float = Field(0.25, gt=0, le=2)
-    joint_timeout_s: float = Field(0.3, gt=0, le=2)
-    speed_m_s: float = Field(0.4, gt=0, le=1)
-    joint_speed_rad_s: float = Field(2.0, gt=0, le=2.6)
-    collision_error_rad: float = Field(0.06, gt=0)
+    permit_timeout_s: float = Field(default=0.25, gt=0, le=2)
+    joint_timeout_s: float = Field(default=0.3, gt=0, le=2)
+    speed_m_s: float = Field(default=0.4, gt=0, le=1)
+    joint_speed_rad_s: float = Field(default=2.0, gt=0, le=2.6)
+    collision_error_rad: float = Field(default=0.06, gt=0)
     workspace: Workspace = Workspace()
     corrections: CorrectionLimits = CorrectionLimits()

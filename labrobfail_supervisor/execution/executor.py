@@ -13,10 +13,10 @@ from labrobfail_supervisor.core.signals import (
     InspectionAnswer,
     InspectionRequest,
     Joints,
-    Permit,
     Mode,
     Motion,
     Outcome,
+    Permit,
     Phase,
     Resumption,
     Source,
@@ -65,9 +65,14 @@ class Executor:
         self._state: GateState | None = None
         self._event_s = self._state_s = 0.0
 
+    @property
+    def moving(self) -> bool:
+        """A motion is being played, or a safe stop is still to be made."""
+        return self.driver.stream is not None or self._safe_stop is not None
+
     def start(self, protocol: Protocol, now: Now) -> str:
         """Begin a run and give its id. Raises InputError, with the reason, if it cannot."""
-        if self.run or self.driver.stream:
+        if self.run or self.moving:
             raise InputError("a run is under way; abort it first")
         if self.gate.stop:
             raise InputError(f"the gate is latched: {self.gate.stop.reason}")
@@ -113,7 +118,9 @@ class Executor:
                 restart(run, self._hand(run), run.step_index)
                 run.go_to(run.step_index)
             except InputError as error:
-                self.gate.trip(Source.ARM, "redo_refused", f"cannot redo: {error}", now, stop.freeze)
+                self.gate.trip(
+                    Source.ARM, "redo_refused", f"cannot redo: {error}", now, stop.freeze
+                )
 
     def tick(self, now: Now) -> list[Output]:
         if self._jumps.jumped(now):

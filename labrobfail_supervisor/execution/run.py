@@ -72,7 +72,7 @@ class Run:
 
     def rewind(self) -> None:
         """After an interruption, take the final pose again and have it looked at again."""
-        # Only the move that follows the look can be taken back; later ones carry on where they were.
+        # Only the move that follows the look can be taken back; later ones carry on.
         for index in (self._move_index, self._move_index - 1):
             if index > 0 and isinstance(self.moves[index], Look):
                 self._move_index = index - 1

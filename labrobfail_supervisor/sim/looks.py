@@ -16,7 +16,9 @@ class Looks:
     def __init__(self, model: Any, protocol: Protocol) -> None:
         self._model = model
         self._protocol = protocol
-        self._mounts = {n: (model.camera(n).pos.copy(), model.camera(n).quat.copy()) for n in CAMERAS}
+        self._mounts = {
+            n: (model.camera(n).pos.copy(), model.camera(n).quat.copy()) for n in CAMERAS
+        }
 
     def draw(self, rng: np.random.Generator) -> None:
         model = self._model
@@ -50,7 +52,9 @@ class Looks:
             glass = _tint(rng, 0.85, 0.08)
             model.geom(f"{name}/glass").rgba[:] = (*glass, rng.uniform(0.2, 0.36))
             for index in range(10):
-                model.geom(f"{name}/rim{index}").rgba[:3] = glass * (1.1 if table.mean() < 0.6 else 0.5)
+                model.geom(f"{name}/rim{index}").rgba[:3] = glass * (
+                    1.1 if table.mean() < 0.6 else 0.5
+                )
 
 
 def _tint(rng: np.random.Generator, grey: float, spread: float) -> Any:

@@ -6,7 +6,9 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.files import read_document
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))}
+BUILT_IN = {
+    path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))
+}
 
 
 def scenario_path(name: str) -> Path:

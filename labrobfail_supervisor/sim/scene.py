@@ -71,7 +71,10 @@ def _add_room(spec: Any) -> None:
     )
     world.add_geom(name="floor", type=_GEOM.mjGEOM_PLANE, pos=[0, 0, -0.8], size=[8, 8, 1])
     world.add_light(
-        name="ceiling", type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, castshadow=False, pos=[0, 0, 2]
+        name="ceiling",
+        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
+        castshadow=False,
+        pos=[0, 0, 2],
     )
 
 
@@ -83,7 +86,9 @@ def _looking(position: list[float], at: list[float], up: list[float]) -> dict[st
 
 def _add_cameras(spec: Any) -> None:
     up = [0.0, 0.0, 1.0]
-    spec.worldbody.add_camera(name="front", fovy=42, **_looking([1.06, 0.04, 0.44], [0.5, 0, 0.1], up))
+    spec.worldbody.add_camera(
+        name="front", fovy=42, **_looking([1.06, 0.04, 0.44], [0.5, 0, 0.1], up)
+    )
     spec.worldbody.add_camera(
         name="side", fovy=36, **_looking([0.54, 0.68, 0.46], [0.5, 0, 0.09], up)
     )

@@ -1,0 +1,21 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!--
+  Fast DDS drops best-effort images that do not fit its 512 kB of shared memory. Give this profile
+  to the process that PUBLISHES raw images, in FASTRTPS_DEFAULT_PROFILES_FILE (Jazzy) or
+  FASTDDS_DEFAULT_PROFILES_FILE (Kilted).
+-->
+<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>roomy_shared_memory</transport_id>
+      <type>SHM</type>
+      <segment_size>33554432</segment_size>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="large_images" is_default_profile="true">
+    <rtps>
+      <userTransports><transport_id>roomy_shared_memory</transport_id></userTransports>
+      <useBuiltinTransports>true</useBuiltinTransports>
+    </rtps>
+  </participant>
+</profiles>

@@ -1,0 +1,67 @@
+# The supervisor beside a real arm. Every key is here with its default, unless it says otherwise.
+# Topics are relative to the node's namespace, and paths to this file's folder.
+format: 1
+
+cameras:                       # One to six, under names of your choice.
+  camera:
+    topic: camera/image_raw    # No default.
+    transport: auto            # raw, compressed, or auto: compressed if it ends in /compressed.
+    required: true             # Trouble with a required camera holds the arm; else it is a warning.
+    max_age_s: 0.5             # In trouble after this long without a usable frame.
+    allow_repeats: false       # Accept identical pictures. Only for a source with no sensor noise.
+
+joint_states: joint_states     # Used to confirm stops, and by the rules detector.
+protocol: null                 # The intended protocol. If null, the one that the executor announces.
+
+sync:
+  tolerance_s: 0.04            # Frames this close in time form a set.
+  patience_s: 0.2              # After this long without a set, the nearest frames form one anyway.
+
+buffer:
+  seconds: 2.0                 # Every set is kept for this long,
+  megabytes: 64                # and up to this size.
+  keyframes: 6                 # Also kept: a set from each step change,
+  keyframe_period_s: 2.0       # and one this often.
+
+detectors:                     # A detector runs if it is listed.
+  rules:
+    # Every detector has these six keys:
+    required: true             # If it says unknown or nothing, hold the arm; else only alert.
+    advisory: false            # Its failures only alert. Implies that it is not required.
+    max_age_s: 1.0             # How old the evidence of its last verdict may be. vlm: 45.
+    confirmations: 2           # Like verdicts in a row before one counts. reflex: 3, vlm: 1.
+    when: always               # Or inspection: only when the executor asks before acting.
+    steps: []                  # Only in these steps. Empty means all.
+    # The gap between the fingers is opening_at_zero_m + opening_per_unit_m * joint position.
+    gripper_joint: panda_finger_joint1   # "" turns the gripper checks off.
+    opening_at_zero_m: 0.0
+    opening_per_unit_m: 2.0
+
+  # taught:
+  #   model: rack_model        # A folder from `labrobfail teach`. No default.
+  #   camera: ""               # Which camera it was taught on. Needed if there are several.
+  #   severity: critical       # What a picture unlike the good ones calls for.
+
+  # vlm:
+  #   url: http://127.0.0.1:8000/v1      # No default.
+  #   model: ""                # Empty for the first that the server lists.
+  #   api_key_env: LABROBFAIL_VLM_API_KEY
+  #   deadline_s: 20           # Keep max_age_s above twice this.
+  #   tile_px: 256             # The side of one view in the grid.
+  #   max_tokens: 320
+
+  # reflex:                    # Knows only the simulated cell.
+  #   model: null              # A folder from `labrobfail train`. Null for the shipped one.
+
+corrections:
+  attempts: 2                  # For each step. The next failure is a stop.
+  valid_s: 3.0                 # A correction that has not begun by then expires.
+  deadline_s: 25.0             # One that has not ended by then latches a stop.
+
+gate_timeout_s: 1.0            # An executor that is silent for this long is taken for dead.
+
+# The arm's own stop calls, made on an e-stop, when the executor dies, and if the arm moves on.
+stop_calls: []
+# stop_calls:
+#   - {service: dashboard_client/stop, type: std_srvs/srv/Trigger}
+#   - {topic: trajectory_execution_event, type: std_msgs/msg/String, payload: {data: stop}}

@@ -1,0 +1,132 @@
+"""`labrobfail demo`, `simulate` and `scenarios`."""
+
+import signal
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
+from labrobfail_supervisor.core.taxonomy import FailureType
+
+SCENARIO_HELP = "A name from `labrobfail scenarios`, or a protocol file."
+FAULT_HELP = "A fault from `labrobfail scenarios`, or none."
+Seed = Annotated[int, typer.Option(min=0, help="Chooses the bench's looks and the fault's size.")]
+NoSupervisor = Annotated[bool, typer.Option("--no-supervisor", help="Run the arm unwatched.")]
+Config = Annotated[Path | None, typer.Option(help="A supervisor config in place of the bench's.")]
+
+_TOUR = ("none", FailureType.GRASP_TARGET_MISALIGNMENT, FailureType.OBJECT_SLIPPAGE)
+
+
+def demo(
+    once: Annotated[bool, typer.Option("--once", help="Run one episode.")] = False,
+    scenario: Annotated[str, typer.Option(help=SCENARIO_HELP)] = "pick_place",
+    fault: Annotated[str | None, typer.Option(help=f"{FAULT_HELP} Implies --once.")] = None,
+    seed: Seed = 0,
+    no_supervisor: NoSupervisor = False,
+    config: Config = None,
+    video: Annotated[Path, typer.Option(help="Where the annotated video goes.")] = Path(
+        "out/demo.mp4"
+    ),
+    domain_id: Annotated[
+        int | None, typer.Option(min=0, max=232, help="The ROS domain; by default a private one.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run the loop as ROS 2 processes: a clean run, a misaligned grasp and a dropped vessel.
+
+    Example: labrobfail demo --scenario pour --fault operation_position_error
+    """
+    import cv2
+
+    from labrobfail_supervisor.recordings.footage import VideoWriter
+    from labrobfail_supervisor.ros.demo import run_episode
+    from labrobfail_supervisor.sim.bench import Bench
+    from labrobfail_supervisor.sim.cameras import RATE_HZ
+    from labrobfail_supervisor.sim.scenario import load_scenario
+    from labrobfail_supervisor.supervision.config import read_config
+
+    faults = [fault or "none"] if once or fault else list(map(str, _TOUR))
+    # Whatever is wrong with the input is found before any process starts.
+    protocol = load_scenario(scenario)
+    for name in faults:
+        Bench(protocol, seed, name)
+    if config:
+        read_config(config)
+
+    cv2.setNumThreads(0)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    out = messages if as_json else results
+    given = {"scenario": scenario, "seed": str(seed), "supervisor": str(not no_supervisor)}
+    given["config"] = str(config.resolve()) if config else ""
+    episodes: list[dict[str, Any]] = []
+    with closing(VideoWriter(video, round(RATE_HZ))) as writer:
+        for number, name in enumerate(faults, 1):
+            title = f"{protocol.name}, fault: {name}" + (", no supervisor" if no_supervisor else "")
+            out.print(f"Episode {number} of {len(faults)}: {title}", style="bold")
+            arguments = {**given, "fault": name}
+            summary = run_episode(
+                arguments, title, writer, lambda s: out.print(f"  {s}"), domain_id
+            )
+            episodes.append({"scenario": protocol.name, "fault": name, "seed": seed, **summary})
+    out.print(f"Saved the annotated video as {video}")
+    if as_json:
+        whole = {
+            "success": all(episode["success"] for episode in episodes),
+            "stopped": any(episode["stopped"] for episode in episodes),
+            "corrections": sum(episode["corrections"] for episode in episodes),
+            "verdicts": [verdict for episode in episodes for verdict in episode["verdicts"]],
+            "episodes": episodes,
+        }
+        print_json({**(episodes[0] if len(episodes) == 1 else whole), "video": str(video)})
+
+
+def simulate(
+    scenario: Annotated[str, typer.Option(help=SCENARIO_HELP)] = "pick_place",
+    fault: Annotated[str, typer.Option(help=FAULT_HELP)] = "none",
+    seed: Seed = 0,
+    no_supervisor: NoSupervisor = False,
+    config: Config = None,
+    out: Annotated[Path | None, typer.Option(help="Record it as this rosbag2 MCAP folder.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run one episode in one process, on a stepped clock: repeatable, fast, and with no ROS.
+
+    Example: labrobfail simulate --scenario pour --fault object_slippage --out out/slip
+    """
+    from labrobfail_supervisor.loop import simulate as loop
+    from labrobfail_supervisor.sim.bench import Bench
+    from labrobfail_supervisor.sim.scenario import load_scenario
+    from labrobfail_supervisor.supervision.config import read_config, sim_config_path
+
+    bench = Bench(load_scenario(scenario), seed, fault)
+    supervisor = None if no_supervisor else read_config(config or sim_config_path())
+    summary = loop.simulate(bench, supervisor, out, (messages if as_json else results).print)
+    if as_json:
+        print_json({"scenario": bench.protocol.name, "fault": fault, "seed": seed, **summary})
+
+
+def scenarios(as_json: JsonFlag = False) -> None:
+    """List the built-in scenarios, with their steps and faults.
+
+    Example: labrobfail scenarios --json
+    """
+    from labrobfail_supervisor.sim.faults import faults_of
+    from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+
+    rows: list[dict[str, Any]] = [
+        {
+            "name": protocol.name,
+            "description": protocol.description,
+            "steps": [step.id for step in protocol.steps],
+            "faults": faults_of(protocol),
+        }
+        for protocol in map(load_scenario, BUILT_IN)
+    ]
+    if as_json:
+        print_json(rows)
+        return
+    for row in rows:
+        results.print(f"{row['name']}: {row['description']}", style="bold")
+        results.print(f"  steps:  {', '.join(row['steps'])}\n  faults: {', '.join(row['faults'])}")

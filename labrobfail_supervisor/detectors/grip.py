@@ -1,0 +1,43 @@
+"""What an empty hand means, for the detectors that can tell that it is empty."""
+
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
+from labrobfail_supervisor.detectors.interface import Observation
+
+
+def loss_severity(observation: Observation, labware: str) -> tuple[Severity, str]:
+    """How bad it is if `labware` has fallen, and the words for what is at stake."""
+    protocol, event = observation.protocol, observation.event
+    hazards = protocol.hazards_of(event.step_id, labware) if protocol and event else []
+    if hazards:
+        return Severity.CATASTROPHIC, f" ({', '.join(hazards)})"
+    return Severity.CRITICAL, ""
+
+
+class GripHistory:
+    """Tells a vessel that was never caught from one that was caught and lost."""
+
+    def __init__(self) -> None:
+        self._caught: tuple[str, str] | None = None
+
+    def judge(self, observation: Observation, in_hand: bool, evidence: str) -> Verdict | None:
+        event = observation.event
+        if event is None or not event.holding:
+            self._caught = None
+            return None
+        if in_hand:
+            self._caught = (event.run_id, event.holding)
+            return None
+        step = observation.protocol.step(event.step_id) if observation.protocol else None
+        if self._caught != (event.run_id, event.holding) and step and step.skill == "pick":
+            return Verdict(
+                State.FAILURE,
+                1.0,
+                FailureType.GRASP_TARGET_MISALIGNMENT,
+                Severity.RECOVERABLE,
+                reason=f"the fingers missed {event.holding}: {evidence}",
+                remedy=Remedy(Action.REGRASP, text=f"Open the gripper and take {event.holding}."),
+            )
+        severity, stakes = loss_severity(observation, event.holding)
+        reason = f"{event.holding}{stakes} has slipped out of the hand: {evidence}"
+        return Verdict(State.FAILURE, 1.0, FailureType.OBJECT_SLIPPAGE, severity, reason=reason)

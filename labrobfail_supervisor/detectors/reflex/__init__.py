@@ -1,0 +1,1 @@
+"""The `reflex` detector: a small network that knows the simulated cell."""

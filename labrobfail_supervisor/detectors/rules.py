@@ -1,0 +1,117 @@
+"""The `rules` detector: what needs no model, from step events and joint states."""
+
+from itertools import product
+
+from pydantic import Field
+
+from labrobfail_supervisor.core.errors import not_one_of
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.signals import Phase, StepEvent
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
+from labrobfail_supervisor.detectors.grip import GripHistory
+from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
+
+EMPTY_BELOW_M = 0.004
+LOOSE_BEYOND_M = 0.01
+_NOT_YET_ACTING = (Phase.APPROACH, Phase.INSPECT)
+
+
+class RulesConfig(DetectorConfig):
+    confirmations: int = Field(default=2, ge=1, le=30)
+    gripper_joint: str = "panda_finger_joint1"
+    opening_at_zero_m: float = 0.0
+    opening_per_unit_m: float = 2.0
+
+    def build(self) -> "Rules":
+        return Rules(self)
+
+
+class Rules:
+    cadence: Cadence = "clock"
+
+    def __init__(self, config: RulesConfig) -> None:
+        self._config = config
+        self._grip = GripHistory()
+
+    def judge(self, observation: Observation) -> Verdict:
+        protocol, events = observation.protocol, observation.events
+        findings = [self._check_gripper(observation)]
+        if protocol and events:
+            findings += [_check_mixture(protocol, events[-1]), _check_order(protocol, events)]
+        failures = [found for found in findings if found and found.severity]
+        if failures:
+            return max(failures, key=lambda found: found.severity.rank if found.severity else 0)
+        return findings[0] or Verdict(State.OK)
+
+    def _check_gripper(self, observation: Observation) -> Verdict | None:
+        event, config = observation.event, self._config
+        if event is None or not event.holding or not config.gripper_joint:
+            return self._grip.judge(observation, True, "")
+        positions = observation.joints.positions if observation.joints else {}
+        if config.gripper_joint not in positions:
+            return unknown(f"no fresh joint state for the gripper joint '{config.gripper_joint}'")
+        opening_m = config.opening_at_zero_m
+        opening_m += config.opening_per_unit_m * positions[config.gripper_joint]
+        evidence = f"the fingers are {max(opening_m, 0) * 1000:.0f} mm apart"
+        labware = observation.protocol.labware.get(event.holding) if observation.protocol else None
+        sized = labware is not None and "diameter_m" in labware.model_fields_set
+        if labware and sized and opening_m > labware.diameter_m + LOOSE_BEYOND_M:
+            return _failure(
+                FailureType.GRIPPER_CONTROL_FAILURE,
+                f"the gripper has not closed on {event.holding}: {evidence}",
+                Remedy(Action.CLOSE_GRIPPER, text="Close the gripper."),
+            )
+        return self._grip.judge(observation, opening_m > EMPTY_BELOW_M, evidence)
+
+
+def _failure(kind: FailureType, reason: str, remedy: Remedy | None = None) -> Verdict:
+    severity = Severity.RECOVERABLE if remedy else Severity.CRITICAL
+    return Verdict(State.FAILURE, 1.0, kind, severity, reason=reason, remedy=remedy)
+
+
+def _check_order(protocol: Protocol, events: tuple[StepEvent, ...]) -> Verdict | None:
+    event = events[-1]
+    index = protocol.index_of(event.step_id)
+    if index is None:
+        reason = not_one_of("step", event.step_id, [step.id for step in protocol.steps])
+        return _failure(FailureType.PROTOCOL_VIOLATION, reason)
+    before = next((e for e in reversed(events) if e.step_id != event.step_id), None)
+    if before is None and events[0].sequence > 1:
+        return None  # The supervisor joined in mid-run, so it cannot know what came before.
+    previous = protocol.index_of(before.step_id) if before else -1
+    if previous is None:
+        return None
+    if index > previous + 1:
+        skipped = protocol.steps[previous + 1].id
+        started = protocol.steps[index].irreversible and event.phase not in _NOT_YET_ACTING
+        remedy = Remedy(Action.GO_TO_STEP, target=skipped, text=f"Go back and do '{skipped}'.")
+        reason = f"'{event.step_id}' began, but '{skipped}' has not been done"
+        return _failure(FailureType.STEP_OMISSION, reason, None if started else remedy)
+    if before and index < previous and before.phase is not Phase.CORRECT:
+        reason = f"'{event.step_id}' began after '{before.step_id}', which should follow it"
+        return _failure(FailureType.SEQUENCE_REVERSAL, reason)
+    return None
+
+
+def _check_mixture(protocol: Protocol, event: StepEvent) -> Verdict | None:
+    step = protocol.step(event.step_id)
+    if step is None or step.skill != "pour":
+        return None
+    source = event.holding or step.object
+    if step.object and source != step.object:
+        reason = f"'{step.id}' pours from {step.object}, but the hand holds {source}"
+        remedy = Remedy(Action.PUT_BACK, text=f"Put {source} back.")
+        in_time = event.phase in (*_NOT_YET_ACTING, Phase.CORRECT)
+        return _failure(FailureType.PROTOCOL_VIOLATION, reason, remedy if in_time else None)
+    contents = (sorted(protocol.contents_before(step.id, name)) for name in (source, step.target))
+    for poured, waiting in product(*contents):
+        if protocol.incompatible(poured, waiting):
+            reason = f"'{step.id}' mixes {poured} with {waiting}, which are incompatible"
+            severity = (
+                Severity.CRITICAL if event.phase in _NOT_YET_ACTING else Severity.CATASTROPHIC
+            )
+            return Verdict(
+                State.FAILURE, 1.0, FailureType.PROTOCOL_VIOLATION, severity, reason=reason
+            )
+    return None

@@ -1,0 +1,1 @@
+"""The `vlm` detector: a vision-language model behind an OpenAI-compatible server."""

@@ -1,0 +1,46 @@
+"""The picture that the VLM is shown: time down the rows, views across the columns."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from labrobfail_supervisor.core.frames import FrameSet, Pixels
+
+
+def views_of(moments: Sequence[FrameSet]) -> list[str]:
+    return list(dict.fromkeys(view for moment in moments for view in moment.frames))
+
+
+def draw_grid(moments: Sequence[FrameSet], tile_px: int) -> Pixels:
+    """Each tile carries its row's time index. A missing view is left black."""
+    views = views_of(moments)
+    grid = np.zeros((len(moments) * tile_px, len(views) * tile_px, 3), np.uint8)
+    for row, moment in enumerate(moments):
+        for column, view in enumerate(views):
+            tile = grid[row * tile_px :, column * tile_px :][:tile_px, :tile_px]
+            if view in moment.frames:
+                fit_into(tile, moment.frames[view].pixels)
+            _draw_index(tile, row)
+    return grid
+
+
+def fit_into(tile: Pixels, pixels: Pixels) -> None:
+    """Scale without distorting, and centre."""
+    scale = min(tile.shape[0] / pixels.shape[0], tile.shape[1] / pixels.shape[1])
+    height, width = (max(round(side * scale), 1) for side in pixels.shape[:2])
+    top, left = (tile.shape[0] - height) // 2, (tile.shape[1] - width) // 2
+    scaled = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+    tile[top : top + height, left : left + width] = scaled
+
+
+def _draw_index(tile: Pixels, index: int) -> None:
+    scale, thickness = len(tile) / 256, max(len(tile) // 128, 1)
+    (width, height), _ = cv2.getTextSize(str(index), cv2.FONT_HERSHEY_SIMPLEX, scale, thickness)
+    margin = max(height // 4, 2)
+    label = np.zeros((height + 2 * margin, width + 2 * margin, 3), np.uint8)
+    origin = (margin, height + margin)
+    cv2.putText(
+        label, str(index), origin, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 0), thickness
+    )
+    tile[: label.shape[0], : label.shape[1]] = label

@@ -1,0 +1,93 @@
+"""One episode: the bench, the executor and the supervisor, passing messages in one process."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.core.signals import InspectionRequest, Joints
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.executor import TICK_S, Executor
+from labrobfail_supervisor.execution.stream import Trajectory
+from labrobfail_supervisor.recordings.bag import Picture
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
+from labrobfail_supervisor.supervision.arm_watch import StopCalls
+from labrobfail_supervisor.supervision.pipeline import Pipeline
+
+SETTLE_S = 0.5
+AFTERMATH_S = 0.6
+_TICKS_A_FRAME = round(1 / (RATE_HZ * TICK_S))
+
+
+@dataclass
+class Episode:
+    """With no `pipeline` the gate is in shadow mode, as it would otherwise never open.
+
+    `wire` sees every message, and gives back the one to deliver or None to lose it.
+    """
+
+    bench: Bench
+    pipeline: Pipeline | None = None
+    cameras: Cameras | None = None
+    wire: Callable[[object], object | None] = lambda message: message
+    config: ExecutorConfig | None = None
+
+    def __post_init__(self) -> None:
+        config = self.config or ExecutorConfig(mode="enforce" if self.pipeline else "shadow")
+        self.executor = Executor("stepped", config)
+        self._decoder = Decoder()
+        self._ticks = 0
+
+    @property
+    def now(self) -> Now:
+        # ROS time starts at 1 s because a stamp of zero means "no stamp".
+        return Now(self._ticks * TICK_S, 10**9 + round(self._ticks * TICK_S * 1e9))
+
+    def tick(self) -> None:
+        self._ticks += 1
+        now = self.now
+        self.bench.run_until(now.monotonic_s)
+        self.send(Joints(now.stamp_ns, self.bench.joint_positions))
+        if self.cameras and self._ticks % _TICKS_A_FRAME == 0:
+            self.cameras.capture()
+            for name, pixels in self.cameras.render().items():
+                self.send(Picture(name, now.stamp_ns, encode_jpeg(pixels)))
+        for message in self.pipeline.tick(now) if self.pipeline else ():
+            self.send(message)
+        for output in self.executor.tick(now):
+            self.send(output)
+
+    def begin(self) -> None:
+        while self.now.monotonic_s < SETTLE_S:
+            self.tick()
+        self.executor.start(self.bench.protocol, self.now)
+
+    def ticks(self) -> Iterator[Now]:
+        """Run the protocol until it has ended or been stopped, and things have come to rest.
+
+        Every wait in the executor has a deadline, so this ends.
+        """
+        self.begin()
+        executor, quiet_s = self.executor, 0.0
+        while quiet_s < AFTERMATH_S:
+            self.tick()
+            yield self.now
+            over = (executor.run is None or executor.gate.stop) and not executor.driver.stream
+            quiet_s = quiet_s + TICK_S if over else 0.0
+
+    def send(self, message: object) -> None:
+        now, message = self.now, self.wire(message)
+        if isinstance(message, Trajectory):
+            self.bench.command(message)
+        elif isinstance(message, StopCalls):
+            self.bench.halt()
+        elif self.pipeline and isinstance(message, Picture):
+            pixels = self._decoder.compressed(message.jpeg)
+            self.pipeline.on_picture(message.camera, pixels, message.stamp_ns, now)
+        elif self.pipeline and isinstance(message, InspectionRequest):
+            self.pipeline.inspect(message, now)
+        else:
+            self.executor.receive(message, now)
+            if self.pipeline:
+                self.pipeline.receive(message, now)

@@ -1,0 +1,120 @@
+"""Writing a run as a rosbag2 MCAP bag, with the topics that it would have had live."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import mkdtemp
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.signals import Joints
+from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.recordings.fields import (
+    TOPICS,
+    Fields,
+    joint_fields,
+    time_fields,
+    to_fields,
+)
+
+PACKAGE = "labrobfail_supervisor"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One camera's frame as it travels."""
+
+    camera: str
+    stamp_ns: int
+    jpeg: bytes
+
+    @property
+    def topic(self) -> str:
+        return camera_topic(self.camera)
+
+    @property
+    def fields(self) -> Fields:
+        header = {"stamp": time_fields(self.stamp_ns), "frame_id": self.camera}
+        return {"header": header, "format": "rgb8; jpeg compressed bgr8", "data": self.jpeg}
+
+
+def camera_topic(camera: str) -> str:
+    return f"camera/{camera}/image_raw/compressed"
+
+
+def typestore() -> Typestore:
+    """ROS 2's standard types and this package's."""
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for path in (share_directory() / "msg").glob("*.msg"):
+        store.register(get_types_from_msg(path.read_text(), f"{PACKAGE}/msg/{path.stem}"))
+    return store
+
+
+class BagWriter:
+    """The bag appears under its name only once it is whole."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists():
+            raise InputError(f"{path} exists already; a bag is never overwritten")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path = path
+        self._partial = Path(mkdtemp(prefix=".partial-", dir=path.parent)) / path.name
+        self._store = typestore()
+        self._writer = Writer(self._partial, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._connections: dict[str, Any] = {}
+
+    def __enter__(self) -> Self:
+        self._writer.open()
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        try:
+            self._writer.close()
+            if error is None:
+                self._partial.rename(self._path)
+        finally:
+            shutil.rmtree(self._partial.parent)
+
+    def add(self, message: object, time_ns: int) -> None:
+        """Record a picture, joint states, or a value that has a topic. Others are left out."""
+        if isinstance(message, Picture):
+            self.write(message.topic, "sensor_msgs/msg/CompressedImage", message.fields, time_ns)
+        elif isinstance(message, Joints):
+            self.write("joint_states", "sensor_msgs/msg/JointState", joint_fields(message), time_ns)
+        elif type(message) in TOPICS:
+            topic, name = TOPICS[type(message)]
+            self.write(topic, f"{PACKAGE}/msg/{name}", to_fields(message), time_ns)
+
+    def write(self, topic: str, type_name: str, fields: Fields, time_ns: int) -> None:
+        if topic not in self._connections:
+            connection = self._writer.add_connection(f"/{topic}", type_name, typestore=self._store)
+            self._connections[topic] = connection
+        data = self._store.serialize_cdr(self._build(type_name, fields), type_name)
+        self._writer.write(self._connections[topic], time_ns, data)
+
+    def _build(self, type_name: str, fields: Fields) -> Any:
+        layout = self._store.fielddefs[type_name][1]
+        values = {name: self._value(form, fields.get(name)) for name, form in layout}
+        return self._store.types[type_name](**values)
+
+    def _value(self, form: Any, given: Any) -> Any:
+        node, detail = form
+        if node is Nodetype.NAME:
+            return self._build(detail, given or {})
+        if node is Nodetype.BASE:
+            return given or ("" if detail[0] == "string" else 0)
+        item_node, item = detail[0]
+        if item_node is Nodetype.NAME or item[0] == "string":
+            return [self._value(detail[0], part) for part in given or ()]
+        if isinstance(given, bytes):
+            return np.frombuffer(given, np.uint8)
+        return np.array(given or (), item[0])

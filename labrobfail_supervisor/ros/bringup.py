@@ -1,0 +1,91 @@
+"""The processes of a cell. The launch files and the demo both start them from these lists."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.sim.scenario import scenario_path
+from labrobfail_supervisor.supervision.config import sim_config_path
+
+Arguments = Mapping[str, tuple[str, str]]
+"""For each launch argument, its default and its description."""
+
+_SUPERVISOR: Arguments = {
+    "config": ("", "The supervisor's config file; config/supervisor.yaml explains it."),
+    "taught_model": ("", "A folder from `labrobfail teach`; turns the taught detector on."),
+    "vlm_url": ("", "An OpenAI-compatible server; turns the vlm detector on."),
+    "vlm_model": ("", "The model to ask for; by default the first that the server lists."),
+}
+SUPERVISOR_ARGUMENTS: Arguments = {
+    **_SUPERVISOR,
+    "cameras": ("", "Camera topics, separated by commas, each optionally as name=topic."),
+    "joint_states": ("", "The arm's joint states topic."),
+    "protocol": ("", "The intended protocol; by default the one that the executor announces."),
+    "state_dir": ("", "Where the latch is kept; by default under ~/.local/state/labrobfail."),
+    "autostart": ("true", "Configure and activate the node at once."),
+    "use_sim_time": ("false", "Take ROS time from /clock."),
+    "executor": ("false", "Also start this package's executor, in shadow mode by default."),
+    "executor_config": ("", "Its config file; config/executor.yaml explains it."),
+}
+SIM_ARGUMENTS: Arguments = {
+    "scenario": ("pick_place", "A name from `labrobfail scenarios`, or a protocol file."),
+    "fault": ("none", "A fault from `labrobfail scenarios`, or none."),
+    "seed": ("0", "Chooses the bench's looks and the fault's size."),
+    "supervisor": ("true", "With false, no supervisor runs and the gate is in shadow mode."),
+    "mode": ("enforce", "The gate's mode: enforce or shadow."),
+    "autostart": ("true", "Start the protocol as soon as the gate opens."),
+    "state_dir": ("", "Where latches are kept; by default a new folder, as the bench is new too."),
+    **_SUPERVISOR,
+}
+
+
+@dataclass(frozen=True)
+class Process:
+    """`name` is that of the node, and of its program under lib/."""
+
+    name: str
+    parameters: Mapping[str, str]
+
+
+def supervisor_processes(arguments: Mapping[str, str]) -> list[Process]:
+    given = _with_defaults(arguments, SUPERVISOR_ARGUMENTS)
+    own = {key: value for key, value in given.items() if not key.startswith("executor")}
+    executor = {key: given[key] for key in ("protocol", "state_dir", "use_sim_time")}
+    executor["config"] = given["executor_config"]
+    wanted = [Process("executor", executor)] if is_true("executor", given["executor"]) else []
+    return [Process("supervisor", own), *wanted]
+
+
+def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[Process]:
+    given = _with_defaults(arguments, SIM_ARGUMENTS)
+    supervised = is_true("supervisor", given["supervisor"])
+    protocol = str(scenario_path(given["scenario"]))
+    shared = {"protocol": protocol, "state_dir": given["state_dir"] or str(fresh_state_dir)}
+    mode = given["mode"] if supervised else "shadow"
+    supervisor = {key: given[key] for key in _SUPERVISOR} | shared
+    supervisor["config"] = given["config"] or str(sim_config_path())
+    return [
+        Process("bench", {"scenario": protocol, "fault": given["fault"], "seed": given["seed"]}),
+        Process("executor", {**shared, "mode": mode, "autostart": given["autostart"]}),
+        *([Process("supervisor", supervisor)] if supervised else []),
+    ]
+
+
+def ros_parameters(process: Process) -> dict[str, str | bool]:
+    """Those that are set. Nodes convert text themselves, but rclpy's own flag must be a boolean."""
+    return {
+        key: is_true(key, value) if key == "use_sim_time" else value
+        for key, value in process.parameters.items()
+        if value
+    }
+
+
+def is_true(name: str, text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise InputError(not_one_of(f"value of {name}", text, ("true", "false")))
+    return text.lower() == "true"
+
+
+def _with_defaults(arguments: Mapping[str, str], known: Arguments) -> dict[str, str]:
+    return {name: arguments.get(name, default) for name, (default, _) in known.items()}

@@ -1,0 +1,145 @@
+"""One episode as real ROS 2 processes, seen from a fourth that only listens."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CompressedImage
+from std_srvs.srv import Trigger
+
+from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    GateState,
+    Motion,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.loop.annotation import annotate
+from labrobfail_supervisor.loop.report import Report
+from labrobfail_supervisor.recordings.bag import camera_topic
+from labrobfail_supervisor.recordings.footage import VideoWriter
+from labrobfail_supervisor.ros import messages
+from labrobfail_supervisor.ros.bringup import sim_processes
+from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
+from labrobfail_supervisor.sim.scene import CAMERAS
+from labrobfail_supervisor.sim.truth import Truth
+from labrobfail_supervisor.srv import StartProtocol
+
+START_WITHIN_S = 90.0
+AFTERMATH_S = 1.0
+END_CARD_FRAMES = 15
+
+
+class _Audience:
+    def __init__(self, title: str, video: VideoWriter, tell: Callable[[str], None]) -> None:
+        self.report = Report()
+        self.children: list[Child] = []
+        self.node = rclpy.create_node("demo")
+        self._title, self._video, self._tell = title, video, tell
+        self._news: list[str] = []
+        self._pictures: dict[str, Pixels] = {}
+        self._gate_heard_s = time.monotonic()
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        for kind in (StepEvent, GateState, Stop, Correction, CorrectionResult, Verdict):
+            messages.subscribe(self.node, kind, self._take, lambda error: tell(str(error)))
+        for name in CAMERAS:
+            show = partial(self._show, name, Decoder())
+            self.node.create_subscription(
+                CompressedImage, camera_topic(name), show, messages.SENSOR_QOS
+            )
+
+    def wait(self, done: Callable[[], object], what: str, timeout_s: float | None) -> None:
+        """With no timeout, wait for as long as the executor lives: all its waits have deadlines."""
+        began_s = time.monotonic()
+        while not done():
+            self._executor.spin_once(timeout_sec=0.05)
+            for child in self.children:
+                child.check()
+            since_s = began_s if timeout_s else self._gate_heard_s
+            if time.monotonic() - since_s > (timeout_s or START_WITHIN_S):
+                gate = self.report.gate
+                raise InputError(
+                    f"gave up waiting for {what}: {gate.reason if gate else 'no executor'}"
+                )
+
+    def call(self, kind: Any, name: str) -> Any:
+        client = self.node.create_client(kind, name)
+        self.wait(client.service_is_ready, name, START_WITHIN_S)
+        future = client.call_async(kind.Request())
+        self.wait(future.done, name, START_WITHIN_S)
+        return future.result()
+
+    def ready(self) -> bool:
+        gate = self.report.gate
+        open_and_still = gate is not None and gate.motion is Motion.RUNNING and gate.at_rest
+        return open_and_still and len(self._pictures) == len(CAMERAS)
+
+    def over(self) -> bool:
+        report = self.report
+        return bool(report.gate and report.gate.at_rest and (report.finished or report.gate.stop))
+
+    def say(self, line: str) -> None:
+        self._news.append(line)
+        self._tell(line)
+
+    def film(self) -> None:
+        self._video.add(annotate(self._title, self._pictures, self.report, self._news))
+
+    def _take(self, message: object) -> None:
+        if isinstance(message, GateState):
+            self._gate_heard_s = time.monotonic()
+        if line := self.report.add(message):
+            self.say(line)
+
+    def _show(self, name: str, decoder: Decoder, message: Any) -> None:
+        self._pictures[name] = messages.read_picture(message, decoder)
+        if name == CAMERAS[-1] and self.report.event:
+            self.film()
+
+
+def run_episode(
+    arguments: Mapping[str, str],
+    title: str,
+    video: VideoWriter,
+    tell: Callable[[str], None],
+    domain_id: int | None = None,
+) -> dict[str, Any]:
+    """`arguments` are those of sim.launch.py."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="labrobfail-")))
+        stack.enter_context(private_domain(domain_id))
+        children: list[Child] = []
+        stack.callback(end_all, children)
+        for process in sim_processes({**arguments, "autostart": "false"}, folder):
+            children.append(Child(process, folder))
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.shutdown)
+        audience = _Audience(title, video, tell)
+        stack.callback(audience.node.destroy_node)
+        audience.children = children
+
+        audience.wait(audience.ready, "the gate to open", START_WITHIN_S)
+        if not (started := audience.call(StartProtocol, "executor/start")).accepted:
+            raise InputError(started.reason)
+        audience.wait(audience.over, "the run to end", None)
+        settled_s = time.monotonic() + AFTERMATH_S
+        audience.wait(lambda: time.monotonic() > settled_s, "the bench to settle", None)
+        truth = Truth(**json.loads(audience.call(Trigger, "bench/truth").message))
+        audience.say(audience.report.conclusion(truth))
+        for _ in range(END_CARD_FRAMES):
+            audience.film()
+        return audience.report.summary(truth)

@@ -1,0 +1,142 @@
+"""Core values on ROS topics: types, quality of service and conversion."""
+
+import array
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any, TypeVar
+
+import numpy as np
+from builtin_interfaces.msg import Duration as DurationMessage
+from rclpy.duration import Duration
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.signals import Joints, Permit, Stop
+from labrobfail_supervisor.recordings.fields import (
+    TOPICS,
+    from_message,
+    time_fields,
+    time_ns,
+    to_fields,
+)
+
+T = TypeVar("T")
+
+# Best effort is compatible with every driver; a reliable subscriber gets nothing from some.
+SENSOR_QOS = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
+# A permit that waited in a queue, as it does while a process is frozen, must not count as fresh.
+PERMIT_QOS = QoSProfile(depth=1, lifespan=Duration(seconds=0.25))
+_QOS = {Stop: QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL), Permit: PERMIT_QOS}
+_RELIABLE = QoSProfile(depth=50)
+
+_PYTHON_TYPES = {"boolean": bool, "string": str, "float": float, "double": float}
+
+
+def interface(name: str) -> Any:
+    """The class for a name such as `std_srvs/srv/Trigger`."""
+    try:
+        package, kind, type_name = name.split("/")
+        if kind in ("msg", "srv"):
+            return getattr(import_module(f"{package}.{kind}"), type_name)
+    except (ValueError, ImportError, AttributeError):
+        pass
+    raise InputError(f"no ROS type '{name}' is installed; write it as in std_srvs/srv/Trigger")
+
+
+def fill(message: T, fields: Mapping[str, Any]) -> T:
+    """Set fields by name. rclpy checks no types, and sends an int in a float field as garbage."""
+    layout = message.get_fields_and_field_types()  # type: ignore[attr-defined]
+    if not isinstance(fields, Mapping):
+        raise InputError(f"{type(message).__name__} takes keys and values: {', '.join(layout)}")
+    for name, value in fields.items():
+        if name not in layout:
+            raise InputError(not_one_of(f"{type(message).__name__} field", name, layout))
+        try:
+            setattr(message, name, _convert(layout[name], value))
+        except (AssertionError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"field '{name}' ({layout[name]}): {error}") from error
+    return message
+
+
+def _convert(type_name: str, value: Any) -> Any:
+    if isinstance(value, bytes):
+        return array.array("B", value)
+    if type_name.startswith("sequence<") or type_name.endswith("]"):
+        item_type = type_name.removeprefix("sequence<").split("[")[0].split(",")[0].rstrip(">")
+        return [_convert(item_type, item) for item in value]
+    if "/" in type_name:
+        return fill(interface(type_name.replace("/", "/msg/"))(), value)
+    kind = _PYTHON_TYPES.get(type_name.split("<")[0], int)
+    if kind is bool and not isinstance(value, bool):
+        raise ValueError(f"must be true or false, not {value!r}")
+    return kind(value)
+
+
+def _message_type(kind: type) -> Any:
+    return interface(f"labrobfail_supervisor/msg/{TOPICS[kind][1]}")
+
+
+class Outlet:
+    """Publishes each kind of value on its topic."""
+
+    def __init__(self, node: Any, *kinds: type) -> None:
+        self._publishers = {
+            kind: node.create_publisher(
+                _message_type(kind), TOPICS[kind][0], _QOS.get(kind, _RELIABLE)
+            )
+            for kind in kinds
+        }
+
+    def publish(self, value: object) -> None:
+        publisher = self._publishers[type(value)]
+        publisher.publish(fill(publisher.msg_type(), to_fields(value)))
+
+
+def subscribe(
+    node: Any, kind: type[T], take: Callable[[T], None], refuse: Callable[[InputError], None]
+) -> Any:
+    """`refuse` hears of each message that holds a value that is not allowed."""
+
+    def on_message(message: Any) -> None:
+        try:
+            value = from_message(kind, message)
+        except InputError as error:
+            refuse(error)
+        else:
+            take(value)
+
+    qos = _QOS.get(kind, _RELIABLE)
+    return node.create_subscription(_message_type(kind), TOPICS[kind][0], on_message, qos)
+
+
+def read_joints(message: Any) -> Joints:
+    positions = dict(zip(message.name, message.position, strict=False))
+    return Joints(time_ns(message.header.stamp), positions)
+
+
+def read_picture(message: Any, decoder: Decoder) -> Pixels:
+    data = memoryview(message.data)
+    if hasattr(message, "format"):
+        return decoder.compressed(data, message.format)
+    size = message.width, message.height, message.step
+    return decoder.raw(data, message.encoding, *size, bool(message.is_bigendian))
+
+
+def trajectory_message(
+    names: tuple[str, ...], times_s: np.ndarray, positions: np.ndarray, velocities: np.ndarray
+) -> Any:
+    """With a zero stamp, which tells a controller to start it on arrival."""
+    points = [
+        JointTrajectoryPoint(
+            positions=position,
+            velocities=velocity,
+            time_from_start=DurationMessage(**time_fields(round(time_s * 1e9))),
+        )
+        for time_s, position, velocity in zip(
+            times_s.tolist(), positions.tolist(), velocities.tolist(), strict=True
+        )
+    ]
+    return JointTrajectory(joint_names=list(names), points=points)

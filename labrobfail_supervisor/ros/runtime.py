@@ -1,0 +1,85 @@
+"""What every node's process needs: parameters, the time, and an orderly end."""
+
+import signal
+import sys
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import NameValidationException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.schema import SectionT, validate
+from labrobfail_supervisor.supervision.latch_store import LatchStore, default_state_directory
+
+NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+def read_parameters(node: Any, kind: type[SectionT]) -> SectionT:
+    """An empty string means that a parameter is not set, as launch files have no other way."""
+    given = {
+        name: parameter.value
+        for name, parameter in node.get_parameters_by_prefix("").items()
+        if not name.startswith(_ROS_OWN) and parameter.value not in ("", None)
+    }
+    for name, field in kind.model_fields.items():
+        if not node.has_parameter(name):
+            node.declare_parameter(
+                name, field.default if isinstance(field.default, bool | int) else ""
+            )
+    return validate(kind, given, f"parameters of {node.get_name()}")
+
+
+def now_of(node: Any) -> Now:
+    return Now(time.monotonic(), node.get_clock().now().nanoseconds)
+
+
+def steady_timer(node: Any, period_s: float, callback: Callable[[], None]) -> Any:
+    """A timer that keeps going when simulated time is paused."""
+    return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def unique_name(role: str) -> str:
+    return f"{role}-{uuid.uuid4().hex[:8]}"
+
+
+def open_latch_store(node: Any, role: str, state_dir: Path | None) -> LatchStore:
+    folder = state_dir.expanduser() if state_dir else default_state_directory(node.get_namespace())
+    return LatchStore(folder / f"{role}.json")
+
+
+def spin_while(node: Any, condition: Callable[[], bool], timeout_s: float) -> None:
+    give_up_s = time.monotonic() + timeout_s
+    while condition() and time.monotonic() < give_up_s:
+        node.executor.spin_once(timeout_sec=0.1)
+
+
+def run_node(make_node: Callable[[], Any]) -> None:
+    """Spin until SIGINT or SIGTERM, then call the node's `finish` while it can still publish."""
+    signalled = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: signalled.append(True))
+    cv2.setNumThreads(0)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not signalled:
+            executor.spin_once(timeout_sec=0.1)
+        node.finish()
+        node.destroy_node()
+    except (InputError, NameValidationException) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        rclpy.shutdown()

@@ -1,0 +1,73 @@
+"""The supervisor as a lifecycle node."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from rclpy.exceptions import NameValidationException
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.signals import Correction, Permit, Stop
+from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.ros.messages import Outlet
+from labrobfail_supervisor.ros.runtime import NODE_OPTIONS, read_parameters, run_node
+from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
+from labrobfail_supervisor.ros.supervisor_wiring import SupervisorWiring
+
+
+class SupervisorNode(LifecycleNode):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("supervisor", **NODE_OPTIONS)
+        # It outlives a cleanup, so that a latched stop still reaches late subscribers.
+        self.outlet = Outlet(self, Stop, Correction, Permit, Verdict)
+        self._parts = ExitStack()
+        self._wiring: SupervisorWiring | None = None
+        self._error = "configuring failed"
+        if read_parameters(self, SupervisorParameters).autostart:
+            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                raise InputError(self._error)
+            self.trigger_activate()
+
+    def on_configure(self, state: Any) -> Any:
+        try:
+            parameters = read_parameters(self, SupervisorParameters)
+            self._wiring = SupervisorWiring(self, parameters, self._parts)
+        except Exception as error:
+            # rclpy would swallow the error and report only that the transition failed.
+            expected = isinstance(error, InputError | NameValidationException)
+            self._error = str(error) if expected else repr(error)
+            if not self.get_parameter("autostart").value:
+                self.get_logger().error(self._error)
+            self.finish()
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: Any) -> Any:
+        return self._set_active(True)
+
+    def on_deactivate(self, state: Any) -> Any:
+        return self._set_active(False)
+
+    def on_cleanup(self, state: Any) -> Any:
+        self.finish()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: Any) -> Any:
+        return self.on_cleanup(state)
+
+    def finish(self) -> None:
+        self._parts.close()
+        self._wiring = None
+
+    def _set_active(self, active: bool) -> Any:
+        assert self._wiring is not None
+        self._wiring.active = active
+        return TransitionCallbackReturn.SUCCESS
+
+
+def main() -> None:
+    run_node(SupervisorNode)
+
+
+if __name__ == "__main__":
+    main()

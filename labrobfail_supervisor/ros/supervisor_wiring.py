@@ -1,0 +1,220 @@
+"""A configured supervisor: its pipeline, joined to topics and services."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from sensor_msgs.msg import CompressedImage, Image, JointState
+from std_msgs.msg import Bool
+
+from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.latch import Latch
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    GateState,
+    InspectionAnswer,
+    InspectionRequest,
+    Permit,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.recordings.fields import from_message, time_ns, to_fields
+from labrobfail_supervisor.ros import messages
+from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Outlet
+from labrobfail_supervisor.ros.operator_services import offer_operator_services
+from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
+from labrobfail_supervisor.ros.stop_calls import StopCaller
+from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
+from labrobfail_supervisor.srv import Inspect
+from labrobfail_supervisor.supervision.arm_watch import StopCalls
+from labrobfail_supervisor.supervision.health import Health, Level, assess_health
+from labrobfail_supervisor.supervision.latch_store import StoredLatch
+from labrobfail_supervisor.supervision.pipeline import PERMIT_PERIOD_S, Pipeline
+from labrobfail_supervisor.supervision.workers import ThreadWorker
+
+
+class SupervisorWiring:
+    """While not `active` it looks at no pictures and sends no permit, but stops still work.
+
+    Closing `parts` takes it all down again.
+    """
+
+    def __init__(self, node: Any, parameters: SupervisorParameters, parts: ExitStack) -> None:
+        self.active = False
+        self._node = node
+        self._answers: dict[str, Any] = {}
+        self._bad_messages, self._last_bad_message = 0, ""
+        self._stored: StoredLatch | None = None
+        self._held_for = ""
+        self._outlet: Outlet = node.outlet
+        config = parameters.resolve()
+
+        verdict_ready = node.create_guard_condition(self._step)
+        parts.callback(node.destroy_guard_condition, verdict_ready)
+        self._caller = StopCaller(node, config.stop_calls)
+        parts.callback(self._caller.close)
+        make_worker = partial(ThreadWorker, wake=verdict_ready.trigger)
+        self._pipeline = Pipeline(unique_name("supervisor"), config, make_worker)
+        parts.callback(self._pipeline.close)
+        self._connect(parts)
+
+        self._store = open_latch_store(node, "supervisor", parameters.state_dir)
+        parts.callback(self._store.close, clean=True)
+        found, responder = self._store.found, self._pipeline.responder
+        responder.restore(Latch(found.stop, found.released), found.maintenance)
+        if self._store.unclean:
+            responder.start_latched(self._store.unclean, now_of(node))
+        self._step()
+
+    def _connect(self, parts: ExitStack) -> None:
+        node, config = self._node, self._pipeline.config
+
+        def keep(destroy: Any, *entities: Any) -> Any:
+            for entity in entities:
+                parts.callback(destroy, entity)
+            return entities[0]
+
+        def listen(kind: Any, topic: str, callback: Any) -> None:
+            keep(
+                node.destroy_subscription,
+                node.create_subscription(kind, topic, callback, SENSOR_QOS),
+            )
+
+        for name, camera in config.cameras.items():
+            kind = CompressedImage if camera.compressed else Image
+            listen(kind, camera.topic, partial(self._on_image, name, Decoder()))
+        listen(JointState, config.joint_states, self._on_joints)
+        for value in (StepEvent, CorrectionResult, GateState):
+            keep(
+                node.destroy_subscription, messages.subscribe(node, value, self._take, self._refuse)
+            )
+
+        flag = node.create_publisher(Bool, "supervisor/motion_allowed", PERMIT_QOS)
+        self._motion_allowed = keep(node.destroy_publisher, flag)
+        self._diagnostics = keep(
+            node.destroy_publisher, node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        )
+        # Reentrant, so that everything else goes on while a request waits for its answer.
+        group = ReentrantCallbackGroup()
+        inspect = node.create_service(
+            Inspect, "supervisor/inspect", self._inspect, callback_group=group
+        )
+        keep(
+            node.destroy_service,
+            inspect,
+            *offer_operator_services(node, self._pipeline, self._step),
+        )
+        beat = steady_timer(node, PERMIT_PERIOD_S / 2, self._step)
+        keep(node.destroy_timer, beat, steady_timer(node, 1.0, self._diagnose))
+
+    def _on_image(self, camera: str, decoder: Decoder, message: Any) -> None:
+        if not self.active:
+            return
+        now = now_of(self._node)
+        try:
+            pixels = messages.read_picture(message, decoder)
+        except InputError as error:
+            self._pipeline.sync.cameras[camera].reject(str(error), now)
+            self._node.get_logger().warning(f"camera {camera}: {error}", throttle_duration_sec=10)
+            return
+        self._pipeline.on_picture(camera, pixels, time_ns(message.header.stamp), now)
+        self._step()
+
+    def _on_joints(self, message: Any) -> None:
+        self._pipeline.receive(messages.read_joints(message), now_of(self._node))
+
+    def _take(self, value: object) -> None:
+        self._pipeline.receive(value, now_of(self._node))
+
+    def _refuse(self, error: InputError) -> None:
+        self._bad_messages, self._last_bad_message = self._bad_messages + 1, str(error)
+        self._node.get_logger().warning(str(error), throttle_duration_sec=10)
+
+    async def _inspect(self, request: Any, response: Any) -> Any:
+        request_id = unique_name("request")
+        self._answers[request_id] = answered = Future()
+        asked = from_message(InspectionRequest, request, request_id=request_id)
+        self._pipeline.inspect(asked, now_of(self._node))
+        fields = to_fields(await answered)
+        del fields["request_id"]
+        return messages.fill(response, fields)
+
+    def _step(self) -> None:
+        now = now_of(self._node)
+        for output in self._pipeline.tick(now):
+            match output:
+                case StopCalls():
+                    self._caller.make_all(now.monotonic_s)
+                case InspectionAnswer():
+                    self._answers.pop(output.request_id).set_result(output)
+                case Permit() if self.active:
+                    self._outlet.publish(output)
+                    self._motion_allowed.publish(Bool(data=output.allowed))
+                case Stop() | Correction() | Verdict():
+                    self._outlet.publish(output)
+                    self._log(output)
+        self._caller.poll(now.monotonic_s)
+        responder = self._pipeline.responder
+        latch = responder.latch
+        state = (latch.latest, responder.maintenance)
+        if self._stored is None or state != (self._stored.stop, self._stored.maintenance):
+            self._stored = StoredLatch(
+                stop=latch.latest, released=tuple(latch.released), maintenance=responder.maintenance
+            )
+            self._store.save(self._stored)
+
+    def _log(self, output: Stop | Correction | Verdict) -> None:
+        logger = self._node.get_logger()
+        if isinstance(output, Correction):
+            logger.info(
+                f"correcting {output.step_id}: {output.remedy.text or output.remedy.action}"
+            )
+        elif isinstance(output, Stop):
+            at_rest = ", arm at rest" if output.confirmed else ""
+            logger.warning(f"stop {output.stage}{at_rest} ({output.rule}): {output.reason}")
+
+    def _diagnose(self) -> None:
+        node, now = self._node, now_of(self._node)
+        faults = [*self._caller.troubles(), *filter(None, [self._store.error])]
+        counts = {"bad_messages": self._bad_messages, "last_bad_message": self._last_bad_message}
+        level = Level.ERROR if faults else Level.WARN if self._bad_messages else Level.OK
+        message = "; ".join(faults) or self._last_bad_message or "ok"
+        parts = assess_health(self._pipeline, self._type_hints(now.monotonic_s), now)
+        if not self.active:
+            parts = [replace(parts[0], level=max(parts[0].level, Level.WARN), message="inactive")]
+        if parts[0].level is Level.WARN and parts[0].message != self._held_for:
+            node.get_logger().warning(parts[0].message, throttle_duration_sec=5)
+        self._held_for = parts[0].message
+        array = DiagnosticArray()
+        array.header.stamp = node.get_clock().now().to_msg()
+        array.status = [
+            DiagnosticStatus(
+                level=bytes([part.level]),
+                name=f"{node.get_fully_qualified_name().lstrip('/')}: {part.name}",
+                message=str(part.message),
+                hardware_id=node.get_namespace(),
+                values=[KeyValue(key=key, value=str(value)) for key, value in part.values.items()],
+            )
+            for part in (*parts, Health("links", level, message, counts))
+        ]
+        self._diagnostics.publish(array)
+
+    def _type_hints(self, now_s: float) -> dict[str, str]:
+        hints = {}
+        for name, camera in self._pipeline.sync.cameras.items():
+            if camera.trouble(now_s):
+                topic = self._node.resolve_topic_name(camera.config.topic)
+                types = {info.topic_type for info in self._node.get_publishers_info_by_topic(topic)}
+                wanted = f"sensor_msgs/msg/{'Compressed' * camera.config.compressed}Image"
+                if not types:
+                    hints[name] = f"nothing publishes on {topic}"
+                elif wanted not in types:
+                    hints[name] = f"{topic} is {types.pop()}, not {wanted}; set transport to match"
+        return hints

@@ -1,0 +1,78 @@
+"""Watching the other side: is the gate alive, and did the arm really stop?"""
+
+import math
+from dataclasses import dataclass
+
+from labrobfail_supervisor.core.signals import GateState, Mode, Motion, Stop
+from labrobfail_supervisor.core.stillness import Stillness
+from labrobfail_supervisor.core.taxonomy import Severity
+
+JOINT_MAX_AGE_S = 0.5
+BRAKING_ALLOWANCE_S = 1.0
+SAFE_STOP_ALLOWANCE_S = 4.0
+
+
+@dataclass(frozen=True)
+class StopCalls:
+    """Make the arm's own stop calls now."""
+
+    reason: str
+
+
+class ArmWatch:
+    def __init__(self, gate_timeout_s: float, gripper_joint: str) -> None:
+        self.stillness = Stillness(JOINT_MAX_AGE_S, ignored=gripper_joint)
+        self.gate: GateState | None = None
+        self.gate_silent = False
+        self._gate_timeout_s = gate_timeout_s
+        self._gate_heard_s = -math.inf
+        self._checked_s = math.inf
+        self._rest_due_s: float | None = None
+        self._called_for: tuple[str, ...] | None = None
+
+    @property
+    def shadow(self) -> bool:
+        """Only the gate can say so. Until it has, stops are meant."""
+        return self.gate is not None and self.gate.mode is Mode.SHADOW
+
+    def on_gate_state(self, state: GateState, now_s: float) -> None:
+        self.gate, self._gate_heard_s, self.gate_silent = state, now_s, False
+
+    def gate_fell_silent(self, now_s: float) -> bool:
+        """True once for each silence."""
+        # If this process was itself stalled, the gate's messages are merely still unread.
+        if now_s - self._checked_s > self._gate_timeout_s / 2:
+            self._gate_heard_s = now_s
+        self._checked_s = now_s
+        if self.gate is None or self.gate_silent:
+            return False
+        self.gate_silent = now_s - self._gate_heard_s > self._gate_timeout_s
+        return self.gate_silent
+
+    def expect_rest(self, stop: Stop, has_safe_stop: bool, now_s: float, hand_guided: bool) -> None:
+        """Start the clock on a stop. Only hand-guiding extends it."""
+        slow = has_safe_stop and not (stop.freeze or stop.confirmed)
+        due_s = now_s + (SAFE_STOP_ALLOWANCE_S if slow else BRAKING_ALLOWANCE_S)
+        self._rest_due_s = due_s if hand_guided else min(due_s, self._rest_due_s or math.inf)
+
+    def allow_motion(self) -> None:
+        self._rest_due_s = None
+
+    def at_rest(self, now_s: float) -> bool:
+        """The joints are still, and the gate, if there is one, has no safe stop left to make."""
+        gate = None if self.gate_silent else self.gate
+        done = gate is None or (gate.at_rest and gate.motion is Motion.STOPPED)
+        return done and self.stillness.at_rest(now_s)
+
+    def moving_on(self) -> bool:
+        return self._rest_due_s is not None and self.stillness.moved_s > self._rest_due_s
+
+    def calls_due(self, stop: Stop, now_s: float) -> bool:
+        """True once for each cause. A safe stop finishes first, or a vessel would stay tilted."""
+        wanted = stop.freeze or stop.severity is Severity.CATASTROPHIC
+        late = self._rest_due_s is not None and now_s > self._rest_due_s
+        if not wanted or self._called_for == stop.covers:
+            return False
+        if stop.freeze or stop.confirmed or late:
+            self._called_for = stop.covers
+        return self._called_for == stop.covers

@@ -1,0 +1,87 @@
+"""The supervisor's settings. `config/supervisor.yaml` explains each."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from labrobfail_supervisor.core.buffer import BufferConfig
+from labrobfail_supervisor.core.camera import CameraConfig
+from labrobfail_supervisor.core.schema import Document, Section, SectionT
+from labrobfail_supervisor.core.sync import SyncConfig
+from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
+from labrobfail_supervisor.detectors.rules import RulesConfig
+from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
+from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
+from labrobfail_supervisor.files import read_document, share_directory
+
+
+class Detectors(Section):
+    """A detector runs if its key is present."""
+
+    rules: RulesConfig | None = None
+    reflex: ReflexConfig | None = None
+    taught: TaughtConfig | None = None
+    vlm: VlmConfig | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _bare_key_means_defaults(cls, value: Any) -> Any:
+        return {} if value is None else value
+
+
+class StopCall(Section):
+    """One of the arm's own ways of stopping: a service to call or a topic to publish on."""
+
+    service: str = ""
+    topic: str = ""
+    type: str
+    payload: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> Self:
+        if bool(self.service) == bool(self.topic):
+            raise ValueError("give either 'service' or 'topic'")
+        return self
+
+
+class CorrectionConfig(Section):
+    attempts: int = Field(default=2, ge=0, le=10)
+    valid_s: float = Field(default=3.0, gt=0)
+    deadline_s: float = Field(default=25.0, gt=0)
+
+
+class SupervisorConfig(Document):
+    cameras: dict[str, CameraConfig] = Field(min_length=1, max_length=6)
+    joint_states: str = "joint_states"
+    protocol: Path | None = None
+    sync: SyncConfig = SyncConfig()
+    buffer: BufferConfig = BufferConfig()
+    detectors: Detectors
+    corrections: CorrectionConfig = CorrectionConfig()
+    gate_timeout_s: float = Field(default=1.0, gt=0)
+    stop_calls: tuple[StopCall, ...] = ()
+
+    @model_validator(mode="after")
+    def _something_watches(self) -> Self:
+        if not any(config for _, config in self.detectors):
+            raise ValueError(f"detectors: name at least one of {', '.join(Detectors.model_fields)}")
+        return self
+
+
+def read_config(path: Path) -> SupervisorConfig:
+    """Paths in the file count from the file's own folder."""
+    config = read_document(SupervisorConfig, path)
+    folder = path.expanduser().resolve().parent
+
+    def anchored(section: SectionT) -> SectionT:
+        paths = {key: folder / v.expanduser() for key, v in section if isinstance(v, Path)}
+        return section.model_copy(update=paths)
+
+    detectors = {name: anchored(detector) for name, detector in config.detectors if detector}
+    update = {"detectors": config.detectors.model_copy(update=detectors)}
+    return anchored(config).model_copy(update=update)
+
+
+def sim_config_path() -> Path:
+    return share_directory() / "config" / "sim_supervisor.yaml"

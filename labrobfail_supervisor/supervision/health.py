@@ -1,0 +1,84 @@
+"""The supervisor's health, part by part."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from labrobfail_supervisor.core.camera import Camera
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.supervision.pipeline import Pipeline
+from labrobfail_supervisor.supervision.watch import Watch
+
+
+class Level(IntEnum):
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+@dataclass(frozen=True)
+class Health:
+    name: str
+    level: Level
+    message: str
+    values: Mapping[str, object] = field(default_factory=dict)
+
+
+def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> list[Health]:
+    """`hints` adds to a camera's trouble what only the transport can know."""
+    sync, step_id = pipeline.sync, pipeline.progress.step_id
+    loose = sync.loose_sets > sync.sets / 2
+    return [
+        _latch(pipeline, now),
+        *(_camera(name, c, hints.get(name, ""), now) for name, c in sync.cameras.items()),
+        Health(
+            "sync",
+            Level.WARN if loose else Level.OK,
+            "the cameras' frames are further apart than sync.tolerance_s" if loose else "ok",
+            {"sets": sync.sets, "loose_sets": sync.loose_sets},
+        ),
+        *(_detector(watch, step_id, now) for watch in pipeline.watches),
+    ]
+
+
+def _latch(pipeline: Pipeline, now: Now) -> Health:
+    stop, arm = pipeline.responder.latch.stop, pipeline.responder.arm
+    gate = "silent" if arm.gate_silent else arm.gate.motion if arm.gate else "never heard"
+    values: dict[str, object] = {"mode": pipeline.mode, "gate": gate}
+    if stop:
+        values |= {"rule": stop.rule, "stage": stop.stage, "confirmed": stop.confirmed}
+        return Health("state", Level.ERROR, f"stopped: {stop.reason}", values)
+    if spots := pipeline.blind_spots(now):
+        return Health("state", Level.WARN, "no permit: " + "; ".join(spots), values)
+    return Health("state", Level.OK, "watching", values)
+
+
+def _camera(name: str, camera: Camera, hint: str, now: Now) -> Health:
+    values = {
+        "topic": camera.config.topic,
+        **{key: camera.counts[key] for key in ("good", "unreadable", "frozen", "covered", "late")},
+        "time_jumps": camera.counts["time_jumps"],
+        "last_error": camera.last_error,
+    }
+    if trouble := camera.trouble(now.monotonic_s):
+        detail = hint or (camera.last_error if trouble.name == "UNREADABLE" else "")
+        level = Level.ERROR if camera.config.required else Level.WARN
+        return Health(
+            f"camera {name}", level, f"{trouble}: {detail}" if detail else trouble, values
+        )
+    level = Level.WARN if camera.clock_note else Level.OK
+    return Health(f"camera {name}", level, camera.clock_note or "ok", values)
+
+
+def _detector(watch: Watch, step_id: str, now: Now) -> Health:
+    values = {
+        **{str(state): watch.counts[state] for state in State},
+        "last_unknown": watch.last_unknown,
+    }
+    name, verdict = f"detector {watch.name}", watch.standing(now.monotonic_s)
+    if (verdict or watch.on_duty(step_id)) and (trouble := watch.trouble(now.monotonic_s)):
+        return Health(name, Level.ERROR if watch.required else Level.WARN, trouble, values)
+    if verdict and verdict.state is State.FAILURE:
+        return Health(name, Level.WARN, verdict.reason, values)
+    return Health(name, Level.OK, "ok" if verdict else "not asked at present", values)

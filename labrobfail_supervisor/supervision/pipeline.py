@@ -1,0 +1,254 @@
+"""The supervisor without ROS: frames and events in; verdicts, permits, corrections, stops out."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import count
+
+from labrobfail_supervisor.core.buffer import FrameBuffer
+from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.frames import FrameSet, Pixels
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    GateState,
+    InspectionAnswer,
+    InspectionRequest,
+    Joints,
+    Mode,
+    Permit,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.core.sync import Synchroniser
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.verdict import Response, State, Verdict
+from labrobfail_supervisor.detectors.interface import Detector, Observation
+from labrobfail_supervisor.files import read_document
+from labrobfail_supervisor.supervision.arm_watch import StopCalls
+from labrobfail_supervisor.supervision.config import SupervisorConfig
+from labrobfail_supervisor.supervision.inspection import Inspection
+from labrobfail_supervisor.supervision.progress import Progress
+from labrobfail_supervisor.supervision.responder import Responder
+from labrobfail_supervisor.supervision.watch import Finding, Watch
+from labrobfail_supervisor.supervision.workers import Worker
+
+PERMIT_PERIOD_S = 0.04
+QUIET_VERDICT_PERIOD_S = 1.0
+
+Output = Stop | StopCalls | Correction | Permit | Verdict | InspectionAnswer
+
+
+class Pipeline:
+    """Call `tick` at least every `PERMIT_PERIOD_S`, and after any input for the least delay.
+
+    `name` must differ between starts. `detectors` replaces those that the config would build.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        config: SupervisorConfig,
+        make_worker: Callable[[Detector], Worker] = Worker,
+        detectors: Mapping[str, Detector] | None = None,
+    ) -> None:
+        self.config = config
+        self.sync = Synchroniser(config.cameras, config.sync)
+        self.buffer = FrameBuffer(config.buffer)
+        self.progress = Progress(
+            read_document(Protocol, config.protocol) if config.protocol else None
+        )
+        self.responder = Responder(name, config)
+        built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
+        self.watches = [Watch(n, c, make_worker(detector)) for n, c, detector in built]
+        self._name = name
+        self._jumps = JumpWatch()
+        self._tags = (f"look-{number}" for number in count(1))
+        self._inspection: Inspection | None = None
+        self._answers: deque[InspectionAnswer] = deque()
+        self._permit: Permit | None = None
+        self._permit_s = -math.inf
+        self._published: dict[str, tuple[Verdict, float]] = {}
+
+    def close(self) -> None:
+        for watch in self.watches:
+            watch.worker.close()
+
+    def on_picture(self, camera: str, pixels: Pixels, stamp_ns: int, now: Now) -> None:
+        self._mind_the_clock(now)
+        if frames := self.sync.add(camera, pixels, stamp_ns, now):
+            self.buffer.add(frames, self.progress.step_id)
+
+    def receive(self, message: object, now: Now) -> None:
+        """Take any message on the wire; those that are not for the supervisor are ignored."""
+        match message:
+            case Joints():
+                self.responder.arm.stillness.add(message, now.monotonic_s)
+            case CorrectionResult():
+                self.responder.on_result(message, now)
+            case GateState():
+                self.responder.on_gate_state(message, now)
+                self.progress.on_gate_state(message)
+            case StepEvent() if self.progress.on_event(message):
+                self.buffer.clear()
+        self.responder.event, self.responder.step = self.progress.event, self.progress.step
+
+    def inspect(self, request: InspectionRequest, now: Now) -> None:
+        """The answer comes out of a later `tick`."""
+        self._void_inspection("a newer request came")
+        step_id = request.step_id or self.progress.step_id
+        judges = [watch for watch in self.watches if watch.required and watch.covers(step_id)]
+        names = [watch.name for watch in judges]
+        self._inspection = Inspection(request, next(self._tags), now.monotonic_s, names)
+        step = self.progress.protocol.step(step_id) if self.progress.protocol else None
+        may_be_blind = request.allow_blind and not (step and step.irreversible)
+        if not may_be_blind and not any(watch.visual for watch in judges):
+            self._void_inspection("no required detector looks at pictures in this step")
+        elif not judges:
+            self._conclude(self._inspection.answer(State.OK))
+
+    def standing_failures(self, now: Now) -> list[Verdict]:
+        """What keeps a stop from being reset: the failures that detectors still see."""
+        return [
+            verdict
+            for watch in self.watches
+            if not watch.config.advisory and (verdict := watch.standing(now.monotonic_s))
+            if verdict.state is State.FAILURE and verdict.severity is not Severity.MINOR
+        ]
+
+    def blind_spots(self, now: Now) -> list[str]:
+        """Why the supervisor cannot say that it is watching."""
+        spots = [
+            f"camera {name} {trouble}"
+            for name, camera in self.sync.cameras.items()
+            if camera.config.required and (trouble := camera.trouble(now.monotonic_s))
+        ]
+        spots += [
+            trouble_text
+            for watch in self.watches
+            if watch.required and watch.on_duty(self.progress.step_id)
+            if (trouble_text := watch.trouble(now.monotonic_s))
+        ]
+        return spots + ([self.progress.error] if self.progress.error else [])
+
+    @property
+    def mode(self) -> Mode:
+        if self.responder.maintenance:
+            return Mode.MAINTENANCE
+        return Mode.SHADOW if self.responder.arm.shadow else Mode.ENFORCE
+
+    def tick(self, now: Now) -> list[Output]:
+        """Stops come first in the list."""
+        self._mind_the_clock(now)
+        verdicts = self._collect(now)
+        self._submit(now)
+        verdicts += self._collect(now)
+        self.responder.tick(now)
+        permit = self._decide_permit(now)
+        if self._inspection and not permit.allowed:
+            self._void_inspection(permit.reason)
+        elif self._inspection:
+            self._conclude(self._inspection.overdue(now.monotonic_s))
+
+        out: list[Output] = [*self.responder.out]
+        if permit != self._permit or now.monotonic_s - self._permit_s >= PERMIT_PERIOD_S - 1e-6:
+            self._permit, self._permit_s = permit, now.monotonic_s
+            out.append(replace(permit, stamp_ns=now.stamp_ns))
+        out += [*self._answers, *verdicts]
+        self.responder.out.clear()
+        self._answers.clear()
+        return out
+
+    def _mind_the_clock(self, now: Now) -> None:
+        if self._jumps.jumped(now):
+            self.sync.restart()
+            self.buffer.clear()
+            self._void_inspection("the clock jumped")
+
+    def _submit(self, now: Now) -> None:
+        buffer, progress, stillness = self.buffer, self.progress, self.responder.arm.stillness
+        frames = buffer.recent[-1] if buffer.recent else FrameSet(-1)
+        keyframe_index = buffer.keyframes[-1].frames.index if buffer.keyframes else -1
+        for watch in self.watches:
+            look = self._inspection
+            step_id = (look.request.step_id if look else "") or progress.step_id
+            if look and watch.covers(step_id):
+                # A request can overtake the step event that it belongs to.
+                announced = not look.request.run_id or step_id == progress.step_id
+                if not announced or (watch.visual and frames.captured_s <= look.asked_s):
+                    look = None
+            else:
+                look = None
+            wanted = look is not None or watch.on_duty(progress.step_id)
+            if wanted and watch.is_due(frames.index, keyframe_index, look is not None, now):
+                observation = Observation(
+                    frames,
+                    tuple(buffer.keyframes),
+                    tuple(buffer.recent),
+                    progress.protocol,
+                    tuple(progress.events),
+                    stillness.joints if stillness.fresh(now.monotonic_s) else None,
+                    self._notes(watch, now),
+                    look.tag if look else "",
+                )
+                watch.submit(observation, now)
+
+    def _notes(self, reader: Watch, now: Now) -> tuple[str, ...]:
+        others = (watch.standing(now.monotonic_s) for watch in self.watches if watch is not reader)
+        return tuple(f"{v.detector}: {v.state} {v.reason}".strip() for v in others if v)
+
+    def _collect(self, now: Now) -> list[Verdict]:
+        verdicts = []
+        for watch in self.watches:
+            if finding := watch.collect():
+                verdict = self._respond(watch, finding, now)
+                if self._is_news(watch, verdict, now):
+                    verdicts.append(verdict)
+        return verdicts
+
+    def _respond(self, watch: Watch, finding: Finding, now: Now) -> Verdict:
+        verdict = finding.verdict
+        if verdict.state is State.UNKNOWN:
+            verdict = replace(verdict, response=Response.HOLD if watch.required else Response.ALERT)
+        elif verdict.state is State.FAILURE and finding.confirmed:
+            verdict = self.responder.on_failure(finding, watch.config.advisory, now)
+        look = self._inspection
+        settled = finding.confirmed or verdict.state is State.UNKNOWN
+        if look and settled and finding.inspection_id == look.tag and watch.name in look.judges:
+            harmless = verdict.severity is Severity.MINOR or self.responder.overridden(verdict, now)
+            passes = verdict.state is State.OK or (verdict.state is State.FAILURE and harmless)
+            self._conclude(look.record(verdict, passes))
+        return verdict
+
+    def _is_news(self, watch: Watch, verdict: Verdict, now: Now) -> bool:
+        """Every judged picture is reported; a detector that runs on the clock need not repeat."""
+        gist = replace(verdict, stamp_ns=0)
+        last, last_s = self._published.get(watch.name, (None, -math.inf))
+        if watch.visual or gist != last or now.monotonic_s - last_s >= QUIET_VERDICT_PERIOD_S:
+            self._published[watch.name] = (gist, now.monotonic_s)
+            return True
+        return False
+
+    def _decide_permit(self, now: Now) -> Permit:
+        stop, correction = self.responder.latch.stop, self.responder.correction
+        if stop and self.responder.arm.shadow and not stop.acts_in_shadow:
+            stop = None
+        reason = f"stopped: {stop.reason}" if stop else "; ".join(self.blind_spots(now))
+        correction_id = ""
+        if correction and not reason:
+            reason = f"correcting: {correction.remedy.text or correction.remedy.action}"
+            correction_id = correction.correction_id
+        event = self.progress.event
+        where = (event.run_id, event.step_id) if event else ("", "")
+        return Permit(0, not reason, reason, correction_id, self._name, self.mode, *where)
+
+    def _void_inspection(self, reason: str) -> None:
+        if self._inspection:
+            self._conclude(self._inspection.answer(State.UNKNOWN, reason))
+
+    def _conclude(self, answer: InspectionAnswer | None) -> None:
+        if answer:
+            self._answers.append(answer)
+            self._inspection = None

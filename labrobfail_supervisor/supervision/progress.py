@@ -1,0 +1,70 @@
+"""How far the run has come, as told by the executor's step events."""
+
+from collections import deque
+from dataclasses import replace
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.schema import parse
+from labrobfail_supervisor.core.signals import GateState, StepEvent
+
+
+class Progress:
+    """A protocol given here is the intended one. Without it, the executor's is taken."""
+
+    def __init__(self, intended: Protocol | None) -> None:
+        self.protocol = intended
+        self.events: deque[StepEvent] = deque(maxlen=1024)
+        self.error = ""
+        self._intended = intended
+        self._protocol_yaml = ""
+
+    @property
+    def event(self) -> StepEvent | None:
+        return self.events[-1] if self.events else None
+
+    @property
+    def step_id(self) -> str:
+        return self.events[-1].step_id if self.events else ""
+
+    @property
+    def step(self) -> Step | None:
+        return self.protocol.step(self.step_id) if self.protocol else None
+
+    def on_event(self, event: StepEvent) -> bool:
+        """True if the event begins a run."""
+        last = self.event if self.event and self.event.run_id == event.run_id else None
+        if event.ends_run:
+            if last:
+                self._end()
+            return False
+        if last is None:
+            self.events.clear()
+        elif 0 < event.sequence <= last.sequence or _gist(event) == _gist(last):
+            return False
+        self.events.append(
+            replace(event, sequence=event.sequence or (last.sequence + 1 if last else 1))
+        )
+        if not self._intended and event.protocol_yaml not in ("", self._protocol_yaml):
+            self._protocol_yaml = event.protocol_yaml
+            try:
+                self.protocol = parse(Protocol, event.protocol_yaml, "the executor's protocol")
+                self.error = ""
+            except InputError as error:
+                self.protocol, self.error = None, str(error)
+        return last is None
+
+    def on_gate_state(self, state: GateState) -> None:
+        """An executor that died announced no end, but its successor says that it has no run."""
+        event = self.event
+        if event and event.protocol_yaml and not state.run_id and state.stamp_ns > event.stamp_ns:
+            self._end()
+
+    def _end(self) -> None:
+        self.events.clear()
+        if self.error:
+            self.error = self._protocol_yaml = ""
+
+
+def _gist(event: StepEvent) -> tuple[str, ...]:
+    return event.step_id, event.phase, event.holding

@@ -1,0 +1,225 @@
+"""Carrying out the response table: corrections in flight, stops, and the operator's acts."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from itertools import count
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.latch import Latch, RefusedError
+from labrobfail_supervisor.core.protocol import Step
+from labrobfail_supervisor.core.response import Decision, Situation, decide
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    GateState,
+    Outcome,
+    Resumption,
+    Source,
+    Stage,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Response, Verdict
+from labrobfail_supervisor.supervision.arm_watch import ArmWatch, StopCalls
+from labrobfail_supervisor.supervision.config import SupervisorConfig
+from labrobfail_supervisor.supervision.watch import Finding
+
+LONGEST_OVERRIDE_S = 8 * 3600.0
+ALARM = "arm_still_moving"
+
+
+class Responder:
+    """Its messages collect in `out`. The pipeline keeps `event` and `step` up to date."""
+
+    def __init__(self, name: str, config: SupervisorConfig) -> None:
+        rules = config.detectors.rules
+        self.arm = ArmWatch(config.gate_timeout_s, rules.gripper_joint if rules else "")
+        self.latch = Latch()
+        self.maintenance = False
+        self.correction: Correction | None = None
+        self.event: StepEvent | None = None
+        self.step: Step | None = None
+        self.out: list[Stop | Correction | StopCalls] = []
+        self._config = config.corrections
+        self._ids = (f"{name}-{number}" for number in count(1))
+        self._attempts: Counter[tuple[str, str]] = Counter()
+        self._overrides: dict[tuple[str, FailureType | None], float] = {}
+        self._stopped_for: set[tuple[str, Severity]] = set()
+        self._corrected_s = self._reset_s = self._correction_sent_s = -math.inf
+        self._announced: Stop | None = None
+        self._alarmed = False
+
+    def restore(self, latch: Latch, maintenance: bool) -> None:
+        self.latch, self.maintenance = latch, maintenance
+
+    def start_latched(self, why: str, now: Now) -> None:
+        self._trip(self._stop("unclean_start", f"the supervisor starts latched: {why}", now))
+
+    def overridden(self, verdict: Verdict, now: Now) -> bool:
+        until_s = self._overrides.get((verdict.detector, verdict.failure_type), -math.inf)
+        return now.monotonic_s < until_s
+
+    def on_failure(self, finding: Finding, advisory: bool, now: Now) -> Verdict:
+        """Act on a confirmed failure. Gives the verdict, marked with the response."""
+        verdict, step = finding.verdict, (finding.verdict.run_id, finding.verdict.step_id)
+        if self.overridden(verdict, now) or finding.evidence_s < self._reset_s:
+            return replace(verdict, response=Response.ALERT)
+        situation = Situation(
+            advisory,
+            current=step == self._where()
+            and finding.evidence_s > self._corrected_s
+            and not (self.correction or self.latch.stop),
+            in_run=self.event is not None,
+            attempts_left=self._config.attempts - self._attempts[step],
+        )
+        decision = decide(verdict, situation)
+        if not self.arm.shadow:
+            if decision.response is Response.CORRECT:
+                self._correct(verdict, now)
+            elif decision.response is not Response.ALERT:
+                self._stop_for(verdict, decision, now)
+        extra = {**verdict.extra, "rule": decision.rule}
+        return replace(verdict, response=decision.response, extra=extra)
+
+    def on_result(self, result: CorrectionResult, now: Now) -> None:
+        if self.correction is None or result.correction_id != self.correction.correction_id:
+            return
+        self.correction, self._corrected_s = None, now.monotonic_s
+        if result.outcome is not Outcome.APPLIED:
+            reason = f"the correction was {result.outcome}: {result.reason}"
+            self._trip(self._stop(f"correction_{result.outcome}", reason, now))
+
+    def on_gate_state(self, state: GateState, now: Now) -> None:
+        self.arm.on_gate_state(state, now.monotonic_s)
+        if state.stop:
+            self._trip(state.stop)
+
+    def tick(self, now: Now) -> None:
+        if self.arm.gate_fell_silent(now.monotonic_s) and not self.arm.shadow:
+            reason = "the executor's gate has fallen silent"
+            if self.arm.gate and self.arm.gate.run_id:
+                self._trip(replace(self._stop("gate_silent", reason, now), freeze=True))
+            else:
+                self.out.append(StopCalls(reason))
+        if self.correction and now.monotonic_s - self._correction_sent_s > self._config.deadline_s:
+            reason = f"the executor did not finish a correction in {self._config.deadline_s:g} s"
+            self._trip(self._stop("correction_timeout", reason, now))
+        self._supervise_stop(now)
+        if self.latch.latest and self.latch.latest != self._announced:
+            self._announced = self.latch.latest
+            self.out.insert(0, self.latch.latest)
+
+    def request_stop(self, operator: str, reason: str, gentle: bool, now: Now) -> None:
+        stop = self._stop("operator_stop", reason or "an operator asked for a stop", now)
+        self._trip(replace(stop, source=Source.OPERATOR, freeze=not gentle, operator_name=operator))
+
+    def reset(
+        self, operator: str, standing: list[Verdict], reason: str, override_s: float, now: Now
+    ) -> None:
+        """`standing` are the failures still seen. `override_s` sets them aside that long."""
+        if override_s and not (operator.strip() and reason.strip()):
+            raise RefusedError("an override needs the operator's name and a reason")
+        if not 0 <= override_s <= LONGEST_OVERRIDE_S:
+            raise RefusedError(f"an override lasts from 0 to {LONGEST_OVERRIDE_S:g} s")
+        standing = [verdict for verdict in standing if not self.overridden(verdict, now)]
+        causes = [] if override_s else [f"{v.detector}: {v.reason}" for v in standing]
+        if self.arm.stillness.moved_s > now.monotonic_s - self.arm.stillness.SETTLE_S:
+            causes.append("the arm is moving")
+        if self.arm.gate_silent and self.latch.stop and not override_s:
+            causes.append("the executor's gate is silent")
+        self.latch.reset(operator, causes)
+        for verdict in standing:
+            self._overrides[verdict.detector, verdict.failure_type] = now.monotonic_s + override_s
+        self._stopped_for.clear()
+        self._reset_s, self._alarmed = now.monotonic_s, False
+        self.arm.allow_motion()
+
+    def resume(self, operator: str, resumption: Resumption, now: Now) -> None:
+        stop = self.latch.stop
+        if resumption is Resumption.ABORT and (
+            stop is None or stop.stage is not Stage.RESET or self.maintenance
+        ):
+            if stop is None or (self.arm.shadow and not stop.acts_in_shadow):
+                self.request_stop(operator, "an operator aborted the run", True, now)
+            self.latch.abort(self._where()[0] or (self.arm.gate.run_id if self.arm.gate else ""))
+            return
+        if self.maintenance:
+            raise RefusedError("leave maintenance mode first")
+        self.latch.release(operator, resumption)
+        self._corrected_s = now.monotonic_s
+        self.arm.allow_motion()
+
+    def set_maintenance(self, operator: str, wanted: bool, now: Now) -> None:
+        if wanted and not self.maintenance:
+            self.request_stop(operator, "maintenance mode", True, now)
+        self.maintenance = wanted
+
+    @property
+    def _has_safe_stop(self) -> bool:
+        # With the step unknown, let the gate decide: only it can know that a vessel is tilted.
+        return self.step.safe_stop == "upright" if self.step else self.arm.gate is not None
+
+    def _where(self) -> tuple[str, str]:
+        return (self.event.run_id, self.event.step_id) if self.event else ("", "")
+
+    def _stop(self, rule: str, reason: str, now: Now) -> Stop:
+        run_id, step_id = self._where()
+        stop_id = next(self._ids)
+        return Stop(
+            now.stamp_ns, stop_id, Source.SUPERVISOR, rule, reason, run_id=run_id, step_id=step_id
+        )
+
+    def _trip(self, stop: Stop) -> None:
+        self.latch.trip(stop)
+        if self.latch.stop:
+            self.correction = None
+
+    def _stop_for(self, verdict: Verdict, decision: Decision, now: Now) -> None:
+        """One failure is one stop, however many frames show it."""
+        if (verdict.detector, decision.severity) in self._stopped_for:
+            return
+        self._stopped_for.add((verdict.detector, decision.severity))
+        stop = self._stop(decision.rule, f"{verdict.detector}: {verdict.reason}", now)
+        freeze = decision.response is Response.EMERGENCY_STOP and not self._has_safe_stop
+        self._trip(
+            replace(
+                stop, severity=decision.severity, failure_type=verdict.failure_type, freeze=freeze
+            )
+        )
+
+    def _correct(self, verdict: Verdict, now: Now) -> None:
+        assert verdict.remedy is not None
+        step = self._where()
+        self._attempts = Counter({k: n for k, n in self._attempts.items() if k[0] == step[0]})
+        self._attempts[step] += 1
+        self.correction = Correction(
+            now.stamp_ns,
+            next(self._ids),
+            *step,
+            verdict.remedy,
+            expires_ns=now.stamp_ns + round(self._config.valid_s * 1e9),
+            attempt=self._attempts[step],
+            failure_type=verdict.failure_type,
+            detector=verdict.detector,
+        )
+        self._correction_sent_s = now.monotonic_s
+        self.out.append(self.correction)
+
+    def _supervise_stop(self, now: Now) -> None:
+        """Confirm the stop from joint states, make the stop calls, and raise the alarm."""
+        stop, now_s = self.latch.stop, now.monotonic_s
+        if stop is None or (self.arm.shadow and not stop.acts_in_shadow):
+            self.arm.allow_motion()
+            return
+        self.arm.expect_rest(stop, self._has_safe_stop, now_s, hand_guided=self.maintenance)
+        if not stop.confirmed and self.arm.at_rest(now_s):
+            self.latch.confirm()
+        if self.arm.moving_on() and not self._alarmed:
+            self._alarmed = True
+            alarm = self._stop(ALARM, f"the arm moves on after the stop ({stop.reason})", now)
+            alarm = replace(alarm, source=Source.ARM, severity=Severity.CATASTROPHIC, freeze=True)
+            self._trip(alarm)
+        if (stop := self.latch.stop) and self.arm.calls_due(stop, now_s):
+            self.out.append(StopCalls(stop.reason))

@@ -1,0 +1,111 @@
+"""One detector on duty: when it is asked, what it last said, and whether that still counts."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.detectors.interface import DetectorConfig, Observation
+from labrobfail_supervisor.supervision.workers import Worker
+
+CLOCK_PERIOD_S = 0.04
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A verdict, with when its evidence was taken and whether enough in a row agree with it."""
+
+    verdict: Verdict
+    evidence_s: float
+    confirmed: bool
+    inspection_id: str
+
+
+class Watch:
+    def __init__(self, name: str, config: DetectorConfig, worker: Worker) -> None:
+        self.name = name
+        self.config = config
+        self.worker = worker
+        self.latest: Finding | None = None
+        self.counts: Counter[State] = Counter()
+        self.last_unknown = ""
+        self._asked = Now(-math.inf, 0)
+        self._asked_index = -1
+        self._streak = self._streak_in_inspection = 0
+
+    @property
+    def visual(self) -> bool:
+        return self.worker.detector.cadence != "clock"
+
+    @property
+    def required(self) -> bool:
+        return self.config.required and not self.config.advisory
+
+    def covers(self, step_id: str) -> bool:
+        return not self.config.steps or step_id in self.config.steps
+
+    def on_duty(self, step_id: str) -> bool:
+        return self.config.when == "always" and self.covers(step_id)
+
+    def is_due(self, newest_index: int, keyframe_index: int, inspecting: bool, now: Now) -> bool:
+        if self.worker.busy:
+            return False
+        if not self.visual:
+            return now.monotonic_s - self._asked.monotonic_s >= CLOCK_PERIOD_S - 1e-6
+        every_set = self.worker.detector.cadence == "frames" or inspecting
+        return (newest_index if every_set else keyframe_index) > self._asked_index
+
+    def submit(self, observation: Observation, now: Now) -> None:
+        self._asked, self._asked_index = now, observation.frames.index
+        self.worker.submit(observation)
+
+    def collect(self) -> Finding | None:
+        if (result := self.worker.collect()) is None:
+            return None
+        observation, verdict = result
+        frames, event, last = observation.frames, observation.event, self.latest
+        stamp_ns = frames.stamp_ns if self.visual else self._asked.stamp_ns
+        verdict = replace(
+            verdict,
+            detector=self.name,
+            stamp_ns=stamp_ns,
+            run_id=event.run_id if event else "",
+            step_id=event.step_id if event else "",
+        )
+        if verdict.state is State.FAILURE and verdict.onset_frame < 0:
+            verdict = replace(verdict, onset_frame=frames.index, onset_ns=frames.stamp_ns)
+
+        # Not the type: a model that wavers between two names for a failure still sees a failure.
+        agrees = last is not None and last.verdict.state is verdict.state
+        same_look = last is not None and last.inspection_id == observation.inspection_id
+        self._streak = self._streak + 1 if agrees else 1
+        self._streak_in_inspection = self._streak_in_inspection + 1 if agrees and same_look else 1
+        if agrees and last and 0 <= (earlier := last.verdict).onset_frame < verdict.onset_frame:
+            verdict = replace(verdict, onset_frame=earlier.onset_frame, onset_ns=earlier.onset_ns)
+        # An inspection passes only on frames taken for it, but a failure needs no fresh start.
+        streak = self._streak if verdict.state is State.FAILURE else self._streak_in_inspection
+        self.counts[verdict.state] += 1
+        if verdict.state is State.UNKNOWN:
+            self.last_unknown = verdict.reason
+        self.latest = Finding(
+            verdict,
+            frames.captured_s if self.visual else self._asked.monotonic_s,
+            streak >= self.config.confirmations,
+            observation.inspection_id,
+        )
+        return self.latest
+
+    def standing(self, now_s: float) -> Verdict | None:
+        """The last verdict, while it is young enough to count."""
+        fresh = self.latest and now_s - self.latest.evidence_s <= self.config.max_age_s
+        return self.latest.verdict if self.latest and fresh else None
+
+    def trouble(self, now_s: float) -> str:
+        """Why this detector cannot be said to be watching, or nothing."""
+        verdict = self.standing(now_s)
+        if verdict is None:
+            return f"detector {self.name} has no verdict from the last {self.config.max_age_s:g} s"
+        if verdict.state is State.UNKNOWN:
+            return f"detector {self.name} cannot tell: {verdict.reason}"
+        return ""

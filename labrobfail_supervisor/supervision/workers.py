@@ -1,0 +1,61 @@
+"""Where a detector does its work: on a thread of its own, or at once on a stepped clock."""
+
+from collections.abc import Callable
+from queue import SimpleQueue
+from threading import Thread
+
+from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.detectors.interface import Detector, Observation, ask
+
+
+class Worker:
+    """Takes one observation at a time, so nothing queues behind a slow detector."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+        self.busy = False
+        self._done: SimpleQueue[tuple[Observation, Verdict]] = SimpleQueue()
+
+    def submit(self, observation: Observation) -> None:
+        self.busy = True
+        self._work(observation)
+
+    def collect(self) -> tuple[Observation, Verdict] | None:
+        if self._done.empty():
+            return None
+        self.busy = False
+        return self._done.get()
+
+    def close(self) -> None:
+        """Nothing runs between calls."""
+
+    def _work(self, observation: Observation) -> None:
+        self._done.put((observation, ask(self.detector, observation)))
+
+
+class ThreadWorker(Worker):
+    """`wake` is called from the thread whenever there is a verdict to collect."""
+
+    def __init__(self, detector: Detector, wake: Callable[[], None]) -> None:
+        super().__init__(detector)
+        self._wake = wake
+        self._closed = False
+        self._jobs: SimpleQueue[Observation | None] = SimpleQueue()
+        # A daemon, so that a hung detector cannot keep the process from ending.
+        self._thread = Thread(target=self._serve, daemon=True, name=type(detector).__name__)
+        self._thread.start()
+
+    def submit(self, observation: Observation) -> None:
+        self.busy = True
+        self._jobs.put(observation)
+
+    def close(self) -> None:
+        self._closed = True
+        self._jobs.put(None)
+        self._thread.join(timeout=0.5)
+
+    def _serve(self) -> None:
+        while (observation := self._jobs.get()) is not None:
+            self._work(observation)
+            if not self._closed:
+                self._wake()

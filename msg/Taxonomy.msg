@@ -1,0 +1,24 @@
+# Constants for the failure_type, category and severity fields of the other messages.
+
+string TARGET_POSITIONING_DEVIATION=target_positioning_deviation
+string OPERATION_POSITION_ERROR=operation_position_error
+string GRASP_TARGET_MISALIGNMENT=grasp_target_misalignment
+string GRIPPER_CONTROL_FAILURE=gripper_control_failure
+string OBJECT_SLIPPAGE=object_slippage
+string POSE_CONTROL_ERROR=pose_control_error
+string INCOMPLETE_TRAJECTORY=incomplete_trajectory
+string SEQUENCE_REVERSAL=sequence_reversal
+string STEP_OMISSION=step_omission
+string PROTOCOL_VIOLATION=protocol_violation
+string IMPROPER_HANDLING=improper_handling
+
+string PERCEPTION=perception
+string GRASPING=grasping
+string MOTION=motion
+string LOGIC=logic
+string SAFETY=safety
+
+string MINOR=minor
+string RECOVERABLE=recoverable
+string CRITICAL=critical
+string CATASTROPHIC=catastrophic
