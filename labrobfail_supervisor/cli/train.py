@@ -15,7 +15,7 @@ def train(
         Path, typer.Option(help="Folder for examples and the checkpoint; about 4 MB an episode.")
     ] = Path("out/reflex-work"),
     episodes: Annotated[int, typer.Option(min=1, help="Simulated episodes to learn from.")] = 600,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the examples.")] = 14,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the examples.")] = 10,
     workers: Annotated[int, typer.Option(min=1, help="Cores to use.")] = os.cpu_count() or 1,
     as_json: JsonFlag = False,
 ) -> None:

@@ -1,8 +1,9 @@
 """One camera's health, and its stamps mapped onto the monotonic clock."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from enum import StrEnum
+from statistics import median_low
 from typing import Literal
 
 import cv2
@@ -60,6 +61,11 @@ class Camera:
         self._heard_s = -math.inf
         self._good_s = -math.inf
         self._last_trouble = Trouble.DEAD
+        self._intervals_s: deque[float] = deque(maxlen=5)
+
+    @property
+    def period_s(self) -> float:
+        return median_low(self._intervals_s or [math.inf])
 
     def admit(self, pixels: Pixels, stamp_ns: int, now: Now) -> Frame | None:
         captured_s = self._capture_time(stamp_ns, now)
@@ -76,6 +82,7 @@ class Camera:
             self._count(Trouble.LATE, now)
         else:
             self.counts["good"] += 1
+            self._intervals_s.append(captured_s - self._good_s)
             self._heard_s, self._good_s = now.monotonic_s, captured_s
             self._last_trouble = Trouble.DEAD
             return Frame(pixels, stamp_ns, captured_s)

@@ -57,10 +57,15 @@ class Synchroniser:
             for name, queue in queues.items()
         }
         times = [frame.captured_s for frame in chosen.values()]
-        if max(times) - min(times) > self._config.tolerance_s:
-            if not impatient:
-                return None
-            self.loose_sets += 1
+        loose = max(times) - min(times) > self._config.tolerance_s
+        # Within the tolerance a fast camera could otherwise stay a whole frame behind for ever.
+        behind = any(
+            max(times) - frame.captured_s > 0.9 * self.cameras[name].period_s
+            for name, frame in chosen.items()
+        )
+        if (loose or behind) and not impatient:
+            return None
+        self.loose_sets += loose
         for name, queue in queues.items():
             while queue.popleft() is not chosen[name]:
                 pass

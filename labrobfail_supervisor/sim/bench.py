@@ -7,7 +7,7 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.execution.kinematics import HOME, JOINT_NAMES, Array
+from labrobfail_supervisor.execution.kinematics import FINGER, HOME, JOINT_NAMES, Array
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.sim.faults import NO_FAULT, draw_fault
 from labrobfail_supervisor.sim.liquid import Liquid, Vessel, capacity_ml, flow
@@ -86,8 +86,9 @@ class Bench:
         self._times_s = self.time_s + np.append(0.0, times_s)
 
     def halt(self) -> None:
-        """The arm's own stop call: drop the trajectory and hold the present setpoint."""
-        self._times_s, self._setpoints = np.zeros(1), self.data.ctrl[None].copy()
+        """The arm's own stop call: drop the trajectory, stay where it is, and keep the grip."""
+        here = np.append(self.data.qpos[:FINGER], self.data.ctrl[FINGER])
+        self._times_s, self._setpoints = np.zeros(1), here[None]
 
     def run_until(self, time_s: float) -> None:
         while self.time_s + CONTROL_S / 2 < time_s:

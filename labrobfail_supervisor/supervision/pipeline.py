@@ -114,7 +114,8 @@ class Pipeline:
         return [
             verdict
             for watch in self.watches
-            if not watch.config.advisory and (verdict := watch.standing(now.monotonic_s))
+            if not (watch.config.advisory or self.responder.arm.shadow)
+            if (verdict := watch.standing(now.monotonic_s))
             if verdict.state is State.FAILURE and verdict.severity is not Severity.MINOR
         ]
 

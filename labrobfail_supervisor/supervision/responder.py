@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import replace
 from itertools import count
 
@@ -20,7 +21,7 @@ from labrobfail_supervisor.core.signals import (
     StepEvent,
     Stop,
 )
-from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.supervision.arm_watch import ArmWatch, StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
@@ -28,6 +29,11 @@ from labrobfail_supervisor.supervision.watch import Finding
 
 LONGEST_OVERRIDE_S = 8 * 3600.0
 ALARM = "arm_still_moving"
+
+
+def _finding_of(verdict: Verdict) -> Hashable:
+    """What an override sets aside. Anything graver, or of another type, still acts."""
+    return verdict.detector, verdict.failure_type, verdict.severity
 
 
 class Responder:
@@ -45,7 +51,7 @@ class Responder:
         self._config = config.corrections
         self._ids = (f"{name}-{number}" for number in count(1))
         self._attempts: Counter[tuple[str, str]] = Counter()
-        self._overrides: dict[tuple[str, FailureType | None], float] = {}
+        self._overrides: dict[Hashable, float] = {}
         self._stopped_for: set[tuple[str, Severity]] = set()
         self._corrected_s = self._reset_s = self._correction_sent_s = -math.inf
         self._announced: Stop | None = None
@@ -58,8 +64,7 @@ class Responder:
         self._trip(self._stop("unclean_start", f"the supervisor starts latched: {why}", now))
 
     def overridden(self, verdict: Verdict, now: Now) -> bool:
-        until_s = self._overrides.get((verdict.detector, verdict.failure_type), -math.inf)
-        return now.monotonic_s < until_s
+        return now.monotonic_s < self._overrides.get(_finding_of(verdict), -math.inf)
 
     def on_failure(self, finding: Finding, advisory: bool, now: Now) -> Verdict:
         """Act on a confirmed failure. Gives the verdict, marked with the response."""
@@ -131,7 +136,7 @@ class Responder:
             causes.append("the executor's gate is silent")
         self.latch.reset(operator, causes)
         for verdict in standing:
-            self._overrides[verdict.detector, verdict.failure_type] = now.monotonic_s + override_s
+            self._overrides[_finding_of(verdict)] = now.monotonic_s + override_s
         self._stopped_for.clear()
         self._reset_s, self._alarmed = now.monotonic_s, False
         self.arm.allow_motion()

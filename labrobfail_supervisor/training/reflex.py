@@ -42,6 +42,8 @@ def train(
 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network = Network(len(CAMERAS)).to(device)
+    # A sharp heatmap is mostly denormal numbers, which a CPU multiplies very slowly.
+    torch.set_flush_denormal(True)
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.02)
     steps = epochs * math.ceil(count / BATCH)
     checkpoint, first_epoch = work / f"checkpoint-{episodes}-{epochs}.pt", 0

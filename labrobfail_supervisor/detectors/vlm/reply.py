@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import FrameSet
@@ -17,6 +17,12 @@ Degrees = Annotated[int, Field(ge=-30, le=30)]
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    @field_validator("failure", mode="before", check_fields=False)
+    @classmethod
+    def _no_number(cls, value: object) -> object:
+        # To Python, and so to a Literal, 0 is False.
+        return value if isinstance(value, bool) else None
 
 
 class Correction(_Strict):

@@ -1,0 +1,137 @@
+"""Real node processes, watched and driven from the test's own node."""
+
+import json
+import signal
+import time
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from labrobfail_supervisor import srv
+from labrobfail_supervisor.core.signals import GateState, Permit, StepEvent, Stop
+from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.recordings.fields import time_ns
+from labrobfail_supervisor.ros import messages
+from labrobfail_supervisor.ros.bringup import sim_processes
+from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
+
+DEADLINE_S = 60
+
+
+class Cell:
+    def __init__(self, folder):
+        self.folder = folder
+        self.node = rclpy.create_node("test")
+        self.executor = SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self.children, self.processes = {}, {}
+        self.heard = defaultdict(list)
+        self.health = {}
+        self.joints = []
+        for kind in (GateState, Permit, StepEvent, Stop, Verdict):
+            messages.subscribe(self.node, kind, self.heard[kind].append, print)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+        self.node.create_subscription(
+            JointState, "joint_states", self.joints.append, QoSProfile(depth=200)
+        )
+
+    def start(self, *processes):
+        for process in processes:
+            self.processes[process.name] = process
+            self.children[process.name] = Child(process, self.folder)
+
+    def start_sim(self, **arguments):
+        self.start(*sim_processes(arguments, self.folder))
+
+    def send(self, name, number):
+        """Gives the moment, in ROS time."""
+        self.children[name].popen.send_signal(number)
+        return time.time_ns()
+
+    def restart(self, name, number=signal.SIGTERM):
+        self.send(name, number)
+        self.children[name].popen.wait(DEADLINE_S)
+        self.spin(0.3)
+        self.forget()
+        self.start(self.processes[name])
+
+    def forget(self):
+        for heard in self.heard.values():
+            heard.clear()
+
+    def last(self, kind):
+        return self.heard[kind][-1] if self.heard[kind] else None
+
+    def wait(self, condition, timeout_s=DEADLINE_S):
+        give_up_s = time.monotonic() + timeout_s
+        while not (result := condition()):
+            if time.monotonic() > give_up_s:
+                logs = "\n".join(child.log.read_text()[-2000:] for child in self.children.values())
+                raise AssertionError(f"it never happened\n{self.last(Permit)}\n{logs}")
+            self.executor.spin_once(timeout_sec=0.02)
+        return result
+
+    def wait_for(self, kind, timeout_s=DEADLINE_S, **fields):
+        def found():
+            last = self.last(kind)
+            return last and all(getattr(last, key) == fields[key] for key in fields) and last
+
+        return self.wait(found, timeout_s)
+
+    def spin(self, seconds):
+        until_s = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > until_s)
+
+    def call(self, kind, name, **fields):
+        client = self.node.create_client(kind, name)
+        self.wait(client.service_is_ready)
+        future = client.call_async(messages.fill(kind.Request(), fields))
+        self.wait(future.done)
+        self.node.destroy_client(client)
+        return future.result()
+
+    def release(self, action="continue"):
+        assert self.call(srv.Acknowledge, "supervisor/acknowledge").accepted
+        self.wait(lambda: self.call(srv.Reset, "supervisor/reset").accepted)
+        assert self.call(srv.Resume, "supervisor/resume", action=action).accepted
+
+    def truth(self):
+        return json.loads(self.call(Trigger, "bench/truth").message)
+
+    def speed_rad_s(self):
+        if len(self.joints) < 5:
+            return 0.0
+        before, after = self.joints[-5], self.joints[-1]
+        elapsed_s = (time_ns(after.header.stamp) - time_ns(before.header.stamp)) * 1e-9
+        return np.abs(np.subtract(after.position, before.position)[:7]).max() / elapsed_s
+
+    def time_to_rest_s(self, since_ns):
+        """Until every joint was within 2 mrad of where it is now, by the bench's own stamps."""
+        final = np.array(self.joints[-1].position[:7])
+        away = [m for m in self.joints if np.abs(m.position[:7] - final).max() > 0.002]
+        return (time_ns(away[-1].header.stamp) - since_ns) * 1e-9 + 0.02
+
+    def _on_diagnostics(self, message):
+        for status in message.status:
+            values = {pair.key: pair.value for pair in status.values}
+            self.health[status.name.split(": ")[1]] = values | {"message": status.message}
+
+
+@contextmanager
+def running_cell(folder):
+    with ExitStack() as stack:
+        stack.enter_context(private_domain())
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.shutdown)
+        cell = Cell(folder)
+        stack.callback(cell.node.destroy_node)
+        stack.callback(lambda: end_all(list(cell.children.values())))
+        yield cell

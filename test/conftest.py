@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Without this, rclpy sends an int in a float field as garbage and says nothing.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["NO_PROXY"] = "127.0.0.1"
+
+
+@pytest.fixture(scope="session")
+def lira():
+    folder = Path(os.environ.get("LABROBFAIL_LIRA", Path(__file__).parents[2] / "shared/data/lira"))
+    if not folder.is_dir():
+        pytest.skip("the LIRA photographs are absent; LABROBFAIL_LIRA names their folder")
+    return folder

@@ -1,0 +1,57 @@
+import pytest
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.schema import parse
+from labrobfail_supervisor.files import read_document
+from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+
+TEXT = BUILT_IN["pour"].read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("steps:", "stepz:", r"key 'stepz' \(did you mean 'steps'\?\); valid choices: format"),
+        ("object: stock_beaker}", "objekt: x}", r"steps\[0\]: unknown key 'objekt'"),
+        ("target: mat", "target: rug", "labware 'rug'.*valid choices: stock_beaker, mixing_beaker"),
+        ("{water: 70}", "{wine: 70}", "reagent 'wine'.*valid choices: copper_sulfate, water"),
+        ("{water: 70}", "{water: -1}", "contents_ml.water: input should be greater than 0, not -1"),
+        ("kind: pad", "kind: rug", "'vessel' or 'pad', not 'rug'"),
+        ("height_m: 0.1\n", "height_m: .nan\n", "height_m"),
+        ("height_m: 0.1\n", "height_m: 0,1\n", "height_m: input should be a valid number"),
+        ("id: pour_stock", "id: pick_stock", "two steps have the id 'pick_stock'"),
+        ("  mat:", "  mixing_beaker:", "line 18: the key 'mixing_beaker' is given twice"),
+        ("skill: pour,", "skill: pour, irreversible: no,", "a pour always has irreversible: true"),
+        ("format: 1", "format: 2", "version 2 is not known"),
+        ("name: pour", "name: [pour", r"mine.yaml, line \d"),
+        (TEXT, "", "must hold keys and values"),
+    ],
+    ids=range(14),
+)
+def test_a_mistake_is_named_with_the_valid_choices(old, new, message):
+    with pytest.raises(InputError, match=message):
+        parse(Protocol, TEXT.replace(old, new, 1), "mine.yaml")
+
+
+def test_step_names_are_enough_for_a_labs_own_executor():
+    protocol = parse(
+        Protocol, "name: x\nsteps: [{id: on}, {id: 010, duration_s: 040}, {id: 2}]", ""
+    )
+    assert [(step.id, step.duration_s) for step in protocol.steps] == [
+        ("on", 0),
+        ("010", 40),
+        ("2", 0),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(encoding, tmp_path):
+    (tmp_path / "p.yaml").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
+    assert read_document(Protocol, tmp_path / "p.yaml") == load_scenario("pour")
+
+
+def test_hazards_follow_the_liquid():
+    protocol = load_scenario("pour")
+    assert protocol.hazards_of("pour_stock", "mixing_beaker") == []
+    assert protocol.hazards_of("place_stock", "mixing_beaker") == ["toxic"]

@@ -1,0 +1,79 @@
+import pytest
+from builders import frame_set
+
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.schema import parse
+from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.rules import RulesConfig
+
+PROTOCOL = parse(
+    Protocol,
+    """
+    name: test
+    reagents: {acid: {hazards: [corrosive]}, bleach: {incompatible_with: [acid]}, water: {}}
+    labware:
+      acid: {contents_ml: {acid: 10}, diameter_m: 0.04}
+      water: {contents_ml: {water: 10}}
+      bleach: {contents_ml: {bleach: 10}}
+    steps:
+      - {id: take, skill: pick, object: acid}
+      - {id: dilute, skill: pour, object: acid, target: water}
+      - {id: rest, skill: wait}
+      - {id: discard, skill: pour, object: water, target: bleach}
+    """,
+    "test",
+)
+
+
+def judge(*steps, holding="", fingers_m=(0.02,), first_sequence=1):
+    """Each step is `id` or `id:phase`."""
+    events = []
+    for sequence, text in enumerate(steps, first_sequence):
+        step_id, _, phase = text.partition(":")
+        events.append(StepEvent(0, "run", step_id, Phase(phase or "approach"), holding, sequence))
+    rules = RulesConfig().build()
+    for finger_m in fingers_m:
+        joints = None if finger_m is None else Joints(0, {"panda_finger_joint1": finger_m})
+        verdict = rules.judge(Observation(frame_set(0, 0), (), (), PROTOCOL, tuple(events), joints))
+    return verdict
+
+
+@pytest.mark.parametrize(
+    ("steps", "options", "expected"),
+    [
+        (["take", "dilute", "rest"], {}, "ok"),
+        (["take", "rest"], {}, "step_omission recoverable go_to_step"),
+        (["dilute:act"], {}, "step_omission critical"),
+        (["rest"], {"first_sequence": 9}, "ok"),
+        (["take", "dilute", "take"], {}, "sequence_reversal critical"),
+        (["take", "dilute:correct", "take"], {}, "ok"),
+        (["take", "juggle"], {}, "protocol_violation critical"),
+        (["take", "dilute"], {"holding": "bleach"}, "protocol_violation recoverable put_back"),
+        (["take", "dilute", "rest", "discard"], {}, "protocol_violation critical"),
+        (["take", "dilute", "rest", "discard:act"], {}, "protocol_violation catastrophic"),
+    ],
+)
+def test_order_and_mixtures(steps, options, expected):
+    assert words(judge(*steps, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("holding", "fingers_m", "expected"),
+    [
+        ("acid", [0.02], "ok"),
+        ("", [0.0], "ok"),
+        ("acid", [0.0], "grasp_target_misalignment recoverable regrasp"),
+        ("acid", [0.04], "gripper_control_failure recoverable close_gripper"),
+        ("acid", [0.02, 0.0], "object_slippage catastrophic"),
+        ("water", [0.02, 0.0], "object_slippage critical"),
+        ("acid", [None], "unknown"),
+    ],
+)
+def test_the_gripper(holding, fingers_m, expected):
+    assert words(judge("take", holding=holding, fingers_m=fingers_m)) == expected
+
+
+def words(verdict):
+    parts = verdict.failure_type, verdict.severity, verdict.remedy and verdict.remedy.action
+    return " ".join(filter(None, parts)) or verdict.state

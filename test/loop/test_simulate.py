@@ -1,0 +1,60 @@
+"""The shipped model in the loop, on rendered pictures."""
+
+import pytest
+from mcap.reader import make_reader
+from rosbags.highlevel import AnyReader
+
+from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.core.signals import Stop
+from labrobfail_supervisor.loop.simulate import simulate
+from labrobfail_supervisor.recordings.fields import from_message
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.supervision.config import read_config, sim_config_path
+
+
+def supervised(scenario, fault, bag=None):
+    return simulate(Bench(load_scenario(scenario), 0, fault), read_config(sim_config_path()), bag)
+
+
+def test_a_clean_pour_is_left_alone():
+    summary = supervised("pour", "none")
+    assert (summary["success"], summary["corrections"], summary["verdicts"]) == (True, 0, [])
+
+
+@pytest.mark.parametrize(
+    ("scenario", "fault"),
+    [
+        ("pick_place", "grasp_target_misalignment"),
+        ("pick_place", "target_positioning_deviation"),
+        ("pour", "operation_position_error"),
+    ],
+)
+def test_a_miss_is_named_and_corrected_before_it_happens(scenario, fault):
+    summary = supervised(scenario, fault)
+    assert (summary["success"], summary["spilled_ml"]) == (True, 0)
+    assert [verdict["type"] for verdict in summary["verdicts"]] == [fault]
+
+
+def test_a_drop_is_e_stopped_and_recorded_the_same_way_each_time(tmp_path):
+    summary = supervised("pick_place", "object_slippage", tmp_path / "first")
+    assert (summary["stop"]["severity"], summary["stop"]["freeze"]) == ("catastrophic", True)
+    assert {verdict["detector"] for verdict in summary["verdicts"]} == {"rules", "reflex"}
+    assert supervised("pick_place", "object_slippage") == summary
+
+    with AnyReader([tmp_path / "first"]) as bag:
+        last = {c.topic: bag.deserialize(data, c.msgtype) for c, _, data in bag.messages()}
+    assert Decoder().compressed(last["/camera/wrist/image_raw/compressed"].data).shape == (
+        256,
+        256,
+        3,
+    )
+    assert from_message(Stop, last["/supervisor/stop"]).confirmed
+    assert len(last["/joint_states"].position) == 8
+    with next((tmp_path / "first").glob("*.mcap")).open("rb") as file:
+        channels = make_reader(file).get_summary().channels.values()
+    assert {channel.topic.split("/")[1] for channel in channels} == {
+        "camera",
+        "joint_states",
+        "supervisor",
+    }

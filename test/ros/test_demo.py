@@ -1,0 +1,83 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from builders import LABROBFAIL, json_lines, labrobfail
+
+from labrobfail_supervisor.core.signals import Permit, StepEvent
+from labrobfail_supervisor.recordings.footage import read_footage
+
+
+def outcomes(summary):
+    return [(e["success"], e["stopped"], e["corrections"] > 0) for e in summary["episodes"]]
+
+
+def test_the_demo_leaves_alone_corrects_and_stops(tmp_path):
+    [summary] = json_lines(labrobfail("demo", "--json", cwd=tmp_path))
+    assert outcomes(summary) == [(True, False, False), (True, False, True), (False, True, False)]
+    assert summary["episodes"][2]["stop"]["severity"] == "catastrophic"
+    banners = [frame.pixels[5, -5].tolist() for frame in read_footage(tmp_path / summary["video"])]
+    assert len(banners) > 150
+    red, green, _ = banners[-1]
+    assert red > 150 > 50 > green, "the video must end on the stop"
+
+
+def test_without_the_supervisor_the_same_seed_fails(tmp_path):
+    command = ["demo", "--fault", "grasp_target_misalignment", "--no-supervisor", "--json"]
+    [summary] = json_lines(labrobfail(*command, cwd=tmp_path))
+    assert (summary["success"], summary["corrections"], summary["verdicts"]) == (False, 0, [])
+
+
+def test_ctrl_c_leaves_no_process_behind(tmp_path):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
+    with subprocess.Popen([*LABROBFAIL, "demo"], **options) as demo:
+        next(line for line in demo.stdout if "step pick_acid" in line)
+        tasks = Path(f"/proc/{demo.pid}/task").iterdir()
+        nodes = [pid for task in tasks for pid in (task / "children").read_text().split()]
+        demo.send_signal(signal.SIGINT)
+        _, errors = demo.communicate(timeout=60)
+    assert (len(nodes), demo.returncode, "Traceback" in errors) == (3, 130, False)
+    assert not any(Path(f"/proc/{pid}").exists() for pid in nodes)
+
+
+def test_a_wheel_built_from_a_git_url_runs_outside_the_checkout(tmp_path):
+    checkout = Path(__file__).parents[2]
+    plain = {
+        k: v
+        for k, v in os.environ.items()
+        if k not in ("LD_LIBRARY_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE")
+    }
+
+    def run(*command):
+        result = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr[-3000:]
+        return result
+
+    run(sys.executable, "-m", "venv", "venv")
+    pip = ["venv/bin/python", "-m", "pip"]
+    run(*pip, "wheel", "--no-deps", f"git+{checkout.as_uri()}")
+    [wheel] = tmp_path.glob("*.whl")
+    run(*pip, "install", "--no-compile", "-c", checkout / "constraints.txt", f"{wheel}[demo]")
+    [summary] = json_lines(run("venv/bin/labrobfail", "demo", "--once", "--json"))
+    assert summary["success"]
+    shutil.rmtree(tmp_path / "venv")
+
+
+@pytest.mark.skipif(not shutil.which("ros2"), reason="needs ros2 launch and a sourced colcon build")
+@pytest.mark.parametrize("name", ["sim", "supervisor"])
+def test_the_launch_file_runs(cell, name):
+    command = ["ros2", "launch", "labrobfail_supervisor", f"{name}.launch.py"]
+    with subprocess.Popen([*command, f"state_dir:={cell.folder}"]) as launch:
+        try:
+            if name == "sim":
+                cell.wait_for(StepEvent, phase="finished")
+                assert cell.truth()["problems"] == []
+            else:
+                assert "camera camera sends no frames" in cell.wait_for(Permit).reason
+        finally:
+            launch.send_signal(signal.SIGINT)
+    assert launch.returncode == 0
