@@ -113,6 +113,13 @@ class Cell:
         elapsed_s = (time_ns(after.header.stamp) - time_ns(before.header.stamp)) * 1e-9
         return np.abs(np.subtract(after.position, before.position)[:7]).max() / elapsed_s
 
+    def strike_in_motion(self, name, number, speed_rad_s=0.15):
+        """Signal a process once the arm is that fast, and give the time until it was at rest."""
+        self.wait(lambda: self.speed_rad_s() > speed_rad_s)
+        sent_ns = self.send(name, number)
+        self.spin(1.6)
+        return self.time_to_rest_s(sent_ns)
+
     def time_to_rest_s(self, since_ns):
         """Until every joint was within 2 mrad of where it is now, by the bench's own stamps."""
         final = np.array(self.joints[-1].position[:7])

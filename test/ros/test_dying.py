@@ -9,30 +9,19 @@ from labrobfail_supervisor import srv
 from labrobfail_supervisor.core.signals import GateState, StepEvent, Stop
 
 # The promise is 0.5 s. The stepped tests hold the logic to it and benchmarks/halt.py measures it;
-# here a busy machine gets some room, though far less than the motion had left to run.
+# here a busy machine gets some room.
 HALT_DEADLINE_S = 0.8
-
-
-def halts(cell, victim, number):
-    cell.wait(lambda: cell.speed_rad_s() < 0.05)
-    cell.wait(lambda: cell.speed_rad_s() > 0.12)
-    sent_ns = cell.send(victim, number)
-    cell.spin(1.6)
-    return 0 < cell.time_to_rest_s(sent_ns) < HALT_DEADLINE_S
 
 
 def test_a_frozen_or_killed_supervisor_halts_the_arm(cell):
     cell.start_sim()
-    cell.wait_for(StepEvent, step_id="pick_acid", phase="inspect")
-    assert halts(cell, "supervisor", signal.SIGSTOP)
+    cell.wait_for(StepEvent, step_id="pick_acid", phase="leave")
+    assert 0 < cell.strike_in_motion("supervisor", signal.SIGSTOP) < HALT_DEADLINE_S
     assert cell.last(GateState).motion == "holding"
     cell.send("supervisor", signal.SIGCONT)
 
     cell.wait_for(StepEvent, step_id="place_acid")
-    cell.wait(lambda: cell.speed_rad_s() > 0.12)
-    sent_ns = cell.send("supervisor", signal.SIGKILL)
-    cell.spin(1.6)
-    assert 0 < cell.time_to_rest_s(sent_ns) < HALT_DEADLINE_S
+    assert 0 < cell.strike_in_motion("supervisor", signal.SIGKILL) < HALT_DEADLINE_S
 
     cell.restart("supervisor")
     assert cell.wait_for(GateState, motion="stopped").stop.rule == "unclean_start"
@@ -44,8 +33,8 @@ def test_a_frozen_or_killed_supervisor_halts_the_arm(cell):
 @pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "killed"])
 def test_a_dead_executor_halts_the_arm_and_latches(cell, number):
     cell.start_sim()
-    cell.wait_for(StepEvent, step_id="pick_acid", phase="inspect")
-    assert halts(cell, "executor", number)
+    cell.wait_for(StepEvent, step_id="pick_acid", phase="leave")
+    assert 0 < cell.strike_in_motion("executor", number) < HALT_DEADLINE_S
     assert cell.wait_for(Stop, confirmed=True).rule == "gate_silent"
     if number == signal.SIGSTOP:
         cell.forget()

@@ -48,6 +48,11 @@ def test_a_value_survives_the_wire(value):
     assert from_message(type(value), received) == value
 
 
+def test_any_text_can_be_sent():
+    sent = serialize_message(fill(msg.Remedy(), {"text": "5 \u00b5l\0 \ud800"}))
+    assert deserialize_message(sent, msg.Remedy).text == "5 \u00b5l ?"
+
+
 def test_any_number_goes_out_as_a_float():
     sent = serialize_message(fill(Vector3(), {"x": 1, "y": np.float32(1.5)}))
     assert deserialize_message(sent, Vector3) == Vector3(x=1.0, y=1.5)

@@ -1,0 +1,31 @@
+"""The time from killing or freezing a process to the arm's standstill, through real processes.
+
+PYTHONPATH=test .venv/bin/python benchmarks/halt.py
+"""
+
+import signal
+from itertools import product
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from cell import running_cell
+
+from labrobfail_supervisor.core.signals import StepEvent
+
+SPEEDS_RAD_S = (0.15, 0.25, 0.35, 0.4, 0.45)
+
+
+def halt_s(victim: str, number: int, speed_rad_s: float) -> float:
+    with TemporaryDirectory() as folder, running_cell(Path(folder)) as cell:
+        cell.start_sim()
+        cell.wait_for(StepEvent, step_id="place_acid")
+        return cell.strike_in_motion(victim, number, speed_rad_s)
+
+
+if __name__ == "__main__":
+    for victim, number in product(("supervisor", "executor"), (signal.SIGKILL, signal.SIGSTOP)):
+        times_ms = [1000 * halt_s(victim, number, speed) for speed in SPEEDS_RAD_S]
+        print(
+            f"{victim} {number.name}: median {median(times_ms):.0f} ms, worst {max(times_ms):.0f} ms"
+        )

@@ -1,0 +1,9 @@
+"""Counts as the docs give them."""
+
+from scipy.stats import binomtest
+
+
+def rate(outcomes: list[bool]) -> str:
+    """With a 95% Wilson interval."""
+    low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+    return f"{sum(outcomes)}/{len(outcomes)} ({100 * low:.0f} to {100 * high:.0f}%)"
