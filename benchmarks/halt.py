@@ -26,6 +26,4 @@ def halt_s(victim: str, number: int, speed_rad_s: float) -> float:
 if __name__ == "__main__":
     for victim, number in product(("supervisor", "executor"), (signal.SIGKILL, signal.SIGSTOP)):
         times_ms = [1000 * halt_s(victim, number, speed) for speed in SPEEDS_RAD_S]
-        print(
-            f"{victim} {number.name}: median {median(times_ms):.0f} ms, worst {max(times_ms):.0f} ms"
-        )
+        print(f"| {victim}, {number.name} | {median(times_ms):.0f} ms | {max(times_ms):.0f} ms |")

@@ -55,7 +55,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
             raise InputError("autostart needs the protocol parameter")
         self._core = Executor(runtime.unique_name("executor"), config)
         self._asked: Any = None
-        self._reported = ""
+        self._reported = self._progress = ""
 
         self._outlet = messages.Outlet(self, StepEvent, CorrectionResult, GateState)
         self._arm = self.create_publisher(JointTrajectory, config.joint_trajectory, 1)
@@ -107,11 +107,21 @@ class ExecutorNode(Node):  # type: ignore[misc]
                 self._inspect(output)
             else:
                 self._outlet.publish(output)
-            if isinstance(output, GateState):
+            if isinstance(output, StepEvent):
+                self._log_progress(output)
+            elif isinstance(output, GateState):
                 self._on_gate_state(output)
         if self._core.gate.stop != self._stored:
             self._stored = self._core.gate.stop
             self._store.save(StoredLatch(stop=self._stored))
+
+    def _log_progress(self, event: StepEvent) -> None:
+        progress = f"{event.run_id}: " + (
+            event.phase if event.ends_run else f"step {event.step_id}"
+        )
+        if progress != self._progress:
+            self._progress = progress
+            self.get_logger().info(progress)
 
     def _on_gate_state(self, state: GateState) -> None:
         report = f"gate {state.motion}" + (f": {state.reason}" if state.reason else "")
@@ -124,7 +134,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
         if self._autostart and ready and self._protocol:
             self._autostart = False
             try:
-                self.get_logger().info(f"started {self._core.start(self._protocol, now_of(self))}")
+                self._core.start(self._protocol, now_of(self))
             except InputError as error:
                 self.get_logger().error(f"cannot start: {error}")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -35,4 +35,6 @@ def _node(process: Process, namespace: str) -> Any:
         namespace=namespace or None,
         parameters=[parameters] if parameters else None,
         output="screen",
+        # The other two are built to outlive each other, but without the bench there is no cell.
+        on_exit=Shutdown() if process.name == "bench" else None,
     )

@@ -239,7 +239,7 @@ class Pipeline:
         reason = f"stopped: {stop.reason}" if stop else "; ".join(self.blind_spots(now))
         correction_id = ""
         if correction and not reason:
-            reason = f"correcting: {correction.remedy.text or correction.remedy.action}"
+            reason = correction.remedy.text or f"a correction: {correction.remedy.action}"
             correction_id = correction.correction_id
         event = self.progress.event
         where = (event.run_id, event.step_id) if event else ("", "")
