@@ -10,7 +10,8 @@ permit_timeout_s: 0.25         # No permit for this long is a hold. Braking take
 joint_timeout_s: 0.3           # No joint states for this long freezes the arm.
 
 speed_m_s: 0.4                 # Peak speed of the gripper's tip.
-joint_speed_rad_s: 2.0         # Peak speed of any joint.
+joint_speed_rad_s: 2.0         # Peak speed of any joint,
+safe_stop_speed_rad_s: 2.0     # and when a pour is turned upright, which must take under 3 s.
 collision_error_rad: 0.06      # A joint this far off its trajectory is taken for a collision.
 
 workspace:                     # The tip's goals must lie in this box, in the base frame.

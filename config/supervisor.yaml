@@ -28,7 +28,7 @@ detectors:                     # A detector runs if it is listed.
     # Every detector has these six keys:
     required: true             # If it says unknown or nothing, hold the arm; else only alert.
     advisory: false            # Its failures only alert. Implies that it is not required.
-    max_age_s: 1.0             # How old the evidence of its last verdict may be. vlm: 45.
+    max_age_s: 1.0             # How old the evidence of its last verdict may be. vlm: 30.
     confirmations: 2           # Like verdicts in a row before one counts. reflex: 3, vlm: 1.
     when: always               # Or inspection: only when the executor asks before acting.
     steps: []                  # Only in these steps. Empty means all.
@@ -46,7 +46,8 @@ detectors:                     # A detector runs if it is listed.
   #   url: http://127.0.0.1:8000/v1      # No default.
   #   model: ""                # Empty for the first that the server lists.
   #   api_key_env: LABROBFAIL_VLM_API_KEY
-  #   deadline_s: 20           # Keep max_age_s above twice this.
+  #   deadline_s: 14           # Keep max_age_s, and each step's max_hold_s, above twice this:
+  #                            # an inspection waits behind the request in flight.
   #   tile_px: 256             # The side of one view in the grid.
   #   max_tokens: 320
 

@@ -31,16 +31,16 @@ class Scripted:
 
 
 class Rig:
-    def __init__(self, scenario="pick_place", fault="none", mode="enforce", seed=0, **config):
+    def __init__(self, scenario="pick_place", fault="none", mode="enforce", executor=(), **config):
         detectors = {"rules": {}, "reflex": {"confirmations": 1}}
         config = {"cameras": {"front": {"topic": "front"}}, "detectors": detectors, **config}
         self.eye = Scripted()
         self.pipeline = Pipeline("s", SupervisorConfig(**config), detectors={"reflex": self.eye})
         self.responder = self.pipeline.responder
         protocol = load_scenario(scenario) if isinstance(scenario, str) else scenario
-        self.bench = Bench(protocol, seed, fault)
+        self.bench = Bench(protocol, 0, fault)
         self.episode = Episode(
-            self.bench, self.pipeline, None, self._wire, ExecutorConfig(mode=mode)
+            self.bench, self.pipeline, None, self._wire, ExecutorConfig(mode=mode, **dict(executor))
         )
         self.executor = self.episode.executor
         self.lost = ()
@@ -124,10 +124,8 @@ class Rig:
         self.until(lambda: len(self.eye.seen) > count)
         self.eye.verdict = OK
 
-    def reset(self, **override):
-        override = {"reason": "", "override_s": 0.0, **override}
-        standing = self.pipeline.standing_failures(self.now)
-        self.responder.reset("operator", standing, now=self.now, **override)
+    def reset(self, reason="", override_s=0.0):
+        self.pipeline.reset("operator", reason, override_s, self.now)
 
     def release(self, resumption="continue"):
         self.responder.latch.acknowledge("operator")

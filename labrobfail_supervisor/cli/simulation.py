@@ -40,6 +40,9 @@ def demo(
     """
     import cv2
 
+    from labrobfail_supervisor.execution.config import ExecutorConfig
+    from labrobfail_supervisor.execution.kinematics import HOME
+    from labrobfail_supervisor.execution.planner import Planner
     from labrobfail_supervisor.recordings.footage import VideoWriter
     from labrobfail_supervisor.ros.demo import run_episode
     from labrobfail_supervisor.sim.bench import Bench
@@ -50,6 +53,7 @@ def demo(
     faults = [fault or "none"] if once or fault else list(map(str, _TOUR))
     # Whatever is wrong with the input is found before any process starts.
     protocol = load_scenario(scenario)
+    Planner(ExecutorConfig()).rehearse(protocol, HOME)
     for name in faults:
         Bench(protocol, seed, name)
     if config:

@@ -15,6 +15,7 @@ from labrobfail_supervisor.core.frames import Frame, Pixels
 from labrobfail_supervisor.core.schema import Section
 
 SKEW_LIMIT_S = 1.0
+JUMP_BACK_S = 0.25
 DRIFT_ALLOWANCE = 1e-3
 COVERED_CONTRAST = 3.0
 
@@ -57,6 +58,7 @@ class Camera:
         self.clock_note = ""
         self._previous: Pixels | None = None
         self._last_stamp_ns: int | None = None
+        self._stamps_advance = False
         self._offset_s: float | None = None
         self._heard_s = -math.inf
         self._good_s = -math.inf
@@ -106,7 +108,8 @@ class Camera:
 
     def _capture_time(self, stamp_ns: int, now: Now) -> float:
         last_ns, self._last_stamp_ns = self._last_stamp_ns, stamp_ns
-        if stamp_ns in (0, last_ns):
+        self._stamps_advance |= last_ns is not None and stamp_ns > last_ns
+        if stamp_ns == 0 or (stamp_ns == last_ns and not self._stamps_advance):
             self.clock_note = "its stamps are zero or stand still, so arrival times are used"
             self._last_stamp_ns = stamp_ns or None
             return now.monotonic_s
@@ -114,8 +117,9 @@ class Camera:
         offset_s = stamp_ns * 1e-9 - now.monotonic_s
         # Whose clock the camera keeps is settled only at a start or a jump. A camera that merely
         # falls behind therefore shows as late, and is not excused as skewed.
-        if last_ns is None or stamp_ns < last_ns or (self._offset_s is None and age_s < -0.05):
-            self.counts["time_jumps"] += last_ns is not None and stamp_ns < last_ns
+        jumped = last_ns is not None and (last_ns - stamp_ns) * 1e-9 > JUMP_BACK_S
+        self.counts["time_jumps"] += jumped
+        if last_ns is None or jumped or (self._offset_s is None and age_s < -0.05):
             self._offset_s = None if -0.05 <= age_s <= SKEW_LIMIT_S else offset_s
         if self._offset_s is None:
             self.clock_note = ""

@@ -35,6 +35,9 @@ class Gate:
 
     def on_stop(self, stop: Stop) -> bool:
         """Latch or release. True if this released the gate, which takes naming its own stop."""
+        if not stop.stop_id:
+            # Someone else's stop, sent by hand. Without an id no release could ever name it.
+            stop = replace(stop, stop_id=next(self._ids))
         if stop.stage is Stage.RELEASED:
             self._released.extend(name for name in stop.covers if name not in self._released)
             if self.stop and self.stop.stop_id in stop.covers:

@@ -12,6 +12,16 @@ class RefusedError(InputError):
     """An operator's act is not allowed now. The message says why."""
 
 
+def _to_show(old: Stop, new: Stop) -> Stop:
+    """The graver. But a gate in shadow mode heeds only some stops, and those must stay in view."""
+    first, second = sorted(
+        (old, new), key=lambda stop: (not stop.acts_in_shadow, -stop.severity.rank)
+    )
+    if second.severity.rank > first.severity.rank:
+        return replace(first, reason=f"{first.reason}; also {second.reason}")
+    return first
+
+
 class Latch:
     """latched -> acknowledged -> reset -> released. Any new cause goes back to latched.
 
@@ -29,15 +39,17 @@ class Latch:
         return self.latest if self.latest and self.latest.stage is not Stage.RELEASED else None
 
     def trip(self, new: Stop) -> None:
-        """Latch. Of two stops in force the graver is shown, and one release ends both."""
+        """Latch. One release ends all the stops that are in force."""
         old = self.stop
-        if new.stop_id in self.released or (old and new.stop_id in old.covers):
+        if new.stop_id in self.released:
+            # A gate that was down missed that release, so the next one must name its stop too.
+            if self.latest and new.stop_id not in self.latest.covers:
+                self.latest = replace(self.latest, covers=(*self.latest.covers, new.stop_id))
+            return
+        if old and new.stop_id in old.covers:
             return
         covers = (*(old.covers if old else ()), new.stop_id)
-        shown = new
-        if old and old.stage is not Stage.RESET and old.severity.rank >= new.severity.rank:
-            # A gate in shadow mode would never hear of this one if the other stayed on show.
-            shown = new if new.acts_in_shadow and not old.acts_in_shadow else old
+        shown = new if old is None or old.stage is Stage.RESET else _to_show(old, new)
         self.latest = replace(
             shown,
             stage=Stage.LATCHED,

@@ -10,6 +10,9 @@ from enum import StrEnum
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
 
+LONGEST_SAFE_STOP_S = 3.0
+"""The executor plans none that is longer, and the supervisor waits for none that is."""
+
 
 class Phase(StrEnum):
     APPROACH = "approach"

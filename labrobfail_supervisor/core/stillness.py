@@ -1,43 +1,52 @@
 """Whether the arm is at rest, from positions alone: many drivers publish no velocities."""
 
 import math
-from collections.abc import Mapping
 
 from labrobfail_supervisor.core.signals import Joints
 
 
 class Stillness:
-    """At rest means that no joint has left a small band for `SETTLE_S`."""
+    """At rest means that no joint but `ignored` has left a small band for `SETTLE_S`.
+
+    An arm and its gripper often publish separately on one topic, so each joint has its own age.
+    """
 
     BAND_RAD = 0.003
     SETTLE_S = 0.12
 
     def __init__(self, max_age_s: float, ignored: str = "") -> None:
-        self._ignored = ignored
-        self._max_age_s = max_age_s
-        self.joints: Joints | None = None
         self.moved_s = -math.inf
-        self._received_s = -math.inf
+        self._max_age_s = max_age_s
+        self._ignored = ignored
+        self._stamp_ns = 0
+        self._readings: dict[str, tuple[float, float]] = {}
         self._anchor: dict[str, float] = {}
+        self._anchored_s = math.inf
 
     def add(self, joints: Joints, now_s: float) -> None:
-        """Take a reading. One with a NaN in it is no reading."""
-        if not joints.positions or not all(map(math.isfinite, joints.positions.values())):
-            return
-        # An arm and its gripper often publish on one topic, in separate messages.
-        known: Mapping[str, float] = self.joints.positions if self.joints else {}
-        self.joints = Joints(joints.stamp_ns, {**known, **joints.positions})
-        self._received_s = now_s
-        if any(
-            abs(position - self._anchor.get(name, math.inf)) > self.BAND_RAD
-            for name, position in joints.positions.items()
-            if name != self._ignored
-        ):
-            self._anchor = dict(self.joints.positions)
+        """Take a reading. A NaN is no reading."""
+        positions = {name: q for name, q in joints.positions.items() if math.isfinite(q)}
+        self._stamp_ns = joints.stamp_ns
+        self._readings.update((name, (q, now_s)) for name, q in positions.items())
+        positions.pop(self._ignored, None)
+        moved = any(abs(q - self._anchor.get(n, q)) > self.BAND_RAD for n, q in positions.items())
+        if moved or not positions.keys() <= self._anchor.keys():
+            self._anchor.update(positions)
+            self._anchored_s = now_s
+        if moved:
             self.moved_s = now_s
 
+    def joints(self, now_s: float) -> Joints:
+        """Those whose readings are fresh."""
+        fresh = {n: q for n, (q, at_s) in self._readings.items() if now_s - at_s <= self._max_age_s}
+        return Joints(self._stamp_ns, fresh)
+
     def fresh(self, now_s: float) -> bool:
-        return now_s - self._received_s <= self._max_age_s
+        return now_s - self._oldest_s <= self._max_age_s
 
     def at_rest(self, now_s: float) -> bool:
-        return self.fresh(now_s) and self._received_s - self.moved_s >= self.SETTLE_S
+        return self.fresh(now_s) and self._oldest_s - self._anchored_s >= self.SETTLE_S
+
+    @property
+    def _oldest_s(self) -> float:
+        return min((self._readings[name][1] for name in self._anchor), default=-math.inf)

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from labrobfail_supervisor.core.buffer import Keyframe
+from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.schema import Section
@@ -26,6 +27,13 @@ class DetectorConfig(Section):
     confirmations: int = Field(default=1, ge=1, le=30)
     when: Literal["always", "inspection"] = "always"
     steps: tuple[str, ...] = ()
+
+    def unknown_step(self, protocol: Protocol | None) -> str:
+        """The complaint, if `steps` names one that never comes, which turns the detector off."""
+        known = [step.id for step in protocol.steps] if protocol else self.steps
+        return next(
+            (not_one_of("step", name, known) for name in self.steps if name not in known), ""
+        )
 
 
 @dataclass(frozen=True)

@@ -77,11 +77,11 @@ def restart(run: Run, hand: Hand, step_index: int) -> Amendment:
         if index >= step_index:
             raise InputError(f"that would repeat the irreversible '{run.protocol.steps[index].id}'")
     if run.protocol.steps[step_index].skill == "pick":
-        _require_safe_to_open(hand)
+        require_safe_to_open(hand)
     return Amendment(restart_at=step_index)
 
 
-def _require_safe_to_open(hand: Hand) -> None:
+def require_safe_to_open(hand: Hand) -> None:
     if hand.loaded and not hand.supported:
         raise InputError("that would open a loaded gripper in the air")
 
@@ -94,6 +94,8 @@ def _require_pick(run: Run) -> None:
 def _move(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     offset_m, turn_rad = np.array(remedy.translation_m), np.array(remedy.rotation_rad)
     goal = hand.pose.moved(offset_m, Rotation.from_rotvec(turn_rad))
+    if hand.loaded and not run.belief.is_level(goal):
+        raise InputError("that would tilt the vessel in the hand")
     return Amendment([Reach(Phase.CORRECT, goal)], offset_m, turn_rad)
 
 
@@ -108,7 +110,7 @@ def _regrasp(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
 
 
 def _open_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
-    _require_safe_to_open(hand)
+    require_safe_to_open(hand)
     return Amendment([Grip(Phase.CORRECT)])
 
 
@@ -149,8 +151,8 @@ def _put_back(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     picks = [index for index, step in enumerate(steps) if step.skill == "pick"]
     if not (run.belief.holding and hand.loaded and picks):
         raise InputError("nothing is in the hand")
-    held = run.step.model_copy(update={"object": run.belief.holding})
-    vessel, origin_m = run.belief.find(held, "object", "vessel")
+    vessel = run.protocol.labware[run.belief.holding]
+    origin_m = (run.belief.grasped_at or hand.pose).position_m * [1, 1, 0]
     way: list[Move] = [m for m in set_down(vessel, origin_m, run.belief) if not isinstance(m, Look)]
     if isinstance(above := way[0], Reach):
         rise_m = max(above.pose.position_m[2] - hand.pose.position_m[2], 0.0)

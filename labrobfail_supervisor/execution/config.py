@@ -31,6 +31,7 @@ class ExecutorConfig(Document):
     joint_timeout_s: float = Field(default=0.3, gt=0, le=2)
     speed_m_s: float = Field(default=0.4, gt=0, le=1)
     joint_speed_rad_s: float = Field(default=2.0, gt=0, le=2.6)
+    safe_stop_speed_rad_s: float = Field(default=2.0, gt=0, le=2.6)
     collision_error_rad: float = Field(default=0.06, gt=0)
     workspace: Workspace = Workspace()
     corrections: CorrectionLimits = CorrectionLimits()

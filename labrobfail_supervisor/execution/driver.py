@@ -26,17 +26,22 @@ class Driver:
 
     def on_joints(self, joints: Joints, now_s: float) -> None:
         """Only a message with all of the arm's joints shows that the arm is being heard."""
-        if all(name in joints.positions for name in JOINT_NAMES[:FINGER]):
-            self.stillness.add(joints, now_s)
-        known = self.stillness.joints.positions if self.stillness.joints else {}
-        for index, name in enumerate(JOINT_NAMES):
-            position = joints.positions.get(name, known.get(name, np.nan))
+        known = {name: joints.positions[name] for name in JOINT_NAMES if name in joints.positions}
+        if all(np.isfinite(known.get(name, np.nan)) for name in JOINT_NAMES[:FINGER]):
+            self.stillness.add(Joints(joints.stamp_ns, known), now_s)
+        for name, position in known.items():
             if np.isfinite(position):
-                self.measured[index] = position
+                self.measured[JOINT_NAMES.index(name)] = position
+
+    @property
+    def ajar(self) -> bool:
+        """The fingers are neither open nor shut, so something may be between them."""
+        return bool(FINGER_MARGIN_M < self.measured[FINGER] < OPEN_M - FINGER_MARGIN_M)
 
     @property
     def loaded(self) -> bool:
-        return bool(FINGER_MARGIN_M < self.measured[FINGER] < OPEN_M - FINGER_MARGIN_M)
+        """Something keeps the fingers from closing as far as they were told to."""
+        return self.ajar and bool(self.commanded[FINGER] < self.measured[FINGER] - FINGER_MARGIN_M)
 
     @property
     def displaced(self) -> bool:

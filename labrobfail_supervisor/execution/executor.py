@@ -23,7 +23,7 @@ from labrobfail_supervisor.core.signals import (
     StepEvent,
     Stop,
 )
-from labrobfail_supervisor.execution.actions import Hand, restart
+from labrobfail_supervisor.execution.actions import Hand, require_safe_to_open, restart
 from labrobfail_supervisor.execution.checkpoint import Checkpoint
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.corrector import Corrector
@@ -72,20 +72,28 @@ class Executor:
 
     def start(self, protocol: Protocol, now: Now) -> str:
         """Begin a run and give its id. Raises InputError, with the reason, if it cannot."""
+        self.require_ready(now)
+        self.planner.rehearse(protocol, self.driver.measured.copy())
+        return self.start_rehearsed(protocol, now)
+
+    def require_ready(self, now: Now) -> None:
         if self.run or self.moving:
             raise InputError("a run is under way; abort it first")
         if self.gate.stop:
             raise InputError(f"the gate is latched: {self.gate.stop.reason}")
         if not self.driver.stillness.at_rest(now.monotonic_s):
             raise InputError("joint states do not show the arm at rest")
-        if self.driver.loaded:
+        if self.driver.ajar:
             raise InputError("the gripper holds something; clear it in maintenance mode")
-        self.planner.rehearse(protocol, self.driver.measured.copy())
+
+    def start_rehearsed(self, protocol: Protocol, now: Now) -> str:
+        """For a caller that must go on ticking while a long protocol is rehearsed elsewhere."""
+        self.require_ready(now)
         self.driver.adopt_measured()
         self.driver.commanded[FINGER] = min(max(self.driver.measured[FINGER], 0.0), OPEN_M)
         self._runs += 1
         self.run = Run(f"{self._name}-run-{self._runs}", protocol)
-        protocol_yaml = protocol.model_dump_json(exclude_defaults=True)
+        protocol_yaml = protocol.model_dump_json(exclude_unset=True)
         self._event = StepEvent(0, self.run.run_id, "", protocol_yaml=protocol_yaml)
         return self.run.run_id
 
@@ -128,6 +136,10 @@ class Executor:
         fresh = self.driver.stillness.fresh(now.monotonic_s)
         if fresh and self.driver.blocked:
             self._yield_to_obstacle(now)
+        elif not fresh and self._tilted:
+            # Were this only a hold, the vessel would turn upright whenever the joints came back.
+            reason = "joint states went stale in mid-pour"
+            self.gate.trip(Source.ARM, "stale_joints", reason, now, freeze=True)
         clearance = self.gate.update(now, fresh, self.run.step.max_hold_s if self.run else None)
         self._review_correction(clearance, now)
         if clearance.motion is not Motion.RUNNING:
@@ -144,6 +156,10 @@ class Executor:
         out, self._out = [*self._out, *self.corrector.results], []
         self.corrector.results.clear()
         return out
+
+    @property
+    def _tilted(self) -> bool:
+        return self.moving and (self._playing is None or isinstance(self._playing, Tilt))
 
     def _yield_to_obstacle(self, now: Now) -> None:
         reason = "the arm does not follow its trajectory: it may have hit something"
@@ -203,11 +219,15 @@ class Executor:
             self._advance(run, now)
 
     def _begin(self, move: Move, run: Run, aimed: bool) -> None:
-        self.driver.stream = self.planner.plan(move, self.driver.commanded, run if aimed else None)
-        self._playing = move
+        if isinstance(move, Tilt):
+            run.note_tilt()
         # A vessel stops counting as held before the fingers open, and starts once they have closed.
         if isinstance(move, Grip) and not move.labware:
-            self.planner.note_grip(move, self.driver.commanded, run)
+            hand = self._hand(run)
+            require_safe_to_open(hand)
+            run.note_grip(move, hand.pose, hand.loaded and bool(run.belief.holding))
+        self.driver.stream = self.planner.plan(move, self.driver.commanded, run if aimed else None)
+        self._playing = move
 
     def _look(self, run: Run, at_rest: bool, now: Now) -> None:
         run.check_hand()
@@ -229,7 +249,7 @@ class Executor:
         self._out.append(self.driver.advance(stream, now.monotonic_s))
         if stream.finished:
             if run and isinstance(move, Grip) and move.labware:
-                self.planner.note_grip(move, self.driver.commanded, run)
+                run.note_grip(move, self._hand(run).pose, loaded=True)
             if self.corrector.detour and move is self.corrector.detour[0]:
                 self.corrector.detour.popleft()
             elif run and move is run.move:
@@ -251,9 +271,8 @@ class Executor:
         self.checkpoint.leave()
 
     def _hand(self, run: Run) -> Hand:
-        joints = self.driver.commanded
-        pose = self.planner.kinematics.pose(joints)
-        return Hand(pose, self.driver.loaded, self.planner.is_supported(joints, run))
+        pose = self.planner.kinematics.pose(self.driver.commanded)
+        return Hand(pose, self.driver.loaded, run.belief.is_supported(pose))
 
     def _emit_event(self, run: Run, phase: Phase, now: Now) -> None:
         """Send a change at once, and repeat it so that a restarted supervisor learns of it."""

@@ -16,6 +16,7 @@ GRASP_PITCH_RAD = np.radians(35)
 GRASP_BELOW_RIM_M = 0.035
 STANDOFF_M = 0.07
 CLEARANCE_M = 0.035
+LEVEL_RAD = 0.12
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Belief:
 
     protocol: Protocol
     holding: str = ""
+    grasped_at: Pose | None = None
     moved: dict[str, Array] = field(default_factory=dict)
 
     def find(self, step: Step, role: str, kind: str) -> tuple[Labware, Array]:
@@ -83,6 +85,16 @@ class Belief:
         if role == "object" and not 0.015 <= labware.diameter_m <= 2 * OPEN_M - 0.015:
             raise InputError(f"'{name}' needs a diameter_m from 0.015 to 0.065 to be gripped")
         return labware, self.moved.get(name, np.array([*labware.position_m, 0.0]))
+
+    def is_level(self, hand: Pose) -> bool:
+        """Whether a vessel in the hand is as upright as when it was taken."""
+        turn = hand.rotation * (self.grasped_at or hand).rotation.inv()
+        return bool(turn.apply(UP)[2] >= np.cos(LEVEL_RAD))
+
+    def is_supported(self, hand: Pose) -> bool:
+        """Whether it also stands on the bench, so that letting go would not drop it."""
+        rise_m = hand.position_m[2] - (self.grasped_at or hand).position_m[2]
+        return self.is_level(hand) and bool(rise_m <= 0.004)
 
     @property
     def carry_height_m(self) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.kinematics import (
     FINGER,
@@ -14,7 +15,6 @@ from labrobfail_supervisor.execution.kinematics import (
     UnreachableError,
 )
 from labrobfail_supervisor.execution.moves import (
-    GRASP_BELOW_RIM_M,
     Dwell,
     Grip,
     Look,
@@ -51,6 +51,11 @@ class Planner:
             case Tilt():
                 poses = [run.aimed(pose) if run else pose for pose in move.poses]
                 path = self._path(start, poses, poses)
+                if path.least_duration_s(self._config.safe_stop_speed_rad_s) > LONGEST_SAFE_STOP_S:
+                    raise InputError(
+                        f"turning upright would take over {LONGEST_SAFE_STOP_S:g} s; "
+                        "raise safe_stop_speed_rad_s"
+                    )
                 least_s = path.least_duration_s(self._config.joint_speed_rad_s)
                 out_s, back_s = max(move.out_s, least_s), max(move.back_s, least_s)
                 return Stream(path, [(out_s, 1.0), (move.dwell_s, 1.0), (back_s, 0.0)])
@@ -62,25 +67,9 @@ class Planner:
                 return Stream(Path(np.array([start, start])), [(INSTANT_S, 1.0)])
 
     def safe_stop(self, tilt: Stream) -> Stream:
-        """Back along the path that was planned for the tilt, as fast as the joints may go."""
-        duration_s = tilt.progress * tilt.path.least_duration_s(self._config.joint_speed_rad_s)
+        """Back along the path that was planned for the tilt."""
+        duration_s = tilt.progress * tilt.path.least_duration_s(self._config.safe_stop_speed_rad_s)
         return Stream(tilt.path, [(max(duration_s, 0.2), 0.0)], start=tilt.progress)
-
-    def note_grip(self, grip: Grip, joints: Array, run: Run) -> None:
-        """Bring the run's belief up to date with a grip made or released at `joints`."""
-        released = run.belief.holding
-        if released and not grip.labware:
-            tip_m = self.kinematics.pose(joints).position_m
-            run.belief.moved[released] = np.array([tip_m[0], tip_m[1], 0.0])
-        run.belief.holding = grip.labware
-
-    def is_supported(self, joints: Array, run: Run) -> bool:
-        """Whether the vessel in the hand is low enough to be standing on the bench."""
-        name = run.belief.holding or run.step.object
-        if not name:
-            return False
-        standing_m = run.protocol.labware[name].height_m - GRASP_BELOW_RIM_M
-        return bool(self.kinematics.pose(joints).position_m[2] <= standing_m + 0.004)
 
     def rehearse(self, protocol: Protocol, start: Array) -> None:
         """Plan the whole protocol, so that one that cannot be run is refused before any motion."""
@@ -94,7 +83,7 @@ class Planner:
                 stream = self.plan(run.move, start, run)
                 start = stream.path.at(0.0 if isinstance(run.move, Tilt) else 1.0)
                 if isinstance(run.move, Grip):
-                    self.note_grip(run.move, start, run)
+                    run.note_grip(run.move, self.kinematics.pose(start), loaded=True)
                 step_id = protocol.steps[min(run.step_index + 1, len(protocol.steps) - 1)].id
                 run.advance()
         except InputError as error:

@@ -9,8 +9,10 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.execution.kinematics import Array, Pose
-from labrobfail_supervisor.execution.moves import Belief, Look, Move
+from labrobfail_supervisor.execution.moves import Belief, Grip, Look, Move
 from labrobfail_supervisor.execution.skills import SKILLS
+
+MOST_TILTS = 3
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Adjustment:
     turn: Rotation = field(default_factory=Rotation.identity)
     labware: str = ""
     attempts: int = 0
+    tilts: int = 0
     distance_m: float = 0.0
     angle_rad: float = 0.0
 
@@ -83,6 +86,33 @@ class Run:
         if self._dwelling_since_s is None:
             self._dwelling_since_s = now_s
         return now_s - self._dwelling_since_s >= duration_s
+
+    def note_grip(self, grip: Grip, hand: Pose, loaded: bool) -> None:
+        """Bring the belief up to date with a grip that has been made, or is about to be let go."""
+        belief, name = self.belief, self.belief.holding
+        belief.holding = grip.labware
+        if grip.labware:
+            belief.grasped_at = belief.grasped_at if name else hand
+            return
+        taken_at, belief.grasped_at = belief.grasped_at or hand, None
+        if not loaded or np.hypot(*(hand.position_m - taken_at.position_m)[:2]) < 0.005:
+            return
+        belief.moved[name] = hand.position_m * [1, 1, 0]
+        # Its place is now known exactly, so what corrected the old place no longer applies.
+        for index, adjustment in self._adjustments.items():
+            step = self.protocol.steps[index]
+            if step.skill == "pick" and (adjustment.labware or step.object) == name:
+                adjustment.offset_m, adjustment.turn = np.zeros(3), Rotation.identity()
+        if self.step.skill == "pick":
+            self.go_to(self.step_index)
+
+    def note_tilt(self) -> None:
+        """Raise if a pour keeps being broken off. A person who resumes it grants as many again."""
+        self.adjustment.tilts += 1
+        if self.adjustment.tilts > MOST_TILTS:
+            self.adjustment.tilts = 0
+            self.rewind()
+            raise InputError(f"step '{self.step.id}' has been interrupted {MOST_TILTS} times")
 
     def check_hand(self) -> None:
         """Raise unless the hand holds what this step works with."""

@@ -82,9 +82,10 @@ class Episode:
             self.bench.command(message)
         elif isinstance(message, StopCalls):
             self.bench.halt()
-        elif self.pipeline and isinstance(message, Picture):
-            pixels = self._decoder.compressed(message.jpeg)
-            self.pipeline.on_picture(message.camera, pixels, message.stamp_ns, now)
+        elif isinstance(message, Picture):
+            if self.pipeline and message.camera in self.pipeline.config.cameras:
+                pixels = self._decoder.compressed(message.jpeg)
+                self.pipeline.on_picture(message.camera, pixels, message.stamp_ns, now)
         elif self.pipeline and isinstance(message, InspectionRequest):
             self.pipeline.inspect(message, now)
         else:

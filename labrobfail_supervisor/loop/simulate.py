@@ -5,11 +5,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.loop.report import Report
 from labrobfail_supervisor.recordings.bag import BagWriter
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
+from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.sim.truth import assess
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline
@@ -22,9 +24,12 @@ def simulate(
     tell: Callable[[str], None] = lambda line: None,
 ) -> dict[str, Any]:
     """With no `config`, no supervisor runs. The bag holds only what a real cell would give."""
+    for name in config.cameras if config else ():
+        if name not in CAMERAS:
+            raise InputError(f"the config's cameras: {not_one_of('camera', name, CAMERAS)}")
     report = Report()
     with ExitStack() as stack:
-        pipeline = Pipeline("supervisor", config) if config else None
+        pipeline = Pipeline("supervisor", config, protocol=bench.protocol) if config else None
         cameras = stack.enter_context(closing(Cameras(bench))) if config or bag else None
         writer = stack.enter_context(BagWriter(bag)) if bag else None
 

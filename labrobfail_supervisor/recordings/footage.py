@@ -80,11 +80,14 @@ def _read_video(path: Path) -> Iterator[Frame]:
 
 
 class VideoWriter:
-    """H.264 in MP4, which browsers play."""
+    """H.264 in MP4, which browsers play. An earlier file is replaced only by one with frames."""
 
     def __init__(self, path: Path, rate_hz: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("wb")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; name a video file")
+        self._path, self._partial = path, path.with_name(path.name + ".partial")
+        self._file = self._partial.open("wb")
         self._container = av.open(self._file, "w", format="mp4")
         options = {"preset": "ultrafast", "threads": "1"}
         self._stream = self._container.add_stream("h264", rate_hz, options)
@@ -102,3 +105,7 @@ class VideoWriter:
             self._container.mux(self._stream.encode())
         self._container.close()
         self._file.close()
+        if self._sized:
+            self._partial.replace(self._path)
+        else:
+            self._partial.unlink()

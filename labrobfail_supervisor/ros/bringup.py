@@ -14,6 +14,7 @@ Arguments = Mapping[str, tuple[str, str]]
 _SUPERVISOR: Arguments = {
     "config": ("", "The supervisor's config file; config/supervisor.yaml explains it."),
     "taught_model": ("", "A folder from `labrobfail teach`; turns the taught detector on."),
+    "taught_camera": ("", "The camera that it was taught on, if there are several."),
     "vlm_url": ("", "An OpenAI-compatible server; turns the vlm detector on."),
     "vlm_model": ("", "The model to ask for; by default the first that the server lists."),
 }

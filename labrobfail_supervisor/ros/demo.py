@@ -38,7 +38,8 @@ from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.sim.truth import Truth
 from labrobfail_supervisor.srv import StartProtocol
 
-START_WITHIN_S = 90.0
+SLOW_START_S = 12.0
+START_WITHIN_S = 60.0
 AFTERMATH_S = 1.0
 END_CARD_FRAMES = 15
 
@@ -83,7 +84,14 @@ class _Audience:
         self.wait(future.done, name, START_WITHIN_S)
         return future.result()
 
-    def ready(self) -> bool:
+    def await_gate(self) -> None:
+        slow_s = time.monotonic() + SLOW_START_S
+        self.wait(lambda: self._ready() or time.monotonic() > slow_s, "the gate", START_WITHIN_S)
+        if self.report.gate and not self._ready():
+            self._tell(f"waiting for the gate to open: {self.report.gate.reason}")
+        self.wait(self._ready, "the gate to open", START_WITHIN_S)
+
+    def _ready(self) -> bool:
         gate = self.report.gate
         open_and_still = gate is not None and gate.motion is Motion.RUNNING and gate.at_rest
         return open_and_still and len(self._pictures) == len(CAMERAS)
@@ -132,7 +140,7 @@ def run_episode(
         stack.callback(audience.node.destroy_node)
         audience.children = children
 
-        audience.wait(audience.ready, "the gate to open", START_WITHIN_S)
+        audience.await_gate()
         if not (started := audience.call(StartProtocol, "executor/start")).accepted:
             raise InputError(started.reason)
         audience.wait(audience.over, "the run to end", None)

@@ -1,10 +1,13 @@
 """The executor and its gate as a ROS node."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
+from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
@@ -13,6 +16,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import (
+    LONGEST_SAFE_STOP_S,
     Correction,
     CorrectionResult,
     GateState,
@@ -27,6 +31,7 @@ from labrobfail_supervisor.core.signals import (
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S, Executor
+from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.recordings.fields import from_message, to_fields
@@ -54,6 +59,8 @@ class ExecutorNode(Node):  # type: ignore[misc]
         if given.autostart and self._protocol is None:
             raise InputError("autostart needs the protocol parameter")
         self._core = Executor(runtime.unique_name("executor"), config)
+        self._planner, self._rehearsals = Planner(config), ThreadPoolExecutor(1)
+        self._starting: tuple[Protocol, Any, Any] | None = None
         self._asked: Any = None
         self._reported = self._progress = ""
 
@@ -65,7 +72,12 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self.create_subscription(
             JointState, config.joint_states, self._on_joints, messages.SENSOR_QOS
         )
-        self.create_service(StartProtocol, "executor/start", self._serve_start)
+        self.create_service(
+            StartProtocol,
+            "executor/start",
+            self._serve_start,
+            callback_group=ReentrantCallbackGroup(),
+        )
         self.create_service(Trigger, "executor/abort", self._serve_abort)
         runtime.steady_timer(self, TICK_S, self._tick)
 
@@ -76,14 +88,12 @@ class ExecutorNode(Node):  # type: ignore[misc]
         if self._store.unclean:
             reason = f"the executor starts latched: {self._store.unclean}"
             self._core.gate.trip(Source.GATE, "unclean_start", reason, now_of(self))
-        # After a stop, only a person starts a run.
-        self._autostart = given.autostart and self._core.gate.stop is None
+        self._autostart = given.autostart
 
     def finish(self) -> None:
         """End the run, and see the arm to rest, with a vessel that was pouring upright."""
-        self._autostart = False
-        self._core.abort(now_of(self))
-        runtime.spin_while(self, lambda: self._core.moving, timeout_s=4.0)
+        self._abort()
+        runtime.spin_while(self, lambda: self._core.moving, LONGEST_SAFE_STOP_S + 1)
         self._tick()
         self._store.close(clean=True)
 
@@ -100,6 +110,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
             self._core.gate.trip(Source.GATE, "unreadable_stop", str(error), now_of(self))
 
     def _tick(self) -> None:
+        self._complete_start()
         for output in self._core.tick(now_of(self)):
             if isinstance(output, Trajectory):
                 self._arm.publish(messages.trajectory_message(**vars(output)))
@@ -131,11 +142,15 @@ class ExecutorNode(Node):  # type: ignore[misc]
         ready = (
             state.motion is Motion.RUNNING and state.at_rest and self._arm.get_subscription_count()
         )
-        if self._autostart and ready and self._protocol:
+        if state.motion is Motion.STOPPED:
+            # After a stop, only a person starts a run.
             self._autostart = False
+            self._end_start("", f"the gate is latched: {state.reason}")
+        elif self._autostart and ready:
             try:
-                self._core.start(self._protocol, now_of(self))
+                self._begin_start(self._protocol)
             except InputError as error:
+                self._autostart = False
                 self.get_logger().error(f"cannot start: {error}")
 
     def _inspect(self, request: InspectionRequest) -> None:
@@ -159,21 +174,53 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._asked = self._inspector.call_async(messages.fill(Inspect.Request(), fields))
         self._asked.add_done_callback(on_answer)
 
-    def _serve_start(self, request: Any, response: Any) -> Any:
+    def _begin_start(self, protocol: Protocol | None) -> Any:
+        """Rehearsing takes long enough to make the gate seem dead, so it has its own thread.
+
+        The future that this gives ends with the run's id and the reason for a refusal.
+        """
+        if protocol is None:
+            raise InputError("name a protocol file, here or in the protocol parameter")
+        if self._starting:
+            raise InputError("a run is being started")
+        self._core.require_ready(now_of(self))
+        joints = self._core.driver.measured.copy()
+        rehearsal = self._rehearsals.submit(self._planner.rehearse, protocol, joints)
+        self._starting, self._autostart = (protocol, rehearsal, Future()), False
+        return self._starting[2]
+
+    def _complete_start(self) -> None:
+        if self._starting and self._starting[1].done():
+            try:
+                self._starting[1].result()
+                self._end_start(self._core.start_rehearsed(self._starting[0], now_of(self)), "")
+            except InputError as error:
+                self._end_start("", str(error))
+
+    def _end_start(self, run_id: str, refusal: str) -> None:
+        if self._starting:
+            self._starting[2].set_result((run_id, refusal))
+            if refusal:
+                self.get_logger().error(f"cannot start: {refusal}")
+        self._starting = None
+
+    def _abort(self) -> None:
+        self._autostart = False
+        self._end_start("", "it was aborted")
+        self._core.abort(now_of(self))
+
+    async def _serve_start(self, request: Any, response: Any) -> Any:
         try:
             path = request.protocol
             protocol = read_document(Protocol, Path(path)) if path else self._protocol
-            if protocol is None:
-                raise InputError("name a protocol file, here or in the protocol parameter")
-            response.run_id = self._core.start(protocol, now_of(self))
-            response.accepted, self._autostart = True, False
+            response.run_id, response.reason = await self._begin_start(protocol)
         except InputError as error:
             response.reason = str(error)
+        response.accepted = bool(response.run_id)
         return response
 
     def _serve_abort(self, request: Any, response: Any) -> Any:
-        self._autostart = False
-        self._core.abort(now_of(self))
+        self._abort()
         response.success = True
         return response
 

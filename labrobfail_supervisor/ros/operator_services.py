@@ -29,10 +29,7 @@ def _acknowledge(pipeline: Pipeline, request: Any, now: Now) -> None:
 
 
 def _reset(pipeline: Pipeline, request: Any, now: Now) -> None:
-    standing = pipeline.standing_failures(now)
-    pipeline.responder.reset(
-        request.operator_name, standing, request.reason, request.override_s, now
-    )
+    pipeline.reset(request.operator_name, request.reason, request.override_s, now)
 
 
 def _resume(pipeline: Pipeline, request: Any, now: Now) -> None:

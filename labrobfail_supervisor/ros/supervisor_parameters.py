@@ -18,6 +18,7 @@ class SupervisorParameters(Section):
     joint_states: str = ""
     protocol: Path | None = None
     taught_model: Path | None = None
+    taught_camera: str = ""
     vlm_url: str = ""
     vlm_model: str = ""
     state_dir: Path | None = None
@@ -38,6 +39,7 @@ class SupervisorParameters(Section):
         }
         for detector, key, value in (
             ("taught", "model", self.taught_model),
+            ("taught", "camera", self.taught_camera),
             ("vlm", "url", self.vlm_url),
             ("vlm", "model", self.vlm_model),
         ):

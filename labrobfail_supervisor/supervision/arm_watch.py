@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from labrobfail_supervisor.core.signals import GateState, Mode, Motion, Stop
+from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S, GateState, Mode, Motion, Stop
 from labrobfail_supervisor.core.stillness import Stillness
 from labrobfail_supervisor.core.taxonomy import Severity
 
 JOINT_MAX_AGE_S = 0.5
 BRAKING_ALLOWANCE_S = 1.0
-SAFE_STOP_ALLOWANCE_S = 4.0
+SAFE_STOP_ALLOWANCE_S = BRAKING_ALLOWANCE_S + LONGEST_SAFE_STOP_S
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from labrobfail_supervisor.core.buffer import BufferConfig
 from labrobfail_supervisor.core.camera import CameraConfig
+from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.schema import Document, Section, SectionT
 from labrobfail_supervisor.core.sync import SyncConfig
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
@@ -66,6 +67,11 @@ class SupervisorConfig(Document):
     def _something_watches(self) -> Self:
         if not any(config for _, config in self.detectors):
             raise ValueError(f"detectors: name at least one of {', '.join(Detectors.model_fields)}")
+        taught = self.detectors.taught
+        named = taught and (taught.camera or len(self.cameras) > 1)
+        if taught and named and taught.camera not in self.cameras:
+            problem = not_one_of("camera", taught.camera, self.cameras)
+            raise ValueError(f"detectors.taught.camera must say what it was taught on: {problem}")
         return self
 
 

@@ -8,6 +8,7 @@ from labrobfail_supervisor.core.camera import Camera
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.supervision.pipeline import Pipeline
+from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.supervision.watch import Watch
 
 
@@ -27,7 +28,7 @@ class Health:
 
 def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> list[Health]:
     """`hints` adds to a camera's trouble what only the transport can know."""
-    sync, step_id = pipeline.sync, pipeline.progress.step_id
+    sync = pipeline.sync
     loose = sync.loose_sets > sync.sets / 2
     return [
         _latch(pipeline, now),
@@ -38,7 +39,7 @@ def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> lis
             "the cameras' frames are further apart than sync.tolerance_s" if loose else "ok",
             {"sets": sync.sets, "loose_sets": sync.loose_sets},
         ),
-        *(_detector(watch, step_id, now) for watch in pipeline.watches),
+        *(_detector(watch, pipeline.progress, now) for watch in pipeline.watches),
     ]
 
 
@@ -71,14 +72,16 @@ def _camera(name: str, camera: Camera, hint: str, now: Now) -> Health:
     return Health(f"camera {name}", level, camera.clock_note or "ok", values)
 
 
-def _detector(watch: Watch, step_id: str, now: Now) -> Health:
+def _detector(watch: Watch, progress: Progress, now: Now) -> Health:
     values = {
         **{str(state): watch.counts[state] for state in State},
         "last_unknown": watch.last_unknown,
     }
     name, verdict = f"detector {watch.name}", watch.standing(now.monotonic_s)
-    if (verdict or watch.on_duty(step_id)) and (trouble := watch.trouble(now.monotonic_s)):
+    if (verdict or watch.on_duty(progress.step_id)) and (trouble := watch.trouble(now.monotonic_s)):
         return Health(name, Level.ERROR if watch.required else Level.WARN, trouble, values)
     if verdict and verdict.state is State.FAILURE:
         return Health(name, Level.WARN, verdict.reason, values)
+    if mistake := watch.config.unknown_step(progress.protocol):
+        return Health(name, Level.WARN, f"its steps: {mistake}", values)
     return Health(name, Level.OK, "ok" if verdict else "not asked at present", values)

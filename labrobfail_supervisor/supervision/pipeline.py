@@ -8,6 +8,7 @@ from itertools import count
 
 from labrobfail_supervisor.core.buffer import FrameBuffer
 from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import FrameSet, Pixels
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import (
@@ -45,6 +46,7 @@ class Pipeline:
     """Call `tick` at least every `PERMIT_PERIOD_S`, and after any input for the least delay.
 
     `name` must differ between starts. `detectors` replaces those that the config would build.
+    `protocol` is the intended one if the config names none.
     """
 
     def __init__(
@@ -53,13 +55,16 @@ class Pipeline:
         config: SupervisorConfig,
         make_worker: Callable[[Detector], Worker] = Worker,
         detectors: Mapping[str, Detector] | None = None,
+        protocol: Protocol | None = None,
     ) -> None:
+        intended = read_document(Protocol, config.protocol) if config.protocol else protocol
+        for key, detector_config in config.detectors:
+            if detector_config and (mistake := detector_config.unknown_step(intended)):
+                raise InputError(f"detectors.{key}.steps: {mistake}")
         self.config = config
         self.sync = Synchroniser(config.cameras, config.sync)
         self.buffer = FrameBuffer(config.buffer)
-        self.progress = Progress(
-            read_document(Protocol, config.protocol) if config.protocol else None
-        )
+        self.progress = Progress(intended)
         self.responder = Responder(name, config)
         built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
         self.watches = [Watch(n, c, make_worker(detector)) for n, c, detector in built]
@@ -109,15 +114,18 @@ class Pipeline:
         elif not judges:
             self._conclude(self._inspection.answer(State.OK))
 
-    def standing_failures(self, now: Now) -> list[Verdict]:
-        """What keeps a stop from being reset: the failures that detectors still see."""
-        return [
+    def reset(self, operator: str, reason: str, override_s: float, now: Now) -> None:
+        """Refused while a detector still sees a failure, or cannot see whether it is gone."""
+        enforcing = not self.responder.arm.shadow
+        standing = [
             verdict
             for watch in self.watches
-            if not (watch.config.advisory or self.responder.arm.shadow)
+            if enforcing and not watch.config.advisory
             if (verdict := watch.standing(now.monotonic_s))
             if verdict.state is State.FAILURE and verdict.severity is not Severity.MINOR
         ]
+        blind_spots = self.blind_spots(now) if enforcing else []
+        self.responder.reset(operator, reason, override_s, standing, blind_spots, now)
 
     def blind_spots(self, now: Now) -> list[str]:
         """Why the supervisor cannot say that it is watching."""
@@ -190,7 +198,7 @@ class Pipeline:
                     tuple(buffer.recent),
                     progress.protocol,
                     tuple(progress.events),
-                    stillness.joints if stillness.fresh(now.monotonic_s) else None,
+                    stillness.joints(now.monotonic_s),
                     self._notes(watch, now),
                     look.tag if look else "",
                 )

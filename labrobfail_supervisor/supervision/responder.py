@@ -53,6 +53,8 @@ class Responder:
         self._attempts: Counter[tuple[str, str]] = Counter()
         self._overrides: dict[Hashable, float] = {}
         self._stopped_for: set[tuple[str, Severity]] = set()
+        self._seen: set[Hashable] = set()
+        self._cleared: set[Hashable] = set()
         self._corrected_s = self._reset_s = self._correction_sent_s = -math.inf
         self._announced: Stop | None = None
         self._alarmed = False
@@ -69,7 +71,9 @@ class Responder:
     def on_failure(self, finding: Finding, advisory: bool, now: Now) -> Verdict:
         """Act on a confirmed failure. Gives the verdict, marked with the response."""
         verdict, step = finding.verdict, (finding.verdict.run_id, finding.verdict.step_id)
-        if self.overridden(verdict, now) or finding.evidence_s < self._reset_s:
+        # A late verdict on what a person has since cleared is old news; any other still counts.
+        cleared = finding.evidence_s < self._reset_s and _finding_of(verdict) in self._cleared
+        if cleared or self.overridden(verdict, now):
             return replace(verdict, response=Response.ALERT)
         situation = Situation(
             advisory,
@@ -121,7 +125,13 @@ class Responder:
         self._trip(replace(stop, source=Source.OPERATOR, freeze=not gentle, operator_name=operator))
 
     def reset(
-        self, operator: str, standing: list[Verdict], reason: str, override_s: float, now: Now
+        self,
+        operator: str,
+        reason: str,
+        override_s: float,
+        standing: list[Verdict],
+        blind_spots: list[str],
+        now: Now,
     ) -> None:
         """`standing` are the failures still seen. `override_s` sets them aside that long."""
         if override_s and not (operator.strip() and reason.strip()):
@@ -129,27 +139,27 @@ class Responder:
         if not 0 <= override_s <= LONGEST_OVERRIDE_S:
             raise RefusedError(f"an override lasts from 0 to {LONGEST_OVERRIDE_S:g} s")
         standing = [verdict for verdict in standing if not self.overridden(verdict, now)]
-        causes = [] if override_s else [f"{v.detector}: {v.reason}" for v in standing]
+        silent = ["the executor's gate is silent"] if self.arm.gate_silent else []
+        found = [f"{verdict.detector}: {verdict.reason}" for verdict in standing]
+        causes = [] if override_s else [*found, *blind_spots, *silent]
         if self.arm.stillness.moved_s > now.monotonic_s - self.arm.stillness.SETTLE_S:
             causes.append("the arm is moving")
-        if self.arm.gate_silent and self.latch.stop and not override_s:
-            causes.append("the executor's gate is silent")
         self.latch.reset(operator, causes)
         for verdict in standing:
             self._overrides[_finding_of(verdict)] = now.monotonic_s + override_s
         self._stopped_for.clear()
+        self._cleared, self._seen = self._seen, set()
         self._reset_s, self._alarmed = now.monotonic_s, False
         self.arm.allow_motion()
 
     def resume(self, operator: str, resumption: Resumption, now: Now) -> None:
         stop = self.latch.stop
-        if resumption is Resumption.ABORT and (
-            stop is None or stop.stage is not Stage.RESET or self.maintenance
-        ):
+        if resumption is Resumption.ABORT:
             if stop is None or (self.arm.shadow and not stop.acts_in_shadow):
                 self.request_stop(operator, "an operator aborted the run", True, now)
             self.latch.abort(self._where()[0] or (self.arm.gate.run_id if self.arm.gate else ""))
-            return
+            if self.maintenance or (self.latch.stop and self.latch.stop.stage is not Stage.RESET):
+                return
         if self.maintenance:
             raise RefusedError("leave maintenance mode first")
         self.latch.release(operator, resumption)
@@ -183,6 +193,7 @@ class Responder:
 
     def _stop_for(self, verdict: Verdict, decision: Decision, now: Now) -> None:
         """One failure is one stop, however many frames show it."""
+        self._seen.add(_finding_of(verdict))
         if (verdict.detector, decision.severity) in self._stopped_for:
             return
         self._stopped_for.add((verdict.detector, decision.severity))

@@ -22,7 +22,7 @@ LEAST_THRESHOLD = 0.02
 
 
 def teach(runs: Iterable[Path], false_alarm_rate: float) -> tuple[Card, Album]:
-    if not 0 < false_alarm_rate < 1:
+    if not 1e-9 <= false_alarm_rate < 1:
         raise InputError(f"the false-alarm rate must lie between 0 and 1, not {false_alarm_rate}")
     sampled = [_sample(run) for run in runs]
     album = Album(np.array([small for run in sampled for small in run]))

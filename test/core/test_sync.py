@@ -91,10 +91,19 @@ def test_sets_go_on_when_a_bag_loops():
     assert sync.cameras["a"].counts["time_jumps"] == 2
 
 
-def test_a_camera_that_falls_behind_is_late_and_not_excused_as_skewed():
+@pytest.mark.parametrize(
+    "late",
+    [
+        lambda time_s: honest(time_s - 2),
+        lambda time_s: honest(round(time_s, 1) - 2),
+        lambda time_s: honest(time_s - 2 - 0.05 * (round(time_s / PERIOD_S) % 2)),
+    ],
+    ids=["steady", "repeated stamps", "out of order"],
+)
+def test_a_camera_that_falls_behind_is_late_and_not_excused_as_skewed(late):
     sync = make("a")
     play(sync, 0, 1, a=honest)
-    assert not play(sync, 4, 1, a=lambda time_s: honest(time_s - 2))
+    assert not play(sync, 4, 1, a=late)
     assert sync.cameras["a"].trouble(5.0) is Trouble.LATE
 
 

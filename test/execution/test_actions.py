@@ -91,6 +91,7 @@ def test_pick_object_takes_the_other_vessel():
         (Action.SHIFT, {"translation_m": (0, 0, -0.09)}, "outside the workspace"),
         (Action.SHIFT, {"frame": "camera"}, "valid choices: base, tool"),
         (Action.ROTATE, {"rotation_rad": (0, 0, 0.6)}, "corrected angle"),
+        (Action.ROTATE, {"rotation_rad": (0.4, 0, 0)}, "tilt the vessel"),
         (Action.OPEN_GRIPPER, {}, "loaded gripper in the air"),
         (Action.GO_TO_STEP, {"target": "pick_acid"}, "loaded gripper in the air"),
         (Action.GO_TO_STEP, {"target": "import os"}, "unknown step"),
@@ -120,6 +121,33 @@ def test_nothing_repeats_a_started_irreversible_step(step, phase, action, target
     result = correct(Rig("pour").start().at(step, phase, then_s=0.5), action, target=target)
     assert result.outcome == "rejected"
     assert "irreversible" in result.reason
+
+
+def test_a_shift_upwards_does_not_end_in_a_drop():
+    rig = Rig().start().at("place_acid", "inspect")
+    correct(rig, Action.SHIFT, translation_m=(0, 0, 0.09))
+    rig.finish()
+    assert "loaded gripper in the air" in rig.stop.reason
+    assert rig.bench.vessels["acid_beaker"].base_m[2] > 0.08
+
+
+@pytest.mark.parametrize(
+    ("step", "phase", "action"),
+    [
+        ("pick_acid", "leave", Action.REGRASP),
+        ("pick_acid", "leave", Action.REDO_STEP),
+        ("place_acid", "inspect", Action.PUT_BACK),
+        ("place_acid", "leave", Action.GO_TO_STEP),
+    ],
+)
+def test_a_pick_done_again_does_not_apply_its_shift_twice(step, phase, action):
+    rig = Rig(fault="grasp_target_misalignment").start().at("pick_acid", "inspect")
+    correct(rig, Action.SHIFT, translation_m=(*rig.bench.fault.offset_m, 0))
+    assert correct(rig.at(step, phase), action, target="pick_acid").outcome == "applied"
+    rig.at("pick_acid", "inspect")
+    standing_m = rig.bench.position_m("acid_beaker")
+    assert rig.at("pick_acid", "leave").tip_m[:2] == pytest.approx(standing_m[:2], abs=0.008)
+    assert (rig.finish().truth.problems, rig.stop) == ([], None)
 
 
 def test_the_distance_is_capped_for_the_step_in_total():

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from labrobfail_supervisor.core.signals import (
     Joints,
     Permit,
     Resumption,
+    Source,
     Stop,
 )
 from labrobfail_supervisor.core.verdict import Action, State, Verdict, unknown
@@ -27,6 +29,7 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.supervision.arm_watch import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline
+from labrobfail_supervisor.supervision.watch import Finding
 from labrobfail_supervisor.supervision.workers import ThreadWorker
 
 
@@ -110,6 +113,51 @@ def test_3_reset_is_refused_while_the_cause_persists_unless_overridden_for_a_whi
     assert rig.stop
 
 
+def test_3_reset_is_refused_while_nobody_can_see_whether_the_cause_is_gone():
+    rig = Rig().mid_carry()
+    rig.say_once(failure("catastrophic"))
+    rig.camera = None
+    rig.run(2)
+    with pytest.raises(InputError, match="camera front sends no frames"):
+        rig.release()
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_3_a_verdict_on_frames_from_before_a_reset_stops_unless_it_is_the_one_cleared(known):
+    rig = Rig().mid_carry()
+    rig.say_once(failure("critical" if known else "minor"))
+    rig.responder.request_stop("operator", "", True, rig.now)
+    rig.run(0.6)
+    late = Finding(
+        replace(failure("critical"), detector="reflex"), rig.now.monotonic_s - 1, True, ""
+    )
+    rig.release()
+    rig.responder.on_failure(late, False, rig.now)
+    assert (rig.stop is None) == known
+
+
+def test_3_a_gate_that_missed_a_release_can_still_be_released():
+    rig = Rig()
+    rig.responder.request_stop("operator", "first", True, rig.now)
+    rig.run(1)
+    rig.lost = (Stop, GateState)
+    rig.release()
+    rig.responder.request_stop("operator", "second", True, rig.now)
+    rig.lost = ()
+    rig.run(1)
+    rig.release()
+    assert rig.motion == "running"
+
+
+def test_3_a_stop_sent_by_hand_with_no_id_can_be_released():
+    rig = Rig()
+    rig.episode.send(Stop(0, "", Source.OPERATOR, "", "by hand"))
+    rig.run(1)
+    assert rig.stop.stop_id
+    rig.release()
+    assert rig.motion == "running"
+
+
 def test_3_an_override_does_not_hide_a_graver_finding():
     rig = Rig().mid_carry()
     rig.eye.verdict = failure("critical")
@@ -182,6 +230,16 @@ def test_4_an_arm_that_moves_on_raises_the_alarm_except_in_maintenance(maintenan
         assert rig.finish().truth.problems == []
 
 
+def test_4_first_hearing_the_arm_is_not_motion():
+    rig = Rig()
+    rig.lost = (Joints,)
+    rig.responder.start_latched("test", rig.now)
+    rig.run(6)
+    rig.lost = ()
+    rig.run(1)
+    assert (rig.stop.rule, rig.stop.confirmed) == ("unclean_start", True)
+
+
 @pytest.mark.parametrize("cause", ["lost permit", "hold", "critical", "catastrophic", "abort"])
 def test_5_a_pour_is_turned_upright_without_a_permit(cause):
     rig = Rig("pour").mid_pour()
@@ -210,12 +268,30 @@ def test_5_an_operators_e_stop_freezes_a_pour_and_resuming_turns_it_upright_firs
     assert rig.finish().truth.problems == []
 
 
-def test_5_stale_joint_states_freeze_a_pour():
+def test_5_stale_joint_states_freeze_a_pour_until_a_person_comes():
     rig = Rig("pour").mid_pour()
     rig.lost = (Joints,)
     rig.run(0.6)
+    rig.lost = ()
     assert rig.stands_still()
     assert tilt_deg(rig) > 55
+    assert rig.stop.rule == "stale_joints"
+
+
+def test_5_a_slow_arm_still_turns_upright_in_time():
+    rig = Rig("pour", executor={"joint_speed_rad_s": 0.5}).start()
+    rig.until(lambda: tilt_deg(rig) > 95).say_once(failure("critical"))
+    rig.run(6)
+    assert (rig.stop.rule, tilt_deg(rig) < 2) == ("critical_failure", True)
+    with pytest.raises(InputError, match="raise safe_stop_speed_rad_s"):
+        Rig("pour", executor={"safe_stop_speed_rad_s": 0.5}).start()
+
+
+def test_5_a_pour_that_keeps_being_broken_off_calls_a_person():
+    rig = Rig("pour")
+    rig.eye.verdict = lambda seen: unknown("glare") if tilt_deg(rig) > 20 else OK
+    assert "interrupted 3 times" in rig.start().finish().stop.reason
+    assert tilt_deg(rig) < 2
 
 
 def test_5_a_collision_freezes_the_arm():
@@ -293,6 +369,28 @@ def test_7_not_knowing_holds_if_required_and_alerts_if_not(trouble, required):
         assert (last.state, last.response) == ("unknown", "hold" if required else "alert")
 
 
+def test_7_a_gripper_that_falls_silent_is_not_taken_to_be_as_it_was():
+    rig = Rig().mid_carry()
+    deliver = rig.episode.wire
+
+    def without_gripper(message):
+        if isinstance(message, Joints):
+            del message.positions["panda_finger_joint1"]
+        return deliver(message)
+
+    rig.episode.wire = without_gripper
+    rig.run(1)
+    assert "no fresh joint state for the gripper" in rig.sent(Permit)[-1].reason
+
+
+def test_7_a_misspelt_step_cannot_turn_a_detector_off():
+    config = SupervisorConfig(
+        cameras={"a": {"topic": "a"}}, detectors={"rules": {"steps": ["plce"]}}
+    )
+    with pytest.raises(InputError, match="unknown step 'plce'; valid choices: pick_acid"):
+        Pipeline("s", config, protocol=Rig().bench.protocol)
+
+
 def test_9_a_hung_detector_delays_no_stop_and_nothing_queues_behind_it():
     slow, quick, release = Scripted(), Scripted(), threading.Event()
     slow.verdict = lambda seen: release.wait(60) and OK
@@ -326,6 +424,32 @@ def test_10_in_shadow_mode_all_is_judged_and_only_an_operator_stops_the_arm():
     assert rig.stands_still()
     rig.release()
     assert rig.finish().truth.problems == []
+
+
+def test_10_no_other_stop_hides_an_operators_from_a_gate_in_shadow_mode():
+    rig = Rig(mode="shadow")
+    rig.lost = (Stop, GateState)
+    rig.responder.request_stop("operator", "smoke", False, rig.now)
+    rig.say_once(failure("catastrophic"))
+    rig.executor.receive(rig.stop, rig.now)
+    assert rig.executor.gate.stop.reason == "smoke; also reflex: seen"
+
+
+def test_10_abort_works_past_a_stop_that_shadow_mode_ignores():
+    rig = Rig(mode="shadow").mid_carry()
+    rig.responder.start_latched("test", rig.now)
+    rig.responder.latch.acknowledge("operator")
+    rig.responder.latch.reset("operator", [])
+    rig.responder.resume("operator", Resumption.ABORT, rig.now)
+    rig.run(0.4)
+    assert rig.executor.run is None
+
+
+def test_the_announced_protocol_is_the_one_that_was_written():
+    rig = Rig().start()
+    rig.run(0.1)
+    announced, written = rig.pipeline.progress.protocol, rig.bench.protocol
+    assert announced.model_dump(exclude_unset=True) == written.model_dump(exclude_unset=True)
 
 
 def test_a_minor_failure_only_alerts():

@@ -116,6 +116,7 @@ def test_the_lifecycle_and_the_stop_calls(cell):
     [
         ("", {"camreas": "x"}, "(did you mean 'cameras'?)"),
         ("", {"cameras": "bad topic!"}, "topic!"),
+        ("", {"taught_model": "m", "cameras": "a,b"}, "taught.camera must say"),
         ("", {"taught_model": "absent"}, "is not a model"),
         (
             "{cameras: {a: {topic: a}}, detectors: {rules: }, "

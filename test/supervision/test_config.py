@@ -60,7 +60,7 @@ def test_paths_count_from_the_file_and_parameters_override_it(tmp_path):
     path.write_text(LEAST.replace("rules: ", "taught: {model: rack}") + "protocol: p.yaml")
     cameras = "/left/color/image_raw, wrist=hand/image/compressed"
     config = SupervisorParameters(
-        config=path, cameras=cameras, vlm_url="http://127.0.0.1:1"
+        config=path, cameras=cameras, taught_camera="wrist", vlm_url="http://127.0.0.1:1"
     ).resolve()
     assert (config.protocol, config.detectors.taught.model) == (
         tmp_path / "p.yaml",

@@ -52,19 +52,21 @@ class Reflex:
         views, frames = self._model.card.views, observation.frames.frames
         if missing := [view for view in views if view not in frames]:
             return unknown(f"it needs the views {', '.join(views)}; missing: {', '.join(missing)}")
-        if observation.protocol and not self._knows(observation.protocol):
+        event, protocol = observation.event, observation.protocol
+        if protocol is None:
+            return unknown("it needs the protocol, to know what is on the bench")
+        if not self._knows(protocol):
             return unknown("the protocol's labware is not of the number and sizes that it knows")
         reading = self._model.read({view: frames[view].pixels for view in views})
         if strange := [view for view, p in zip(views, reading.familiar, strict=True) if p < 0.5]:
             return unknown(f"the {' and '.join(strange)} view is unlike any that it knows")
 
-        event, protocol = observation.event, observation.protocol
         lost = self._grip.judge(observation, reading.held >= 0.5, "the cameras do not see it there")
         if lost and (lost.severity is not Severity.RECOVERABLE or reading.toppled < 0.5):
             return replace(lost, score=1 - reading.held)
         if reading.toppled >= 0.5:
             return self._toppled(observation, reading)
-        step = protocol.step(event.step_id) if protocol and event else None
+        step = protocol.step(event.step_id) if event else None
         if observation.inspection_id and step and step.skill in _AIMS:
             return self._judge_aim(observation.inspection_id, step, reading)
         if observation.inspection_id and step and step.irreversible:

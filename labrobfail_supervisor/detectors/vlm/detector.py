@@ -22,8 +22,8 @@ class VlmConfig(DetectorConfig):
     url: str
     model: str = ""
     api_key_env: str = "LABROBFAIL_VLM_API_KEY"
-    deadline_s: float = Field(default=20.0, gt=0)
-    max_age_s: float = Field(default=45.0, gt=0)
+    deadline_s: float = Field(default=14.0, gt=0)
+    max_age_s: float = Field(default=30.0, gt=0)
     tile_px: int = Field(default=256, ge=64, le=1024)
     max_tokens: int = Field(default=320, ge=1)
 
