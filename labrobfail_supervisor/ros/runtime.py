@@ -1,5 +1,6 @@
 """What every node's process needs: parameters, the time, and an orderly end."""
 
+import random
 import signal
 import sys
 import time
@@ -20,6 +21,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.schema import SectionT, validate
 from labrobfail_supervisor.supervision.latch_store import LatchStore, default_state_directory
 
+LEAVE_WITHIN_S = 4
 NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
@@ -63,6 +65,22 @@ def spin_while(node: Any, condition: Callable[[], bool], timeout_s: float) -> No
         node.executor.spin_once(timeout_sec=0.1)
 
 
+def _leave_the_network(node: Any) -> None:
+    """Fast DDS 2.14 can spin for ever if its participant is destroyed while news of peers comes in,
+    and there is a burst of such news when a whole cell ends at once.
+
+    So an empty node keeps the participant until the burst is over. The spin holds the interpreter's
+    lock, which leaves only an alarm to end it; by now all state is on disk.
+    """
+    signal.alarm(LEAVE_WITHIN_S)
+    last = rclpy.create_node(
+        "_leaving", use_global_arguments=False, enable_rosout=False, start_parameter_services=False
+    )
+    node.destroy_node()
+    time.sleep(random.uniform(0.25, 0.45))
+    last.destroy_node()
+
+
 def run_node(make_node: Callable[[], Any]) -> None:
     """Spin until SIGINT or SIGTERM, then call the node's `finish` while it can still publish."""
     signalled = []
@@ -77,7 +95,7 @@ def run_node(make_node: Callable[[], Any]) -> None:
         while not signalled:
             executor.spin_once(timeout_sec=0.1)
         node.finish()
-        node.destroy_node()
+        _leave_the_network(node)
     except (InputError, NameValidationException) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
