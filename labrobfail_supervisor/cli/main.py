@@ -1,6 +1,7 @@
 """The entry point. Each command imports what it needs when it runs, so extras stay optional."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -23,6 +24,8 @@ _EXTRA_OF_MODULE = {"rclpy": "ros", "mujoco": "sim", "mink": "sim", "torch": "tr
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="labrobfail")
     except (InputError, OSError) as error:

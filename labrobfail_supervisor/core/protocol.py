@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.schema import Document, Section
@@ -40,6 +40,11 @@ class Step(Section):
     irreversible: bool = False
     safe_stop: Literal["brake", "upright"] = "brake"
     max_hold_s: float = Field(default=30.0, gt=0)
+
+    @field_validator("skill")
+    @classmethod
+    def _any_letter_case(cls, skill: str) -> str:
+        return skill.strip().lower()
 
     @model_validator(mode="after")
     def _pouring_cannot_be_undone(self) -> Self:

@@ -76,7 +76,8 @@ for _tag, _form in (
 def parse(kind: type[SectionT], text: str, source: str) -> SectionT:
     """Read YAML or JSON `text`. `source` names it in errors."""
     try:
-        data = yaml.load(text, _Loader)
+        # Text copied from a web page has no-break spaces, which YAML would take for letters.
+        data = yaml.load(text.replace("\u00a0", " "), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}") from error
@@ -106,6 +107,8 @@ def _describe(detail: Mapping[str, Any]) -> str:
         problem = str(detail["ctx"]["error"])
     elif detail["type"] == "missing":
         problem = "is required"
+    elif detail["input"] is None:
+        problem = "has no value; give one, or leave the key out"
     else:
         problem = f"{detail['msg'][0].lower()}{detail['msg'][1:]}, not {detail['input']!r:.80}"
     return f"{where}: {problem}" if where else problem

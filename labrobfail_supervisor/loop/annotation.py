@@ -38,9 +38,8 @@ def annotate(
             tile[:] = cv2.resize(pictures[name], (TILE, TILE))
             tile[:22, :58] = _DARK
             _write(canvas, name, column * TILE + 6, BANNER + 16, 0.5)
-    lines = [line for item in news for line in textwrap.wrap(item, 112, subsequent_indent="   ")]
-    for row, line in enumerate(lines[-5:]):
-        _write(canvas, line, 12, BANNER + TILE + 22 + 22 * row, 0.5)
+    for row, line in enumerate(news[-5:]):
+        _write(canvas, textwrap.shorten(line, 135), 12, BANNER + TILE + 22 + 22 * row, 0.45)
     return canvas
 
 

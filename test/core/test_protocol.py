@@ -51,6 +51,11 @@ def test_a_file_saved_on_windows_reads_the_same(encoding, tmp_path):
     assert read_document(Protocol, tmp_path / "p.yaml") == load_scenario("pour")
 
 
+def test_pasted_spaces_and_capitals_do_not_hide_a_pour():
+    pasted = TEXT.replace("skill: pour", "skill: Pour").replace(" ", "\u00a0")
+    assert parse(Protocol, pasted, "") == load_scenario("pour")
+
+
 def test_hazards_follow_the_liquid():
     protocol = load_scenario("pour")
     assert protocol.hazards_of("pour_stock", "mixing_beaker") == []
