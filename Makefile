@@ -10,6 +10,9 @@ ifdef ROS_DISTRO
 unexport LD_LIBRARY_PATH
 endif
 
+# Modules are compiled when first imported, which must not happen again in every process.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint clean
 
 # For example: make demo ARGS="--no-supervisor"
