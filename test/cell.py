@@ -93,10 +93,19 @@ class Cell:
     def call(self, kind, name, **fields):
         client = self.node.create_client(kind, name)
         self.wait(client.service_is_ready)
-        future = client.call_async(messages.fill(kind.Request(), fields))
-        self.wait(future.done)
+        futures, again_s = [], 0.0
+
+        # DDS drops a request from a client that the server has not discovered yet.
+        def answer():
+            nonlocal again_s
+            if time.monotonic() > again_s:
+                futures.append(client.call_async(messages.fill(kind.Request(), fields)))
+                again_s = time.monotonic() + 5
+            return next((future.result() for future in futures if future.done()), None)
+
+        result = self.wait(answer)
         self.node.destroy_client(client)
-        return future.result()
+        return result
 
     def release(self, action="continue"):
         assert self.call(srv.Acknowledge, "supervisor/acknowledge").accepted

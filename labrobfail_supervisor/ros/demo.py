@@ -55,6 +55,9 @@ class _Audience:
         self._gate_heard_s = time.monotonic()
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
+        # Made long before use: DDS drops a request from a client that the server does not know yet.
+        services = {"executor/start": StartProtocol, "bench/truth": Trigger}
+        self._clients = {name: self.node.create_client(srv, name) for name, srv in services.items()}
         for kind in (StepEvent, GateState, Stop, Correction, CorrectionResult, Verdict):
             messages.subscribe(self.node, kind, self._take, lambda error: tell(str(error)))
         for name in CAMERAS:
@@ -77,10 +80,10 @@ class _Audience:
                     f"gave up waiting for {what}: {gate.reason if gate else 'no executor'}"
                 )
 
-    def call(self, kind: Any, name: str) -> Any:
-        client = self.node.create_client(kind, name)
+    def call(self, name: str) -> Any:
+        client = self._clients[name]
         self.wait(client.service_is_ready, name, START_WITHIN_S)
-        future = client.call_async(kind.Request())
+        future = client.call_async(client.srv_type.Request())
         self.wait(future.done, name, START_WITHIN_S)
         return future.result()
 
@@ -141,12 +144,12 @@ def run_episode(
         audience.children = children
 
         audience.await_gate()
-        if not (started := audience.call(StartProtocol, "executor/start")).accepted:
+        if not (started := audience.call("executor/start")).accepted:
             raise InputError(started.reason)
         audience.wait(audience.over, "the run to end", None)
         settled_s = time.monotonic() + AFTERMATH_S
         audience.wait(lambda: time.monotonic() > settled_s, "the bench to settle", None)
-        truth = Truth(**json.loads(audience.call(Trigger, "bench/truth").message))
+        truth = Truth(**json.loads(audience.call("bench/truth").message))
         audience.say(audience.report.conclusion(truth))
         for _ in range(END_CARD_FRAMES):
             audience.film()
