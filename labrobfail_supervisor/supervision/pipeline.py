@@ -181,15 +181,7 @@ class Pipeline:
         frames = buffer.recent[-1] if buffer.recent else FrameSet(-1)
         keyframe_index = buffer.keyframes[-1].frames.index if buffer.keyframes else -1
         for watch in self.watches:
-            look = self._inspection
-            step_id = (look.request.step_id if look else "") or progress.step_id
-            if look and watch.covers(step_id):
-                # A request can overtake the step event that it belongs to.
-                announced = not look.request.run_id or step_id == progress.step_id
-                if not announced or (watch.visual and frames.captured_s <= look.asked_s):
-                    look = None
-            else:
-                look = None
+            look = self._inspection_for(watch, frames)
             wanted = look is not None or watch.on_duty(progress.step_id)
             if wanted and watch.is_due(frames.index, keyframe_index, look is not None, now):
                 observation = Observation(
@@ -203,6 +195,17 @@ class Pipeline:
                     look.tag if look else "",
                 )
                 watch.submit(observation, now)
+
+    def _inspection_for(self, watch: Watch, frames: FrameSet) -> Inspection | None:
+        """The open inspection, if this detector's verdict on these frames would answer it."""
+        look = self._inspection
+        if look is None:
+            return None
+        step_id = look.request.step_id or self.progress.step_id
+        # A request can overtake the step event that it belongs to.
+        announced = not look.request.run_id or step_id == self.progress.step_id
+        later = not watch.visual or frames.captured_s > look.asked_s
+        return look if watch.covers(step_id) and announced and later else None
 
     def _notes(self, reader: Watch, now: Now) -> tuple[str, ...]:
         others = (watch.standing(now.monotonic_s) for watch in self.watches if watch is not reader)
@@ -241,9 +244,7 @@ class Pipeline:
         return False
 
     def _decide_permit(self, now: Now) -> Permit:
-        stop, correction = self.responder.latch.stop, self.responder.correction
-        if stop and self.responder.arm.shadow and not stop.acts_in_shadow:
-            stop = None
+        stop, correction = self.responder.acting_stop, self.responder.correction
         reason = f"stopped: {stop.reason}" if stop else "; ".join(self.blind_spots(now))
         correction_id = ""
         if correction and not reason:

@@ -59,6 +59,12 @@ class Responder:
         self._announced: Stop | None = None
         self._alarmed = False
 
+    @property
+    def acting_stop(self) -> Stop | None:
+        """The latched stop, unless it is one that a gate in shadow mode ignores."""
+        stop = self.latch.stop
+        return stop if stop and (stop.acts_in_shadow or not self.arm.shadow) else None
+
     def restore(self, latch: Latch, maintenance: bool) -> None:
         self.latch, self.maintenance = latch, maintenance
 
@@ -153,9 +159,8 @@ class Responder:
         self.arm.allow_motion()
 
     def resume(self, operator: str, resumption: Resumption, now: Now) -> None:
-        stop = self.latch.stop
         if resumption is Resumption.ABORT:
-            if stop is None or (self.arm.shadow and not stop.acts_in_shadow):
+            if self.acting_stop is None:
                 self.request_stop(operator, "an operator aborted the run", True, now)
             self.latch.abort(self._where()[0] or (self.arm.gate.run_id if self.arm.gate else ""))
             if self.maintenance or (self.latch.stop and self.latch.stop.stage is not Stage.RESET):
@@ -225,8 +230,8 @@ class Responder:
 
     def _supervise_stop(self, now: Now) -> None:
         """Confirm the stop from joint states, make the stop calls, and raise the alarm."""
-        stop, now_s = self.latch.stop, now.monotonic_s
-        if stop is None or (self.arm.shadow and not stop.acts_in_shadow):
+        stop, now_s = self.acting_stop, now.monotonic_s
+        if stop is None:
             self.arm.allow_motion()
             return
         self.arm.expect_rest(stop, self._has_safe_stop, now_s, hand_guided=self.maintenance)
