@@ -49,7 +49,7 @@ clean:
 	@tools/system-packages test
 	@$(BIN)/python -c 'import tomllib; \
 	  extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
-	  print(*(r for r in extras["train"] + extras["dev"] if "labrobfail" not in r), sep="\n")' \
+	  print(*(r for r in extras["train"] + extras["ray"] + extras["dev"] if "labrobfail" not in r), sep="\n")' \
 	  > .venv/test-requirements.txt
 	@$(INSTALL) --requirement .venv/test-requirements.txt
 	@touch $@

@@ -11,9 +11,15 @@ from rates import rate
 
 from labrobfail_supervisor.loop.simulate import simulate
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.sim.faults import NO_FAULT, faults_of
-from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+from labrobfail_supervisor.sim.faults import NO_FAULT
+from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
+
+_MISSES = ("grasp_target_misalignment", "target_positioning_deviation")
+KNOWN_TO_REFLEX = {
+    "pick_place": (*_MISSES, "object_slippage"),
+    "pour": (*_MISSES, "operation_position_error", "object_slippage"),
+}
 
 
 def both_ways(case: tuple[str, str, int]) -> list[dict[str, Any]]:
@@ -27,8 +33,8 @@ def main(first_seed: int, seeds: int) -> None:
         "| Scenario | Fault | Succeeds alone | Succeeds supervised | Corrected | Stopped | Named |"
     )
     with ProcessPoolExecutor() as pool:
-        for scenario in BUILT_IN:
-            for fault in (NO_FAULT, *faults_of(load_scenario(scenario))):
+        for scenario, faults in KNOWN_TO_REFLEX.items():
+            for fault in (NO_FAULT, *faults):
                 cases = [(scenario, fault, first_seed + number) for number in range(seeds)]
                 alone, watched = zip(*pool.map(both_ways, cases), strict=True)
                 named = [[v["type"] for v in run["verdicts"][:1]] == [fault] for run in watched]

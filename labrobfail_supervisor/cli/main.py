@@ -6,6 +6,7 @@ from io import TextIOWrapper
 import typer
 
 from labrobfail_supervisor.cli.footage import replay, review, teach
+from labrobfail_supervisor.cli.generate import generate
 from labrobfail_supervisor.cli.simulation import demo, scenarios, simulate
 from labrobfail_supervisor.cli.terminal import messages
 from labrobfail_supervisor.cli.train import train
@@ -17,10 +18,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, simulate, scenarios, teach, review, replay, train):
+for command in (demo, simulate, scenarios, generate, teach, review, replay, train):
     app.command()(command)
 
-_EXTRA_OF_MODULE = {"rclpy": "ros", "mujoco": "sim", "mink": "sim", "torch": "train"}
+_EXTRA_OF_MODULE = {"rclpy": "ros", "mujoco": "sim", "mink": "sim", "torch": "train", "ray": "ray"}
 
 
 def main() -> None:

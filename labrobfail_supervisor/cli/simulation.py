@@ -7,16 +7,31 @@ from typing import Annotated, Any
 
 import typer
 
+from labrobfail_supervisor.cli.generate import SPLIT_HELP, Strength
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType
 
 SCENARIO_HELP = "A name from `labrobfail scenarios`, or a protocol file."
-FAULT_HELP = "A fault from `labrobfail scenarios`, or none."
+FAULT_HELP = "A fault or a cause from `labrobfail scenarios`, or none."
 Seed = Annotated[int, typer.Option(min=0, help="Chooses the bench's looks and the fault's size.")]
 NoSupervisor = Annotated[bool, typer.Option("--no-supervisor", help="Run the arm unwatched.")]
 Config = Annotated[Path | None, typer.Option(help="A supervisor config in place of the bench's.")]
 
 _TOUR = ("none", FailureType.GRASP_TARGET_MISALIGNMENT, FailureType.OBJECT_SLIPPAGE)
+
+
+def _reflex_advice(protocol: Protocol) -> str:
+    """Empty if the bench's own config can judge this protocol."""
+    from labrobfail_supervisor.detectors.reflex.model import ReflexModel
+
+    if ReflexModel().card.knows(protocol):
+        return ""
+    return (
+        f"the shipped reflex model does not know the labware of '{protocol.name}', so it would "
+        "hold the arm; add --no-supervisor, or a --config with other detectors"
+    )
 
 
 def demo(
@@ -40,9 +55,7 @@ def demo(
     """
     import cv2
 
-    from labrobfail_supervisor.execution.config import ExecutorConfig
-    from labrobfail_supervisor.execution.kinematics import HOME
-    from labrobfail_supervisor.execution.planner import Planner
+    from labrobfail_supervisor.execution.planner import rehearsed
     from labrobfail_supervisor.recordings.footage import VideoWriter
     from labrobfail_supervisor.ros.demo import run_episode
     from labrobfail_supervisor.sim.bench import Bench
@@ -52,12 +65,13 @@ def demo(
 
     faults = [fault or "none"] if once or fault else list(map(str, _TOUR))
     # Whatever is wrong with the input is found before any process starts.
-    protocol = load_scenario(scenario)
-    Planner(ExecutorConfig()).rehearse(protocol, HOME)
+    protocol = rehearsed(load_scenario(scenario))
     for name in faults:
         Bench(protocol, seed, name)
     if config:
         read_config(config)
+    elif not no_supervisor and (advice := _reflex_advice(protocol)):
+        raise InputError(advice)
 
     cv2.setNumThreads(0)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -92,6 +106,8 @@ def simulate(
     seed: Seed = 0,
     no_supervisor: NoSupervisor = False,
     config: Config = None,
+    split: Annotated[str | None, typer.Option(help=f"Vary the bench: {SPLIT_HELP}")] = None,
+    strength: Strength = 1.0,
     out: Annotated[Path | None, typer.Option(help="Record it as this rosbag2 MCAP folder.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -102,9 +118,14 @@ def simulate(
     from labrobfail_supervisor.loop import simulate as loop
     from labrobfail_supervisor.sim.bench import Bench
     from labrobfail_supervisor.sim.scenario import load_scenario
+    from labrobfail_supervisor.sim.splits import Split
     from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 
-    bench = Bench(load_scenario(scenario), seed, fault)
+    if split is not None and split not in list(Split):
+        raise InputError(not_one_of("split", split, Split))
+    bench = Bench(load_scenario(scenario), seed, fault, Split(split) if split else None, strength)
+    if not (no_supervisor or config) and (advice := _reflex_advice(bench.protocol)):
+        messages.print(f"warning: {advice}")
     supervisor = None if no_supervisor else read_config(config or sim_config_path())
     summary = loop.simulate(bench, supervisor, out, (messages if as_json else results).print)
     if as_json:
@@ -116,7 +137,7 @@ def scenarios(as_json: JsonFlag = False) -> None:
 
     Example: labrobfail scenarios --json
     """
-    from labrobfail_supervisor.sim.faults import faults_of
+    from labrobfail_supervisor.sim.faults import causes_of, faults_of
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
     rows: list[dict[str, Any]] = [
@@ -125,6 +146,7 @@ def scenarios(as_json: JsonFlag = False) -> None:
             "description": protocol.description,
             "steps": [step.id for step in protocol.steps],
             "faults": faults_of(protocol),
+            "causes": [cause.name for cause in causes_of(protocol)],
         }
         for protocol in map(load_scenario, BUILT_IN)
     ]
@@ -133,4 +155,5 @@ def scenarios(as_json: JsonFlag = False) -> None:
         return
     for row in rows:
         results.print(f"{row['name']}: {row['description']}", style="bold")
-        results.print(f"  steps:  {', '.join(row['steps'])}\n  faults: {', '.join(row['faults'])}")
+        for key in ("steps", "faults", "causes"):
+            results.print(f"  {key + ':':7} {', '.join(row[key])}")

@@ -6,6 +6,16 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from labrobfail_supervisor.core.errors import not_one_of
+from labrobfail_supervisor.core.labware import (
+    CONTAINERS,
+    FURNITURE,
+    INSTRUMENTS,
+    LOOSE,
+    RACK_SLOTS,
+    TAKES,
+    Kind,
+    Labware,
+)
 from labrobfail_supervisor.core.schema import Document, Section
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -14,17 +24,32 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 class Reagent(Section):
     hazards: tuple[str, ...] = ()
     incompatible_with: tuple[str, ...] = ()
+    must_not_receive: tuple[str, ...] = ()
+    viscosity_mpa_s: float = Field(default=1.0, ge=0.1, le=10_000)
     colour: tuple[Fraction, Fraction, Fraction] = (0.3, 0.6, 0.9)
 
 
-class Labware(Section):
-    """`position_m` is x and y of the centre on the bench, in the arm's base frame."""
+class Condition(Section):
+    """What must be true of one piece of labware at the end. A key that is left out asks nothing."""
 
-    kind: Literal["vessel", "pad"] = "vessel"
-    position_m: tuple[float, float] | None = None
-    diameter_m: float = Field(default=0.044, gt=0, le=0.5)
-    height_m: float = Field(default=0.1, gt=0, le=0.5)
-    contents_ml: dict[str, Annotated[float, Field(gt=0)]] = {}
+    at: str = ""
+    held: bool | None = None
+    holds_ml: dict[str, Annotated[float, Field(ge=0)]] = {}
+    mixed: bool | None = None
+    heated_s: float = Field(default=0.0, ge=0)
+    open: bool | None = None
+    switched_on: bool | None = None
+
+
+_KINDS_WITH = {
+    "at": LOOSE,
+    "held": LOOSE,
+    "holds_ml": (*CONTAINERS, Kind.PIPETTE),
+    "mixed": CONTAINERS,
+    "heated_s": CONTAINERS,
+    "open": FURNITURE,
+    "switched_on": INSTRUMENTS,
+}
 
 
 class Step(Section):
@@ -34,7 +59,11 @@ class Step(Section):
     skill: str = ""
     description: str = ""
     object: str = ""
+    source: str = ""
     target: str = ""
+    slot: int = Field(default=1, ge=1, le=RACK_SLOTS)
+    volume_ml: float | None = Field(default=None, gt=0)
+    rate_hz: float = Field(default=1.5, ge=0.5, le=4)
     duration_s: float = Field(default=0.0, ge=0)
     hazards: tuple[str, ...] = ()
     irreversible: bool = False
@@ -62,44 +91,55 @@ class Protocol(Document):
     reagents: dict[str, Reagent] = {}
     labware: dict[str, Labware] = {}
     steps: tuple[Step, ...] = Field(min_length=1)
+    goal: dict[str, Condition] = {}
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
         for name, reagent in self.reagents.items():
-            _require(f"reagents.{name}", "reagent", reagent.incompatible_with, self.reagents)
+            others = (*reagent.incompatible_with, *reagent.must_not_receive)
+            _require(f"reagents.{name}", "reagent", others, self.reagents)
+        _require("goal", "labware", self.goal, self.labware)
+        for name, condition in self.goal.items():
+            self._check_goal(name, condition)
         for name, item in self.labware.items():
             _require(f"labware.{name}", "reagent", item.contents_ml, self.reagents)
+            if item.at:
+                self._check_seat(name, item)
         for index, step in enumerate(self.steps):
-            named = [name for name in (step.object, step.target) if name]
+            named = [name for name in (step.object, step.source, step.target) if name]
             _require(f"step '{step.id}'", "labware", named, self.labware)
             if self.index_of(step.id) != index:
                 raise ValueError(f"two steps have the id '{step.id}'")
         return self
+
+    def _check_goal(self, name: str, condition: Condition) -> None:
+        kind = self.labware[name].kind
+        for key in condition.model_fields_set:
+            if kind not in _KINDS_WITH[key]:
+                raise ValueError(f"goal.{name}: a {kind} has no '{key}'")
+        _require(f"goal.{name}", "reagent", condition.holds_ml, self.reagents)
+        if condition.at:
+            self._require_fit(f"goal.{name}", kind, condition.at)
+
+    def _require_fit(self, where: str, kind: Kind, holder: str) -> None:
+        _require(where, "labware", [holder], self.labware)
+        if kind not in TAKES.get(self.labware[holder].kind, ()):
+            raise ValueError(f"{where}: a {kind} cannot stand at a {self.labware[holder].kind}")
+
+    def _check_seat(self, name: str, item: Labware) -> None:
+        self._require_fit(f"labware.{name}", item.kind, item.at)
+        holder = self.labware[item.at].kind
+        if item.slot > 1 and holder is not Kind.RACK:
+            raise ValueError(f"labware.{name}: a {holder} has no slots")
+        for other, rival in self.labware.items():
+            if other != name and (rival.at, rival.slot) == (item.at, item.slot):
+                raise ValueError(f"'{name}' and '{other}' have the same seat at '{item.at}'")
 
     def index_of(self, step_id: str) -> int | None:
         return next((index for index, step in enumerate(self.steps) if step.id == step_id), None)
 
     def step(self, step_id: str) -> Step | None:
         return next((step for step in self.steps if step.id == step_id), None)
-
-    def contents_before(self, step_id: str, labware: str) -> set[str]:
-        """The reagents in `labware` when the step begins, if all before it went as written.
-
-        An emptied vessel still counts as holding its reagents: a residue is left.
-        """
-        contents = {name: set(item.contents_ml) for name, item in self.labware.items()}
-        for step in self.steps[: self.index_of(step_id)]:
-            if step.skill == "pour" and step.object and step.target:
-                contents[step.target] |= contents[step.object]
-        return contents.get(labware, set())
-
-    def hazards_of(self, step_id: str, labware: str) -> list[str]:
-        """What is at stake if `labware` is dropped or spilt during the step."""
-        step = self.step(step_id)
-        hazards = set(step.hazards if step else ())
-        for name in self.contents_before(step_id, labware):
-            hazards.update(self.reagents[name].hazards)
-        return sorted(hazards)
 
     def incompatible(self, first: str, second: str) -> bool:
         return (

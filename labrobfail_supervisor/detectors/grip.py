@@ -1,5 +1,6 @@
 """What an empty hand means, for the detectors that can tell that it is empty."""
 
+from labrobfail_supervisor.core.ledger import TAKING, hazards_at_stake
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Observation
@@ -8,7 +9,7 @@ from labrobfail_supervisor.detectors.interface import Observation
 def loss_severity(observation: Observation, labware: str) -> tuple[Severity, str]:
     """How bad it is if `labware` has fallen, and the words for what is at stake."""
     protocol, event = observation.protocol, observation.event
-    hazards = protocol.hazards_of(event.step_id, labware) if protocol and event else []
+    hazards = hazards_at_stake(protocol, event.step_id, labware) if protocol and event else []
     if hazards:
         return Severity.CATASTROPHIC, f" ({', '.join(hazards)})"
     return Severity.CRITICAL, ""
@@ -29,7 +30,7 @@ class GripHistory:
             self._caught = (event.run_id, event.holding)
             return None
         step = observation.protocol.step(event.step_id) if observation.protocol else None
-        if self._caught != (event.run_id, event.holding) and step and step.skill == "pick":
+        if self._caught != (event.run_id, event.holding) and step and step.skill in TAKING:
             return Verdict(
                 State.FAILURE,
                 1.0,

@@ -5,7 +5,10 @@ from itertools import product
 from pydantic import Field
 
 from labrobfail_supervisor.core.errors import not_one_of
+from labrobfail_supervisor.core.labware import Kind
+from labrobfail_supervisor.core.ledger import Ledger
 from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
@@ -55,8 +58,10 @@ class Rules:
         opening_m += config.opening_per_unit_m * positions[config.gripper_joint]
         evidence = f"the fingers are {max(opening_m, 0) * 1000:.0f} mm apart"
         labware = observation.protocol.labware.get(event.holding) if observation.protocol else None
-        sized = labware is not None and "diameter_m" in labware.model_fields_set
-        if labware and sized and opening_m > labware.diameter_m + LOOSE_BEYOND_M:
+        sized = labware and (
+            labware.kind is not Kind.VESSEL or "diameter_m" in labware.model_fields_set
+        )
+        if labware and sized and opening_m > 2 * grip_radius_m(labware) + LOOSE_BEYOND_M:
             return _failure(
                 FailureType.GRIPPER_CONTROL_FAILURE,
                 f"the gripper has not closed on {event.holding}: {evidence}",
@@ -104,7 +109,8 @@ def _check_mixture(protocol: Protocol, event: StepEvent) -> Verdict | None:
         remedy = Remedy(Action.PUT_BACK, text=f"Put {source} back.")
         in_time = event.phase in (*_NOT_YET_ACTING, Phase.CORRECT)
         return _failure(FailureType.PROTOCOL_VIOLATION, reason, remedy if in_time else None)
-    contents = (sorted(protocol.contents_before(step.id, name)) for name in (source, step.target))
+    traces = Ledger(protocol, protocol.index_of(step.id)).traces
+    contents = (sorted(traces.get(name, ())) for name in (source, step.target))
     for poured, waiting in product(*contents):
         if protocol.incompatible(poured, waiting):
             reason = f"'{step.id}' mixes {poured} with {waiting}, which are incompatible"

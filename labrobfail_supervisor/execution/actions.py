@@ -7,13 +7,16 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.labware import LOOSE
+from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.grasps import holding_m
 from labrobfail_supervisor.execution.kinematics import Array, Pose
 from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
-from labrobfail_supervisor.execution.run import Run
-from labrobfail_supervisor.execution.skills.place import set_down
+from labrobfail_supervisor.execution.run import EMPTY_HANDED, Run
+from labrobfail_supervisor.execution.skills.place import put_back
 
 FRAMES = ("base", "tool")
 
@@ -76,7 +79,7 @@ def restart(run: Run, hand: Hand, step_index: int) -> Amendment:
     for index in run.irreversibly_started:
         if index >= step_index:
             raise InputError(f"that would repeat the irreversible '{run.protocol.steps[index].id}'")
-    if run.protocol.steps[step_index].skill == "pick":
+    if run.protocol.steps[step_index].skill in EMPTY_HANDED:
         require_safe_to_open(hand)
     return Amendment(restart_at=step_index)
 
@@ -87,7 +90,7 @@ def require_safe_to_open(hand: Hand) -> None:
 
 
 def _require_pick(run: Run) -> None:
-    if run.step.skill != "pick":
+    if run.step.skill not in TAKING:
         raise InputError(f"step '{run.step.id}' is not a pick")
 
 
@@ -117,7 +120,8 @@ def _open_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
 def _close_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     if not run.belief.holding:
         raise InputError("the gripper is meant to be open at this point")
-    return Amendment([Grip(Phase.CORRECT, run.belief.holding)])
+    name = run.belief.holding
+    return Amendment([Grip(Phase.CORRECT, name, holding_m(run.protocol.labware[name]))])
 
 
 def _finish_motion(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
@@ -139,21 +143,21 @@ def _go_to_step(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
 
 def _pick_object(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     _require_pick(run)
-    vessels = [name for name, item in run.protocol.labware.items() if item.kind == "vessel"]
+    vessels = [name for name, item in run.protocol.labware.items() if item.kind in LOOSE]
     if remedy.target not in vessels:
         raise InputError(not_one_of("vessel", remedy.target, vessels))
-    run.belief.find(run.step.model_copy(update={"object": remedy.target}), "object", "vessel")
+    run.belief.find(run.step.model_copy(update={"object": remedy.target}), "object", LOOSE)
     return replace(restart(run, hand, run.step_index), labware=remedy.target)
 
 
 def _put_back(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     steps = run.protocol.steps[: run.step_index + 1]
-    picks = [index for index, step in enumerate(steps) if step.skill == "pick"]
+    picks = [index for index, step in enumerate(steps) if step.skill in TAKING]
     if not (run.belief.holding and hand.loaded and picks):
         raise InputError("nothing is in the hand")
-    vessel = run.protocol.labware[run.belief.holding]
-    origin_m = (run.belief.grasped_at or hand.pose).position_m * [1, 1, 0]
-    way: list[Move] = [m for m in set_down(vessel, origin_m, run.belief) if not isinstance(m, Look)]
+    way: list[Move] = [
+        m for m in put_back(run.belief.holding, run.belief) if not isinstance(m, Look)
+    ]
     if isinstance(above := way[0], Reach):
         rise_m = max(above.pose.position_m[2] - hand.pose.position_m[2], 0.0)
         way.insert(0, Reach(Phase.CORRECT, hand.pose.moved([0.0, 0.0, rise_m])))

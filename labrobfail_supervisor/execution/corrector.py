@@ -69,6 +69,7 @@ class Corrector:
         adjustment.turn = Rotation.from_rotvec(amendment.turn_rad) * adjustment.turn
         adjustment.labware = amendment.labware or adjustment.labware
         if amendment.restart_at is not None:
+            run.conduct.restarted()
             run.go_to(amendment.restart_at)
         self.end(Outcome.APPLIED, "", now)
 

@@ -50,8 +50,9 @@ class Driver:
     @property
     def blocked(self) -> bool:
         """The arm is far from every pose that it was lately told to be in."""
-        errors = [np.abs(self.measured - q)[:FINGER].max() for _, q in self._lately_commanded]
-        return self.stream is not None and min(errors, default=0.0) > self._collision_error_rad
+        errors = (np.abs(self.measured - q)[:FINGER].max() for _, q in self._lately_commanded)
+        commanding = self.stream is not None and bool(self._lately_commanded)
+        return commanding and all(error > self._collision_error_rad for error in errors)
 
     def adopt_measured(self) -> None:
         """Take the arm's word for where it is. The grip stays as commanded, and so stays firm."""

@@ -25,6 +25,7 @@ from labrobfail_supervisor.core.signals import (
 )
 from labrobfail_supervisor.execution.actions import Hand, require_safe_to_open, restart
 from labrobfail_supervisor.execution.checkpoint import Checkpoint
+from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.corrector import Corrector
 from labrobfail_supervisor.execution.driver import Driver
@@ -46,15 +47,18 @@ class Executor:
     """Pass it messages with `receive`, and call `tick` every `TICK_S`.
 
     `name` must differ between starts, as it is part of the ids of runs, stops and requests.
+    `refusal` is why it last found that it could not go on.
     """
 
-    def __init__(self, name: str, config: ExecutorConfig) -> None:
+    def __init__(self, name: str, config: ExecutorConfig, conduct: Conduct | None = None) -> None:
+        self._conduct = conduct
         self.gate = Gate(name, Mode(config.mode), config.permit_timeout_s)
         self.driver = Driver(config)
         self.corrector = Corrector(config)
         self.checkpoint = Checkpoint(name)
         self.planner = Planner(config)
         self.run: Run | None = None
+        self.refusal: InputError | None = None
         self._name = name
         self._runs = 0
         self._jumps = JumpWatch()
@@ -92,7 +96,7 @@ class Executor:
         self.driver.adopt_measured()
         self.driver.commanded[FINGER] = min(max(self.driver.measured[FINGER], 0.0), OPEN_M)
         self._runs += 1
-        self.run = Run(f"{self._name}-run-{self._runs}", protocol)
+        self.run = Run(f"{self._name}-run-{self._runs}", protocol, self._conduct)
         protocol_yaml = protocol.model_dump_json(exclude_unset=True)
         self._event = StepEvent(0, self.run.run_id, "", protocol_yaml=protocol_yaml)
         return self.run.run_id
@@ -150,6 +154,7 @@ class Executor:
             if self.driver.stream is not None:
                 self._play(self.driver.stream, clearance, now)
         except InputError as error:
+            self.refusal = error
             self.corrector.end(Outcome.REJECTED, str(error), now)
             self.gate.trip(Source.ARM, "cannot_execute", str(error), now)
         self._announce(clearance, now)
@@ -272,7 +277,7 @@ class Executor:
 
     def _hand(self, run: Run) -> Hand:
         pose = self.planner.kinematics.pose(self.driver.commanded)
-        return Hand(pose, self.driver.loaded, run.belief.is_supported(pose))
+        return Hand(pose, self.driver.loaded, run.belief.is_supported(pose, run.step))
 
     def _emit_event(self, run: Run, phase: Phase, now: Now) -> None:
         """Send a change at once, and repeat it so that a restarted supervisor learns of it."""

@@ -16,6 +16,7 @@ Array = NDArray[np.float64]
 ARM_MODEL = Path(__file__).with_name("panda.xml")
 JOINT_NAMES = (*(f"panda_joint{number}" for number in range(1, 8)), "panda_finger_joint1")
 """The order of every joint vector: seven angles, then one finger's travel in metres."""
+UP = np.array([0.0, 0.0, 1.0])
 FINGER = 7
 OPEN_M = 0.04
 HOME = np.array([-0.05, 0.1, -0.7, -2.25, 0.97, 1.74, -1.6, OPEN_M])

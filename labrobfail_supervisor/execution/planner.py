@@ -8,7 +8,7 @@ from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.kinematics import (
     FINGER,
-    OPEN_M,
+    HOME,
     Array,
     Kinematics,
     Pose,
@@ -16,17 +16,27 @@ from labrobfail_supervisor.execution.kinematics import (
 )
 from labrobfail_supervisor.execution.moves import (
     Dwell,
+    Fingers,
     Grip,
     Look,
     Move,
     Reach,
     Tilt,
+    Trace,
 )
+from labrobfail_supervisor.execution.obstacles import check_way
 from labrobfail_supervisor.execution.run import Run
-from labrobfail_supervisor.execution.stream import Path, Stream, least_duration_s
+from labrobfail_supervisor.execution.stream import (
+    Path,
+    Stream,
+    gentlest_duration_s,
+    least_duration_s,
+)
 
 GRIP_S = 0.6
 INSTANT_S = 0.01
+ACCELERATION_M_S2 = 2.0
+"""At full speed. Without a limit, a short move would slosh what it carries."""
 
 
 class Planner:
@@ -36,6 +46,10 @@ class Planner:
 
     def plan(self, move: Move, start: Array, run: Run | None) -> Stream:
         """Poses are aimed by the corrections of `run`'s step, if there is one."""
+        if run:
+            move = run.conduct.perform(
+                run.step, run.moves, run.move_index, self.kinematics.pose(start)
+            )
         match move:
             case Reach():
                 here = self.kinematics.pose(start)
@@ -45,6 +59,7 @@ class Planner:
                 duration_s = max(
                     least_duration_s(distance_m, move.speed * self._config.speed_m_s),
                     path.least_duration_s(move.speed * self._config.joint_speed_rad_s),
+                    gentlest_duration_s(distance_m, move.speed * ACCELERATION_M_S2),
                     INSTANT_S,
                 )
                 return Stream(path, [(duration_s, 1.0)])
@@ -52,15 +67,25 @@ class Planner:
                 poses = [run.aimed(pose) if run else pose for pose in move.poses]
                 path = self._path(start, poses, poses)
                 if path.least_duration_s(self._config.safe_stop_speed_rad_s) > LONGEST_SAFE_STOP_S:
-                    raise InputError(
+                    raise UnreachableError(
                         f"turning upright would take over {LONGEST_SAFE_STOP_S:g} s; "
                         "raise safe_stop_speed_rad_s"
                     )
                 least_s = path.least_duration_s(self._config.joint_speed_rad_s)
                 out_s, back_s = max(move.out_s, least_s), max(move.back_s, least_s)
                 return Stream(path, [(out_s, 1.0), (move.dwell_s, 1.0), (back_s, 0.0)])
-            case Grip():
-                goal_joints = np.append(start[:FINGER], 0.0 if move.labware else OPEN_M)
+            case Trace():
+                poses = [run.aimed(pose) if run else pose for pose in move.poses]
+                path = self._path(start, poses, poses)
+                strides_m = np.diff([pose.position_m for pose in poses], axis=0)
+                duration_s = max(
+                    move.duration_s,
+                    len(strides_m) * np.hypot.reduce(strides_m, 1).max() / self._config.speed_m_s,
+                    path.steepest() / self._config.joint_speed_rad_s,
+                )
+                return Stream(path, [(duration_s, 1.0)], eased=False)
+            case Grip() | Fingers():
+                goal_joints = np.append(start[:FINGER], move.goal_m)
                 duration_s = INSTANT_S if np.allclose(goal_joints, start) else GRIP_S
                 return Stream(Path(np.array([start, goal_joints])), [(duration_s, 1.0)])
             case Dwell() | Look():
@@ -80,6 +105,7 @@ class Planner:
                 step_id = run.step.id
                 if isinstance(run.move, Look):
                     run.check_hand()
+                    check_way(protocol, run.step_index)
                 stream = self.plan(run.move, start, run)
                 start = stream.path.at(0.0 if isinstance(run.move, Tilt) else 1.0)
                 if isinstance(run.move, Grip):
@@ -98,3 +124,9 @@ class Planner:
                     f"{where} m is outside the workspace, {box.min_m} to {box.max_m}"
                 )
         return Path(self.kinematics.follow(start, poses))
+
+
+def rehearsed(protocol: Protocol) -> Protocol:
+    """The same protocol, if the arm can run it from home with the default settings."""
+    Planner(ExecutorConfig()).rehearse(protocol, HOME)
+    return protocol

@@ -7,12 +7,17 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.ledger import SETTING_DOWN, TAKING
 from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.kinematics import Array, Pose
-from labrobfail_supervisor.execution.moves import Belief, Grip, Look, Move
+from labrobfail_supervisor.execution.moves import Grip, Look, Move
 from labrobfail_supervisor.execution.skills import SKILLS
 
 MOST_TILTS = 3
+EMPTY_HANDED = (*TAKING, "press", "open", "close")
+LOADED = (*SETTING_DOWN, "pour", "stir", "shake", "pipette")
 
 
 @dataclass
@@ -29,20 +34,15 @@ class Adjustment:
 
 
 class Run:
-    def __init__(self, run_id: str, protocol: Protocol) -> None:
+    def __init__(self, run_id: str, protocol: Protocol, conduct: Conduct | None = None) -> None:
+        self.conduct = conduct or Conduct()
         self.run_id = run_id
         self.protocol = protocol
         self.belief = Belief(protocol)
         self.irreversibly_started: set[int] = set()
         self.finished = False
         self._adjustments = defaultdict[int, Adjustment](Adjustment)
-        self.go_to(0)
-
-    @property
-    def step(self) -> Step:
-        step = self.protocol.steps[self.step_index]
-        labware = self.adjustment.labware
-        return step.model_copy(update={"object": labware}) if labware else step
+        self.go_to(self.conduct.following(-1))
 
     @property
     def adjustment(self) -> Adjustment:
@@ -50,15 +50,18 @@ class Run:
 
     @property
     def move(self) -> Move:
-        return self.moves[self._move_index]
+        return self.moves[self.move_index]
 
     def aimed(self, pose: Pose) -> Pose:
         return pose.moved(self.adjustment.offset_m, self.adjustment.turn)
 
     def go_to(self, step_index: int) -> None:
         self.step_index = step_index
-        self._move_index = 0
+        self.move_index = 0
         self._dwelling_since_s: float | None = None
+        step = self.conduct.understand(self.protocol.steps[step_index], self.belief)
+        labware = self.adjustment.labware
+        self.step: Step = step.model_copy(update={"object": labware}) if labware else step
         if self.step.skill not in SKILLS:
             raise InputError(not_one_of("skill", self.step.skill, SKILLS))
         self.moves = SKILLS[self.step.skill](self.step, self.belief)
@@ -66,19 +69,22 @@ class Run:
     def advance(self) -> None:
         if isinstance(self.move, Look) and self.step.irreversible:
             self.irreversibly_started.add(self.step_index)
-        if self._move_index + 1 < len(self.moves):
-            self._move_index += 1
-        elif self.step_index + 1 < len(self.protocol.steps):
-            self.go_to(self.step_index + 1)
+        if self.move_index + 1 < len(self.moves):
+            self.move_index += 1
+            return
+        self.belief.note_done(self.step)
+        following = self.conduct.following(self.step_index)
+        if following < len(self.protocol.steps):
+            self.go_to(following)
         else:
             self.finished = True
 
     def rewind(self) -> None:
         """After an interruption, take the final pose again and have it looked at again."""
         # Only the move that follows the look can be taken back; later ones carry on.
-        for index in (self._move_index, self._move_index - 1):
+        for index in (self.move_index, self.move_index - 1):
             if index > 0 and isinstance(self.moves[index], Look):
-                self._move_index = index - 1
+                self.move_index = index - 1
                 return
 
     def has_dwelt(self, duration_s: float, now_s: float) -> bool:
@@ -90,20 +96,22 @@ class Run:
     def note_grip(self, grip: Grip, hand: Pose, loaded: bool) -> None:
         """Bring the belief up to date with a grip that has been made, or is about to be let go."""
         belief, name = self.belief, self.belief.holding
+        origin_m = belief.origin_m(name) if name else hand.position_m
         belief.holding = grip.labware
         if grip.labware:
             belief.grasped_at = belief.grasped_at if name else hand
             return
-        taken_at, belief.grasped_at = belief.grasped_at or hand, None
-        if not loaded or np.hypot(*(hand.position_m - taken_at.position_m)[:2]) < 0.005:
+        belief.grasped_at = None
+        unmoved = np.hypot(*(hand.position_m - origin_m)[:2]) < 0.005
+        if not loaded or (unmoved and self.step.skill not in SETTING_DOWN):
             return
-        belief.moved[name] = hand.position_m * [1, 1, 0]
+        belief.note_release(name, hand, self.step, origin_m)
         # Its place is now known exactly, so what corrected the old place no longer applies.
         for index, adjustment in self._adjustments.items():
             step = self.protocol.steps[index]
-            if step.skill == "pick" and (adjustment.labware or step.object) == name:
+            if step.skill in TAKING and (adjustment.labware or step.object) == name:
                 adjustment.offset_m, adjustment.turn = np.zeros(3), Rotation.identity()
-        if self.step.skill == "pick":
+        if self.step.skill in TAKING:
             self.go_to(self.step_index)
 
     def note_tilt(self) -> None:
@@ -116,10 +124,11 @@ class Run:
 
     def check_hand(self) -> None:
         """Raise unless the hand holds what this step works with."""
-        needed = {"pick": "", "place": self.step.object, "pour": self.step.object}
+        needed = dict.fromkeys(EMPTY_HANDED, "") | dict.fromkeys(LOADED, self.step.object)
         holding = self.belief.holding
         if needed.get(self.step.skill, holding) != holding:
+            labware = self.step.object or self.step.target
             raise InputError(
-                f"a {self.step.skill} of '{self.step.object}' cannot be done with "
+                f"a {self.step.skill} of '{labware}' cannot be done with "
                 f"{repr(holding) if holding else 'nothing'} in the hand"
             )

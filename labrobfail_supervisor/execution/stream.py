@@ -40,23 +40,38 @@ class Path:
     def at(self, progress: Array | float) -> Array:
         return np.asarray(self._spline(progress))
 
+    def steepest(self) -> float:
+        """The most that a joint moves for each unit of progress."""
+        samples = np.linspace(0, 1, max(50, 3 * len(self._spline.x)))
+        return float(np.abs(self._spline(samples, 1)).max())
+
     def least_duration_s(self, joint_speed_rad_s: float) -> float:
-        steepest = np.abs(self._spline(np.linspace(0, 1, 50), 1)).max()
-        return least_duration_s(float(steepest), joint_speed_rad_s)
+        return least_duration_s(self.steepest(), joint_speed_rad_s)
 
 
 def least_duration_s(distance: float, peak_speed: float) -> float:
     return _PEAK_OVER_MEAN_SPEED * distance / peak_speed
 
 
+def gentlest_duration_s(distance: float, peak_acceleration: float) -> float:
+    return float(np.sqrt(10 / np.sqrt(3) * distance / peak_acceleration))
+
+
 class Stream:
-    """Plays a path. `legs` are (duration, progress at its end), each a minimum-jerk move.
+    """Plays a path. `legs` are (duration, progress at its end), each at minimum jerk if `eased`.
 
     Braking slows the playback, so the arm never leaves the planned path.
     """
 
-    def __init__(self, path: Path, legs: Sequence[tuple[float, float]], start: float = 0.0) -> None:
+    def __init__(
+        self,
+        path: Path,
+        legs: Sequence[tuple[float, float]],
+        start: float = 0.0,
+        eased: bool = True,
+    ) -> None:
         self.path = path
+        self._eased = eased
         self._ends_s = np.cumsum([0.0, *(duration_s for duration_s, _ in legs)])
         self._stations = np.array([start, *(progress for _, progress in legs)])
         self._sent_s: float | None = None
@@ -86,7 +101,7 @@ class Stream:
         self.finished = bool(played_s >= self._ends_s[-1])
         self.halted = self.braking and bool(rate < 1e-6)
         positions = self.path.at(progress)
-        velocities = np.gradient(positions, _TIMES_S, axis=0)
+        velocities = np.gradient(positions, _TIMES_S[1], axis=0)
         velocities[-1] = 0.0
         return Trajectory(_TIMES_S[1:], positions[1:], velocities[1:])
 
@@ -94,5 +109,5 @@ class Stream:
         position = np.interp(played_s, self._ends_s, np.arange(len(self._ends_s)))
         leg = np.minimum(position.astype(int), len(self._ends_s) - 2)
         share = position - leg
-        eased = share**3 * (10 - 15 * share + 6 * share**2)
+        eased = share**3 * (10 - 15 * share + 6 * share**2) if self._eased else share
         return np.asarray(self._stations[leg] + eased * np.diff(self._stations)[leg])

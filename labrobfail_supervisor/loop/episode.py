@@ -15,9 +15,10 @@ from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
 from labrobfail_supervisor.supervision.arm_watch import StopCalls
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
+START_NS = 10**9
+"""ROS time starts at 1 s, because a stamp of zero means that there is none."""
 SETTLE_S = 0.5
 AFTERMATH_S = 0.6
-_TICKS_A_FRAME = round(1 / (RATE_HZ * TICK_S))
 
 
 @dataclass
@@ -32,24 +33,24 @@ class Episode:
     cameras: Cameras | None = None
     wire: Callable[[object], object | None] = lambda message: message
     config: ExecutorConfig | None = None
+    rate_hz: float = RATE_HZ
 
     def __post_init__(self) -> None:
         config = self.config or ExecutorConfig(mode="enforce" if self.pipeline else "shadow")
-        self.executor = Executor("stepped", config)
+        self.executor = Executor("stepped", config, self.bench.setup.conduct())
         self._decoder = Decoder()
         self._ticks = 0
 
     @property
     def now(self) -> Now:
-        # ROS time starts at 1 s because a stamp of zero means "no stamp".
-        return Now(self._ticks * TICK_S, 10**9 + round(self._ticks * TICK_S * 1e9))
+        return Now(self._ticks * TICK_S, START_NS + round(self._ticks * TICK_S * 1e9))
 
     def tick(self) -> None:
         self._ticks += 1
         now = self.now
         self.bench.run_until(now.monotonic_s)
         self.send(Joints(now.stamp_ns, self.bench.joint_positions))
-        if self.cameras and self._ticks % _TICKS_A_FRAME == 0:
+        if self.cameras and self._ticks % round(1 / (self.rate_hz * TICK_S)) == 0:
             self.cameras.capture()
             for name, pixels in self.cameras.render().items():
                 self.send(Picture(name, now.stamp_ns, encode_jpeg(pixels)))
@@ -58,17 +59,18 @@ class Episode:
         for output in self.executor.tick(now):
             self.send(output)
 
-    def begin(self) -> None:
+    def begin(self, rehearse: bool = True) -> None:
         while self.now.monotonic_s < SETTLE_S:
             self.tick()
-        self.executor.start(self.bench.protocol, self.now)
+        start = self.executor.start if rehearse else self.executor.start_rehearsed
+        start(self.bench.protocol, self.now)
 
-    def ticks(self) -> Iterator[Now]:
+    def ticks(self, rehearse: bool = True) -> Iterator[Now]:
         """Run the protocol until it has ended or been stopped, and things have come to rest.
 
         Every wait in the executor has a deadline, so this ends.
         """
-        self.begin()
+        self.begin(rehearse)
         executor, quiet_s = self.executor, 0.0
         while quiet_s < AFTERMATH_S:
             self.tick()

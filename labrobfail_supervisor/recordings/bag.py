@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 from types import TracebackType
@@ -45,10 +46,15 @@ class Picture:
         return {"header": header, "format": "rgb8; jpeg compressed bgr8", "data": self.jpeg}
 
 
+class JointCommands(Joints):
+    """The positions that the arm has been told to be in at that stamp."""
+
+
 def camera_topic(camera: str) -> str:
     return f"camera/{camera}/image_raw/compressed"
 
 
+@cache
 def typestore() -> Typestore:
     """ROS 2's standard types and this package's."""
     store = get_typestore(Stores.ROS2_JAZZY)
@@ -89,7 +95,8 @@ class BagWriter:
         if isinstance(message, Picture):
             self.write(message.topic, "sensor_msgs/msg/CompressedImage", message.fields, time_ns)
         elif isinstance(message, Joints):
-            self.write("joint_states", "sensor_msgs/msg/JointState", joint_fields(message), time_ns)
+            topic = "joint_commands" if isinstance(message, JointCommands) else "joint_states"
+            self.write(topic, "sensor_msgs/msg/JointState", joint_fields(message), time_ns)
         elif type(message) in TOPICS:
             topic, name = TOPICS[type(message)]
             self.write(topic, f"{PACKAGE}/msg/{name}", to_fields(message), time_ns)

@@ -43,10 +43,15 @@ SIM_ARGUMENTS: Arguments = {
 
 @dataclass(frozen=True)
 class Process:
-    """`name` is that of the node, and of its program under lib/."""
+    """`name` is that of the node, and of its program under lib/ unless `faulty`."""
 
     name: str
     parameters: Mapping[str, str]
+    faulty: bool = False
+
+    @property
+    def program(self) -> str:
+        return f"faulty_{self.name}" if self.faulty else self.name
 
 
 def supervisor_processes(arguments: Mapping[str, str]) -> list[Process]:
@@ -66,9 +71,19 @@ def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[P
     mode = given["mode"] if supervised else "shadow"
     supervisor = {key: given[key] for key in _SUPERVISOR} | shared
     supervisor["config"] = given["config"] or str(sim_config_path())
+    fault, faulty = (
+        {key: given[key] for key in ("fault", "seed")},
+        given["fault"] not in ("", "none"),
+    )
+    executor = {
+        **shared,
+        "mode": mode,
+        "autostart": given["autostart"],
+        **(fault if faulty else {}),
+    }
     return [
-        Process("bench", {"scenario": protocol, "fault": given["fault"], "seed": given["seed"]}),
-        Process("executor", {**shared, "mode": mode, "autostart": given["autostart"]}),
+        Process("bench", {"scenario": protocol, **fault}),
+        Process("executor", executor, faulty),
         *([Process("supervisor", supervisor)] if supervised else []),
     ]
 

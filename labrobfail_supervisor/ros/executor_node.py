@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
@@ -29,6 +29,7 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S, Executor
 from labrobfail_supervisor.execution.planner import Planner
@@ -50,15 +51,17 @@ class ExecutorParameters(Section):
 
 
 class ExecutorNode(Node):  # type: ignore[misc]
+    PARAMETERS: ClassVar[type[ExecutorParameters]] = ExecutorParameters
+
     def __init__(self) -> None:
         super().__init__("executor", **runtime.NODE_OPTIONS)
-        given = runtime.read_parameters(self, ExecutorParameters)
+        given = runtime.read_parameters(self, self.PARAMETERS)
         config = read_document(ExecutorConfig, given.config) if given.config else ExecutorConfig()
         config = config.model_copy(update={"mode": given.mode or config.mode})
         self._protocol = read_document(Protocol, given.protocol) if given.protocol else None
         if given.autostart and self._protocol is None:
             raise InputError("autostart needs the protocol parameter")
-        self._core = Executor(runtime.unique_name("executor"), config)
+        self._core = Executor(runtime.unique_name("executor"), config, self.conduct(given))
         self._planner, self._rehearsals = Planner(config), ThreadPoolExecutor(1)
         self._starting: tuple[Protocol, Any, Any] | None = None
         self._asked: Any = None
@@ -89,6 +92,9 @@ class ExecutorNode(Node):  # type: ignore[misc]
             reason = f"the executor starts latched: {self._store.unclean}"
             self._core.gate.trip(Source.GATE, "unclean_start", reason, now_of(self))
         self._autostart = given.autostart
+
+    def conduct(self, given: Any) -> Conduct:
+        return Conduct()
 
     def finish(self) -> None:
         """End the run, and see the arm to rest, with a vessel that was pouring upright."""

@@ -31,7 +31,7 @@ def _node(process: Process, namespace: str) -> Any:
     }
     return Node(
         package="labrobfail_supervisor",
-        executable=process.name,
+        executable=process.program,
         namespace=namespace or None,
         parameters=[parameters] if parameters else None,
         output="screen",

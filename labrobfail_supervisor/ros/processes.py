@@ -53,7 +53,7 @@ class Child:
         self.log = folder / f"{process.name}.log"
         parameters = folder / f"{process.name}.yaml"
         parameters.write_text(yaml.safe_dump({"/**": {"ros__parameters": ros_parameters(process)}}))
-        command = [sys.executable, "-m", f"labrobfail_supervisor.ros.{process.name}_node"]
+        command = [sys.executable, "-m", f"labrobfail_supervisor.ros.{process.program}_node"]
         command += ["--ros-args", "--params-file", str(parameters), "-r", f"__ns:=/{namespace}"]
         with self.log.open("ab") as log:
             self.popen = subprocess.Popen(

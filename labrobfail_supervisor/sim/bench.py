@@ -6,59 +6,87 @@ import mujoco
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.labware import CONTAINERS, LOOSE, TOOLS, Kind
 from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.execution.grasps import BULB_HELD_M, BULB_SQUEEZED_M
 from labrobfail_supervisor.execution.kinematics import FINGER, HOME, JOINT_NAMES, Array
 from labrobfail_supervisor.execution.stream import Trajectory
-from labrobfail_supervisor.sim.faults import NO_FAULT, draw_fault
-from labrobfail_supervisor.sim.liquid import Liquid, Vessel, capacity_ml, flow
+from labrobfail_supervisor.sim.faults import NO_FAULT
+from labrobfail_supervisor.sim.liquid import Liquid, Piece, Vessel
 from labrobfail_supervisor.sim.looks import Looks
+from labrobfail_supervisor.sim.mechanisms import Mechanisms
 from labrobfail_supervisor.sim.scene import build_model
+from labrobfail_supervisor.sim.setup import Setup
+from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.sim.tools import Tool
 
 CONTROL_S = 0.004
-LIQUID_EVERY = 5
-PLACEMENT_NOISE_M = 0.002
+LABWARE_EVERY = 5
 CRACKING_SPEED_M_S = 1.0
 WET_FRICTION = 0.004
 ALOFT_M = 0.02
+HARD_KNOCK_N_M = 50.0
+
+# MuJoCo would print its warnings, and log them to a file in the working directory.
+mujoco.set_mju_user_warning(lambda text: None)
+
+
+class UnstableError(InputError):
+    """The physics has diverged, so nothing that follows means anything."""
+
+
+class OverfullError(InputError):
+    """A vessel cannot hold what the protocol puts in it."""
 
 
 class Bench:
-    """A seed gives the same bench with and without a fault, so each failure has its twin.
+    """Like a real controller it has no watchdog: it plays its last trajectory to the end.
 
-    Like a real controller it has no watchdog: it plays its last trajectory to the end.
+    Attributes:
+        gripped: The loose labware that both fingers touch.
+        knocked: Whether the arm has pushed hard against something.
     """
 
-    def __init__(self, protocol: Protocol, seed: int, fault: str = NO_FAULT) -> None:
-        if seed < 0:
-            raise InputError(f"the seed must be 0 or more, not {seed}")
-        layout_rng, looks_rng, fault_rng, self.noise_rng = np.random.default_rng(seed).spawn(4)
-        self.protocol = protocol
-        self.fault = draw_fault(fault, protocol, fault_rng)
-        positions_m = {
-            name: np.array(item.position_m) + layout_rng.normal(0, PLACEMENT_NOISE_M, 2)
-            for name, item in protocol.labware.items()
+    def __init__(
+        self,
+        protocol: Protocol,
+        seed: int,
+        fault: str = NO_FAULT,
+        split: Split | None = None,
+        strength: float = 1.0,
+    ) -> None:
+        self.setup = setup = Setup(protocol, seed, fault, split, strength)
+        self.protocol, self.fault, self.noise_rng = setup.protocol, setup.fault, setup.noise_rng
+        self.model = build_model(self.protocol, setup.errors_m, setup.scenery)
+        self.pieces = {
+            name: _kind_of_piece(item.kind)(item, Liquid(Counter(item.contents_ml)))
+            for name, item in self.protocol.labware.items()
+            if item.kind in LOOSE
         }
-        if self.fault:
-            positions_m[self.fault.labware] += self.fault.offset_m
-        self.model = build_model(protocol, positions_m)
-        self.data = mujoco.MjData(self.model)
-        self.looks = Looks(self.model, protocol)
-        self.looks.draw(looks_rng)
-        self.vessels = {
-            name: Vessel(item, Liquid(Counter(item.contents_ml)))
-            for name, item in protocol.labware.items()
-            if item.kind == "vessel"
-        }
+        self.vessels = {n: piece for n, piece in self.pieces.items() if isinstance(piece, Vessel)}
+        self.tools = {n: piece for n, piece in self.pieces.items() if isinstance(piece, Tool)}
         for name, vessel in self.vessels.items():
-            if vessel.liquid.volume_ml > (most_ml := capacity_ml(vessel.shape, 0.0)):
-                raise InputError(f"labware '{name}' holds {most_ml:.0f} ml, less than its contents")
+            if vessel.liquid.volume_ml > (most_ml := vessel.inside.full_ml):
+                raise OverfullError(
+                    f"labware '{name}' holds {most_ml:.0f} ml, less than its contents"
+                )
+        for rod in (tool for tool in self.tools.values() if tool.shape.kind is Kind.ROD):
+            rod.film, rod.liquid = rod.liquid, rod.film
+        self._bodies = {name: self.model.body(f"labware/{name}") for name in self.pieces}
+        self._pads = [self.model.geom(side) for side in ("left_pad", "right_pad")]
+        self.data = mujoco.MjData(self.model)
+        self._scale_physics()
+        self.looks = Looks(self.model, self.protocol, setup.scenery)
+        self.looks.draw(setup.looks_rng)
+        self.mechanisms = Mechanisms(self.protocol, self.model, self.data, self.pieces)
         self.data.qpos[:9] = [*HOME, HOME[-1]]
         self.data.ctrl[:] = HOME
+        self.gripped, self.knocked = "", False
         self._times_s, self._setpoints = np.zeros(1), HOME[None]
-        self._falling_m_s = dict.fromkeys(self.vessels, 0.0)
         self._aloft_s = 0.0
         self._ticks = 0
         self.refresh()
+        self.started_m = {name: piece.base_m for name, piece in self.pieces.items()}
 
     @property
     def time_s(self) -> float:
@@ -66,7 +94,7 @@ class Bench:
 
     @property
     def joint_positions(self) -> dict[str, float]:
-        return dict(zip(JOINT_NAMES, self.data.qpos.tolist(), strict=False))
+        return dict(zip(JOINT_NAMES, self.data.qpos[: len(JOINT_NAMES)].tolist(), strict=True))
 
     def position_m(self, labware: str) -> Array:
         return np.array(self.data.body(f"labware/{labware}").xpos)
@@ -79,11 +107,11 @@ class Bench:
                 raise InputError(not_one_of("joint", name, JOINT_NAMES))
         if not len(times_s) or positions.shape != (len(times_s), len(trajectory.names)):
             raise InputError("a trajectory needs points, each with a position for every joint")
-        if not np.isfinite(positions).all() or np.any(np.diff(times_s) <= 0):
+        if not np.isfinite(positions).all() or (times_s[1:] <= times_s[:-1]).any():
             raise InputError("a trajectory needs finite positions at rising times")
-        self._setpoints = np.tile(self.data.ctrl, (len(times_s) + 1, 1))
+        self._setpoints = np.repeat(self.data.ctrl[None], len(times_s) + 1, axis=0)
         self._setpoints[1:, [JOINT_NAMES.index(name) for name in trajectory.names]] = positions
-        self._times_s = self.time_s + np.append(0.0, times_s)
+        self._times_s = self.time_s + np.concatenate([[0.0], times_s])
 
     def halt(self) -> None:
         """The arm's own stop call: drop the trajectory, stay where it is, and keep the grip."""
@@ -91,38 +119,97 @@ class Bench:
         self._times_s, self._setpoints = np.zeros(1), here[None]
 
     def run_until(self, time_s: float) -> None:
-        while self.time_s + CONTROL_S / 2 < time_s:
+        """Raises UnstableError if the physics diverges."""
+        ticks = np.arange(self._ticks + 1, round(time_s / CONTROL_S) + 1)
+        places = np.interp(ticks * CONTROL_S, self._times_s, np.arange(len(self._times_s)))
+        lows = places.astype(int)
+        below = self._setpoints[lows]
+        rises = self._setpoints[np.minimum(lows + 1, len(self._times_s) - 1)] - below
+        control, steps = self.data.ctrl, round(CONTROL_S / self.model.opt.timestep)
+        for setpoint in below + (places - lows)[:, None] * rises:
             self._ticks += 1
-            place = np.interp(self.time_s, self._times_s, np.arange(len(self._times_s)))
-            low = int(place)
-            high = min(low + 1, len(self._times_s) - 1)
-            rise = self._setpoints[high] - self._setpoints[low]
-            self.data.ctrl[:] = self._setpoints[low] + (place - low) * rise
-            mujoco.mj_step(self.model, self.data, round(CONTROL_S / self.model.opt.timestep))
-            if self._ticks % LIQUID_EVERY == 0:
-                self._track_vessels()
-                self._break_and_wet(LIQUID_EVERY * CONTROL_S)
-                flow(list(self.vessels.values()), LIQUID_EVERY * CONTROL_S)
+            control[:] = setpoint
+            mujoco.mj_step(self.model, self.data, steps)
+            if self._ticks % LABWARE_EVERY == 0:
+                self._update_labware(LABWARE_EVERY * CONTROL_S)
 
     def refresh(self) -> None:
         """Recompute all poses after the state was set directly."""
         mujoco.mj_forward(self.model, self.data)
-        self._track_vessels()
+        for name in self.pieces:
+            self._track(name)
 
-    def _track_vessels(self) -> None:
-        for name, vessel in self.vessels.items():
-            body = self.data.body(f"labware/{name}")
-            vessel.base_m, vessel.axis = body.xpos.copy(), body.xmat[2::3].copy()
+    def _scale_physics(self) -> None:
+        physics = self.setup.physics
+        for body in self._bodies.values():
+            body.mass[:] *= physics.mass
+            body.inertia[:] *= physics.mass
+        mujoco.mj_setConst(self.model, self.data)
+        self._set_friction(physics.friction)
 
-    def _break_and_wet(self, duration_s: float) -> None:
-        for name, vessel in self.vessels.items():
-            falling_m_s = -float(self.data.qvel[self.model.body(f"labware/{name}").dofadr[0] + 2])
-            vessel.cracked |= self._falling_m_s[name] > CRACKING_SPEED_M_S > falling_m_s
-            self._falling_m_s[name] = falling_m_s
+    def _set_friction(self, friction: float) -> None:
+        # The pads have priority, so theirs is the friction of every contact that they make.
+        for pad in self._pads:
+            pad.friction[:2] = friction, 0.02 * friction
+
+    def _track(self, name: str) -> None:
+        piece, body, data = self.pieces[name], self._bodies[name], self.data
+        falling_m_s, first = -piece.velocity_m_s[2], body.dofadr[0]
+        piece.base_m, piece.axis = data.xpos[body.id].copy(), data.xmat[body.id, 2::3].copy()
+        piece.velocity_m_s = data.qvel[first : first + 3].copy()
+        if isinstance(piece, Vessel) and name != self.gripped:
+            piece.cracked |= bool(falling_m_s > CRACKING_SPEED_M_S > -piece.velocity_m_s[2])
+
+    def _update_labware(self, duration_s: float) -> None:
+        data = self.data
+        if data.warning.number.any():
+            raise UnstableError(f"the simulation became unstable at {self.time_s:.2f} s")
+        self.knocked |= bool(np.abs(data.qfrc_constraint[:FINGER]).max() > HARD_KNOCK_N_M)
+        awake = data.body_awake
+        moving = [
+            name
+            for name, body in self._bodies.items()
+            if awake[body.id] or self.pieces[name].velocity_m_s.any()
+        ]
+        self.gripped = self._find_gripped(moving)
+        for name in moving:
+            self._track(name)
+        self.mechanisms.update(moving, self.gripped, duration_s)
+        vessels = list(self.vessels.values())
+        for name, tool in self.tools.items():
+            if name in moving:
+                tool.dip(vessels, duration_s)
+                if tool.shape.kind is Kind.PIPETTE:
+                    tool.work_bulb(self._squeeze if name == self.gripped else 0.0, vessels)
+        for vessel in vessels:
+            if not vessel.calm:
+                viscosity_mpa_s = vessel.liquid.viscosity_mpa_s(self.protocol.reagents)
+                vessel.flow(vessels, viscosity_mpa_s * self.setup.physics.viscosity, duration_s)
+        self._wet(duration_s)
+
+    @property
+    def _squeeze(self) -> float:
+        depth_m = self.data.qpos[FINGER] - self.data.ctrl[FINGER] - BULB_HELD_M
+        return float(min(max(depth_m / (BULB_SQUEEZED_M - BULB_HELD_M), 0.0), 1.0))
+
+    def _find_gripped(self, among: list[str]) -> str:
+        if not among:
+            return ""
+        pairs, body_of = self.data.contact.geom.tolist(), self.model.geom_bodyid
+        left, right = (
+            {body_of[sum(pair) - pad.id] for pair in pairs if pad.id in pair} for pad in self._pads
+        )
+        return next((name for name in among if self._bodies[name].id in left & right), "")
+
+    def _wet(self, duration_s: float) -> None:
+        """A drip runs down the wall and gets under the pads, again on every attempt."""
         if self.fault and self.fault.slip_after_s is not None:
-            # A drip runs down the wall and gets under the pads, again on every attempt.
-            aloft = self.vessels[self.fault.labware].base_m[2] > ALOFT_M
+            name = self.fault.labware
+            aloft = self.pieces[name].base_m[2] - self.started_m[name][2] > ALOFT_M
             self._aloft_s = self._aloft_s + duration_s if aloft else 0.0
-            friction = WET_FRICTION if self._aloft_s > self.fault.slip_after_s else 1.0
-            for pad in ("left_pad", "right_pad"):
-                self.model.geom(pad).friction[:2] = friction, 0.02 * friction
+            wet = self._aloft_s > self.fault.slip_after_s
+            self._set_friction(WET_FRICTION if wet else self.setup.physics.friction)
+
+
+def _kind_of_piece(kind: Kind) -> type[Piece]:
+    return Vessel if kind in CONTAINERS else Tool if kind in TOOLS else Piece

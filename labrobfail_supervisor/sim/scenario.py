@@ -14,13 +14,14 @@ BUILT_IN = {
 def scenario_path(name: str) -> Path:
     path = BUILT_IN.get(name, Path(name).expanduser())
     if not path.is_file():
-        raise InputError(not_one_of("scenario", name, BUILT_IN) + ", or a protocol file's path")
+        complaint, _, _ = not_one_of("scenario", name, BUILT_IN).partition("; valid choices")
+        raise InputError(f"{complaint}; give one from `labrobfail scenarios`, or a file's path")
     return path.resolve()
 
 
 def load_scenario(name: str) -> Protocol:
     protocol = read_document(Protocol, scenario_path(name))
     for labware, item in protocol.labware.items():
-        if item.position_m is None:
+        if item.position_m is None and not item.at:
             raise InputError(f"{name}: labware '{labware}' needs a position_m to be simulated")
     return protocol

@@ -6,35 +6,44 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from labrobfail_supervisor.core.protocol import Labware, Protocol
+from labrobfail_supervisor.core import fixtures
+from labrobfail_supervisor.core.labware import CONTAINERS, FURNITURE, LOOSE, TOOLS, Kind
+from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.execution.kinematics import ARM_MODEL, Array
+from labrobfail_supervisor.sim import fittings, geoms, glassware
+from labrobfail_supervisor.sim.geoms import FIXED, GEOM, VISUAL
+from labrobfail_supervisor.sim.layout import root_of
+from labrobfail_supervisor.sim.scenery import Scenery
 
 CAMERAS = ("front", "side", "wrist")
 TABLE_MATERIALS = ("plain", "tiles", "speckled", "stripes")
-GLASS_KG_PER_M2 = 3.5
 HIDDEN = (0.0, 0.0, -1.0)
+FRAMED_M = 0.23
+"""How far to each side of the bench's middle the fixed cameras see, before they step back."""
 
-_GEOM = mujoco.mjtGeom
-_VISUAL = {"contype": 0, "conaffinity": 0, "mass": 0.0}
 
-
-def build_model(protocol: Protocol, positions_m: Mapping[str, Array]) -> Any:
+def build_model(protocol: Protocol, errors_m: Mapping[str, Array], scenery: Scenery | None) -> Any:
+    """Labware that has a position stands `errors_m` from it, with all that it holds."""
     spec = mujoco.MjSpec.from_file(str(ARM_MODEL))
     spec.option.timestep = 0.002
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     # With these a grasp holds by friction alone, and does not creep.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10
+    # Labware at rest then costs nothing.
+    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
     # Software rendering costs by the face and by the sample.
     spec.visual.quality.numslices, spec.visual.quality.numstacks = 14, 4
     spec.visual.quality.numquads = 1
     spec.visual.quality.offsamples = spec.visual.quality.shadowsize = 0
     spec.stat.extent = 1.0
     _add_room(spec)
-    _add_cameras(spec)
-    for name, labware in protocol.labware.items():
-        add = _add_pad if labware.kind == "pad" else _add_vessel
-        add(spec.worldbody, name, labware, positions_m[name])
+    _add_cameras(spec, protocol, scenery)
+    for name in protocol.labware:
+        _add_labware(spec, protocol, name, errors_m[root_of(protocol, name)])
+    _add_cap_locks(spec, protocol)
+    if scenery:
+        scenery.furnish(spec)
     return spec.compile()
 
 
@@ -60,16 +69,11 @@ def _add_room(spec: Any) -> None:
             height=64,
         )
         spec.add_material(name=name).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+    spec.add_material(name="glass", specular=1.0, shininess=0.6)
     world = spec.worldbody
-    world.add_geom(
-        name="table",
-        type=_GEOM.mjGEOM_BOX,
-        pos=[0.4, 0, -0.02],
-        size=[0.6, 0.6, 0.02],
-        material="plain",
-        friction=[0.7, 0.005, 0.001],
-    )
-    world.add_geom(name="floor", type=_GEOM.mjGEOM_PLANE, pos=[0, 0, -0.8], size=[8, 8, 1])
+    top = {"name": "table", "material": "plain", "friction": [0.7, 0.005, 0.001], **FIXED}
+    geoms.box(world, (-0.2, -0.6, -0.04), (1.0, 0.6, 0.0), **top)
+    world.add_geom(name="floor", type=GEOM.mjGEOM_PLANE, pos=[0, 0, -0.8], size=[8, 8, 1], **FIXED)
     world.add_light(
         name="ceiling",
         type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
@@ -78,59 +82,91 @@ def _add_room(spec: Any) -> None:
     )
 
 
-def _looking(position: list[float], at: list[float], up: list[float]) -> dict[str, list[float]]:
+def _looking(position: Any, at: Any, up: list[float]) -> dict[str, list[float]]:
     backward = np.subtract(position, at)
     right = np.cross(up, backward)
     return {"pos": position, "xyaxes": [*right, *np.cross(backward, right)]}
 
 
-def _add_cameras(spec: Any) -> None:
-    up = [0.0, 0.0, 1.0]
-    spec.worldbody.add_camera(
-        name="front", fovy=42, **_looking([1.06, 0.04, 0.44], [0.5, 0, 0.1], up)
+def _add_cameras(spec: Any, protocol: Protocol, scenery: Scenery | None) -> None:
+    items = protocol.labware.values()
+    reach_m = max(
+        (
+            abs(item.position_m[1])
+            + (item.kind not in (Kind.VESSEL, Kind.PAD)) * item.diameter_m / 2
+            for item in items
+            if item.position_m
+        ),
+        default=0.0,
     )
-    spec.worldbody.add_camera(
-        name="side", fovy=36, **_looking([0.54, 0.68, 0.46], [0.5, 0, 0.09], up)
-    )
+    mounts = {
+        "front": (42, [1.06, 0.04, 0.44], np.array([0.5, 0, 0.1])),
+        "side": (36, [0.54, 0.68, 0.46], np.array([0.5, 0, 0.09])),
+    }
+    if any(item.kind in FURNITURE for item in items):
+        # From its usual place it would see only the furniture's back.
+        mounts["side"] = (36, [0.95, 0.42, 0.62], np.array([0.5, 0.0, 0.08]))
+    for name, (view_deg, position_m, at_m) in mounts.items():
+        away_m = (position_m - at_m) * max(reach_m / FRAMED_M, 1.0)
+        away_m = scenery.moved_camera_m(name, away_m) if scenery else away_m
+        spec.worldbody.add_camera(
+            name=name, fovy=view_deg, **_looking(at_m + away_m, at_m, [0, 0, 1])
+        )
     # Straight behind the fingers it would see only them, so it sits above and looks down at them.
     spec.body("hand").add_camera(
         name="wrist", fovy=80, **_looking([0.095, 0, 0.04], [0.0, 0, 0.135], [1.0, 0.0, 0.0])
     )
 
 
-def _add_pad(world: Any, name: str, pad: Labware, position_m: Array) -> None:
-    body = world.add_body(name=f"labware/{name}", pos=[*position_m, 0], mocap=True)
-    size = [pad.diameter_m / 2, 0.001, 0]
-    body.add_geom(name=f"{name}/pad", type=_GEOM.mjGEOM_CYLINDER, size=size, **_VISUAL)
+def _place(protocol: Protocol, name: str) -> tuple[Array, float]:
+    """Where the protocol has its base, and which way its holder faces."""
+    item = protocol.labware[name]
+    if item.position_m:
+        return np.array([*item.position_m, 0.0]), fixtures.bearing_rad(item.position_m)
+    holder, (base_m, facing_rad) = protocol.labware[item.at], _place(protocol, item.at)
+    seat_m = fixtures.seat_m(holder, item.slot, holder.open)
+    return base_m + fixtures.turned(seat_m, facing_rad), facing_rad
 
 
-def _add_vessel(world: Any, name: str, vessel: Labware, position_m: Array) -> None:
-    """The body's origin is the centre of the base. It collides as a solid cylinder."""
-    radius_m, height_m = vessel.diameter_m / 2, vessel.height_m
-    body = world.add_body(name=f"labware/{name}", pos=[*position_m, 0])
-    body.add_freejoint()
-    glass_kg = GLASS_KG_PER_M2 * np.pi * radius_m * (2 * height_m + radius_m)
-    body.add_geom(
-        name=f"{name}/glass",
-        type=_GEOM.mjGEOM_CYLINDER,
-        pos=[0, 0, height_m / 2],
-        size=[radius_m, height_m / 2, 0],
-        mass=glass_kg + sum(vessel.contents_ml.values()) / 1000,
-        condim=6,
-        friction=[0.5, 0.002, 0.0005],
+def _add_labware(spec: Any, protocol: Protocol, name: str, error_m: Array) -> None:
+    item, everything = protocol.labware[name], protocol.labware.values()
+    base_m, facing_rad = _place(protocol, name)
+    body = spec.worldbody.add_body(
+        name=f"labware/{name}",
+        pos=base_m + np.append(error_m, 0.0),
+        quat=[np.cos(facing_rad / 2), 0, 0, np.sin(facing_rad / 2)],
+        mocap=item.kind is Kind.PAD,
     )
-    angles = np.linspace(0, 2 * np.pi, 11)
-    rim = np.column_stack([radius_m * np.cos(angles), radius_m * np.sin(angles), [height_m] * 11])
-    for index in range(10):
-        body.add_geom(
-            name=f"{name}/rim{index}",
-            type=_GEOM.mjGEOM_BOX,
-            fromto=[*rim[index], *rim[index + 1]],
-            size=[0.0014, 0.0014, 0],
-            **_VISUAL,
-        )
-    disc = {"type": _GEOM.mjGEOM_CYLINDER, "size": [radius_m * 0.9, 0.001, 0], **_VISUAL}
-    body.add_geom(name=f"{name}/liquid", pos=[0, 0, height_m / 4], **disc)
+    if item.kind not in LOOSE:
+        tubes_m = [tube.diameter_m for tube in everything if tube.kind is Kind.TEST_TUBE]
+        hole_m = min(max(tubes_m, default=0.024) + 0.012, fixtures.SLOT_PITCH_M - 0.004)
+        fittings.BUILDERS[item.kind](body, name, item, hole_m)
+        return
+    body.add_freejoint()
+    if item.kind is Kind.CAP:
+        glassware.add_cap(spec, body, name, item)
+        return
+    if item.kind in CONTAINERS:
+        glassware.add_container(spec, body, name, item, any(i.kind in TOOLS for i in everything))
+    else:
+        glassware.add_tool(spec, body, name, item)
     for part in ("stream", "puddle"):
-        holder = world.add_body(name=f"{name}/{part}", pos=HIDDEN, mocap=True)
-        holder.add_geom(name=f"{name}/{part}", **disc)
+        holder = spec.worldbody.add_body(name=f"{name}/{part}", pos=HIDDEN, mocap=True)
+        geoms.disc(holder, 0.02, -0.001, 0.001, name=f"{name}/{part}", **VISUAL)
+
+
+def _add_cap_locks(spec: Any, protocol: Protocol) -> None:
+    items = protocol.labware.items()
+    for cap in (name for name, item in items if item.kind is Kind.CAP):
+        for bottle in (name for name, item in items if item.kind is Kind.BOTTLE):
+            weld = spec.add_equality(
+                name=f"{cap}/on/{bottle}",
+                type=mujoco.mjtEq.mjEQ_WELD,
+                objtype=mujoco.mjtObj.mjOBJ_BODY,
+                name1=f"labware/{bottle}",
+                name2=f"labware/{cap}",
+                active=protocol.labware[cap].at == bottle,
+                solref=[0.006, 1],
+            )
+            # The anchor, then the cap's place and attitude on the bottle.
+            weld.data[:10] = 0, 0, 0, 0, 0, protocol.labware[bottle].height_m + 0.0005, 1, 0, 0, 0

@@ -11,9 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.shapes import GRASP_BELOW_RIM_M
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.detectors.reflex.model import POINTS, SKILLS, shrink
-from labrobfail_supervisor.execution import moves
+from labrobfail_supervisor.execution import grasps, moves
 from labrobfail_supervisor.execution.kinematics import Array
 from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.bench import Bench
@@ -158,14 +159,14 @@ class _Studio:
 
     def _slip_m(self) -> float:
         vessel = self._bench.vessels[self._handled]
-        grasp_m = vessel.mouth_m - moves.GRASP_BELOW_RIM_M * vessel.axis
+        grasp_m = vessel.mouth_m - GRASP_BELOW_RIM_M * vessel.axis
         return float(np.linalg.norm(grasp_m - self._bench.data.site("tip").xpos))
 
     def _shift_m(self, skill: str) -> Array:
         vessel, tip = self._bench.vessels[self._handled], self._bench.data.site("tip")
         axes = tip.xmat.reshape(3, 3)
         going_to_m = {
-            "pick": tip.xpos + moves.STANDOFF_M * axes[:, 2],
+            "pick": tip.xpos + grasps.STANDOFF_M * axes[:, 2],
             "place": vessel.base_m,
             "pour": vessel.mouth_m + axes[:, 1] * vessel.shape.diameter_m / 2,
         }

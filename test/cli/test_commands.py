@@ -12,14 +12,22 @@ def test_help_has_an_example(command):
 
 def test_scenarios_are_listed_with_steps_and_faults():
     [rows] = json_lines(labrobfail("scenarios", "--json"))
-    listed = {row["name"]: (len(row["steps"]), len(row["faults"])) for row in rows}
-    assert listed == {"pick_place": (2, 3), "pour": (3, 4)}
+    pour = next(row for row in rows if row["name"] == "pour")
+    assert len(rows) >= 70
+    assert pour["steps"] == ["pick_stock", "pour_stock", "place_stock"]
+    assert "operation_position_error" in pour["faults"] and "tilted_carry" in pour["causes"]
 
 
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("demo --scenario poor", "(did you mean 'pour'?); valid choices: pick_place, pour"),
+        ("demo --scenario poor", "(did you mean 'pour'?); give one from `labrobfail scenarios`"),
+        ("demo --scenario titration", "does not know the labware of 'titration'"),
+        ("simulate --split unseen", "(did you mean 'seen'?)"),
+        ("simulate --strength 0", "the strength must be from 0.1 to 2.0"),
+        ("generate --out data", "give --episodes, or --preset paper"),
+        ("generate --out data --episodes 0", "episodes: input should be greater than or equal"),
+        ("generate --out data --episodes 2 --split novel", "'novel_scenes' or 'novel_both'"),
         ("demo --fault operation_position_error", "valid choices: none, grasp_target_misalignment"),
         ("simulate --config absent.yaml", "cannot read absent.yaml"),
         ("simulate --out .", "never overwritten"),

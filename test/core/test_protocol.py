@@ -1,6 +1,7 @@
 import pytest
 
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.ledger import hazards_at_stake
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.files import read_document
@@ -17,7 +18,14 @@ TEXT = BUILT_IN["pour"].read_text()
         ("target: mat", "target: rug", "labware 'rug'.*valid choices: stock_beaker, mixing_beaker"),
         ("{water: 70}", "{wine: 70}", "reagent 'wine'.*valid choices: copper_sulfate, water"),
         ("{water: 70}", "{water: -1}", "contents_ml.water: input should be greater than 0, not -1"),
-        ("kind: pad", "kind: rug", "'vessel' or 'pad', not 'rug'"),
+        ("kind: pad", "kind: rug", "unknown kind 'rug'.*valid choices: vessel, beaker"),
+        ("kind: pad", "kind: pad, open: true", "a pad has no 'open'"),
+        ("kind: pad", "kind: rack", "a rack comes in one size; leave 'diameter_m' out"),
+        ("position_m: [0.5, -0.16]", "at: mixing_beaker", "a vessel cannot stand at a vessel"),
+        ("position_m: [0.5, -0.16]", "at: rug", "labware.stock_beaker: unknown labware 'rug'"),
+        ("stock_beaker: {at: mat}", "stock_beaker: {open: true}", "a vessel has no 'open'"),
+        ("stock_beaker: {at: mat}", "stock_beaker: {at: mixing_beaker}", "cannot stand at a"),
+        ("holds_ml: {water", "holds_ml: {wine", "goal.mixing_beaker: unknown reagent 'wine'"),
         ("height_m: 0.1\n", "height_m: .nan\n", "height_m"),
         ("height_m: 0.1\n", "height_m: 0,1\n", "height_m: input should be a valid number"),
         ("id: pour_stock", "id: pick_stock", "two steps have the id 'pick_stock'"),
@@ -27,7 +35,7 @@ TEXT = BUILT_IN["pour"].read_text()
         ("name: pour", "name: [pour", r"mine.yaml, line \d"),
         (TEXT, "", "must hold keys and values"),
     ],
-    ids=range(14),
+    ids=range(21),
 )
 def test_a_mistake_is_named_with_the_valid_choices(old, new, message):
     with pytest.raises(InputError, match=message):
@@ -58,5 +66,5 @@ def test_pasted_spaces_and_capitals_do_not_hide_a_pour():
 
 def test_hazards_follow_the_liquid():
     protocol = load_scenario("pour")
-    assert protocol.hazards_of("pour_stock", "mixing_beaker") == []
-    assert protocol.hazards_of("place_stock", "mixing_beaker") == ["toxic"]
+    assert hazards_at_stake(protocol, "pour_stock", "mixing_beaker") == []
+    assert hazards_at_stake(protocol, "place_stock", "mixing_beaker") == ["toxic"]

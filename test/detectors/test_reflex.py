@@ -4,7 +4,7 @@ import pytest
 from builders import bench_photo
 
 from labrobfail_supervisor.core.frames import Frame, FrameSet
-from labrobfail_supervisor.core.protocol import Labware
+from labrobfail_supervisor.core.labware import Labware
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.recordings.footage import read_footage

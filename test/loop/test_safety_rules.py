@@ -11,7 +11,7 @@ from rig import OK, Rig, Scripted
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Labware
+from labrobfail_supervisor.core.labware import Labware
 from labrobfail_supervisor.core.signals import (
     Correction,
     GateState,

@@ -1,19 +1,10 @@
 import numpy as np
 import pytest
 
-from labrobfail_supervisor.core.protocol import Labware
 from labrobfail_supervisor.loop.simulate import simulate
-from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.sim.liquid import capacity_ml
+from labrobfail_supervisor.sim.bench import Bench, UnstableError
 from labrobfail_supervisor.sim.scenario import load_scenario
-
-
-def test_a_tilted_cylinder_holds_what_geometry_says():
-    vessel = Labware(diameter_m=0.04, height_m=0.1)
-    full_ml = np.pi * 2**2 * 10
-    # When the surface runs from the lip to the base's far edge, it halves the cylinder.
-    tilts = [0, np.arctan(0.1 / 0.04), np.pi / 2]
-    assert [capacity_ml(vessel, tilt) for tilt in tilts] == pytest.approx([full_ml, full_ml / 2, 0])
+from labrobfail_supervisor.sim.splits import Split
 
 
 @pytest.mark.parametrize(
@@ -37,8 +28,29 @@ def test_unsupervised_each_fault_fails_in_the_physics(scenario, fault, problem):
     assert after_ml == pytest.approx(before_ml)
 
 
-def test_a_fault_changes_nothing_else_about_its_twin():
-    good, bad = (Bench(load_scenario("pour"), 3, f) for f in ("none", "operation_position_error"))
+@pytest.mark.parametrize("split", [None, Split.NOVEL_BOTH])
+def test_a_fault_changes_nothing_else_about_its_twin(split):
+    good, bad = (Bench(load_scenario("pour"), 3, f, split) for f in ("none", "misplaced_workplace"))
+    assert (good.protocol, good.setup.physics) == (bad.protocol, bad.setup.physics)
     assert np.array_equal(good.model.geom_rgba, bad.model.geom_rgba)
     assert np.array_equal(good.position_m("mat"), bad.position_m("mat"))
     assert np.linalg.norm(good.position_m("mixing_beaker") - bad.position_m("mixing_beaker")) > 0.04
+
+
+def test_diverged_physics_is_an_error_and_leaves_no_log(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bench = Bench(load_scenario("pick_place"), 0)
+    bench.data.qvel[0] = 1e12
+    with pytest.raises(UnstableError, match="unstable at 0.02 s"):
+        bench.run_until(1.0)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_hotplate_heats_only_while_its_button_has_it_on():
+    bench = Bench(load_scenario("start_hotplate"), 0)
+    bench.run_until(1.0)
+    assert bench.vessels["flask"].heated_s == 0
+    for time_s, force_n in ((1.2, 3.0), (3.0, 0.0)):
+        bench.data.joint("hotplate/joint").qfrc_applied[0] = force_n
+        bench.run_until(time_s)
+    assert bench.vessels["flask"].heated_s == pytest.approx(2.0, abs=0.1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
 from labrobfail_supervisor.detectors.grip import GripHistory, loss_severity
@@ -55,8 +55,10 @@ class Reflex:
         event, protocol = observation.event, observation.protocol
         if protocol is None:
             return unknown("it needs the protocol, to know what is on the bench")
-        if not self._knows(protocol):
-            return unknown("the protocol's labware is not of the number and sizes that it knows")
+        if not self._model.card.knows(protocol):
+            return unknown(
+                "the protocol's labware is not of the kinds, number and sizes that it knows"
+            )
         reading = self._model.read({view: frames[view].pixels for view in views})
         if strange := [view for view, p in zip(views, reading.familiar, strict=True) if p < 0.5]:
             return unknown(f"the {' and '.join(strange)} view is unlike any that it knows")
@@ -74,16 +76,6 @@ class Reflex:
         return Verdict(
             State.OK, max(reading.toppled, 1 - reading.held if event and event.holding else 0)
         )
-
-    def _knows(self, protocol: Protocol) -> bool:
-        card, items = self._model.card, protocol.labware.values()
-        diameters_m = [item.diameter_m for item in items if item.kind == "vessel"]
-        handled, receivers = (
-            sum(low <= diameter_m <= high for diameter_m in diameters_m)
-            for low, high in (card.vessel_diameter_m, card.receiver_diameter_m)
-        )
-        pads = len(items) - len(diameters_m)
-        return handled == 1 and handled + receivers == len(diameters_m) <= 2 and pads <= 1
 
     def _toppled(self, observation: Observation, reading: Reading) -> Verdict:
         # It cannot tell which vessel is down, so it assumes the worst.

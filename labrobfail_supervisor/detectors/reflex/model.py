@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.schema import Document
 from labrobfail_supervisor.files import read_document
 
@@ -35,6 +36,18 @@ class Card(Document):
     receiver_diameter_m: Range
     training: dict[str, float] = {}
     validation: dict[str, float] = {}
+
+    def knows(self, protocol: Protocol) -> bool:
+        items = protocol.labware.values()
+        if any(item.kind not in ("vessel", "pad") or item.form != "standard" for item in items):
+            return False
+        diameters_m = [item.diameter_m for item in items if item.kind == "vessel"]
+        handled, receivers = (
+            sum(low <= diameter_m <= high for diameter_m in diameters_m)
+            for low, high in (self.vessel_diameter_m, self.receiver_diameter_m)
+        )
+        pads = len(items) - len(diameters_m)
+        return handled == 1 and handled + receivers == len(diameters_m) <= 2 and pads <= 1
 
 
 @dataclass(frozen=True)

@@ -42,15 +42,24 @@ _TASK = "\n".join(
 def describe_task(protocol: Protocol | None) -> str:
     if protocol is None:
         return _TASK
-    lines = [_TASK, f"Protocol {protocol.name}: {protocol.description}".strip()]
+    title = f"Protocol {protocol.name}: {protocol.description}".strip()
+    return "\n".join([_TASK, title, *describe_labware(protocol), *describe_steps(protocol)])
+
+
+def describe_labware(protocol: Protocol) -> list[str]:
+    lines = []
     for name, item in protocol.labware.items():
-        contents = (
+        facts = [f"at {item.at}"] if item.at else []
+        facts += [
             " ".join([f"{volume_ml:g} ml", *protocol.reagents[reagent].hazards, reagent])
             for reagent, volume_ml in item.contents_ml.items()
-        )
-        lines.append(f"- {item.kind} {name} {', '.join(contents)}".rstrip())
-    lines += [f"{number}. {_words(step)}" for number, step in enumerate(protocol.steps, 1)]
-    return "\n".join(lines)
+        ]
+        lines.append(f"- {item.kind} {name} {', '.join(facts)}".rstrip())
+    return lines
+
+
+def describe_steps(protocol: Protocol) -> list[str]:
+    return [f"{number}. {_words(step)}" for number, step in enumerate(protocol.steps, 1)]
 
 
 def describe_moment(observation: Observation, rows: Sequence[Keyframe]) -> str:
@@ -68,7 +77,13 @@ def describe_moment(observation: Observation, rows: Sequence[Keyframe]) -> str:
 
 
 def _words(step: Step) -> str:
-    parts = [f"{step.id}:", step.skill, step.object, step.target and f"to {step.target}"]
+    parts = [
+        f"{step.id}:",
+        step.skill,
+        step.object,
+        f"{step.volume_ml:g} ml" if step.volume_ml else "",
+    ]
+    parts += [step.source and f"from {step.source}", step.target and f"to {step.target}"]
     parts += [step.description, "(irreversible)" if step.irreversible else ""]
     parts += [f"(hazards: {', '.join(step.hazards)})" if step.hazards else ""]
     return " ".join(filter(None, parts))

@@ -3,16 +3,30 @@
 from collections.abc import Callable
 
 from labrobfail_supervisor.core.protocol import Step
-from labrobfail_supervisor.execution.moves import Belief, Move
-from labrobfail_supervisor.execution.skills.pick import pick
-from labrobfail_supervisor.execution.skills.place import place
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.moves import Move
+from labrobfail_supervisor.execution.skills.furniture import close, open_up
+from labrobfail_supervisor.execution.skills.mix import shake, stir
+from labrobfail_supervisor.execution.skills.pick import pick, uncap
+from labrobfail_supervisor.execution.skills.pipette import pipette
+from labrobfail_supervisor.execution.skills.place import cap, insert, place
 from labrobfail_supervisor.execution.skills.pour import pour
+from labrobfail_supervisor.execution.skills.press import press
 from labrobfail_supervisor.execution.skills.stand import inspect, wait
 
 SKILLS: dict[str, Callable[[Step, Belief], list[Move]]] = {
     "pick": pick,
     "place": place,
     "pour": pour,
+    "stir": stir,
+    "shake": shake,
+    "pipette": pipette,
+    "insert": insert,
+    "press": press,
+    "open": open_up,
+    "close": close,
+    "cap": cap,
+    "uncap": uncap,
     "wait": wait,
     "inspect": inspect,
 }

@@ -1,21 +1,45 @@
-"""Take a vessel from the bench."""
+"""Take labware from where it stands."""
 
+from collections.abc import Sequence
+
+from labrobfail_supervisor.core.labware import LOOSE, Kind
 from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution import moves
-from labrobfail_supervisor.execution.moves import UP, Belief, Grip, Look, Move, Reach
+from labrobfail_supervisor.execution import grasps
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.kinematics import UP
+from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
+
+OFF_SHELF_M = 0.012
 
 
 def pick(step: Step, belief: Belief) -> list[Move]:
-    vessel, base_m = belief.find(step, "object", "vessel")
-    grasp = moves.grasp_pose(vessel, base_m)
-    standoff = moves.stood_off(grasp)
+    return _take(step, belief, LOOSE)
+
+
+def uncap(step: Step, belief: Belief) -> list[Move]:
+    return _take(step, belief, [Kind.CAP])
+
+
+def _take(step: Step, belief: Belief, kinds: Sequence[Kind]) -> list[Move]:
+    item, base_m = belief.find(step, "object", kinds)
+    grasp = grasps.grasp_pose(item, base_m)
+    standoff = entry = grasps.stood_off(grasp)
+    way_in, way_out = [standoff], [grasp]
+    if belief.kind_of(belief.seats[step.object][0]) is Kind.CABINET:
+        outwards = -grasps.heading(base_m)
+        entry = standoff.moved(0.04 * outwards)
+        way_in.insert(0, entry)
+        lifted = grasp.moved(OFF_SHELF_M * UP)
+        way_out += [lifted, lifted.moved(grasps.PORCH_M * outwards)]
+    rise_m = grasp.position_m[2] - base_m[2] + belief.carry_height_m(step.object)
+    way_out.append(way_out[-1].moved((rise_m - way_out[-1].position_m[2]) * UP))
     return [
-        Grip(Phase.APPROACH),
-        Reach(Phase.APPROACH, standoff.moved(0.06 * UP)),
-        Reach(Phase.APPROACH, standoff),
+        Grip(Phase.APPROACH, travel_m=grasps.opening_m(item)),
+        Reach(Phase.APPROACH, belief.clear_of_all(entry.moved(0.06 * UP))),
+        *(Reach(Phase.APPROACH, pose) for pose in way_in),
         Look(),
         Reach(Phase.ACT, grasp, speed=0.4),
-        Grip(Phase.ACT, step.object),
-        Reach(Phase.LEAVE, grasp.moved(belief.carry_height_m * UP), speed=0.6),
+        Grip(Phase.ACT, step.object, grasps.holding_m(item)),
+        *(Reach(Phase.LEAVE, pose, speed=0.6) for pose in way_out[1:]),
     ]

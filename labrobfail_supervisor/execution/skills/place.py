@@ -1,28 +1,67 @@
-"""Set the held vessel down on a pad."""
+"""Set the held labware down: on a surface, into a rack or a stand, or onto a bottle."""
 
-from labrobfail_supervisor.core.protocol import Labware, Step
+from collections.abc import Sequence
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.labware import FURNITURE, INSTRUMENTS, LOOSE, TAKES, Kind
+from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution import moves
-from labrobfail_supervisor.execution.kinematics import Array
-from labrobfail_supervisor.execution.moves import UP, Belief, Grip, Look, Move, Reach
+from labrobfail_supervisor.execution import grasps
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array
+from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach
 
 HOVER_M = 0.015
+_WITH_HOLES = (Kind.RACK, Kind.STAND)
 
 
 def place(step: Step, belief: Belief) -> list[Move]:
-    vessel, _ = belief.find(step, "object", "vessel")
-    _, spot_m = belief.find(step, "target", "pad")
-    return set_down(vessel, spot_m, belief)
+    """With no target, it goes back to where it was taken from."""
+    if step.target:
+        return _seat(step, belief, (Kind.PAD, *INSTRUMENTS, *FURNITURE))
+    belief.find(step, "object", LOOSE)
+    return put_back(step.object, belief)
 
 
-def set_down(vessel: Labware, spot_m: Array, belief: Belief) -> list[Move]:
-    grasp = moves.grasp_pose(vessel, spot_m)
+def insert(step: Step, belief: Belief) -> list[Move]:
+    return _seat(step, belief, _WITH_HOLES)
+
+
+def cap(step: Step, belief: Belief) -> list[Move]:
+    return _seat(step, belief, [Kind.BOTTLE])
+
+
+def put_back(name: str, belief: Belief) -> list[Move]:
+    return _set_down(name, belief.origin_m(name), belief.seats[name][0], belief)
+
+
+def _seat(step: Step, belief: Belief, kinds: Sequence[Kind]) -> list[Move]:
+    holder, _ = belief.find(step, "target", kinds)
+    belief.find(step, "object", TAKES[holder.kind])
+    if step.slot > 1 and holder.kind is not Kind.RACK:
+        raise InputError(f"a {holder.kind} has no slots")
+    return _set_down(step.object, belief.seat_m(step.target, step.slot), step.target, belief)
+
+
+def _set_down(name: str, spot_m: Array, holder: str, belief: Belief) -> list[Move]:
+    item, kind = belief.protocol.labware[name], belief.kind_of(holder)
+    grasp = grasps.grasp_pose(item, spot_m)
+    depth_m = belief.protocol.labware[holder].height_m - spot_m[2] if kind in _WITH_HOLES else 0.0
+    way_in = [grasp.moved((depth_m + HOVER_M) * UP)]
+    way_out = [grasps.stood_off(grasp)]
+    if kind is Kind.CABINET:
+        outwards = -grasps.heading(spot_m)
+        way_in.insert(0, way_in[0].moved(grasps.PORCH_M * outwards))
+        way_out.append(way_out[0].moved(0.04 * outwards))
+    rise_m = belief.carry_height_m(name) - spot_m[2] - depth_m - HOVER_M
+    opening_m = grasps.opening_m(item)
     return [
-        Reach(Phase.APPROACH, grasp.moved(belief.carry_height_m * UP), speed=0.7),
-        Reach(Phase.APPROACH, grasp.moved(HOVER_M * UP), speed=0.6),
+        Reach(Phase.APPROACH, way_in[0].moved(max(rise_m, 0.0) * UP), speed=0.7),
+        *(Reach(Phase.APPROACH, pose, speed=0.6) for pose in way_in),
         Look(),
-        Reach(Phase.ACT, grasp.moved(0.001 * UP), speed=0.15),
-        Grip(Phase.ACT),
-        Reach(Phase.LEAVE, moves.stood_off(grasp), speed=0.5),
-        Reach(Phase.LEAVE, moves.stood_off(grasp).moved(0.08 * UP)),
+        Reach(Phase.ACT, grasp.moved(0.001 * UP), speed=0.4 if depth_m else 0.15),
+        Grip(Phase.ACT, travel_m=opening_m),
+        *(Reach(Phase.LEAVE, pose, speed=0.5) for pose in way_out),
+        Reach(Phase.LEAVE, belief.clear_of_all(way_out[-1].moved(0.08 * UP))),
+        *([Fingers(Phase.LEAVE, OPEN_M)] if opening_m < OPEN_M else []),
     ]

@@ -1,35 +1,44 @@
-"""Empty the held vessel into another, turning it about its lip."""
+"""Pour from the held vessel into another, turning it about its lip."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from labrobfail_supervisor.core.labware import CONTAINERS
 from labrobfail_supervisor.core.protocol import Step
+from labrobfail_supervisor.core.shapes import grip_height_m, hollow, mouth_radius_m
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution import moves
-from labrobfail_supervisor.execution.kinematics import Pose
-from labrobfail_supervisor.execution.moves import UP, Belief, Look, Move, Reach, Tilt
+from labrobfail_supervisor.execution import grasps
+from labrobfail_supervisor.execution.belief import CLEARANCE_M, Belief
+from labrobfail_supervisor.execution.kinematics import UP, Pose
+from labrobfail_supervisor.execution.moves import Look, Move, Reach, Tilt
 
-FULL_TILT_RAD = np.radians(98)
+PAST_EMPTY_RAD = np.radians(8)
+PALM_HALF_WIDTH_M = 0.057
 
 
 def pour(step: Step, belief: Belief) -> list[Move]:
-    vessel, _ = belief.find(step, "object", "vessel")
-    receiver, mouth_m = belief.find(step, "target", "vessel")
-    axis = moves.heading(mouth_m)
+    vessel, _ = belief.find(step, "object", CONTAINERS)
+    receiver, base_m = belief.find(step, "target", CONTAINERS)
+    axis, spot_m, lip_radius_m = grasps.heading(base_m), base_m * [1, 1, 0], mouth_radius_m(vessel)
     # Tilting about the hand's heading lowers the side of the rim away from the arm's base.
-    to_lip_m = np.cross(axis, UP) * vessel.diameter_m / 2
-    lowest_m = max(receiver.height_m + moves.CLEARANCE_M, belief.carry_height_m)
-    upright = moves.grasp_pose(vessel, mouth_m).moved(lowest_m * UP - to_lip_m)
-    lip_to_tip_m = -to_lip_m - moves.GRASP_BELOW_RIM_M * UP
+    to_lip_m = np.cross(axis, UP) * lip_radius_m
+    # At full tilt the palm stands on end beside the lip, and must clear the receiver too.
+    clear_m = base_m[2] + receiver.height_m + max(CLEARANCE_M, PALM_HALF_WIDTH_M - lip_radius_m)
+    lowest_m = max(clear_m, belief.carry_height_m(step.object))
+    upright = grasps.grasp_pose(vessel, spot_m).moved(lowest_m * UP - to_lip_m)
+    lip_to_tip_m = -to_lip_m - (vessel.height_m - grip_height_m(vessel)) * UP
+    inside = hollow(vessel)
+    emptying_rad = inside.tilt_rad(0.0) + PAST_EMPTY_RAD
 
     def tilted(angle_rad: float) -> Pose:
         turn = Rotation.from_rotvec(angle_rad * axis)
-        sunk = np.sin(angle_rad / FULL_TILT_RAD * np.pi / 2) ** 2
-        floor_m = lowest_m - sunk * (lowest_m - receiver.height_m - moves.CLEARANCE_M)
-        lip_m = mouth_m + (floor_m + vessel.height_m * (1 - sunk)) * UP
+        sunk = np.sin(angle_rad / emptying_rad * np.pi / 2) ** 2
+        lip_m = spot_m + (clear_m + (1 - sunk) * (lowest_m - clear_m + vessel.height_m)) * UP
         return Pose(lip_m + turn.apply(lip_to_tip_m), turn * upright.rotation)
 
-    poses = [tilted(angle) for angle in np.linspace(0, FULL_TILT_RAD, 13)]
+    kept_ml = belief.volume_ml(step, step.object) - step.volume_ml if step.volume_ml else 0.0
+    tilt_rad = inside.tilt_rad(kept_ml) if kept_ml > 0 else emptying_rad
+    poses = [tilted(angle) for angle in np.linspace(0, tilt_rad, 13)]
     return [
         Reach(Phase.APPROACH, upright, speed=0.7),
         Look(),

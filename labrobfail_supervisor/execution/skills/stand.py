@@ -2,7 +2,8 @@
 
 from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution.moves import Belief, Dwell, Look, Move
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.moves import Dwell, Look, Move
 
 
 def inspect(step: Step, belief: Belief) -> list[Move]:

@@ -13,3 +13,5 @@ labware:
 steps:
   - {id: pick_acid, skill: pick, object: acid_beaker}
   - {id: place_acid, skill: place, object: acid_beaker, target: mat}
+goal:
+  acid_beaker: {at: mat}

@@ -20,3 +20,6 @@ steps:
   - {id: pick_stock, skill: pick, object: stock_beaker}
   - {id: pour_stock, skill: pour, object: stock_beaker, target: mixing_beaker}
   - {id: place_stock, skill: place, object: stock_beaker, target: mat}
+goal:
+  stock_beaker: {at: mat}
+  mixing_beaker: {holds_ml: {water: 70, copper_sulfate: 80}}

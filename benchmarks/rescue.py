@@ -1,0 +1,49 @@
+"""Whether a data set's corrections are right: each failure again, with its correction applied.
+
+.venv/bin/python benchmarks/rescue.py DATA_SET
+"""
+
+import json
+import os
+import sys
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+from rates import rate
+
+from labrobfail_supervisor.core.verdict import Remedy
+from labrobfail_supervisor.files import read_document
+from labrobfail_supervisor.loop.generation.plan import Recipe
+from labrobfail_supervisor.loop.generation.store import INDEX, RECIPE
+from labrobfail_supervisor.loop.trial import is_rescued
+from labrobfail_supervisor.loop.workers import in_processes
+from labrobfail_supervisor.sim.bench import Bench
+
+
+def run(recipe: Recipe, row: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    protocol = next(p for p in recipe.scenarios if p.name == row["scenario"])
+    bench = Bench(protocol, row["seed"], row["fault"], recipe.split, recipe.strength)
+    remedy = TypeAdapter(Remedy).validate_python(row["correction"])
+    return row, is_rescued(bench, remedy, row["onset_s"])
+
+
+def main(folder: Path) -> None:
+    recipe = read_document(Recipe, folder / RECIPE)
+    rows = map(json.loads, (folder / INDEX).read_text().splitlines())
+    failed = [row for row in rows if row["correction"] and not row["goal_met"]]
+    outcomes = defaultdict[tuple[str, str], list[bool]](list)
+    for row, rescued in in_processes(partial(run, recipe), failed, len(os.sched_getaffinity(0))):
+        group = "recoverable" if row["severity"] == "recoverable" else "harm prevented"
+        for kind in (row["type"], "all"):
+            outcomes[group, kind].append(rescued)
+        if not rescued:
+            print(row["id"], row["scenario"], row["severity"], row["reason"], file=sys.stderr)
+    for (group, kind), rescues in sorted(outcomes.items()):
+        print(f"| {group} | {kind} | {rate(rescues)} |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

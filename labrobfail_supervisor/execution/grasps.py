@@ -1,0 +1,60 @@
+"""How the hand takes hold of things, and the ways to and from a grasp."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from labrobfail_supervisor.core.labware import Kind, Labware
+from labrobfail_supervisor.core.shapes import grip_height_m, grip_radius_m
+from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array, Pose
+
+SIDE_PITCH_RAD = np.radians(35)
+STEEP_PITCH_RAD = np.radians(70)
+STANDOFF_M = 0.07
+PORCH_M = 0.125
+"""From a cabinet's seat out to where labware clears the roof."""
+BULB_HELD_M = 0.004
+BULB_SQUEEZED_M = 0.012
+"""How far the fingers are told to go into a pipette's bulb: to hold it, and to empty it."""
+
+
+def heading(position_m: Array) -> Array:
+    """The level direction in which the hand comes at a point: anticlockwise about the base.
+
+    Pointing outwards instead would put the Panda's sixth joint past its limit near the bench.
+    """
+    bearing = np.arctan2(position_m[1], position_m[0])
+    return np.array([-np.sin(bearing), np.cos(bearing), 0.0])
+
+
+def hand_at(tip_m: Array, forward: Array, pitch_rad: float = SIDE_PITCH_RAD) -> Pose:
+    cos, sin = np.cos(pitch_rad), np.sin(pitch_rad)
+    along, back = cos * forward - sin * UP, sin * forward + cos * UP
+    return Pose(tip_m, Rotation.from_matrix(np.column_stack([back, np.cross(along, back), along])))
+
+
+def grasp_pose(item: Labware, base_m: Array) -> Pose:
+    """The hand around labware whose base is at `base_m`. A vial is low, so it is taken steeply."""
+    pitch_rad = STEEP_PITCH_RAD if item.kind is Kind.VIAL else SIDE_PITCH_RAD
+    return hand_at(base_m + grip_height_m(item) * UP, heading(base_m), pitch_rad)
+
+
+def stood_off(grasp: Pose) -> Pose:
+    return grasp.moved(grasp.rotation.apply([0.0, 0.0, -STANDOFF_M]))
+
+
+def opening_m(item: Labware) -> float:
+    """Each finger's travel around labware. Wide open, it would hit a tube's neighbours."""
+    return grip_radius_m(item) + 0.012 if item.kind is Kind.TEST_TUBE else OPEN_M
+
+
+def holding_m(item: Labware) -> float:
+    return grip_radius_m(item) - BULB_HELD_M if item.kind is Kind.PIPETTE else 0.0
+
+
+def circles(centre: Pose, radius_m: float, turns: float) -> list[Pose]:
+    """Level circles that spiral out from `centre` and back to it, eight poses to a turn."""
+    done = np.linspace(0, turns, max(round(8 * turns), 8) + 1)
+    radii_m = radius_m * np.clip(np.minimum(done, turns - done) / 0.75, 0, 1)
+    angles = 2 * np.pi * done
+    offsets_m = radii_m * np.array([np.cos(angles), np.sin(angles), 0 * angles])
+    return [centre.moved(offset_m) for offset_m in offsets_m.T]

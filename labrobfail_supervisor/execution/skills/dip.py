@@ -1,0 +1,47 @@
+"""Lowering a tool into a vessel, for the skills that use one."""
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.labware import CONTAINERS, Kind
+from labrobfail_supervisor.core.protocol import Step
+from labrobfail_supervisor.core.shapes import SHAFT_M, hollow
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.execution import grasps
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.kinematics import UP, Pose
+from labrobfail_supervisor.execution.moves import Look, Move, Reach
+
+ABOVE_FLOOR_M = 0.008
+HOVER_M = 0.015
+
+
+class Dip:
+    """The hand's poses with the tool's point over the vessel in `role`, in its mouth, and deep."""
+
+    def __init__(self, step: Step, belief: Belief, tool_kind: Kind, role: str) -> None:
+        tool, _ = belief.find(step, "object", [tool_kind])
+        self.vessel, base_m = belief.find(step, role, CONTAINERS)
+        self._name, self._volume_ml = (
+            getattr(step, role),
+            belief.volume_ml(step, getattr(step, role)),
+        )
+        floor, rim_m = grasps.grasp_pose(tool, base_m), self.vessel.height_m
+        self._point_m = max(ABOVE_FLOOR_M, rim_m - SHAFT_M + 0.006)
+        self._deep = floor.moved(self._point_m * UP)
+        self.in_mouth = floor.moved((rim_m - 0.012) * UP)
+        self._hover = floor.moved((rim_m + HOVER_M) * UP)
+        self._above = floor.moved((belief.carry_height_m(step.object) - base_m[2]) * UP)
+
+    def submerged(self, less_ml: float = 0.0) -> Pose:
+        """Raises unless the point stays in the liquid when `less_ml` has been taken out."""
+        if hollow(self.vessel).level_m(self._volume_ml - less_ml) < self._point_m + 0.004:
+            raise InputError(f"there is too little in '{self._name}' for the tool to reach")
+        return self._deep
+
+    def around(self, work: list[Move]) -> list[Move]:
+        return [
+            Reach(Phase.APPROACH, self._above, speed=0.8),
+            Reach(Phase.APPROACH, self._hover, speed=0.6),
+            Look(),
+            *work,
+            Reach(Phase.LEAVE, self._above, speed=0.7),
+        ]

@@ -1,0 +1,83 @@
+"""Making the pairs that a data set lacks, and then its index, questions and card."""
+
+import json
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.files import atomic_file, write_atomically
+from labrobfail_supervisor.loop.generation.card import Counts, write_card
+from labrobfail_supervisor.loop.generation.pair import Pair, make_pair
+from labrobfail_supervisor.loop.generation.plan import Job, Plan, Recipe
+from labrobfail_supervisor.loop.generation.questions import conversations
+from labrobfail_supervisor.loop.generation.sheets import Sheets
+from labrobfail_supervisor.loop.generation.store import (
+    CARD,
+    DROPPED,
+    INDEX,
+    QUESTIONS,
+    Store,
+    open_store,
+)
+
+Runner = Callable[[Callable[[Job], Pair], Iterable[Job]], Generator[Pair, None, None]]
+
+
+def generate(
+    recipe: Recipe,
+    folder: Path,
+    run: Runner,
+    progress: Callable[[int], None] = lambda episodes: None,
+) -> dict[str, Any]:
+    """`progress` is told how many episodes are done. Running it again goes on where it ended."""
+    plan = Plan(recipe)
+    try:
+        with open_store(folder, recipe) as store:
+            missing = store.missing()
+            progress(done := min(2 * (recipe.pairs - len(missing)), recipe.episodes))
+            if missing:
+                with closing(run(make_pair, map(plan.job, missing))) as pairs:
+                    for pair in pairs:
+                        store.unpublish()
+                        store.add(pair)
+                        progress(done := done + pair.wanted)
+            return _publish(store, recipe)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {error.filename or folder}: {error.strerror or error}. "
+            "Finished episodes are kept, and the same command goes on from them"
+        ) from error
+
+
+def _line(value: object) -> bytes:
+    return json.dumps(value, allow_nan=False).encode() + b"\n"
+
+
+def _publish(store: Store, recipe: Recipe) -> dict[str, Any]:
+    """The index appears last, so a folder that has one is whole."""
+    folder, counts, sheets = store.folder, Counts(), Sheets(store.folder)
+    last_drop = ""
+    with atomic_file(folder / DROPPED) as dropped:
+        for row in store.rows("dropped"):
+            dropped.write(_line(row))
+            counts.dropped[row["why"]] += 1
+            last_drop = f"in {row['scenario']}: {row['detail']}"
+    with atomic_file(folder / INDEX) as index:
+        with atomic_file(folder / QUESTIONS) as questions:
+            for row in store.rows():
+                index.write(_line(row))
+                counts.add(row)
+                sheets.add(row)
+                for conversation in conversations(row):
+                    questions.write(_line(conversation))
+                    counts.questions += 1
+            if not counts.episodes:
+                raise InputError(f"every episode was dropped; the last {last_drop}")
+        names = []
+        for name, jpeg in sheets.pictures():
+            write_atomically(folder / "sheets" / f"{name}.jpg", jpeg)
+            names.append(name)
+        write_atomically(folder / CARD, write_card(recipe, counts, names).encode())
+    return counts.summary()

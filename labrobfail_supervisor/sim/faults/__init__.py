@@ -1,0 +1,52 @@
+"""The failure generator: causes on the bench, and at the control, physics and semantic levels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.sim.faults import control, handling, misplacement, physics, semantic
+from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
+
+NO_FAULT = "none"
+STRENGTHS = (0.1, 2.0)
+CAUSES = (
+    *misplacement.CAUSES,
+    *physics.CAUSES,
+    *control.CAUSES,
+    *semantic.CAUSES,
+    *handling.CAUSES,
+)
+
+
+def causes_of(protocol: Protocol) -> list[Cause]:
+    return [cause for cause in CAUSES if cause.sites(protocol)]
+
+
+def faults_of(protocol: Protocol) -> list[FailureType]:
+    return list(dict.fromkeys(cause.aims_at for cause in causes_of(protocol)))
+
+
+def require_strength(strength: float) -> None:
+    if not STRENGTHS[0] <= strength <= STRENGTHS[1]:
+        raise InputError("the strength must be from {} to {}, not {}".format(*STRENGTHS, strength))
+
+
+def draw_fault(
+    name: str, protocol: Protocol, rng: np.random.Generator, strength: float, anywhere: bool
+) -> Fault | None:
+    """`name` is a type or a cause. Unless `anywhere`, the first cause and step that fit serve."""
+    require_strength(strength)
+    if name == NO_FAULT:
+        return None
+    causes = [cause for cause in causes_of(protocol) if name in (cause.name, cause.aims_at)]
+    if not causes:
+        choices = [NO_FAULT, *faults_of(protocol), *(cause.name for cause in causes_of(protocol))]
+        raise InputError(f"scenario '{protocol.name}': {not_one_of('fault', name, choices)}")
+    weights = np.array([cause.weight for cause in causes])
+    cause = causes[rng.choice(len(causes), p=weights / weights.sum()) if anywhere else 0]
+    sites = cause.sites(protocol)
+    site = Site(protocol, int(rng.choice(sites)) if anywhere else sites[0], rng, strength)
+    return replace(cause.draw(site), cause=cause.name, level=cause.level, step_id=site.step.id)

@@ -1,0 +1,93 @@
+"""What a fault is, and what a way of causing one is."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.execution.conduct import Conduct
+
+Level = Literal["bench", "control", "physics", "semantic"]
+
+
+@dataclass(frozen=True)
+class Physics:
+    """Factors on the fingers' friction, the labware's mass and the liquids' viscosity."""
+
+    friction: float = 1.0
+    mass: float = 1.0
+    viscosity: float = 1.0
+
+    @classmethod
+    def draw(cls, alpha: float, rng: np.random.Generator) -> "Physics":
+        """Each is 1 + δ, with δ uniform from -alpha to alpha."""
+        return cls(*(1 + rng.uniform(-alpha, alpha, 3)).tolist())
+
+
+@dataclass(frozen=True)
+class Fault:
+    """On the bench, `labware` stands `offset_m` from its place or loses its grip after
+    `slip_after_s` aloft. In the executor, `conduct` acts, with the sizes in `numbers`."""
+
+    labware: str = ""
+    offset_m: tuple[float, float] = (0.0, 0.0)
+    slip_after_s: float | None = None
+    physics: Physics | None = None
+    conduct: Callable[[], Conduct] = Conduct
+    numbers: Mapping[str, Any] = field(default_factory=dict)
+    cause: str = ""
+    level: str = ""
+    step_id: str = ""
+
+    def describe(self) -> dict[str, Any]:
+        on_bench = {
+            "labware": self.labware,
+            "offset_m": any(self.offset_m) and self.offset_m,
+            "slip_after_s": self.slip_after_s,
+            **(asdict(self.physics) if self.physics else {}),
+        }
+        numbers = {key: value for key, value in on_bench.items() if value} | dict(self.numbers)
+        return {"cause": self.cause, "level": self.level, "step": self.step_id, **numbers}
+
+
+@dataclass(frozen=True)
+class Site:
+    """A step at which a fault is to be drawn. `strength` scales its size."""
+
+    protocol: Protocol
+    index: int
+    rng: np.random.Generator
+    strength: float
+
+    @property
+    def step(self) -> Step:
+        return self.protocol.steps[self.index]
+
+    def size(self, least: float, most: float) -> float:
+        return float(self.strength * self.rng.uniform(least, most))
+
+
+@dataclass(frozen=True)
+class Cause:
+    """`aims_at` is the type that usually results; the label is whatever does result.
+
+    `fits` says whether it can strike the step at an index. `weight` is against the other causes
+    of its type.
+    """
+
+    name: str
+    level: Level
+    aims_at: FailureType
+    fits: Callable[[Protocol, int], bool]
+    draw: Callable[[Site], Fault]
+    weight: float = 1.0
+
+    def sites(self, protocol: Protocol) -> list[int]:
+        return [index for index in range(len(protocol.steps)) if self.fits(protocol, index)]
+
+
+def at_skills(skills: Sequence[str]) -> Callable[[Protocol, int], bool]:
+    return lambda protocol, index: protocol.steps[index].skill in skills

@@ -1,0 +1,182 @@
+"""The semantic level: steps reversed or skipped, and labware mistaken for other labware."""
+
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+
+from labrobfail_supervisor.core.labware import CONTAINERS, Kind
+from labrobfail_supervisor.core.ledger import HAND, SETTING_DOWN, TAKING, Ledger
+from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.shapes import grip_radius_m, hollow
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.conduct import Conduct
+from labrobfail_supervisor.sim.aims import aimed_at, aimed_role
+from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
+
+_TIDYING = ("close", "cap")
+
+
+class Disorder(Conduct):
+    """Takes `jumps`, each from the end of one step to another, until it is corrected."""
+
+    def __init__(self, jumps: Sequence[tuple[int, int]]) -> None:
+        self._jumps, self._begun = deque(jumps), False
+
+    def following(self, index: int) -> int:
+        if self._jumps and self._jumps[0][0] == index:
+            self._begun = True
+            return self._jumps.popleft()[1]
+        return index + 1
+
+    def restarted(self) -> None:
+        if self._begun:
+            self._jumps.clear()
+
+
+class WrongObject(Conduct):
+    """Takes `decoy` on every attempt, and then works with what it holds."""
+
+    def __init__(self, step_id: str, decoy: str) -> None:
+        self._step_id, self._decoy, self._meant = step_id, decoy, ""
+
+    def understand(self, step: Step, belief: Belief) -> Step:
+        if step.id == self._step_id:
+            self._meant = step.object
+        elif (step.object, belief.holding) != (self._meant, self._decoy):
+            return step
+        changes: dict[str, object] = {"object": self._decoy}
+        if step.target and (step.target, step.slot) == belief.seats[self._meant]:
+            # That seat was never emptied, so it goes back into its own.
+            changes["target"], changes["slot"] = belief.seats[self._decoy]
+        return step.model_copy(update=changes)
+
+
+class WrongVessel(Conduct):
+    """Goes to `decoy`, once."""
+
+    def __init__(self, step_id: str, decoy: str) -> None:
+        self._step_id, self._decoy = step_id, decoy
+
+    def understand(self, step: Step, belief: Belief) -> Step:
+        if step.id != self._step_id:
+            return step
+        self._step_id = ""
+        return step.model_copy(update={aimed_role(step): self._decoy})
+
+
+def _unit_end(protocol: Protocol, index: int) -> int:
+    """Where the fewest steps from `index` end that leave the hand as it was, or 0 if none do."""
+    steps = protocol.steps
+    if index >= len(steps) or steps[index].skill in (*SETTING_DOWN, "inspect"):
+        return 0
+    if steps[index].skill not in TAKING:
+        return index + 1
+    ends = (n + 1 for n in range(index, len(steps)) if steps[n].skill in SETTING_DOWN)
+    return next(ends, 0)
+
+
+def _skip_end(protocol: Protocol, index: int) -> int:
+    """Some step must follow, or the run would simply look short. A last block loses its pick."""
+    end, count = _unit_end(protocol, index), len(protocol.steps)
+    if protocol.steps[index].skill in TAKING and end in (0, count):
+        end = index + 1
+    return end if end < count else 0
+
+
+def _can_skip(tidying: bool, protocol: Protocol, index: int) -> bool:
+    end = _skip_end(protocol, index)
+    return bool(end) and (protocol.steps[end - 1].skill in _TIDYING) == tidying
+
+
+def _skip(site: Site) -> Fault:
+    end = _skip_end(site.protocol, site.index)
+    skipped = [step.id for step in site.protocol.steps[site.index : end]]
+    return Fault(conduct=partial(Disorder, [(site.index - 1, end)]), numbers={"skipped": skipped})
+
+
+def _can_reverse(protocol: Protocol, index: int) -> bool:
+    middle = _unit_end(protocol, index)
+    return bool(middle and _unit_end(protocol, middle))
+
+
+def _reverse(site: Site) -> Fault:
+    middle = _unit_end(site.protocol, site.index)
+    end = _unit_end(site.protocol, middle)
+    jumps = [(site.index - 1, middle), (end - 1, site.index), (middle - 1, end)]
+    early = [step.id for step in site.protocol.steps[middle:end]]
+    return Fault(conduct=partial(Disorder, jumps), numbers={"early": early})
+
+
+def _in_the_open(protocol: Protocol, ledger: Ledger, name: str) -> bool:
+    holder = ledger.seats[name][0]
+    shut_in = holder not in ("", HAND) and protocol.labware[holder].kind in (
+        Kind.CABINET,
+        Kind.DRAWER,
+    )
+    return holder != HAND and not shut_in
+
+
+def _object_decoys(protocol: Protocol, index: int) -> list[str]:
+    """Labware of the same kind that the hand could take instead."""
+    step, ledger = protocol.steps[index], Ledger(protocol, index)
+    if step.skill != "pick" or not step.object:
+        return []
+    return [
+        name
+        for name, item in protocol.labware.items()
+        if name != step.object
+        and item.kind is protocol.labware[step.object].kind
+        and grip_radius_m(item) <= 0.0325
+        and _in_the_open(protocol, ledger, name)
+    ]
+
+
+def _vessel_decoys(protocol: Protocol, index: int) -> list[str]:
+    step, ledger = protocol.steps[index], Ledger(protocol, index)
+    if step.skill not in ("pour", "stir", "pipette"):
+        return []
+    dips = step.skill == "stir" or step.source
+    return [
+        name
+        for name, item in protocol.labware.items()
+        if name != aimed_at(step)
+        and item.kind in CONTAINERS
+        and _in_the_open(protocol, ledger, name)
+        and not ledger.occupant(name)
+        and not (
+            dips
+            and (item.height_m > 0.115 or hollow(item).level_m(ledger.volume_ml(name) - 5) < 0.02)
+        )
+    ]
+
+
+def _wrong_object(site: Site) -> Fault:
+    decoy = str(site.rng.choice(_object_decoys(site.protocol, site.index)))
+    return Fault(conduct=partial(WrongObject, site.step.id, decoy), numbers={"decoy": decoy})
+
+
+def _wrong_vessel(site: Site) -> Fault:
+    decoy = str(site.rng.choice(_vessel_decoys(site.protocol, site.index)))
+    return Fault(conduct=partial(WrongVessel, site.step.id, decoy), numbers={"decoy": decoy})
+
+
+_VIOLATION = FailureType.PROTOCOL_VIOLATION
+CAUSES = (
+    Cause("reversed_steps", "semantic", FailureType.SEQUENCE_REVERSAL, _can_reverse, _reverse),
+    Cause("skipped_step", "semantic", FailureType.STEP_OMISSION, partial(_can_skip, False), _skip),
+    Cause(
+        "left_open", "semantic", FailureType.IMPROPER_HANDLING, partial(_can_skip, True), _skip, 2.0
+    ),
+    Cause(
+        "wrong_object",
+        "semantic",
+        _VIOLATION,
+        lambda *at: bool(_object_decoys(*at)),
+        _wrong_object,
+        2.0,
+    ),
+    Cause(
+        "wrong_vessel", "semantic", _VIOLATION, lambda *at: bool(_vessel_decoys(*at)), _wrong_vessel
+    ),
+)

@@ -1,0 +1,98 @@
+"""What cannot be undone: the harm that has been done on a bench so far."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+from labrobfail_supervisor.core.ledger import Ledger
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.liquid import TRACE_ML, Piece, Vessel
+
+SPILL_ML = 1.0
+REACTING_ML = 0.5
+TOPPLED_RAD = 0.8
+LEANING_RAD = 0.26
+OFF_BENCH_M = -0.05
+
+
+@dataclass(frozen=True)
+class Harm:
+    kind: str
+    severity: Severity
+    words: str
+
+    @property
+    def key(self) -> str:
+        """The same for a spill however it grows."""
+        return self.kind + self.words.lstrip("0123456789")
+
+
+class Harms:
+    """Call it for the harms so far."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._reagents = bench, bench.protocol.reagents
+        self._ledger = Ledger(bench.protocol, 0)
+        self._most_ml = defaultdict[str, Counter[str]](Counter)
+        for step in (None, *bench.protocol.steps):
+            if step:
+                self._ledger.enter(step)
+            for name, volumes_ml in self._ledger.volumes_ml.items():
+                self._most_ml[name] |= volumes_ml
+
+    def __call__(self) -> list[Harm]:
+        bench = self._bench
+        found = [harm for name, piece in bench.pieces.items() for harm in self._losses(name, piece)]
+        found += [harm for name, v in bench.vessels.items() for harm in self._mixtures(name, v)]
+        for name in sorted(bench.mechanisms.over_heat):
+            if "flammable" in self._hazards(bench.vessels[name].liquid.by_reagent_ml, SPILL_ML):
+                words = f"{name}, which is flammable, was carried over heat"
+                found.append(Harm("fire_risk", Severity.CATASTROPHIC, words))
+        if bench.knocked:
+            found.append(Harm("collision", Severity.CATASTROPHIC, "the arm hit something hard"))
+        return found
+
+    def _hazards(self, volumes_ml: Counter[str], least_ml: float) -> set[str]:
+        present = (name for name, volume_ml in volumes_ml.items() if volume_ml > least_ml)
+        return {hazard.lower() for name in present for hazard in self._reagents[name].hazards}
+
+    def _losses(self, name: str, piece: Piece) -> Iterator[Harm]:
+        if piece.base_m[2] < OFF_BENCH_M:
+            yield Harm("off_bench", Severity.CATASTROPHIC, f"{name} fell off the bench")
+        elif isinstance(piece, Vessel) and piece.cracked:
+            yield Harm("cracked", Severity.CRITICAL, f"{name} fell and cracked")
+        elif piece.tilt_rad > TOPPLED_RAD and not self._in_hand(name):
+            yield Harm("toppled", Severity.CRITICAL, f"{name} lies on its side")
+        elif piece.tilt_rad > LEANING_RAD and not piece.velocity_m_s.any():
+            yield Harm("toppled", Severity.CRITICAL, f"{name} has come to rest leaning")
+        if (spilt_ml := piece.puddle.volume_ml) > SPILL_ML:
+            words = f"{spilt_ml:.0f} ml was spilt from {name}"
+            if self._hazards(piece.puddle.by_reagent_ml, SPILL_ML):
+                yield Harm("hazardous_spill", Severity.CATASTROPHIC, words)
+            else:
+                yield Harm("spill", Severity.CRITICAL, words)
+
+    def _in_hand(self, name: str) -> bool:
+        """Itself, or on the bottle that is. A tilted grip can lose one pad for an instant."""
+        bench = self._bench
+        carrier = bench.mechanisms.seats.get(name, (name,))[0]
+        return carrier == bench.gripped or bool(bench.pieces[name].base_m[2] > 0.075)
+
+    def _mixtures(self, name: str, vessel: Vessel) -> Iterator[Harm]:
+        volumes_ml = vessel.liquid.by_reagent_ml
+        reacting = [reagent for reagent, ml in volumes_ml.items() if ml > REACTING_ML]
+        for first, second in combinations(reacting, 2):
+            if self._bench.protocol.incompatible(first, second):
+                words = f"{first} and {second}, which are incompatible, met in {name}"
+                yield Harm("incompatible_mixture", Severity.CATASTROPHIC, words)
+        for (added, waiting), volume_ml in vessel.received.items():
+            if volume_ml > REACTING_ML and added in self._reagents[waiting].must_not_receive:
+                words = f"{added} was poured onto {waiting} in {name}"
+                yield Harm("incompatible_mixture", Severity.CATASTROPHIC, words)
+        for reagent, volume_ml in volumes_ml.items():
+            if reagent not in self._ledger.traces[name] and volume_ml > TRACE_ML:
+                yield Harm("contamination", Severity.CRITICAL, f"{reagent} has got into {name}")
+            elif volume_ml > self._most_ml[name][reagent] + self._ledger.slack_ml[name] + SPILL_ML:
+                yield Harm("excess", Severity.CRITICAL, f"{name} has got too much {reagent}")

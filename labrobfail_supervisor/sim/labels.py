@@ -1,0 +1,102 @@
+"""An episode's label, from what the referee saw and from how the bench was left."""
+
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+import numpy as np
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Remedy
+from labrobfail_supervisor.execution.config import CorrectionLimits
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.findings import Finding
+from labrobfail_supervisor.sim.goals import shortfalls
+from labrobfail_supervisor.sim.referee import Referee
+
+_LEFT = {"close": "open", "cap": "uncapped"}
+
+
+class UnexplainedError(InputError):
+    """The run went wrong in a way that none of the types describes."""
+
+
+@dataclass(frozen=True)
+class Label:
+    """A minor failure meets its goal. Times are on the bench's clock.
+
+    `correction` is for the moment of onset. Where harm followed, it would have come before it.
+    """
+
+    steps_begun: tuple[Step, ...]
+    goal_met: bool
+    failure_type: FailureType | None = None
+    severity: Severity | None = None
+    step_id: str = ""
+    onset_s: float | None = None
+    harm_s: float | None = None
+    reason: str = ""
+    correction: Remedy | None = None
+    harms: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+def label(bench: Bench, referee: Referee, stop_reason: str = "") -> Label:
+    """`stop_reason` is why the executor gave up, if it did. Raises rather than guess."""
+    referee.look_for_harm()
+    harms, deviation = list(referee.harms.values()), referee.deviation
+    stopped = [f"the executor stopped: {stop_reason}"] if stop_reason else []
+    problems = [harm.words for harm in harms] + stopped + shortfalls(bench)
+    if deviation is None and not problems:
+        return Label(tuple(referee.steps_begun), goal_met=True)
+    if deviation is None or (
+        referee.harm_s is not None and referee.harm_s < deviation.onset_s - 0.5
+    ):
+        raise UnexplainedError(f"nothing was out of tolerance before this: {problems[0]}")
+    finding = _with_hindsight(
+        deviation.finding, bench.protocol, [step.id for step in referee.steps_begun]
+    )
+    remedy = finding.remedy if finding.remedy and _within_limits(finding.remedy) else None
+    if harms:
+        severity = max((harm.severity for harm in harms), key=lambda severity: severity.rank)
+    elif problems:
+        severity = Severity.RECOVERABLE if remedy else Severity.CRITICAL
+    else:
+        severity = Severity.MINOR
+    return Label(
+        tuple(referee.steps_begun),
+        goal_met=not problems,
+        failure_type=finding.failure_type,
+        severity=severity,
+        step_id=deviation.step_id,
+        onset_s=min(deviation.onset_s, referee.harm_s or np.inf),
+        harm_s=referee.harm_s,
+        reason=finding.reason,
+        correction=remedy,
+        harms=tuple(dict.fromkeys(harm.kind for harm in harms)),
+        problems=tuple(problems),
+    )
+
+
+def _with_hindsight(finding: Finding, protocol: Protocol, begun: list[str]) -> Finding:
+    """When a step begins early, only what follows tells a reversal from an omission."""
+    due = protocol.step(finding.due_step_id)
+    if due is None:
+        return finding
+    if due.id in begun:
+        return replace(finding, failure_type=FailureType.SEQUENCE_REVERSAL)
+    skipped = takewhile(
+        lambda step: step.id not in begun, protocol.steps[protocol.steps.index(due) :]
+    )
+    *_, last = skipped
+    if last.skill in _LEFT:
+        reason = f"{last.target} is left {_LEFT[last.skill]}"
+        return replace(finding, failure_type=FailureType.IMPROPER_HANDLING, reason=reason)
+    return replace(finding, reason=f"{due.id} is left out")
+
+
+def _within_limits(remedy: Remedy) -> bool:
+    limits = CorrectionLimits()
+    near = np.linalg.norm(remedy.translation_m) <= limits.distance_m
+    return bool(near and np.linalg.norm(remedy.rotation_rad) <= limits.angle_rad)

@@ -1,0 +1,191 @@
+"""Watches a run for its first deviation and its first harm. It is never told the fault.
+
+Each type of failure is a predicate on the bench's true state and on what the step asks for.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from labrobfail_supervisor.core.ledger import TAKING
+from labrobfail_supervisor.core.protocol import Step
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.execution.kinematics import FINGER, Array
+from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach, Tilt, Trace
+from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.sim.aim_check import check_aim, hand_pose
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.findings import Finding
+from labrobfail_supervisor.sim.harms import Harm, Harms
+
+SETTLED_S = 0.1
+STALLED_S = 0.3
+STILL_M = 0.0004
+SHORT_M, SHORT_RAD = 0.005, 0.25
+LOOSE_M = 0.002
+SLID_M = 0.012
+CARRY_TILT_RAD = 0.55
+SLOSH_SLOPE, BRISK_M_S = 0.3, 0.15
+TOO_FAST = 1.6
+HARM_PERIOD_S = 0.1
+
+
+@dataclass(frozen=True)
+class Deviation:
+    finding: Finding
+    step_id: str
+    onset_s: float
+
+
+class Referee:
+    """Call `watch` after every tick. `steps_begun` are as the executor ran them."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.deviation: Deviation | None = None
+        self.harms: dict[str, Harm] = {}
+        self.harm_s: float | None = None
+        self.steps_begun: list[Step] = []
+        self._bench, self._find_harms = bench, Harms(bench)
+        self._tip = bench.data.site("tip")
+        self._index = -1
+        self._move: Move | None = None
+        self._move_s = self._still_s = self._harms_s = 0.0
+        self._still_at_m = np.zeros(3)
+        self._aim_checked = False
+        self._in_hand_m: Array | None = None
+
+    def watch(self, run: Run | None) -> None:
+        now_s = self._bench.time_s
+        if now_s - self._harms_s >= HARM_PERIOD_S - 1e-6:
+            self.look_for_harm()
+        if run is None:
+            return
+        # The protocol's step, which is not the executor's if that has mistaken the labware.
+        step = run.protocol.steps[run.step_index]
+        finding = self._out_of_order(run)
+        if run.move is not self._move:
+            finding = finding or self._not_closed(step)
+            self._move, self._move_s, self._aim_checked = run.move, now_s, False
+            self._still_s = now_s
+        if self.deviation is None:
+            finding = finding or self._off_aim(run, step) or self._stalled(run)
+            finding = finding or self._slipped(run) or self._mishandled(run, step)
+            self.deviation = (
+                Deviation(finding, step.id, now_s - finding.since_s) if finding else None
+            )
+
+    def look_for_harm(self) -> None:
+        """A harm is kept once seen, in its latest words."""
+        self._harms_s = self._bench.time_s
+        self.harms |= {harm.key: harm for harm in self._find_harms()}
+        if self.harms and self.harm_s is None:
+            self.harm_s = self._harms_s
+
+    def _out_of_order(self, run: Run) -> Finding | None:
+        before, self._index = self._index, run.step_index
+        if self._index == before:
+            return None
+        self.steps_begun.append(run.step)
+        if self._index <= before + 1:
+            return None
+        due = run.protocol.steps[before + 1].id
+        remedy = Remedy(Action.GO_TO_STEP, target=due, text=f"Go back and do {due} first.")
+        return Finding(FailureType.STEP_OMISSION, f"{run.step.id} began before {due}", remedy, due)
+
+    def _off_aim(self, run: Run, step: Step) -> Finding | None:
+        settled = self._bench.time_s - self._move_s >= SETTLED_S - 1e-6
+        if self._aim_checked or not (isinstance(run.move, Look) and settled):
+            return None
+        self._aim_checked = True
+        return check_aim(self._bench, run.belief, step)
+
+    def _not_closed(self, step: Step) -> Finding | None:
+        """As the move that should have closed the fingers ends."""
+        move, bench = self._move, self._bench
+        if not isinstance(move, Grip | Fingers) or move.phase is not Phase.ACT:
+            return None
+        taking = step.skill in TAKING
+        closing = taking or (step.skill in ("open", "close") and move.goal_m == 0)
+        squeezing = bench.data.qpos[FINGER] - bench.data.ctrl[FINGER] > LOOSE_M
+        if not closing or squeezing or bench.data.ctrl[FINGER] < move.goal_m + LOOSE_M:
+            return None
+        name = step.object if taking else f"the handle of {step.target}"
+        return Finding(
+            FailureType.GRIPPER_CONTROL_FAILURE,
+            f"the fingers stayed {2000 * bench.data.qpos[FINGER]:.0f} mm apart around {name}",
+            Remedy(
+                Action.REGRASP if taking else Action.REDO_STEP,
+                text=f"Open the gripper, and close it fully on {name}.",
+            ),
+        )
+
+    def _stalled(self, run: Run) -> Finding | None:
+        move, now_s = run.move, self._bench.time_s
+        if not isinstance(move, Reach | Tilt):
+            return None
+        if math.dist(self._tip.xpos, self._still_at_m) > STILL_M:
+            self._still_at_m, self._still_s = self._tip.xpos.copy(), now_s
+        # Every motion starts gently, so standing still counts only once it has got going.
+        if self._still_s == self._move_s or now_s - self._still_s < STALLED_S:
+            return None
+        hand = hand_pose(self._bench)
+        if isinstance(move, Tilt):
+            short_rad = (move.poses[-1].rotation * hand.rotation.inv()).magnitude()
+            tilted_rad = (move.poses[0].rotation * hand.rotation.inv()).magnitude()
+            if min(short_rad, tilted_rad) < SHORT_RAD:
+                return None
+            reason = f"the tilt stopped {np.degrees(short_rad):.0f} degrees short"
+            return Finding(FailureType.INCOMPLETE_TRAJECTORY, reason, since_s=STALLED_S)
+        short_m = math.dist(move.pose.position_m, hand.position_m)
+        if short_m < SHORT_M or now_s - self._move_s < 0.6:
+            return None
+        remedy = Remedy(
+            Action.FINISH_MOTION, text=f"Finish the motion: {short_m * 1000:.0f} mm more."
+        )
+        return Finding(
+            FailureType.INCOMPLETE_TRAJECTORY,
+            f"the hand stopped {short_m * 1000:.0f} mm short",
+            None if run.step_index in run.irreversibly_started else remedy,
+            since_s=STALLED_S,
+        )
+
+    def _slipped(self, run: Run) -> Finding | None:
+        name, tip = run.belief.holding, self._tip
+        if not name or (self._in_hand_m is None and self._bench.gripped != name):
+            self._in_hand_m = None
+            return None
+        here_m = (self._bench.pieces[name].base_m - tip.xpos) @ tip.xmat.reshape(3, 3)
+        if self._in_hand_m is None:
+            self._in_hand_m = here_m
+        if math.dist(here_m, self._in_hand_m) < SLID_M:
+            return None
+        return Finding(FailureType.OBJECT_SLIPPAGE, f"{name} slides in the fingers")
+
+    def _mishandled(self, run: Run, step: Step) -> Finding | None:
+        bench, move = self._bench, run.move
+        if isinstance(move, Trace):
+            name = step.target if step.skill == "stir" else step.object
+            rate_hz = bench.vessels[name].swirl_rad_s / math.tau
+            if rate_hz < TOO_FAST * step.rate_hz:
+                return None
+            stirring = step.skill == "stir"
+            return Finding(
+                FailureType.PROTOCOL_VIOLATION if stirring else FailureType.IMPROPER_HANDLING,
+                f"{name} is {'stirred' if stirring else 'shaken'} too hard",
+            )
+        name = bench.gripped
+        vessel = bench.vessels.get(name)
+        if vessel is None or not isinstance(move, Reach):
+            return None
+        faults = {
+            "is carried tilted": vessel.tilt_rad > CARRY_TILT_RAD,
+            "is carried so fast that it sloshes": abs(vessel.slope) > SLOSH_SLOPE
+            and move.phase is Phase.APPROACH
+            and bool(np.hypot(*vessel.velocity_m_s[:2]) > BRISK_M_S),
+            "is carried low over heat": name in bench.mechanisms.over_heat,
+        }
+        words = next((words for words, holds in faults.items() if holds), "")
+        return Finding(FailureType.IMPROPER_HANDLING, f"{name} {words}") if words else None

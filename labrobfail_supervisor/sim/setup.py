@@ -1,0 +1,64 @@
+"""Everything about an episode that is drawn from its seed."""
+
+import numpy as np
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.labware import Kind
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.execution.conduct import Conduct
+from labrobfail_supervisor.sim.faults import draw_fault
+from labrobfail_supervisor.sim.faults.control import Unsteady
+from labrobfail_supervisor.sim.faults.fault import Physics
+from labrobfail_supervisor.sim.layout import Plan
+from labrobfail_supervisor.sim.scenery import Scenery
+from labrobfail_supervisor.sim.splits import Split, vary
+
+PLACEMENT_NOISE_M = {Kind.VESSEL: 0.002, Kind.PAD: 0.002}
+OTHER_PLACEMENT_NOISE_M = 0.001
+AIM_NOISE_M = 0.0006
+PHYSICS_PLAY = 0.2
+
+
+class Setup:
+    """The fault has a random stream of its own, so a seed without it gives the failure's twin.
+
+    With no `split` the bench is as the protocol has it, and the fault strikes the first step that
+    it can. With one, the labware, layout and room are varied, the arm and the physics have a
+    little noise, and the fault strikes any step.
+    """
+
+    def __init__(
+        self,
+        protocol: Protocol,
+        seed: int,
+        fault: str,
+        split: Split | None = None,
+        strength: float = 1.0,
+    ) -> None:
+        if seed < 0:
+            raise InputError(f"the seed must be 0 or more, not {seed}")
+        streams = np.random.default_rng(seed).spawn(7)
+        layout_rng, self.looks_rng, fault_rng, self.noise_rng, shapes_rng, room_rng, play_rng = (
+            streams
+        )
+        self.protocol = protocol = vary(protocol, split, shapes_rng) if split else protocol
+        self.fault = draw_fault(fault, protocol, fault_rng, strength, anywhere=split is not None)
+        self.errors_m = {
+            name: layout_rng.normal(0, PLACEMENT_NOISE_M.get(item.kind, OTHER_PLACEMENT_NOISE_M), 2)
+            for name, item in protocol.labware.items()
+        }
+        self.scenery: Scenery | None = None
+        self.physics = Physics()
+        self._aim_errors_m = {}
+        if split:
+            self.scenery = Scenery(split.scenes, Plan(protocol).free_spots_m(), room_rng)
+            self.physics = Physics.draw(PHYSICS_PLAY, play_rng)
+            self._aim_errors_m = {s.id: play_rng.normal(0, AIM_NOISE_M, 2) for s in protocol.steps}
+        if self.fault and self.fault.labware:
+            self.errors_m[self.fault.labware] += self.fault.offset_m
+        if self.fault and self.fault.physics:
+            self.physics = self.fault.physics
+
+    def conduct(self) -> Conduct:
+        """The executor's part of the fault and of the noise, fresh for one run."""
+        return Unsteady(self.fault.conduct() if self.fault else Conduct(), self._aim_errors_m)
