@@ -54,5 +54,5 @@ def seat_m(holder: Labware, slot: int = 1, openness: float = 0.0) -> Array:
 
 def handle_m(furniture: Labware, openness: float) -> Array:
     if furniture.kind is Kind.DRAWER:
-        return DRAWER_HANDLE_M - np.array([0.0, openness * DRAWER_OPEN_M, 0.0])
+        return np.asarray(DRAWER_HANDLE_M - [0.0, openness * DRAWER_OPEN_M, 0.0])
     return HINGE_M + turned(DOOR_HANDLE_M, openness * DOOR_OPEN_RAD)

@@ -205,42 +205,35 @@ def test_the_plan_spreads_types_evenly_and_shares_no_seed_between_data_sets():
     assert np.mean([job.good_id < job.perturbed_id for job in jobs]) == pytest.approx(0.5, abs=0.05)
 
 
+RAY_CLUSTER = """
+import sys
+from ray.cluster_utils import Cluster
+
+node = {"num_cpus": 1, "object_store_memory": 200_000_000, "node_ip_address": "127.0.0.1"}
+cluster = Cluster(True, head_node_args={**node, "include_dashboard": False})
+cluster.add_node(**node)
+print("address", cluster.address, flush=True)
+sys.stdin.read()
+cluster.shutdown()
+"""
+
+
 @pytest.fixture
-def ray_cluster(monkeypatch):
+def ray_cluster():
     """Two nodes of one core each, on loopback."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    # Without this, Ray replaces 127.0.0.1 with the machine's outward address.
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    start = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
-    start += [
-        "--node-ip-address=127.0.0.1",
-        "--object-store-memory=200000000",
-        "--disable-usage-stats",
-    ]
-    nodes = []
     # Its sockets go under this folder, and their paths must be short.
-    with TemporaryDirectory(prefix="ray", dir="/tmp", ignore_cleanup_errors=True) as folder:
-        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"]
-        try:
-            for flags in (head, [f"--address=127.0.0.1:{port}"]):
-                node = subprocess.Popen(
-                    [*start, *flags],
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    text=True,
-                    env={**os.environ, "PYTHONUNBUFFERED": "1"},
-                    start_new_session=True,
-                )
-                nodes.append(node)
-                assert any("Ray runtime started" in line for line in node.stdout)
-            yield f"127.0.0.1:{port}"
-        finally:
-            for node in nodes:
-                os.killpg(node.pid, 9)
-                node.wait()
+    with TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        with subprocess.Popen(
+            [sys.executable, "-c", RAY_CLUSTER],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env={**os.environ, **settings, "RAY_TMPDIR": folder},
+        ) as cluster:
+            address = next(line for line in cluster.stdout if line.startswith("address")).split()[1]
+            assert address.startswith("127.0.0.1:")
+            yield address
 
 
 def test_a_two_worker_ray_cluster_gives_the_same_bytes(made, ray_cluster, tmp_path):

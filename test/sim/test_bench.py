@@ -41,7 +41,7 @@ def test_diverged_physics_is_an_error_and_leaves_no_log(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     bench = Bench(load_scenario("pick_place"), 0)
     bench.data.qvel[0] = 1e12
-    with pytest.raises(UnstableError, match="unstable at 0.02 s"):
+    with pytest.raises(UnstableError, match=r"unstable at 0\.02 s"):
         bench.run_until(1.0)
     assert not list(tmp_path.iterdir())
 
