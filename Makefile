@@ -19,8 +19,14 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.demo
 	$(BIN)/labrobfail demo $(ARGS)
 
+# The ROS tests run in real time, so they have the machine to themselves.
 test: lint
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
+else
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore test/ros
+	$(BIN)/pytest test/ros
+endif
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -101,11 +101,11 @@ def _check_order(protocol: Protocol, events: tuple[StepEvent, ...]) -> Verdict |
 
 def _check_mixture(protocol: Protocol, event: StepEvent) -> Verdict | None:
     step = protocol.step(event.step_id)
-    if step is None or step.skill != "pour":
+    if step is None or not (step.skill == "pour" or (step.skill == "pipette" and step.target)):
         return None
     source = event.holding or step.object
     if step.object and source != step.object:
-        reason = f"'{step.id}' pours from {step.object}, but the hand holds {source}"
+        reason = f"'{step.id}' needs {step.object}, but the hand holds {source}"
         remedy = Remedy(Action.PUT_BACK, text=f"Put {source} back.")
         in_time = event.phase in (*_NOT_YET_ACTING, Phase.CORRECT)
         return _failure(FailureType.PROTOCOL_VIOLATION, reason, remedy if in_time else None)

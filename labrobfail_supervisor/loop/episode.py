@@ -19,6 +19,7 @@ START_NS = 10**9
 """ROS time starts at 1 s, because a stamp of zero means that there is none."""
 SETTLE_S = 0.5
 AFTERMATH_S = 0.6
+LONGEST_FALL_S = 2.0
 
 
 @dataclass
@@ -77,6 +78,11 @@ class Episode:
             yield self.now
             over = (executor.run is None or executor.gate.stop) and not executor.driver.stream
             quiet_s = quiet_s + TICK_S if over else 0.0
+        for _ in range(round(LONGEST_FALL_S / TICK_S)):
+            if not self.bench.unsettled:
+                return
+            self.tick()
+            yield self.now
 
     def send(self, message: object) -> None:
         now, message = self.now, self.wire(message)

@@ -25,6 +25,7 @@ LABWARE_EVERY = 5
 CRACKING_SPEED_M_S = 1.0
 WET_FRICTION = 0.004
 ALOFT_M = 0.02
+SETTLED_M_S = 0.005
 HARD_KNOCK_N_M = 50.0
 
 # MuJoCo would print its warnings, and log them to a file in the working directory.
@@ -95,6 +96,11 @@ class Bench:
     @property
     def joint_positions(self) -> dict[str, float]:
         return dict(zip(JOINT_NAMES, self.data.qpos[: len(JOINT_NAMES)].tolist(), strict=True))
+
+    @property
+    def unsettled(self) -> bool:
+        """Some labware is still falling, sliding or rolling."""
+        return any(np.abs(p.velocity_m_s).max() > SETTLED_M_S for p in self.pieces.values())
 
     def position_m(self, labware: str) -> Array:
         return np.array(self.data.body(f"labware/{labware}").xpos)

@@ -55,6 +55,7 @@ class Referee:
         self._move_s = self._still_s = self._harms_s = 0.0
         self._still_at_m = np.zeros(3)
         self._aim_checked = False
+        self._holding = ""
         self._in_hand_m: Array | None = None
 
     def watch(self, run: Run | None) -> None:
@@ -62,7 +63,10 @@ class Referee:
         if now_s - self._harms_s >= HARM_PERIOD_S - 1e-6:
             self.look_for_harm()
         if run is None:
+            # What is held at the end can still fall.
+            self._note(self._slipped(self._holding), self.steps_begun[-1].id)
             return
+        self._holding = run.belief.holding
         # The protocol's step, which is not the executor's if that has mistaken the labware.
         step = run.protocol.steps[run.step_index]
         finding = self._out_of_order(run)
@@ -72,10 +76,8 @@ class Referee:
             self._still_s = now_s
         if self.deviation is None:
             finding = finding or self._off_aim(run, step) or self._stalled(run)
-            finding = finding or self._slipped(run) or self._mishandled(run, step)
-            self.deviation = (
-                Deviation(finding, step.id, now_s - finding.since_s) if finding else None
-            )
+            finding = finding or self._slipped(self._holding) or self._mishandled(run, step)
+            self._note(finding, step.id)
 
     def look_for_harm(self) -> None:
         """A harm is kept once seen, in its latest words."""
@@ -83,6 +85,10 @@ class Referee:
         self.harms |= {harm.key: harm for harm in self._find_harms()}
         if self.harms and self.harm_s is None:
             self.harm_s = self._harms_s
+
+    def _note(self, finding: Finding | None, step_id: str) -> None:
+        if finding and self.deviation is None:
+            self.deviation = Deviation(finding, step_id, self._bench.time_s - finding.since_s)
 
     def _out_of_order(self, run: Run) -> Finding | None:
         before, self._index = self._index, run.step_index
@@ -152,8 +158,8 @@ class Referee:
             since_s=STALLED_S,
         )
 
-    def _slipped(self, run: Run) -> Finding | None:
-        name, tip = run.belief.holding, self._tip
+    def _slipped(self, name: str) -> Finding | None:
+        tip = self._tip
         if not name or (self._in_hand_m is None and self._bench.gripped != name):
             self._in_hand_m = None
             return None

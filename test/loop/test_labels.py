@@ -11,6 +11,7 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.faults import CAUSES, draw_fault
 from labrobfail_supervisor.sim.labels import UnexplainedError
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.sim.splits import Split
 
 CASES = [
     line.split()
@@ -71,6 +72,12 @@ def test_a_shift_is_the_misplacement_and_no_other_shift_rescues():
     for wrong_m in (0 * shift_m, -shift_m):
         wrong = replace(label.correction, translation_m=tuple(wrong_m))
         assert not is_rescued(bench(), wrong, label.onset_s)
+
+
+def test_a_fall_after_the_last_step_is_still_a_slip():
+    bench = Bench(load_scenario("pick_flask"), 134840952987400, "object_slippage", Split.SEEN)
+    label = run_labelled(bench)
+    assert (label.failure_type, label.harms[0]) == ("object_slippage", "cracked")
 
 
 def test_a_perturbation_within_tolerance_is_a_success():

@@ -32,6 +32,12 @@ def test_without_the_supervisor_the_same_seed_fails(tmp_path):
     assert (summary["success"], summary["corrections"], summary["verdicts"]) == (False, 0, [])
 
 
+def test_a_control_fault_acts_in_the_executors_own_process(tmp_path):
+    command = ["demo", "--scenario=start_balance", "--fault=stall", "--no-supervisor", "--json"]
+    [summary] = json_lines(labrobfail(*command, cwd=tmp_path))
+    assert "balance is switched off" in summary["problems"]
+
+
 def test_ctrl_c_leaves_no_process_behind(tmp_path):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
     with subprocess.Popen([*LABROBFAIL, "demo"], **options) as demo:
