@@ -167,7 +167,10 @@ def test_after_two_attempts_a_person_is_called():
 
 def test_the_executor_has_its_own_cap_on_attempts():
     rig = Rig(corrections={"attempts": 5}).start().at("pick_acid", "inspect")
-    outcomes = [correct(rig, Action.SHIFT).outcome for _ in range(3)]
+    outcomes = []
+    for _ in range(3):
+        outcomes.append(correct(rig, Action.SHIFT).outcome)
+        rig.run(0.02)  # A frame from the very tick of a correction's end would be old news.
     assert outcomes == ["applied", "applied", "rejected"]
 
 
@@ -209,9 +212,9 @@ def test_a_stray_correction_moves_nothing(change, reason):
     ("index", "change", "message"),
     [
         (0, {"skill": "juggle"}, "step 'pick_acid': unknown skill 'juggle'.*pick, place, pour"),
-        (1, {"skill": "stir"}, "step 'place_acid': unknown skill 'stir'"),
+        (1, {"skill": "grind"}, "step 'place_acid': unknown skill 'grind'"),
         (0, {"skill": "inspect"}, "step 'place_acid'.*nothing in the hand"),
-        (1, {"target": ""}, "step 'place_acid': a place needs its 'target'"),
+        (1, {"object": ""}, "step 'place_acid': a place needs its 'object'"),
         (0, {"object": "mat"}, "must be a vessel"),
     ],
 )

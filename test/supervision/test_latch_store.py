@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from labrobfail_supervisor.core.errors import InputError
@@ -36,11 +38,14 @@ def test_two_processes_cannot_share_a_latch(tmp_path):
     first.close(clean=True)
 
 
-def test_a_stop_that_could_not_be_written_still_latches_the_next_start(tmp_path):
+def test_a_stop_that_could_not_be_written_still_latches_the_next_start(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     store = LatchStore(tmp_path / "latch.json")
-    (tmp_path / "latch.json.partial").symlink_to("/dev/full")
+    monkeypatch.setattr("os.fsync", full)
     store.save(StoredLatch(stop=STOP))
     store.close(clean=True)
     assert "No space left" in store.error
-    (tmp_path / "latch.json.partial").unlink()
+    monkeypatch.undo()
     assert reopened(tmp_path / "latch.json").unclean

@@ -26,6 +26,8 @@ def press(step: Step, belief: Belief) -> list[Move]:
         Fingers(Phase.APPROACH, 0.0),
         Reach(Phase.APPROACH, touch.moved(HOVER_M * UP)),
         Look(),
+        # A hold takes back the move after a look. Were that the stroke, it would press twice.
+        Reach(Phase.ACT, touch.moved(STROKE_M * UP), speed=0.4),
         Reach(Phase.ACT, touch.moved(-STROKE_M * UP), speed=0.25),
         Reach(Phase.LEAVE, above, speed=0.8),
         Fingers(Phase.LEAVE, OPEN_M),

@@ -141,7 +141,7 @@ def _stall(site: Site) -> Fault:
             return replace(move, poses=poses, out_s=move.out_s * share, back_s=move.back_s * share)
         if not isinstance(move, Reach) or move.phase is not Phase.ACT:
             return None
-        # A drawer stops as it is drawn, and a pipette on its way down to the liquid.
+        # Where a second motion does the work, as at a drawer or a button, it is that one.
         acts = [m for m in moves if isinstance(m, Reach) and m.phase is Phase.ACT]
         if move is not acts[-1 if len(acts) == 2 else 0]:
             return None
