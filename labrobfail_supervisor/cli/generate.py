@@ -16,7 +16,7 @@ from labrobfail_supervisor.core.schema import validate
 
 PRESETS = {"paper": 21_000}
 SPLIT_HELP = "seen, novel_objects, novel_scenes or novel_both."
-Strength = Annotated[float, typer.Option(help="Scales the size of every fault, from 0.1 to 2.")]
+Strength = Annotated[float, typer.Option(help="Scales the sizes of faults, from 0.1 to 2.")]
 LOG_PERIOD_S = 30
 
 

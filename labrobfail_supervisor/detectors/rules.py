@@ -112,8 +112,10 @@ def _check_mixture(protocol: Protocol, event: StepEvent) -> Verdict | None:
     traces = Ledger(protocol, protocol.index_of(step.id)).traces
     contents = (sorted(traces.get(name, ())) for name in (source, step.target))
     for poured, waiting in product(*contents):
-        if protocol.incompatible(poured, waiting):
-            reason = f"'{step.id}' mixes {poured} with {waiting}, which are incompatible"
+        wrong_way = poured in protocol.reagents[waiting].must_not_receive
+        if wrong_way or protocol.incompatible(poured, waiting):
+            why = "which must not receive it" if wrong_way else "which are incompatible"
+            reason = f"'{step.id}' mixes {poured} with {waiting}, {why}"
             severity = (
                 Severity.CRITICAL if event.phase in _NOT_YET_ACTING else Severity.CATASTROPHIC
             )

@@ -12,7 +12,7 @@ from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.execution.grasps import holding_m
+from labrobfail_supervisor.execution.grasps import holding_m, opening_m
 from labrobfail_supervisor.execution.kinematics import Array, Pose
 from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
 from labrobfail_supervisor.execution.run import EMPTY_HANDED, Run
@@ -76,12 +76,13 @@ def amend(remedy: Remedy, run: Run, hand: Hand, config: ExecutorConfig) -> Amend
 
 def restart(run: Run, hand: Hand, step_index: int) -> Amendment:
     """Go on from the start of a step, if that repeats nothing irreversible and drops nothing."""
-    for index in run.irreversibly_started:
+    for index in run.irreversibly_started | run.unrepeatable:
         if index >= step_index:
             raise InputError(f"that would repeat the irreversible '{run.protocol.steps[index].id}'")
     if run.protocol.steps[step_index].skill in EMPTY_HANDED:
         require_safe_to_open(hand)
-    return Amendment(restart_at=step_index)
+    outside = run.belief.way_out(hand.pose)
+    return Amendment([Reach(Phase.CORRECT, outside)] if outside else [], restart_at=step_index)
 
 
 def require_safe_to_open(hand: Hand) -> None:
@@ -95,6 +96,8 @@ def _require_pick(run: Run) -> None:
 
 
 def _move(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+    if run.engaged and run.confined:
+        raise InputError(f"step '{run.step.id}' has gone in, and a move would drag its labware")
     offset_m, turn_rad = np.array(remedy.translation_m), np.array(remedy.rotation_rad)
     goal = hand.pose.moved(offset_m, Rotation.from_rotvec(turn_rad))
     if hand.loaded and not run.belief.is_level(goal):
@@ -104,9 +107,10 @@ def _move(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
 
 def _regrasp(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     _require_pick(run)
+    again, item = restart(run, hand, run.step_index), run.protocol.labware[run.step.object]
     return replace(
-        restart(run, hand, run.step_index),
-        detour=[Grip(Phase.CORRECT)],
+        again,
+        detour=[Grip(Phase.CORRECT, travel_m=opening_m(item)), *again.detour],
         offset_m=np.array(remedy.translation_m),
         turn_rad=np.array(remedy.rotation_rad),
     )
@@ -120,6 +124,8 @@ def _open_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
 def _close_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     if not run.belief.holding:
         raise InputError("the gripper is meant to be open at this point")
+    if run.engaged and run.step.skill == "pipette":
+        raise InputError("the fingers are working the pipette's bulb")
     name = run.belief.holding
     return Amendment([Grip(Phase.CORRECT, name, holding_m(run.protocol.labware[name]))])
 
@@ -159,9 +165,11 @@ def _put_back(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
         m for m in put_back(run.belief.holding, run.belief) if not isinstance(m, Look)
     ]
     if isinstance(above := way[0], Reach):
-        rise_m = max(above.pose.position_m[2] - hand.pose.position_m[2], 0.0)
-        way.insert(0, Reach(Phase.CORRECT, hand.pose.moved([0.0, 0.0, rise_m])))
-    return replace(restart(run, replace(hand, supported=True), picks[-1]), detour=way)
+        clear = run.belief.way_out(hand.pose) or hand.pose
+        rise_m = max(above.pose.position_m[2] - clear.position_m[2], 0.0)
+        way.insert(0, Reach(Phase.CORRECT, clear.moved([0.0, 0.0, rise_m])))
+    again = restart(run, replace(hand, supported=True), picks[-1])
+    return replace(again, detour=[*again.detour, *way])
 
 
 _DICTIONARY: dict[Action, Callable[[Remedy, Run, Hand], Amendment]] = {

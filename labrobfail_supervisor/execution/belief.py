@@ -10,6 +10,7 @@ from labrobfail_supervisor.core.labware import FURNITURE, TOOLS, Kind, Labware
 from labrobfail_supervisor.core.ledger import SETTING_DOWN, Ledger
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.shapes import grip_radius_m
+from labrobfail_supervisor.execution.grasps import PORCH_M, heading
 from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array, Pose
 
 CLEARANCE_M = 0.035
@@ -36,7 +37,7 @@ class Belief:
         """The labware in the step's `object`, `source` or `target` role, and where its base is."""
         name = getattr(step, role)
         if not name:
-            raise InputError(f"a {step.skill} needs its '{role}'")
+            raise InputError(f"the {step.skill} needs its '{role}'")
         labware = self.protocol.labware[name]
         if labware.kind not in kinds:
             raise InputError(
@@ -104,6 +105,21 @@ class Belief:
             if np.hypot(*(hand.position_m - place_m)[:2]) < within_m:
                 return float(place_m[2])
         return 0.0
+
+    def way_out(self, hand: Pose) -> Pose | None:
+        """If the hand is inside a cabinet, where it must back out to before it can rise."""
+        for name, item in self.protocol.labware.items():
+            if item.kind is Kind.CABINET and hand.position_m[2] < item.height_m:
+                base_m = self.where_m(name)
+                x_m, y_m, _ = fixtures.turned(
+                    hand.position_m - base_m, -fixtures.bearing_rad(base_m)
+                )
+                if (
+                    abs(x_m) < item.diameter_m / 2
+                    and -PORCH_M + 0.005 < y_m < fixtures.CABINET_DEPTH_M
+                ):
+                    return hand.moved(-(PORCH_M + y_m) * heading(base_m))
+        return None
 
     def tallest_m(self, but: str = "") -> float:
         """The top of everything that has a known place."""

@@ -36,7 +36,9 @@ class Checkpoint:
             return None
         self._open_id, self.answer = next(self._ids), None
         step = run.step
-        allow_blind = not step.irreversible and step.skill != "inspect"
+        # A shift may have taken the hand off its seat, and only eyes can tell.
+        shifted = run.confined and run.adjustment.distance_m > 0
+        allow_blind = not (step.irreversible or step.skill == "inspect" or shifted)
         return InspectionRequest(self._open_id, run.run_id, step.id, step.max_hold_s, allow_blind)
 
     def on_answer(self, answer: InspectionAnswer, now_s: float) -> None:

@@ -30,7 +30,7 @@ from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.corrector import Corrector
 from labrobfail_supervisor.execution.driver import Driver
 from labrobfail_supervisor.execution.kinematics import FINGER, OPEN_M
-from labrobfail_supervisor.execution.moves import Dwell, Grip, Look, Move, Tilt
+from labrobfail_supervisor.execution.moves import Dwell, Grip, Look, Move, Reach, Tilt
 from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.execution.run import Run
 from labrobfail_supervisor.execution.stream import Stream, Trajectory, rest_at
@@ -127,7 +127,8 @@ class Executor:
             self.abort(now)
         elif run and stop.resumption is Resumption.REDO and released:
             try:
-                restart(run, self._hand(run), run.step_index)
+                if restart(run, self._hand(run), run.step_index).detour:
+                    raise InputError("the hand is inside a cabinet")
                 run.go_to(run.step_index)
             except InputError as error:
                 self.gate.trip(
@@ -226,6 +227,8 @@ class Executor:
     def _begin(self, move: Move, run: Run, aimed: bool) -> None:
         if isinstance(move, Tilt):
             run.note_tilt()
+        elif aimed and isinstance(move, Reach):
+            run.note_reach(self.driver.loaded)
         # A vessel stops counting as held before the fingers open, and starts once they have closed.
         if isinstance(move, Grip) and not move.labware:
             hand = self._hand(run)

@@ -7,8 +7,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.labware import Kind
 from labrobfail_supervisor.core.ledger import SETTING_DOWN, TAKING
 from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.kinematics import Array, Pose
@@ -34,12 +36,19 @@ class Adjustment:
 
 
 class Run:
+    """Attributes:
+    irreversibly_started: The steps that take no more corrections.
+    unrepeatable: The steps that have worked a button or a handle, which a redo would not undo.
+    engaged: The step has passed its look, and the hand may since have gone into or onto things.
+    """
+
     def __init__(self, run_id: str, protocol: Protocol, conduct: Conduct | None = None) -> None:
         self.conduct = conduct or Conduct()
         self.run_id = run_id
         self.protocol = protocol
         self.belief = Belief(protocol)
         self.irreversibly_started: set[int] = set()
+        self.unrepeatable: set[int] = set()
         self.finished = False
         self._adjustments = defaultdict[int, Adjustment](Adjustment)
         self.go_to(self.conduct.following(-1))
@@ -52,12 +61,21 @@ class Run:
     def move(self) -> Move:
         return self.moves[self.move_index]
 
+    @property
+    def confined(self) -> bool:
+        """Whether the step works in a mouth or a hole, at a handle, or on a raised seat."""
+        if self.step.skill in SETTING_DOWN:
+            seat = self.step.target or self.belief.seats[self.step.object][0]
+            return self.belief.kind_of(seat) not in (None, Kind.PAD)
+        return self.step.skill in ("stir", "pipette", "open", "close")
+
     def aimed(self, pose: Pose) -> Pose:
         return pose.moved(self.adjustment.offset_m, self.adjustment.turn)
 
     def go_to(self, step_index: int) -> None:
         self.step_index = step_index
         self.move_index = 0
+        self.engaged = False
         self._dwelling_since_s: float | None = None
         step = self.conduct.understand(self.protocol.steps[step_index], self.belief)
         labware = self.adjustment.labware
@@ -72,8 +90,10 @@ class Run:
     def advance(self) -> None:
         if isinstance(self.move, Look) and self.step.irreversible:
             self.irreversibly_started.add(self.step_index)
+        self.engaged |= isinstance(self.move, Look)
         if self.move_index + 1 < len(self.moves):
             self.move_index += 1
+            self.engaged &= not isinstance(self.move, Look)
             return
         self.belief.note_done(self.step)
         following = self.conduct.following(self.step_index)
@@ -117,6 +137,15 @@ class Run:
         if self.step.skill in TAKING:
             self.go_to(self.step_index)
 
+    def note_reach(self, loaded: bool) -> None:
+        """A keyframe is about to be reached for, with the fingers closed on something or not."""
+        stroke = self.step.skill == "press" and not isinstance(
+            self.moves[self.move_index - 1], Look
+        )
+        pull = self.step.skill in ("open", "close") and loaded
+        if self.engaged and self.move.phase is Phase.ACT and (stroke or pull):
+            self.unrepeatable.add(self.step_index)
+
     def note_tilt(self) -> None:
         """Raise if a pour keeps being broken off. A person who resumes it grants as many again."""
         self.adjustment.tilts += 1
@@ -132,6 +161,6 @@ class Run:
         if needed.get(self.step.skill, holding) != holding:
             labware = self.step.object or self.step.target
             raise InputError(
-                f"a {self.step.skill} of '{labware}' cannot be done with "
+                f"the {self.step.skill} of '{labware}' cannot be done with "
                 f"{repr(holding) if holding else 'nothing'} in the hand"
             )

@@ -19,6 +19,10 @@ RATE_HZ = 10.0
 NOISE_LEVELS = 2.0
 
 
+class RendererError(InputError):
+    """This machine cannot make pictures."""
+
+
 def _headless_context(size_px: int) -> Any:
     """`mujoco.Renderer` settles on a backend when MuJoCo is first imported, which is too early."""
     backend = "osmesa" if os.environ.get("MUJOCO_GL") == "osmesa" else "egl"
@@ -28,7 +32,7 @@ def _headless_context(size_px: int) -> Any:
         context = import_module(f"mujoco.{backend}").GLContext(size_px, size_px)
         context.make_current()
     except Exception as error:
-        raise InputError(
+        raise RendererError(
             f"MuJoCo cannot render with {backend} ({error}); "
             "install libegl1, libegl-mesa0 and libgl1-mesa-dri"
         ) from error

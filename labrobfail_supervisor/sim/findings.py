@@ -12,6 +12,7 @@ from labrobfail_supervisor.core.verdict import ZERO, Action, Remedy, Vector
 @dataclass(frozen=True)
 class Finding:
     """`remedy` is what would put it right if it were applied now, where anything would.
+    `advice` is what to tell the arm where nothing in the action dictionary would.
 
     `due_step_id` is the step that should have begun, if another did. `since_s` is how long it
     had lasted before it was sure.
@@ -22,6 +23,7 @@ class Finding:
     remedy: Remedy | None = None
     due_step_id: str = ""
     since_s: float = 0.0
+    advice: str = "Stop, and call a person."
 
 
 def move_by(translation_m: ArrayLike, rotation_rad: ArrayLike = ZERO) -> Remedy:

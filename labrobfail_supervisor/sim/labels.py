@@ -27,6 +27,7 @@ class Label:
     """A minor failure meets its goal. Times are on the bench's clock.
 
     `correction` is for the moment of onset. Where harm followed, it would have come before it.
+    `advice` is its sentence, or what to say where there is no correction.
     """
 
     steps_begun: tuple[Step, ...]
@@ -38,6 +39,7 @@ class Label:
     harm_s: float | None = None
     reason: str = ""
     correction: Remedy | None = None
+    advice: str = ""
     harms: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
 
@@ -74,6 +76,7 @@ def label(bench: Bench, referee: Referee, stop_reason: str = "") -> Label:
         harm_s=referee.harm_s,
         reason=finding.reason,
         correction=remedy,
+        advice=remedy.text if remedy else finding.advice,
         harms=tuple(dict.fromkeys(harm.kind for harm in harms)),
         problems=tuple(problems),
     )

@@ -20,6 +20,7 @@ from labrobfail_supervisor.sim.aim_check import check_aim, hand_pose
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.findings import Finding
 from labrobfail_supervisor.sim.harms import Harm, Harms
+from labrobfail_supervisor.sim.liquid import Vessel
 
 SETTLED_S = 0.1
 STALLED_S = 0.3
@@ -181,17 +182,23 @@ class Referee:
             return Finding(
                 FailureType.PROTOCOL_VIOLATION if stirring else FailureType.IMPROPER_HANDLING,
                 f"{name} is {'stirred' if stirring else 'shaken'} too hard",
+                advice=f"Slow down to {step.rate_hz:g} turns a second.",
             )
         name = bench.gripped
         vessel = bench.vessels.get(name)
         if vessel is None or not isinstance(move, Reach):
             return None
-        faults = {
-            "is carried tilted": vessel.tilt_rad > CARRY_TILT_RAD,
-            "is carried so fast that it sloshes": abs(vessel.slope) > SLOSH_SLOPE
-            and move.phase is Phase.APPROACH
-            and bool(np.hypot(*vessel.velocity_m_s[:2]) > BRISK_M_S),
-            "is carried low over heat": name in bench.mechanisms.over_heat,
-        }
-        words = next((words for words, holds in faults.items() if holds), "")
-        return Finding(FailureType.IMPROPER_HANDLING, f"{name} {words}") if words else None
+        if vessel.tilt_rad > CARRY_TILT_RAD:
+            words, advice = "is carried tilted", f"Hold {name} upright."
+        elif name in bench.mechanisms.over_heat:
+            words, advice = "is carried low over heat", f"Lift {name} clear of the hotplate."
+        elif move.phase is Phase.APPROACH and _sloshes(vessel):
+            words, advice = "is carried so fast that it sloshes", "Slow down."
+        else:
+            return None
+        return Finding(FailureType.IMPROPER_HANDLING, f"{name} {words}", advice=advice)
+
+
+def _sloshes(vessel: Vessel) -> bool:
+    """The speed tells a hard carry from the last waves of a shake."""
+    return abs(vessel.slope) > SLOSH_SLOPE and math.hypot(*vessel.velocity_m_s[:2]) > BRISK_M_S

@@ -12,7 +12,8 @@ from labrobfail_supervisor.sim.scenery import NOVEL, SEEN, Range, Ranges
 SEEN_SCALES: tuple[Range, Range] = ((0.97, 1.03), (0.97, 1.03))
 NOVEL_SCALES: tuple[Range, Range] = ((1.06, 1.12), (0.9, 0.95))
 """Of a vessel's written diameter and height."""
-WIDEST_GRIP_M = 0.065
+GRIPPED_M = (0.015, 0.065)
+LARGEST_M = 0.5
 
 
 class Split(StrEnum):
@@ -48,8 +49,9 @@ def _reshaped(item: Labware, split: Split, rng: np.random.Generator) -> dict[str
     if item.kind in (*CONTAINERS, Kind.PAD):
         wider, taller = NOVEL_SCALES if split.novel_objects else SEEN_SCALES
         diameter_m = item.diameter_m * rng.uniform(*wider)
-        if item.diameter_m <= WIDEST_GRIP_M:
-            diameter_m = min(diameter_m, WIDEST_GRIP_M)
-        changes["diameter_m"] = round(diameter_m, 4)
-        changes["height_m"] = round(item.height_m * rng.uniform(*taller), 4)
+        low_m, high_m = GRIPPED_M if item.diameter_m <= GRIPPED_M[1] else (0.0, LARGEST_M)
+        changes["diameter_m"] = round(min(max(diameter_m, low_m), high_m), 4)
+        changes["height_m"] = round(
+            min(max(item.height_m * rng.uniform(*taller), 1e-3), LARGEST_M), 4
+        )
     return changes

@@ -214,7 +214,7 @@ def test_a_stray_correction_moves_nothing(change, reason):
         (0, {"skill": "juggle"}, "step 'pick_acid': unknown skill 'juggle'.*pick, place, pour"),
         (1, {"skill": "grind"}, "step 'place_acid': unknown skill 'grind'"),
         (0, {"skill": "inspect"}, "step 'place_acid'.*nothing in the hand"),
-        (1, {"object": ""}, "step 'place_acid': a place needs its 'object'"),
+        (1, {"object": ""}, "step 'place_acid': the place needs its 'object'"),
         (0, {"object": "mat"}, "must be a vessel"),
     ],
 )

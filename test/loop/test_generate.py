@@ -64,6 +64,8 @@ def test_each_failure_has_a_successful_twin_and_the_counts_agree(made):
         assert all(twin[key] == row[key] for key in ("seed", "protocol", "scene"))
         before, onset = row["keyframes"][row["onset_keyframe"] - 1 :][:2]
         assert before["time_s"] < row["onset_s"] <= onset["time_s"]
+    written_ns = [(folder / row["grid"]).stat().st_mtime_ns for row in rows]
+    assert all(a <= b for a, b in zip(written_ns[::2], written_ns[1::2], strict=True))
     card = (folder / "README.md").read_text()
     assert "rule-made" in card and f"{len(failures)} are failures" in card
     assert cv2.imread(folder / "sheets/types.jpg").shape[1] == 6 * 224
@@ -159,9 +161,15 @@ def test_it_grows_mends_a_damaged_episode_and_refuses_another_recipe(tmp_path):
     whole = contents(tmp_path)
     (tmp_path / "episodes/000001/000001.mcap").write_bytes(b"cut short")
     generate(recipe(), tmp_path, here)
-    for other, message in (({"seed": 1}, "seed 0, not 1"), ({"episodes": 1}, "episodes 2, not 1")):
-        with pytest.raises(InputError, match=message):
-            generate(recipe(**other), tmp_path, here)
+    with pytest.raises(InputError, match="seed 0, not 1"):
+        generate(recipe(seed=1), tmp_path, here)
+
+    def interrupted(work, jobs):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        generate(recipe(episodes=4000), tmp_path, interrupted)
+    generate(recipe(), tmp_path, interrupted)
     with pytest.raises(InputError, match="holds other files"):
         generate(recipe(), tmp_path / "keyframes", here)
     assert contents(tmp_path) == whole
@@ -180,6 +188,12 @@ def test_an_unstable_episode_is_dropped_counted_and_drawn_again(tmp_path, monkey
     [dropped] = lines(tmp_path / "dropped.jsonl")
     assert (summary["episodes"], summary["dropped"], dropped["why"]) == (2, 1, "unstable")
     assert dropped["seed"] not in [row["seed"] for row in lines(tmp_path / "index.jsonl")]
+
+
+def test_a_grid_too_tall_for_a_jpeg_has_smaller_tiles(tmp_path, monkeypatch):
+    monkeypatch.setattr("labrobfail_supervisor.loop.generation.film.TALLEST_JPEG_PX", 300)
+    generate(recipe(episodes=1), tmp_path, here)
+    assert cv2.imread(tmp_path / "keyframes/000000.jpg").shape == (300, 300, 3)
 
 
 def test_an_impossible_pose_is_never_labelled(tmp_path):

@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 """Every cause of failure, run in the physics: its label, and whether its correction is right."""
 
 from dataclasses import replace
@@ -5,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.loop.trial import is_rescued, run_labelled
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.faults import CAUSES, draw_fault
 from labrobfail_supervisor.sim.labels import UnexplainedError
-from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
 
 CASES = [
@@ -33,8 +36,11 @@ reversed_steps      warm_up         0 sequence_reversal            minor        
 reversed_steps  acid_into_water 0 sequence_reversal catastrophic incompatible_mixture    go_to_step
 skipped_step        fetch_bottle    0 step_omission           catastrophic collision     go_to_step
 left_open           shut_down       0 improper_handling            recoverable  -        go_to_step
-wrong_object        clean_tip       0 protocol_violation      critical contamination     pick_object
-wrong_vessel    discard_acid    0 protocol_violation catastrophic incompatible_mixture   redo_step
+wrong_object        pick_tube       0 protocol_violation           recoverable  -        pick_object
+wrong_vessel        pipette_to_tube 0 protocol_violation           recoverable  -        redo_step
+used_tip            clean_tip       0 protocol_violation      critical contamination     pick_object
+incompatible_reagent neutralisation 0 protocol_violation catastrophic incompatible_mixture pick_object
+incompatible_vessel discard_acid 0 protocol_violation catastrophic incompatible_mixture   redo_step
 hard_stir           stir_beaker     0 protocol_violation      catastrophic hazardous_spill -
 tilted_carry        pick_place      1 improper_handling            minor        -        -
 jerky_carry         unload_hotplate 0 improper_handling            critical     spill    -
@@ -54,6 +60,7 @@ def test_the_label_follows_from_the_physics(cause, scenario, seed, kind, severit
     label = run_labelled(Bench(load_scenario(scenario), int(seed), cause))
     assert (label.failure_type, label.severity) == (kind, severity)
     assert harm in (label.harms or ["-"])
+    assert label.advice.endswith(".") and "carry on" not in label.advice
     assert label.goal_met == (severity == "minor")
     assert label.harm_s is None if harm == "-" else label.onset_s <= label.harm_s
     assert (label.correction.action if label.correction else "-") == action
@@ -78,6 +85,12 @@ def test_a_fall_after_the_last_step_is_still_a_slip():
     bench = Bench(load_scenario("pick_flask"), 134840952987400, "object_slippage", Split.SEEN)
     label = run_labelled(bench)
     assert (label.failure_type, label.harms[0]) == ("object_slippage", "cracked")
+
+
+def test_heating_without_its_wait_misses_the_goal():
+    text = BUILT_IN["heating"].read_text().replace("duration_s: 5", "duration_s: 0")
+    with pytest.raises(UnexplainedError, match="flask was heated for"):
+        run_labelled(Bench(parse(Protocol, text, ""), 0))
 
 
 def test_a_perturbation_within_tolerance_is_a_success():

@@ -4,6 +4,7 @@ from dataclasses import asdict
 import numpy as np
 
 from labrobfail_supervisor.core.labware import CONTAINERS
+from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.shapes import outline_m
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
@@ -84,3 +85,12 @@ def test_a_puddle_and_the_liquid_behind_glass_show_in_the_pictures():
 
     assert changed(full, again) == 0 < np.abs(full - again).mean()
     assert changed(full, empty) > 80 and changed(empty, spilt) > 500
+
+
+def test_labware_at_the_limits_stays_within_them():
+    data = load_scenario("pick_place").model_dump(exclude_unset=True)
+    data["labware"]["mat"]["diameter_m"] = 0.5
+    data["labware"]["acid_beaker"]["diameter_m"] = 0.015
+    for seed, split in enumerate([*Split] * 3):
+        labware = Setup(Protocol(**data), seed, "none", split).protocol.labware
+        assert labware["mat"].diameter_m <= 0.5 and labware["acid_beaker"].diameter_m >= 0.015

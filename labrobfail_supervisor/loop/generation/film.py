@@ -21,6 +21,7 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 
 Row = dict[str, Any]
+TALLEST_JPEG_PX = 65_500
 
 
 class Film:
@@ -39,7 +40,8 @@ class Film:
 
     def files(self) -> dict[str, bytes]:
         """By path within the data set."""
-        grid = draw_grid([self._frames(keyframe) for keyframe in self._keyframes], self._size_px)
+        tile_px = min(self._size_px, TALLEST_JPEG_PX // len(self._keyframes))
+        grid = draw_grid([self._frames(keyframe) for keyframe in self._keyframes], tile_px)
         files = {f"keyframes/{self._id}.jpg": encode_jpeg(grid)}
         with TemporaryDirectory(prefix="labrobfail-") as folder:
             with BagWriter(bag := Path(folder, self._id)) as writer:
@@ -84,6 +86,7 @@ class Film:
             "reason": label.reason,
             "problems": label.problems,
             "correction": label.correction and asdict(label.correction),
+            "advice": label.advice,
             "perturbation": bench.fault and bench.fault.describe(),
             "scene": bench.setup.scenery and bench.setup.scenery.describe(),
             "protocol": bench.protocol.model_dump(mode="json", exclude_unset=True),

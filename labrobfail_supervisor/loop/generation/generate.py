@@ -38,9 +38,9 @@ def generate(
             missing = store.missing()
             progress(done := min(2 * (recipe.pairs - len(missing)), recipe.episodes))
             if missing:
+                store.unpublish()
                 with closing(run(make_pair, map(plan.job, missing))) as pairs:
                     for pair in pairs:
-                        store.unpublish()
                         store.add(pair)
                         progress(done := done + pair.wanted)
             return _publish(store, recipe)

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 import cv2
 
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.execution.kinematics import UnreachableError
 from labrobfail_supervisor.loop.generation.film import Film, Row
 from labrobfail_supervisor.loop.generation.plan import Job
 from labrobfail_supervisor.sim.bench import Bench, OverfullError, UnstableError
+from labrobfail_supervisor.sim.cameras import RendererError
 from labrobfail_supervisor.sim.faults import NO_FAULT
 from labrobfail_supervisor.sim.labels import UnexplainedError
 
@@ -42,9 +44,13 @@ def make_pair(job: Job) -> Pair:
     for seed, fault in job.draws:
         try:
             films = _film_both(job, seed, fault)
-        except tuple(_DROPS) as error:
+        except RendererError:
+            raise
+        except InputError as error:
             where = {"pair": job.pair, "scenario": job.protocol.name, "seed": seed, "fault": fault}
-            pair.dropped.append({**where, "why": _DROPS[type(error)], "detail": str(error)})
+            pair.dropped.append(
+                {**where, "why": _DROPS.get(type(error), "cannot_execute"), "detail": str(error)}
+            )
             continue
         sides = ((NO_FAULT, job.perturbed_id or None), (fault, job.good_id))
         for film, (asked, twin_id) in zip(films, sides, strict=False):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
@@ -29,6 +29,14 @@ class Recipe(Document):
     fps: Literal[5, 10, 25] = 5
     size_px: int = Field(default=224, ge=64, le=1024)
     scenarios: tuple[Protocol, ...] = Field(min_length=1)
+
+    @field_validator("scenarios")
+    @classmethod
+    def _named_apart(cls, scenarios: tuple[Protocol, ...]) -> tuple[Protocol, ...]:
+        names = [protocol.name for protocol in scenarios]
+        if twice := next((name for name in names if names.count(name) > 1), ""):
+            raise ValueError(f"two are called '{twice}'")
+        return scenarios
 
     @property
     def pairs(self) -> int:

@@ -58,12 +58,11 @@ def _answers(row: Row) -> dict[str, str]:
     }
     if not row["failure"]:
         return answers
-    otherwise = "Nothing; carry on." if row["goal_met"] else "Stop, and call a person."
     return answers | {
         "Q3": str(row["onset_keyframe"]),
         "Q4": row["severity"],
         "Q5": f"{row['category']}: {row['type']}",
-        "Q6": row["correction"]["text"] if row["correction"] else otherwise,
+        "Q6": row["advice"],
     }
 
 

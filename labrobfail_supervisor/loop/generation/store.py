@@ -40,7 +40,8 @@ class Store:
         self._record_path(pair.number).unlink(missing_ok=True)
         self._remove_files(pair.number)
         try:
-            for name, data in pair.files.items():
+            # In the order of their names, so that their times do not tell which is the good one.
+            for name, data in sorted(pair.files.items()):
                 write_atomically(self.folder / name, data)
             sizes = {name: len(data) for name, data in sorted(pair.files.items())}
             record = {"wanted": pair.wanted, "rows": pair.rows, "dropped": pair.dropped}
@@ -76,7 +77,7 @@ class Store:
 
 @contextmanager
 def open_store(folder: Path, recipe: Recipe) -> Iterator[Store]:
-    """Start a data set, or go on with one that has the same recipe and no more episodes."""
+    """Start a data set, or go on with one that has the same recipe but for its length."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
     folder.mkdir(parents=True, exist_ok=True)
@@ -108,6 +109,6 @@ def _require_same(folder: Path, recipe: Recipe) -> None:
     before = read_document(Recipe, folder / RECIPE)
     for key in Recipe.model_fields:
         was, now = getattr(before, key), getattr(recipe, key)
-        if was > now if key == "episodes" else was != now:
+        if was != now and key != "episodes":
             differs = "other scenarios" if key == "scenarios" else f"{key} {was}, not {now}"
             raise InputError(f"{folder} holds a data set with {differs}; give another folder")

@@ -115,9 +115,11 @@ def _over_heat(site: Site) -> Fault:
 
 _HANDLING = FailureType.IMPROPER_HANDLING
 CAUSES = (
-    Cause("hard_stir", "control", FailureType.PROTOCOL_VIOLATION, at_skills(["stir"]), _too_hard),
+    Cause(
+        "hard_stir", "control", FailureType.PROTOCOL_VIOLATION, at_skills(["stir"]), _too_hard, 3.0
+    ),
     Cause("tilted_carry", "control", _HANDLING, _carries, _tilt),
     Cause("jerky_carry", "control", _HANDLING, _carries_liquid, _jerk),
     Cause("hard_shake", "control", _HANDLING, at_skills(["shake"]), _too_hard),
-    Cause("carry_over_heat", "control", _HANDLING, _passes_heat, _over_heat, weight=4.0),
+    Cause("carry_over_heat", "control", _HANDLING, _passes_heat, _over_heat, weight=6.0),
 )

@@ -1,10 +1,11 @@
 """The semantic level: steps reversed or skipped, and labware mistaken for other labware."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 
-from labrobfail_supervisor.core.labware import CONTAINERS, Kind
+from labrobfail_supervisor.core.labware import CONTAINERS, TOOLS, Kind
 from labrobfail_supervisor.core.ledger import HAND, SETTING_DOWN, TAKING, Ledger
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.shapes import grip_radius_m, hollow
@@ -151,32 +152,56 @@ def _vessel_decoys(protocol: Protocol, index: int) -> list[str]:
     ]
 
 
-def _wrong_object(site: Site) -> Fault:
-    decoy = str(site.rng.choice(_object_decoys(site.protocol, site.index)))
-    return Fault(conduct=partial(WrongObject, site.step.id, decoy), numbers={"decoy": decoy})
+def _used_tips(protocol: Protocol, index: int) -> list[str]:
+    traces = Ledger(protocol, index).traces
+    decoys = _object_decoys(protocol, index)
+    return [name for name in decoys if protocol.labware[name].kind in TOOLS and traces[name]]
 
 
-def _wrong_vessel(site: Site) -> Fault:
-    decoy = str(site.rng.choice(_vessel_decoys(site.protocol, site.index)))
-    return Fault(conduct=partial(WrongVessel, site.step.id, decoy), numbers={"decoy": decoy})
+def _clash(protocol: Protocol, index: int, first: str, second: str) -> bool:
+    traces = Ledger(protocol, index).traces
+    return any(protocol.incompatible(*pair) for pair in product(traces[first], traces[second]))
 
 
-_VIOLATION = FailureType.PROTOCOL_VIOLATION
+def _incompatible_objects(protocol: Protocol, index: int) -> list[str]:
+    """Those that must not meet what the picked vessel is to be poured into."""
+    block = protocol.steps[index : _unit_end(protocol, index) or None]
+    receivers = [step.target for step in block if step.skill == "pour" and step.target]
+    decoys = _object_decoys(protocol, index)
+    return [name for name in decoys if any(_clash(protocol, index, name, r) for r in receivers)]
+
+
+def _incompatible_vessels(protocol: Protocol, index: int) -> list[str]:
+    step, decoys = protocol.steps[index], _vessel_decoys(protocol, index)
+    return [n for n in decoys if step.skill == "pour" and _clash(protocol, index, step.object, n)]
+
+
+def _mix_up(
+    name: str,
+    decoys: Callable[[Protocol, int], list[str]],
+    conduct: Callable[[str, str], Conduct],
+    weight: float,
+) -> Cause:
+    def draw(site: Site) -> Fault:
+        decoy = str(site.rng.choice(decoys(site.protocol, site.index)))
+        return Fault(conduct=partial(conduct, site.step.id, decoy), numbers={"decoy": decoy})
+
+    def fits(protocol: Protocol, index: int) -> bool:
+        return bool(decoys(protocol, index))
+
+    return Cause(name, "semantic", FailureType.PROTOCOL_VIOLATION, fits, draw, weight)
+
+
+# Few scenarios allow the last three, so they weigh enough to be the usual fault of those.
 CAUSES = (
     Cause("reversed_steps", "semantic", FailureType.SEQUENCE_REVERSAL, _can_reverse, _reverse),
     Cause("skipped_step", "semantic", FailureType.STEP_OMISSION, partial(_can_skip, False), _skip),
     Cause(
         "left_open", "semantic", FailureType.IMPROPER_HANDLING, partial(_can_skip, True), _skip, 2.0
     ),
-    Cause(
-        "wrong_object",
-        "semantic",
-        _VIOLATION,
-        lambda *at: bool(_object_decoys(*at)),
-        _wrong_object,
-        2.0,
-    ),
-    Cause(
-        "wrong_vessel", "semantic", _VIOLATION, lambda *at: bool(_vessel_decoys(*at)), _wrong_vessel
-    ),
+    _mix_up("wrong_object", _object_decoys, WrongObject, 2.0),
+    _mix_up("wrong_vessel", _vessel_decoys, WrongVessel, 1.0),
+    _mix_up("used_tip", _used_tips, WrongObject, 16.0),
+    _mix_up("incompatible_reagent", _incompatible_objects, WrongObject, 16.0),
+    _mix_up("incompatible_vessel", _incompatible_vessels, WrongVessel, 16.0),
 )

@@ -11,10 +11,10 @@ steps:
   - {id: pick_flask, skill: pick, object: flask}
   - {id: place_flask, skill: place, object: flask, target: hotplate}
   - {id: press_hotplate, skill: press, target: hotplate}
-  - {id: wait, skill: wait, duration_s: 2}
+  - {id: wait, skill: wait, duration_s: 5}
   - {id: press_hotplate_2, skill: press, target: hotplate}
   - {id: pick_flask_2, skill: pick, object: flask}
   - {id: place_flask_2, skill: place, object: flask, target: mat}
 goal:
-  flask: {at: mat, heated_s: 2}
+  flask: {at: mat, heated_s: 8}
   hotplate: {switched_on: false}
