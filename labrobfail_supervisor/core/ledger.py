@@ -28,7 +28,6 @@ class Ledger:
         self.seats = {name: (item.at, item.slot) for name, item in items}
         self.turned = {name for name, item in items if item.open or item.switched_on}
         self.slack_ml = defaultdict[str, float](float)
-        self.holding = ""
         self._taken_from = ("", 1)
         for step in protocol.steps[:steps]:
             self.enter(step)
@@ -43,9 +42,8 @@ class Ledger:
         """A step that lacks the labware of its skill is a lab's own, and changes nothing."""
         held, other = step.object, step.target or step.source
         if held and step.skill in TAKING:
-            self.holding, self._taken_from, self.seats[held] = held, self.seats[held], (HAND, 1)
+            self._taken_from, self.seats[held] = self.seats[held], (HAND, 1)
         elif held and step.skill in SETTING_DOWN:
-            self.holding = ""
             self.seats[held] = (step.target, step.slot) if step.target else self._taken_from
         elif step.target and step.skill == "press":
             self.turned ^= {step.target}

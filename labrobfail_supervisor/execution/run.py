@@ -139,9 +139,8 @@ class Run:
 
     def note_reach(self, loaded: bool) -> None:
         """A keyframe is about to be reached for, with the fingers closed on something or not."""
-        stroke = self.step.skill == "press" and not isinstance(
-            self.moves[self.move_index - 1], Look
-        )
+        just_looked = isinstance(self.moves[self.move_index - 1], Look)
+        stroke = self.step.skill == "press" and not just_looked
         pull = self.step.skill in ("open", "close") and loaded
         if self.engaged and self.move.phase is Phase.ACT and (stroke or pull):
             self.unrepeatable.add(self.step_index)

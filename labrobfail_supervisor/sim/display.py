@@ -3,10 +3,11 @@
 from itertools import pairwise
 from typing import Any
 
+import mujoco
 import numpy as np
 
 from labrobfail_supervisor.core.labware import INSTRUMENTS, Kind
-from labrobfail_supervisor.core.shapes import SHAFT_M
+from labrobfail_supervisor.core.shapes import SHAFT_M, outline_m
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.fittings import COLD, DISPLAY_BARS
 from labrobfail_supervisor.sim.glassware import layers_m
@@ -15,6 +16,7 @@ from labrobfail_supervisor.sim.scene import HIDDEN
 
 PUDDLE_DEPTH_M = 0.004
 BAR_KG = 0.04
+SHOWN_SLOPE = 0.15
 _CLEAR = (0.0, 0.0, 0.0, 0.0)
 _HOT, _LIT, _DARK = (0.95, 0.25, 0.05, 1), (0.2, 1.0, 0.3, 1), (0.08, 0.14, 0.1, 1)
 
@@ -35,6 +37,8 @@ class Display:
             top_m, bottom_m = piece.stream_m or (np.array(HIDDEN), HIDDEN[2])
             half_m = (top_m[2] - bottom_m) / 2
             self._show(f"{name}/stream", top_m - [0, 0, half_m], 0.003, half_m, piece.liquid)
+        for name, vessel in bench.vessels.items():
+            self._wave(name, vessel)
         for name, item in bench.protocol.labware.items():
             if item.kind in INSTRUMENTS:
                 self._light(name, item.kind, name in bench.mechanisms.switched_on)
@@ -55,6 +59,19 @@ class Display:
             )
             layer.size[1], layer.pos[2] = max(half_m, 1e-5), low_m + half_m + 0.002
             layer.rgba[:] = colour if half_m > 0 else _CLEAR
+
+    def _wave(self, name: str, vessel: Vessel) -> None:
+        """A slanted slab of liquid at the surface, while it sloshes."""
+        wave, slope = self._model.geom(f"{name}/wave"), vessel.slope
+        wave.rgba[:] = self._colour(vessel.liquid) if abs(slope) > SHOWN_SLOPE else _CLEAR
+        if not wave.rgba[3]:
+            return
+        level_m = vessel.inside.level_m(vessel.liquid.volume_ml)
+        radius_m = 0.85 * np.interp(level_m, *outline_m(vessel.shape).T)
+        wave.size[:2] = radius_m, min(0.5 * radius_m * abs(slope), level_m / 2)
+        wave.pos[:] = 0, 0, level_m
+        axes = self._bench.data.body(f"labware/{name}").xmat.reshape(3, 3)
+        mujoco.mju_quatZ2Vec(wave.quat, np.array([-slope.real, -slope.imag, 1.0]) @ axes)
 
     def _light(self, name: str, kind: Kind, on: bool) -> None:
         model = self._model

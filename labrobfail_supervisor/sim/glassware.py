@@ -59,6 +59,8 @@ def add_container(spec: Any, body: Any, name: str, item: Labware, hollow: bool) 
     for index, (low_m, high_m) in enumerate(pairwise(layers_m(item))):
         inside_m = 0.9 * float(np.interp((low_m + high_m) / 2, *outline.T))
         geoms.disc(body, inside_m, low_m, high_m, name=f"{name}/liquid{index}", **VISUAL)
+    # Built askew, because MuJoCo would never look again at the attitude of a geom built upright.
+    geoms.disc(body, radius_m, 0.01, 0.02, name=f"{name}/wave", quat=[1, 0.1, 0, 0], **VISUAL)
     if hollow:
         _add_walls(body, outline)
 

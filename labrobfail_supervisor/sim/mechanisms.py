@@ -16,7 +16,9 @@ from labrobfail_supervisor.sim.liquid import Piece, Vessel
 PRESSED_M, RELEASED_M = 0.003, 0.001
 OPEN_SHARE, SHUT_SHARE = 0.85, 0.06
 UPRIGHT_RAD = np.radians(10)
-HOT_ZONE_M = 0.05
+ALOFT_M, HOT_ZONE_M = 0.005, 0.05
+CROSSING_M = 0.015
+"""Setting down, lifting, and rattling in the fingers all go less far sideways than this."""
 SEAT_TOLERANCES_M = {
     Kind.PAD: 0.02,
     Kind.HOTPLATE: 0.02,
@@ -47,6 +49,7 @@ class Mechanisms:
         self.switched_on = {name for name, item in self._items.items() if item.switched_on}
         self.done = Counter[tuple[str, ...]]()
         self.over_heat: set[str] = set()
+        self._crossed_m = dict.fromkeys(pieces, 0j)
         jointed = [n for n, item in self._items.items() if item.kind in (*INSTRUMENTS, *FURNITURE)]
         self._joints = {name: data.joint(f"{name}/joint").qpos for name in jointed}
         self._flipped = {name: self._items[name].open for name in jointed}
@@ -135,7 +138,10 @@ class Mechanisms:
                 continue
             if self.seats.get(name) == (plate, 1):
                 vessel.heated_s += duration_s
-            elif name == gripped and np.hypot(*vessel.velocity_m_s[:2]) > 0.11:
+            elif name == gripped:
                 x_m, y_m, z_m = vessel.base_m - self.seat_m(plate, 1)
-                if np.hypot(x_m, y_m) < self._items[plate].diameter_m / 2 and z_m < HOT_ZONE_M:
+                over = np.hypot(x_m, y_m) < self._items[plate].diameter_m / 2
+                if over and ALOFT_M < z_m < HOT_ZONE_M:
+                    self._crossed_m[name] += complex(*vessel.velocity_m_s[:2]) * duration_s
+                if abs(self._crossed_m[name]) > CROSSING_M:
                     self.over_heat.add(name)

@@ -87,6 +87,11 @@ def test_a_fall_after_the_last_step_is_still_a_slip():
     assert (label.failure_type, label.harms[0]) == ("object_slippage", "cracked")
 
 
+def test_a_beaker_that_slips_on_the_hotplate_was_not_carried_over_it():
+    bench = Bench(load_scenario("lift_off_heat"), 148643746017158, "object_slippage", Split.SEEN)
+    assert run_labelled(bench).failure_type == "object_slippage"
+
+
 def test_heating_without_its_wait_misses_the_goal():
     text = BUILT_IN["heating"].read_text().replace("duration_s: 5", "duration_s: 0")
     with pytest.raises(UnexplainedError, match="flask was heated for"):

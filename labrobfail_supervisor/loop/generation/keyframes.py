@@ -34,7 +34,7 @@ def choose_keyframes(
         look = [frame for frame, e in shots if e.phase is Phase.INSPECT]
         act = [frame for frame, e in shots if e.phase is Phase.ACT]
         frames = {
-            "carry": carry[len(carry) * 2 // 5 :][:1],
+            "carry": carry[len(carry) * 9 // 20 :][:1],
             "inspect": look[-1:],
             "act": act[len(act) // 2 :][:1] if step and step.skill in _WATCHED_AT_WORK else [],
             "end": [shots[-1][0]],

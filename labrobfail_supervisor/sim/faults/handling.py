@@ -18,6 +18,8 @@ from labrobfail_supervisor.sim.faults.control import glitch
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site, at_skills
 
 OVER_PLATE_M = 0.025
+_DETOUR_POSES = (12, 8, 20, 8, 14)
+"""Across, down, over the plate, up and on. The middle of the carry is then over the plate."""
 _SHARES = np.linspace(0, 1, 25)
 _EASED = _SHARES**3 * (10 - 15 * _SHARES + 6 * _SHARES**2)
 
@@ -100,15 +102,14 @@ def _over_heat(site: Site) -> Fault:
             return None
         turn_rad = np.arctan2(middle_m[1], middle_m[0]) - np.arctan2(*hand.position_m[1::-1])
         over = Pose(middle_m, Rotation.from_rotvec([0, 0, turn_rad]) * hand.rotation)
-        before, after = (over.moved(side_m * heading(middle_m)) for side_m in (-0.06, 0.04))
+        before, after = (over.moved(side_m * heading(middle_m)) for side_m in (-0.05, 0.04))
         high = [p.moved([0, 0, hand.position_m[2] - tip_z_m]) for p in (before, after)]
         stations = [hand, high[0], before, after, high[1], move.pose]
         poses = [hand]
-        for start, end in pairwise(stations):
-            count = 5 + int(np.linalg.norm(end.position_m - start.position_m) / 0.018)
+        for (start, end), count in zip(pairwise(stations), _DETOUR_POSES, strict=True):
             shares = np.sin(np.linspace(0, np.pi / 2, count + 1)[1:]) ** 2
             poses += [_between(start, end, share) for share in shares]
-        return Trace(move.phase, poses, 0.085 * len(poses))
+        return Trace(move.phase, poses, 0.09 * len(poses))
 
     return glitch(site, change)
 

@@ -1,6 +1,6 @@
 format: 1
 name: solvent_beside_heat
-description: Warm a bath, and meanwhile pour acetone into the waste, clear of the heat.
+description: While the hotplate warms up, pour acetone into the waste, clear of the heat.
 reagents:
   acetone: {hazards: [flammable], colour: [0.9, 0.8, 0.9]}
 labware:

@@ -1,6 +1,6 @@
 format: 1
 name: weigh_out
-description: "Weigh out oil: an empty beaker onto the balance, tare, then pour."
+description: "Weigh out oil: an empty beaker onto the balance, switch it on, then pour."
 reagents:
   oil: {viscosity_mpa_s: 60, colour: [0.9, 0.75, 0.1]}
 labware:
