@@ -90,6 +90,14 @@ def require_safe_to_open(hand: Hand) -> None:
         raise InputError("that would open a loaded gripper in the air")
 
 
+def _rising_first(again: Amendment, run: Run, hand: Hand) -> Amendment:
+    """An empty hand that went straight to other labware would sweep what it stands before."""
+    if hand.loaded or run.belief.holding:
+        return again
+    clear = run.belief.clear_of_all(run.belief.way_out(hand.pose) or hand.pose)
+    return replace(again, detour=[*again.detour, Reach(Phase.CORRECT, clear)])
+
+
 def _require_pick(run: Run) -> None:
     if run.step.skill not in TAKING:
         raise InputError(f"step '{run.step.id}' is not a pick")
@@ -144,7 +152,7 @@ def _go_to_step(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     earlier = [step.id for step in run.protocol.steps[: run.step_index + 1]]
     if remedy.target not in earlier:
         raise InputError(not_one_of("step to go back to", remedy.target, earlier))
-    return restart(run, hand, earlier.index(remedy.target))
+    return _rising_first(restart(run, hand, earlier.index(remedy.target)), run, hand)
 
 
 def _pick_object(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
@@ -153,7 +161,8 @@ def _pick_object(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     if remedy.target not in vessels:
         raise InputError(not_one_of("vessel", remedy.target, vessels))
     run.belief.find(run.step.model_copy(update={"object": remedy.target}), "object", LOOSE)
-    return replace(restart(run, hand, run.step_index), labware=remedy.target)
+    again = _rising_first(restart(run, hand, run.step_index), run, hand)
+    return replace(again, labware=remedy.target)
 
 
 def _put_back(remedy: Remedy, run: Run, hand: Hand) -> Amendment:

@@ -92,6 +92,14 @@ def test_a_beaker_that_slips_on_the_hotplate_was_not_carried_over_it():
     assert run_labelled(bench).failure_type == "object_slippage"
 
 
+def test_the_hand_rises_before_it_leaves_the_wrong_vessel():
+    def bench():
+        return Bench(load_scenario("fill_flask"), 267557920374576, "protocol_violation", Split.SEEN)
+
+    label = run_labelled(bench())
+    assert is_rescued(bench(), label.correction, label.onset_s)
+
+
 def test_heating_without_its_wait_misses_the_goal():
     text = BUILT_IN["heating"].read_text().replace("duration_s: 5", "duration_s: 0")
     with pytest.raises(UnexplainedError, match="flask was heated for"):
