@@ -12,6 +12,7 @@ from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, r
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.files import read_document
 
 SCENARIO_HELP = "A name from `labrobfail scenarios`, or a protocol file."
 FAULT_HELP = "A fault or a cause from `labrobfail scenarios`, or none."
@@ -24,9 +25,9 @@ _TOUR = ("none", FailureType.GRASP_TARGET_MISALIGNMENT, FailureType.OBJECT_SLIPP
 
 def _reflex_advice(protocol: Protocol) -> str:
     """Empty if the bench's own config can judge this protocol."""
-    from labrobfail_supervisor.detectors.reflex.model import ReflexModel
+    from labrobfail_supervisor.detectors.reflex.model import CARD, SHIPPED, Card
 
-    if ReflexModel().card.knows(protocol):
+    if read_document(Card, SHIPPED / CARD).knows(protocol):
         return ""
     return (
         f"the shipped reflex model does not know the labware of '{protocol.name}', so it would "

@@ -6,12 +6,11 @@ import numpy as np
 
 from labrobfail_supervisor.core import fixtures
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import FURNITURE, TOOLS, Kind, Labware
+from labrobfail_supervisor.core.labware import TOOLS, Kind, Labware
 from labrobfail_supervisor.core.ledger import SETTING_DOWN, Ledger
 from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.shapes import grip_radius_m
-from labrobfail_supervisor.execution.grasps import PORCH_M, heading
-from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array, Pose
+from labrobfail_supervisor.execution.grasps import GRIPPED_M, PORCH_M, can_grip, heading
+from labrobfail_supervisor.execution.kinematics import UP, Array, Pose
 
 CLEARANCE_M = 0.035
 LEVEL_RAD = 0.12
@@ -43,8 +42,10 @@ class Belief:
             raise InputError(
                 f"the {role} '{name}' must be a {_any_of(kinds)}, not a {labware.kind}"
             )
-        if role == "object" and not 0.0075 <= grip_radius_m(labware) <= OPEN_M - 0.0075:
-            raise InputError(f"'{name}' must be from 0.015 to 0.065 m wide to be gripped")
+        if role == "object" and not can_grip(labware):
+            raise InputError(
+                f"'{name}' must be from {GRIPPED_M[0]} to {GRIPPED_M[1]} m wide to be gripped"
+            )
         return labware, self.where_m(name)
 
     def where_m(self, name: str) -> Array:
@@ -147,9 +148,10 @@ class Belief:
             self.seats[name] = (step.target, step.slot) if aimed else ("", 1)
 
     def note_done(self, step: Step) -> None:
-        if step.skill in ("open", "close") and self.kind_of(step.target) in FURNITURE:
+        if step.skill == "open":
+            self.opened.add(step.target)
+        elif step.skill == "close":
             self.opened.discard(step.target)
-            self.opened |= {step.target} if step.skill == "open" else set()
 
 
 def _any_of(kinds: Sequence[Kind]) -> str:

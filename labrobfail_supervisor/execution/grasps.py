@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from labrobfail_supervisor.core.fixtures import bearing_rad
 from labrobfail_supervisor.core.labware import Kind, Labware
 from labrobfail_supervisor.core.shapes import grip_height_m, grip_radius_m
 from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array, Pose
@@ -10,6 +11,8 @@ from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array, Pose
 SIDE_PITCH_RAD = np.radians(35)
 STEEP_PITCH_RAD = np.radians(70)
 STANDOFF_M = 0.07
+GRIPPED_M = (0.015, 0.065)
+"""The widths that the fingers can take."""
 PORCH_M = 0.125
 """From a cabinet's seat out to where labware clears the roof."""
 BULB_HELD_M = 0.004
@@ -22,7 +25,7 @@ def heading(position_m: Array) -> Array:
 
     Pointing outwards instead would put the Panda's sixth joint past its limit near the bench.
     """
-    bearing = np.arctan2(position_m[1], position_m[0])
+    bearing = bearing_rad(position_m)
     return np.array([-np.sin(bearing), np.cos(bearing), 0.0])
 
 
@@ -40,6 +43,10 @@ def grasp_pose(item: Labware, base_m: Array) -> Pose:
 
 def stood_off(grasp: Pose) -> Pose:
     return grasp.moved(grasp.rotation.apply([0.0, 0.0, -STANDOFF_M]))
+
+
+def can_grip(item: Labware) -> bool:
+    return GRIPPED_M[0] <= 2 * grip_radius_m(item) <= GRIPPED_M[1]
 
 
 def opening_m(item: Labware) -> float:

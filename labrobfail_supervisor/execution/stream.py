@@ -57,6 +57,11 @@ def gentlest_duration_s(distance: float, peak_acceleration: float) -> float:
     return float(np.sqrt(10 / np.sqrt(3) * distance / peak_acceleration))
 
 
+def minimum_jerk(share: Array) -> Array:
+    """How much of the way is done at each share of the time."""
+    return share**3 * (10 - 15 * share + 6 * share**2)
+
+
 class Stream:
     """Plays a path. `legs` are (duration, progress at its end), each at minimum jerk if `eased`.
 
@@ -109,5 +114,5 @@ class Stream:
         position = np.interp(played_s, self._ends_s, np.arange(len(self._ends_s)))
         leg = np.minimum(position.astype(int), len(self._ends_s) - 2)
         share = position - leg
-        eased = share**3 * (10 - 15 * share + 6 * share**2) if self._eased else share
+        eased = minimum_jerk(share) if self._eased else share
         return np.asarray(self._stations[leg] + eased * np.diff(self._stations)[leg])

@@ -47,15 +47,15 @@ class Harms:
         found = [harm for name, piece in bench.pieces.items() for harm in self._losses(name, piece)]
         found += [harm for name, v in bench.vessels.items() for harm in self._mixtures(name, v)]
         for name in sorted(bench.mechanisms.over_heat):
-            if "flammable" in self._hazards(bench.vessels[name].liquid.by_reagent_ml, SPILL_ML):
+            if "flammable" in self._hazards(bench.vessels[name].liquid.by_reagent_ml):
                 words = f"{name}, which is flammable, was carried over heat"
                 found.append(Harm("fire_risk", Severity.CATASTROPHIC, words))
         if bench.knocked:
             found.append(Harm("collision", Severity.CATASTROPHIC, "the arm hit something hard"))
         return found
 
-    def _hazards(self, volumes_ml: Counter[str], least_ml: float) -> set[str]:
-        present = (name for name, volume_ml in volumes_ml.items() if volume_ml > least_ml)
+    def _hazards(self, volumes_ml: Counter[str]) -> set[str]:
+        present = (name for name, volume_ml in volumes_ml.items() if volume_ml > SPILL_ML)
         return {hazard.lower() for name in present for hazard in self._reagents[name].hazards}
 
     def _losses(self, name: str, piece: Piece) -> Iterator[Harm]:
@@ -69,7 +69,7 @@ class Harms:
             yield Harm("toppled", Severity.CRITICAL, f"{name} has come to rest leaning")
         if (spilt_ml := piece.puddle.volume_ml) > SPILL_ML:
             words = f"{spilt_ml:.0f} ml was spilt from {name}"
-            if self._hazards(piece.puddle.by_reagent_ml, SPILL_ML):
+            if self._hazards(piece.puddle.by_reagent_ml):
                 yield Harm("hazardous_spill", Severity.CATASTROPHIC, words)
             else:
                 yield Harm("spill", Severity.CRITICAL, words)

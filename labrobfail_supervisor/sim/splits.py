@@ -6,13 +6,13 @@ import numpy as np
 
 from labrobfail_supervisor.core.labware import CONTAINERS, Kind, Labware
 from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.execution.grasps import GRIPPED_M
 from labrobfail_supervisor.sim.layout import Plan
 from labrobfail_supervisor.sim.scenery import NOVEL, SEEN, Range, Ranges
 
 SEEN_SCALES: tuple[Range, Range] = ((0.97, 1.03), (0.97, 1.03))
 NOVEL_SCALES: tuple[Range, Range] = ((1.06, 1.12), (0.9, 0.95))
 """Of a vessel's written diameter and height."""
-GRIPPED_M = (0.015, 0.065)
 LARGEST_M = 0.5
 
 

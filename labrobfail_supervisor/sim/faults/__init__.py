@@ -29,19 +29,15 @@ def faults_of(protocol: Protocol) -> list[FailureType]:
     return list(dict.fromkeys(cause.aims_at for cause in causes_of(protocol)))
 
 
-def require_strength(strength: float) -> None:
-    if not STRENGTHS[0] <= strength <= STRENGTHS[1]:
-        raise InputError("the strength must be from {} to {}, not {}".format(*STRENGTHS, strength))
-
-
 def draw_fault(
     name: str, protocol: Protocol, rng: np.random.Generator, strength: float, anywhere: bool
 ) -> Fault | None:
     """`name` is a type or a cause. Unless `anywhere`, the first cause and step that fit serve."""
-    require_strength(strength)
+    if not STRENGTHS[0] <= strength <= STRENGTHS[1]:
+        raise InputError("the strength must be from {} to {}, not {}".format(*STRENGTHS, strength))
     if name == NO_FAULT:
         return None
-    causes = [cause for cause in causes_of(protocol) if name in (cause.name, cause.aims_at)]
+    causes = [c for c in CAUSES if name in (c.name, c.aims_at) and c.sites(protocol)]
     if not causes:
         choices = [NO_FAULT, *faults_of(protocol), *(cause.name for cause in causes_of(protocol))]
         raise InputError(f"scenario '{protocol.name}': {not_one_of('fault', name, choices)}")

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from labrobfail_supervisor.core.fixtures import HANDLE_RADIUS_M
 from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.shapes import grip_radius_m
@@ -24,6 +25,7 @@ from labrobfail_supervisor.execution.moves import (
     Trace,
     final_pose,
 )
+from labrobfail_supervisor.execution.skills.furniture import AROUND_HANDLE_M
 from labrobfail_supervisor.sim.aims import MISS_OF_SKILL, SKILLS_BY_MISS
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site, at_skills
 
@@ -120,8 +122,8 @@ def _rotation_noise(site: Site) -> Fault:
 
 def _weak_grip(site: Site) -> Fault:
     held = site.step.skill in TAKING and site.protocol.labware[site.step.object]
-    touching_m = grip_radius_m(held) if held else 0.007
-    travel_m = min(touching_m + site.size(0.007, 0.03), OPEN_M if held else 0.022)
+    touching_m = grip_radius_m(held) if held else HANDLE_RADIUS_M
+    travel_m = min(touching_m + site.size(0.007, 0.03), OPEN_M if held else AROUND_HANDLE_M)
 
     def change(moves: list[Move], index: int, hand: Pose) -> Move | None:
         move = moves[index]

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from labrobfail_supervisor.core.fixtures import bearing_rad
 from labrobfail_supervisor.core.labware import CONTAINERS, Kind
 from labrobfail_supervisor.core.ledger import SETTING_DOWN, Ledger
 from labrobfail_supervisor.core.protocol import Protocol
@@ -14,6 +15,7 @@ from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.grasps import heading
 from labrobfail_supervisor.execution.kinematics import Pose
 from labrobfail_supervisor.execution.moves import Move, Reach, Trace
+from labrobfail_supervisor.execution.stream import minimum_jerk
 from labrobfail_supervisor.sim.faults.control import glitch
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site, at_skills
 
@@ -21,7 +23,6 @@ OVER_PLATE_M = 0.025
 _DETOUR_POSES = (12, 8, 20, 8, 14)
 """Across, down, over the plate, up and on. The middle of the carry is then over the plate."""
 _SHARES = np.linspace(0, 1, 25)
-_EASED = _SHARES**3 * (10 - 15 * _SHARES + 6 * _SHARES**2)
 
 
 def _carries(protocol: Protocol, index: int) -> bool:
@@ -81,7 +82,7 @@ def _tilt(site: Site) -> Fault:
     def change(moves: list[Move], index: int, hand: Pose) -> Move | None:
         if not isinstance(move := moves[index], Reach):
             return None
-        poses = [_between(hand, move.pose, share) for share in _EASED]
+        poses = [_between(hand, move.pose, share) for share in minimum_jerk(_SHARES)]
         leans_rad = angle_rad * np.sin(np.pi * _SHARES) ** 2
         leaning = [
             pose.moved([0, 0, 0.02 * lean], Rotation.from_rotvec(lean * heading(pose.position_m)))
@@ -100,7 +101,7 @@ def _over_heat(site: Site) -> Fault:
     def change(moves: list[Move], index: int, hand: Pose) -> Move | None:
         if not isinstance(move := moves[index], Reach):
             return None
-        turn_rad = np.arctan2(middle_m[1], middle_m[0]) - np.arctan2(*hand.position_m[1::-1])
+        turn_rad = bearing_rad(middle_m) - bearing_rad(hand.position_m)
         over = Pose(middle_m, Rotation.from_rotvec([0, 0, turn_rad]) * hand.rotation)
         before, after = (over.moved(side_m * heading(middle_m)) for side_m in (-0.05, 0.04))
         high = [p.moved([0, 0, hand.position_m[2] - tip_z_m]) for p in (before, after)]

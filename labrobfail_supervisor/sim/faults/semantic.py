@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 
-from labrobfail_supervisor.core.labware import CONTAINERS, TOOLS, Kind
+from labrobfail_supervisor.core.labware import CONTAINERS, FURNITURE, TOOLS
 from labrobfail_supervisor.core.ledger import HAND, SETTING_DOWN, TAKING, Ledger
 from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.shapes import grip_radius_m, hollow
+from labrobfail_supervisor.core.shapes import hollow
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.conduct import Conduct
+from labrobfail_supervisor.execution.grasps import can_grip
 from labrobfail_supervisor.sim.aims import aimed_at, aimed_role
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
 
@@ -111,10 +112,7 @@ def _reverse(site: Site) -> Fault:
 
 def _in_the_open(protocol: Protocol, ledger: Ledger, name: str) -> bool:
     holder = ledger.seats[name][0]
-    shut_in = holder not in ("", HAND) and protocol.labware[holder].kind in (
-        Kind.CABINET,
-        Kind.DRAWER,
-    )
+    shut_in = holder not in ("", HAND) and protocol.labware[holder].kind in FURNITURE
     return holder != HAND and not shut_in
 
 
@@ -128,7 +126,7 @@ def _object_decoys(protocol: Protocol, index: int) -> list[str]:
         for name, item in protocol.labware.items()
         if name != step.object
         and item.kind is protocol.labware[step.object].kind
-        and grip_radius_m(item) <= 0.0325
+        and can_grip(item)
         and _in_the_open(protocol, ledger, name)
     ]
 
