@@ -33,6 +33,9 @@ class Gate:
     def on_permit(self, permit: Permit, now: Now) -> None:
         self._permits[permit.sender] = (permit, now.monotonic_s)
 
+    def forget_permits(self) -> None:
+        self._permits.clear()
+
     def on_stop(self, stop: Stop) -> bool:
         """Latch or release. True if this released the gate, which takes naming its own stop."""
         if not stop.stop_id:

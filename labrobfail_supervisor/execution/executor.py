@@ -1,5 +1,6 @@
 """The executor: runs a protocol, one keyframe at a time, as far as its gate allows."""
 
+import math
 from dataclasses import replace
 
 from labrobfail_supervisor.core.clock import JumpWatch, Now
@@ -33,12 +34,13 @@ from labrobfail_supervisor.execution.kinematics import FINGER, OPEN_M
 from labrobfail_supervisor.execution.moves import Dwell, Grip, Look, Move, Reach, Tilt
 from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.execution.run import Run
-from labrobfail_supervisor.execution.stream import Stream, Trajectory, rest_at
+from labrobfail_supervisor.execution.stream import HORIZON_S, Stream, Trajectory, rest_at
 
 TICK_S = 0.02
 GATE_STATE_PERIOD_S = 0.1
 STEP_PERIOD_S = 0.5
 SHADOW_LOOK_S = 1.0
+STALLED_S = 0.5
 
 Output = Trajectory | StepEvent | GateState | CorrectionResult | InspectionRequest
 
@@ -68,6 +70,7 @@ class Executor:
         self._event: StepEvent | None = None
         self._state: GateState | None = None
         self._event_s = self._state_s = 0.0
+        self._ticked_s = math.inf
 
     @property
     def moving(self) -> bool:
@@ -135,7 +138,23 @@ class Executor:
                     Source.ARM, "redo_refused", f"cannot redo: {error}", now, stop.freeze
                 )
 
+    def may_still_send(self, decided: Now, now_s: float) -> bool:
+        """Ask at the last moment before a trajectory leaves, with the time of its tick.
+
+        A process that was frozen in between would send an arm that has long been at rest back
+        along its path, perhaps after a stop.
+        """
+        if now_s - decided.monotonic_s <= HORIZON_S:
+            return True
+        if self.driver.stream:
+            self.driver.stream.retract()
+        return False
+
     def tick(self, now: Now) -> list[Output]:
+        if now.monotonic_s - self._ticked_s > STALLED_S:
+            # A permit that was being read when this process froze would seem to be new.
+            self.gate.forget_permits()
+        self._ticked_s = now.monotonic_s
         if self._jumps.jumped(now):
             self.checkpoint.void()
         fresh = self.driver.stillness.fresh(now.monotonic_s)

@@ -82,6 +82,7 @@ class Stream:
         self._sent_s: float | None = None
         self._played_s = np.zeros_like(_TIMES_S)
         self._rates = np.ones_like(_TIMES_S)
+        self._before = (self._sent_s, self._played_s, self._rates)
         self.braking = False
         self.progress = start
         self.finished = False
@@ -89,6 +90,7 @@ class Stream:
 
     def advance(self, now_s: float) -> Trajectory:
         """Work out where the last piece has taken the arm, and give the next."""
+        self._before = (self._sent_s, self._played_s, self._rates)
         elapsed_s = 0.0 if self._sent_s is None else now_s - self._sent_s
         self._sent_s = now_s
         played_s = np.interp(elapsed_s, _TIMES_S, self._played_s)
@@ -109,6 +111,10 @@ class Stream:
         velocities = np.gradient(positions, _TIMES_S[1], axis=0)
         velocities[-1] = 0.0
         return Trajectory(_TIMES_S[1:], positions[1:], velocities[1:])
+
+    def retract(self) -> None:
+        """The last piece was not sent, so the arm is playing the one before."""
+        self._sent_s, self._played_s, self._rates = self._before
 
     def _progress(self, played_s: Array) -> Array:
         position = np.interp(played_s, self._ends_s, np.arange(len(self._ends_s)))

@@ -1,5 +1,6 @@
 """The executor and its gate as a ROS node."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -117,9 +118,11 @@ class ExecutorNode(Node):  # type: ignore[misc]
 
     def _tick(self) -> None:
         self._complete_start()
-        for output in self._core.tick(now_of(self)):
+        for output in self._core.tick(now := now_of(self)):
             if isinstance(output, Trajectory):
-                self._arm.publish(messages.trajectory_message(**vars(output)))
+                message = messages.trajectory_message(**vars(output))
+                if self._core.may_still_send(now, time.monotonic()):
+                    self._arm.publish(message)
             elif isinstance(output, InspectionRequest):
                 self._inspect(output)
             else:

@@ -71,6 +71,22 @@ def test_2_the_controller_never_holds_more_than_200_ms_and_always_ends_at_rest()
         assert np.abs(piece.positions[-1] - piece.positions[-2]).max() < 0.005
 
 
+def test_2_an_executor_that_froze_in_mid_tick_does_not_move_the_arm_when_it_wakes():
+    rig = Rig().mid_carry()
+    executor, decided = rig.executor, at(rig.now.monotonic_s + 0.02)
+    [piece] = [output for output in executor.tick(decided) if isinstance(output, Trajectory)]
+    assert executor.may_still_send(decided, decided.monotonic_s + 0.01)
+    woken = at(decided.monotonic_s + 2)
+    rig.bench.run_until(woken.monotonic_s)
+    assert np.abs(piece.positions[0, :7] - rig.joints).max() > 0.02, "it would go back this far"
+    assert not executor.may_still_send(decided, woken.monotonic_s)
+
+    executor.receive(Permit(0, allowed=True, sender="s"), woken)
+    executor.receive(Joints(0, rig.bench.joint_positions), woken)
+    [piece] = [output for output in executor.tick(woken) if isinstance(output, Trajectory)]
+    assert np.abs(piece.positions[:, :7] - rig.joints).max() < 0.001
+
+
 def test_2_when_the_gate_falls_silent_the_supervisor_makes_the_stop_calls():
     rig = Rig().mid_carry()
     rig.executor.tick = lambda now: []
