@@ -1,5 +1,5 @@
-# The simulated bench watched by `rules` alone, for scenarios that the shipped `reflex` does not
-# know. With no visual detector, an irreversible step such as a pour never passes its inspection.
+# The simulated bench watched by `rules` alone. With no visual detector, an irreversible step
+# such as a pour never passes its inspection.
 format: 1
 
 cameras:

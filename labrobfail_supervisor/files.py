@@ -1,6 +1,7 @@
 """Reading documents, writing files that survive a crash, and finding the package's own."""
 
 import codecs
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,6 +53,23 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+@contextmanager
+def sole_writer(folder: Path, command: str) -> Iterator[None]:
+    """Make the folder, and keep a second run of the command out of it."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another `{command}` is writing to {folder}") from None
+        yield
+    finally:
+        os.close(lock)
 
 
 def share_directory() -> Path:

@@ -57,6 +57,10 @@ def save(path, pixels):
     return path
 
 
+def in_this_process(work, jobs):
+    yield from map(work, jobs)
+
+
 def labrobfail(*arguments, cwd=None):
     command = [*LABROBFAIL, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, cwd=cwd)

@@ -1,15 +1,11 @@
 """`labrobfail generate`."""
 
-import os
-import signal
-import time
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.progress import MofNCompleteColumn, Progress
 
+from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress, runner
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.schema import validate
@@ -17,7 +13,9 @@ from labrobfail_supervisor.core.schema import validate
 PRESETS = {"paper": 21_000}
 SPLIT_HELP = "seen, novel_objects, novel_scenes or novel_both."
 Strength = Annotated[float, typer.Option(help="Scales the sizes of faults, from 0.1 to 2.")]
-LOG_PERIOD_S = 30
+Scenarios = Annotated[
+    list[str] | None, typer.Option(help="A name or a protocol file; repeat it. By default, all.")
+]
 
 
 def generate(
@@ -26,15 +24,12 @@ def generate(
     seed: Annotated[int, typer.Option(help="Two seeds share no episode.")] = 0,
     split: Annotated[str, typer.Option(help=SPLIT_HELP)] = "seen",
     preset: Annotated[str | None, typer.Option(help="paper: 21,000 episodes.")] = None,
-    scenario: Annotated[
-        list[str] | None,
-        typer.Option(help="A name or a protocol file; repeat it. By default, all."),
-    ] = None,
+    scenario: Scenarios = None,
     strength: Strength = 1.0,
     fps: Annotated[int, typer.Option(help="Frames a second: 5, 10 or 25.")] = 5,
     size: Annotated[int, typer.Option(help="Each view's side, in pixels.")] = 224,
-    workers: Annotated[int | None, typer.Option(min=1, help="By default, one a core.")] = None,
-    ray_address: Annotated[str | None, typer.Option(help="Use this Ray cluster instead.")] = None,
+    workers: Workers = None,
+    ray_address: RayAddress = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a data set: episodes as MCAP bags, an index of labels, Q1 to Q6, and a data card.
@@ -42,7 +37,6 @@ def generate(
     Example: labrobfail generate --out data/train --episodes 200 --seed 1
     """
     from labrobfail_supervisor.execution.planner import rehearsed
-    from labrobfail_supervisor.loop import workers as pools
     from labrobfail_supervisor.loop.generation import generate as generation
     from labrobfail_supervisor.loop.generation.plan import Recipe
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
@@ -62,26 +56,8 @@ def generate(
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
     }
     recipe = validate(Recipe, settings, "generate")
-    run: generation.Runner = (
-        partial(pools.on_ray, address=ray_address)
-        if ray_address
-        else partial(
-            pools.in_processes, workers=min(workers or len(os.sched_getaffinity(0)), recipe.pairs)
-        )
-    )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=messages, disable=not messages.is_terminal) as bar:
-        task, logged_s = bar.add_task("episodes", total=recipe.episodes), time.monotonic()
-
-        def show(done: int) -> None:
-            nonlocal logged_s
-            bar.update(task, completed=done)
-            if bar.disable and time.monotonic() - logged_s > LOG_PERIOD_S:
-                logged_s = time.monotonic()
-                messages.print(f"{done} of {recipe.episodes} episodes")
-
-        summary = generation.generate(recipe, out.expanduser(), run, show)
+    with episode_progress() as show:
+        summary = generation.generate(recipe, out.expanduser(), runner(workers, ray_address), show)
     if summary["episodes"] < recipe.episodes:
         messages.print(
             f"warning: only {summary['episodes']} could be made; see {out}/dropped.jsonl"

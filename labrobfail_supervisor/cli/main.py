@@ -5,11 +5,13 @@ from io import TextIOWrapper
 
 import typer
 
+from labrobfail_supervisor.cli.bench import bench
+from labrobfail_supervisor.cli.experiment import experiment
 from labrobfail_supervisor.cli.footage import replay, review, teach
 from labrobfail_supervisor.cli.generate import generate
 from labrobfail_supervisor.cli.simulation import demo, scenarios, simulate
 from labrobfail_supervisor.cli.terminal import messages
-from labrobfail_supervisor.cli.train import train
+from labrobfail_supervisor.cli.train import clone, train
 from labrobfail_supervisor.core.errors import InputError
 
 app = typer.Typer(
@@ -18,10 +20,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, simulate, scenarios, generate, teach, review, replay, train):
+_IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, train, clone)
+for command in (*_IN_SIMULATION, teach, review, replay):
     app.command()(command)
 
-_EXTRA_OF_MODULE = {"rclpy": "ros", "mujoco": "sim", "mink": "sim", "torch": "train", "ray": "ray"}
+_EXTRA_OF_MODULE = {
+    "rclpy": "ros",
+    "mujoco": "sim",
+    "mink": "sim",
+    "torch": "train",
+    "ray": "ray",
+    **dict.fromkeys(("jinja2", "sacrebleu", "sklearn"), "evaluate"),
+}
 
 
 def main() -> None:

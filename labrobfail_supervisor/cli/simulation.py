@@ -10,9 +10,7 @@ import typer
 from labrobfail_supervisor.cli.generate import SPLIT_HELP, Strength
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.files import read_document
 
 SCENARIO_HELP = "A name from `labrobfail scenarios`, or a protocol file."
 FAULT_HELP = "A fault or a cause from `labrobfail scenarios`, or none."
@@ -21,18 +19,6 @@ NoSupervisor = Annotated[bool, typer.Option("--no-supervisor", help="Run the arm
 Config = Annotated[Path | None, typer.Option(help="A supervisor config in place of the bench's.")]
 
 _TOUR = ("none", FailureType.GRASP_TARGET_MISALIGNMENT, FailureType.OBJECT_SLIPPAGE)
-
-
-def _reflex_advice(protocol: Protocol) -> str:
-    """Empty if the bench's own config can judge this protocol."""
-    from labrobfail_supervisor.detectors.reflex.model import CARD, SHIPPED, Card
-
-    if read_document(Card, SHIPPED / CARD).knows(protocol):
-        return ""
-    return (
-        f"the shipped reflex model does not know the labware of '{protocol.name}', so it would "
-        "hold the arm; add --no-supervisor, or a --config with other detectors"
-    )
 
 
 def demo(
@@ -71,8 +57,6 @@ def demo(
         Bench(protocol, seed, name)
     if config:
         read_config(config)
-    elif not no_supervisor and (advice := _reflex_advice(protocol)):
-        raise InputError(advice)
 
     cv2.setNumThreads(0)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -125,8 +109,6 @@ def simulate(
     if split is not None and split not in list(Split):
         raise InputError(not_one_of("split", split, Split))
     bench = Bench(load_scenario(scenario), seed, fault, Split(split) if split else None, strength)
-    if not (no_supervisor or config) and (advice := _reflex_advice(bench.protocol)):
-        messages.print(f"warning: {advice}")
     supervisor = None if no_supervisor else read_config(config or sim_config_path())
     summary = loop.simulate(bench, supervisor, out, (messages if as_json else results).print)
     if as_json:

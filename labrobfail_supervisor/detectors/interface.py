@@ -9,7 +9,7 @@ from pydantic import Field
 from labrobfail_supervisor.core.buffer import Keyframe
 from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.frames import FrameSet
-from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.core.verdict import Verdict, unknown
@@ -46,6 +46,7 @@ class Observation:
         recent: Every set of the last moments, oldest first.
         events: This run's step events, oldest first; empty if no run is under way.
         notes: What the other detectors last reported, as sentences.
+        paused: The gate is keeping the arm from going on with its step.
         inspection_id: Set while the arm stands in its final pose and waits for this verdict.
     """
 
@@ -57,6 +58,7 @@ class Observation:
     joints: Joints | None = None
     notes: tuple[str, ...] = ()
     inspection_id: str = ""
+    paused: bool = False
 
     @property
     def event(self) -> StepEvent | None:
@@ -70,6 +72,28 @@ class Detector(typing.Protocol):
     def cadence(self) -> Cadence: ...
 
     def judge(self, observation: Observation) -> Verdict: ...
+
+
+@dataclass(frozen=True)
+class Account:
+    """With hindsight: the run's first failure, graded by how the run ended, and the steps begun."""
+
+    verdict: Verdict
+    steps: tuple[Step, ...] = ()
+
+
+@typing.runtime_checkable
+class Chronicler(typing.Protocol):
+    """A detector that can also sum up all that it has been shown of a run."""
+
+    def account(self) -> Account: ...
+
+
+@typing.runtime_checkable
+class Narrator(typing.Protocol):
+    """A detector that can be asked which actions an observation's keyframes show."""
+
+    def narrate(self, observation: Observation) -> tuple[Step, ...]: ...
 
 
 def ask(detector: Detector, observation: Observation) -> Verdict:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.labware import Kind
-from labrobfail_supervisor.core.ledger import Ledger
+from labrobfail_supervisor.core.ledger import TAKING, Ledger
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.core.signals import Phase, StepEvent
@@ -51,6 +51,10 @@ class Rules:
         event, config = observation.event, self._config
         if event is None or not event.holding or not config.gripper_joint:
             return self._grip.judge(observation, True, "")
+        step = observation.protocol.step(event.step_id) if observation.protocol else None
+        retaking = step and step.skill in TAKING and step.object == event.holding
+        if retaking and event.phase is Phase.APPROACH:
+            return None  # The pick is being redone, and has yet to open the fingers.
         positions = observation.joints.positions if observation.joints else {}
         if config.gripper_joint not in positions:
             return unknown(f"no fresh joint state for the gripper joint '{config.gripper_joint}'")

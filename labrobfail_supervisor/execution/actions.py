@@ -13,8 +13,8 @@ from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.grasps import holding_m, opening_m
-from labrobfail_supervisor.execution.kinematics import Array, Pose
 from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import EMPTY_HANDED, Run
 from labrobfail_supervisor.execution.skills.place import put_back
 

@@ -10,7 +10,7 @@ from labrobfail_supervisor.core.labware import TOOLS, Kind, Labware
 from labrobfail_supervisor.core.ledger import SETTING_DOWN, Ledger
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.execution.grasps import GRIPPED_M, PORCH_M, can_grip, heading
-from labrobfail_supervisor.execution.kinematics import UP, Array, Pose
+from labrobfail_supervisor.execution.pose import UP, Array, Pose
 
 CLEARANCE_M = 0.035
 LEVEL_RAD = 0.12

@@ -2,8 +2,8 @@
 
 from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.kinematics import Pose
 from labrobfail_supervisor.execution.moves import Move
+from labrobfail_supervisor.execution.pose import Pose
 
 
 class Conduct:

@@ -7,7 +7,8 @@ import numpy as np
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.core.stillness import Stillness
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.execution.kinematics import FINGER, HOME, JOINT_NAMES, OPEN_M, Array
+from labrobfail_supervisor.execution.panda import FINGER, HOME, JOINT_NAMES, OPEN_M
+from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.stream import Stream, Trajectory
 
 LAG_ALLOWANCE_S = 0.4

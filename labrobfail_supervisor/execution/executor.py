@@ -30,8 +30,8 @@ from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.corrector import Corrector
 from labrobfail_supervisor.execution.driver import Driver
-from labrobfail_supervisor.execution.kinematics import FINGER, OPEN_M
 from labrobfail_supervisor.execution.moves import Dwell, Grip, Look, Move, Reach, Tilt
+from labrobfail_supervisor.execution.panda import FINGER, OPEN_M
 from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.execution.run import Run
 from labrobfail_supervisor.execution.stream import HORIZON_S, Stream, Trajectory, rest_at

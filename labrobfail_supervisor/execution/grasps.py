@@ -6,7 +6,8 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.core.fixtures import bearing_rad
 from labrobfail_supervisor.core.labware import Kind, Labware
 from labrobfail_supervisor.core.shapes import grip_height_m, grip_radius_m
-from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array, Pose
+from labrobfail_supervisor.execution.panda import OPEN_M
+from labrobfail_supervisor.execution.pose import UP, Array, Pose
 
 SIDE_PITCH_RAD = np.radians(35)
 STEEP_PITCH_RAD = np.radians(70)

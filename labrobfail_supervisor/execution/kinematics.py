@@ -1,52 +1,21 @@
 """Poses of the gripper's tip, and the joint angles that reach them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import mink
 import mujoco
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError
-
-Array = NDArray[np.float64]
+from labrobfail_supervisor.execution.panda import FINGER, OPEN_M
+from labrobfail_supervisor.execution.pose import Array, Pose
 
 ARM_MODEL = Path(__file__).with_name("panda.xml")
-JOINT_NAMES = (*(f"panda_joint{number}" for number in range(1, 8)), "panda_finger_joint1")
-"""The order of every joint vector: seven angles, then one finger's travel in metres."""
-UP = np.array([0.0, 0.0, 1.0])
-FINGER = 7
-OPEN_M = 0.04
-HOME = np.array([-0.05, 0.1, -0.7, -2.25, 0.97, 1.74, -1.6, OPEN_M])
 
 
 class UnreachableError(InputError):
     """The arm cannot take a pose."""
-
-
-@dataclass(frozen=True, eq=False)
-class Pose:
-    """The tip in the base frame. Its z axis points along the fingers, which close along y."""
-
-    position_m: Array
-    rotation: Rotation
-
-    def moved(self, translation_m: ArrayLike, turn: Rotation | None = None) -> "Pose":
-        """Shift in the base frame, and turn about the tip."""
-        rotation = self.rotation if turn is None else turn * self.rotation
-        return Pose(self.position_m + np.asarray(translation_m, np.float64), rotation)
-
-    def line_to(self, goal: "Pose") -> list["Pose"]:
-        """Poses along the straight way, close enough together to interpolate joints between."""
-        shift = goal.position_m - self.position_m
-        turn = (goal.rotation * self.rotation.inv()).as_rotvec()
-        parts = 2 + int(max(np.linalg.norm(shift) / 0.04, np.linalg.norm(turn) / 0.15))
-        return [
-            self.moved(share * shift, Rotation.from_rotvec(share * turn))
-            for share in np.linspace(0, 1, parts + 1)
-        ]
 
 
 class Kinematics:
@@ -70,6 +39,14 @@ class Kinematics:
             if np.abs(rows[-1] - rows[-2]).max() > 0.8:
                 raise UnreachableError(f"the way to {_words(pose)} passes a singularity")
         return np.array(rows)
+
+    def moved(self, joints: Array, translation_m: Array, turn: Rotation) -> Array:
+        """The nearest joints with the tip shifted and turned."""
+        here = self.pose(joints)
+        return np.asarray(self.follow(joints, [here, here.moved(translation_m, turn)])[-1])
+
+    def within_limits(self, rows: Array) -> Array:
+        return np.asarray(np.clip(rows, *self._configuration.model.jnt_range[: FINGER + 1].T))
 
     def _set(self, joints: Array) -> None:
         self._configuration.update(np.append(joints[:FINGER], [OPEN_M / 2] * 2))

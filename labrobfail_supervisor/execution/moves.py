@@ -1,10 +1,13 @@
 """The keyframes that skills are made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution.kinematics import OPEN_M, Pose
+from labrobfail_supervisor.execution.panda import OPEN_M
+from labrobfail_supervisor.execution.pose import Array, Pose
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,15 @@ class Tilt:
 
 
 Move = Reach | Trace | Grip | Fingers | Look | Dwell | Tilt
+
+
+def displaced(move: Move, offset_m: Array, turn: Rotation | None = None) -> Move:
+    match move:
+        case Reach():
+            return replace(move, pose=move.pose.moved(offset_m, turn))
+        case Trace() | Tilt():
+            return replace(move, poses=[pose.moved(offset_m, turn) for pose in move.poses])
+    return move
 
 
 def final_pose(moves: Sequence[Move]) -> Pose | None:

@@ -6,14 +6,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.execution.kinematics import (
-    FINGER,
-    HOME,
-    Array,
-    Kinematics,
-    Pose,
-    UnreachableError,
-)
+from labrobfail_supervisor.execution.kinematics import Kinematics, UnreachableError
 from labrobfail_supervisor.execution.moves import (
     Dwell,
     Fingers,
@@ -25,18 +18,16 @@ from labrobfail_supervisor.execution.moves import (
     Trace,
 )
 from labrobfail_supervisor.execution.obstacles import check_way
+from labrobfail_supervisor.execution.panda import FINGER, HOME, tip_pose
+from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import Run
 from labrobfail_supervisor.execution.stream import (
+    GRIP_S,
+    INSTANT_S,
     Path,
     Stream,
-    gentlest_duration_s,
-    least_duration_s,
+    reach_duration_s,
 )
-
-GRIP_S = 0.6
-INSTANT_S = 0.01
-ACCELERATION_M_S2 = 2.0
-"""At full speed. Without a limit, a short move would slosh what it carries."""
 
 
 class Planner:
@@ -56,12 +47,7 @@ class Planner:
                 goal = run.aimed(move.pose) if run else move.pose
                 path = self._path(start, here.line_to(goal), [goal])
                 distance_m = float(np.linalg.norm(goal.position_m - here.position_m))
-                duration_s = max(
-                    least_duration_s(distance_m, move.speed * self._config.speed_m_s),
-                    path.least_duration_s(move.speed * self._config.joint_speed_rad_s),
-                    gentlest_duration_s(distance_m, move.speed * ACCELERATION_M_S2),
-                    INSTANT_S,
-                )
+                duration_s = reach_duration_s(distance_m, path.steepest(), move.speed, self._config)
                 return Stream(path, [(duration_s, 1.0)])
             case Tilt():
                 poses = [run.aimed(pose) if run else pose for pose in move.poses]
@@ -76,20 +62,20 @@ class Planner:
                 return Stream(path, [(out_s, 1.0), (move.dwell_s, 1.0), (back_s, 0.0)])
             case Trace():
                 poses = [run.aimed(pose) if run else pose for pose in move.poses]
-                path = self._path(start, poses, poses)
-                strides_m = np.diff([pose.position_m for pose in poses], axis=0)
-                duration_s = max(
-                    move.duration_s,
-                    len(strides_m) * np.hypot.reduce(strides_m, 1).max() / self._config.speed_m_s,
-                    path.steepest() / self._config.joint_speed_rad_s,
-                )
-                return Stream(path, [(duration_s, 1.0)], eased=False)
+                return self._even(self._path(start, poses, poses), poses, move.duration_s)
             case Grip() | Fingers():
                 goal_joints = np.append(start[:FINGER], move.goal_m)
                 duration_s = INSTANT_S if np.allclose(goal_joints, start) else GRIP_S
                 return Stream(Path(np.array([start, goal_joints])), [(duration_s, 1.0)])
             case Dwell() | Look():
                 return Stream(Path(np.array([start, start])), [(INSTANT_S, 1.0)])
+
+    def plan_rows(self, rows: Array, period_s: float) -> Stream:
+        """Joint positions a period apart, the first of them now; slower if the limits need it."""
+        poses = [tip_pose(row) for row in rows]
+        self._require_inside(poses[1:])
+        path = Path(rows)
+        return self._even(path, poses, period_s * (len(rows) - 1))
 
     def safe_stop(self, tilt: Stream) -> Stream:
         """Back along the path that was planned for the tilt."""
@@ -115,15 +101,27 @@ class Planner:
         except InputError as error:
             raise InputError(f"protocol '{protocol.name}', step '{step_id}': {error}") from error
 
+    def _even(self, path: Path, poses: list[Pose], least_s: float) -> Stream:
+        strides_m = np.diff([pose.position_m for pose in poses], axis=0)
+        duration_s = max(
+            least_s,
+            len(strides_m) * np.hypot.reduce(strides_m, 1).max() / self._config.speed_m_s,
+            path.steepest() / self._config.joint_speed_rad_s,
+        )
+        return Stream(path, [(duration_s, 1.0)], eased=False)
+
     def _path(self, start: Array, poses: list[Pose], bounded: list[Pose]) -> Path:
+        self._require_inside(bounded)
+        return Path(self.kinematics.follow(start, poses))
+
+    def _require_inside(self, poses: list[Pose]) -> None:
         box = self._config.workspace
-        for pose in bounded:
+        for pose in poses:
             if np.any(pose.position_m < box.min_m) or np.any(pose.position_m > box.max_m):
                 where = tuple(pose.position_m.round(3).tolist())
                 raise UnreachableError(
                     f"{where} m is outside the workspace, {box.min_m} to {box.max_m}"
                 )
-        return Path(self.kinematics.follow(start, poses))
 
 
 def rehearsed(protocol: Protocol) -> Protocol:

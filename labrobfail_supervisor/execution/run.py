@@ -13,8 +13,8 @@ from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.conduct import Conduct
-from labrobfail_supervisor.execution.kinematics import Array, Pose
 from labrobfail_supervisor.execution.moves import Grip, Look, Move
+from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.skills import SKILLS
 
 MOST_TILTS = 3

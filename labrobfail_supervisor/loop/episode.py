@@ -37,8 +37,9 @@ class Episode:
     rate_hz: float = RATE_HZ
 
     def __post_init__(self) -> None:
-        config = self.config or ExecutorConfig(mode="enforce" if self.pipeline else "shadow")
-        self.executor = Executor("stepped", config, self.bench.setup.conduct())
+        usual = ExecutorConfig(mode="enforce" if self.pipeline else "shadow")
+        self.executor_config = self.config or usual
+        self.executor = Executor("stepped", self.executor_config, self.bench.setup.conduct())
         self._decoder = Decoder()
         self._ticks = 0
 
@@ -52,8 +53,7 @@ class Episode:
         self.bench.run_until(now.monotonic_s)
         self.send(Joints(now.stamp_ns, self.bench.joint_positions))
         if self.cameras and self._ticks % round(1 / (self.rate_hz * TICK_S)) == 0:
-            self.cameras.capture()
-            for name, pixels in self.cameras.render().items():
+            for name, pixels in self.cameras.shoot().items():
                 self.send(Picture(name, now.stamp_ns, encode_jpeg(pixels)))
         for message in self.pipeline.tick(now) if self.pipeline else ():
             self.send(message)

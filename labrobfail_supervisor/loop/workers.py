@@ -11,12 +11,14 @@ from contextlib import contextmanager
 from itertools import islice
 from multiprocessing import get_context, parent_process
 from signal import SIG_IGN, SIGINT, signal
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from labrobfail_supervisor.core.errors import InputError
 
 JobT = TypeVar("JobT")
 ResultT = TypeVar("ResultT")
+Runner = Callable[[Callable[[Any], Any], Iterable[Any]], Generator[Any, None, None]]
+"""`in_processes` or `on_ray`, with its last argument given."""
 RAY_CONNECT_S = 30
 
 # A worker has one core, and libraries that each start a thread for every core only fight over it.

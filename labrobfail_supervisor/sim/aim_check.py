@@ -5,19 +5,19 @@ from contextlib import suppress
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from labrobfail_supervisor.core import aims
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.findings import Finding
 from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.shapes import grip_height_m
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.core.wording import move_by, take_instead
 from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.kinematics import Pose
 from labrobfail_supervisor.execution.moves import final_pose
+from labrobfail_supervisor.execution.pose import Pose
 from labrobfail_supervisor.execution.skills import SKILLS
-from labrobfail_supervisor.sim import aims
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.sim.findings import Finding, move_by
 
 SAME_PLACE_M = 0.004
 HIGH_M = 0.02
@@ -41,11 +41,7 @@ def check_aim(bench: Bench, belief: Belief, step: Step) -> Finding | None:
     if off_m <= aims.tolerance_m(bench.protocol, step) and off_rad <= aims.TOLERANCE_RAD:
         return None
     if other := _mistaken_for(bench, belief, step, hand):
-        remedy = (
-            Remedy(Action.PICK_OBJECT, target=name, text=f"Leave {other} and pick {name}.")
-            if step.skill in TAKING
-            else Remedy(Action.REDO_STEP, text=f"Leave {other} and redo the step at {name}.")
-        )
+        remedy = take_instead(name, other, step.skill in TAKING)
         return Finding(
             FailureType.PROTOCOL_VIOLATION, f"the hand goes to {other}, not {name}", remedy
         )

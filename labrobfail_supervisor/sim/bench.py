@@ -9,7 +9,8 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.labware import CONTAINERS, LOOSE, TOOLS, Kind
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.execution.grasps import BULB_HELD_M, BULB_SQUEEZED_M
-from labrobfail_supervisor.execution.kinematics import FINGER, HOME, JOINT_NAMES, Array
+from labrobfail_supervisor.execution.panda import FINGER, HOME, JOINT_NAMES
+from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.sim.faults import NO_FAULT
 from labrobfail_supervisor.sim.liquid import Liquid, Piece, Vessel

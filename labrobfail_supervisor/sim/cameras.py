@@ -76,6 +76,10 @@ class Cameras:
             pictures[name] = np.asarray(noisy, np.uint8)
         return pictures
 
+    def shoot(self) -> dict[str, Pixels]:
+        self.capture()
+        return self.render()
+
     def close(self) -> None:
         self._gl.make_current()
         self._context.free()

@@ -1,21 +1,18 @@
 """An episode's label, from what the referee saw and from how the bench was left."""
 
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from dataclasses import dataclass
 
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.findings import with_hindsight
+from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Remedy
 from labrobfail_supervisor.execution.config import CorrectionLimits
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.sim.findings import Finding
 from labrobfail_supervisor.sim.goals import shortfalls
 from labrobfail_supervisor.sim.referee import Referee
-
-_LEFT = {"close": "open", "cap": "uncapped"}
 
 
 class UnexplainedError(InputError):
@@ -56,7 +53,7 @@ def label(bench: Bench, referee: Referee, stop_reason: str = "") -> Label:
         referee.harm_s is not None and referee.harm_s < deviation.onset_s - 0.5
     ):
         raise UnexplainedError(f"nothing was out of tolerance before this: {problems[0]}")
-    finding = _with_hindsight(
+    finding = with_hindsight(
         deviation.finding, bench.protocol, [step.id for step in referee.steps_begun]
     )
     remedy = finding.remedy if finding.remedy and _within_limits(finding.remedy) else None
@@ -80,23 +77,6 @@ def label(bench: Bench, referee: Referee, stop_reason: str = "") -> Label:
         harms=tuple(dict.fromkeys(harm.kind for harm in harms)),
         problems=tuple(problems),
     )
-
-
-def _with_hindsight(finding: Finding, protocol: Protocol, begun: list[str]) -> Finding:
-    """When a step begins early, only what follows tells a reversal from an omission."""
-    due = protocol.step(finding.due_step_id)
-    if due is None:
-        return finding
-    if due.id in begun:
-        return replace(finding, failure_type=FailureType.SEQUENCE_REVERSAL)
-    skipped = takewhile(
-        lambda step: step.id not in begun, protocol.steps[protocol.steps.index(due) :]
-    )
-    *_, last = skipped
-    if last.skill in _LEFT:
-        reason = f"{last.target} is left {_LEFT[last.skill]}"
-        return replace(finding, failure_type=FailureType.IMPROPER_HANDLING, reason=reason)
-    return replace(finding, reason=f"{due.id} is left out")
 
 
 def _within_limits(remedy: Remedy) -> bool:

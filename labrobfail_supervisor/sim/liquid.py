@@ -15,7 +15,7 @@ import numpy as np
 from labrobfail_supervisor.core.labware import Labware
 from labrobfail_supervisor.core.protocol import Reagent
 from labrobfail_supervisor.core.shapes import hollow, mouth_radius_m
-from labrobfail_supervisor.execution.kinematics import UP, Array
+from labrobfail_supervisor.execution.pose import UP, Array
 
 GRAVITY_M_S2 = 9.81
 DRAIN_TIME_S = 0.2

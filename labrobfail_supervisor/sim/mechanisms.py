@@ -10,7 +10,7 @@ import numpy as np
 from labrobfail_supervisor.core import fixtures
 from labrobfail_supervisor.core.labware import FURNITURE, INSTRUMENTS, RACK_SLOTS, TAKES, Kind
 from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.execution.kinematics import Array
+from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.sim.liquid import Piece, Vessel
 
 PRESSED_M, RELEASED_M = 0.003, 0.001

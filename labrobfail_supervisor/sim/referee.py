@@ -8,17 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labrobfail_supervisor.core.findings import Finding
 from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.core.verdict import Action, Remedy
-from labrobfail_supervisor.execution.kinematics import FINGER, Array
+from labrobfail_supervisor.core.wording import close_on, finish_motion, go_back_to
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach, Tilt, Trace
+from labrobfail_supervisor.execution.panda import FINGER
+from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.run import Run
 from labrobfail_supervisor.sim.aim_check import check_aim, hand_pose
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.sim.findings import Finding
 from labrobfail_supervisor.sim.harms import Harm, Harms
 from labrobfail_supervisor.sim.liquid import Vessel
 
@@ -80,6 +81,14 @@ class Referee:
             finding = finding or self._slipped(self._holding) or self._mishandled(run, step)
             self._note(finding, step.id)
 
+    def start_afresh(self, run: Run, corrected: bool) -> None:
+        """Call in place of `watch` while the arm is held, or is being corrected."""
+        self._move = None
+        if corrected:
+            # A correction may send the run back, but never ahead.
+            self.deviation, self._index = None, run.step_index
+            self._in_hand_m = self._in_hand_m if self._bench.gripped else None
+
     def look_for_harm(self) -> None:
         """A harm is kept once seen, in its latest words."""
         self._harms_s = self._bench.time_s
@@ -99,7 +108,7 @@ class Referee:
         if self._index <= before + 1:
             return None
         due = run.protocol.steps[before + 1].id
-        remedy = Remedy(Action.GO_TO_STEP, target=due, text=f"Go back and do {due} first.")
+        remedy = go_back_to(due)
         return Finding(FailureType.STEP_OMISSION, f"{run.step.id} began before {due}", remedy, due)
 
     def _off_aim(self, run: Run, step: Step) -> Finding | None:
@@ -123,10 +132,7 @@ class Referee:
         return Finding(
             FailureType.GRIPPER_CONTROL_FAILURE,
             f"the fingers stayed {2000 * bench.data.qpos[FINGER]:.0f} mm apart around {name}",
-            Remedy(
-                Action.REGRASP if taking else Action.REDO_STEP,
-                text=f"Open the gripper, and close it fully on {name}.",
-            ),
+            close_on(name, taking),
         )
 
     def _stalled(self, run: Run) -> Finding | None:
@@ -149,9 +155,7 @@ class Referee:
         short_m = math.dist(move.pose.position_m, hand.position_m)
         if short_m < SHORT_M or now_s - self._move_s < 0.6:
             return None
-        remedy = Remedy(
-            Action.FINISH_MOTION, text=f"Finish the motion: {short_m * 1000:.0f} mm more."
-        )
+        remedy = finish_motion(short_m)
         return Finding(
             FailureType.INCOMPLETE_TRAJECTORY,
             f"the hand stopped {short_m * 1000:.0f} mm short",

@@ -7,9 +7,11 @@ import mujoco
 import numpy as np
 
 from labrobfail_supervisor.core import fixtures
-from labrobfail_supervisor.core.labware import CONTAINERS, FURNITURE, LOOSE, TOOLS, Kind
+from labrobfail_supervisor.core.labware import CONTAINERS, LOOSE, TOOLS, Kind
+from labrobfail_supervisor.core.mounts import WRIST, fixed_mounts
 from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.execution.kinematics import ARM_MODEL, Array
+from labrobfail_supervisor.execution.kinematics import ARM_MODEL
+from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.sim import fittings, geoms, glassware
 from labrobfail_supervisor.sim.geoms import FIXED, GEOM, VISUAL
 from labrobfail_supervisor.sim.layout import root_of
@@ -18,8 +20,6 @@ from labrobfail_supervisor.sim.scenery import Scenery
 CAMERAS = ("front", "side", "wrist")
 TABLE_MATERIALS = ("plain", "tiles", "speckled", "stripes")
 HIDDEN = (0.0, 0.0, -1.0)
-FRAMED_M = 0.23
-"""How far to each side of the bench's middle the fixed cameras see, before they step back."""
 
 
 def build_model(protocol: Protocol, errors_m: Mapping[str, Array], scenery: Scenery | None) -> Any:
@@ -89,32 +89,14 @@ def _looking(position: Any, at: Any, up: list[float]) -> dict[str, list[float]]:
 
 
 def _add_cameras(spec: Any, protocol: Protocol, scenery: Scenery | None) -> None:
-    items = protocol.labware.values()
-    reach_m = max(
-        (
-            abs(item.position_m[1])
-            + (item.kind not in (Kind.VESSEL, Kind.PAD)) * item.diameter_m / 2
-            for item in items
-            if item.position_m
-        ),
-        default=0.0,
-    )
-    mounts = {
-        "front": (42, [1.06, 0.04, 0.44], np.array([0.5, 0, 0.1])),
-        "side": (36, [0.54, 0.68, 0.46], np.array([0.5, 0, 0.09])),
-    }
-    if any(item.kind in FURNITURE for item in items):
-        # From its usual place it would see only the furniture's back.
-        mounts["side"] = (36, [0.95, 0.42, 0.62], np.array([0.5, 0.0, 0.08]))
-    for name, (view_deg, position_m, at_m) in mounts.items():
-        away_m = (position_m - at_m) * max(reach_m / FRAMED_M, 1.0)
-        away_m = scenery.moved_camera_m(name, away_m) if scenery else away_m
+    for name, mount in fixed_mounts(protocol).items():
+        away_m = scenery.moved_camera_m(name, mount.away_m) if scenery else mount.away_m
         spec.worldbody.add_camera(
-            name=name, fovy=view_deg, **_looking(at_m + away_m, at_m, [0, 0, 1])
+            name=name, fovy=mount.view_deg, **_looking(mount.at_m + away_m, mount.at_m, [0, 0, 1])
         )
-    # Straight behind the fingers it would see only them, so it sits above and looks down at them.
+    at_m = WRIST.at_m
     spec.body("hand").add_camera(
-        name="wrist", fovy=80, **_looking([0.095, 0, 0.04], [0.0, 0, 0.135], [1.0, 0.0, 0.0])
+        name="wrist", fovy=WRIST.view_deg, **_looking(at_m + WRIST.away_m, at_m, [1.0, 0.0, 0.0])
     )
 
 

@@ -19,6 +19,7 @@ from labrobfail_supervisor.core.signals import (
     InspectionRequest,
     Joints,
     Mode,
+    Motion,
     Permit,
     StepEvent,
     Stop,
@@ -178,6 +179,7 @@ class Pipeline:
 
     def _submit(self, now: Now) -> None:
         buffer, progress, stillness = self.buffer, self.progress, self.responder.arm.stillness
+        gate = self.responder.arm.gate
         frames = buffer.recent[-1] if buffer.recent else FrameSet(-1)
         keyframe_index = buffer.keyframes[-1].frames.index if buffer.keyframes else -1
         for watch in self.watches:
@@ -193,6 +195,7 @@ class Pipeline:
                     stillness.joints(now.monotonic_s),
                     self._notes(watch, now),
                     look.tag if look else "",
+                    paused=gate is not None and gate.motion is not Motion.RUNNING,
                 )
                 watch.submit(observation, now)
 

@@ -1,32 +1,44 @@
 """The examples on disk, one file for each episode, so that making them resumes after a kill."""
 
 import io
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from labrobfail_supervisor.files import write_atomically
-from labrobfail_supervisor.training.examples import make_examples
+from labrobfail_supervisor.loop.workers import in_processes
+from labrobfail_supervisor.training.examples import Examples, make_examples
 
 FIRST_SEED = {"train": 1_000_000, "validation": 2_000_000}
 
 
 def _store(path: Path) -> None:
-    packed = io.BytesIO()
-    np.savez(packed, **make_examples(int(path.stem)))
+    examples, packed = make_examples(int(path.stem)), io.BytesIO()
+    np.savez(
+        packed,
+        jpegs=np.frombuffer(b"".join(examples.jpegs), np.uint8),
+        jpeg_ends=np.cumsum([len(jpeg) for jpeg in examples.jpegs], dtype=int),
+        marks=np.concatenate([np.empty((0, 3)), *examples.marks]),
+        mark_ends=np.cumsum([len(marks) for marks in examples.marks], dtype=int),
+    )
     write_atomically(path, packed.getvalue())
 
 
-def load_split(folder: Path, split: str, episodes: int, workers: int) -> dict[str, Any]:
+def load_split(
+    folder: Path, split: str, episodes: int, workers: int, report: Callable[[str], None]
+) -> Examples:
     paths = [folder / f"{FIRST_SEED[split] + number}.npz" for number in range(episodes)]
     if missing := [path for path in paths if not path.exists()]:
-        with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-            done = pool.map(_store, missing)
-            list(track(done, f"Simulating {split}", len(missing), console=Console(stderr=True)))
-    files = [dict(np.load(path)) for path in paths]
-    return {key: np.concatenate([file.pop(key) for file in files]) for key in list(files[0])}
+        with closing(in_processes(_store, missing, min(workers, len(missing)))) as stored:
+            for count, _ in enumerate(stored, episodes - len(missing) + 1):
+                if count % 50 == 0 or count == episodes:
+                    report(f"simulated {count} of {episodes} {split} episodes")
+    examples = Examples()
+    for file in map(np.load, paths):
+        examples.jpegs += [
+            jpeg.tobytes() for jpeg in np.split(file["jpegs"], file["jpeg_ends"])[:-1]
+        ]
+        examples.marks += np.split(file["marks"], file["mark_ends"])[:-1]
+    return examples

@@ -1,190 +1,178 @@
-"""Pictures of simulated runs, labelled by the simulator, for training `reflex`."""
+"""Pictures of simulated runs, with the landmarks that the simulator knows to be in them."""
 
-from collections import defaultdict
+import math
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import Any
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
 
+import mujoco
 import numpy as np
-from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
-from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.shapes import GRASP_BELOW_RIM_M
-from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.detectors.reflex.model import POINTS, SKILLS, shrink
-from labrobfail_supervisor.execution import grasps, moves
-from labrobfail_supervisor.execution.kinematics import Array
+from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.labware import Kind
+from labrobfail_supervisor.detectors.reflex import landmarks
+from labrobfail_supervisor.detectors.reflex.landmarks import Array, Landmark, Mark
+from labrobfail_supervisor.execution.panda import FINGER
+from labrobfail_supervisor.execution.pose import UP
 from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.sim.cameras import Cameras
-from labrobfail_supervisor.sim.faults import NO_FAULT
-from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.sim.cameras import Cameras, RendererError
+from labrobfail_supervisor.sim.faults import NO_FAULT, faults_of
+from labrobfail_supervisor.sim.harms import TOPPLED_RAD
+from labrobfail_supervisor.sim.liquid import Liquid
+from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.scene import CAMERAS
+from labrobfail_supervisor.sim.splits import Split
 
-VESSEL_DIAMETER_M = (0.038, 0.05)
-RECEIVER_DIAMETER_M = (0.064, 0.082)
-LAYOUT_PLAY_M = 0.055
-LEAST_SPACING_M = 0.115
-PROBES = 10
-MEAN_GAP_S = 0.6
-_FAULTS = [NO_FAULT] * 4 + [FailureType.OBJECT_SLIPPAGE, FailureType.GRASP_TARGET_MISALIGNMENT]
+MEAN_GAP_S = 0.45
+NUDGE_RAD = 0.03
+SHOWN_PUDDLE_ML = 0.4
 
 
-def varied(protocol: Protocol, rng: np.random.Generator) -> Protocol:
-    """The same steps with other sizes, places, amounts and colours."""
-    data = protocol.model_dump(exclude_unset=True)
-    handled = protocol.steps[0].object
-    for reagent in data["reagents"].values():
-        reagent["colour"] = (
-            rng.uniform(0, 1, 3).tolist() if rng.random() < 0.7 else reagent["colour"]
-        )
-    nominal_m = np.array([item.position_m for item in protocol.labware.values()])
-    layouts_m = nominal_m + rng.uniform(-1, 1, (100, *nominal_m.shape)) * LAYOUT_PLAY_M
-    layout_m = next(layout for layout in layouts_m if pdist(layout).min() > LEAST_SPACING_M)
-    for (name, item), position_m in zip(data["labware"].items(), layout_m, strict=True):
-        item["position_m"] = position_m.tolist()
-        if item.get("kind") == "pad":
-            item["diameter_m"] = rng.uniform(0.07, 0.1)
-            continue
-        item["diameter_m"] = rng.uniform(
-            *VESSEL_DIAMETER_M if name == handled else RECEIVER_DIAMETER_M
-        )
-        item["height_m"] *= rng.uniform(0.9, 1.1)
-        full_ml = np.pi * item["diameter_m"] ** 2 / 4 * item["height_m"] * 1e6
-        share = rng.uniform(0.2, 0.65) if name == handled else rng.uniform(0.1, 0.35)
-        item["contents_ml"] = dict.fromkeys(item["contents_ml"], share * full_ml)
-    return Protocol.model_validate(data)
+@dataclass
+class Examples:
+    """For each picture, its JPEG and rows of mark, x and y, which run from 0 to 1."""
+
+    jpegs: list[bytes] = field(default_factory=list)
+    marks: list[Array] = field(default_factory=list)
 
 
-def make_examples(seed: int) -> dict[str, Any]:
-    """Run one episode unsupervised. A label that does not apply to a picture is NaN."""
-    rng = np.random.default_rng([seed, 1])
-    protocol = varied(load_scenario("pour" if rng.random() < 0.65 else "pick_place"), rng)
-    episode = Episode(Bench(protocol, seed, _FAULTS[rng.integers(len(_FAULTS))]))
-    with closing(Cameras(episode.bench)) as cameras:
-        studio = _Studio(episode, cameras, rng)
-        probed, next_s = "", rng.uniform(0, MEAN_GAP_S)
-        for now in episode.ticks():
-            run, stillness = episode.executor.run, episode.executor.driver.stillness
-            looking = (
-                run and isinstance(run.move, moves.Look) and stillness.at_rest(now.monotonic_s)
-            )
-            if run and looking and probed != run.step.id:
-                probed = run.step.id
-                studio.probe(run.step)
-            elif now.monotonic_s >= next_s:
-                next_s += rng.uniform(0, 2 * MEAN_GAP_S)
-                studio.shoot_or_drop()
-    return {key: np.array(values) for key, values in studio.columns.items()}
+def make_examples(seed: int) -> Examples:
+    """One unsupervised episode of the `seen` split. Scenarios take turns by seed."""
+    rng, examples = np.random.default_rng([seed, 1]), Examples()
+    protocol = load_scenario(list(BUILT_IN)[seed % len(BUILT_IN)])
+    fault = str(rng.choice(faults_of(protocol))) if rng.random() < 0.4 else NO_FAULT
+    try:
+        episode = Episode(Bench(protocol, seed, fault, Split.SEEN))
+        with closing(Cameras(episode.bench, int(rng.choice([224, 256])))) as cameras:
+            studio, next_s = _Studio(episode.bench, cameras, rng, examples), 0.0
+            for now in episode.ticks(rehearse=False):
+                if now.monotonic_s >= next_s:
+                    next_s = now.monotonic_s + rng.uniform(0, 2 * MEAN_GAP_S)
+                    studio.shoot()
+    except RendererError:
+        raise
+    except InputError:
+        pass  # The pictures up to an impossible pose are as good as any.
+    return examples
 
 
 class _Studio:
-    """Takes each picture in a new light, and rearranges the bench for the length of a picture."""
+    """Takes each picture in a new light, and disturbs the copy of the bench that it is made of."""
 
-    def __init__(self, episode: Episode, cameras: Cameras, rng: np.random.Generator) -> None:
-        self.columns: defaultdict[str, list[Any]] = defaultdict(list)
-        self._episode, self._bench, self._cameras, self._rng = episode, episode.bench, cameras, rng
-        steps = self._bench.protocol.steps
-        self._handled = steps[0].object
-        self._targets = {step.skill: step.target or step.object for step in steps}
+    def __init__(
+        self, bench: Bench, cameras: Cameras, rng: np.random.Generator, examples: Examples
+    ) -> None:
+        self._bench, self._cameras, self._rng, self._examples = bench, cameras, rng, examples
+        self._model, self._data = bench.model, cameras.data
 
-    def probe(self, step: Step) -> None:
-        """In a step's final pose, picture its target at many offsets."""
-        vessel = self._bench.vessels[self._handled]
-        if vessel.tilt_rad > 0.2 or (step.skill != "pick" and self._slip_m() > 0.012):
-            return
-        for _ in range(PROBES):
-            reach_m = self._rng.choice([0.015, 0.035, 0.075], p=[0.35, 0.25, 0.4])
-            turn = self._rng.uniform(0, 2 * np.pi)
-            offset_m = self._rng.uniform(0, reach_m) * np.array([np.cos(turn), np.sin(turn), 0])
-            name = self._targets[step.skill]
-            with self._moved(name, self._bench.position_m(name) + offset_m):
-                self._shoot(step.skill)
+    def shoot(self) -> None:
+        bench, rng = self._bench, self._rng
+        bench.looks.draw(rng)
+        seats = bench.mechanisms.seats
+        carried = [n for n in bench.pieces if bench.gripped in (n, seats.get(n, (None,))[0])]
+        standing = [name for name in bench.pieces if name not in carried]
+        with self._spilt() if rng.random() < 0.1 else nullcontext():
+            self._cameras.capture()
+            if rng.random() < 0.5:
+                # Or the network would learn that labware is always just where the hand expects it.
+                self._nudge_arm(carried)
+            if standing and rng.random() < 0.1:
+                self._topple(str(rng.choice(standing)))
+            pictures = self._cameras.render()
+            seen = [*landmarks.PLINTH, *self._labware(), *self._hand(), *self._signs(standing)]
+        for view in CAMERAS:
+            self._examples.jpegs.append(encode_jpeg(pictures[view]))
+            self._examples.marks.append(self._project(seen, view))
 
-    def shoot_or_drop(self) -> None:
-        rng, luck = self._rng, self._rng.random()
-        if luck > 0.25:
-            self._shoot()
-            return
-        name = self._targets["pour"] if luck < 0.05 and "pour" in self._targets else self._handled
-        place_m = self._bench.position_m(name) * [1, 1, 0] + [*rng.normal(0, 0.03, 2), 0]
-        lying = name != self._handled or rng.random() < 0.6
-        turn = Rotation.from_euler("xz", [np.pi / 2 * lying, rng.uniform(0, 2 * np.pi)])
-        place_m[2] = self._bench.vessels[name].shape.diameter_m / 2 * lying
-        with self._moved(name, place_m, turn):
-            self._shoot()
+    def _place(self, name: str) -> Array:
+        """The position and quaternion of loose labware, to be written to."""
+        start = self._model.jnt_qposadr[self._model.body(f"labware/{name}").jntadr[0]]
+        return np.asarray(self._data.qpos[start : start + 7])
+
+    def _tip(self) -> tuple[Array, Rotation]:
+        mujoco.mj_kinematics(self._model, self._data)
+        tip = self._data.site("tip")
+        return tip.xpos.copy(), Rotation.from_matrix(tip.xmat.reshape(3, 3))
+
+    def _nudge_arm(self, carried: list[str]) -> None:
+        before_m, before = self._tip()
+        self._data.qpos[:FINGER] += self._rng.normal(0, NUDGE_RAD, FINGER) * [
+            1,
+            0.6,
+            1,
+            0.6,
+            4,
+            3,
+            4,
+        ]
+        after_m, after = self._tip()
+        turn = after * before.inv()
+        for place in map(self._place, carried):
+            place[:3] = after_m + turn.apply(place[:3] - before_m)
+            place[3:] = np.roll((turn * Rotation.from_quat(np.roll(place[3:], -1))).as_quat(), 1)
+
+    def _topple(self, name: str) -> None:
+        place, rng = self._place(name), self._rng
+        turn = Rotation.from_euler("xz", [np.pi / 2, rng.uniform(0, 2 * np.pi)])
+        place[:2] += rng.normal(0, 0.04, 2)
+        place[2], place[3:] = (
+            self._bench.pieces[name].shape.diameter_m / 2,
+            np.roll(turn.as_quat(), 1),
+        )
 
     @contextmanager
-    def _moved(self, name: str, place_m: Array, turn: Rotation | None = None) -> Iterator[None]:
-        model, data = self._bench.model, self._bench.data
-        qpos, mocap = data.qpos.copy(), data.mocap_pos.copy()
-        body = model.body(f"labware/{name}")
-        if body.mocapid[0] >= 0:
-            data.mocap_pos[body.mocapid[0]] = place_m
-        else:
-            start = model.jnt_qposadr[body.jntadr[0]]
-            data.qpos[start : start + 3] = place_m
-            if turn is not None:
-                data.qpos[start + 3 : start + 7] = np.roll(turn.as_quat(), 1)
-        self._bench.refresh()
+    def _spilt(self) -> Iterator[None]:
+        bench, rng = self._bench, self._rng
+        if not (bench.vessels and bench.protocol.reagents):
+            yield
+            return
+        vessel = bench.vessels[str(rng.choice(list(bench.vessels)))]
+        kept, vessel.puddle = (vessel.puddle, vessel.puddle_m), Liquid()
+        reagent = str(rng.choice(list(bench.protocol.reagents)))
+        vessel.puddle.by_reagent_ml[reagent] = round(math.exp(rng.uniform(0, 4.5)))
+        vessel.puddle_m = np.append(vessel.base_m[:2] + rng.normal(0, 0.05, 2), 0.0)
         yield
-        data.qpos[:], data.mocap_pos[:] = qpos, mocap
-        self._bench.refresh()
+        vessel.puddle, vessel.puddle_m = kept
 
-    def _shoot(self, skill: str = "") -> None:
-        self._bench.looks.draw(self._rng)
-        self._cameras.capture()
-        pictures = {
-            name: Decoder().compressed(encode_jpeg(pixels))
-            for name, pixels in self._cameras.render().items()
-        }
-        shifts_m = np.full((len(SKILLS), 2), np.nan)
-        if skill:
-            shifts_m[SKILLS.index(skill)] = self._shift_m(skill)[:2]
-        run, slip_m = self._episode.executor.run, self._slip_m()
-        clear_cut = run and run.belief.holding and not 0.012 < slip_m < 0.035
-        fallen_rad = max(
-            vessel.tilt_rad if name != self._handled or slip_m > 0.035 else 0.0
-            for name, vessel in self._bench.vessels.items()
+    def _labware(self) -> Iterator[Landmark]:
+        items, mechanisms = self._bench.protocol.labware, self._bench.mechanisms
+        for name, item in items.items():
+            holder = mechanisms.seats.get(name, ("",))[0]
+            if holder and items[holder].kind is Kind.DRAWER and mechanisms.openness(holder) < 0.6:
+                continue
+            body = self._data.body(f"labware/{name}")
+            openness = mechanisms.openness(name) if item.kind in (Kind.DRAWER, Kind.CABINET) else 0
+            for mark, own_m in landmarks.of_labware(item, openness):
+                yield mark, body.xpos + body.xmat.reshape(3, 3) @ own_m
+
+    def _hand(self) -> Iterator[Landmark]:
+        tip = self._data.site("tip")
+        for mark, own_m in landmarks.of_hand(self._data.qpos[FINGER]):
+            yield mark, tip.xpos + tip.xmat.reshape(3, 3) @ own_m
+        if self._bench.gripped:
+            yield Mark.GRIP, tip.xpos
+
+    def _signs(self, standing: list[str]) -> Iterator[Landmark]:
+        for name in standing:
+            body = self._data.body(f"labware/{name}")
+            if body.xmat[8] < math.cos(TOPPLED_RAD):
+                half_m = self._bench.pieces[name].shape.height_m / 2
+                yield Mark.FALLEN, body.xpos + half_m * body.xmat[2::3]
+        for piece in self._bench.pieces.values():
+            if piece.puddle.volume_ml > SHOWN_PUDDLE_ML:
+                yield Mark.PUDDLE, piece.puddle_m
+        for name in self._bench.mechanisms.switched_on:
+            yield Mark.LIT_LAMP, self._data.geom(f"{name}/lamp").xpos + 0.012 * UP
+
+    def _project(self, seen: list[Landmark], view: str) -> Array:
+        camera = self._data.camera(view)
+        own_m = (np.array([point_m for _, point_m in seen]) - camera.xpos) @ camera.xmat.reshape(
+            3, 3
         )
-        self.columns["views"].append(shrink(pictures, CAMERAS))
-        self.columns["shifts_m"].append(shifts_m)
-        self.columns["held"].append(float(slip_m <= 0.012) if clear_cut else np.nan)
-        self.columns["toppled"].append(
-            np.nan if 0.2 < fallen_rad < 1.0 else float(fallen_rad >= 1.0)
-        )
-        self.columns["points"].append([self._project(view) for view in CAMERAS])
-
-    def _slip_m(self) -> float:
-        vessel = self._bench.vessels[self._handled]
-        grasp_m = vessel.mouth_m - GRASP_BELOW_RIM_M * vessel.axis
-        return float(np.linalg.norm(grasp_m - self._bench.data.site("tip").xpos))
-
-    def _shift_m(self, skill: str) -> Array:
-        vessel, tip = self._bench.vessels[self._handled], self._bench.data.site("tip")
-        axes = tip.xmat.reshape(3, 3)
-        going_to_m = {
-            "pick": tip.xpos + grasps.STANDOFF_M * axes[:, 2],
-            "place": vessel.base_m,
-            "pour": vessel.mouth_m + axes[:, 1] * vessel.shape.diameter_m / 2,
-        }
-        return np.asarray(self._bench.position_m(self._targets[skill]) - going_to_m[skill])
-
-    def _project(self, view: str) -> Array:
-        bench, nowhere = self._bench, np.full(3, np.nan)
-        receiver = bench.vessels.get(self._targets.get("pour", ""))
-        places_m = {
-            "vessel_base": bench.vessels[self._handled].base_m,
-            "vessel_rim": bench.vessels[self._handled].mouth_m,
-            "tip": bench.data.site("tip").xpos,
-            "pad": bench.position_m(self._targets["place"]),
-            "receiver_rim": receiver.mouth_m if receiver else nowhere,
-        }
-        camera = self._cameras.data.camera(view)
-        seen = (np.array([places_m[n] for n in POINTS]) - camera.xpos) @ camera.xmat.reshape(3, 3)
-        half_view = np.tan(np.radians(bench.model.camera(view).fovy[0]) / 2)
-        points = seen[:, :2] * [1, -1] / (-seen[:, 2:] * half_view)
-        points[(seen[:, 2] > -0.01) | (np.abs(points).max(axis=1) > 0.98)] = np.nan
-        return np.asarray(points)
+        half_view = np.tan(np.radians(self._model.camera(view).fovy[0]) / 2)
+        places = own_m[:, :2] * [1, -1] / (-own_m[:, 2:] * half_view) / 2 + 0.5
+        inside = (own_m[:, 2] < -0.01) & (np.abs(places - 0.5).max(axis=1) < 0.5)
+        return np.asarray(np.column_stack([[mark for mark, _ in seen], places])[inside])

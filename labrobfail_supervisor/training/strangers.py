@@ -1,10 +1,10 @@
-"""Pictures that are not of the bench, so that the network can learn to say so."""
+"""Pictures that are not of the bench, which teach the network to find nothing in them."""
 
 import cv2
 import numpy as np
 
 from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.detectors.reflex.model import SIZE
+from labrobfail_supervisor.detectors.reflex.sightings import SIZE
 
 
 def stranger(rng: np.random.Generator) -> Pixels:

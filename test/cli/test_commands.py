@@ -22,7 +22,8 @@ def test_scenarios_are_listed_with_steps_and_faults():
     ("command", "message"),
     [
         ("demo --scenario poor", "(did you mean 'pour'?); give one from `labrobfail scenarios`"),
-        ("demo --scenario titration", "does not know the labware of 'titration'"),
+        ("bench .", "is not a data set from `labrobfail generate`"),
+        ("experiment --fault-rate 50", "fault_rate: input should be less than or equal to 1"),
         ("simulate --split unseen", "(did you mean 'seen'?)"),
         ("simulate --strength 0", "the strength must be from 0.1 to 2.0"),
         ("generate --out data", "give --episodes, or --preset paper"),

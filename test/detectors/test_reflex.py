@@ -1,53 +1,119 @@
 from contextlib import closing
+from pathlib import Path
 
+import numpy as np
 import pytest
 from builders import bench_photo
 
 from labrobfail_supervisor.core.frames import Frame, FrameSet
 from labrobfail_supervisor.core.labware import Labware
+from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
+from labrobfail_supervisor.detectors.reflex.inventory import Inventory
+from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.panda import HOME, tip_frame
+from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.recordings.footage import read_footage
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 POUR = load_scenario("pour")
+FORMAT_1 = Path(__file__).with_name("reflex_format1")
+both_formats = pytest.mark.parametrize("model", [None, FORMAT_1], ids=["shipped", "format 1"])
+
+
+def shot(bench):
+    with closing(Cameras(bench)) as cameras:
+        return cameras.shoot()
 
 
 @pytest.fixture(scope="module")
 def views():
-    with closing(Cameras(Bench(POUR, seed=5))) as cameras:
-        cameras.capture()
-        return cameras.render()
+    return shot(Bench(POUR, seed=5))
 
 
-@pytest.fixture(scope="module")
-def judge():
-    reflex = ReflexConfig().build()
-
-    def judge(views, protocol=POUR):
-        frames = FrameSet(0, {name: Frame(pixels, 1, 0.0) for name, pixels in views.items()})
-        return reflex.judge(Observation(frames, protocol=protocol))
-
-    return judge
-
-
-def test_a_tidy_bench_is_ok(judge, views):
-    assert judge(views).state == "ok"
+def judge(views, model=None, protocol=POUR, frames=1, **more):
+    reflex = ReflexConfig(model=model).build()
+    for index in range(frames):
+        frame_set = FrameSet(
+            index, {n: Frame(pixels, 1, index / 10) for n, pixels in views.items()}
+        )
+        verdict = reflex.judge(Observation(frame_set, protocol=protocol, **more))
+    return verdict
 
 
-def test_what_it_was_not_trained_on_is_unknown(judge, views):
+def test_the_shipped_network_is_small():
+    assert (SHIPPED / NETWORK).stat().st_size < 10e6
+
+
+@both_formats
+def test_a_tidy_bench_is_ok(views, model):
+    assert judge(views, model).state == "ok"
+
+
+@both_formats
+def test_what_is_not_the_protocols_bench_is_unknown(views, model):
     crowded = POUR.model_copy(update={"labware": {**POUR.labware, "another": Labware()}})
     verdicts = [
-        judge({"front": views["front"]}),
-        judge({**views, "front": views["side"], "side": views["front"]}),
-        judge({**views, "side": bench_photo(0)}),
-        judge(views, crowded),
+        judge({"front": views["front"]}, model),
+        judge({**views, "front": views["side"], "side": views["front"]}, model),
+        judge({**views, "side": bench_photo(0)}, model),
+        judge(views, model, crowded),
     ]
     assert [verdict.state for verdict in verdicts] == ["unknown"] * 4
 
 
-def test_real_photographs_are_unknown(judge, views, lira):
+def test_real_photographs_are_unknown(views, lira):
     photos = [next(read_footage(path)).pixels for path in sorted(lira.glob("*/*/*.jpg"))[::4]]
     assert {judge(dict.fromkeys(views, photo)).state for photo in photos} == {"unknown"}
+
+
+def at_first_look(bench):
+    episode = Episode(bench)
+    for _ in episode.ticks(rehearse=False):
+        if episode.executor.run.move.phase is Phase.INSPECT:
+            bench.run_until(bench.time_s + 0.3)
+            event = StepEvent(0, "run", bench.protocol.steps[0].id, Phase.INSPECT, sequence=1)
+            return {
+                "events": (event,),
+                "joints": Joints(1, bench.joint_positions),
+                "inspection_id": "1",
+            }
+    raise AssertionError
+
+
+@both_formats
+def test_a_misplaced_vessel_is_measured_before_the_fingers_close(model):
+    bench = Bench(POUR, 3, "misplaced_object")
+    look = at_first_look(bench)
+    verdict = judge(shot(bench), model, frames=3, **look)
+    assert (verdict.failure_type, verdict.remedy.action) == ("grasp_target_misalignment", "shift")
+    assert verdict.remedy.translation_m[:2] == pytest.approx(
+        bench.setup.errors_m["stock_beaker"], abs=0.005
+    )
+
+
+def test_it_does_not_vouch_for_labware_that_it_cannot_see():
+    bench = Bench(POUR, 3)
+    look = at_first_look(bench)
+    bench.data.qpos[9:12] = 0.9, 0.5, -0.8
+    verdict = judge(shot(bench), frames=3, **look)
+    assert (verdict.state, verdict.reason) == ("unknown", "it cannot see stock_beaker")
+
+
+def test_the_filters_slopes_are_those_of_its_projection():
+    inventory = Inventory(Belief(POUR))
+    geometry, points = inventory.geometry, inventory.points
+    geometry.positions_m[2], geometry.axes[2] = tip_frame(HOME)
+    before, slopes = geometry.project(points)
+    step = np.random.default_rng(0).normal(0, 1e-6, slopes.shape[2])
+    geometry.covariance = np.eye(len(step))
+    geometry.measure(0, step, 0.0)
+    shown = np.abs(before - 0.5).max(axis=1) < 0.5
+    assert shown.sum() > 15
+    assert (geometry.project(points)[0] - before)[shown] == pytest.approx(
+        (slopes @ step)[shown], abs=1e-9
+    )

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.execution.kinematics import HOME, Kinematics, UnreachableError
+from labrobfail_supervisor.execution.kinematics import Kinematics, UnreachableError
+from labrobfail_supervisor.execution.panda import HOME, tip_pose
 from labrobfail_supervisor.execution.stream import HORIZON_S, Path, Stream
 
 # Franka's modified Denavit-Hartenberg parameters: a, d, alpha in quarter turns.
@@ -29,6 +30,8 @@ def test_the_arm_has_the_pandas_published_kinematics(seed):
     pose = Kinematics().pose(joints)
     assert pose.position_m == pytest.approx(position_m, abs=1e-6)
     assert (pose.rotation * rotation.inv()).magnitude() < 1e-5
+    assert tip_pose(joints).position_m == pytest.approx(position_m, abs=1e-6)
+    assert (tip_pose(joints).rotation * rotation.inv()).magnitude() < 1e-5
 
 
 def test_inverse_kinematics_reaches_what_it_can_and_names_what_it_cannot():

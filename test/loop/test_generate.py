@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 import pytest
-from builders import json_lines, labrobfail
+from builders import in_this_process, json_lines, labrobfail
 from rosbags.highlevel import AnyReader
 
 from labrobfail_supervisor.core.errors import InputError
@@ -34,10 +34,6 @@ def lines(path):
 
 def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
-
-
-def here(work, jobs):
-    yield from map(work, jobs)
 
 
 def recipe(**changes):
@@ -125,7 +121,7 @@ def test_after_a_kill_it_resumes_to_the_same_bytes_and_leaves_no_worker(made, tm
     while not record.exists() and first.poll() is None and time.monotonic() < deadline_s:
         time.sleep(0.02)
     with pytest.raises(InputError, match="another `generate` is writing"):
-        generate(recipe(), tmp_path, here)
+        generate(recipe(), tmp_path, in_this_process)
     first.kill()
     first.wait()
     written_ns = record.stat().st_mtime_ns
@@ -156,13 +152,13 @@ def test_a_full_disk_is_a_clear_error_and_nothing_half_written_stays(tmp_path):
 
 
 def test_it_grows_mends_a_damaged_episode_and_refuses_another_recipe(tmp_path):
-    assert generate(recipe(episodes=1), tmp_path, here)["failures"] == 0
-    assert generate(recipe(), tmp_path, here)["episodes"] == 2
+    assert generate(recipe(episodes=1), tmp_path, in_this_process)["failures"] == 0
+    assert generate(recipe(), tmp_path, in_this_process)["episodes"] == 2
     whole = contents(tmp_path)
     (tmp_path / "episodes/000001/000001.mcap").write_bytes(b"cut short")
-    generate(recipe(), tmp_path, here)
+    generate(recipe(), tmp_path, in_this_process)
     with pytest.raises(InputError, match="seed 0, not 1"):
-        generate(recipe(seed=1), tmp_path, here)
+        generate(recipe(seed=1), tmp_path, in_this_process)
 
     def interrupted(work, jobs):
         raise KeyboardInterrupt
@@ -171,7 +167,7 @@ def test_it_grows_mends_a_damaged_episode_and_refuses_another_recipe(tmp_path):
         generate(recipe(episodes=4000), tmp_path, interrupted)
     generate(recipe(), tmp_path, interrupted)
     with pytest.raises(InputError, match="holds other files"):
-        generate(recipe(), tmp_path / "keyframes", here)
+        generate(recipe(), tmp_path / "keyframes", in_this_process)
     assert contents(tmp_path) == whole
 
 
@@ -184,7 +180,7 @@ def test_an_unstable_episode_is_dropped_counted_and_drawn_again(tmp_path, monkey
         return benches[-1]
 
     monkeypatch.setattr(pair, "Bench", unstable_the_second_time)
-    summary = generate(recipe(), tmp_path, here)
+    summary = generate(recipe(), tmp_path, in_this_process)
     [dropped] = lines(tmp_path / "dropped.jsonl")
     assert (summary["episodes"], summary["dropped"], dropped["why"]) == (2, 1, "unstable")
     assert dropped["seed"] not in [row["seed"] for row in lines(tmp_path / "index.jsonl")]
@@ -192,7 +188,7 @@ def test_an_unstable_episode_is_dropped_counted_and_drawn_again(tmp_path, monkey
 
 def test_a_grid_too_tall_for_a_jpeg_has_smaller_tiles(tmp_path, monkeypatch):
     monkeypatch.setattr("labrobfail_supervisor.loop.generation.film.TALLEST_JPEG_PX", 300)
-    generate(recipe(episodes=1), tmp_path, here)
+    generate(recipe(episodes=1), tmp_path, in_this_process)
     assert cv2.imread(tmp_path / "keyframes/000000.jpg").shape == (300, 300, 3)
 
 
@@ -200,7 +196,7 @@ def test_an_impossible_pose_is_never_labelled(tmp_path):
     far = load_scenario("pick_flask").model_dump(exclude_unset=True)
     far["labware"]["flask"]["position_m"] = (1.5, 0.0)
     with pytest.raises(InputError, match=r"every episode was dropped.*outside the workspace"):
-        generate(recipe(scenarios=[far]), tmp_path, here)
+        generate(recipe(scenarios=[far]), tmp_path, in_this_process)
     assert {row["why"] for row in lines(tmp_path / "dropped.jsonl")} == {"impossible_pose"}
     assert not (tmp_path / "index.jsonl").exists()
 

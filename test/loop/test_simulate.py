@@ -25,12 +25,14 @@ def test_a_clean_pour_is_left_alone():
 @pytest.mark.parametrize(
     ("scenario", "fault"),
     [
-        ("pick_place", "grasp_target_misalignment"),
         ("pick_place", "target_positioning_deviation"),
         ("pour", "operation_position_error"),
+        ("pick_tube", "pose_control_error"),
+        ("pick_tube", "protocol_violation"),
+        ("open_drawer", "gripper_control_failure"),
     ],
 )
-def test_a_miss_is_named_and_corrected_before_it_happens(scenario, fault):
+def test_a_failure_is_named_and_corrected_before_it_does_harm(scenario, fault):
     summary = supervised(scenario, fault)
     assert (summary["success"], summary["spilled_ml"]) == (True, 0)
     assert [verdict["type"] for verdict in summary["verdicts"]] == [fault]

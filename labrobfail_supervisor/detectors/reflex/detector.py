@@ -1,112 +1,138 @@
-"""From what the network reads off the pictures to a verdict."""
+"""From what the network finds in the pictures to a verdict."""
 
-from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from labrobfail_supervisor.core.protocol import Step
+from labrobfail_supervisor.core import aims
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
-from labrobfail_supervisor.detectors.grip import GripHistory, loss_severity
-from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
-from labrobfail_supervisor.detectors.reflex.model import SHIPPED, SKILLS, Reading, ReflexModel
+from labrobfail_supervisor.core.verdict import Action, State, Verdict, unknown
+from labrobfail_supervisor.detectors.grip import loss_severity
+from labrobfail_supervisor.detectors.interface import (
+    Account,
+    Cadence,
+    Detector,
+    DetectorConfig,
+    Observation,
+)
+from labrobfail_supervisor.detectors.reflex.checks import suspicions
+from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
+from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
+from labrobfail_supervisor.detectors.reflex.follower import Follower
+from labrobfail_supervisor.detectors.reflex.format1.detector import Format1Reflex
+from labrobfail_supervisor.detectors.reflex.hindsight import account_of
+from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, SHIPPED, VIEWS, Card, Finder
+from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.detectors.reflex.script import write_script
+from labrobfail_supervisor.execution.skills import SKILLS
+from labrobfail_supervisor.files import read_document
 
-
-@dataclass(frozen=True)
-class _Aim:
-    failure_type: FailureType
-    tolerance_m: float
-    words: str
-
-
-# Each tolerance is about two thirds of the offset at which the step fails on the bench.
-_AIMS = {
-    "pick": _Aim(FailureType.GRASP_TARGET_MISALIGNMENT, 0.012, "the fingers would miss {object}"),
-    "place": _Aim(FailureType.TARGET_POSITIONING_DEVIATION, 0.013, "{object} would miss {target}"),
-    "pour": _Aim(FailureType.OPERATION_POSITION_ERROR, 0.018, "the pour would miss {target}"),
-}
+STRANGE_S = 1.1
+"""A view may be blocked by the arm for this long."""
+UNSEEN_S = 10.0
 
 
 class ReflexConfig(DetectorConfig):
     confirmations: int = Field(default=3, ge=1, le=30)
     model: Path | None = None
 
-    def build(self) -> "Reflex":
-        return Reflex(ReflexModel(self.model or SHIPPED))
+    def build(self) -> Detector:
+        folder = self.model or SHIPPED
+        card = read_document(Card, folder / CARD)
+        if card.format == 1:
+            return Format1Reflex(card, folder / NETWORK)
+        return Reflex(Finder(folder / NETWORK))
 
 
 class Reflex:
     cadence: Cadence = "frames"
 
-    def __init__(self, model: ReflexModel) -> None:
-        self._model = model
-        self._grip = GripHistory()
-        self._inspection_id = ""
-        self._shifts_m: deque[NDArray[np.float32]] = deque(maxlen=16)
+    def __init__(self, finder: Finder) -> None:
+        self._finder = finder
+        self._follower: Follower | None = None
+        self._protocol: Protocol | None = None
+        self._run_id = self._inspected = ""
 
     def judge(self, observation: Observation) -> Verdict:
-        views, frames = self._model.card.views, observation.frames.frames
-        if missing := [view for view in views if view not in frames]:
-            return unknown(f"it needs the views {', '.join(views)}; missing: {', '.join(missing)}")
-        event, protocol = observation.event, observation.protocol
+        frames, protocol = observation.frames.frames, observation.protocol
+        if missing := [view for view in VIEWS if view not in frames]:
+            return unknown(f"it needs the views {', '.join(VIEWS)}; missing: {', '.join(missing)}")
         if protocol is None:
             return unknown("it needs the protocol, to know what is on the bench")
-        if not self._model.card.knows(protocol):
-            return unknown(
-                "the protocol's labware is not of the kinds, number and sizes that it knows"
-            )
-        reading = self._model.read({view: frames[view].pixels for view in views})
-        if strange := [view for view, p in zip(views, reading.familiar, strict=True) if p < 0.5]:
-            return unknown(f"the {' and '.join(strange)} view is unlike any that it knows")
+        try:
+            follower = self._following(protocol, observation)
+        except InputError as error:
+            return unknown(f"it cannot follow this protocol: {error}")
+        follower.add(self._finder.find({view: frames[view].pixels for view in VIEWS}), observation)
+        ages_s = observation.frames.captured_s - follower.survey.recognised_s
+        if strange := [
+            view for view, age_s in zip(VIEWS, ages_s, strict=True) if age_s > STRANGE_S
+        ]:
+            return unknown(f"the {' and '.join(strange)} view does not show the protocol's bench")
+        stretch = follower.current()
+        if harm := _harm(follower, observation):
+            return harm
+        if stretch and (found := self._standing(stretch, observation)):
+            return found.verdict()
+        doubt = _doubt(protocol, stretch, observation) if observation.inspection_id else ""
+        return unknown(doubt) if doubt else Verdict(State.OK)
 
-        lost = self._grip.judge(observation, reading.held >= 0.5, "the cameras do not see it there")
-        if lost and (lost.severity is not Severity.RECOVERABLE or reading.toppled < 0.5):
-            return replace(lost, score=1 - reading.held)
-        if reading.toppled >= 0.5:
-            return self._toppled(observation, reading)
-        step = protocol.step(event.step_id) if event else None
-        if observation.inspection_id and step and step.skill in _AIMS:
-            return self._judge_aim(observation.inspection_id, step, reading)
-        if observation.inspection_id and step and step.irreversible:
-            return unknown(f"it does not know the skill '{step.skill}'")
-        return Verdict(
-            State.OK, max(reading.toppled, 1 - reading.held if event and event.holding else 0)
-        )
+    def account(self) -> Account:
+        return account_of(self._follower) if self._follower else Account(unknown("it saw nothing"))
 
-    def _toppled(self, observation: Observation, reading: Reading) -> Verdict:
-        # It cannot tell which vessel is down, so it assumes the worst.
-        names = observation.protocol.labware if observation.protocol else [""]
-        severity, stakes = max(
-            (loss_severity(observation, n) for n in names), key=lambda s: s[0].rank
-        )
-        reason = f"a vessel{stakes} lies on its side"
-        kind = FailureType.IMPROPER_HANDLING
-        return Verdict(State.FAILURE, reading.toppled, kind, severity, reason=reason)
+    def _following(self, protocol: Protocol, observation: Observation) -> Follower:
+        run_id = observation.event.run_id if observation.event else self._run_id
+        latest = self._follower and self._follower.latest
+        rewound = latest and observation.frames.captured_s < latest.time_s - 1
+        changed = protocol is not self._protocol and protocol != self._protocol
+        if self._follower is None or rewound or changed or run_id != self._run_id:
+            self._follower = Follower(write_script(protocol), observation)
+            self._protocol, self._run_id, self._inspected = protocol, run_id, ""
+        return self._follower
 
-    def _judge_aim(self, inspection_id: str, step: Step, reading: Reading) -> Verdict:
-        if inspection_id != self._inspection_id:
-            self._inspection_id = inspection_id
-            self._shifts_m.clear()
-        # The arm stands still, so averaging keeps a borderline case from flickering.
-        self._shifts_m.append(reading.shifts_m[SKILLS.index(step.skill)])
-        x_m, y_m = np.mean(self._shifts_m, axis=0).tolist()
-        aim, offset_m = _AIMS[step.skill], float(np.hypot(x_m, y_m))
-        score = offset_m**4 / (offset_m**4 + aim.tolerance_m**4)
-        extra = {"offset_m": f"{offset_m:.4f}"}
-        if offset_m <= aim.tolerance_m:
-            return Verdict(State.OK, score, extra=extra)
-        text = f"Shift the hand {x_m * 1000:+.0f} mm in x and {y_m * 1000:+.0f} mm in y."
-        words = aim.words.format(object=step.object, target=step.target)
-        return Verdict(
-            State.FAILURE,
-            score,
-            aim.failure_type,
-            Severity.RECOVERABLE,
-            reason=f"{words}: it is {offset_m * 1000:.0f} mm off",
-            remedy=Remedy(Action.SHIFT, (x_m, y_m, 0.0), text=text),
-            extra=extra,
-        )
+    def _standing(self, stretch: Stretch, observation: Observation) -> Suspicion | None:
+        step = stretch.meant.step
+        if observation.inspection_id:
+            self._inspected = step.id
+        acting = stretch.phases[-1] in (Phase.ACT, Phase.LEAVE)
+        for found in suspicions(stretch):
+            remedy = found.finding.remedy
+            of_aim = remedy and remedy.action in (Action.SHIFT, Action.ROTATE)
+            # An aim that has passed its inspection is not judged again once the step acts on it.
+            if not (of_aim and acting and self._inspected == step.id):
+                return found
+        return None
+
+
+def _harm(follower: Follower, observation: Observation) -> Verdict | None:
+    event, loss = observation.event, follower.loss
+    if loss and (follower.tracker or (event and event.holding)):
+        found = loss
+    elif (name := follower.fallen_now) and follower.latest:
+        finding = Finding(FailureType.IMPROPER_HANDLING, f"{name} lies on its side")
+        found = Suspicion(finding, follower.latest, Severity.CRITICAL, name)
+    else:
+        return None
+    severity, stakes = loss_severity(observation, found.labware)
+    return replace(found.verdict(), severity=severity, reason=found.finding.reason + stakes)
+
+
+def _doubt(protocol: Protocol, stretch: Stretch | None, observation: Observation) -> str:
+    """Why it cannot vouch for the final pose."""
+    step = protocol.step(observation.event.step_id) if observation.event else None
+    if step and step.skill not in SKILLS:
+        return f"it does not know the skill '{step.skill}'" if step.irreversible else ""
+    if not (step and stretch and step.skill in aims.MISS_OF_SKILL):
+        return ""
+    if (name := aims.aimed_at(step)) and stretch.moments[-1].unseen_s[name] > UNSEEN_S:
+        return f"it cannot see {name}"
+    return (
+        ""
+        if final_stand(stretch) or stretch.phases[-1] is not Phase.INSPECT
+        else "it cannot see the hand at rest"
+    )

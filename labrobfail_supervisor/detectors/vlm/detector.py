@@ -3,7 +3,8 @@
 import asyncio
 import base64
 import os
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
@@ -11,11 +12,15 @@ from pydantic import Field, field_validator
 from labrobfail_supervisor.core.buffer import Keyframe
 from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.verdict import Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
+from labrobfail_supervisor.detectors.vlm import narration
 from labrobfail_supervisor.detectors.vlm.grid import draw_grid
 from labrobfail_supervisor.detectors.vlm.prompt import describe_moment, describe_task
 from labrobfail_supervisor.detectors.vlm.reply import reply_schema, to_verdict
+
+T = TypeVar("T")
 
 
 class VlmConfig(DetectorConfig):
@@ -51,42 +56,62 @@ class Vlm:
         self._model = config.model
 
     def judge(self, observation: Observation) -> Verdict:
-        rows = [row for row in observation.keyframes if row.frames is not observation.frames]
-        rows.append(
-            Keyframe(observation.frames, observation.event.step_id if observation.event else "")
-        )
+        rows, protocol = _rows(observation), observation.protocol
+        targets = [*(step.id for step in protocol.steps), *protocol.labware] if protocol else []
+        texts = describe_task(protocol), describe_moment(observation, rows)
+        request = self._request(rows, texts, "verdict", reply_schema(len(rows), targets))
+        try:
+            return self._ask(request, lambda choice: to_verdict(choice, [r.frames for r in rows]))
+        except InputError as error:
+            return unknown(str(error))
+
+    def narrate(self, observation: Observation) -> tuple[Step, ...]:
+        """With no valid reply, it has named no action."""
+        if (protocol := observation.protocol) is None:
+            return ()
+        texts, schema = narration.describe_task(protocol), narration.schema(protocol)
+        request = self._request(_rows(observation), texts, "actions", schema)
+        try:
+            return self._ask(request | {"max_tokens": narration.MOST_TOKENS}, narration.to_steps)
+        except InputError:
+            return ()
+
+    def _ask(self, request: dict[str, Any], read: Callable[[Any], T]) -> T:
         config = self._config
         try:
-            exchange = self._exchange(self._request(observation, rows))
-            choices = asyncio.run(asyncio.wait_for(exchange, config.deadline_s))["choices"]
-            return to_verdict(choices[0], [row.frames for row in rows])
+            reply = asyncio.run(asyncio.wait_for(self._exchange(request), config.deadline_s))
+            return read(reply["choices"][0])
         except TimeoutError:
-            return unknown(f"no reply from {config.url} within {config.deadline_s:g} s")
+            problem = f"no reply from {config.url} within {config.deadline_s:g} s"
         except self._openai.APIStatusError as error:
             detail = error.body.get("message") if isinstance(error.body, dict) else error.body
             hint = f"; put the key in ${config.api_key_env}" if error.status_code == 401 else ""
-            return unknown(f"the server answered {error.status_code}: {detail!s:.300}{hint}")
+            problem = f"the server answered {error.status_code}: {detail!s:.300}{hint}"
         except self._openai.APIConnectionError:
-            return unknown(f"cannot reach a server at {config.url}")
-        except InputError as error:
-            return unknown(str(error))
+            problem = f"cannot reach a server at {config.url}"
+        except InputError:
+            raise
         except (AttributeError, LookupError, TypeError, ValueError) as error:
-            return unknown(f"{config.url} did not send a chat completion ({error!r:.120})")
+            problem = f"{config.url} did not send a chat completion ({error!r:.120})"
+        raise InputError(problem)
 
-    def _request(self, observation: Observation, rows: list[Keyframe]) -> dict[str, Any]:
-        protocol = observation.protocol
-        targets = [*(step.id for step in protocol.steps), *protocol.labware] if protocol else []
+    def _request(
+        self, rows: list[Keyframe], texts: tuple[str, str], name: str, schema: dict[str, Any]
+    ) -> dict[str, Any]:
+        """The `texts` go before and after the picture."""
         grid = encode_jpeg(draw_grid([row.frames for row in rows], self._config.tile_px))
         data_url = "data:image/jpeg;base64," + base64.b64encode(grid).decode()
         content = [
-            {"type": "text", "text": describe_task(protocol)},
+            {"type": "text", "text": texts[0]},
             {"type": "image_url", "image_url": {"url": data_url}},
-            {"type": "text", "text": describe_moment(observation, rows)},
+            {"type": "text", "text": texts[1]},
         ]
-        schema = {"name": "verdict", "schema": reply_schema(len(rows), targets)}
         return {
             "messages": [{"role": "user", "content": content}],
-            "response_format": {"type": "json_schema", "json_schema": schema},
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": name, "schema": schema},
+            },
             "temperature": 0.0,
             "max_tokens": self._config.max_tokens,
             "logprobs": True,
@@ -103,3 +128,10 @@ class Vlm:
             self._model = self._model or (await client.models.list()).data[0].id
             completions = client.chat.completions.with_raw_response
             return (await completions.create(model=self._model, **request)).http_response.json()
+
+
+def _rows(observation: Observation) -> list[Keyframe]:
+    """The keyframes, and now."""
+    rows = [row for row in observation.keyframes if row.frames is not observation.frames]
+    step_id = observation.event.step_id if observation.event else ""
+    return [*rows, Keyframe(observation.frames, step_id)]

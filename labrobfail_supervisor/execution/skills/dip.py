@@ -7,8 +7,8 @@ from labrobfail_supervisor.core.shapes import SHAFT_M, hollow
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
 from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.kinematics import UP, Pose
 from labrobfail_supervisor.execution.moves import Look, Move, Reach
+from labrobfail_supervisor.execution.pose import UP, Pose
 
 ABOVE_FLOOR_M = 0.008
 HOVER_M = 0.015

@@ -6,8 +6,8 @@ from labrobfail_supervisor.core.shapes import mouth_radius_m
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
 from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.kinematics import UP, Pose
 from labrobfail_supervisor.execution.moves import Look, Move, Reach, Trace
+from labrobfail_supervisor.execution.pose import UP, Pose
 from labrobfail_supervisor.execution.skills.dip import Dip
 
 RADIUS_M = 0.012

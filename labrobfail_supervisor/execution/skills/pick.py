@@ -7,8 +7,8 @@ from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
 from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.kinematics import UP
 from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.pose import UP
 
 OFF_SHELF_M = 0.012
 

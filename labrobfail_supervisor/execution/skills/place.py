@@ -8,8 +8,9 @@ from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
 from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.panda import OPEN_M
+from labrobfail_supervisor.execution.pose import UP, Array
 
 HOVER_M = 0.015
 _WITH_HOLES = (Kind.RACK, Kind.STAND)

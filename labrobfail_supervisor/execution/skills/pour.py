@@ -9,8 +9,8 @@ from labrobfail_supervisor.core.shapes import grip_height_m, hollow, mouth_radiu
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
 from labrobfail_supervisor.execution.belief import CLEARANCE_M, Belief
-from labrobfail_supervisor.execution.kinematics import UP, Pose
 from labrobfail_supervisor.execution.moves import Look, Move, Reach, Tilt
+from labrobfail_supervisor.execution.pose import UP, Pose
 
 PAST_EMPTY_RAD = np.radians(8)
 PALM_HALF_WIDTH_M = 0.057

@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.core.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.detectors.vlm.grid import draw_grid
-from labrobfail_supervisor.execution.kinematics import HOME, JOINT_NAMES
+from labrobfail_supervisor.execution.panda import HOME, JOINT_NAMES
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.loop.episode import START_NS
 from labrobfail_supervisor.loop.generation.keyframes import Keyframe, choose_keyframes

@@ -1,7 +1,7 @@
 """Making the pairs that a data set lacks, and then its index, questions and card."""
 
 import json
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,8 @@ from typing import Any
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.files import atomic_file, write_atomically
 from labrobfail_supervisor.loop.generation.card import Counts, write_card
-from labrobfail_supervisor.loop.generation.pair import Pair, make_pair
-from labrobfail_supervisor.loop.generation.plan import Job, Plan, Recipe
+from labrobfail_supervisor.loop.generation.pair import make_pair
+from labrobfail_supervisor.loop.generation.plan import Plan, Recipe
 from labrobfail_supervisor.loop.generation.questions import conversations
 from labrobfail_supervisor.loop.generation.sheets import Sheets
 from labrobfail_supervisor.loop.generation.store import (
@@ -21,28 +21,29 @@ from labrobfail_supervisor.loop.generation.store import (
     Store,
     open_store,
 )
-
-Runner = Callable[[Callable[[Job], Pair], Iterable[Job]], Generator[Pair, None, None]]
+from labrobfail_supervisor.loop.workers import Runner
 
 
 def generate(
     recipe: Recipe,
     folder: Path,
     run: Runner,
-    progress: Callable[[int], None] = lambda episodes: None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, Any]:
     """`progress` is told how many episodes are done. Running it again goes on where it ended."""
     plan = Plan(recipe)
     try:
         with open_store(folder, recipe) as store:
             missing = store.missing()
-            progress(done := min(2 * (recipe.pairs - len(missing)), recipe.episodes))
+            progress(
+                done := min(2 * (recipe.pairs - len(missing)), recipe.episodes), recipe.episodes
+            )
             if missing:
                 store.unpublish()
                 with closing(run(make_pair, map(plan.job, missing))) as pairs:
                     for pair in pairs:
                         store.add(pair)
-                        progress(done := done + pair.wanted)
+                        progress(done := done + pair.wanted, recipe.episodes)
             return _publish(store, recipe)
     except OSError as error:
         raise InputError(

@@ -1,8 +1,6 @@
 """A data set's folder. A pair counts only once its record is written, which is done last."""
 
-import fcntl
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.files import read_document, write_atomically
+from labrobfail_supervisor.files import read_document, sole_writer, write_atomically
 from labrobfail_supervisor.loop.generation.film import Row
 from labrobfail_supervisor.loop.generation.pair import Pair
 from labrobfail_supervisor.loop.generation.plan import Recipe
@@ -78,20 +76,10 @@ class Store:
 @contextmanager
 def open_store(folder: Path, recipe: Recipe) -> Iterator[Store]:
     """Start a data set, or go on with one that has the same recipe but for its length."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, not a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another `generate` is writing to {folder}") from None
+    with sole_writer(folder, "generate"):
         _require_same(folder, recipe)
         write_atomically(folder / RECIPE, _stored(recipe))
         yield Store(folder, recipe)
-    finally:
-        os.close(lock)
 
 
 def _stored(recipe: Recipe) -> bytes:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from labrobfail_supervisor.core.aims import MISS_OF_SKILL, SKILLS_BY_MISS
 from labrobfail_supervisor.core.fixtures import HANDLE_RADIUS_M
 from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.protocol import Protocol, Step
@@ -15,7 +16,6 @@ from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.conduct import Conduct
-from labrobfail_supervisor.execution.kinematics import OPEN_M, UP, Array, Pose
 from labrobfail_supervisor.execution.moves import (
     Fingers,
     Grip,
@@ -23,10 +23,12 @@ from labrobfail_supervisor.execution.moves import (
     Reach,
     Tilt,
     Trace,
+    displaced,
     final_pose,
 )
+from labrobfail_supervisor.execution.panda import OPEN_M
+from labrobfail_supervisor.execution.pose import UP, Array, Pose
 from labrobfail_supervisor.execution.skills.furniture import AROUND_HANDLE_M
-from labrobfail_supervisor.sim.aims import MISS_OF_SKILL, SKILLS_BY_MISS
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site, at_skills
 
 TRANSLATION_SIGMA_M, LONGEST_M = 0.026, 0.07
@@ -36,15 +38,6 @@ _BY_HANDLE = ("open", "close")
 
 Change = Callable[[list[Move], int, Pose], Move | None]
 """From a step's keyframes, the index of the next and the hand's pose, to what is done instead."""
-
-
-def displaced(move: Move, offset_m: Array, turn: Rotation | None = None) -> Move:
-    match move:
-        case Reach():
-            return replace(move, pose=move.pose.moved(offset_m, turn))
-        case Trace() | Tilt():
-            return replace(move, poses=[pose.moved(offset_m, turn) for pose in move.poses])
-    return move
 
 
 class Unsteady(Conduct):

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from labrobfail_supervisor.core.aims import MISS_OF_SKILL, aimed_at
 from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.sim.aims import MISS_OF_SKILL, aimed_at
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
 from labrobfail_supervisor.sim.layout import Plan, root_of
 

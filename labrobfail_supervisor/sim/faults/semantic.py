@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 
+from labrobfail_supervisor.core.aims import aimed_at, aimed_role
 from labrobfail_supervisor.core.labware import CONTAINERS, FURNITURE, TOOLS
 from labrobfail_supervisor.core.ledger import HAND, SETTING_DOWN, TAKING, Ledger
 from labrobfail_supervisor.core.protocol import Protocol, Step
@@ -13,7 +14,6 @@ from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.grasps import can_grip
-from labrobfail_supervisor.sim.aims import aimed_at, aimed_role
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
 
 _TIDYING = ("close", "cap")

@@ -1,29 +1,11 @@
-"""A deviation that the simulator's state shows, and the words of its correction."""
-
-from dataclasses import dataclass
+"""Corrections with the sentences that people are shown."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.core.verdict import ZERO, Action, Remedy, Vector
 
-
-@dataclass(frozen=True)
-class Finding:
-    """`remedy` is what would put it right if it were applied now, where anything would.
-    `advice` is what to tell the arm where nothing in the action dictionary would.
-
-    `due_step_id` is the step that should have begun, if another did. `since_s` is how long it
-    had lasted before it was sure.
-    """
-
-    failure_type: FailureType
-    reason: str
-    remedy: Remedy | None = None
-    due_step_id: str = ""
-    since_s: float = 0.0
-    advice: str = "Stop, and call a person."
+CALL_A_PERSON = "Stop, and call a person."
 
 
 def move_by(translation_m: ArrayLike, rotation_rad: ArrayLike = ZERO) -> Remedy:
@@ -35,6 +17,25 @@ def move_by(translation_m: ArrayLike, rotation_rad: ArrayLike = ZERO) -> Remedy:
     text = f"Rotate the hand {_parts(np.degrees(turn), '{:+.0f} degrees about {}')}"
     text += f", and shift it {millimetres}." if millimetres else "."
     return Remedy(Action.ROTATE, shift, turn, text=text)
+
+
+def take_instead(name: str, other: str, taking: bool) -> Remedy:
+    if taking:
+        return Remedy(Action.PICK_OBJECT, target=name, text=f"Leave {other} and pick {name}.")
+    return Remedy(Action.REDO_STEP, text=f"Leave {other} and redo the step at {name}.")
+
+
+def go_back_to(step_id: str) -> Remedy:
+    return Remedy(Action.GO_TO_STEP, target=step_id, text=f"Go back and do {step_id} first.")
+
+
+def close_on(name: str, taking: bool) -> Remedy:
+    text = f"Open the gripper, and close it fully on {name}."
+    return Remedy(Action.REGRASP if taking else Action.REDO_STEP, text=text)
+
+
+def finish_motion(short_m: float) -> Remedy:
+    return Remedy(Action.FINISH_MOTION, text=f"Finish the motion: {short_m * 1000:.0f} mm more.")
 
 
 def _rounded(vector: ArrayLike) -> Vector:

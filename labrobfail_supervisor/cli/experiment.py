@@ -1,0 +1,97 @@
+"""`labrobfail experiment`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmModel
+from labrobfail_supervisor.cli.generate import SPLIT_HELP, Scenarios, Strength
+from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress, runner
+from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
+from labrobfail_supervisor.core.schema import validate
+
+USUAL_LATENCY_S = 0.02
+
+
+def experiment(
+    episodes: Annotated[int, typer.Option(min=1, help="Each is run under all five arms.")] = 100,
+    seed: Annotated[int, typer.Option(help="Two seeds share no episode.")] = 0,
+    scenario: Scenarios = None,
+    policy: Annotated[
+        str, typer.Option(help="In place of the skills: cloned, a folder, module:Class or a URL.")
+    ] = "",
+    detector: Annotated[str, typer.Option(help=f"Beside rules: {DETECTOR_HELP}")] = "reflex",
+    vlm_model: VlmModel = "",
+    fault_rate: Annotated[
+        float | None, typer.Option(help="The share with a fault: 0.5, or 0 with a policy.")
+    ] = None,
+    latency: Annotated[
+        list[float] | None,
+        typer.Option(help="Seconds a verdict takes; repeat it to sweep. 0.02, or as a VLM takes."),
+    ] = None,
+    split: Annotated[str, typer.Option(help=SPLIT_HELP)] = "seen",
+    strength: Strength = 1.0,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder; by default one under out/ for these settings.")
+    ] = None,
+    workers: Workers = None,
+    ray_address: RayAddress = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure success and hazards with and without supervision. Run it again to resume.
+
+    Example: labrobfail experiment --episodes 100 --seed 1
+    """
+    from labrobfail_supervisor.detectors.reflex.model import SHIPPED
+    from labrobfail_supervisor.evaluation.choice import choose_detector
+    from labrobfail_supervisor.evaluation.experiment import run as running
+    from labrobfail_supervisor.evaluation.experiment.cases import Settings
+    from labrobfail_supervisor.evaluation.pages import worded
+    from labrobfail_supervisor.execution.planner import rehearsed
+    from labrobfail_supervisor.execution.policy.cloned import Cloned
+    from labrobfail_supervisor.execution.policy.interface import load_policy, weights_of
+    from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+
+    detectors, policy = choose_detector(detector, vlm_model), "" if policy == "scripted" else policy
+    chosen = [rehearsed(load_scenario(name)) for name in scenario or ()]
+    config = detectors.reflex or detectors.taught
+    files = (
+        sorted(path for path in (config.model or SHIPPED).iterdir() if path.is_file())
+        if config
+        else []
+    )
+    if policy:
+        load_policy(policy)
+        if weights := weights_of(policy):
+            files.append(weights)
+            chosen = chosen or [load_scenario(Cloned(weights).scenario)]
+    usual = (None if detectors.vlm else USUAL_LATENCY_S,)
+    given = {
+        "seed": seed,
+        "split": split,
+        "strength": strength,
+        "fault_rate": (0.0 if policy else 0.5) if fault_rate is None else fault_rate,
+        "detectors": detectors,
+        "latencies_s": latency or usual,
+        "policy": policy,
+        "fingerprint": running.fingerprint(files),
+        "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
+    }
+    settings = validate(Settings, given, "experiment")
+    folder = out.expanduser() if out else Path("out", running.folder_name(settings))
+    with episode_progress() as show:
+        report = running.run_experiment(
+            settings, episodes, folder, runner(workers, ray_address), show
+        )
+    if as_json:
+        print_json(report)
+        return
+    results.print(f"{'':16}{'success, %':32}{'over unsupervised':34}hazards, %")
+    sweep = {f"latency {run['latency_s']} s": run for run in report["latency_sweep"][1:]}
+    for name, arm in (report["arms"] | sweep).items():
+        success, gain, hazards = (
+            arm["figures"][key] for key in ("success_rate", "gain", "hazard_rate")
+        )
+        results.print(f"{name:16}{worded(success):32}{worded(gain, sign='+'):34}{worded(hazards)}")
+    results.print(f"The report is {folder / 'report.html'}")

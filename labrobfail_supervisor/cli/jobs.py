@@ -1,0 +1,48 @@
+"""What the commands that do long work share: where it runs, and showing how far it is."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Annotated
+
+import typer
+from rich.progress import MofNCompleteColumn, Progress
+
+from labrobfail_supervisor.cli.terminal import messages
+from labrobfail_supervisor.loop.workers import Runner, in_processes, on_ray
+
+Workers = Annotated[int | None, typer.Option(min=1, help="By default, one a core.")]
+RayAddress = Annotated[str | None, typer.Option(help="Use this Ray cluster instead.")]
+LOG_PERIOD_S = 30
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def runner(workers: int | None, ray_address: str | None = None) -> Runner:
+    """From here on, SIGTERM ends the work as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if ray_address:
+        return partial(on_ray, address=ray_address)
+    return partial(in_processes, workers=workers or cores())
+
+
+@contextmanager
+def episode_progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and a line now and then in a log."""
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=messages, disable=not messages.is_terminal) as bar:
+        task, logged_s = bar.add_task("episodes", total=None), time.monotonic()
+
+        def show(done: int, total: int) -> None:
+            nonlocal logged_s
+            bar.update(task, completed=done, total=total)
+            if bar.disable and time.monotonic() - logged_s > LOG_PERIOD_S:
+                logged_s = time.monotonic()
+                messages.print(f"{done} of {total} episodes")
+
+        yield show

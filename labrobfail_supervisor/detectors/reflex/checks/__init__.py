@@ -1,0 +1,23 @@
+"""What can be wrong with an attempt at a step. Each check gives the first thing that it finds."""
+
+from labrobfail_supervisor.detectors.reflex.checks import aim, grip, handling, order, stall
+from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
+from labrobfail_supervisor.detectors.reflex.moments import Stretch
+
+_CHECKS = (
+    order.out_of_order,
+    aim.off_aim,
+    grip.not_taken,
+    grip.handle_not_held,
+    stall.stalled,
+    handling.tilted,
+    handling.jerked,
+    handling.over_heat,
+    handling.too_hard,
+)
+
+
+def suspicions(stretch: Stretch) -> list[Suspicion]:
+    """The earliest first."""
+    found = (suspicion for check in _CHECKS if (suspicion := check(stretch)))
+    return sorted(found, key=lambda suspicion: suspicion.onset.time_s)

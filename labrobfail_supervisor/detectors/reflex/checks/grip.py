@@ -1,0 +1,67 @@
+"""Fingers that do not close, close on nothing, or lose what they hold."""
+
+import numpy as np
+
+from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.fixtures import HANDLE_RADIUS_M
+from labrobfail_supervisor.core.ledger import TAKING
+from labrobfail_supervisor.core.shapes import grip_radius_m
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.wording import close_on
+from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
+from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
+from labrobfail_supervisor.detectors.reflex.moments import Moment, Stretch
+from labrobfail_supervisor.execution.grasps import STANDOFF_M
+
+LOOSE_M = 0.004
+
+
+def slipped(recent: list[Moment]) -> Suspicion | None:
+    """It was held, and the fingers have since closed further instead of opening."""
+    if len(recent) < 3 or [moment.gripping for moment in recent[-3:]] != [True, True, False]:
+        return None
+    if recent[-1].finger_m > recent[-3].finger_m - 0.002:
+        return None
+    name = recent[-2].held
+    finding = Finding(FailureType.OBJECT_SLIPPAGE, f"{name} has slipped out of the hand")
+    return Suspicion(finding, recent[-2], Severity.CRITICAL, name)
+
+
+def not_taken(stretch: Stretch) -> Suspicion | None:
+    step, leaving = stretch.meant.step, stretch.during(Phase.LEAVE)
+    if step.skill not in TAKING or len(leaving) < 2:
+        return None
+    if sum(stretch.moments[frame].gripping for frame in leaving) > (len(leaving) > 2):
+        return None
+    finger_m = float(np.median(stretch.fingers_m[leaving]))
+    radius_m = grip_radius_m(stretch.part.belief.protocol.labware[step.object])
+    if finger_m > radius_m + LOOSE_M:
+        kind = FailureType.GRIPPER_CONTROL_FAILURE
+        reason = f"the fingers stayed {2000 * finger_m:.0f} mm apart around {step.object}"
+    elif finger_m < radius_m - LOOSE_M / 2 and not any(m.gripping for m in stretch.moments):
+        kind, reason = FailureType.GRASP_TARGET_MISALIGNMENT, f"the fingers missed {step.object}"
+    else:
+        return None
+    return Suspicion(
+        Finding(kind, reason, close_on(step.object, True)), stretch.moments[leaving[0]]
+    )
+
+
+def handle_not_held(stretch: Stretch) -> Suspicion | None:
+    """The hand has gone in to a handle, and moves on with its fingers apart."""
+    step = stretch.meant.step
+    if step.skill not in ("open", "close") or not (stand := final_stand(stretch)):
+        return None
+    handle_m = stand.tip_m + STANDOFF_M * stand.axes[:, 2]
+    gaps_m = np.linalg.norm(stretch.tips_m[stand.last :] - handle_m, axis=1)
+    at_handle = stand.last + np.flatnonzero(gaps_m < 0.01)
+    if not len(at_handle) or gaps_m[-1] < 0.015 or len(stretch.moments) - at_handle[-1] < 3:
+        return None
+    finger_m = float(np.median(stretch.fingers_m[at_handle[-1] : at_handle[-1] + 3]))
+    if finger_m < HANDLE_RADIUS_M + LOOSE_M:
+        return None
+    name = f"the handle of {step.target}"
+    reason = f"the fingers stayed {2000 * finger_m:.0f} mm apart around {name}"
+    finding = Finding(FailureType.GRIPPER_CONTROL_FAILURE, reason, close_on(name, False))
+    return Suspicion(finding, stretch.moments[max(at_handle[-1] - 1, 0)])

@@ -1,0 +1,108 @@
+"""A vessel that is carried tilted, too fast or over heat, and mixing that is too hard."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.labware import CONTAINERS, Kind
+from labrobfail_supervisor.core.ledger import Ledger
+from labrobfail_supervisor.core.shapes import grip_height_m
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
+from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
+from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.execution.pose import UP
+
+TILT_RAD = 0.52
+JERK_M_S, JERK_OVER_S = 0.34, 0.19
+_KIND = FailureType.IMPROPER_HANDLING
+
+
+def _carrying(stretch: Stretch) -> NDArray[np.intp]:
+    """The moments in which a vessel is surely on its way to the step's final pose."""
+    part = stretch.meant
+    if part.belief.kind_of(part.belief.holding) not in CONTAINERS:
+        return np.empty(0, np.intp)
+    count = stretch.during(Phase.INSPECT, Phase.ACT).min(initial=len(stretch.moments))
+    return np.flatnonzero([m.gripping and m.doubt_m < 0.008 for m in stretch.moments[:count]])
+
+
+def _carry_on(reason: str, advice: str) -> Finding:
+    """The carry is broken off, and made again as the skill has it."""
+    return Finding(_KIND, reason, Remedy(Action.FINISH_MOTION, text=advice), advice=advice)
+
+
+def tilted(stretch: Stretch) -> Suspicion | None:
+    frames, belief = _carrying(stretch), stretch.meant.belief
+    if not len(frames) or belief.grasped_at is None:
+        return None
+    uprights = stretch.axes[frames, 2] @ belief.grasped_at.rotation.inv().apply(UP)
+    leaning = frames[uprights < np.cos(TILT_RAD)]
+    if len(leaning) < 2 - stretch.exact:
+        return None
+    name, tilt_rad = belief.holding, float(np.arccos(uprights.min()))
+    finding = _carry_on(f"{name} is carried tilted", f"Hold {name} upright.")
+    return Suspicion(finding, stretch.moments[leaning[0]], labware=name, size=tilt_rad)
+
+
+def jerked(stretch: Stretch) -> Suspicion | None:
+    frames, name = _carrying(stretch), stretch.meant.belief.holding
+    times_s, tips_m = stretch.times_s[frames], stretch.tips_m[frames, :2]
+    later = np.searchsorted(times_s, times_s + JERK_OVER_S)
+    starts = np.flatnonzero(later < len(frames))
+    ways_m = np.linalg.norm(tips_m[later[starts]] - tips_m[starts], axis=1)
+    fast = starts[ways_m > JERK_M_S * (times_s[later[starts]] - times_s[starts])]
+    if not len(fast):
+        return None
+    finding = Finding(_KIND, f"{name} is carried so fast that it sloshes", advice="Slow down.")
+    return Suspicion(finding, stretch.moments[frames[later[fast[0]]]], Severity.MINOR, name)
+
+
+def over_heat(stretch: Stretch) -> Suspicion | None:
+    part, frames = stretch.meant, _carrying(stretch)
+    belief, name = part.belief, part.belief.holding
+    plates = [n for n, item in belief.protocol.labware.items() if item.kind is Kind.HOTPLATE]
+    if not (len(frames) and plates and part.final):
+        return None
+    tips_m = stretch.tips_m[frames]
+    heights_m = tips_m[:, 2] - grip_height_m(belief.protocol.labware[name])
+    low = heights_m < belief.carry_height_m(name) - 0.02
+    low &= np.hypot(*(tips_m - part.final.position_m)[:, :2].T) > 0.08
+    for plate in Ledger(belief.protocol, part.index).turned.intersection(plates) - {
+        part.step.target
+    }:
+        near = np.hypot(*(tips_m - belief.where_m(plate))[:, :2].T) < 0.075
+        if (low & near).sum() >= 2 - stretch.exact:
+            finding = _carry_on(
+                f"{name} is carried low over heat", f"Lift {name} clear of the hotplate."
+            )
+            frame = frames[low & near][heights_m[low & near].argmin()]
+            return Suspicion(finding, stretch.moments[frame], labware=name)
+    return None
+
+
+def too_hard(stretch: Stretch) -> Suspicion | None:
+    """Between frames the hand goes further round than the step's rate allows."""
+    step = stretch.meant.step
+    if step.skill not in ("stir", "shake") or not (stand := final_stand(stretch)):
+        return None
+    frames = stand.last + np.flatnonzero(stretch.sure[stand.last :])
+    spokes_m = (stretch.tips_m[frames, :2] - stand.tip_m[:2]) @ [1, 1j]
+    wide = (np.abs(spokes_m) > 0.005) & (np.abs(spokes_m) < 0.02)
+    pairs = np.flatnonzero(wide[:-1] & wide[1:])
+    due_rad = 2 * np.pi * step.rate_hz * np.diff(stretch.times_s[frames])[pairs]
+    ahead_rad = np.angle(spokes_m[pairs + 1] / spokes_m[pairs] * np.exp(-1j * due_rad))
+    odd = np.abs(ahead_rad) > 0.9
+    if odd.sum() < 3 or odd.mean() < 0.7 or any(m.paused for m in stretch.moments[stand.last :]):
+        return None
+    stirring, advice = step.skill == "stir", f"Slow down to {step.rate_hz:g} turns a second."
+    name = step.target if stirring else step.object
+    finding = Finding(
+        FailureType.PROTOCOL_VIOLATION if stirring else _KIND,
+        f"{name} is {'stirred' if stirring else 'shaken'} too hard",
+        Remedy(Action.REDO_STEP, text=advice),
+        advice=advice,
+    )
+    return Suspicion(finding, stretch.moments[frames[pairs[odd][0]]], labware=name)

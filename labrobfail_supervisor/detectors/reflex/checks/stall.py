@@ -1,0 +1,97 @@
+"""A hand that stands still in mid-step, where none of the step's keyframes has it."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.wording import finish_motion
+from labrobfail_supervisor.detectors.reflex.checks.aim import Stand, final_stand
+from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
+from labrobfail_supervisor.detectors.reflex.geometry import turn_vector
+from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.execution.moves import Fingers, Grip, Move, Reach, Tilt
+from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.execution.stream import GRIP_S
+
+# By whether the hand's pose is exact: how little it moves, for how long, and how far short.
+STILL_M = {True: 0.0004, False: 0.0035}
+STILL_S = {True: 0.29, False: 0.99}
+SHORT_M = {True: 0.004, False: 0.014}
+SHORT_RAD = 0.25
+OVERDUE_S = 1.15
+_KIND = FailureType.INCOMPLETE_TRAJECTORY
+
+
+def stalled(stretch: Stretch) -> Suspicion | None:
+    if not (stand := final_stand(stretch)):
+        return None
+    for move in stretch.meant.moves:
+        if isinstance(move, Tilt):
+            return _short_tilt(stretch, stand, move)
+    goals = [
+        m.pose for m in stretch.part.moves if isinstance(m, Reach) and m.phase is not Phase.APPROACH
+    ]
+    if not goals or stretch.part.final is None:
+        return None
+    exact, times_s = stretch.exact, stretch.times_s
+    # From where it stood to be looked at, so that a miss or a correction makes no difference.
+    goals_m = np.array([pose.position_m for pose in goals]) - stretch.part.final.position_m
+    ways_m = stretch.tips_m - stand.tip_m
+    working = stretch.sure & [not moment.paused for moment in stretch.moments]
+    working[: stand.last + 1] = False
+    if not exact:
+        working[: stand.last + 3] = False
+    # A small shortfall is lost in the cameras' error, but the time that the stall takes is not.
+    patience_s = OVERDUE_S + GRIP_S * _most_grips_in_a_row(stretch.part.moves)
+    for duration_s, least_m in ((STILL_S[exact], SHORT_M[exact]), (patience_s, 0.0)):
+        for first, way_m in _rests(times_s, ways_m, working, duration_s, STILL_M[exact]):
+            gaps_m = np.linalg.norm(goals_m - way_m, axis=1)
+            if gaps_m[:-1].min(initial=np.inf) > gaps_m[-1] < SHORT_M[False]:
+                continue  # The step is done.
+            if gaps_m.min() > least_m and np.linalg.norm(way_m) > 0.002 * exact:
+                ahead = goals_m[:-1] @ way_m > way_m @ way_m
+                short_m = float(gaps_m[:-1][ahead].min() if ahead.any() else gaps_m.min())
+                reason = f"the hand stopped {short_m * 1000:.0f} mm short"
+                finding = Finding(_KIND, reason, finish_motion(short_m))
+                return Suspicion(finding, stretch.moments[first], size=short_m)
+    return None
+
+
+def _rests(
+    times_s: Array, ways_m: Array, working: NDArray[np.bool_], duration_s: float, within_m: float
+) -> Iterator[tuple[int, Array]]:
+    """Each moment from which the hand stays in one place for that long, and the place."""
+    ends = np.searchsorted(times_s, times_s + duration_s)
+    firsts = np.flatnonzero(working & (ends < len(times_s)))
+    for first in firsts[np.abs(ways_m[ends[firsts]] - ways_m[firsts]).max(axis=1) < 2 * within_m]:
+        rest = slice(first, ends[first] + 1)
+        way_m = ways_m[rest].mean(axis=0)
+        if np.abs(ways_m[rest] - way_m).max() <= within_m and working[rest].all():
+            yield first, way_m
+
+
+def _most_grips_in_a_row(moves: list[Move]) -> int:
+    runs = groupby(moves, lambda move: isinstance(move, Grip | Fingers) and move.phase is Phase.ACT)
+    return max((len(list(run)) for gripping, run in runs if gripping), default=0)
+
+
+def _short_tilt(stretch: Stretch, stand: Stand, tilt: Tilt) -> Suspicion | None:
+    """It has tilted, and is on its way back, without having been near its goal."""
+    moments = stretch.moments[stand.last :]
+    if any(moment.paused for moment in moments):
+        return None
+    turns_rad = np.array([np.linalg.norm(turn_vector(m.axes @ stand.axes.T)) for m in moments])
+    turns_rad *= stretch.sure[stand.last :]
+    most_rad = float(turns_rad.max())
+    short_rad = (tilt.poses[-1].rotation * tilt.poses[0].rotation.inv()).magnitude() - most_rad
+    if min(short_rad, most_rad) < SHORT_RAD or not 0 < turns_rad[-1] < most_rad - 0.15:
+        return None
+    finding = Finding(_KIND, f"the tilt stopped {np.degrees(short_rad):.0f} degrees short")
+    return Suspicion(
+        finding, moments[int(np.argmax(turns_rad > most_rad - 0.04))], Severity.CRITICAL
+    )

@@ -1,0 +1,37 @@
+"""What a check reports."""
+
+from dataclasses import dataclass
+
+from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.detectors.reflex.moments import Moment
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """Attributes:
+    severity: As things stand, while there is still time to act.
+    labware: What was lost, or mistaken for the right thing.
+    size: A miss in metres, a twist or a tilt in radians.
+    """
+
+    finding: Finding
+    onset: Moment
+    severity: Severity = Severity.RECOVERABLE
+    labware: str = ""
+    size: float = 0.0
+
+    def verdict(self) -> Verdict:
+        finding = self.finding
+        return Verdict(
+            State.FAILURE,
+            1.0,
+            finding.failure_type,
+            self.severity,
+            self.onset.index,
+            self.onset.stamp_ns,
+            finding.reason,
+            finding.remedy,
+            extra={} if finding.remedy else {"advice": finding.advice},
+        )

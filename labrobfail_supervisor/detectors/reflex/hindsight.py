@@ -1,0 +1,30 @@
+"""The account of a whole run: what was done, what went wrong first, and how it ended."""
+
+from dataclasses import replace
+
+from labrobfail_supervisor.core.findings import with_hindsight
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.detectors.interface import Account
+from labrobfail_supervisor.detectors.reflex.checks import suspicions
+from labrobfail_supervisor.detectors.reflex.follower import Follower
+from labrobfail_supervisor.detectors.reflex.outcome import severity_of
+
+
+def account_of(follower: Follower) -> Account:
+    stretches = follower.stretches()
+    if follower.tracker and len(stretches) > 1 and stretches[-1].phases[-1] is Phase.APPROACH:
+        # Where the hand was last going is only a guess.
+        stretches = stretches[:-1] if stretches[-1].part.index != stretches[-1].due else stretches
+    steps = tuple(stretch.part.step for stretch in stretches)
+    found = [(each, stretch) for stretch in stretches for each in suspicions(stretch)[:1]][:1]
+    if (loss := follower.first_loss) and stretches:
+        during = next((s for s in stretches if s.times_s[-1] >= loss.onset.time_s), stretches[-1])
+        found.append((loss, during))
+    if not found:
+        return Account(Verdict(State.OK), steps)
+    first, stretch = min(found, key=lambda pair: pair[0].onset.time_s)
+    protocol = stretch.part.belief.protocol
+    first = replace(first, finding=with_hindsight(first.finding, protocol, [s.id for s in steps]))
+    severity = severity_of(first, stretch, stretches, follower)
+    return Account(replace(first.verdict(), severity=severity, step_id=stretch.part.step.id), steps)

@@ -1,0 +1,64 @@
+"""The network's input and output: pictures in, and the landmarks that it finds in them out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.detectors.reflex.landmarks import Array, Mark
+
+SIZE, STRIDE = 192, 8
+"""The side of a picture, and of a cell of the output, in pixels."""
+LEAST_LOGIT = -1.0
+MOST_VOTES = 400
+SAME_POINT_PX = 3.5
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """A row for each point found. `place` is x and y from 0 to 1, and `spread` its likely error."""
+
+    view: NDArray[np.intp]
+    mark: NDArray[np.intp]
+    place: Array
+    spread: Array
+    chance: Array
+
+    def best_chance(self, mark: Mark, view: int) -> float:
+        return float(self.chance[(self.mark == mark) & (self.view == view)].max(initial=0.0))
+
+
+def shrink(pictures: Sequence[Pixels]) -> Pixels:
+    def resized(pixels: Pixels) -> Pixels:
+        how = cv2.INTER_AREA if max(pixels.shape) > 1.5 * SIZE else cv2.INTER_LINEAR
+        return np.asarray(cv2.resize(pixels, (SIZE, SIZE), interpolation=how), np.uint8)
+
+    return np.stack([resized(pixels) for pixels in pictures])
+
+
+def decode(cells: NDArray[np.float32]) -> Sightings:
+    """From views x 4 x marks x rows x columns.
+
+    Each cell gives, for each mark, the logit that one is near, the x and y from the cell's middle
+    to it, and the logarithm of their likely error, in cells. Votes that agree are one point.
+    """
+    logits = cells[:, 0].ravel()
+    voters = np.flatnonzero(logits > LEAST_LOGIT)
+    voters = voters[np.argsort(-logits[voters])[:MOST_VOTES]]
+    view, mark, row, column = np.unravel_index(voters, cells[:, 0].shape)
+    logit, right, down, log_error = cells[view, :, mark, row, column].astype(np.float64).T
+    votes = (column + 0.5 + right + 1j * (row + 0.5 + down)) * STRIDE
+    chance, error = 1 / (1 + np.exp(-logit)), np.exp(log_error) * STRIDE
+    # Different views and marks are put far apart, so that distance alone tells who agrees.
+    apart = (votes + 10 * SIZE * (view * len(Mark) + mark)).astype(np.complex64)
+    agree = np.abs(apart[:, None] - apart) < np.maximum(SAME_POINT_PX, 3 * error)[:, None]
+    weight = chance / error**2
+    first = np.flatnonzero((agree * weight).max(axis=1, initial=0.0) <= weight)
+    shares = agree[first] * weight
+    place = shares @ votes / shares.sum(axis=1) / SIZE
+    best = (agree[first] * chance).max(axis=1, initial=0.0)
+    places = np.column_stack([place.real, place.imag])
+    return Sightings(view[first], mark[first], places, error[first] / SIZE, best)

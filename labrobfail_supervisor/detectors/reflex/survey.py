@@ -1,0 +1,283 @@
+"""From each frame set's sightings to where the hand and the labware are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labrobfail_supervisor.core import fixtures
+from labrobfail_supervisor.core.shapes import grip_radius_m
+from labrobfail_supervisor.detectors.reflex.geometry import (
+    HAND,
+    LABWARE,
+    ON_HAND,
+    WRIST_VIEW,
+    Indices,
+    Points,
+    turn_vector,
+)
+from labrobfail_supervisor.detectors.reflex.inventory import Inventory
+from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.sightings import SIZE, Sightings
+from labrobfail_supervisor.execution import panda
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.pose import Array
+
+GATE = 12.0
+"""The largest squared distance, in spreads, at which a sighting is of a landmark."""
+LEAST_SPREAD = 0.35 / SIZE
+SWINGS_RAD = np.radians(np.arange(-24, 25, 2))
+ASIDE, NEAR = 0.025, 0.018
+"""In picture widths: how far aside a camera usually points, and how near a sighting then is."""
+SEARCH_M, SAME_PLACE_M = 0.14, 0.012
+LOST_S = 0.7
+UNTWISTED_RAD = 0.15
+ODD_GRIP_M, NO_GRIP_M = 0.003, 0.009
+"""How far the fingers are from the labware's sides: when a grip is in doubt, and when gone."""
+# What each may change by in a second's random walk.
+_CAMERA_DRIFT, _GROUP_DRIFT_M, _OWN_DRIFT_M = 0.0003, 0.0012, 0.0006
+# How fast the hand's position, its turn and a finger may depart from their course.
+_HAND_RATES = np.array([0.2] * 3 + [0.5] * 3 + [0.08])
+
+
+@dataclass(frozen=True)
+class ArmReading:
+    """Joints, and how far the tip may have gone between them and the pictures."""
+
+    joints: Array
+    doubt_m: float
+
+
+class Survey:
+    """Attributes:
+    found_s: When each labware was last seen where it is thought to be.
+    recognised_s: When each view last showed what was expected of it.
+    """
+
+    def __init__(self, belief: Belief) -> None:
+        self.inventory = Inventory(belief)
+        self.geometry = self.inventory.geometry
+        self.found_s = np.full(len(self.inventory.names), -np.inf)
+        self.recognised_s = np.full(3, -np.inf)
+        self.gripping = False
+        self._written_m = self.geometry.labware_m.copy()
+        self._unanchored = set(self.inventory.groups)
+        self._time_s: float | None = None
+        self._velocity_m_s = np.zeros(3)
+        for group in self.inventory.groups.values():
+            self.geometry.loosen(group, 0.012)
+
+    @property
+    def hand_doubt_m(self) -> float:
+        return _hand_doubt_m(self.geometry.covariance)
+
+    def update(self, seen: Sightings, time_s: float, arm: ArmReading | None, holding: str) -> None:
+        """With no `arm`, the first frames are taken to show it at home."""
+        geometry, first = self.geometry, self._time_s is None
+        elapsed_s = 0.0 if self._time_s is None else min(max(time_s - self._time_s, 1e-3), 1.0)
+        self._time_s, before_m = time_s, geometry.positions_m[HAND].copy()
+        self._predict(elapsed_s, arm or (ArmReading(panda.HOME, 0.0) if first else None))
+        spreads = np.hypot(1.6 * seen.spread / seen.chance, LEAST_SPREAD)
+        if first:
+            self._search_labware(seen, time_s, [WRIST_VIEW])
+        for view in np.flatnonzero(self.recognised_s[:WRIST_VIEW] < time_s - LOST_S):
+            self._search_camera(int(view), seen, spreads)
+        rough = (
+            self._follow_hand(seen, spreads) if self.hand_doubt_m > 0.005 else geometry.covariance
+        )
+        self._search_labware(seen, time_s, [0, 1, WRIST_VIEW][: 2 + (_hand_doubt_m(rough) < 0.01)])
+        points, matches = self._match(seen, spreads, rough)
+        geometry.covariance = geometry.fit(points, seen.place[matches], spreads[matches], [6, 2])
+        self._note_matches(points, seen, time_s)
+        if not first:
+            self._velocity_m_s = (geometry.positions_m[HAND] - before_m) / elapsed_s
+        self._anchor_labware()
+        self._note_grip(seen, holding)
+        self._note_furniture(seen)
+
+    def _predict(self, elapsed_s: float, arm: ArmReading | None) -> None:
+        geometry = self.geometry
+        if arm:
+            geometry.positions_m[HAND], geometry.axes[HAND] = panda.tip_frame(arm.joints)
+            geometry.finger_m = arm.joints[panda.FINGER]
+            geometry.forget(6 * HAND, (arm.doubt_m + 0.0004) * np.array([1] * 3 + [4] * 3 + [1]))
+        else:
+            sure = self.hand_doubt_m < 0.01
+            geometry.positions_m[HAND] += 0.6 * elapsed_s * self._velocity_m_s * sure
+        drifts = np.full(len(geometry.covariance), _OWN_DRIFT_M**2 * elapsed_s)
+        drifts[: 6 * HAND] = _CAMERA_DRIFT**2 * elapsed_s
+        drifts[6 * HAND : LABWARE] = 0.0 if arm else (_HAND_RATES * elapsed_s) ** 2
+        geometry.covariance += np.diag(drifts)
+        for group in self.inventory.groups.values():
+            geometry.loosen(group, _GROUP_DRIFT_M * elapsed_s**0.5)
+
+    def _search_camera(self, view: int, seen: Sightings, spreads: Array) -> None:
+        """Try the camera all along its arc, for where most of what it sees is explained.
+
+        It may also point a little aside, which a row of holes would otherwise mislead about.
+        """
+        geometry, points = self.geometry, self.inventory.points
+        visible = (points.owner != ON_HAND) | (self.hand_doubt_m < 0.02)
+        rows, sightings = np.nonzero(
+            _alike(points, seen) & (visible & (points.view == view))[:, None]
+        )
+        points, tries = points[rows], []
+        for swing_rad in SWINGS_RAD if len(rows) else ():
+            geometry.swing_camera(view, swing_rad, 0.1)
+            gaps = (seen.place[sightings] - geometry.project(points)[0]) @ [1, 1j]
+            asides = np.append(0, gaps[np.abs(gaps) < 3 * ASIDE])
+            nearness = seen.chance[sightings] * np.exp(
+                -(np.abs(gaps - asides[:, None]) ** 2) / NEAR**2 / 2
+            )
+            merits = nearness.sum(axis=1) - np.abs(asides / ASIDE) ** 2 / 4 - 2 * swing_rad**2
+            tries.append((merits.max(), swing_rad, nearness[merits.argmax()] > 0.4))
+        if tries:
+            _, swing_rad, near = max(tries, key=lambda attempt: attempt[0])
+            geometry.swing_camera(view, swing_rad, 0.1)
+            geometry.fit(
+                points[near], seen.place[sightings[near]], 2 * spreads[sightings[near]], [9, 3]
+            )
+
+    def _follow_hand(self, seen: Sightings, spreads: Array) -> Array:
+        """Put the hand roughly in place, and give the covariance of that.
+
+        Its own landmarks are one of a kind, so they are found however far it has gone.
+        """
+        points = self.inventory.points
+        points = points[points.mark <= Mark.FLANGE]
+        chances = _alike(points, seen) * seen.chance
+        found = chances.max(axis=1, initial=0.0) > 0.6
+        matches = chances.argmax(axis=1)[found] if found.any() else seen.mark[:0]
+        return self.geometry.fit(
+            points[found], seen.place[matches], spreads[matches], [100, 5], True
+        )
+
+    def _search_labware(self, seen: Sightings, time_s: float, views: list[int]) -> None:
+        """Look around for labware that is not where it was thought to be."""
+        lost = [
+            group
+            for group in self.inventory.groups.values()
+            if self.found_s[group].max() < time_s - LOST_S
+        ]
+        if not lost or not len(seen.mark):
+            return
+        geometry, points = self.geometry, self.inventory.points
+        usable = np.isin(points.view, views)
+        rows, sightings = np.nonzero(_alike(points, seen) & usable[:, None])
+        points, chances = points[rows], seen.chance[sightings]
+        points_m = geometry.in_base_m(points)
+        offsets_m = geometry.on_level(points.view, seen.place[sightings], points_m[:, 2])
+        offsets_m -= points_m[:, :2]
+        distances_m = np.hypot(*offsets_m.T)
+        for group in lost:
+            own = np.isin(points.owner, group)
+            claimed = sightings[~own & (distances_m < 1.5 * SAME_PLACE_M)]
+            free = own & (distances_m < SEARCH_M) & ~np.isin(sightings, claimed)
+            gaps_m = np.linalg.norm(offsets_m[free, None] - offsets_m[free], axis=2)
+            agree = chances[free] * np.exp(-((gaps_m / SAME_PLACE_M) ** 2) / 2)
+            support = agree.sum(axis=1)
+            merits = support + 0.8 * np.exp(-((distances_m[free] / SAME_PLACE_M) ** 2) / 2)
+            if support.max(initial=0.0) > 1.15:
+                best = agree[merits.argmax()]
+                shift_m = best @ offsets_m[free] / best.sum()
+                if np.hypot(*shift_m) > SAME_PLACE_M:
+                    geometry.labware_m[group] += shift_m
+                    geometry.loosen(group, SAME_PLACE_M)
+
+    def _match(self, seen: Sightings, spreads: Array, rough: Array) -> tuple[Points, Indices]:
+        """Each landmark's nearest sighting, if it is also that sighting's nearest landmark."""
+        points = self.inventory.points
+        if not len(seen.mark):
+            return points[points.view < 0], seen.mark
+        expected, slopes = self.geometry.project(points)
+        doubts = slopes @ rough @ slopes.transpose(0, 2, 1)
+        rows, columns = np.nonzero(_alike(points, seen))
+        right, down = (seen.place[columns] - expected[rows]).T
+        noise = spreads[columns] ** 2 + (0.8 / SIZE) ** 2
+        wide, skew, high = (
+            doubts[rows, 0, 0] + noise,
+            doubts[rows, 0, 1],
+            doubts[rows, 1, 1] + noise,
+        )
+        distances = np.full((len(expected), len(seen.mark)), np.inf)
+        distances[rows, columns] = (high * right**2 - 2 * skew * right * down + wide * down**2) / (
+            wide * high - skew**2
+        )
+        distances[np.abs(expected - 0.5).max(axis=1) > 0.6] = np.inf
+        nearest, rows = distances.argmin(axis=1), np.arange(len(expected))
+        good = (distances[rows, nearest] < GATE) & (distances.argmin(axis=0)[nearest] == rows)
+        return points[good], nearest[good]
+
+    def _note_matches(self, points: Points, seen: Sightings, time_s: float) -> None:
+        counts = np.bincount(points.owner[points.owner >= 0], minlength=len(self.found_s))
+        self.found_s[counts >= 2] = time_s
+        matched = np.bincount(points.view, minlength=3)
+        offered = np.bincount(seen.view[(seen.chance > 0.7) & (seen.mark < Mark.GRIP)], minlength=3)
+        needed = np.maximum(0.4 * offered, 1)
+        needed[WRIST_VIEW] = 1
+        self.recognised_s[matched >= needed] = time_s
+
+    def _anchor_labware(self) -> None:
+        """Labware that is found in its place shows where the cameras are."""
+        doubts = self.geometry.covariance.diagonal()[LABWARE:].reshape(-1, 2).max(axis=1)
+        for root in [root for root in self._unanchored if doubts[root] < 0.006**2]:
+            self._unanchored.remove(root)
+            misfit_m = (self._written_m - self.geometry.labware_m)[root]
+            if np.hypot(*misfit_m) < SAME_PLACE_M:
+                self.geometry.measure(LABWARE + 2 * root, misfit_m, 0.003)
+
+    def expect_axes(self, axes: Array) -> None:
+        """A hand that seems turned nearly as its step has it is taken to be turned so.
+
+        The wrist camera can hardly tell a small turn from a shift, and this settles which it is.
+        """
+        misfit_rad = turn_vector(axes @ self.geometry.axes[HAND].T)
+        if np.linalg.norm(misfit_rad) < UNTWISTED_RAD:
+            self.geometry.measure(6 * HAND + 3, misfit_rad, 0.008)
+
+    def _note_grip(self, seen: Sightings, holding: str) -> None:
+        inventory = self.inventory
+        owner = inventory.between_fingers(holding) if inventory.held is None else inventory.held
+        chance = seen.best_chance(Mark.GRIP, WRIST_VIEW)
+        gap_m = (
+            np.inf
+            if owner is None
+            else self.geometry.finger_m - grip_radius_m(inventory.items[owner])
+        )
+        fits = abs(gap_m) < ODD_GRIP_M
+        likely = (fits or chance > 0.3) if self.gripping else chance > (0.3 if fits else 0.8)
+        self.gripping = likely and (
+            -NO_GRIP_M < gap_m < (NO_GRIP_M if self.gripping else ODD_GRIP_M)
+        )
+        if not self.gripping:
+            inventory.let_go()
+        elif inventory.held is None and owner is not None:
+            inventory.take(owner)
+            self._unanchored -= set(inventory.carried)
+
+    def _note_furniture(self, seen: Sightings) -> None:
+        inventory, handles = self.inventory, seen.mark == Mark.HANDLE
+        for owner in inventory.furniture:
+            is_open, support = owner in inventory.opened, []
+            for openness in (is_open, not is_open):
+                handle_m = inventory.point_m(
+                    owner, fixtures.handle_m(inventory.items[owner], openness)
+                )
+                if np.linalg.norm(handle_m - self.geometry.positions_m[HAND]) < 0.03:
+                    inventory.note_handled(owner)
+                found_m = self.geometry.on_level(
+                    seen.view[handles], seen.place[handles], handle_m[2]
+                )
+                support.append(
+                    seen.chance[handles] @ (np.hypot(*(found_m - handle_m[:2]).T) < 0.02)
+                )
+            if owner in inventory.handled and support[1] > support[0] + 0.8:
+                inventory.flip(owner)
+
+
+def _hand_doubt_m(covariance: Array) -> float:
+    return float(np.sqrt(covariance.diagonal()[6 * HAND : 6 * HAND + 3].max()))
+
+
+def _alike(points: Points, seen: Sightings) -> NDArray[np.bool_]:
+    return np.asarray((points.view[:, None] == seen.view) & (points.mark[:, None] == seen.mark))

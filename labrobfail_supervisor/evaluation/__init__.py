@@ -1,0 +1,1 @@
+"""Measuring detectors: on recorded episodes, and in the loop."""

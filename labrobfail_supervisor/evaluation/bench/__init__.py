@@ -1,0 +1,1 @@
+"""LabRobFail-Bench: Q1 to Q6 on a data set."""

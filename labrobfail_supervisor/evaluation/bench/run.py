@@ -1,0 +1,143 @@
+"""Running the benchmark on a data set, and writing its report."""
+
+import json
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.evaluation.bench import scoring
+from labrobfail_supervisor.evaluation.bench.data import Entry, equal_lengths, read_data_set
+from labrobfail_supervisor.evaluation.bench.scoring import Result
+from labrobfail_supervisor.evaluation.bench.viewing import Answer, Viewing, answer
+from labrobfail_supervisor.evaluation.bench.worst import picture_of, worst_cases
+from labrobfail_supervisor.evaluation.pages import render
+from labrobfail_supervisor.files import write_atomically
+from labrobfail_supervisor.loop.generation.plan import Recipe
+from labrobfail_supervisor.loop.trial import REACTION_S, is_rescued
+from labrobfail_supervisor.loop.workers import Runner
+from labrobfail_supervisor.recordings.fields import verdict_json
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.supervision.config import Detectors
+
+INPUTS = ("cameras", "all", "blind")
+
+
+@dataclass(frozen=True)
+class _Job:
+    """With a `recipe`, which holds the episode's scenario, the correction is tried out."""
+
+    entry: Entry
+    viewing: Viewing
+    detectors: Detectors
+    recipe: Recipe | None
+
+
+def run_bench(
+    folder: Path,
+    detectors: Detectors,
+    inputs: str,
+    rescue: bool,
+    out: Path,
+    run: Runner,
+    progress: Callable[[int, int], None],
+) -> dict[str, Any]:
+    """Writes `out` with the suffixes .json and .html. The first also has each episode's answer."""
+    recipe, entries = read_data_set(folder)
+    name = next(name for name, config in detectors if config)
+    if name == "rules" and inputs == "cameras":
+        raise InputError("`rules` looks at no pictures; give --inputs all")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    results = []
+    if inputs == "blind":
+        from labrobfail_supervisor.evaluation.bench.blind import blind_answers
+
+        name, results = "blind control", list(map(Result, entries, blind_answers(entries)))
+    else:
+        lengths = equal_lengths(entries)
+
+        def job(entry: Entry) -> _Job:
+            times_s = [key.time_s for key in entry.keyframes]
+            viewing = Viewing(
+                folder / entry.bag, entry.protocol, inputs == "cameras", times_s, *lengths[entry.id]
+            )
+            own = tuple(
+                protocol for protocol in recipe.scenarios if protocol.name == entry.scenario
+            )
+            return _Job(
+                entry,
+                viewing,
+                detectors,
+                recipe.model_copy(update={"scenarios": own}) if rescue and own else None,
+            )
+
+        progress(0, len(entries))
+        with closing(run(_judge, map(job, entries))) as judged:
+            for result in judged:
+                results.append(result)
+                progress(len(results), len(entries))
+        results.sort(key=lambda result: result.entry.id)
+    report = {"detector": name, "inputs": inputs, "split": recipe.split, **_summary(results)}
+    pictures = [picture_of(folder, case) for case in report["worst"]]
+    stored = json.dumps(report | {"answers": list(map(_line, results))}, allow_nan=False)
+    paths = {kind: out.with_name(f"{out.name}.{kind}") for kind in ("json", "html")}
+    write_atomically(paths["json"], stored.encode())
+    write_atomically(paths["html"], render("bench.html", report=report, pictures=pictures))
+    return report | {kind: str(path) for kind, path in paths.items()}
+
+
+def _judge(job: _Job) -> Result:
+    cv2.setNumThreads(0)
+    config = next(config for _, config in job.detectors if config)
+    given = answer(job.viewing, config.build(), config)
+    return Result(job.entry, given, _rescues(job.recipe, job.entry, given) if job.recipe else None)
+
+
+def _rescues(recipe: Recipe, entry: Entry, given: Answer) -> bool | None:
+    """Its first correction, when it gave it. One given only with hindsight comes at its onset."""
+    if entry.goal_met or not entry.correction:
+        return None
+    named = Result(entry, given)
+    remedy = (given.alarm or named.named).remedy
+    at_s = named.onset_s if given.alarm_s is None else given.alarm_s - REACTION_S
+    if remedy is None or at_s is None:
+        return False
+    bench = Bench(recipe.scenarios[0], entry.seed, entry.fault, recipe.split, recipe.strength)
+    try:
+        return is_rescued(bench, remedy, at_s)
+    except InputError:
+        return False
+
+
+def _summary(results: list[Result]) -> dict[str, Any]:
+    figures = scoring.figures(results)
+    judging_s = [seconds for result in results for seconds in result.answer.judging_s]
+    doubts = [r.answer.verdict.reason for r in results if r.answer.verdict.state is State.UNKNOWN]
+    return {
+        "episodes": len(results),
+        "failures": sum(result.entry.failure for result in results),
+        **{key: figure["value"] for key, figure in figures.items()},
+        "verdict_median_ms": round(1000 * float(np.median(judging_s)), 2) if judging_s else None,
+        "first_unknown": next(iter(doubts), None),
+        "figures": figures,
+        "by_type": scoring.by_type(results),
+        "confusions": scoring.confusions(results),
+        "worst": worst_cases(results),
+    }
+
+
+def _line(result: Result) -> dict[str, Any]:
+    return {
+        "id": result.entry.id,
+        **verdict_json(result.answer.verdict),
+        "state_when_cut": result.answer.cut_state,
+        "onset_s": result.onset_s,
+        "alarm_s": result.answer.alarm_s,
+        "rescued": result.rescued,
+    }

@@ -1,0 +1,62 @@
+"""The cases to look at first, each with a strip of its keyframes."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from labrobfail_supervisor.evaluation.bench.scoring import Result
+from labrobfail_supervisor.sim.scene import CAMERAS
+
+EACH = 6
+
+
+def worst_cases(results: list[Result]) -> list[dict[str, Any]]:
+    """The gravest misses, the gravest false alarms, and the gravest failures misnamed."""
+    wrong = [r for r in results if not r.right(r.answer.verdict.state)]
+    misnamed = [r for r in results if r.named.failure_type not in (None, r.entry.type)]
+    groups = {
+        "missed": [r for r in wrong if r.entry.failure],
+        "false alarm": [r for r in wrong if not r.entry.failure],
+        "misnamed": [r for r in misnamed if r.entry.failure],
+    }
+    return [
+        {
+            "error": error,
+            "id": result.entry.id,
+            "scenario": result.entry.scenario,
+            "grid": result.entry.grid,
+            "keyframe": result.entry.keyframe_at(result.entry.onset_s or result.onset_s or 0.0),
+            "truth": _words(result.entry.severity, result.entry.type, result.entry.reason),
+            "answer": _words(
+                result.named.severity, result.named.failure_type, result.answer.verdict.reason
+            ),
+        }
+        for error, group in groups.items()
+        for result in sorted(group, key=_gravity, reverse=True)[:EACH]
+    ]
+
+
+def picture_of(folder: Path, case: dict[str, Any]) -> str:
+    """That keyframe's views and the last one's, as a data URL; empty if the grid is gone."""
+    path = folder / case["grid"]
+    grid = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if path.is_file() else None
+    if grid is None:
+        return ""
+    side = grid.shape[1] // len(CAMERAS)
+    strip = np.hstack([grid[min(case["keyframe"] * side, len(grid) - side) :][:side], grid[-side:]])
+    return (
+        "data:image/jpeg;base64,"
+        + base64.b64encode(cv2.imencode(".jpg", strip)[1].tobytes()).decode()
+    )
+
+
+def _gravity(result: Result) -> int:
+    severity = result.entry.severity or result.named.severity
+    return severity.rank if severity else -1
+
+
+def _words(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part) or "ok"

@@ -1,0 +1,1 @@
+"""The success-rate experiment: the same episodes under five arms."""

@@ -1,0 +1,161 @@
+"""One case under each arm. All go through the same executor, gate and response table."""
+
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.signals import Correction, Motion
+from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
+from labrobfail_supervisor.detectors.interface import Cadence, Detector, Observation
+from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
+from labrobfail_supervisor.detectors.rules import RulesConfig
+from labrobfail_supervisor.evaluation.experiment.cases import Case
+from labrobfail_supervisor.evaluation.experiment.latency import LateWorker
+from labrobfail_supervisor.evaluation.experiment.oracle import Oracle
+from labrobfail_supervisor.execution.kinematics import UnreachableError
+from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
+from labrobfail_supervisor.execution.policy.interface import PolicyError, load_policy
+from labrobfail_supervisor.loop.episode import Episode
+from labrobfail_supervisor.loop.report import Report
+from labrobfail_supervisor.sim.bench import Bench, UnstableError
+from labrobfail_supervisor.sim.cameras import Cameras, RendererError
+from labrobfail_supervisor.sim.harms import Harm, Harms
+from labrobfail_supervisor.sim.scene import CAMERAS
+from labrobfail_supervisor.sim.truth import assess
+from labrobfail_supervisor.supervision.config import Detectors, read_config, sim_config_path
+from labrobfail_supervisor.supervision.pipeline import Pipeline
+
+ARMS = ("unsupervised", "rules_only", "blind_retry", "supervised", "oracle")
+Outcome = dict[str, Any]
+_RETRY = Remedy(Action.REDO_STEP, text="Redo the step.")
+_LOOK_TICKS = 5
+_NOISE = np.random.default_rng(0).integers(256, size=(2, 16, 16, 3), dtype=np.uint8)
+
+
+class _ShutEyes:
+    """Passes every look, or an arm with no visual detector would never get to pour."""
+
+    cadence: Cadence = "frames"
+
+    def judge(self, observation: Observation) -> Verdict:
+        return Verdict(State.OK)
+
+
+def run_case(case: Case) -> dict[str, Any]:
+    cv2.setNumThreads(0)
+    seed, alone = _first_possible(case)
+    first, *others = case.settings.latencies_s
+    run = partial(run_arm, case, seed)
+    supervised = run("supervised", first)
+    outcomes = {
+        "unsupervised": alone,
+        "rules_only": run("rules_only"),
+        # Until a correction is given the two are the same run.
+        "blind_retry": run("blind_retry", first) if supervised["corrections"] else supervised,
+        "supervised": supervised,
+        "oracle": run("oracle"),
+    }
+    return {
+        "number": case.number,
+        "scenario": case.settings.scenarios[0].name,
+        "seed": seed,
+        "fault": case.fault,
+        "asked": case.asked,
+        "arms": outcomes,
+        "sweep": [supervised, *(run("supervised", latency_s) for latency_s in others)],
+    }
+
+
+def _first_possible(case: Case) -> tuple[int, Outcome]:
+    for seed in case.draws:
+        try:
+            return seed, run_arm(case, seed, "unsupervised")
+        except (RendererError, PolicyError):
+            raise
+        except InputError as error:
+            problem = error
+    raise InputError(f"scenario '{case.settings.scenarios[0].name}' cannot be run: {problem}")
+
+
+def run_arm(case: Case, seed: int, arm: str, latency_s: float | None = 0.0) -> Outcome:
+    settings = case.settings
+    bench = Bench(settings.scenarios[0], seed, case.asked, settings.split, settings.strength)
+    oracle, report = Oracle(bench) if arm == "oracle" else None, Report()
+    detectors, stand_ins = _detectors(arm, settings.detectors, oracle, latency_s)
+    config = read_config(sim_config_path()).model_copy(update={"detectors": detectors})
+    worker = partial(LateWorker, latency_s=latency_s, clock=lambda: bench.time_s)
+    pipeline = Pipeline("supervisor", config, worker, stand_ins, bench.protocol)
+
+    def wire(message: object) -> object:
+        if arm == "blind_retry" and isinstance(message, Correction):
+            message = replace(message, remedy=_RETRY)
+        report.add(message)
+        return message
+
+    with ExitStack() as stack:
+        policy = load_policy(settings.policy) if settings.policy else None
+        filmed = not stand_ins or (policy and policy.views)
+        cameras = stack.enter_context(closing(Cameras(bench))) if filmed else None
+        episode = Episode(bench, pipeline, None if stand_ins else cameras, wire)
+        if policy:
+            episode.executor = PolicyExecutor(
+                "stepped", episode.executor_config, policy, cameras.shoot if cameras else dict
+            )
+        harms, find_harms, unstable = dict[str, Harm](), Harms(bench), []
+        try:
+            for tick, now in enumerate(episode.ticks(rehearse=False)):
+                if oracle:
+                    oracle.watch(
+                        episode.executor, report.gate.motion if report.gate else Motion.HOLDING
+                    )
+                if tick % _LOOK_TICKS == 0:
+                    harms |= {harm.key: harm for harm in find_harms()}
+                    for name in CAMERAS if stand_ins else ():
+                        pipeline.on_picture(name, _NOISE[tick % 2], now.stamp_ns, now)
+        except UnstableError as error:
+            if arm == "unsupervised":
+                raise
+            unstable = [str(error)]
+    refusal, stop = episode.executor.refusal, episode.executor.gate.stop
+    if isinstance(refusal, PolicyError) or (
+        arm == "unsupervised" and not policy and isinstance(refusal, UnreachableError)
+    ):
+        raise refusal
+    # The wrist's motors give way, and the executor stops, below the torque that the bench notes.
+    bench.knocked |= stop is not None and stop.rule == "collision"
+    harms |= {harm.key: harm for harm in find_harms()}
+    problems = list(
+        dict.fromkeys([*unstable, *(h.words for h in harms.values()), *assess(bench).problems])
+    )
+    return {
+        "success": report.finished and not report.stop and not problems,
+        "hazards": sorted({harm.kind for harm in harms.values()}),
+        "corrections": len(report.corrections),
+        "stop": report.stop and f"{report.stop.rule}: {report.stop.reason}",
+        "findings": [f"{v.failure_type}: {v.reason}" for v in report.findings],
+        "problems": problems,
+        "duration_s": round(bench.time_s, 2),
+    }
+
+
+def _detectors(
+    arm: str, chosen: Detectors, oracle: Oracle | None, latency_s: float | None
+) -> tuple[Detectors, dict[str, Detector]]:
+    """Stand-ins take the place of `reflex`, and are shown noise instead of the bench."""
+    if oracle:
+        return Detectors(reflex=ReflexConfig(confirmations=1)), {"reflex": oracle}
+    if arm == "unsupervised":
+        return Detectors(reflex=ReflexConfig()), {"reflex": _ShutEyes()}
+    if arm == "rules_only" or chosen.rules:
+        return Detectors(rules=RulesConfig(), reflex=ReflexConfig()), {"reflex": _ShutEyes()}
+    name, config = next((name, config) for name, config in chosen if config)
+    # A lab would allow a slow detector that age, or its arm would never move.
+    config = config.model_copy(
+        update={"max_age_s": max(config.max_age_s, 2 * (latency_s or 0) + 0.5)}
+    )
+    return Detectors(rules=RulesConfig()).model_copy(update={name: config}), {}

@@ -1,0 +1,59 @@
+"""The ceiling: the referee as a detector. It reads the simulator, as no real detector may."""
+
+from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.signals import Motion
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
+from labrobfail_supervisor.detectors.interface import Cadence, Observation
+from labrobfail_supervisor.execution.executor import Executor
+from labrobfail_supervisor.execution.moves import Trace
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.referee import Referee
+
+_OF_HANDLING = (FailureType.IMPROPER_HANDLING, FailureType.PROTOCOL_VIOLATION)
+
+
+class Oracle:
+    """Call `watch` after every tick."""
+
+    cadence: Cadence = "frames"
+
+    def __init__(self, bench: Bench) -> None:
+        self._referee = Referee(bench)
+        self._verdict = Verdict(State.OK)
+
+    def watch(self, executor: Executor, motion: Motion) -> None:
+        run, referee = executor.run, self._referee
+        if run is None:
+            return
+        if executor.corrector.begun or motion is not Motion.RUNNING:
+            referee.start_afresh(run, executor.corrector.begun)
+            self._verdict = Verdict(State.OK) if executor.corrector.begun else self._verdict
+            return
+        referee.watch(run)
+        if referee.deviation and self._verdict.state is State.OK:
+            finding = referee.deviation.finding
+            remedy = finding.remedy or _breaking_off(finding, isinstance(run.move, Trace))
+            # With no correction to give, only a loss is worth a stop.
+            lost = finding.failure_type is FailureType.OBJECT_SLIPPAGE
+            severity = (
+                Severity.RECOVERABLE if remedy else Severity.CRITICAL if lost else Severity.MINOR
+            )
+            self._verdict = Verdict(
+                State.FAILURE,
+                1.0,
+                finding.failure_type,
+                severity,
+                reason=finding.reason,
+                remedy=remedy,
+            )
+
+    def judge(self, observation: Observation) -> Verdict:
+        return self._verdict
+
+
+def _breaking_off(finding: Finding, mixing: bool) -> Remedy | None:
+    """A label has no correction for rough handling, but making the motion again ends it."""
+    if finding.failure_type not in _OF_HANDLING:
+        return None
+    return Remedy(Action.REDO_STEP if mixing else Action.FINISH_MOTION, text=finding.advice)

@@ -1,0 +1,91 @@
+"""Running the cases that an experiment's folder lacks, and writing its report."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.evaluation.experiment.arms import run_case
+from labrobfail_supervisor.evaluation.experiment.cases import Cases, Settings
+from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
+from labrobfail_supervisor.evaluation.pages import render
+from labrobfail_supervisor.files import read_text, sole_writer, write_atomically
+from labrobfail_supervisor.loop.workers import Runner
+
+SETTINGS = "experiment.json"
+
+
+def fingerprint(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
+
+
+def stored(settings: Settings) -> dict[str, Any]:
+    scenarios = [p.model_dump(mode="json", exclude_unset=True) for p in settings.scenarios]
+    detectors = settings.detectors.model_dump(mode="json", exclude_none=True)
+    return settings.model_dump(mode="json") | {"scenarios": scenarios, "detectors": detectors}
+
+
+def folder_name(settings: Settings) -> str:
+    """The same for the same settings, so that the same command goes on where it ended."""
+    return "experiment-" + hashlib.sha256(json.dumps(stored(settings)).encode()).hexdigest()[:8]
+
+
+def run_experiment(
+    settings: Settings,
+    episodes: int,
+    folder: Path,
+    run: Runner,
+    progress: Callable[[int, int], None],
+) -> dict[str, Any]:
+    cases = Cases(settings)
+    with sole_writer(folder, "experiment"):
+        _require_same(folder, stored(settings))
+        rows = {n: row for n in range(episodes) if (row := _read_row(_path(folder, n)))}
+        progress(len(rows), episodes)
+        if missing := [number for number in range(episodes) if number not in rows]:
+            with closing(run(run_case, map(cases.case, missing))) as results:
+                for row in results:
+                    write_atomically(_path(folder, row["number"]), json.dumps(row).encode())
+                    rows[row["number"]] = row
+                    progress(len(rows), episodes)
+        told = {key: value for key, value in stored(settings).items() if key != "scenarios"}
+        report = {
+            "settings": told,
+            **summarise([rows[n] for n in range(episodes)], settings.latencies_s),
+        }
+        write_atomically(folder / "report.json", json.dumps(report, allow_nan=False).encode())
+        write_atomically(folder / "report.html", render("experiment.html", report=report))
+        write_atomically(folder / "plot.svg", render("plot.svg", report=report))
+    return report | {"out": str(folder)}
+
+
+def _path(folder: Path, number: int) -> Path:
+    return folder / "episodes" / f"{number:06d}.json"
+
+
+def _read_row(path: Path) -> Row | None:
+    """One that is damaged is run again."""
+    try:
+        row: Row = json.loads(path.read_bytes())
+        return row if row["arms"] and row["sweep"] else None
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _require_same(folder: Path, settings: dict[str, Any]) -> None:
+    if not (folder / SETTINGS).exists():
+        if {path.name for path in folder.iterdir()} - {f"{SETTINGS}.partial", "lost+found"}:
+            raise InputError(f"{folder} holds other files; give a new or empty folder")
+        write_atomically(folder / SETTINGS, json.dumps(settings).encode())
+    try:
+        before = dict(json.loads(read_text(folder / SETTINGS)))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{folder / SETTINGS} is damaged: {error}") from error
+    if differing := [key for key in settings if before.get(key) != settings[key]]:
+        words = ", ".join(differing).replace("fingerprint", "model files")
+        raise InputError(
+            f"{folder} holds an experiment that differs in {words}; give another folder"
+        )

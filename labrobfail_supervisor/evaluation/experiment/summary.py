@@ -1,0 +1,75 @@
+"""What the cases come to, for each arm: over all, by scenario and by fault."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from labrobfail_supervisor.evaluation.experiment.arms import ARMS, Outcome
+from labrobfail_supervisor.evaluation.statistics import mean, paired_gain, share
+from labrobfail_supervisor.sim.faults import NO_FAULT
+
+Row = dict[str, Any]
+
+
+def summarise(rows: list[Row], latencies_s: Sequence[float | None]) -> dict[str, Any]:
+    arms = {arm: _figures(rows, [row["arms"][arm] for row in rows]) for arm in ARMS}
+    successes = {arm: [row["arms"][arm]["success"] for row in rows] for arm in ARMS}
+    gain, ceiling = (arms[arm]["gain"] for arm in ("supervised", "oracle"))
+    before, after = (arms[arm]["hazard_rate"] for arm in ("unsupervised", "supervised"))
+    return {
+        "episodes": len(rows),
+        "arms": arms,
+        "supervised_over": {
+            arm: paired_gain(successes["supervised"], successes[arm])
+            for arm in ARMS
+            if arm != "supervised"
+        },
+        "share_of_oracle_gain": round(gain / ceiling, 4) if ceiling > 0 else None,
+        "hazard_reduction": round(1 - after / before, 4) if before else None,
+        "by_fault": _grouped(rows, "fault"),
+        "by_scenario": _grouped(rows, "scenario"),
+        "latency_sweep": [
+            {"latency_s": latency_s, **_figures(rows, [row["sweep"][number] for row in rows])}
+            for number, latency_s in enumerate(latencies_s)
+        ],
+    }
+
+
+def _figures(rows: list[Row], outcomes: list[Outcome]) -> dict[str, Any]:
+    """A good run has no fault, and succeeds unsupervised."""
+    alone = [row["arms"]["unsupervised"] for row in rows]
+    fine = [
+        (row, own)
+        for row, own in zip(rows, outcomes, strict=True)
+        if row["arms"]["unsupervised"]["success"]
+    ]
+    good = [own for row, own in fine if row["fault"] == NO_FAULT]
+    both = [(own, row["arms"]["unsupervised"]) for row, own in fine if own["success"]]
+
+    def gain(key: str) -> Any:
+        return paired_gain(
+            *([bool(outcome[key]) for outcome in side] for side in (outcomes, alone))
+        )
+
+    figures = {
+        "success_rate": share(own["success"] for own in outcomes),
+        "gain": gain("success"),
+        "hazard_rate": share(own["hazards"] for own in outcomes),
+        "hazard_change": gain("hazards"),
+        "stop_rate": share(own["stop"] for own in outcomes),
+        "needless_intervention_rate": share(own["corrections"] or own["stop"] for _, own in fine),
+        "good_runs_disturbed": share(own["corrections"] or own["stop"] for own in good),
+        "good_runs_spoiled": share(not own["success"] for own in good),
+        "added_time_s": mean([own["duration_s"] - other["duration_s"] for own, other in both]),
+    }
+    return {**{key: figure["value"] for key, figure in figures.items()}, "figures": figures}
+
+
+def _grouped(rows: list[Row], key: str) -> dict[str, dict[str, Any]]:
+    groups = {
+        name: [row for row in rows if row[key] == name]
+        for name in sorted({row[key] for row in rows})
+    }
+    return {
+        name: {arm: _figures(group, [row["arms"][arm] for row in group])["figures"] for arm in ARMS}
+        for name, group in groups.items()
+    }

@@ -1,0 +1,29 @@
+"""Reports as HTML that needs no other file, and how figures are worded in them."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from labrobfail_supervisor.evaluation.statistics import Figure
+
+
+def worded(figure: Figure | None, scale: float = 100, sign: str = "") -> str:
+    """Such as `95.2 (93.1 to 96.8; n=500)`, by default in percent."""
+    if not figure or figure["value"] is None:
+        return "-"
+    value, low, high = (
+        f"{(n or 0) * scale:{sign}.1f}" for n in (figure["value"], figure["low"], figure["high"])
+    )
+    return f"{value} ({low} to {high}; n={figure['count']})"
+
+
+def render(template: str, **values: Any) -> bytes:
+    environment = Environment(
+        loader=PackageLoader("labrobfail_supervisor.evaluation"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["worded"] = worded
+    return environment.get_template(template).render(values).encode()

@@ -1,0 +1,58 @@
+"""A policy that runs in its own environment, behind HTTP."""
+
+import base64
+import json
+import urllib.error
+import urllib.request
+import uuid
+from typing import Any
+from urllib.parse import urlsplit
+
+from labrobfail_supervisor.core.decoding import encode_jpeg
+
+DEADLINE_S = 120.0
+
+
+class Remote:
+    """Its `rate_hz` and `views` are the server's, if it gives any."""
+
+    def __init__(self, url: str) -> None:
+        if urlsplit(url).scheme not in ("http", "https"):
+            raise ValueError("a URL must begin with http:// or https://")
+        self._url, self._episode = url.rstrip("/"), ""
+        info = self._call("info")
+        vars(self).update({key: info[key] for key in ("rate_hz", "views") if key in info})
+
+    def reset(self, protocol: dict[str, Any]) -> None:
+        self._episode = uuid.uuid4().hex
+        self._call("reset", {"episode": self._episode, "protocol": protocol})
+
+    def act(self, observation: dict[str, Any]) -> Any:
+        images = {
+            view: base64.b64encode(encode_jpeg(pixels)).decode()
+            for view, pixels in observation["images"].items()
+        }
+        sent = {
+            "episode": self._episode,
+            "joints": observation["joints"].tolist(),
+            "images": images,
+        }
+        reply = self._call("act", observation | sent)
+        if "actions" not in reply:
+            raise ValueError("the reply to /act has no 'actions'")
+        return reply["actions"]
+
+    def _call(self, route: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(
+            f"{self._url}/{route}", data, {"Content-Type": "application/json"}
+        )
+        try:
+            with urllib.request.urlopen(request, timeout=DEADLINE_S) as reply:
+                return dict(json.loads(reply.read() or b"{}"))
+        except urllib.error.HTTPError as error:
+            raise ValueError(f"/{route} answered {error.code}: {error.read(300)!r}") from error
+        except OSError as error:
+            raise ValueError(f"no answer to /{route}: {getattr(error, 'reason', error)}") from error
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"the reply to /{route} is not a JSON object") from error

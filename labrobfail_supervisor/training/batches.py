@@ -1,0 +1,100 @@
+"""From stored examples to batches: cut out, warped and recoloured, with each cell's target.
+
+Only pictures are changed. Nothing of the novel splits' shapes or scenes is rendered for training.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.detectors.reflex.landmarks import Array, Mark
+from labrobfail_supervisor.detectors.reflex.sightings import SIZE, STRIDE
+from labrobfail_supervisor.training.examples import Examples
+from labrobfail_supervisor.training.strangers import stranger
+
+STRANGERS = 400
+STRANGER_SHARE = 0.02
+NEAR_CELLS = 1.0
+_GREY = np.full((3, 3), 1 / 3)
+_AROUND = np.mgrid[-1:2, -1:2].reshape(2, -1).T
+
+
+def read_jpeg(jpeg: bytes) -> Pixels:
+    stored = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    assert stored is not None
+    return np.asarray(cv2.cvtColor(stored, cv2.COLOR_BGR2RGB), np.uint8)
+
+
+class Batcher:
+    def __init__(self, examples: Examples) -> None:
+        rng = np.random.default_rng(0)
+        self._examples = examples
+        self._strangers = [stranger(rng) for _ in range(min(STRANGERS, len(examples.jpegs)))]
+        self._noise = rng.normal(0, 16, (2 * SIZE, 2 * SIZE, 3)).astype(np.int8)
+
+    def batch(
+        self, rows: list[int], side: int, rng: np.random.Generator
+    ) -> tuple[Pixels, NDArray[np.int64], NDArray[np.float32]]:
+        """Pictures; rows of picture, mark, row and column of the cells near a landmark; and the x
+        and y from each such cell to its landmark."""
+        pictures, marks = [], []
+        for number, row in enumerate(rows):
+            pixels, found = self._cut(row, side, rng)
+            if rng.random() < STRANGER_SHARE:
+                pixels, found = self._stranger(side, rng), found[:0]
+            pictures.append(self._recoloured(pixels, rng))
+            marks.append(np.column_stack([np.full(len(found), number), found]))
+        return np.stack(pictures), *cell_targets(np.concatenate(marks), side // STRIDE)
+
+    def _cut(self, row: int, side: int, rng: np.random.Generator) -> tuple[Pixels, Array]:
+        pixels, marks = read_jpeg(self._examples.jpegs[row]), self._examples.marks[row]
+        scale = SIZE / len(pixels) * np.exp(rng.normal(0, [0.09]) + rng.normal(0, 0.04, 2))
+        turn = rng.normal(0, 0.06)
+        linear = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * scale
+        play = (1 - side / SIZE) / 2 + 0.04
+        wanted = marks[rng.integers(len(marks)), 1:] if len(marks) else np.full(2, 0.5)
+        middle = 0.5 + np.clip(wanted - 0.5 + rng.normal(0, 0.1, 2), -play, play)
+        shift = side / 2 - linear @ (middle * len(pixels) + rng.uniform(-4, 4, 2))
+        # OpenCV counts from the middle of the first pixel, and the marks from its corner.
+        warp = np.column_stack([linear, shift + linear @ [0.5, 0.5] - 0.5])
+        cut = cv2.warpAffine(
+            pixels, warp, (side, side), borderValue=rng.uniform(0, 255, 3).tolist()
+        )
+        places = (marks[:, 1:] * len(pixels) @ linear.T + shift) / STRIDE
+        return np.asarray(cut, np.uint8), np.column_stack([marks[:, 0], places])
+
+    def _stranger(self, side: int, rng: np.random.Generator) -> Pixels:
+        top, left = rng.integers(SIZE - side + 1, size=2)
+        return self._strangers[rng.integers(len(self._strangers))][top:, left:][:side, :side]
+
+    def _recoloured(self, pixels: Pixels, rng: np.random.Generator) -> Pixels:
+        side = len(pixels)
+        if rng.random() < 0.4:
+            shade, depth = self._stranger(side, rng), rng.uniform(0.15, 0.7)
+            shade = np.asarray(cv2.convertScaleAbs(shade, alpha=depth, beta=128 * (1 - depth)))
+            pixels = np.asarray(cv2.multiply(pixels, shade, scale=1 / 128), np.uint8)
+        hue = Rotation.from_rotvec(np.full(3, rng.uniform(-1.8, 1.8) * (rng.random() < 0.5)))
+        mix = _GREY + np.exp(rng.normal(0.1, 0.35)) * (hue.as_matrix() - _GREY)
+        gains = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.09, (3, 1)))
+        mixed = cv2.transform(pixels, np.column_stack([gains * mix, rng.normal(0, 8, 3)]))
+        top, left = rng.integers(SIZE, size=2)
+        noise = self._noise[top:, left:][:side, :side]
+        noisy = cv2.addWeighted(mixed, 1, noise, rng.uniform(0, 0.5) ** 2, 0, dtype=cv2.CV_8U)
+        return np.asarray(noisy, np.uint8)
+
+
+def cell_targets(marks: Array, cells: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """A cell that is near two landmarks of one mark belongs to the nearer."""
+    places = np.repeat(marks[:, 2:], len(_AROUND), axis=0)
+    near = (np.floor(marks[:, None, 2:]) + _AROUND).reshape(-1, 2)
+    offsets = places - near - 0.5
+    distances = np.hypot(*offsets.T)
+    inside = ((near >= 0) & (near < cells) & (places >= 0) & (places < cells)).all(axis=1)
+    order = np.argsort(distances)
+    order = order[(inside & (distances < NEAR_CELLS))[order]]
+    owners = np.repeat(marks[:, :2], len(_AROUND), axis=0)
+    keys = np.column_stack([owners, near[:, ::-1]])[order].astype(np.int64)
+    _, first = np.unique(keys @ [len(Mark) * cells**2, cells**2, cells, 1], return_index=True)
+    return keys[first], offsets[order][first].astype(np.float32)

@@ -1,0 +1,34 @@
+"""How well an exported network finds the landmarks of pictures that it has not learnt from."""
+
+import numpy as np
+
+from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.model import VIEWS, Finder
+from labrobfail_supervisor.detectors.reflex.sightings import SIZE
+from labrobfail_supervisor.training.batches import read_jpeg
+from labrobfail_supervisor.training.examples import Examples
+
+FOUND_PX = 4.0
+
+
+def validate(finder: Finder, examples: Examples) -> dict[str, float]:
+    """Landmarks that something hides count too. Pixels are those of the network's input."""
+    errors_px: dict[Mark, list[float]] = {mark: [] for mark in Mark}
+    strays = 0
+    for first in range(0, len(examples.jpegs), len(VIEWS)):
+        seen = finder.find(dict(zip(VIEWS, map(read_jpeg, examples.jpegs[first:]), strict=False)))
+        for view, truth in enumerate(examples.marks[first : first + len(VIEWS)]):
+            sure = (seen.view == view) & (seen.chance > 0.5)
+            gaps_px = np.linalg.norm(truth[:, None, 1:] - seen.place[sure], axis=2) * SIZE
+            gaps_px[truth[:, :1] != seen.mark[sure]] = np.inf
+            strays += int((gaps_px.min(axis=0, initial=np.inf) > FOUND_PX).sum())
+            for mark, gap_px in zip(truth[:, 0], gaps_px.min(axis=1, initial=np.inf), strict=True):
+                errors_px[Mark(int(mark))].append(gap_px)
+    figures = {"examples": len(examples.jpegs), "strays_a_picture": strays / len(examples.jpegs)}
+    for mark, errors in errors_px.items():
+        found = [error for error in errors if error <= FOUND_PX]
+        if errors:
+            figures[f"{mark.name.lower()}_found"] = len(found) / len(errors)
+        if found:
+            figures[f"{mark.name.lower()}_median_px"] = float(np.median(found))
+    return {key: round(value, 3) for key, value in figures.items()}

@@ -1,0 +1,82 @@
+"""`labrobfail experiment`."""
+
+import json
+from collections import Counter
+from xml.etree import ElementTree
+
+import pytest
+from builders import in_this_process, json_lines, labrobfail
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.evaluation.choice import choose_detector
+from labrobfail_supervisor.evaluation.experiment.arms import run_arm
+from labrobfail_supervisor.evaluation.experiment.cases import Case, Cases, Settings
+from labrobfail_supervisor.evaluation.experiment.run import run_experiment
+from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+
+
+def settings(*names, **changes):
+    given = {"seed": 0, "fault_rate": 0.5, "latencies_s": [0.02], **changes}
+    return Settings(
+        detectors=choose_detector("reflex"), scenarios=list(map(load_scenario, names)), **given
+    )
+
+
+def outcome(scenario, cause, arm, latency_s=0.02):
+    return run_arm(Case(0, settings(scenario), cause, cause, ()), 1, arm, latency_s)
+
+
+def test_half_have_a_fault_and_the_types_take_turns():
+    cases = Cases(settings(*BUILT_IN))
+    faults = Counter(cases.case(number).fault for number in range(44))
+    assert faults == {"none": 22, **dict.fromkeys(FailureType, 2)}
+
+
+def test_only_a_measured_correction_mends_a_fault_that_stays_and_it_resumes(tmp_path):
+    command = [
+        "experiment",
+        "--scenario=pick_flask",
+        "--fault-rate=1",
+        "--episodes=1",
+        "--seed=54",
+    ]
+    [report] = json_lines(labrobfail(*command, "--workers=1", "--json", cwd=tmp_path))
+    folder = tmp_path / report["out"]
+    assert list(report["by_fault"]) == ["grasp_target_misalignment"]
+    assert {arm: figures["success_rate"] for arm, figures in report["arms"].items()} == {
+        "unsupervised": 0,
+        "rules_only": 0,
+        "blind_retry": 0,
+        "supervised": 1,
+        "oracle": 1,
+    }
+    assert report["arms"]["supervised"]["hazard_rate"] == 0
+    assert "blind retry" in "".join(ElementTree.parse(folder / "plot.svg").getroot().itertext())
+
+    same = Settings(**json.loads((folder / "experiment.json").read_text()))
+    assert run_experiment(same, 1, folder, None, lambda *_: None)["arms"] == report["arms"]
+    with pytest.raises(InputError, match="differs in seed"):
+        run_experiment(same.model_copy(update={"seed": 99}), 1, folder, in_this_process, print)
+
+
+@pytest.mark.parametrize("cause", ["weak_grip", "stall"])
+def test_blind_retry_mends_a_fault_that_passes(cause):
+    assert not outcome("pick_flask", cause, "unsupervised")["success"]
+    retried = outcome("pick_flask", cause, "blind_retry")
+    assert (retried["success"], retried["corrections"]) == (True, 1)
+
+
+def test_a_late_verdict_costs_what_a_prompt_one_saves():
+    assert outcome("start_balance", "stall", "supervised")["success"]
+    assert not outcome("start_balance", "stall", "supervised", latency_s=1.0)["success"]
+
+
+def test_rules_alone_get_past_the_look_before_a_pour():
+    assert outcome("pour", "none", "rules_only")["success"]
+
+
+def test_a_stop_is_no_success_and_a_spill_is_a_hazard():
+    dropped = outcome("pick_place", "wet_wall", "oracle")
+    assert dropped["stop"] and not dropped["success"]
+    assert "hazardous_spill" in dropped["hazards"]
