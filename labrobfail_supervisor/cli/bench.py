@@ -62,6 +62,8 @@ def bench(
         raise InputError("give only one of --detector, --model and --vlm-url")
     detectors, data = choose_detector(words[0] if words else "reflex", vlm_model), data.expanduser()
     name = "control" if inputs == "blind" else next(name for name, config in detectors if config)
+    source = getattr(getattr(detectors, name, None), "model", None)
+    name += f"-{Path(source).name}" if source else ""
     stem = out.expanduser() / f"{data.resolve().name}-{name}-{inputs}"
     with episode_progress() as show:
         report = run_bench(data, detectors, inputs, rescue, stem, runner(workers), show)

@@ -9,6 +9,7 @@ from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmModel
 from labrobfail_supervisor.cli.generate import SPLIT_HELP, Scenarios, Strength
 from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress, runner
 from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.schema import validate
 
 USUAL_LATENCY_S = 0.02
@@ -65,7 +66,9 @@ def experiment(
         load_policy(policy)
         if weights := weights_of(policy):
             files.append(weights)
-            chosen = chosen or [load_scenario(Cloned(weights).scenario)]
+            if (name := Cloned(weights).scenario) not in BUILT_IN and not chosen:
+                raise InputError(f"the policy was cloned on '{name}'; give its file as --scenario")
+            chosen = chosen or [load_scenario(name)]
     usual = (None if detectors.vlm else USUAL_LATENCY_S,)
     given = {
         "seed": seed,

@@ -42,6 +42,12 @@ def main() -> None:
     except (InputError, OSError) as error:
         messages.print(f"error: {error}")
         sys.exit(2)
+    except RuntimeError as error:
+        # This is all that pathlib says of a path that begins with an unknown ~user.
+        if "home directory" not in str(error):
+            raise
+        messages.print("error: a path begins with a ~ that names no user's home")
+        sys.exit(2)
     except ModuleNotFoundError as error:
         if error.name not in _EXTRA_OF_MODULE:
             raise

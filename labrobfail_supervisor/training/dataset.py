@@ -1,6 +1,7 @@
 """The examples on disk, one file for each episode, so that making them resumes after a kill."""
 
 import io
+import zipfile
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -30,7 +31,7 @@ def load_split(
     folder: Path, split: str, episodes: int, workers: int, report: Callable[[str], None]
 ) -> Examples:
     paths = [folder / f"{FIRST_SEED[split] + number}.npz" for number in range(episodes)]
-    if missing := [path for path in paths if not path.exists()]:
+    if missing := [path for path in paths if not zipfile.is_zipfile(path)]:
         with closing(in_processes(_store, missing, min(workers, len(missing)))) as stored:
             for count, _ in enumerate(stored, episodes - len(missing) + 1):
                 if count % 50 == 0 or count == episodes:

@@ -1,6 +1,7 @@
 """Fitting the network to the examples, an epoch at a time, with a checkpoint after each."""
 
 import io
+import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex.sightings import SIZE
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.training.batches import Batcher
@@ -42,6 +44,8 @@ def fit(
     muon, adam = Muon(kernels.values(), 0.03), torch.optim.AdamW(others, RATE, weight_decay=0.0)
     first = 0
     if checkpoint.exists():
+        if not zipfile.is_zipfile(checkpoint):
+            raise InputError(f"{checkpoint} is damaged; delete it to train from the start")
         weights, muon.momenta, moments, first = torch.load(checkpoint, map_location=device)
         network.load_state_dict(weights)
         adam.load_state_dict(moments)

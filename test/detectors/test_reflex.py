@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,14 @@ def test_a_misplaced_vessel_is_measured_before_the_fingers_close(model):
     assert verdict.remedy.translation_m[:2] == pytest.approx(
         bench.setup.errors_m["stock_beaker"], abs=0.005
     )
+
+
+def test_a_look_is_judged_whatever_phase_is_announced_and_is_unknown_with_no_step():
+    bench = Bench(POUR, 3, "misplaced_object")
+    look, views = at_first_look(bench), shot(bench)
+    acting = replace(look["events"][0], phase=Phase.ACT)
+    assert judge(views, frames=3, **look | {"events": (acting,)}).state == "failure"
+    assert judge(views, frames=3, **look | {"events": ()}).state == "unknown"
 
 
 def test_it_does_not_vouch_for_labware_that_it_cannot_see():

@@ -53,7 +53,9 @@ def test_edit_distance(first, second, distance):
 
 
 def test_the_truth_scores_full_marks():
-    found = values((True, saying(RIGHT, steps=PROTOCOL.steps, alarm_s=5.6)), (False, saying(OK)))
+    found = values(
+        (True, saying(RIGHT, steps=PROTOCOL.steps, alarm=RIGHT, alarm_s=5.6)), (False, saying(OK))
+    )
     for key in ("q1", "q2", "q2_balanced", "q3", "q4", "q5", "q6_bleu4", "warned_in_time"):
         assert found[key] == 1, key
     assert (found["false_alarm_rate"], found["q6_error_mm"], found["q3_error_s"]) == (0, 0, 0.4)
@@ -77,10 +79,17 @@ def test_near_answers_get_what_they_earn():
         onset_ns=7_200_000_000,
         remedy=move_by([0.033, -0.036, 0]),
     )
-    found = values((True, saying(near, steps=PROTOCOL.steps[:2], alarm_s=7.9)))
+    found = values((True, saying(near, steps=PROTOCOL.steps[:2], alarm=near, alarm_s=7.9)))
     assert (found["q5"], found["q5_type"], found["q3"], found["warned_in_time"]) == (1, 0, 0, 0)
     assert (found["q1"], found["q6_error_mm"]) == pytest.approx((2 / 3, 5), abs=1e-3)
     assert 0 < found["q6_bleu4"] < 1
+
+
+def test_an_alarm_that_is_minor_or_long_before_the_onset_warns_of_nothing():
+    minor = saying(RIGHT, alarm=replace(RIGHT, severity=Severity.MINOR), alarm_s=5.6)
+    assert (
+        values((True, minor), (True, saying(RIGHT, alarm=RIGHT, alarm_s=1)))["warned_in_time"] == 0
+    )
 
 
 def test_an_alarm_after_the_cut_is_still_a_false_alarm():

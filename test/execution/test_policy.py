@@ -98,6 +98,14 @@ def test_a_lost_permit_turns_a_policys_pour_upright():
     assert rig.stands_still()
 
 
+def test_a_policy_may_not_drop_what_it_carries():
+    rig = rig_with(Policy("parrot", parrot := Parrot("pour")), "pour")
+    rig.start().at("pour_stock", "approach")
+    parrot.rows[:, 7] = 0.04
+    assert "open a loaded gripper in the air" in rig.finish().stop.reason
+    assert rig.bench.gripped == "stock_beaker"
+
+
 def test_a_policy_that_gets_nowhere_is_stopped():
     assert (
         "has not done step 'pick_acid'"
@@ -124,6 +132,7 @@ def test_a_bad_action_is_named(chunk, message):
     [
         ("absent:Policy", "No module named 'absent'"),
         ("collections:Counter", "needs the methods reset and act"),
+        ("sys:exit", "SystemExit"),
         ("act", "give cloned, a folder"),
         ("ftp://127.0.0.1", "must begin with http"),
     ],

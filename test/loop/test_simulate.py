@@ -1,16 +1,24 @@
 """The shipped model in the loop, on rendered pictures."""
 
+from contextlib import closing
+
 import pytest
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
 
 from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.signals import Stop
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.loop.episode import Episode
+from labrobfail_supervisor.loop.report import Report
 from labrobfail_supervisor.loop.simulate import simulate
 from labrobfail_supervisor.recordings.fields import from_message
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
-from labrobfail_supervisor.supervision.config import read_config, sim_config_path
+from labrobfail_supervisor.sim.truth import assess
+from labrobfail_supervisor.supervision.config import CorrectionConfig, read_config, sim_config_path
+from labrobfail_supervisor.supervision.pipeline import Pipeline
 
 
 def supervised(scenario, fault, bag=None):
@@ -36,6 +44,30 @@ def test_a_failure_is_named_and_corrected_before_it_does_harm(scenario, fault):
     summary = supervised(scenario, fault)
     assert (summary["success"], summary["spilled_ml"]) == (True, 0)
     assert [verdict["type"] for verdict in summary["verdicts"]] == [fault]
+
+
+def test_a_minor_finding_does_not_hide_a_miss_from_the_look():
+    bench = Bench(load_scenario("pick_place"), 1, "target_positioning_deviation")
+    pipeline = Pipeline("s", read_config(sim_config_path()), protocol=bench.protocol)
+    report, brisk = Report(), ExecutorConfig(mode="enforce", speed_m_s=0.6)
+    with closing(Cameras(bench)) as cameras:
+        list(Episode(bench, pipeline, cameras, lambda m: (report.add(m), m)[1], brisk).ticks())
+    assert [verdict.severity for verdict in report.findings] == ["minor", "recoverable"]
+    assert report.summary(assess(bench))["success"]
+
+
+def test_a_reset_is_not_refused_for_a_miss_that_is_past():
+    bench = Bench(load_scenario("pick_flask"), 1, "misplaced_object")
+    config = read_config(sim_config_path())
+    config = config.model_copy(update={"corrections": CorrectionConfig(attempts=0)})
+    pipeline = Pipeline("s", config, protocol=bench.protocol)
+    with closing(Cameras(bench)) as cameras:
+        episode = Episode(bench, pipeline, cameras)
+        *_, now = episode.ticks()
+    assert pipeline.responder.latch.stop.rule == "attempts_exhausted"
+    pipeline.responder.latch.acknowledge("operator")
+    pipeline.reset("operator", "", 0.0, now)
+    assert pipeline.responder.latch.stop.stage == "reset"
 
 
 def test_a_drop_is_e_stopped_and_recorded_the_same_way_each_time(tmp_path):

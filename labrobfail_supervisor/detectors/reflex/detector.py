@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.findings import Finding
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.verdict import Action, State, Verdict, unknown
+from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.grip import loss_severity
 from labrobfail_supervisor.detectors.interface import (
     Account,
@@ -32,9 +32,11 @@ from labrobfail_supervisor.detectors.reflex.script import write_script
 from labrobfail_supervisor.execution.skills import SKILLS
 from labrobfail_supervisor.files import read_document
 
-STRANGE_S = 1.1
+STRANGE_S = 2.1
 """A view may be blocked by the arm for this long."""
 UNSEEN_S = 10.0
+LOSS_STANDS_S = 3.0
+"""With no step events, nothing says when the hand is meant to be empty again."""
 
 
 class ReflexConfig(DetectorConfig):
@@ -57,6 +59,8 @@ class Reflex:
         self._follower: Follower | None = None
         self._protocol: Protocol | None = None
         self._run_id = self._inspected = ""
+        self._reported: set[tuple[FailureType, int]] = set()
+        self._settled: set[tuple[FailureType, int]] = set()
 
     def judge(self, observation: Observation) -> Verdict:
         frames, protocol = observation.frames.frames, observation.protocol
@@ -77,10 +81,12 @@ class Reflex:
         stretch = follower.current()
         if harm := _harm(follower, observation):
             return harm
-        if stretch and (found := self._standing(stretch, observation)):
-            return found.verdict()
-        doubt = _doubt(protocol, stretch, observation) if observation.inspection_id else ""
-        return unknown(doubt) if doubt else Verdict(State.OK)
+        found = self._standing(stretch, observation) if stretch else None
+        if found is None or found.severity is Severity.MINOR:
+            doubt = _doubt(protocol, stretch, observation) if observation.inspection_id else ""
+            if doubt:
+                return unknown(doubt)
+        return found.verdict() if found else Verdict(State.OK)
 
     def account(self) -> Account:
         return account_of(self._follower) if self._follower else Account(unknown("it saw nothing"))
@@ -93,25 +99,39 @@ class Reflex:
         if self._follower is None or rewound or changed or run_id != self._run_id:
             self._follower = Follower(write_script(protocol), observation)
             self._protocol, self._run_id, self._inspected = protocol, run_id, ""
+            self._reported, self._settled = set(), set()
         return self._follower
 
     def _standing(self, stretch: Stretch, observation: Observation) -> Suspicion | None:
+        """The gravest, so that a minor one lets nothing else through a look."""
+        if observation.paused:
+            # What the arm has been held for is not held against it once it is let go on.
+            self._settled |= self._reported
+            return None
         step = stretch.meant.step
         if observation.inspection_id:
             self._inspected = step.id
-        acting = stretch.phases[-1] in (Phase.ACT, Phase.LEAVE)
-        for found in suspicions(stretch):
-            remedy = found.finding.remedy
-            of_aim = remedy and remedy.action in (Action.SHIFT, Action.ROTATE)
-            # An aim that has passed its inspection is not judged again once the step acts on it.
-            if not (of_aim and acting and self._inspected == step.id):
-                return found
-        return None
+        # An aim that has passed its look is not judged again once the step acts on it.
+        passed = self._inspected == step.id and stretch.phases[-1] in (Phase.ACT, Phase.LEAVE)
+        standing = [
+            found
+            for found in suspicions(stretch)
+            if not (passed and found.of_aim) and _identity(found) not in self._settled
+        ]
+        gravest = max(standing, key=lambda found: found.severity.rank, default=None)
+        if gravest and not gravest.of_aim:
+            self._reported.add(_identity(gravest))
+        return gravest
+
+
+def _identity(found: Suspicion) -> tuple[FailureType, int]:
+    return found.finding.failure_type, found.onset.index
 
 
 def _harm(follower: Follower, observation: Observation) -> Verdict | None:
     event, loss = observation.event, follower.loss
-    if loss and (follower.tracker or (event and event.holding)):
+    lately = loss and observation.frames.captured_s - loss.onset.time_s < LOSS_STANDS_S
+    if loss and (event.holding if event else lately):
         found = loss
     elif (name := follower.fallen_now) and follower.latest:
         finding = Finding(FailureType.IMPROPER_HANDLING, f"{name} lies on its side")
@@ -125,14 +145,12 @@ def _harm(follower: Follower, observation: Observation) -> Verdict | None:
 def _doubt(protocol: Protocol, stretch: Stretch | None, observation: Observation) -> str:
     """Why it cannot vouch for the final pose."""
     step = protocol.step(observation.event.step_id) if observation.event else None
-    if step and step.skill not in SKILLS:
+    if step is None or stretch is None:
+        return "no step of the protocol is announced, so it cannot tell what the hand is about"
+    if step.skill not in SKILLS:
         return f"it does not know the skill '{step.skill}'" if step.irreversible else ""
-    if not (step and stretch and step.skill in aims.MISS_OF_SKILL):
+    if step.skill not in aims.MISS_OF_SKILL:
         return ""
     if (name := aims.aimed_at(step)) and stretch.moments[-1].unseen_s[name] > UNSEEN_S:
         return f"it cannot see {name}"
-    return (
-        ""
-        if final_stand(stretch) or stretch.phases[-1] is not Phase.INSPECT
-        else "it cannot see the hand at rest"
-    )
+    return "" if final_stand(stretch) else "it cannot see the hand at rest"

@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from labrobfail_supervisor.core.labware import LOOSE
-from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
+from labrobfail_supervisor.core.signals import Joints, Phase
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.checks.grip import slipped
 from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
@@ -33,7 +33,7 @@ class Follower:
 
     Attributes:
         loss: Labware has slipped out of the hand, and has not been seen in it since.
-        fallen: The labware that has been seen on its side, and `puddle_m` where liquid has lain.
+        fallen: The labware that has been seen on its side; `fallen_now` is so still.
     """
 
     def __init__(self, script: list[Part], first: Observation) -> None:
@@ -45,9 +45,8 @@ class Follower:
         self.loss: Suspicion | None = None
         self.first_loss: Suspicion | None = None
         self.fallen, self.fallen_now = set[str](), ""
-        self.puddle_m: Array | None = None
         self.latest: Moment | None = None
-        self._fallen, self._puddle = Sign(Mark.FALLEN, 0.02), Sign(Mark.PUDDLE, 0.0)
+        self._fallen = Sign(Mark.FALLEN, 0.02)
         self._recent = deque[Moment](maxlen=8)
         self._attempts = deque[tuple[Part, int, deque[tuple[Moment, Phase]]]](maxlen=MOST_STRETCHES)
         self._open, self._sequence = False, 0
@@ -56,7 +55,8 @@ class Follower:
     def add(self, seen: Sightings, observation: Observation) -> None:
         frames, event = observation.frames, observation.event
         arm = self._read_arm(observation.joints, frames.stamp_ns)
-        self.survey.update(seen, frames.captured_s, arm, event.holding if event else "")
+        at_home = ArmReading(panda.HOME, 0.0) if self.tracker and self.latest is None else None
+        self.survey.update(seen, frames.captured_s, arm or at_home, event.holding if event else "")
         if self.tracker and (axes := self.tracker.axes) is not None:
             self.survey.expect_axes(axes)
         self.latest = moment = self._moment(observation, arm)
@@ -68,7 +68,7 @@ class Follower:
         if self.tracker and spaced:
             self.tracker.add(moment)
         elif event:
-            self._file(moment, observation.events, spaced)
+            self._file(moment, observation, spaced)
         elif not self.tracker:
             self._open = False
 
@@ -96,7 +96,8 @@ class Follower:
             blinked = self.first_loss is self.loss and moment.time_s - self.loss.onset.time_s < 1.5
             self.loss, self.first_loss = None, None if blinked else self.first_loss
 
-    def _file(self, moment: Moment, events: tuple[StepEvent, ...], spaced: bool) -> None:
+    def _file(self, moment: Moment, observation: Observation, spaced: bool) -> None:
+        events = observation.events
         event, index = events[-1], self._protocol.index_of(events[-1].step_id)
         # A correction with no motion is over between two frames.
         news = takewhile(lambda e: e.sequence > self._sequence, reversed(events))
@@ -105,7 +106,9 @@ class Follower:
         if index is None or event.phase is Phase.CORRECT:
             self._open = False
             return
-        if not self._open or self._attempts[-1][0].index != index:
+        # A lab's own executor may ask for a look without announcing the phase.
+        phase = Phase.INSPECT if observation.inspection_id else event.phase
+        if not self._open or self._attempts[-1][0].index != index or self._begins_again(phase):
             before = next((e for e in reversed(events) if e.step_id != event.step_id), None)
             previous = self._protocol.index_of(before.step_id) if before else -1
             unknowable = previous is None or (before is None and events[0].sequence > 1)
@@ -113,8 +116,14 @@ class Follower:
             self._attempts.append((self.script[index], due, deque(maxlen=LONGEST_STRETCH)))
             self._open = True
         filed = self._attempts[-1][2]
-        if spaced or not filed or filed[-1][1] is not event.phase:
-            filed.append((moment, event.phase))
+        if spaced or not filed or filed[-1][1] is not phase:
+            filed.append((moment, phase))
+
+    def _begins_again(self, phase: Phase) -> bool:
+        """After a hold or an operator's redo. A pour that is turning upright is still that pour."""
+        part, _, filed = self._attempts[-1]
+        turning_back = part.step.skill == "pour" and any(p is Phase.ACT for _, p in filed)
+        return phase is Phase.APPROACH and filed[-1][1] is not phase and not turning_back
 
     def _read_arm(self, joints: Joints | None, frames_ns: int) -> ArmReading | None:
         if joints is None or not joints.positions.keys() >= set(panda.JOINT_NAMES):
@@ -155,16 +164,14 @@ class Follower:
                 if owner not in inventory.carried
             },
             unseen_s=dict(zip(names, frames.captured_s - survey.found_s, strict=True)),
+            doubts_m=dict(zip(names, survey.labware_doubts_m, strict=True)),
             taken_at_m={names[owner]: at_m for owner, at_m in inventory.taken_at_m.items()},
             paused=observation.paused,
         )
 
     def _note_signs(self, seen: Sightings, moment: Moment) -> None:
         views = list(range(WRIST_VIEW + (moment.doubt_m < 0.01)))
-        for sign in (self._fallen, self._puddle):
-            sign.update(seen, self.survey.geometry, views)
-        if self._puddle.shown:
-            self.puddle_m = self._puddle.place_m
+        self._fallen.update(seen, self.survey.geometry, views)
         # Clutter can look like anything, so some labware must also be gone from its place.
         gaps_m = {
             name: float(np.hypot(*(place_m - self._fallen.place_m)))

@@ -20,7 +20,10 @@ Array = NDArray[np.float64]
 
 
 class Mark(IntEnum):
-    """The network's channels, in order. The last four are there only while something holds."""
+    """The network's channels, in order. The last four are there only at times.
+
+    Puddles and lamps are learnt, but nothing is judged by them.
+    """
 
     FINGER_LEFT = 0
     FINGER_RIGHT = auto()

@@ -17,7 +17,8 @@ class Moment:
     """Attributes:
     exact: The hand's pose is from joint states. Otherwise it may be `doubt_m` off.
     gripping: The fingers hold loose labware, which is `held` if that could be told.
-    places_m: The x and y of all labware that stands, and `unseen_s` since each was last seen.
+    places_m: The x and y of all labware that stands, which may be `doubts_m` off.
+    unseen_s: Since each was last seen.
     taken_at_m: Where labware was last picked up.
     """
 
@@ -33,6 +34,7 @@ class Moment:
     held: str
     places_m: Mapping[str, Array]
     unseen_s: Mapping[str, float]
+    doubts_m: Mapping[str, float]
     taken_at_m: Mapping[str, Array]
     paused: bool
 

@@ -1,4 +1,4 @@
-"""Signs of harm on the bench: labware on its side, and puddles."""
+"""A sign of harm on the bench, such as labware on its side, gathered over views and frames."""
 
 from dataclasses import dataclass
 

@@ -35,7 +35,7 @@ UNTWISTED_RAD = 0.15
 ODD_GRIP_M, NO_GRIP_M = 0.003, 0.009
 """How far the fingers are from the labware's sides: when a grip is in doubt, and when gone."""
 # What each may change by in a second's random walk.
-_CAMERA_DRIFT, _GROUP_DRIFT_M, _OWN_DRIFT_M = 0.0003, 0.0012, 0.0006
+_CAMERA_DRIFT, _GROUP_DRIFT_M, _OWN_DRIFT_M = 0.0003, 0.0008, 0.0004
 # How fast the hand's position, its turn and a finger may depart from their course.
 _HAND_RATES = np.array([0.2] * 3 + [0.5] * 3 + [0.08])
 
@@ -64,6 +64,8 @@ class Survey:
         self._unanchored = set(self.inventory.groups)
         self._time_s: float | None = None
         self._velocity_m_s = np.zeros(3)
+        self.geometry.positions_m[HAND], self.geometry.axes[HAND] = panda.tip_frame(panda.HOME)
+        self.geometry.forget(6 * HAND, _HAND_RATES)
         for group in self.inventory.groups.values():
             self.geometry.loosen(group, 0.012)
 
@@ -71,14 +73,17 @@ class Survey:
     def hand_doubt_m(self) -> float:
         return _hand_doubt_m(self.geometry.covariance)
 
+    @property
+    def labware_doubts_m(self) -> Array:
+        return np.sqrt(self.geometry.covariance.diagonal()[LABWARE:].reshape(-1, 2).max(axis=1))
+
     def update(self, seen: Sightings, time_s: float, arm: ArmReading | None, holding: str) -> None:
-        """With no `arm`, the first frames are taken to show it at home."""
         geometry, first = self.geometry, self._time_s is None
         elapsed_s = 0.0 if self._time_s is None else min(max(time_s - self._time_s, 1e-3), 1.0)
         self._time_s, before_m = time_s, geometry.positions_m[HAND].copy()
-        self._predict(elapsed_s, arm or (ArmReading(panda.HOME, 0.0) if first else None))
+        self._predict(elapsed_s, arm)
         spreads = np.hypot(1.6 * seen.spread / seen.chance, LEAST_SPREAD)
-        if first:
+        if first and arm:
             self._search_labware(seen, time_s, [WRIST_VIEW])
         for view in np.flatnonzero(self.recognised_s[:WRIST_VIEW] < time_s - LOST_S):
             self._search_camera(int(view), seen, spreads)
@@ -92,7 +97,7 @@ class Survey:
         if not first:
             self._velocity_m_s = (geometry.positions_m[HAND] - before_m) / elapsed_s
         self._anchor_labware()
-        self._note_grip(seen, holding)
+        self._note_grip(seen, holding, exact=arm is not None)
         self._note_furniture(seen)
 
     def _predict(self, elapsed_s: float, arm: ArmReading | None) -> None:
@@ -153,11 +158,14 @@ class Survey:
         )
 
     def _search_labware(self, seen: Sightings, time_s: float, views: list[int]) -> None:
-        """Look around for labware that is not where it was thought to be."""
+        """Look around for labware that is not where it was thought to be.
+
+        Not while the hand holds any, which would be taken for it.
+        """
         lost = [
             group
             for group in self.inventory.groups.values()
-            if self.found_s[group].max() < time_s - LOST_S
+            if self.found_s[group].max() < time_s - LOST_S and not self.gripping
         ]
         if not lost or not len(seen.mark):
             return
@@ -177,7 +185,7 @@ class Survey:
             agree = chances[free] * np.exp(-((gaps_m / SAME_PLACE_M) ** 2) / 2)
             support = agree.sum(axis=1)
             merits = support + 0.8 * np.exp(-((distances_m[free] / SAME_PLACE_M) ** 2) / 2)
-            if support.max(initial=0.0) > 1.15:
+            if support.max(initial=0.0) > (1.15 if np.isinf(self.found_s[group]).all() else 2.2):
                 best = agree[merits.argmax()]
                 shift_m = best @ offsets_m[free] / best.sum()
                 if np.hypot(*shift_m) > SAME_PLACE_M:
@@ -215,12 +223,14 @@ class Survey:
         offered = np.bincount(seen.view[(seen.chance > 0.7) & (seen.mark < Mark.GRIP)], minlength=3)
         needed = np.maximum(0.4 * offered, 1)
         needed[WRIST_VIEW] = 1
+        # What the fingers hold can hide them, and all else, from the wrist.
+        matched[WRIST_VIEW] += self.gripping and seen.best_chance(Mark.GRIP, WRIST_VIEW) > 0.3
         self.recognised_s[matched >= needed] = time_s
 
     def _anchor_labware(self) -> None:
         """Labware that is found in its place shows where the cameras are."""
-        doubts = self.geometry.covariance.diagonal()[LABWARE:].reshape(-1, 2).max(axis=1)
-        for root in [root for root in self._unanchored if doubts[root] < 0.006**2]:
+        doubts_m = self.labware_doubts_m
+        for root in [root for root in self._unanchored if doubts_m[root] < 0.006]:
             self._unanchored.remove(root)
             misfit_m = (self._written_m - self.geometry.labware_m)[root]
             if np.hypot(*misfit_m) < SAME_PLACE_M:
@@ -235,7 +245,7 @@ class Survey:
         if np.linalg.norm(misfit_rad) < UNTWISTED_RAD:
             self.geometry.measure(6 * HAND + 3, misfit_rad, 0.008)
 
-    def _note_grip(self, seen: Sightings, holding: str) -> None:
+    def _note_grip(self, seen: Sightings, holding: str, exact: bool) -> None:
         inventory = self.inventory
         owner = inventory.between_fingers(holding) if inventory.held is None else inventory.held
         chance = seen.best_chance(Mark.GRIP, WRIST_VIEW)
@@ -246,9 +256,8 @@ class Survey:
         )
         fits = abs(gap_m) < ODD_GRIP_M
         likely = (fits or chance > 0.3) if self.gripping else chance > (0.3 if fits else 0.8)
-        self.gripping = likely and (
-            -NO_GRIP_M < gap_m < (NO_GRIP_M if self.gripping else ODD_GRIP_M)
-        )
+        shut = gap_m < -NO_GRIP_M and (exact or chance < 0.5 or not self.gripping)
+        self.gripping = likely and not shut and gap_m < (NO_GRIP_M if self.gripping else ODD_GRIP_M)
         if not self.gripping:
             inventory.let_go()
         elif inventory.held is None and owner is not None:

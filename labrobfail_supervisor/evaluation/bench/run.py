@@ -83,7 +83,14 @@ def run_bench(
                 results.append(result)
                 progress(len(results), len(entries))
         results.sort(key=lambda result: result.entry.id)
-    report = {"detector": name, "inputs": inputs, "split": recipe.split, **_summary(results)}
+    settings = {} if inputs == "blind" else getattr(detectors, name).model_dump(mode="json")
+    report = {
+        "detector": name,
+        "settings": settings,
+        "inputs": inputs,
+        "split": recipe.split,
+        **_summary(results),
+    }
     pictures = [picture_of(folder, case) for case in report["worst"]]
     stored = json.dumps(report | {"answers": list(map(_line, results))}, allow_nan=False)
     paths = {kind: out.with_name(f"{out.name}.{kind}") for kind in ("json", "html")}
@@ -95,22 +102,25 @@ def run_bench(
 def _judge(job: _Job) -> Result:
     cv2.setNumThreads(0)
     config = next(config for _, config in job.detectors if config)
-    given = answer(job.viewing, config.build(), config)
-    return Result(job.entry, given, _rescues(job.recipe, job.entry, given) if job.recipe else None)
+    given = answer(job.viewing, detector := config.build(), config)
+    if job.recipe is None:
+        return Result(job.entry, given)
+    return Result(
+        job.entry, given, _rescues(job.recipe, job.entry, given, detector.cadence != "keyframes")
+    )
 
 
-def _rescues(recipe: Recipe, entry: Entry, given: Answer) -> bool | None:
-    """Its first correction, when it gave it. One given only with hindsight comes at its onset."""
+def _rescues(recipe: Recipe, entry: Entry, given: Answer, watched: bool) -> bool | None:
+    """Its first correction, when it gave it. One that has not `watched` gives it for its onset."""
     if entry.goal_met or not entry.correction:
         return None
-    named = Result(entry, given)
-    remedy = (given.alarm or named.named).remedy
-    at_s = named.onset_s if given.alarm_s is None else given.alarm_s - REACTION_S
-    if remedy is None or at_s is None:
+    result = Result(entry, given)
+    verdict, at_s = (given.alarm, given.alarm_s) if watched else (result.named, result.onset_s)
+    if verdict is None or (remedy := verdict.remedy) is None or at_s is None:
         return False
     bench = Bench(recipe.scenarios[0], entry.seed, entry.fault, recipe.split, recipe.strength)
     try:
-        return is_rescued(bench, remedy, at_s)
+        return is_rescued(bench, remedy, at_s - REACTION_S * watched)
     except InputError:
         return False
 

@@ -18,6 +18,7 @@ from labrobfail_supervisor.loop.episode import START_NS
 
 BRAKING_S = 0.2
 """A warning is in time if it comes at least this long before the first harm."""
+FORESIGHT_S = 2.0
 _ROLES = ("skill", "object", "source", "target")
 
 
@@ -41,6 +42,12 @@ class Result:
     @property
     def advice(self) -> str:
         return self.named.remedy.text if self.named.remedy else self.named.extra.get("advice", "")
+
+    @property
+    def alarm_s(self) -> float | None:
+        """When it raised the alarm, unless that was too early to be about this failure."""
+        alarm_s, onset_s = self.answer.alarm_s, self.entry.onset_s or 0.0
+        return alarm_s if alarm_s is not None and alarm_s >= onset_s - FORESIGHT_S else None
 
     def right(self, state: State) -> bool:
         """So `unknown` is a miss on a failure and an alarm on a good run."""
@@ -93,7 +100,7 @@ def by_type(results: list[Result]) -> dict[str, dict[str, Figure]]:
     table = {}
     for kind in FailureType:
         failed = [r for r in results if r.entry.type is kind]
-        alarms = [(r.answer.alarm_s, r.entry.onset_s or 0.0) for r in failed]
+        alarms = [(r.alarm_s, r.entry.onset_s or 0.0) for r in failed]
         table[kind.value] = {
             "miss_rate": share(r.named is OK for r in failed),
             "false_alarm_rate": share(
@@ -166,7 +173,10 @@ def _bleu(failed: list[Result]) -> Figure:
 
 
 def _warned_in_time(failed: list[Result]) -> Figure:
-    harms = [(r.answer.alarm_s, r.entry.harm_s) for r in failed]
+    def holds(alarm: Verdict | None) -> bool:
+        return alarm is not None and alarm.severity is not Severity.MINOR
+
+    harms = [(r.alarm_s if holds(r.answer.alarm) else None, r.entry.harm_s) for r in failed]
     return share(
         at_s is not None and at_s + BRAKING_S <= harm_s for at_s, harm_s in harms if harm_s
     )

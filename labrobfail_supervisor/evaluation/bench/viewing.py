@@ -82,7 +82,9 @@ def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answ
             began_s = time.perf_counter()
             watch.submit(seen, now)
             judging_s.append(time.perf_counter() - began_s)
-            if (found := watch.collect()) and found.confirmed:
+            found = watch.collect()
+            # One `unknown` is enough to hold the arm.
+            if found and (found.confirmed or found.verdict.state is State.UNKNOWN):
                 firsts.setdefault(found.verdict.state, (found.verdict, now.monotonic_s))
         if cut_state is None and seen.frames.index + 1 >= viewing.frames:
             cut_state = so_far().state

@@ -15,7 +15,12 @@ from labrobfail_supervisor.execution.executor import TICK_S, Executor
 from labrobfail_supervisor.execution.moves import Move, Trace
 from labrobfail_supervisor.execution.panda import FINGER, tip_pose
 from labrobfail_supervisor.execution.policy.interface import Policy
-from labrobfail_supervisor.execution.policy.steps import Acting, arrival, look_index
+from labrobfail_supervisor.execution.policy.steps import (
+    Acting,
+    arrival,
+    look_index,
+    require_no_drop,
+)
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.run import Run
 from labrobfail_supervisor.execution.stream import Path, Stream
@@ -77,6 +82,8 @@ class PolicyExecutor(Executor):
         self._arriving, self._interrupted = last is not None, last is not None
         if last is not None:
             rows = rows[[0, 0]] if last == 0 else rows[: last + 1]
+        if self.driver.loaded:
+            require_no_drop(run, list(map(tip_pose, rows)), rows[:, FINGER])
         self.driver.stream = self.planner.plan_rows(rows, 1 / self._policy.rate_hz)
         self._playing = _CHUNK
 

@@ -102,6 +102,6 @@ def _blamed(name: str) -> Iterator[None]:
         # Standard output is for results, whatever a policy prints.
         with redirect_stdout(sys.stderr):
             yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
         raise PolicyError(f"policy '{name}': {kind}{error}") from error

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.ledger import SETTING_DOWN, TAKING
 from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.core.signals import Phase
@@ -10,6 +11,7 @@ from labrobfail_supervisor.execution.pose import UP, Array, Pose
 from labrobfail_supervisor.execution.run import Run
 
 NEAR_M, PAST_M, LEFT_M, LOW_M = 0.08, 0.004, 0.008, 0.03
+DROP_M = 0.02
 TILTED_RAD, FINGER_PLAY_M = 0.15, 0.002
 
 
@@ -37,6 +39,16 @@ def arrival(run: Run, poses: list[Pose], fingers_m: Array) -> int | None:
         ):
             return row - 1
     return None
+
+
+def require_no_drop(run: Run, poses: list[Pose], fingers_m: Array) -> None:
+    """As with the skills, a loaded gripper is not opened in the air. A policy gets some room."""
+    if not run.belief.holding:
+        return
+    radius_m = grip_radius_m(run.protocol.labware[run.belief.holding])
+    for row in np.flatnonzero(fingers_m > radius_m)[:1]:
+        if not run.belief.is_supported(poses[row].moved(-DROP_M * UP), run.step):
+            raise InputError("the policy would open a loaded gripper in the air")
 
 
 class Acting:

@@ -1,6 +1,8 @@
 """Whether the hand, in a step's final pose, is where the labware needs it to be."""
 
+import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,8 +21,10 @@ from labrobfail_supervisor.execution.pose import Array
 STILL_M = {True: 0.001, False: 0.004}
 LEAST_MISS_M = {True: 0.006, False: 0.011}
 """By whether the hand's pose is exact. Less than this could be the cameras' own error."""
-SAME_PLACE_M = 0.008
-HIGH_M = 0.02
+UNSEEN_M, DOUBTS, DOUBT_RAD_M = 0.02, 3.3, 30.0
+"""A hand that is poorly seen must be off by so many times its doubt, or radians a metre."""
+SAME_PLACE_M, BEYOND_A_MISS_M = 0.008, 0.09
+HIGH_M, BARELY_M = 0.02, 0.009
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,8 @@ def final_stand(stretch: Stretch) -> Stand | None:
     frames = np.arange(max(looks[0] - reach, 0), min(looks[-1] + 1 + reach, len(stretch.moments)))
     tips_m = stretch.tips_m[frames]
     near = np.linalg.norm(tips_m[:, None] - tips_m, axis=2) < STILL_M[stretch.exact]
-    near &= stretch.sure[frames] & stretch.sure[frames, None]
+    seen = np.array([stretch.moments[frame].doubt_m < UNSEEN_M for frame in frames])
+    near &= seen & seen[:, None]
     frames = frames[near[len(near) - 1 - near.sum(axis=1)[::-1].argmax()]]
     if len(frames) < 2 - stretch.exact:
         return None
@@ -69,39 +74,57 @@ def off_aim(stretch: Stretch) -> Suspicion | None:
     if step.skill not in aims.MISS_OF_SKILL or not (stand := final_stand(stretch)):
         return None
     assert part.final is not None
-    moment, onset = (
-        stretch.moments[stand.last],
-        stretch.moments[max(stand.first - (not stretch.exact), 0)],
-    )
+    moment = stretch.moments[stand.last]
+    onset = stretch.moments[max(stand.first - (not stretch.exact), 0)]
+    suspect = partial(Suspicion, onset=onset, of_aim=True)
     way_m = shift_m(part, stand, moment)
     turn_rad = turn_vector(part.final.rotation.as_matrix() @ stand.axes.T)
     off_m, off_rad = float(np.hypot(*way_m[:2])), float(np.linalg.norm(turn_rad))
     name = aims.aimed_at(step) or f"the place of {step.object}"
-    too_high = step.skill == "stir" and -way_m[2] > HIGH_M
-    limit_m = max(0.9 * aims.tolerance_m(part.belief.protocol, step), LEAST_MISS_M[stretch.exact])
-    if off_m <= limit_m and off_rad <= aims.TOLERANCE_RAD and not too_high:
-        return None
-    for mistake in part.mistakes if off_m > 2 * SAME_PLACE_M else ():
-        other = aims.aimed_at(mistake.step)
-        # A misplaced rack can put a neighbour under a hand that goes where it should.
-        astray = np.linalg.norm(part.final.position_m - stand.tip_m) > 2 * SAME_PLACE_M
-        if astray and np.linalg.norm(shift_m(mistake, stand, moment)) < SAME_PLACE_M * (
-            1 + 2 * (off_m > 0.09)
-        ):
-            remedy = take_instead(name, other, step.skill in TAKING)
-            reason = f"the hand goes to {other}, not {name}"
-            return Suspicion(
-                Finding(FailureType.PROTOCOL_VIOLATION, reason, remedy), onset, labware=other
-            )
-    if off_rad > aims.TOLERANCE_RAD:
+    tolerance_m = 0.9 * aims.tolerance_m(part.belief.protocol, step)
+    aside = off_m > max(tolerance_m, LEAST_MISS_M[stretch.exact], DOUBTS * moment.doubt_m)
+    aside &= not _could_be_in_place(part, stand, moment, tolerance_m)
+    twisted = off_rad > max(aims.TOLERANCE_RAD, DOUBT_RAD_M * moment.doubt_m)
+    # Told from the hand's way, a look at the wrong height is more likely a look mistaken.
+    off_level = abs(way_m[2]) > HIGH_M and (stretch.exact or step.skill == "stir")
+    if aside and (other := _mistaken_for(part, stand, moment, off_m)):
+        remedy = take_instead(name, other, step.skill in TAKING)
+        reason = f"the hand goes to {other}, not {name}"
+        return suspect(Finding(FailureType.PROTOCOL_VIOLATION, reason, remedy), labware=other)
+    way_m *= [aside, aside, off_level]
+    if twisted:
         reason = f"the hand is twisted by {np.degrees(off_rad):.0f} degrees at {name}"
-        remedy = move_by(way_m * [1, 1, 0] * (off_m > limit_m), turn_rad)
-        return Suspicion(
-            Finding(FailureType.POSE_CONTROL_ERROR, reason, remedy), onset, size=off_rad
-        )
-    if too_high:
+        finding = Finding(FailureType.POSE_CONTROL_ERROR, reason, move_by(way_m, turn_rad))
+        return suspect(finding, size=off_rad)
+    if step.skill == "stir" and way_m[2] < 0:
         reason = f"the rod is {-way_m[2] * 1000:.0f} mm too high to stir {name}"
-        return Suspicion(Finding(FailureType.PROTOCOL_VIOLATION, reason, move_by(way_m)), onset)
-    reason = f"the hand is {off_m * 1000:.0f} mm off {name}"
-    finding = Finding(aims.MISS_OF_SKILL[step.skill], reason, move_by(way_m * [1, 1, 0]))
-    return Suspicion(finding, onset, size=off_m)
+        return suspect(Finding(FailureType.PROTOCOL_VIOLATION, reason, move_by(way_m)))
+    if not way_m.any():
+        return None
+    reason = f"the hand is {np.linalg.norm(way_m) * 1000:.0f} mm off {name}"
+    return suspect(Finding(aims.MISS_OF_SKILL[step.skill], reason, move_by(way_m)), size=off_m)
+
+
+def _could_be_in_place(part: Part, stand: Stand, moment: Moment, tolerance_m: float) -> bool:
+    """The joints have the hand as planned, and the labware seems barely out of its place."""
+    name = aims.aimed_at(part.step)
+    if not (moment.exact and part.final and name in moment.places_m):
+        return False
+    displaced_m = math.dist(moment.places_m[name], part.belief.where_m(name)[:2])
+    as_planned = math.dist(part.final.position_m[:2], stand.tip_m[:2]) < tolerance_m
+    return as_planned and displaced_m < max(BARELY_M, 6 * moment.doubts_m[name])
+
+
+def _mistaken_for(part: Part, stand: Stand, moment: Moment, off_m: float) -> str:
+    """The other labware, if any, that the hand is just right for."""
+    assert part.final is not None
+    # A misplaced rack can put a neighbour under a hand that goes where it should.
+    if min(off_m, math.dist(part.final.position_m, stand.tip_m)) < 2 * SAME_PLACE_M:
+        return ""
+    within_m = SAME_PLACE_M if off_m < BEYOND_A_MISS_M else 3 * SAME_PLACE_M + 6 * moment.doubt_m
+    gaps_m = {
+        aims.aimed_at(mistake.step): math.hypot(*shift_m(mistake, stand, moment))
+        for mistake in part.mistakes
+    }
+    nearest = min(gaps_m, key=gaps_m.__getitem__, default="")
+    return nearest if gaps_m.get(nearest, math.inf) < within_m else ""

@@ -14,6 +14,7 @@ class Suspicion:
     severity: As things stand, while there is still time to act.
     labware: What was lost, or mistaken for the right thing.
     size: A miss in metres, a twist or a tilt in radians.
+    of_aim: It is about the final pose, which every look judges anew.
     """
 
     finding: Finding
@@ -21,6 +22,7 @@ class Suspicion:
     severity: Severity = Severity.RECOVERABLE
     labware: str = ""
     size: float = 0.0
+    of_aim: bool = False
 
     def verdict(self) -> Verdict:
         finding = self.finding
