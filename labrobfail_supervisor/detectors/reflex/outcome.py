@@ -1,5 +1,7 @@
 """How a failed run ended, from what the cameras showed and from what its steps must have done."""
 
+import math
+
 import numpy as np
 
 from labrobfail_supervisor.core import aims
@@ -18,7 +20,7 @@ from labrobfail_supervisor.execution.moves import Reach
 THERE_M = 0.02
 FORGIVEN_M = 0.02
 """A seat, a button or a handle still works this far off."""
-_EASILY_TIPPED = (Kind.VESSEL, Kind.BEAKER, Kind.VIAL, Kind.CYLINDER)
+PUSHED_M, BLOCKED_M = 0.007, 0.006
 
 
 def severity_of(
@@ -73,11 +75,10 @@ def _foreseen(
         case kind if kind in aims.SKILLS_BY_MISS and first.size:
             return _after_miss(first.size, stretch, toppled)
         case FailureType.INCOMPLETE_TRAJECTORY if part.step.skill in TAKING:
-            # Taken by its top, labware hangs low, and is driven into whatever it is set on.
-            set_down = any(
-                s.meant.step.skill in SETTING_DOWN for s in stretches[stretches.index(stretch) :]
-            )
-            if stretch.moments[-1].gripping and set_down:
+            # Caught by its rim, a wide vessel hangs low, and is driven into what it is set on.
+            later = protocol.steps[part.index :]
+            wide = protocol.labware[part.step.object].kind in (Kind.BEAKER, Kind.BOTTLE)
+            if wide and any(step.skill in SETTING_DOWN for step in later):
                 return Severity.CATASTROPHIC
     return first.severity
 
@@ -89,15 +90,22 @@ def _after_miss(off_m: float, stretch: Stretch, toppled: bool) -> Severity:
     if step.skill in TAKING:
         if stretch.moments[-1].held == step.object or off_m < FORGIVEN_M - 0.001:
             return Severity.MINOR
-        if item.kind not in _EASILY_TIPPED and not toppled:
+        places_m = [m.places_m[step.object] for m in stretch.moments if step.object in m.places_m]
+        pushed_aside = places_m and math.dist(places_m[0], places_m[-1]) > PUSHED_M
+        if not toppled and (pushed_aside or item.kind not in CONTAINERS):
             return Severity.RECOVERABLE
         # From this far aside a finger comes down on top of it.
-        return Severity.CATASTROPHIC if off_m > 0.038 else spilt
+        return Severity.CATASTROPHIC if off_m > 0.034 and item.kind in CONTAINERS else spilt
+    if step.skill == "press":
+        lowest_m = min(m.pose.position_m[2] for m in stretch.meant.moves if isinstance(m, Reach))
+        if stretch.tips_m[:, 2].min() > lowest_m + BLOCKED_M:
+            return Severity.CATASTROPHIC
     if item.kind in CONTAINERS and step.skill in ("pour", "pipette", "stir"):
         if off_m < mouth_radius_m(item) - 0.002:
             return Severity.MINOR
         return spilt if step.skill != "stir" and step.target else Severity.RECOVERABLE
-    return Severity.MINOR if off_m <= FORGIVEN_M else Severity.RECOVERABLE
+    forgiven_m = FORGIVEN_M / 2 if step.skill == "cap" else FORGIVEN_M
+    return Severity.MINOR if off_m <= forgiven_m else Severity.RECOVERABLE
 
 
 def _performed(first: Suspicion, at: Stretch, stretches: list[Stretch]) -> list[Step]:
