@@ -24,7 +24,7 @@ test: lint
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore test/ros
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore test/ros
 	$(BIN)/pytest test/ros
 endif
 

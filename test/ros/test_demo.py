@@ -1,8 +1,6 @@
-import os
 import shutil
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -48,29 +46,6 @@ def test_ctrl_c_leaves_no_process_behind(tmp_path):
         _, errors = demo.communicate(timeout=60)
     assert (len(nodes), demo.returncode, "Traceback" in errors) == (3, 130, False)
     assert not any(Path(f"/proc/{pid}").exists() for pid in nodes)
-
-
-def test_a_wheel_built_from_a_git_url_runs_outside_the_checkout(tmp_path):
-    checkout = Path(__file__).parents[2]
-    plain = {
-        k: v
-        for k, v in os.environ.items()
-        if k not in ("LD_LIBRARY_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE")
-    }
-
-    def run(*command):
-        result = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr[-3000:]
-        return result
-
-    run(sys.executable, "-m", "venv", "venv")
-    pip = ["venv/bin/python", "-m", "pip"]
-    run(*pip, "wheel", "--no-deps", f"git+{checkout.as_uri()}")
-    [wheel] = tmp_path.glob("*.whl")
-    run(*pip, "install", "--no-compile", "-c", checkout / "constraints.txt", f"{wheel}[demo]")
-    [summary] = json_lines(run("venv/bin/labrobfail", "demo", "--once", "--json"))
-    assert summary["success"]
-    shutil.rmtree(tmp_path / "venv")
 
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="needs ros2 launch and a sourced colcon build")

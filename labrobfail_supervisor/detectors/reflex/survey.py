@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labrobfail_supervisor.core import fixtures
 from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.detectors.reflex.geometry import (
     HAND,
     LABWARE,
-    ON_HAND,
     WRIST_VIEW,
     Indices,
     Points,
@@ -18,6 +16,12 @@ from labrobfail_supervisor.detectors.reflex.geometry import (
 )
 from labrobfail_supervisor.detectors.reflex.inventory import Inventory
 from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.search import (
+    SAME_PLACE_M,
+    alike,
+    search_camera,
+    search_labware,
+)
 from labrobfail_supervisor.detectors.reflex.sightings import SIZE, Sightings
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.belief import Belief
@@ -26,10 +30,6 @@ from labrobfail_supervisor.execution.pose import Array
 GATE = 12.0
 """The largest squared distance, in spreads, at which a sighting is of a landmark."""
 LEAST_SPREAD = 0.35 / SIZE
-SWINGS_RAD = np.radians(np.arange(-24, 25, 2))
-ASIDE, NEAR = 0.025, 0.018
-"""In picture widths: how far aside a camera usually points, and how near a sighting then is."""
-SEARCH_M, SAME_PLACE_M = 0.14, 0.012
 LOST_S = 0.7
 UNTWISTED_RAD = 0.15
 ODD_GRIP_M, NO_GRIP_M = 0.003, 0.009
@@ -75,7 +75,8 @@ class Survey:
 
     @property
     def labware_doubts_m(self) -> Array:
-        return np.sqrt(self.geometry.covariance.diagonal()[LABWARE:].reshape(-1, 2).max(axis=1))
+        variances = self.geometry.covariance.diagonal()[LABWARE:].reshape(-1, 2)
+        return np.asarray(np.sqrt(variances.max(axis=1)))
 
     def update(self, seen: Sightings, time_s: float, arm: ArmReading | None, holding: str) -> None:
         geometry, first = self.geometry, self._time_s is None
@@ -86,7 +87,7 @@ class Survey:
         if first and arm:
             self._search_labware(seen, time_s, [WRIST_VIEW])
         for view in np.flatnonzero(self.recognised_s[:WRIST_VIEW] < time_s - LOST_S):
-            self._search_camera(int(view), seen, spreads)
+            search_camera(self.inventory, int(view), seen, spreads, self.hand_doubt_m < 0.02)
         rough = (
             self._follow_hand(seen, spreads) if self.hand_doubt_m > 0.005 else geometry.covariance
         )
@@ -116,33 +117,6 @@ class Survey:
         for group in self.inventory.groups.values():
             geometry.loosen(group, _GROUP_DRIFT_M * elapsed_s**0.5)
 
-    def _search_camera(self, view: int, seen: Sightings, spreads: Array) -> None:
-        """Try the camera all along its arc, for where most of what it sees is explained.
-
-        It may also point a little aside, which a row of holes would otherwise mislead about.
-        """
-        geometry, points = self.geometry, self.inventory.points
-        visible = (points.owner != ON_HAND) | (self.hand_doubt_m < 0.02)
-        rows, sightings = np.nonzero(
-            _alike(points, seen) & (visible & (points.view == view))[:, None]
-        )
-        points, tries = points[rows], []
-        for swing_rad in SWINGS_RAD if len(rows) else ():
-            geometry.swing_camera(view, swing_rad, 0.1)
-            gaps = (seen.place[sightings] - geometry.project(points)[0]) @ [1, 1j]
-            asides = np.append(0, gaps[np.abs(gaps) < 3 * ASIDE])
-            nearness = seen.chance[sightings] * np.exp(
-                -(np.abs(gaps - asides[:, None]) ** 2) / NEAR**2 / 2
-            )
-            merits = nearness.sum(axis=1) - np.abs(asides / ASIDE) ** 2 / 4 - 2 * swing_rad**2
-            tries.append((merits.max(), swing_rad, nearness[merits.argmax()] > 0.4))
-        if tries:
-            _, swing_rad, near = max(tries, key=lambda attempt: attempt[0])
-            geometry.swing_camera(view, swing_rad, 0.1)
-            geometry.fit(
-                points[near], seen.place[sightings[near]], 2 * spreads[sightings[near]], [9, 3]
-            )
-
     def _follow_hand(self, seen: Sightings, spreads: Array) -> Array:
         """Put the hand roughly in place, and give the covariance of that.
 
@@ -150,7 +124,7 @@ class Survey:
         """
         points = self.inventory.points
         points = points[points.mark <= Mark.FLANGE]
-        chances = _alike(points, seen) * seen.chance
+        chances = alike(points, seen) * seen.chance
         found = chances.max(axis=1, initial=0.0) > 0.6
         matches = chances.argmax(axis=1)[found] if found.any() else seen.mark[:0]
         return self.geometry.fit(
@@ -158,39 +132,13 @@ class Survey:
         )
 
     def _search_labware(self, seen: Sightings, time_s: float, views: list[int]) -> None:
-        """Look around for labware that is not where it was thought to be.
-
-        Not while the hand holds any, which would be taken for it.
-        """
+        """Not while the hand holds any, which would be taken for it."""
         lost = [
-            group
+            (group, 1.15 if np.isinf(self.found_s[group]).all() else 2.2)
             for group in self.inventory.groups.values()
             if self.found_s[group].max() < time_s - LOST_S and not self.gripping
         ]
-        if not lost or not len(seen.mark):
-            return
-        geometry, points = self.geometry, self.inventory.points
-        usable = np.isin(points.view, views)
-        rows, sightings = np.nonzero(_alike(points, seen) & usable[:, None])
-        points, chances = points[rows], seen.chance[sightings]
-        points_m = geometry.in_base_m(points)
-        offsets_m = geometry.on_level(points.view, seen.place[sightings], points_m[:, 2])
-        offsets_m -= points_m[:, :2]
-        distances_m = np.hypot(*offsets_m.T)
-        for group in lost:
-            own = np.isin(points.owner, group)
-            claimed = sightings[~own & (distances_m < 1.5 * SAME_PLACE_M)]
-            free = own & (distances_m < SEARCH_M) & ~np.isin(sightings, claimed)
-            gaps_m = np.linalg.norm(offsets_m[free, None] - offsets_m[free], axis=2)
-            agree = chances[free] * np.exp(-((gaps_m / SAME_PLACE_M) ** 2) / 2)
-            support = agree.sum(axis=1)
-            merits = support + 0.8 * np.exp(-((distances_m[free] / SAME_PLACE_M) ** 2) / 2)
-            if support.max(initial=0.0) > (1.15 if np.isinf(self.found_s[group]).all() else 2.2):
-                best = agree[merits.argmax()]
-                shift_m = best @ offsets_m[free] / best.sum()
-                if np.hypot(*shift_m) > SAME_PLACE_M:
-                    geometry.labware_m[group] += shift_m
-                    geometry.loosen(group, SAME_PLACE_M)
+        search_labware(self.inventory, lost, seen, views)
 
     def _match(self, seen: Sightings, spreads: Array, rough: Array) -> tuple[Points, Indices]:
         """Each landmark's nearest sighting, if it is also that sighting's nearest landmark."""
@@ -199,7 +147,7 @@ class Survey:
             return points[points.view < 0], seen.mark
         expected, slopes = self.geometry.project(points)
         doubts = slopes @ rough @ slopes.transpose(0, 2, 1)
-        rows, columns = np.nonzero(_alike(points, seen))
+        rows, columns = np.nonzero(alike(points, seen))
         right, down = (seen.place[columns] - expected[rows]).T
         noise = spreads[columns] ** 2 + (0.8 / SIZE) ** 2
         wide, skew, high = (
@@ -286,7 +234,3 @@ class Survey:
 
 def _hand_doubt_m(covariance: Array) -> float:
     return float(np.sqrt(covariance.diagonal()[6 * HAND : 6 * HAND + 3].max()))
-
-
-def _alike(points: Points, seen: Sightings) -> NDArray[np.bool_]:
-    return np.asarray((points.view[:, None] == seen.view) & (points.mark[:, None] == seen.mark))
