@@ -53,7 +53,8 @@ class Rules:
             return self._grip.judge(observation, True, "")
         step = observation.protocol.step(event.step_id) if observation.protocol else None
         retaking = step and step.skill in TAKING and step.object == event.holding
-        if retaking and event.phase is Phase.APPROACH:
+        phases = [each.phase for each in observation.events[-2:]]
+        if retaking and phases == [Phase.CORRECT, Phase.APPROACH]:
             return None  # The pick is being redone, and has yet to open the fingers.
         positions = observation.joints.positions if observation.joints else {}
         if config.gripper_joint not in positions:

@@ -31,7 +31,7 @@ def test_training_gives_a_model_with_a_card_and_resumes(tmp_path):
     )
     assert said == ["resuming after epoch 2"]
     assert torch.equal(network.head.weight, torch.load(checkpoint)[0]["head.weight"])
-    assert network.head.bias[-1] != 0
+    assert (network.head.bias[: len(Mark)] != -6).all(), "it must have learnt"
 
 
 def test_targets_decode_to_the_landmarks_that_they_were_made_from():

@@ -94,7 +94,7 @@ class Survey:
         self._search_labware(seen, time_s, [0, 1, WRIST_VIEW][: 2 + (_hand_doubt_m(rough) < 0.01)])
         points, matches = self._match(seen, spreads, rough)
         geometry.covariance = geometry.fit(points, seen.place[matches], spreads[matches], [6, 2])
-        self._note_matches(points, seen, time_s)
+        self._note_matches(points, seen.chance[matches], seen, time_s)
         if not first:
             self._velocity_m_s = (geometry.positions_m[HAND] - before_m) / elapsed_s
         self._anchor_labware()
@@ -164,16 +164,17 @@ class Survey:
         good = (distances[rows, nearest] < GATE) & (distances.argmin(axis=0)[nearest] == rows)
         return points[good], nearest[good]
 
-    def _note_matches(self, points: Points, seen: Sightings, time_s: float) -> None:
+    def _note_matches(self, points: Points, chances: Array, seen: Sightings, time_s: float) -> None:
         counts = np.bincount(points.owner[points.owner >= 0], minlength=len(self.found_s))
         self.found_s[counts >= 2] = time_s
-        matched = np.bincount(points.view, minlength=3)
+        matched = np.bincount(points.view[chances > 0.5], minlength=3)
         offered = np.bincount(seen.view[(seen.chance > 0.7) & (seen.mark < Mark.GRIP)], minlength=3)
-        needed = np.maximum(0.4 * offered, 1)
-        needed[WRIST_VIEW] = 1
-        # What the fingers hold can hide them, and all else, from the wrist.
-        matched[WRIST_VIEW] += self.gripping and seen.best_chance(Mark.GRIP, WRIST_VIEW) > 0.3
-        self.recognised_s[matched >= needed] = time_s
+        recognised = matched >= np.maximum(0.4 * offered, 1)
+        # The wrist always sees the fingers, unless what they hold hides them.
+        fingers = (points.view == WRIST_VIEW) & (points.finger != 0) & (chances > 0.5)
+        hidden = self.gripping and seen.best_chance(Mark.GRIP, WRIST_VIEW) > 0.3
+        recognised[WRIST_VIEW] = fingers.any() or hidden
+        self.recognised_s[recognised] = time_s
 
     def _anchor_labware(self) -> None:
         """Labware that is found in its place shows where the cameras are."""
