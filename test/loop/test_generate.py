@@ -250,6 +250,10 @@ def test_a_two_worker_ray_cluster_gives_the_same_bytes(made, ray_cluster, tmp_pa
     json_lines(labrobfail("generate", *FLAGS, "--out", tmp_path, "--ray-address", ray_cluster))
     assert contents(tmp_path) == contents(made[0])
 
+    command = ["experiment", "--scenario=start_balance", "--episodes=1", "--json"]
+    [report] = json_lines(labrobfail(*command, "--ray-address", ray_cluster, cwd=tmp_path))
+    assert [arm["success_rate"] for arm in report["arms"].values()] == [1] * 5
+
 
 def test_a_ray_address_where_nothing_listens_fails_at_once(tmp_path):
     with socket.socket() as silent:
