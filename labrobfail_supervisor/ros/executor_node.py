@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
+from rclpy.serialization import serialize_message
 from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
@@ -120,7 +121,8 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._complete_start()
         for output in self._core.tick(now := now_of(self)):
             if isinstance(output, Trajectory):
-                message = messages.trajectory_message(**vars(output))
+                # Serialised first, so that as little as can be lies between the check and the wire.
+                message = serialize_message(messages.trajectory_message(**vars(output)))
                 if self._core.may_still_send(now, time.monotonic()):
                     self._arm.publish(message)
             elif isinstance(output, InspectionRequest):
