@@ -115,16 +115,22 @@ class Cell:
     def truth(self):
         return json.loads(self.call(Trigger, "bench/truth").message)
 
-    def speed_rad_s(self):
-        if len(self.joints) < 5:
+    def speed_rad_s(self, ago=0):
+        if len(self.joints) < 5 + ago:
             return 0.0
-        before, after = self.joints[-5], self.joints[-1]
+        before, after = self.joints[-5 - ago], self.joints[-1 - ago]
         elapsed_s = (time_ns(after.header.stamp) - time_ns(before.header.stamp)) * 1e-9
         return np.abs(np.subtract(after.position, before.position)[:7]).max() / elapsed_s
 
     def strike_in_motion(self, name, number, speed_rad_s=0.15):
         """Signal a process once the arm is that fast, and give the time until it was at rest."""
-        self.wait(lambda: self.speed_rad_s() > speed_rad_s)
+
+        # Not while it is coming to rest anyway, nor by joint states that waited in the queue.
+        def gathering_speed():
+            rising = self.speed_rad_s() > max(speed_rad_s, 1.05 * self.speed_rad_s(ago=1))
+            return rising and time.time_ns() - time_ns(self.joints[-1].header.stamp) < 6e7
+
+        self.wait(gathering_speed)
         sent_ns = self.send(name, number)
         self.spin(1.6)
         return self.time_to_rest_s(sent_ns)
