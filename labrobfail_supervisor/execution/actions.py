@@ -79,6 +79,8 @@ def restart(run: Run, hand: Hand, step_index: int) -> Amendment:
     for index in run.irreversibly_started | run.unrepeatable:
         if index >= step_index:
             raise InputError(f"that would repeat the irreversible '{run.protocol.steps[index].id}'")
+    if run.has_pushed(hand.pose):
+        raise InputError(f"{run.step.target} has been pushed, so its handle has moved")
     if run.protocol.steps[step_index].skill in EMPTY_HANDED:
         require_safe_to_open(hand)
     outside = run.belief.way_out(hand.pose)

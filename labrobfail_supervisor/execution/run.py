@@ -13,11 +13,12 @@ from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.conduct import Conduct
-from labrobfail_supervisor.execution.moves import Grip, Look, Move
+from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.skills import SKILLS
 
 MOST_TILTS = 3
+PUSHED_M = 0.03
 EMPTY_HANDED = (*TAKING, "press", "open", "close")
 LOADED = (*SETTING_DOWN, "pour", "stir", "shake", "pipette")
 
@@ -144,6 +145,16 @@ class Run:
         pull = self.step.skill in ("open", "close") and loaded
         if self.engaged and self.move.phase is Phase.ACT and (stroke or pull):
             self.unrepeatable.add(self.step_index)
+
+    def has_pushed(self, hand: Pose) -> bool:
+        """On a door or a drawer. Even open fingers do, and its handle is then somewhere else."""
+        if self.step.skill != "close":
+            return False
+        closing = next(n for n, move in enumerate(self.moves) if isinstance(move, Fingers))
+        at_handle = self.moves[closing - 1]
+        assert isinstance(at_handle, Reach)
+        gone_m = np.linalg.norm(hand.position_m - self.aimed(at_handle.pose).position_m)
+        return self.move_index > closing and bool(gone_m > PUSHED_M)
 
     def note_tilt(self) -> None:
         """Raise if a pour keeps being broken off. A person who resumes it grants as many again."""

@@ -123,6 +123,13 @@ def test_nothing_repeats_a_started_irreversible_step(step, phase, action, target
     assert "irreversible" in result.reason
 
 
+def test_a_drawer_that_open_fingers_have_pushed_is_not_rammed_by_a_redo():
+    rig = Rig("close_drawer", "weak_grip").start().at("close_drawer", "act", then_s=1.3)
+    result = correct(rig, Action.REDO_STEP)
+    assert (result.outcome, rig.bench.knocked) == ("rejected", False)
+    assert "has been pushed" in result.reason
+
+
 def test_a_shift_upwards_does_not_end_in_a_drop():
     rig = Rig().start().at("place_acid", "inspect")
     correct(rig, Action.SHIFT, translation_m=(0, 0, 0.09))
