@@ -64,8 +64,12 @@ def rig_with(policy, scenario="pick_place", fault="none"):
     return rig
 
 
-def test_the_cloned_policy_does_its_task_and_its_steps_are_inferred():
-    rig = rig_with(load_policy("cloned")).start().finish()
+def faithful():
+    return Policy("parrot", Parrot("pick_place"))
+
+
+def test_the_steps_of_a_policy_that_does_its_task_are_inferred():
+    rig = rig_with(faithful()).start().finish()
     assert (rig.truth.problems, rig.stop) == ([], None)
     events = list(dict.fromkeys((e.step_id, e.phase) for e in rig.sent(StepEvent)))
     phases = ("approach", "inspect", "act", "leave")
@@ -82,11 +86,11 @@ def test_it_waits_to_be_looked_at_before_it_closes_its_fingers():
 
 
 def test_a_correction_drops_the_chunk_and_holds_when_the_policy_takes_over_again():
-    rig = rig_with(load_policy("cloned"), fault="misplaced_object")
+    rig = rig_with(faithful(), fault="misplaced_object")
     rig.start().at("pick_acid", "inspect")
     rig.say_once(failure("recoverable", Action.SHIFT, translation_m=(*rig.bench.fault.offset_m, 0)))
     assert (rig.finish().truth.problems, rig.stop, rig.eye.verdict) == ([], None, OK)
-    assert rig_with(load_policy("cloned"), fault="misplaced_object").start().finish().truth.problems
+    assert rig_with(faithful(), fault="misplaced_object").start().finish().truth.problems
 
 
 def test_a_lost_permit_turns_a_policys_pour_upright():
