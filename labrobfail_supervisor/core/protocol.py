@@ -1,6 +1,7 @@
 """A protocol: the labware, reagents and steps of one experiment."""
 
 from collections.abc import Iterable
+from itertools import product
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -140,6 +141,15 @@ class Protocol(Document):
 
     def step(self, step_id: str) -> Step | None:
         return next((step for step in self.steps if step.id == step_id), None)
+
+    def clash(self, added: Iterable[str], waiting: Iterable[str]) -> str:
+        """Why the first reagents must not be poured onto the others, or nothing."""
+        for first, second in product(sorted(added), sorted(waiting)):
+            if first in self.reagents[second].must_not_receive:
+                return f"{first} with {second}, which must not receive it"
+            if self.incompatible(first, second):
+                return f"{first} with {second}, which are incompatible"
+        return ""
 
     def incompatible(self, first: str, second: str) -> bool:
         return (

@@ -1,6 +1,6 @@
 """The `rules` detector: what needs no model, from step events and joint states."""
 
-from itertools import product
+from itertools import takewhile
 
 from pydantic import Field
 
@@ -17,7 +17,7 @@ from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, O
 
 EMPTY_BELOW_M = 0.004
 LOOSE_BEYOND_M = 0.01
-_NOT_YET_ACTING = (Phase.APPROACH, Phase.INSPECT)
+_ACTING = (Phase.ACT, Phase.LEAVE, Phase.FINISHED)
 
 
 class RulesConfig(DetectorConfig):
@@ -94,7 +94,8 @@ def _check_order(protocol: Protocol, events: tuple[StepEvent, ...]) -> Verdict |
         return None
     if index > previous + 1:
         skipped = protocol.steps[previous + 1].id
-        started = protocol.steps[index].irreversible and event.phase not in _NOT_YET_ACTING
+        own = takewhile(lambda e: e.step_id == event.step_id, reversed(events))
+        started = protocol.steps[index].irreversible and any(e.phase in _ACTING for e in own)
         remedy = Remedy(Action.GO_TO_STEP, target=skipped, text=f"Go back and do '{skipped}'.")
         reason = f"'{event.step_id}' began, but '{skipped}' has not been done"
         return _failure(FailureType.STEP_OMISSION, reason, None if started else remedy)
@@ -112,19 +113,11 @@ def _check_mixture(protocol: Protocol, event: StepEvent) -> Verdict | None:
     if step.object and source != step.object:
         reason = f"'{step.id}' needs {step.object}, but the hand holds {source}"
         remedy = Remedy(Action.PUT_BACK, text=f"Put {source} back.")
-        in_time = event.phase in (*_NOT_YET_ACTING, Phase.CORRECT)
+        in_time = event.phase not in _ACTING
         return _failure(FailureType.PROTOCOL_VIOLATION, reason, remedy if in_time else None)
     traces = Ledger(protocol, protocol.index_of(step.id)).traces
-    contents = (sorted(traces.get(name, ())) for name in (source, step.target))
-    for poured, waiting in product(*contents):
-        wrong_way = poured in protocol.reagents[waiting].must_not_receive
-        if wrong_way or protocol.incompatible(poured, waiting):
-            why = "which must not receive it" if wrong_way else "which are incompatible"
-            reason = f"'{step.id}' mixes {poured} with {waiting}, {why}"
-            severity = (
-                Severity.CRITICAL if event.phase in _NOT_YET_ACTING else Severity.CATASTROPHIC
-            )
-            return Verdict(
-                State.FAILURE, 1.0, FailureType.PROTOCOL_VIOLATION, severity, reason=reason
-            )
-    return None
+    if not (clash := protocol.clash(traces.get(source, ()), traces.get(step.target, ()))):
+        return None
+    severity = Severity.CATASTROPHIC if event.phase in _ACTING else Severity.CRITICAL
+    reason = f"'{step.id}' mixes {clash}"
+    return Verdict(State.FAILURE, 1.0, FailureType.PROTOCOL_VIOLATION, severity, reason=reason)

@@ -44,6 +44,8 @@ def judge(*steps, holding="", fingers_m=(0.02,), first_sequence=1):
     [
         (["take", "dilute", "rest"], {}, "ok"),
         (["take", "rest"], {}, "step_omission recoverable go_to_step"),
+        (["dilute", "dilute:correct"], {}, "step_omission recoverable go_to_step"),
+        (["dilute:act", "dilute:correct"], {}, "step_omission critical"),
         (["dilute:act"], {}, "step_omission critical"),
         (["rest"], {"first_sequence": 9}, "ok"),
         (["take", "dilute", "take"], {}, "sequence_reversal critical"),
