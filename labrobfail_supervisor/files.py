@@ -72,6 +72,12 @@ def sole_writer(folder: Path, command: str) -> Iterator[None]:
         os.close(lock)
 
 
+def require_vacant(folder: Path, first_file: str) -> None:
+    """Before the first file is written. An interrupted attempt at that may have left a part."""
+    if {path.name for path in folder.iterdir()} - {f"{first_file}.partial", "lost+found"}:
+        raise InputError(f"{folder} holds other files; give a new or empty folder")
+
+
 def share_directory() -> Path:
     """Where `config/` and `msg/` are: the checkout, or `share/` of a pip or colcon install."""
     for folder in (_PACKAGE.parent, *(p / "share" / _PACKAGE.name for p in _PACKAGE.parents)):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from labrobfail_supervisor.core.labware import FURNITURE, Kind
 from labrobfail_supervisor.core.protocol import Protocol
 
+CAMERAS = ("front", "side", "wrist")
 FRAMED_M = 0.23
 """How far to each side of the bench's middle the fixed cameras see, before they step back."""
 

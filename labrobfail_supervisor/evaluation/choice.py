@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.schema import validate
 from labrobfail_supervisor.detectors.reflex.model import CARD
 from labrobfail_supervisor.detectors.taught.model import PICTURES
-from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.supervision.config import Detectors
 
 VLM_DEADLINE_S = 120.0

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.signals import Motion
 from labrobfail_supervisor.loop.report import Report
-from labrobfail_supervisor.sim.scene import CAMERAS
 
 TILE = 320
 BANNER, PANEL = 40, 120

@@ -84,6 +84,11 @@ class Episode:
             self.tick()
             yield self.now
 
+    def note_collision(self) -> None:
+        """The wrist's motors give way, and the executor stops, below the bench's own limit."""
+        stop = self.executor.gate.stop
+        self.bench.knocked |= stop is not None and stop.rule == "collision"
+
     def send(self, message: object) -> None:
         now, message = self.now, self.wire(message)
         if isinstance(message, Trajectory):

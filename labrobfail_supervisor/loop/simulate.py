@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.loop.report import Report
 from labrobfail_supervisor.recordings.bag import BagWriter
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
-from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.sim.truth import assess
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline

@@ -80,8 +80,7 @@ def run_labelled(
     stop = executor.gate.stop
     if isinstance(executor.refusal, UnreachableError):
         raise executor.refusal
-    # The wrist's motors give way, and the executor stops, below the torque that the bench notes.
-    bench.knocked |= stop is not None and stop.rule == "collision"
+    doorman.episode.note_collision()
     return label(bench, referee, stop.reason if stop else "")
 
 

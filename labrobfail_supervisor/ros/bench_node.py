@@ -15,6 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.execution.stream import Trajectory
@@ -26,7 +27,6 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
 from labrobfail_supervisor.sim.faults import NO_FAULT
 from labrobfail_supervisor.sim.scenario import load_scenario
-from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.sim.truth import assess
 
 JOINT_PERIOD_S = 0.02

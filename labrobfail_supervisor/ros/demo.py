@@ -18,6 +18,7 @@ from std_srvs.srv import Trigger
 from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
@@ -34,7 +35,6 @@ from labrobfail_supervisor.recordings.footage import VideoWriter
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.bringup import sim_processes
 from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
-from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.sim.truth import Truth
 from labrobfail_supervisor.srv import StartProtocol
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.display import Display
-from labrobfail_supervisor.sim.scene import CAMERAS
 
 SIZE = 256
 RATE_HZ = 10.0

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.labware import CONTAINERS, Kind
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.sim.scene import CAMERAS, TABLE_MATERIALS
+from labrobfail_supervisor.sim.scene import TABLE_MATERIALS
 from labrobfail_supervisor.sim.scenery import Scenery
 
 CAMERA_PLAY = {"front": (0.008, 0.008), "side": (0.008, 0.008), "wrist": (0.0005, 0.003)}

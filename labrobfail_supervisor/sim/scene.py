@@ -17,7 +17,6 @@ from labrobfail_supervisor.sim.geoms import FIXED, GEOM, VISUAL
 from labrobfail_supervisor.sim.layout import root_of
 from labrobfail_supervisor.sim.scenery import Scenery
 
-CAMERAS = ("front", "side", "wrist")
 TABLE_MATERIALS = ("plain", "tiles", "speckled", "stripes")
 HIDDEN = (0.0, 0.0, -1.0)
 

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.labware import Kind
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.detectors.reflex import landmarks
 from labrobfail_supervisor.detectors.reflex.landmarks import Array, Landmark, Mark
 from labrobfail_supervisor.execution.panda import FINGER
@@ -23,7 +24,6 @@ from labrobfail_supervisor.sim.faults import NO_FAULT, faults_of
 from labrobfail_supervisor.sim.harms import TOPPLED_RAD
 from labrobfail_supervisor.sim.liquid import Liquid
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
-from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.sim.splits import Split
 
 MEAN_GAP_S = 0.45

@@ -11,7 +11,7 @@ import torch
 from onnxruntime import quantization
 
 from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.detectors.reflex.model import VIEWS
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.detectors.reflex.sightings import SIZE, shrink
 from labrobfail_supervisor.training.batches import read_jpeg
 from labrobfail_supervisor.training.examples import Examples
@@ -22,7 +22,7 @@ CALIBRATION_SETS = 100
 
 def export(network: Network, examples: Examples) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    views = torch.zeros(len(VIEWS), SIZE, SIZE, 3, dtype=torch.uint8)
+    views = torch.zeros(len(CAMERAS), SIZE, SIZE, 3, dtype=torch.uint8)
     plain = Network()
     plain.load_state_dict(network.state_dict())
     with warnings.catch_warnings(action="ignore"):
@@ -40,10 +40,10 @@ def export(network: Network, examples: Examples) -> bytes:
 
 def _quantised(model: onnx.ModelProto, examples: Examples) -> bytes:
     """In 8 bits, but for the last layer, whose fractions of a pixel need more."""
-    starts = range(0, len(examples.jpegs), len(VIEWS))
+    starts = range(0, len(examples.jpegs), len(CAMERAS))
     chosen = np.random.default_rng(0).permutation(starts)[:CALIBRATION_SETS]
     feeds = (
-        {"views": shrink([read_jpeg(j) for j in examples.jpegs[n : n + len(VIEWS)]])}
+        {"views": shrink([read_jpeg(j) for j in examples.jpegs[n : n + len(CAMERAS)]])}
         for n in chosen
     )
 

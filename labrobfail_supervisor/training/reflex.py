@@ -6,7 +6,8 @@ from pathlib import Path
 import cv2
 import torch
 
-from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, VIEWS, Card, Finder
+from labrobfail_supervisor.core.mounts import CAMERAS
+from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, Card, Finder
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.training.dataset import load_split
 from labrobfail_supervisor.training.export import export
@@ -28,7 +29,7 @@ def train(
     exported = export(network, training)
     card = Card(
         format=2,
-        views=VIEWS,
+        views=CAMERAS,
         training={"episodes": episodes, "examples": len(training.jpegs), "epochs": epochs},
         validation={"episodes": held_out, **validate(Finder(exported), validation)},
     )

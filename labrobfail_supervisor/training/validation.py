@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.detectors.reflex.landmarks import Mark
-from labrobfail_supervisor.detectors.reflex.model import VIEWS, Finder
+from labrobfail_supervisor.detectors.reflex.model import Finder
 from labrobfail_supervisor.detectors.reflex.sightings import SIZE
 from labrobfail_supervisor.training.batches import read_jpeg
 from labrobfail_supervisor.training.examples import Examples
@@ -15,9 +16,9 @@ def validate(finder: Finder, examples: Examples) -> dict[str, float]:
     """Landmarks that something hides count too. Pixels are those of the network's input."""
     errors_px: dict[Mark, list[float]] = {mark: [] for mark in Mark}
     strays = 0
-    for first in range(0, len(examples.jpegs), len(VIEWS)):
-        seen = finder.find(dict(zip(VIEWS, map(read_jpeg, examples.jpegs[first:]), strict=False)))
-        for view, truth in enumerate(examples.marks[first : first + len(VIEWS)]):
+    for first in range(0, len(examples.jpegs), len(CAMERAS)):
+        seen = finder.find(dict(zip(CAMERAS, map(read_jpeg, examples.jpegs[first:]), strict=False)))
+        for view, truth in enumerate(examples.marks[first : first + len(CAMERAS)]):
             sure = (seen.view == view) & (seen.chance > 0.5)
             gaps_px = np.linalg.norm(truth[:, None, 1:] - seen.place[sure], axis=2) * SIZE
             gaps_px[truth[:, :1] != seen.mark[sure]] = np.inf

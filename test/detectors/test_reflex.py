@@ -92,9 +92,20 @@ def test_a_misplaced_vessel_is_measured_before_the_fingers_close(model):
     look = at_first_look(bench)
     verdict = judge(shot(bench), model, frames=3, **look)
     assert (verdict.failure_type, verdict.remedy.action) == ("grasp_target_misalignment", "shift")
-    assert verdict.remedy.translation_m[:2] == pytest.approx(
-        bench.setup.errors_m["stock_beaker"], abs=0.005
-    )
+    error_m = bench.setup.errors_m["stock_beaker"]
+    assert verdict.remedy.translation_m[:2] == pytest.approx(error_m, abs=0.005)
+    assert float(verdict.extra["offset_m"]) == pytest.approx(np.hypot(*error_m), abs=0.005)
+
+
+def test_the_score_grows_with_the_miss_and_passes_a_half_where_it_counts():
+    bench, verdicts = Bench(POUR, 3), []
+    look = at_first_look(bench)
+    for _ in range(4):
+        verdicts.append(judge(shot(bench), frames=3, **look))
+        bench.data.qpos[9] += 0.008
+    scores = [verdict.score for verdict in verdicts]
+    assert 0 < scores[0] < scores[1] < 0.5 < scores[2] < scores[3] < 1
+    assert [verdict.state for verdict in verdicts] == ["ok", "ok", "failure", "failure"]
 
 
 def test_a_look_is_judged_whatever_phase_is_announced_and_is_unknown_with_no_step():

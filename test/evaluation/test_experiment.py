@@ -72,6 +72,19 @@ def test_a_late_verdict_costs_what_a_prompt_one_saves():
     assert not outcome("start_balance", "stall", "supervised", latency_s=1.0)["success"]
 
 
+def test_a_tilted_carry_is_righted_before_it_spills():
+    case = Case(0, settings("split_portions"), "improper_handling", "improper_handling", ())
+    assert run_arm(case, 1456014291, "supervised", 0.02)["success"]
+
+
+def test_the_cloned_policy_fails_by_itself_and_a_shift_rescues_it():
+    case = Case(0, settings("pick_place", policy="cloned"), "none", "none", ())
+    seed = 259142123049270
+    assert "does not stand on mat" in run_arm(case, seed, "unsupervised")["problems"][0]
+    supervised = run_arm(case, seed, "supervised", 0.02)
+    assert (supervised["success"], supervised["corrections"]) == (True, 1)
+
+
 def test_rules_alone_get_past_the_look_before_a_pour():
     assert outcome("pour", "none", "rules_only")["success"]
 

@@ -1,7 +1,6 @@
 """What the books say comes of a spill, or of steps other than the protocol's."""
 
 from collections import Counter
-from itertools import product
 
 from labrobfail_supervisor.core.labware import CONTAINERS
 from labrobfail_supervisor.core.ledger import Ledger
@@ -22,27 +21,33 @@ def spill_severity(protocol: Protocol, index: int, name: str) -> Severity:
 
 def books_verdict(protocol: Protocol, performed: list[Step]) -> Severity:
     """Minor if they leave the bench as the protocol would have."""
-    meant, done = Ledger(protocol), Ledger(protocol, 0)
+    done, mixed = Ledger(protocol, 0), set[str]()
     for step in performed:
         if step.target and step.skill in ("pour", "pipette"):
-            for added, waiting in product(
-                +done.volumes_ml[step.object], +done.volumes_ml[step.target]
-            ):
-                wrong_way = added in protocol.reagents[waiting].must_not_receive
-                if wrong_way or protocol.incompatible(added, waiting):
-                    return Severity.CATASTROPHIC
+            if done.occupant(step.object) or done.occupant(step.target):
+                continue  # A cap is in the way.
+            if protocol.clash(+done.volumes_ml[step.object], +done.volumes_ml[step.target]):
+                return Severity.CATASTROPHIC
+            mixed.discard(step.target)
+        elif step.skill in ("stir", "shake"):
+            mixed.add(step.target or step.object)
         done.enter(step)
-    along = [Ledger(protocol, index) for index in range(len(protocol.steps) + 1)]
-    for name, contents_ml in done.volumes_ml.items():
-        for reagent, volume_ml in contents_ml.items():
-            most_ml = max(ledger.volumes_ml[name][reagent] for ledger in along)
-            if protocol.labware[
-                name
-            ].kind in CONTAINERS and volume_ml > most_ml + NOTICED_ML * bool(most_ml):
-                return Severity.CRITICAL
-    level = all(abs(done.volume_ml(n) - meant.volume_ml(n)) < NOTICED_ML for n in protocol.labware)
-    all_done = {step.id for step in performed} >= {
-        s.id for s in protocol.steps if s.skill != "wait"
-    }
-    same = level and all_done and (done.seats, done.turned) == (meant.seats, meant.turned)
-    return Severity.MINOR if same else Severity.RECOVERABLE
+    meant = Ledger(protocol, 0)
+    most_ml = {name: +contents_ml for name, contents_ml in meant.volumes_ml.items()}
+    for step in protocol.steps:
+        meant.enter(step)
+        most_ml = {name: most_ml[name] | meant.volumes_ml[name] for name in most_ml}
+    if any(
+        volume_ml > most_ml[name][reagent] + NOTICED_ML * bool(most_ml[name][reagent])
+        for name, contents_ml in done.volumes_ml.items()
+        if protocol.labware[name].kind in CONTAINERS
+        for reagent, volume_ml in contents_ml.items()
+    ):
+        return Severity.CRITICAL
+    as_meant = (
+        all(abs(done.volume_ml(n) - meant.volume_ml(n)) < NOTICED_ML for n in protocol.labware)
+        and {s.id for s in performed} >= {s.id for s in protocol.steps if s.skill != "wait"}
+        and mixed >= {name for name, wanted in protocol.goal.items() if wanted.mixed}
+        and (done.seats, done.turned) == (meant.seats, meant.turned)
+    )
+    return Severity.MINOR if as_meant else Severity.RECOVERABLE

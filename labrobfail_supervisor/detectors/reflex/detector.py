@@ -8,6 +8,7 @@ from pydantic import Field
 from labrobfail_supervisor.core import aims
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
@@ -21,12 +22,12 @@ from labrobfail_supervisor.detectors.interface import (
     Observation,
 )
 from labrobfail_supervisor.detectors.reflex.checks import suspicions
-from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
+from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand, miss_of
 from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.follower import Follower
 from labrobfail_supervisor.detectors.reflex.format1.detector import Format1Reflex
 from labrobfail_supervisor.detectors.reflex.hindsight import account_of
-from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, SHIPPED, VIEWS, Card, Finder
+from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, SHIPPED, Card, Finder
 from labrobfail_supervisor.detectors.reflex.moments import Stretch
 from labrobfail_supervisor.detectors.reflex.script import write_script
 from labrobfail_supervisor.execution.skills import SKILLS
@@ -64,18 +65,22 @@ class Reflex:
 
     def judge(self, observation: Observation) -> Verdict:
         frames, protocol = observation.frames.frames, observation.protocol
-        if missing := [view for view in VIEWS if view not in frames]:
-            return unknown(f"it needs the views {', '.join(VIEWS)}; missing: {', '.join(missing)}")
+        if missing := [view for view in CAMERAS if view not in frames]:
+            return unknown(
+                f"it needs the views {', '.join(CAMERAS)}; missing: {', '.join(missing)}"
+            )
         if protocol is None:
             return unknown("it needs the protocol, to know what is on the bench")
         try:
             follower = self._following(protocol, observation)
         except InputError as error:
             return unknown(f"it cannot follow this protocol: {error}")
-        follower.add(self._finder.find({view: frames[view].pixels for view in VIEWS}), observation)
+        follower.add(
+            self._finder.find({view: frames[view].pixels for view in CAMERAS}), observation
+        )
         ages_s = observation.frames.captured_s - follower.survey.recognised_s
         if strange := [
-            view for view, age_s in zip(VIEWS, ages_s, strict=True) if age_s > STRANGE_S
+            view for view, age_s in zip(CAMERAS, ages_s, strict=True) if age_s > STRANGE_S
         ]:
             return unknown(f"the {' and '.join(strange)} view does not show the protocol's bench")
         stretch = follower.current()
@@ -86,7 +91,8 @@ class Reflex:
             doubt = _doubt(protocol, stretch, observation) if observation.inspection_id else ""
             if doubt:
                 return unknown(doubt)
-        return found.verdict() if found else Verdict(State.OK)
+        verdict = found.verdict() if found else Verdict(State.OK)
+        return _graded(verdict, stretch) if stretch and (not found or found.of_aim) else verdict
 
     def account(self) -> Account:
         return account_of(self._follower) if self._follower else Account(unknown("it saw nothing"))
@@ -128,12 +134,21 @@ def _identity(found: Suspicion) -> tuple[FailureType, int]:
     return found.finding.failure_type, found.onset.index
 
 
+def _graded(verdict: Verdict, stretch: Stretch) -> Verdict:
+    """With the size of the miss, while the hand stands to be looked at."""
+    if stretch.phases[-1] is not Phase.INSPECT or not (miss := miss_of(stretch)):
+        return verdict
+    grade = max if verdict.state is State.FAILURE else min
+    extra = {**verdict.extra, "offset_m": f"{miss.off_m:.4f}"}
+    return replace(verdict, score=grade(miss.score, 0.5), extra=extra)
+
+
 def _harm(follower: Follower, observation: Observation) -> Verdict | None:
     event, loss = observation.event, follower.loss
     lately = loss and observation.frames.captured_s - loss.onset.time_s < LOSS_STANDS_S
     if loss and (event.holding if event else lately):
         found = loss
-    elif (name := follower.fallen_now) and follower.latest:
+    elif (name := follower.upsets.fallen_now) and follower.latest:
         finding = Finding(FailureType.IMPROPER_HANDLING, f"{name} lies on its side")
         found = Suspicion(finding, follower.latest, Severity.CRITICAL, name)
     else:

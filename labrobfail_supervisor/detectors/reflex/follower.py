@@ -5,19 +5,17 @@ from itertools import takewhile
 
 import numpy as np
 
-from labrobfail_supervisor.core.labware import LOOSE
 from labrobfail_supervisor.core.signals import Joints, Phase
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.checks.grip import slipped
 from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
-from labrobfail_supervisor.detectors.reflex.geometry import HAND, WRIST_VIEW
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.geometry import HAND
 from labrobfail_supervisor.detectors.reflex.moments import Moment, Stretch
 from labrobfail_supervisor.detectors.reflex.script import Part
 from labrobfail_supervisor.detectors.reflex.sightings import Sightings
-from labrobfail_supervisor.detectors.reflex.signs import Sign
 from labrobfail_supervisor.detectors.reflex.survey import ArmReading, Survey
 from labrobfail_supervisor.detectors.reflex.tracker import Tracker
+from labrobfail_supervisor.detectors.reflex.upsets import Upsets
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.pose import Array
 
@@ -25,7 +23,6 @@ LONGEST_STRETCH = 400
 MOST_STRETCHES = 200
 LEAST_GAP_S = 0.075
 """Moments closer together than this would add noise to speeds, and nothing else."""
-MISSING_S = 0.5
 
 
 class Follower:
@@ -33,7 +30,6 @@ class Follower:
 
     Attributes:
         loss: Labware has slipped out of the hand, and has not been seen in it since.
-        fallen: The labware that has been seen on its side; `fallen_now` is so still.
     """
 
     def __init__(self, script: list[Part], first: Observation) -> None:
@@ -44,9 +40,8 @@ class Follower:
         self.tracker = Tracker(script) if first.joints is None and not first.events else None
         self.loss: Suspicion | None = None
         self.first_loss: Suspicion | None = None
-        self.fallen, self.fallen_now = set[str](), ""
+        self.upsets = Upsets(self.survey.inventory)
         self.latest: Moment | None = None
-        self._fallen = Sign(Mark.FALLEN, 0.02)
         self._recent = deque[Moment](maxlen=8)
         self._attempts = deque[tuple[Part, int, deque[tuple[Moment, Phase]]]](maxlen=MOST_STRETCHES)
         self._open, self._sequence = False, 0
@@ -60,7 +55,7 @@ class Follower:
         if self.tracker and (axes := self.tracker.axes) is not None:
             self.survey.expect_axes(axes)
         self.latest = moment = self._moment(observation, arm)
-        self._note_signs(seen, moment)
+        self.upsets.update(seen, moment)
         spaced = not self._recent or moment.time_s - self._recent[-1].time_s >= LEAST_GAP_S
         if spaced:
             self._recent.append(moment)
@@ -168,19 +163,6 @@ class Follower:
             taken_at_m={names[owner]: at_m for owner, at_m in inventory.taken_at_m.items()},
             paused=observation.paused,
         )
-
-    def _note_signs(self, seen: Sightings, moment: Moment) -> None:
-        views = list(range(WRIST_VIEW + (moment.doubt_m < 0.01)))
-        self._fallen.update(seen, self.survey.geometry, views)
-        # Clutter can look like anything, so some labware must also be gone from its place.
-        gaps_m = {
-            name: float(np.hypot(*(place_m - self._fallen.place_m)))
-            for name, place_m in moment.places_m.items()
-            if self._fallen.shown and self._fallen.place_m is not None
-            if self._protocol.labware[name].kind in LOOSE and moment.unseen_s[name] > MISSING_S
-        }
-        self.fallen_now = min(gaps_m, key=gaps_m.__getitem__, default="")
-        self.fallen |= {self.fallen_now} - {""}
 
 
 def _stretch(part: Part, due: int, filed: deque[tuple[Moment, Phase]]) -> Stretch:

@@ -2,20 +2,24 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from labrobfail_supervisor.core.findings import with_hindsight
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.detectors.interface import Account
 from labrobfail_supervisor.detectors.reflex.checks import suspicions
 from labrobfail_supervisor.detectors.reflex.follower import Follower
+from labrobfail_supervisor.detectors.reflex.moments import Stretch
 from labrobfail_supervisor.detectors.reflex.outcome import severity_of
+
+SET_OFF_M = 0.015
 
 
 def account_of(follower: Follower) -> Account:
     stretches = follower.stretches()
-    if follower.tracker and len(stretches) > 1 and stretches[-1].phases[-1] is Phase.APPROACH:
-        # Where the hand was last going is only a guess.
-        stretches = stretches[:-1] if stretches[-1].part.index != stretches[-1].due else stretches
+    if follower.tracker and len(stretches) > 1 and _only_guessed(stretches[-1]):
+        stretches = stretches[:-1]
     steps = tuple(stretch.part.step for stretch in stretches)
     found = [(each, stretch) for stretch in stretches for each in suspicions(stretch)[:1]][:1]
     if (loss := follower.first_loss) and stretches:
@@ -26,5 +30,11 @@ def account_of(follower: Follower) -> Account:
     first, stretch = min(found, key=lambda pair: pair[0].onset.time_s)
     protocol = stretch.part.belief.protocol
     first = replace(first, finding=with_hindsight(first.finding, protocol, [s.id for s in steps]))
-    severity = severity_of(first, stretch, stretches, follower)
+    severity = severity_of(first, stretch, stretches, follower.upsets)
     return Account(replace(first.verdict(), severity=severity, step_id=stretch.part.step.id), steps)
+
+
+def _only_guessed(last: Stretch) -> bool:
+    """The hand has not arrived, and has not even set off for the step that is due."""
+    set_off = last.part.index == last.due and np.ptp(last.tips_m, axis=0).max() > SET_OFF_M
+    return last.phases[-1] is Phase.APPROACH and not set_off

@@ -8,12 +8,12 @@ import onnxruntime
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.schema import Document
 from labrobfail_supervisor.detectors.reflex.sightings import Sightings, decode, shrink
 
 SHIPPED = Path(__file__).with_name("shipped")
 CARD, NETWORK = "model.json", "network.onnx"
-VIEWS = ("front", "side", "wrist")
 
 Range = tuple[float, float]
 
@@ -48,5 +48,5 @@ class Finder:
         self._session = open_network(network)
 
     def find(self, pictures: Mapping[str, Pixels]) -> Sightings:
-        [cells] = self._session.run(None, {"views": shrink([pictures[view] for view in VIEWS])})
+        [cells] = self._session.run(None, {"views": shrink([pictures[view] for view in CAMERAS])})
         return decode(cells)

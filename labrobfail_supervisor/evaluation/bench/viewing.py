@@ -11,6 +11,7 @@ from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Frame, FrameSet
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.core.verdict import State, Verdict
@@ -25,7 +26,6 @@ from labrobfail_supervisor.detectors.interface import (
 from labrobfail_supervisor.loop.episode import START_NS
 from labrobfail_supervisor.recordings.bag import JointCommands, Picture
 from labrobfail_supervisor.recordings.playback import play_bag
-from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.supervision.watch import Watch
 from labrobfail_supervisor.supervision.workers import Worker

@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.evaluation.bench.scoring import Result
-from labrobfail_supervisor.sim.scene import CAMERAS
 
 EACH = 6
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.signals import Correction, Motion
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Cadence, Detector, Observation
@@ -25,7 +26,6 @@ from labrobfail_supervisor.loop.report import Report
 from labrobfail_supervisor.sim.bench import Bench, UnstableError
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
 from labrobfail_supervisor.sim.harms import Harm, Harms
-from labrobfail_supervisor.sim.scene import CAMERAS
 from labrobfail_supervisor.sim.truth import assess
 from labrobfail_supervisor.supervision.config import Detectors, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
@@ -121,13 +121,12 @@ def run_arm(case: Case, seed: int, arm: str, latency_s: float | None = 0.0) -> O
             if arm == "unsupervised":
                 raise
             unstable = [str(error)]
-    refusal, stop = episode.executor.refusal, episode.executor.gate.stop
+    refusal = episode.executor.refusal
     if isinstance(refusal, PolicyError) or (
         arm == "unsupervised" and not policy and isinstance(refusal, UnreachableError)
     ):
         raise refusal
-    # The wrist's motors give way, and the executor stops, below the torque that the bench notes.
-    bench.knocked |= stop is not None and stop.rule == "collision"
+    episode.note_collision()
     harms |= {harm.key: harm for harm in find_harms()}
     problems = list(
         dict.fromkeys([*unstable, *(h.words for h in harms.values()), *assess(bench).problems])

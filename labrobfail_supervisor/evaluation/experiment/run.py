@@ -12,7 +12,7 @@ from labrobfail_supervisor.evaluation.experiment.arms import run_case
 from labrobfail_supervisor.evaluation.experiment.cases import Cases, Settings
 from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
 from labrobfail_supervisor.evaluation.pages import render
-from labrobfail_supervisor.files import read_text, sole_writer, write_atomically
+from labrobfail_supervisor.files import read_text, require_vacant, sole_writer, write_atomically
 from labrobfail_supervisor.loop.workers import Runner
 
 SETTINGS = "experiment.json"
@@ -77,8 +77,7 @@ def _read_row(path: Path) -> Row | None:
 
 def _require_same(folder: Path, settings: dict[str, Any]) -> None:
     if not (folder / SETTINGS).exists():
-        if {path.name for path in folder.iterdir()} - {f"{SETTINGS}.partial", "lost+found"}:
-            raise InputError(f"{folder} holds other files; give a new or empty folder")
+        require_vacant(folder, SETTINGS)
         write_atomically(folder / SETTINGS, json.dumps(settings).encode())
     try:
         before = dict(json.loads(read_text(folder / SETTINGS)))

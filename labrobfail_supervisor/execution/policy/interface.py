@@ -13,6 +13,7 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.execution.panda import JOINT_NAMES
 from labrobfail_supervisor.execution.policy.cloned import SHIPPED, WEIGHTS, Cloned
@@ -20,7 +21,6 @@ from labrobfail_supervisor.execution.policy.remote import Remote
 from labrobfail_supervisor.execution.pose import Array
 
 RATE_HZ, RATES_HZ = 10.0, (1.0, 50.0)
-VIEWS = ("front", "side", "wrist")
 LONGEST_CHUNK_S = 10.0
 
 
@@ -35,13 +35,13 @@ class Policy:
         self._name, self._inner = name, inner
         self._instruction = ""
         self.rate_hz = float(getattr(inner, "rate_hz", RATE_HZ))
-        self.views = tuple(getattr(inner, "views", VIEWS))
+        self.views = tuple(getattr(inner, "views", CAMERAS))
         if not RATES_HZ[0] <= self.rate_hz <= RATES_HZ[1]:
             raise ValueError(
                 "rate_hz must be from {:g} to {:g}, not {}".format(*RATES_HZ, self.rate_hz)
             )
-        if not set(self.views) <= set(VIEWS):
-            raise ValueError(f"views must be among {', '.join(VIEWS)}, not {self.views}")
+        if not set(self.views) <= set(CAMERAS):
+            raise ValueError(f"views must be among {', '.join(CAMERAS)}, not {self.views}")
         if not all(callable(getattr(inner, method, None)) for method in ("reset", "act")):
             raise ValueError("it needs the methods reset and act")
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import Category, FailureType, Severity
 from labrobfail_supervisor.detectors.vlm.prompt import describe_labware, describe_steps
 from labrobfail_supervisor.loop.generation.film import Row
-from labrobfail_supervisor.sim.scene import CAMERAS
 
 ANSWER_SOURCE = "rule-made from simulator ground truth"
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.skills import SKILLS
 from labrobfail_supervisor.loop.generation.film import Row
-from labrobfail_supervisor.sim.scene import CAMERAS
 
 EXAMPLES = 6
 TILE_PX = 224

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.files import read_document, sole_writer, write_atomically
+from labrobfail_supervisor.files import read_document, require_vacant, sole_writer, write_atomically
 from labrobfail_supervisor.loop.generation.film import Row
 from labrobfail_supervisor.loop.generation.pair import Pair
 from labrobfail_supervisor.loop.generation.plan import Recipe
@@ -91,8 +91,7 @@ def _stored(recipe: Recipe) -> bytes:
 
 def _require_same(folder: Path, recipe: Recipe) -> None:
     if not (folder / RECIPE).exists():
-        if {path.name for path in folder.iterdir()} - {f"{RECIPE}.partial", "lost+found"}:
-            raise InputError(f"{folder} holds other files; give a new or empty folder")
+        require_vacant(folder, RECIPE)
         return
     before = read_document(Recipe, folder / RECIPE)
     for key in Recipe.model_fields:

@@ -10,6 +10,7 @@ _CHECKS = (
     grip.not_taken,
     grip.handle_not_held,
     stall.stalled,
+    stall.stalled_above_seat,
     handling.tilted,
     handling.jerked,
     handling.over_heat,

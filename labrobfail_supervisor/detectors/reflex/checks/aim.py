@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Stand:
     axes: Array
 
 
+@lru_cache(maxsize=1)
 def final_stand(stretch: Stretch) -> Stand | None:
     """The last time that it stood still to be looked at."""
     looks = stretch.during(Phase.INSPECT)
@@ -69,29 +70,65 @@ def shift_m(part: Part, stand: Stand, moment: Moment) -> Array:
     return np.asarray(part.final.position_m + np.append(place_m - written_m, 0.0) - stand.tip_m)
 
 
-def off_aim(stretch: Stretch) -> Suspicion | None:
-    part, step = stretch.meant, stretch.meant.step
-    if step.skill not in aims.MISS_OF_SKILL or not (stand := final_stand(stretch)):
+@dataclass(frozen=True)
+class Miss:
+    """The way and the turn to the true final pose, and the least of each that counts."""
+
+    stand: Stand
+    way_m: Array
+    turn_rad: Array
+    least_m: float
+    least_rad: float
+
+    @property
+    def off_m(self) -> float:
+        return float(np.hypot(*self.way_m[:2]))
+
+    @property
+    def off_rad(self) -> float:
+        return float(np.linalg.norm(self.turn_rad))
+
+    @property
+    def score(self) -> float:
+        """From 0 to 1, and a half where it begins to count."""
+        excess = max(self.off_m / self.least_m, self.off_rad / self.least_rad) ** 4
+        return excess / (1 + excess)
+
+
+def miss_of(stretch: Stretch) -> Miss | None:
+    """None until the hand has stood in the final pose of a step that aims at something."""
+    part = stretch.meant
+    if part.step.skill not in aims.MISS_OF_SKILL or not (stand := final_stand(stretch)):
         return None
     assert part.final is not None
     moment = stretch.moments[stand.last]
+    tolerance_m = 0.9 * aims.tolerance_m(part.belief.protocol, part.step)
+    least_m = max(tolerance_m, LEAST_MISS_M[stretch.exact], DOUBTS * moment.doubt_m)
+    way_m = shift_m(part, stand, moment)
+    if _could_be_in_place(part, stand, moment, tolerance_m):
+        least_m = max(least_m, 1.001 * math.hypot(*way_m[:2]))
+    turn_rad = turn_vector(part.final.rotation.as_matrix() @ stand.axes.T)
+    least_rad = max(aims.TOLERANCE_RAD, DOUBT_RAD_M * moment.doubt_m)
+    return Miss(stand, way_m, turn_rad, least_m, least_rad)
+
+
+def off_aim(stretch: Stretch) -> Suspicion | None:
+    if not (miss := miss_of(stretch)):
+        return None
+    part, step, stand = stretch.meant, stretch.meant.step, miss.stand
+    moment = stretch.moments[stand.last]
     onset = stretch.moments[max(stand.first - (not stretch.exact), 0)]
     suspect = partial(Suspicion, onset=onset, of_aim=True)
-    way_m = shift_m(part, stand, moment)
-    turn_rad = turn_vector(part.final.rotation.as_matrix() @ stand.axes.T)
-    off_m, off_rad = float(np.hypot(*way_m[:2])), float(np.linalg.norm(turn_rad))
+    way_m, turn_rad, off_m, off_rad = miss.way_m, miss.turn_rad, miss.off_m, miss.off_rad
     name = aims.aimed_at(step) or f"the place of {step.object}"
-    tolerance_m = 0.9 * aims.tolerance_m(part.belief.protocol, step)
-    aside = off_m > max(tolerance_m, LEAST_MISS_M[stretch.exact], DOUBTS * moment.doubt_m)
-    aside &= not _could_be_in_place(part, stand, moment, tolerance_m)
-    twisted = off_rad > max(aims.TOLERANCE_RAD, DOUBT_RAD_M * moment.doubt_m)
+    aside, twisted = off_m > miss.least_m, off_rad > miss.least_rad
     # Told from the hand's way, a look at the wrong height is more likely a look mistaken.
     off_level = abs(way_m[2]) > HIGH_M and (stretch.exact or step.skill == "stir")
     if aside and (other := _mistaken_for(part, stand, moment, off_m)):
         remedy = take_instead(name, other, step.skill in TAKING)
         reason = f"the hand goes to {other}, not {name}"
         return suspect(Finding(FailureType.PROTOCOL_VIOLATION, reason, remedy), labware=other)
-    way_m *= [aside, aside, off_level]
+    way_m = way_m * [aside, aside, off_level]
     if twisted:
         reason = f"the hand is twisted by {np.degrees(off_rad):.0f} degrees at {name}"
         finding = Finding(FailureType.POSE_CONTROL_ERROR, reason, move_by(way_m, turn_rad))

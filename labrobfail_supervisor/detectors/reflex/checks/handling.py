@@ -15,7 +15,8 @@ from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.moments import Stretch
 from labrobfail_supervisor.execution.pose import UP
 
-TILT_RAD = 0.52
+TILT_RAD, EARLY_TILT_RAD, EARLIER_RAD_M = 0.52, 0.25, 1.0
+"""With exact poses, less is allowed the further it is from the final pose, which may be twisted."""
 JERK_M_S, JERK_OVER_S = 0.34, 0.19
 _KIND = FailureType.IMPROPER_HANDLING
 
@@ -39,7 +40,11 @@ def tilted(stretch: Stretch) -> Suspicion | None:
     if not len(frames) or belief.grasped_at is None:
         return None
     uprights = stretch.axes[frames, 2] @ belief.grasped_at.rotation.inv().apply(UP)
-    leaning = frames[uprights < np.cos(TILT_RAD)]
+    most_rad = np.full(len(frames), TILT_RAD)
+    if stretch.exact and (final := stretch.meant.final):
+        to_go_m = np.linalg.norm(stretch.tips_m[frames] - final.position_m, axis=1)
+        most_rad = np.maximum(most_rad - EARLIER_RAD_M * to_go_m, EARLY_TILT_RAD)
+    leaning = frames[uprights < np.cos(most_rad)]
     if len(leaning) < 2 - stretch.exact:
         return None
     name, tilt_rad = belief.holding, float(np.arccos(uprights.min()))

@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.ledger import SETTING_DOWN
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.wording import finish_motion
 from labrobfail_supervisor.detectors.reflex.checks.aim import Stand, final_stand
 from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.geometry import turn_vector
-from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.detectors.reflex.moments import Moment, Stretch
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Move, Reach, Tilt
 from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.execution.skills.place import HOVER_M
 from labrobfail_supervisor.execution.stream import GRIP_S
 
 # By whether the hand's pose is exact: how little it moves, for how long, and how far short.
@@ -24,6 +26,7 @@ STILL_S = {True: 0.29, False: 0.99}
 SHORT_M = {True: 0.004, False: 0.014}
 SHORT_RAD = 0.25
 OVERDUE_S = 1.15
+SUNK_M = 0.002
 _KIND = FailureType.INCOMPLETE_TRAJECTORY
 
 
@@ -56,10 +59,29 @@ def stalled(stretch: Stretch) -> Suspicion | None:
             if gaps_m.min() > least_m and np.linalg.norm(way_m) > 0.002 * exact:
                 ahead = goals_m[:-1] @ way_m > way_m @ way_m
                 short_m = float(gaps_m[:-1][ahead].min() if ahead.any() else gaps_m.min())
-                reason = f"the hand stopped {short_m * 1000:.0f} mm short"
-                finding = Finding(_KIND, reason, finish_motion(short_m))
-                return Suspicion(finding, stretch.moments[first], size=short_m)
+                return _stopped(stretch.moments[first], short_m)
     return None
+
+
+def stalled_above_seat(stretch: Stretch) -> Suspicion | None:
+    """The way down is so short that, told from the hand's way, this passes for a long look."""
+    part, looks = stretch.meant, stretch.during(Phase.INSPECT)
+    if stretch.exact or part.step.skill not in SETTING_DOWN or not len(looks):
+        return None
+    heights_m = stretch.tips_m[:, 2]
+    sunk_m = np.median(heights_m[max(looks[0] - 1, 0) : looks[0] + 2]) - heights_m
+    holding = stretch.sure & [m.gripping and not m.paused for m in stretch.moments]
+    holding[: looks[0] + 2] = False
+    # On the seat the fingers open at once.
+    for first, _ in _rests(stretch.times_s, stretch.tips_m, holding, OVERDUE_S, STILL_M[False]):
+        if SUNK_M < (way_m := float(sunk_m[first + 2 : first + 6].mean())) < HOVER_M:
+            return _stopped(stretch.moments[first + 1], HOVER_M - way_m)
+    return None
+
+
+def _stopped(onset: Moment, short_m: float) -> Suspicion:
+    reason = f"the hand stopped {short_m * 1000:.0f} mm short"
+    return Suspicion(Finding(_KIND, reason, finish_motion(short_m)), onset, size=short_m)
 
 
 def _rests(
