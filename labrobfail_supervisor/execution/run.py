@@ -19,7 +19,8 @@ from labrobfail_supervisor.execution.skills import SKILLS
 
 MOST_TILTS = 3
 PUSHED_M = 0.03
-EMPTY_HANDED = (*TAKING, "press", "open", "close")
+WORKING = ("press", "open", "close")
+EMPTY_HANDED = (*TAKING, *WORKING)
 LOADED = (*SETTING_DOWN, "pour", "stir", "shake", "pipette")
 
 

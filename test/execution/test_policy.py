@@ -93,6 +93,14 @@ def test_a_correction_drops_the_chunk_and_holds_when_the_policy_takes_over_again
     assert rig_with(faithful(), fault="misplaced_object").start().finish().truth.problems
 
 
+@pytest.mark.parametrize("scenario", ["start_hotplate", "close_drawer"])
+def test_a_policy_does_not_work_a_button_or_a_handle_twice(scenario):
+    rig = rig_with(Policy("parrot", Parrot(scenario)), scenario)
+    rig.start().at(rig.bench.protocol.steps[0].id, "act", then_s=0.6)
+    rig.say_once(failure("recoverable", Action.REDO_STEP))
+    assert "would repeat" in rig.finish().stop.reason
+
+
 def test_a_lost_permit_turns_a_policys_pour_upright():
     rig = rig_with(Policy("parrot", Parrot("pour")), "pour").mid_pour()
     rig.lost = (Permit,)

@@ -8,7 +8,7 @@ from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.moves import Grip, Look, Reach, Trace, final_pose
 from labrobfail_supervisor.execution.pose import UP, Array, Pose
-from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.execution.run import WORKING, Run
 
 NEAR_M, PAST_M, LEFT_M, LOW_M = 0.08, 0.004, 0.008, 0.03
 DROP_M = 0.02
@@ -67,6 +67,9 @@ class Acting:
     def is_over(self, hand: Pose, finger_m: float, loaded: bool, now_s: float) -> bool:
         run, way_m = self._run, hand.position_m - self._looked_at.position_m
         self._left |= bool(np.linalg.norm(way_m) > LEFT_M)
+        if self._left and run.step.skill in WORKING:
+            # Nothing says when a policy's hand meets the button or the handle.
+            run.unrepeatable.add(run.step_index)
         gripping = run.step.skill in (*TAKING, *SETTING_DOWN)
         if gripping and run.move.phase is Phase.ACT:
             # A hand that rises with open fingers has meant to take, and failed to.

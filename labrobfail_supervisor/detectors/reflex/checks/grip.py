@@ -55,11 +55,10 @@ def handle_not_held(stretch: Stretch) -> Suspicion | None:
         return None
     handle_m = stand.tip_m + STANDOFF_M * stand.axes[:, 2]
     gaps_m = np.linalg.norm(stretch.tips_m[stand.last :] - handle_m, axis=1)
-    there_m, gone_m, frames = (0.002, 0.003, 2) if stretch.exact else (0.01, 0.015, 3)
-    at_handle = stand.last + np.flatnonzero(gaps_m < there_m)
-    if not len(at_handle) or gaps_m[-1] < gone_m or len(stretch.moments) - at_handle[-1] < frames:
+    at_handle = stand.last + np.flatnonzero(gaps_m < 0.01)
+    if not len(at_handle) or gaps_m[-1] < 0.015 or len(stretch.moments) - at_handle[-1] < 3:
         return None
-    finger_m = float(np.median(stretch.fingers_m[at_handle[-1] :][3 - frames : 3]))
+    finger_m = float(np.median(stretch.fingers_m[at_handle[-1] : at_handle[-1] + 3]))
     if finger_m < HANDLE_RADIUS_M + LOOSE_M:
         return None
     name = f"the handle of {step.target}"
