@@ -1,6 +1,7 @@
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,10 @@ from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.reflex.inventory import Inventory
+from labrobfail_supervisor.detectors.reflex.landmarks import Mark
 from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED
+from labrobfail_supervisor.detectors.reflex.sightings import Sightings
+from labrobfail_supervisor.detectors.reflex.upsets import Upsets
 from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.panda import HOME, tip_frame
 from labrobfail_supervisor.loop.episode import Episode
@@ -137,3 +141,19 @@ def test_the_filters_slopes_are_those_of_its_projection():
     assert (geometry.project(points)[0] - before)[shown] == pytest.approx(
         (slopes @ step)[shown], abs=1e-9
     )
+
+
+@pytest.mark.parametrize(("hop", "fallen"), [(0.0, "stock_beaker"), (0.1, "")])
+def test_labware_has_fallen_only_if_the_signs_of_it_stay_in_one_place(hop, fallen):
+    inventory = Inventory(Belief(POUR))
+    upsets, points = Upsets(inventory), inventory.points
+    base = points[(points.owner == 0) & (points.mark == Mark.BASE) & (points.view < 2)]
+    moment = SimpleNamespace(
+        doubt_m=0.0, gripping=False, places_m={"stock_beaker": None}, unseen_s={"stock_beaker": 0}
+    )
+    for frame in range(10):
+        lying = replace(base, own_m=base.own_m + np.array([hop * (frame % 2), 0, 0.02]))
+        places = inventory.geometry.project(lying)[0]
+        marks = np.full(2, Mark.FALLEN)
+        upsets.update(Sightings(base.view, marks, places, np.zeros(2), np.full(2, 0.7)), moment)
+    assert upsets.fallen_now == fallen

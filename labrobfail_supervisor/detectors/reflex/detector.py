@@ -136,11 +136,12 @@ def _identity(found: Suspicion) -> tuple[FailureType, int]:
 
 def _graded(verdict: Verdict, stretch: Stretch) -> Verdict:
     """With the size of the miss, while the hand stands to be looked at."""
-    if stretch.phases[-1] is not Phase.INSPECT or not (miss := miss_of(stretch)):
+    looked_at = stretch.phases[-1] is Phase.INSPECT and not stretch.moments[-1].paused
+    if not looked_at or not (miss := miss_of(stretch)):
         return verdict
-    grade = max if verdict.state is State.FAILURE else min
+    explains = (miss.score > 0.5) is (verdict.state is State.FAILURE)
     extra = {**verdict.extra, "offset_m": f"{miss.off_m:.4f}"}
-    return replace(verdict, score=grade(miss.score, 0.5), extra=extra)
+    return replace(verdict, score=miss.score if explains else verdict.score, extra=extra)
 
 
 def _harm(follower: Follower, observation: Observation) -> Verdict | None:

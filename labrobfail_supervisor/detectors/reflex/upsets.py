@@ -11,11 +11,14 @@ from labrobfail_supervisor.detectors.reflex.inventory import Inventory
 from labrobfail_supervisor.detectors.reflex.landmarks import Mark
 from labrobfail_supervisor.detectors.reflex.moments import Moment
 from labrobfail_supervisor.detectors.reflex.sightings import Sightings
+from labrobfail_supervisor.execution.pose import Array
 
 MISSING_S = 0.5
 FADING, SURE = 0.75, 3.0
 IN_PLACE_M, ROLLED_M, LYING_HEIGHT_M = 0.012, 0.2, 0.02
 SAME_TOP_M, SAME_BODY_M = 0.015, 0.035
+
+Rows = NDArray[np.bool_]
 
 
 class Upsets:
@@ -29,22 +32,24 @@ class Upsets:
         self.fallen, self.fallen_now = set[str](), ""
         self._inventory = inventory
         self._weights = np.zeros(len(inventory.names))
+        self._places_m = np.zeros((len(inventory.names), 2))
         self._latest = deque[Sightings](maxlen=3)
 
     def update(self, seen: Sightings, moment: Moment) -> None:
         inventory, views = self._inventory, WRIST_VIEW + (moment.doubt_m < 0.01)
         self._latest.append(seen)
         self._weights *= FADING
-        for name in moment.places_m if (seen.mark == Mark.FALLEN).any() else ():
+        sure = (seen.mark == Mark.FALLEN) & (seen.chance > 0.5)
+        for name in moment.places_m if sure.any() else ():
             owner = inventory.names.index(name)
             if inventory.items[owner].kind not in LOOSE or inventory.shut_in(owner):
                 continue
             # Clutter can look like anything, so it must also be gone. What is held can hide a top.
             topless = not moment.gripping and self._standing(owner, seen) < 0.5
             if topless or moment.unseen_s[name] > MISSING_S:
-                self._weights[owner] += self._lying(owner, seen, views)
-        sure = self._weights.max(initial=0.0) > SURE
-        self.fallen_now = inventory.names[self._weights.argmax()] if sure else ""
+                self._gather(owner, *self._lying(owner, seen, (seen.view < views) & sure))
+        shown = self._weights.max(initial=0.0) > SURE
+        self.fallen_now = inventory.names[self._weights.argmax()] if shown else ""
         self.fallen |= {self.fallen_now} - {""}
 
     def ended_down(self, name: str) -> bool:
@@ -54,7 +59,7 @@ class Upsets:
         if name in self.fallen or owner in inventory.carried or inventory.shut_in(owner):
             return name in self.fallen
         standing = np.mean([self._standing(owner, seen) for seen in self._latest])
-        lying = np.mean([self._lying(owner, seen, WRIST_VIEW + 1) for seen in self._latest])
+        lying = np.mean([self._lying(owner, s, s.mark == Mark.FALLEN)[0] for s in self._latest])
         item = inventory.items[owner]
         if lying > 0.25:
             return bool(standing < 1.05)
@@ -68,30 +73,32 @@ class Upsets:
         in_view = owner not in self._inventory.carried and not self._inventory.shut_in(owner)
         return in_view and all(self._standing(owner, seen) < 0.5 for seen in self._latest)
 
+    def _gather(self, owner: int, worth: float, place_m: Array) -> None:
+        """Only what stays in one place adds up."""
+        if worth:
+            stayed = np.hypot(*(place_m - self._places_m[owner])) < SAME_BODY_M
+            self._weights[owner] = stayed * self._weights[owner] + worth
+            self._places_m[owner] = place_m
+
     def _standing(self, owner: int, seen: Sightings) -> float:
         item = self._inventory.items[owner]
         rows = seen.mark == (Mark.MOUTH if item.kind in CONTAINERS else Mark.KNOB)
         height_m = self._inventory.floors_m[owner] + item.height_m
-        return self._views_worth(owner, seen, rows, height_m, IN_PLACE_M, SAME_TOP_M)
+        return self._agreed(owner, seen, rows, height_m, IN_PLACE_M, SAME_TOP_M)[0]
 
-    def _lying(self, owner: int, seen: Sightings, views: int) -> float:
-        rows = (seen.mark == Mark.FALLEN) & (seen.view < views)
-        return self._views_worth(owner, seen, rows, LYING_HEIGHT_M, ROLLED_M, SAME_BODY_M)
+    def _lying(self, owner: int, seen: Sightings, rows: Rows) -> tuple[float, Array]:
+        return self._agreed(owner, seen, rows, LYING_HEIGHT_M, ROLLED_M, SAME_BODY_M)
 
-    def _views_worth(
-        self,
-        owner: int,
-        seen: Sightings,
-        rows: NDArray[np.bool_],
-        height_m: float,
-        within_m: float,
-        same_m: float,
-    ) -> float:
-        """The most that agree on one point at that height, within that of the labware's place."""
+    def _agreed(
+        self, owner: int, seen: Sightings, rows: Rows, height_m: float, near_m: float, same_m: float
+    ) -> tuple[float, Array]:
+        """How many views' worth agree on a point at that height near the labware, and where."""
         geometry, views = self._inventory.geometry, seen.view[rows]
         places_m = geometry.on_level(views, seen.place[rows], height_m)
-        near = np.hypot(*(places_m - geometry.labware_m[owner]).T) < within_m
+        near = np.hypot(*(places_m - geometry.labware_m[owner]).T) < near_m
+        if not near.any():
+            return 0.0, geometry.labware_m[owner]
         agree = np.linalg.norm(places_m[near, None] - places_m, axis=2) < same_m
         chances = agree * near * seen.chance[rows]
-        by_view = [chances[:, views == view].max(axis=1) for view in set(views)]
-        return float(np.sum(by_view, axis=0).max(initial=0.0))
+        worths = np.sum([chances[:, views == view].max(axis=1) for view in set(views)], axis=0)
+        return float(worths.max()), places_m[near][worths.argmax()]

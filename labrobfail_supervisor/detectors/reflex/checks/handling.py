@@ -10,13 +10,15 @@ from labrobfail_supervisor.core.shapes import grip_height_m
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.detectors.reflex.books import NOTICED_ML
 from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
 from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.detectors.reflex.script import Part
 from labrobfail_supervisor.execution.pose import UP
 
 TILT_RAD, EARLY_TILT_RAD, EARLIER_RAD_M = 0.52, 0.25, 1.0
-"""With exact poses, less is allowed the further it is from the final pose, which may be twisted."""
+"""With exact poses, what can spill may lean less the further it is from the final pose."""
 JERK_M_S, JERK_OVER_S = 0.34, 0.19
 _KIND = FailureType.IMPROPER_HANDLING
 
@@ -30,6 +32,11 @@ def _carrying(stretch: Stretch) -> NDArray[np.intp]:
     return np.flatnonzero([m.gripping and m.doubt_m < 0.008 for m in stretch.moments[:count]])
 
 
+def _can_spill(part: Part) -> bool:
+    ledger, name = Ledger(part.belief.protocol, part.index), part.belief.holding
+    return ledger.volume_ml(name) > NOTICED_ML and not ledger.occupant(name)
+
+
 def _carry_on(reason: str, advice: str) -> Finding:
     """The carry is broken off, and made again as the skill has it."""
     return Finding(_KIND, reason, Remedy(Action.FINISH_MOTION, text=advice), advice=advice)
@@ -41,7 +48,8 @@ def tilted(stretch: Stretch) -> Suspicion | None:
         return None
     uprights = stretch.axes[frames, 2] @ belief.grasped_at.rotation.inv().apply(UP)
     most_rad = np.full(len(frames), TILT_RAD)
-    if stretch.exact and (final := stretch.meant.final):
+    final, askew = stretch.meant.final, uprights.min() < np.cos(EARLY_TILT_RAD)
+    if stretch.exact and final and askew and _can_spill(stretch.meant):
         to_go_m = np.linalg.norm(stretch.tips_m[frames] - final.position_m, axis=1)
         most_rad = np.maximum(most_rad - EARLIER_RAD_M * to_go_m, EARLY_TILT_RAD)
     leaning = frames[uprights < np.cos(most_rad)]
