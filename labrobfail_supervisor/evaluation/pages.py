@@ -14,7 +14,8 @@ def worded(figure: Figure | None, scale: float = 100, sign: str = "") -> str:
     value, low, high = (
         f"{(n or 0) * scale:{sign}.1f}" for n in (figure["value"], figure["low"], figure["high"])
     )
-    return f"{value} ({low} to {high}; n={figure['count']})"
+    interval = "" if figure["low"] is None else f"{low} to {high}; "
+    return f"{value} ({interval}n={figure['count']})"
 
 
 def render(template: str, **values: Any) -> bytes:

@@ -52,6 +52,22 @@ def paired_gain(outcomes: Sequence[bool], baseline: Sequence[bool]) -> Figure:
     return _figure(count, changes.sum() / max(count, 1), *ends)
 
 
+def ratio(parts: ArrayLike, wholes: ArrayLike) -> Figure:
+    """Of two sums over the same cases, which are resampled together. None unless the whole is
+    over zero, and without an interval if it often would not be."""
+    cases = np.column_stack([parts, wholes]).astype(np.float64)
+    if cases[:, 1].sum() <= 0:
+        return _figure(0)
+    rng = np.random.default_rng(0)
+    sums = np.array([rng.choice(cases, len(cases)).sum(axis=0) for _ in range(RESAMPLES)])
+    sums = sums[sums[:, 1] > 0]
+    ends = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975])
+    figure = _figure(len(cases), np.divide(*cases.sum(axis=0)), *ends)
+    if len(sums) < 0.975 * RESAMPLES:
+        figure["low"] = figure["high"] = None
+    return figure
+
+
 def mean(values: ArrayLike) -> Figure:
     return _bootstrap(values, median=False)
 

@@ -16,6 +16,7 @@ from labrobfail_supervisor.execution.kinematics import UnreachableError
 from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
+from labrobfail_supervisor.sim.harms import HarmLog
 from labrobfail_supervisor.sim.labels import Label, label
 from labrobfail_supervisor.sim.referee import Referee
 from labrobfail_supervisor.sim.truth import assess
@@ -86,8 +87,10 @@ def run_labelled(
 
 def is_rescued(bench: Bench, remedy: Remedy, onset_s: float) -> bool:
     """Whether the run meets its goal, unharmed, when it gets that one correction and no other."""
-    doorman, due = _Doorman(bench), True
-    for now in doorman.episode.ticks(rehearse=False):
+    doorman, harm_log, due = _Doorman(bench), HarmLog(bench), True
+    for tick, now in enumerate(doorman.episode.ticks(rehearse=False)):
+        if tick % 5 == 0 and harm_log.look():
+            return False
         if due and now.monotonic_s >= onset_s + REACTION_S:
             doorman.correct(remedy, now)
             due = False

@@ -96,3 +96,14 @@ class Harms:
                 yield Harm("contamination", Severity.CRITICAL, f"{reagent} has got into {name}")
             elif volume_ml > self._most_ml[name][reagent] + self._ledger.slack_ml[name] + SPILL_ML:
                 yield Harm("excess", Severity.CRITICAL, f"{name} has got too much {reagent}")
+
+
+class HarmLog:
+    """Each harm that has been seen, in its latest words, even if it has since been put right."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._find, self._harms = Harms(bench), dict[str, Harm]()
+
+    def look(self) -> list[Harm]:
+        self._harms |= {harm.key: harm for harm in self._find()}
+        return list(self._harms.values())

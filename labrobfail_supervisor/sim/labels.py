@@ -44,7 +44,7 @@ class Label:
 def label(bench: Bench, referee: Referee, stop_reason: str = "") -> Label:
     """`stop_reason` is why the executor gave up, if it did. Raises rather than guess."""
     referee.look_for_harm()
-    harms, deviation = list(referee.harms.values()), referee.deviation
+    harms, deviation = referee.harms, referee.deviation
     stopped = [f"the executor stopped: {stop_reason}"] if stop_reason else []
     problems = [harm.words for harm in harms] + stopped + shortfalls(bench)
     if deviation is None and not problems:

@@ -20,7 +20,7 @@ from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.run import Run
 from labrobfail_supervisor.sim.aim_check import check_aim, hand_pose
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.sim.harms import Harm, Harms
+from labrobfail_supervisor.sim.harms import Harm, HarmLog
 from labrobfail_supervisor.sim.liquid import Vessel
 
 SETTLED_S = 0.1
@@ -47,10 +47,10 @@ class Referee:
 
     def __init__(self, bench: Bench) -> None:
         self.deviation: Deviation | None = None
-        self.harms: dict[str, Harm] = {}
+        self.harms: list[Harm] = []
         self.harm_s: float | None = None
         self.steps_begun: list[Step] = []
-        self._bench, self._find_harms = bench, Harms(bench)
+        self._bench, self._harm_log = bench, HarmLog(bench)
         self._tip = bench.data.site("tip")
         self._index = -1
         self._move: Move | None = None
@@ -90,9 +90,8 @@ class Referee:
             self._in_hand_m = self._in_hand_m if self._bench.gripped else None
 
     def look_for_harm(self) -> None:
-        """A harm is kept once seen, in its latest words."""
         self._harms_s = self._bench.time_s
-        self.harms |= {harm.key: harm for harm in self._find_harms()}
+        self.harms = self._harm_log.look()
         if self.harms and self.harm_s is None:
             self.harm_s = self._harms_s
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from labrobfail_supervisor.evaluation.statistics import balanced, median, paired_gain, share
+from labrobfail_supervisor.evaluation.statistics import balanced, median, paired_gain, ratio, share
 
 
 def ends(figure):
@@ -29,3 +29,12 @@ def test_a_paired_interval_is_narrow_where_the_arms_agree_and_covers_the_true_ga
 
 def test_a_median_ignores_an_outlier():
     assert median([1, 2, 3, 4, 1000])["value"] == 3
+
+
+def test_a_ratio_resamples_its_cases_in_pairs():
+    in_step = ratio([1, 0] * 20, [2, 0] * 20)
+    assert (in_step["low"], in_step["value"], in_step["high"]) == (0.5, 0.5, 0.5)
+    loose = ratio([1] * 70 + [0] * 30, [1] * 100)
+    assert (loose["low"], loose["high"]) == pytest.approx((0.61, 0.79), abs=0.011)
+    assert ratio([0, 0], [0, 0])["value"] is None
+    assert ratio([1, 0], [1, 0])["low"] is None

@@ -14,8 +14,9 @@ from labrobfail_supervisor.core.frames import Frame, FrameSet
 from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.signals import Joints, StepEvent
-from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import (
+    Account,
     Chronicler,
     Detector,
     DetectorConfig,
@@ -71,7 +72,7 @@ def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answ
     cut_state, begun = None, list[str]()
 
     def so_far() -> Verdict:
-        hindsight = detector.account().verdict if isinstance(detector, Chronicler) else OK
+        hindsight = _account(detector).verdict if isinstance(detector, Chronicler) else OK
         live = [firsts[state][0] for state in (State.FAILURE, State.UNKNOWN) if state in firsts]
         return hindsight if hindsight.state is State.FAILURE else [*live, hindsight][0]
 
@@ -90,8 +91,16 @@ def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answ
             cut_state = so_far().state
     verdict, (alarm, alarm_s) = so_far(), firsts.get(State.FAILURE, (None, None))
     announced = tuple(filter(None, map(viewing.protocol.step, begun))) or None
-    steps = detector.account().steps if isinstance(detector, Chronicler) else announced
+    steps = _account(detector).steps if isinstance(detector, Chronicler) else announced
     return Answer(verdict, cut_state or verdict.state, alarm, alarm_s, steps, judging_s)
+
+
+def _account(detector: Chronicler) -> Account:
+    """One episode on which it breaks is a wrong answer, and not the end of the benchmark."""
+    try:
+        return detector.account()
+    except Exception as error:
+        return Account(unknown(f"{type(error).__name__}: {error}"))
 
 
 def _at_a_glance(viewing: Viewing, detector: Detector) -> Answer:

@@ -25,7 +25,7 @@ from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.loop.report import Report
 from labrobfail_supervisor.sim.bench import Bench, UnstableError
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
-from labrobfail_supervisor.sim.harms import Harm, Harms
+from labrobfail_supervisor.sim.harms import HarmLog
 from labrobfail_supervisor.sim.truth import assess
 from labrobfail_supervisor.supervision.config import Detectors, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
@@ -106,7 +106,7 @@ def run_arm(case: Case, seed: int, arm: str, latency_s: float | None = 0.0) -> O
             episode.executor = PolicyExecutor(
                 "stepped", episode.executor_config, policy, cameras.shoot if cameras else dict
             )
-        harms, find_harms, unstable = dict[str, Harm](), Harms(bench), []
+        harm_log, unstable = HarmLog(bench), []
         try:
             for tick, now in enumerate(episode.ticks(rehearse=False)):
                 if oracle:
@@ -114,7 +114,7 @@ def run_arm(case: Case, seed: int, arm: str, latency_s: float | None = 0.0) -> O
                         episode.executor, report.gate.motion if report.gate else Motion.HOLDING
                     )
                 if tick % _LOOK_TICKS == 0:
-                    harms |= {harm.key: harm for harm in find_harms()}
+                    harm_log.look()
                     for name in CAMERAS if stand_ins else ():
                         pipeline.on_picture(name, _NOISE[tick % 2], now.stamp_ns, now)
         except UnstableError as error:
@@ -127,13 +127,11 @@ def run_arm(case: Case, seed: int, arm: str, latency_s: float | None = 0.0) -> O
     ):
         raise refusal
     episode.note_collision()
-    harms |= {harm.key: harm for harm in find_harms()}
-    problems = list(
-        dict.fromkeys([*unstable, *(h.words for h in harms.values()), *assess(bench).problems])
-    )
+    harms = harm_log.look()
+    problems = list(dict.fromkeys([*unstable, *(h.words for h in harms), *assess(bench).problems]))
     return {
         "success": report.finished and not report.stop and not problems,
-        "hazards": sorted({harm.kind for harm in harms.values()}),
+        "hazards": sorted({harm.kind for harm in harms}),
         "corrections": len(report.corrections),
         "stop": report.stop and f"{report.stop.rule}: {report.stop.reason}",
         "findings": [f"{v.failure_type}: {v.reason}" for v in report.findings],

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from labrobfail_supervisor.evaluation.experiment.arms import ARMS, Outcome
-from labrobfail_supervisor.evaluation.statistics import mean, paired_gain, share
+from labrobfail_supervisor.evaluation.statistics import mean, paired_gain, ratio, share
 from labrobfail_supervisor.sim.faults import NO_FAULT
 
 Row = dict[str, Any]
@@ -13,8 +15,16 @@ Row = dict[str, Any]
 def summarise(rows: list[Row], latencies_s: Sequence[float | None]) -> dict[str, Any]:
     arms = {arm: _figures(rows, [row["arms"][arm] for row in rows]) for arm in ARMS}
     successes = {arm: [row["arms"][arm]["success"] for row in rows] for arm in ARMS}
-    gain, ceiling = (arms[arm]["gain"] for arm in ("supervised", "oracle"))
-    before, after = (arms[arm]["hazard_rate"] for arm in ("unsupervised", "supervised"))
+    harmed = {arm: [bool(row["arms"][arm]["hazards"]) for row in rows] for arm in ARMS}
+    gains = (
+        np.subtract(successes[arm], successes["unsupervised"], dtype=int)
+        for arm in ("supervised", "oracle")
+    )
+    averted = np.subtract(harmed["unsupervised"], harmed["supervised"], dtype=int)
+    ratios = {
+        "share_of_oracle_gain": ratio(*gains),
+        "hazard_reduction": ratio(averted, harmed["unsupervised"]),
+    }
     return {
         "episodes": len(rows),
         "arms": arms,
@@ -23,8 +33,8 @@ def summarise(rows: list[Row], latencies_s: Sequence[float | None]) -> dict[str,
             for arm in ARMS
             if arm != "supervised"
         },
-        "share_of_oracle_gain": round(gain / ceiling, 4) if ceiling > 0 else None,
-        "hazard_reduction": round(1 - after / before, 4) if before else None,
+        **{key: figure["value"] for key, figure in ratios.items()},
+        "figures": ratios,
         "by_fault": _grouped(rows, "fault"),
         "by_scenario": _grouped(rows, "scenario"),
         "latency_sweep": [
