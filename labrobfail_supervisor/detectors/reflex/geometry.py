@@ -19,7 +19,7 @@ HAND = WRIST_VIEW = 2
 FINGER, LABWARE = 18, 19
 ON_HAND, ON_NOTHING = -1, -2
 FLANGE_TO_TIP_M = 0.1034
-_NEXT, _LAST = [1, 2, 0], [2, 0, 1]
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 Indices = NDArray[np.intp]
 
@@ -33,7 +33,9 @@ def turn_vector(matrix: Array) -> Array:
 
 
 def _cross(first: Array, second: Array) -> Array:
-    return first[..., _NEXT] * second[..., _LAST] - first[..., _LAST] * second[..., _NEXT]
+    """NumPy's own takes several times as long on so few rows."""
+    onward = first.take(_NEXT, -1) * second.take(_LAST, -1)
+    return onward - first.take(_LAST, -1) * second.take(_NEXT, -1)
 
 
 def _facing(away_m: Array, up: Array) -> Array:

@@ -95,6 +95,7 @@ class Miss:
         return excess / (1 + excess)
 
 
+@lru_cache(maxsize=1)
 def miss_of(stretch: Stretch) -> Miss | None:
     """None until the hand has stood in the final pose of a step that aims at something."""
     part = stretch.meant
