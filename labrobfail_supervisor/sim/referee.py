@@ -60,7 +60,8 @@ class Referee:
         self._holding = ""
         self._in_hand_m: Array | None = None
 
-    def watch(self, run: Run | None) -> None:
+    def watch(self, run: Run | None, at_rest: bool = False) -> None:
+        """The aim is judged once the arm has had time to settle, or is said to be at rest."""
         now_s = self._bench.time_s
         if now_s - self._harms_s >= HARM_PERIOD_S - 1e-6:
             self.look_for_harm()
@@ -77,7 +78,7 @@ class Referee:
             self._move, self._move_s, self._aim_checked = run.move, now_s, False
             self._still_s = now_s
         if self.deviation is None:
-            finding = finding or self._off_aim(run, step) or self._stalled(run)
+            finding = finding or self._off_aim(run, step, at_rest) or self._stalled(run)
             finding = finding or self._slipped(self._holding) or self._mishandled(run, step)
             self._note(finding, step.id)
 
@@ -110,8 +111,8 @@ class Referee:
         remedy = go_back_to(due)
         return Finding(FailureType.STEP_OMISSION, f"{run.step.id} began before {due}", remedy, due)
 
-    def _off_aim(self, run: Run, step: Step) -> Finding | None:
-        settled = self._bench.time_s - self._move_s >= SETTLED_S - 1e-6
+    def _off_aim(self, run: Run, step: Step, at_rest: bool) -> Finding | None:
+        settled = at_rest or self._bench.time_s - self._move_s >= SETTLED_S - 1e-6
         if self._aim_checked or not (isinstance(run.move, Look) and settled):
             return None
         self._aim_checked = True

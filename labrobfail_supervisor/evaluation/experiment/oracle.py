@@ -19,7 +19,7 @@ class Oracle:
     cadence: Cadence = "frames"
 
     def __init__(self, bench: Bench) -> None:
-        self._referee = Referee(bench)
+        self._bench, self._referee = bench, Referee(bench)
         self._verdict = Verdict(State.OK)
 
     def watch(self, executor: Executor, motion: Motion) -> None:
@@ -30,7 +30,8 @@ class Oracle:
             referee.start_afresh(run, executor.corrector.begun)
             self._verdict = Verdict(State.OK) if executor.corrector.begun else self._verdict
             return
-        referee.watch(run)
+        # A look is asked for as soon as the arm is at rest, and must not pass unjudged.
+        referee.watch(run, executor.driver.stillness.at_rest(self._bench.time_s))
         if referee.deviation and self._verdict.state is State.OK:
             finding = referee.deviation.finding
             remedy = finding.remedy or _breaking_off(finding, isinstance(run.move, Trace))
