@@ -33,7 +33,7 @@ def test_a_wheel_built_from_a_git_url_runs_outside_the_checkout(tmp_path):
     command = ["demo", "--once", "--scenario=pick_flask", "--no-supervisor", "--json"]
     [summary] = json_lines(run("venv/bin/labrobfail", *command))
     assert next(read_footage(tmp_path / summary["video"])).pixels.any()
-    command = ["experiment", "--policy=cloned", "--episodes=1", "--workers=1", "--json"]
+    command = ["experiment", "--policy=cloned", "--episodes=1", "--seed=1", "--workers=1", "--json"]
     [report] = json_lines(run("venv/bin/labrobfail", *command))
     assert report["arms"]["supervised"]["success_rate"] == 1
     shutil.rmtree(tmp_path / "venv")
