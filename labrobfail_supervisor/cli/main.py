@@ -12,6 +12,7 @@ from labrobfail_supervisor.cli.generate import generate
 from labrobfail_supervisor.cli.simulation import demo, scenarios, simulate
 from labrobfail_supervisor.cli.terminal import messages
 from labrobfail_supervisor.cli.train import clone, train
+from labrobfail_supervisor.cli.vlm import finetune, serve
 from labrobfail_supervisor.core.errors import InputError
 
 app = typer.Typer(
@@ -21,14 +22,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, train, clone)
-for command in (*_IN_SIMULATION, teach, review, replay):
+for command in (*_IN_SIMULATION, finetune, serve, teach, review, replay):
     app.command()(command)
 
 _EXTRA_OF_MODULE = {
     "rclpy": "ros",
     "mujoco": "sim",
     "mink": "sim",
-    "torch": "train",
+    **dict.fromkeys(("torch", "transformers", "peft", "accelerate", "PIL"), "train"),
+    "huggingface_hub": "train",
     "ray": "ray",
     **dict.fromkeys(("jinja2", "sacrebleu", "sklearn"), "evaluate"),
 }

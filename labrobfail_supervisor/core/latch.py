@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Resumption, Stage, Stop
+from labrobfail_supervisor.core.taxonomy import FailureType
 
 
 class RefusedError(InputError):
@@ -59,6 +60,13 @@ class Latch:
             resumption=old.resumption if old else None,
             covers=tuple(dict.fromkeys((*covers[-self.MOST_COVERED :], shown.stop_id))),
         )
+
+    def explain(self, stop_id: str, reason: str, failure_type: FailureType | None) -> None:
+        """Put what was learnt later into that stop, if it is the one shown."""
+        if (stop := self.stop) and stop.stop_id == stop_id:
+            self.latest = replace(
+                stop, reason=reason, failure_type=stop.failure_type or failure_type
+            )
 
     def confirm(self) -> None:
         self.latest = replace(self._in_force(), confirmed=True)

@@ -1,6 +1,8 @@
 """What every detector is given and must give back."""
 
+import math
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,7 +27,7 @@ class DetectorConfig(Section):
     advisory: bool = False
     max_age_s: float = Field(default=1.0, gt=0)
     confirmations: int = Field(default=1, ge=1, le=30)
-    when: Literal["always", "inspection"] = "always"
+    when: Literal["always", "inspection", "alarm"] = "always"
     steps: tuple[str, ...] = ()
 
     def unknown_step(self, protocol: Protocol | None) -> str:
@@ -48,6 +50,8 @@ class Observation:
         notes: What the other detectors last reported, as sentences.
         paused: The gate is keeping the arm from going on with its step.
         inspection_id: Set while the arm stands in its final pose and waits for this verdict.
+        alarm: Another detector's failure, as a sentence, if this verdict is to diagnose it.
+        corrected_s: Frames captured before this may show what has since been put right.
     """
 
     frames: FrameSet
@@ -59,6 +63,8 @@ class Observation:
     notes: tuple[str, ...] = ()
     inspection_id: str = ""
     paused: bool = False
+    alarm: str = ""
+    corrected_s: float = -math.inf
 
     @property
     def event(self) -> StepEvent | None:
@@ -96,9 +102,20 @@ class Narrator(typing.Protocol):
     def narrate(self, observation: Observation) -> tuple[Step, ...]: ...
 
 
-def ask(detector: Detector, observation: Observation) -> Verdict:
+@typing.runtime_checkable
+class Herald(typing.Protocol):
+    """A slow detector that can `warn` of a failure and its severity before it knows the rest."""
+
+    def judge_aloud(self, observation: Observation, warn: Callable[[Verdict], None]) -> Verdict: ...
+
+
+def ask(
+    detector: Detector, observation: Observation, warn: Callable[[Verdict], None] | None = None
+) -> Verdict:
     """A detector that breaks has not said `ok`, and must not take the supervisor down."""
     try:
+        if warn and isinstance(detector, Herald):
+            return detector.judge_aloud(observation, warn)
         return detector.judge(observation)
     except Exception as error:
         return unknown(f"{type(error).__name__}: {error}")

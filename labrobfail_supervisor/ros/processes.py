@@ -1,7 +1,6 @@
 """Running a cell's processes without ROS 2's launch tools, on this machine alone."""
 
 import contextlib
-import ctypes
 import os
 import random
 import signal
@@ -13,11 +12,9 @@ from pathlib import Path
 
 import yaml
 
+from labrobfail_supervisor.children import die_with_parent
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.ros.bringup import Process, ros_parameters
-
-_PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl
 
 
 @contextlib.contextmanager
@@ -64,7 +61,7 @@ class Child:
                 env={**os.environ, "ROS_LOG_DIR": str(folder), "OPENBLAS_NUM_THREADS": "1"},
                 # Ctrl-C then reaches only the parent, which ends the nodes in order.
                 start_new_session=True,
-                preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
+                preexec_fn=die_with_parent(signal.SIGKILL),
             )
 
     def check(self) -> None:

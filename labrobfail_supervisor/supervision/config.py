@@ -67,6 +67,12 @@ class SupervisorConfig(Document):
     def _something_watches(self) -> Self:
         if not any(config for _, config in self.detectors):
             raise ValueError(f"detectors: name at least one of {', '.join(Detectors.model_fields)}")
+        kept = [name for name, config in self.detectors if config and config.when == "alarm"]
+        if len(kept) > 1 or len(kept) == sum(bool(config) for _, config in self.detectors):
+            raise ValueError(
+                f"detectors: 'when: alarm' is given for {' and '.join(kept)}; only one may have "
+                "it, and another must raise the alarms"
+            )
         taught = self.detectors.taught
         named = taught and (taught.camera or len(self.cameras) > 1)
         if taught and named and taught.camera not in self.cameras:

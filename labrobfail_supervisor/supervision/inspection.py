@@ -10,11 +10,19 @@ LONGEST_TIMEOUT_S = 600.0
 class Inspection:
     """`tag` marks the observations made for it; only frames captured after `asked_s` are."""
 
-    def __init__(self, request: InspectionRequest, tag: str, asked_s: float, judges: list[str]):
+    def __init__(
+        self,
+        request: InspectionRequest,
+        tag: str,
+        asked_s: float,
+        judges: list[str],
+        may_be_blind: bool,
+    ) -> None:
         self.request = request
         self.tag = tag
         self.asked_s = asked_s
         self.judges = judges
+        self.may_be_blind = may_be_blind
         self._verdicts: dict[str, Verdict] = {}
 
     def record(self, verdict: Verdict, passes: bool) -> InspectionAnswer | None:

@@ -33,6 +33,7 @@ from labrobfail_supervisor.supervision.arm_watch import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.inspection import Inspection
 from labrobfail_supervisor.supervision.progress import Progress
+from labrobfail_supervisor.supervision.referral import Referrals, as_note
 from labrobfail_supervisor.supervision.responder import Responder
 from labrobfail_supervisor.supervision.watch import Finding, Watch
 from labrobfail_supervisor.supervision.workers import Worker
@@ -69,6 +70,8 @@ class Pipeline:
         self.responder = Responder(name, config)
         built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
         self.watches = [Watch(n, c, make_worker(detector)) for n, c, detector in built]
+        specialist = next((w for w in self.watches if w.config.when == "alarm"), None)
+        self._referrals = Referrals(specialist, self.responder)
         self._name = name
         self._jumps = JumpWatch()
         self._tags = (f"look-{number}" for number in count(1))
@@ -105,11 +108,12 @@ class Pipeline:
         """The answer comes out of a later `tick`."""
         self._void_inspection("a newer request came")
         step_id = request.step_id or self.progress.step_id
-        judges = [watch for watch in self.watches if watch.required and watch.covers(step_id)]
-        names = [watch.name for watch in judges]
-        self._inspection = Inspection(request, next(self._tags), now.monotonic_s, names)
         step = self.progress.protocol.step(step_id) if self.progress.protocol else None
         may_be_blind = request.allow_blind and not (step and step.irreversible)
+        judges = [w for w in self.watches if w.required and w.inspects(step_id, may_be_blind)]
+        names = [watch.name for watch in judges]
+        tag = next(self._tags)
+        self._inspection = Inspection(request, tag, now.monotonic_s, names, may_be_blind)
         if not may_be_blind and not any(watch.visual for watch in judges):
             self._void_inspection("no required detector looks at pictures in this step")
         elif not judges:
@@ -154,7 +158,7 @@ class Pipeline:
         self._mind_the_clock(now)
         verdicts = self._collect(now)
         self._submit(now)
-        verdicts += self._collect(now)
+        verdicts += self._collect(now) + self._referrals.tick(now)
         self.responder.tick(now)
         permit = self._decide_permit(now)
         if self._inspection and not permit.allowed:
@@ -184,8 +188,10 @@ class Pipeline:
         keyframe_index = buffer.keyframes[-1].frames.index if buffer.keyframes else -1
         for watch in self.watches:
             look = self._inspection_for(watch, frames)
-            wanted = look is not None or watch.on_duty(progress.step_id)
-            if wanted and watch.is_due(frames.index, keyframe_index, look is not None, now):
+            alarm = self._referrals.question_for(watch)
+            urgent = bool(look or alarm)
+            wanted = urgent or watch.on_duty(progress.step_id)
+            if wanted and watch.is_due(frames.index, keyframe_index, urgent, now):
                 observation = Observation(
                     frames,
                     tuple(buffer.keyframes),
@@ -194,9 +200,13 @@ class Pipeline:
                     tuple(progress.events),
                     stillness.joints(now.monotonic_s),
                     self._notes(watch, now),
-                    look.tag if look else "",
+                    look.tag if look and not alarm else "",
                     paused=gate is not None and gate.motion is not Motion.RUNNING,
+                    alarm=alarm,
+                    corrected_s=self.responder.corrected_s,
                 )
+                if alarm:
+                    self._referrals.mark_asked()
                 watch.submit(observation, now)
 
     def _inspection_for(self, watch: Watch, frames: FrameSet) -> Inspection | None:
@@ -208,18 +218,21 @@ class Pipeline:
         # A request can overtake the step event that it belongs to.
         announced = not look.request.run_id or step_id == self.progress.step_id
         later = not watch.visual or frames.captured_s > look.asked_s
-        return look if watch.covers(step_id) and announced and later else None
+        return look if watch.inspects(step_id, look.may_be_blind) and announced and later else None
 
     def _notes(self, reader: Watch, now: Now) -> tuple[str, ...]:
         others = (watch.standing(now.monotonic_s) for watch in self.watches if watch is not reader)
-        return tuple(f"{v.detector}: {v.state} {v.reason}".strip() for v in others if v)
+        return tuple(as_note(verdict) for verdict in others if verdict)
 
     def _collect(self, now: Now) -> list[Verdict]:
         verdicts = []
         for watch in self.watches:
-            if finding := watch.collect():
+            while finding := watch.collect():
+                if finding.diagnosis:
+                    verdicts += self._referrals.on_diagnosis(finding, now)
+                    continue
                 verdict = self._respond(watch, finding, now)
-                if self._is_news(watch, verdict, now):
+                if not finding.early and self._is_news(watch, verdict, now):
                     verdicts.append(verdict)
         return verdicts
 
@@ -228,9 +241,11 @@ class Pipeline:
         if verdict.state is State.UNKNOWN:
             verdict = replace(verdict, response=Response.HOLD if watch.required else Response.ALERT)
         elif verdict.state is State.FAILURE and finding.confirmed:
-            verdict = self.responder.on_failure(finding, watch.config.advisory, now)
+            verdict = self._referrals.on_failure(watch, finding, now)
         look = self._inspection
         settled = finding.confirmed or verdict.state is State.UNKNOWN
+        # A warning that has not stopped the arm leaves the answer to its verdict.
+        settled &= not finding.early or self.responder.acting_stop is not None
         if look and settled and finding.inspection_id == look.tag and watch.name in look.judges:
             harmless = verdict.severity is Severity.MINOR or self.responder.overridden(verdict, now)
             passes = verdict.state is State.OK or (verdict.state is State.FAILURE and harmless)
@@ -249,7 +264,7 @@ class Pipeline:
     def _decide_permit(self, now: Now) -> Permit:
         stop, correction = self.responder.acting_stop, self.responder.correction
         reason = f"stopped: {stop.reason}" if stop else "; ".join(self.blind_spots(now))
-        correction_id = ""
+        reason, correction_id = reason or self._referrals.hold_reason, ""
         if correction and not reason:
             reason = correction.remedy.text or f"a correction: {correction.remedy.action}"
             correction_id = correction.correction_id

@@ -21,7 +21,7 @@ from labrobfail_supervisor.core.signals import (
     StepEvent,
     Stop,
 )
-from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.supervision.arm_watch import ArmWatch, StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
@@ -53,9 +53,10 @@ class Responder:
         self._attempts: Counter[tuple[str, str]] = Counter()
         self._overrides: dict[Hashable, float] = {}
         self._stopped_for: set[tuple[str, Severity]] = set()
+        self._unexplained: dict[tuple[str, Severity], str] = {}
         self._seen: set[Hashable] = set()
         self._cleared: set[Hashable] = set()
-        self._corrected_s = self._reset_s = self._correction_sent_s = -math.inf
+        self.corrected_s = self._reset_s = self._correction_sent_s = -math.inf
         self._announced: Stop | None = None
         self._alarmed = False
 
@@ -74,18 +75,31 @@ class Responder:
     def overridden(self, verdict: Verdict, now: Now) -> bool:
         return now.monotonic_s < self._overrides.get(_finding_of(verdict), -math.inf)
 
+    def set_aside(self, finding: Finding, now: Now) -> bool:
+        """A late verdict on what a person has since cleared is old news; any other still counts."""
+        # A warning has no type yet, so it waits for its verdict if any type would be set aside.
+        kinds = list(FailureType) if finding.early else [finding.verdict.failure_type]
+        late = finding.evidence_s < self._reset_s
+        return any(
+            (late and _finding_of(verdict) in self._cleared) or self.overridden(verdict, now)
+            for verdict in (replace(finding.verdict, failure_type=kind) for kind in kinds)
+        )
+
+    def is_current(self, finding: Finding) -> bool:
+        return (
+            (finding.verdict.run_id, finding.verdict.step_id) == self._where()
+            and finding.evidence_s > self.corrected_s
+            and not (self.correction or self.latch.stop)
+        )
+
     def on_failure(self, finding: Finding, advisory: bool, now: Now) -> Verdict:
         """Act on a confirmed failure. Gives the verdict, marked with the response."""
         verdict, step = finding.verdict, (finding.verdict.run_id, finding.verdict.step_id)
-        # A late verdict on what a person has since cleared is old news; any other still counts.
-        cleared = finding.evidence_s < self._reset_s and _finding_of(verdict) in self._cleared
-        if cleared or self.overridden(verdict, now):
+        if self.set_aside(finding, now):
             return replace(verdict, response=Response.ALERT)
         situation = Situation(
             advisory,
-            current=step == self._where()
-            and finding.evidence_s > self._corrected_s
-            and not (self.correction or self.latch.stop),
+            current=self.is_current(finding),
             in_run=self.event is not None,
             attempts_left=self._config.attempts - self._attempts[step],
         )
@@ -94,14 +108,14 @@ class Responder:
             if decision.response is Response.CORRECT:
                 self._correct(verdict, now)
             elif decision.response is not Response.ALERT:
-                self._stop_for(verdict, decision, now)
+                self._stop_for(finding, decision, now)
         extra = {**verdict.extra, "rule": decision.rule}
         return replace(verdict, response=decision.response, extra=extra)
 
     def on_result(self, result: CorrectionResult, now: Now) -> None:
         if self.correction is None or result.correction_id != self.correction.correction_id:
             return
-        self.correction, self._corrected_s = None, now.monotonic_s
+        self.correction, self.corrected_s = None, now.monotonic_s
         if result.outcome is not Outcome.APPLIED:
             reason = f"the correction was {result.outcome}: {result.reason}"
             self._trip(self._stop(f"correction_{result.outcome}", reason, now))
@@ -168,7 +182,7 @@ class Responder:
         if self.maintenance:
             raise RefusedError("leave maintenance mode first")
         self.latch.release(operator, resumption)
-        self._corrected_s = now.monotonic_s
+        self.corrected_s = now.monotonic_s
         self.arm.allow_motion()
 
     def set_maintenance(self, operator: str, wanted: bool, now: Now) -> None:
@@ -196,13 +210,19 @@ class Responder:
         if self.latch.stop:
             self.correction = None
 
-    def _stop_for(self, verdict: Verdict, decision: Decision, now: Now) -> None:
+    def _stop_for(self, finding: Finding, decision: Decision, now: Now) -> None:
         """One failure is one stop, however many frames show it."""
-        self._seen.add(_finding_of(verdict))
-        if (verdict.detector, decision.severity) in self._stopped_for:
+        verdict = finding.verdict
+        key, reason = (verdict.detector, decision.severity), f"{verdict.detector}: {verdict.reason}"
+        if not finding.early:
+            self._seen.add(_finding_of(verdict))
+            self.latch.explain(self._unexplained.pop(key, ""), reason, verdict.failure_type)
+        if key in self._stopped_for:
             return
-        self._stopped_for.add((verdict.detector, decision.severity))
-        stop = self._stop(decision.rule, f"{verdict.detector}: {verdict.reason}", now)
+        self._stopped_for.add(key)
+        stop = self._stop(decision.rule, reason, now)
+        if finding.early:
+            self._unexplained[key] = stop.stop_id
         freeze = decision.response is Response.EMERGENCY_STOP and not self._has_safe_stop
         self._trip(
             replace(

@@ -14,12 +14,17 @@ CLOCK_PERIOD_S = 0.04
 
 @dataclass(frozen=True)
 class Finding:
-    """A verdict, with when its evidence was taken and whether enough in a row agree with it."""
+    """A verdict, with when its evidence was taken and whether enough in a row agree with it.
+
+    An `early` one has no more than the severity. A `diagnosis` answers another detector's alarm.
+    """
 
     verdict: Verdict
     evidence_s: float
     confirmed: bool
     inspection_id: str
+    early: bool = False
+    diagnosis: bool = False
 
 
 class Watch:
@@ -45,15 +50,19 @@ class Watch:
     def covers(self, step_id: str) -> bool:
         return not self.config.steps or step_id in self.config.steps
 
+    def inspects(self, step_id: str, may_be_blind: bool) -> bool:
+        """One that is kept for alarms is spared the looks that need no eyes."""
+        return self.covers(step_id) and not (self.config.when == "alarm" and may_be_blind)
+
     def on_duty(self, step_id: str) -> bool:
         return self.config.when == "always" and self.covers(step_id)
 
-    def is_due(self, newest_index: int, keyframe_index: int, inspecting: bool, now: Now) -> bool:
+    def is_due(self, newest_index: int, keyframe_index: int, urgent: bool, now: Now) -> bool:
         if self.worker.busy:
             return False
         if not self.visual:
             return now.monotonic_s - self._asked.monotonic_s >= CLOCK_PERIOD_S - 1e-6
-        every_set = self.worker.detector.cadence == "frames" or inspecting
+        every_set = self.worker.detector.cadence == "frames" or urgent
         return (newest_index if every_set else keyframe_index) > self._asked_index
 
     def submit(self, observation: Observation, now: Now) -> None:
@@ -63,7 +72,7 @@ class Watch:
     def collect(self) -> Finding | None:
         if (result := self.worker.collect()) is None:
             return None
-        observation, verdict = result
+        observation, verdict = result.observation, result.verdict
         frames, event, last = observation.frames, observation.event, self.latest
         stamp_ns = frames.stamp_ns if self.visual else self._asked.stamp_ns
         verdict = replace(
@@ -79,7 +88,12 @@ class Watch:
         # Not the type: a model that wavers between two names for a failure still sees a failure.
         agrees = last is not None and last.verdict.state is verdict.state
         same_look = last is not None and last.inspection_id == observation.inspection_id
-        self._streak = self._streak + 1 if agrees else 1
+        evidence_s = frames.captured_s if self.visual else self._asked.monotonic_s
+        streak = self._streak + 1 if agrees else 1
+        if result.early:
+            confirmed = streak >= self.config.confirmations
+            return Finding(verdict, evidence_s, confirmed, observation.inspection_id, early=True)
+        self._streak = streak
         self._streak_in_inspection = self._streak_in_inspection + 1 if agrees and same_look else 1
         if agrees and last and 0 <= (earlier := last.verdict).onset_frame < verdict.onset_frame:
             verdict = replace(verdict, onset_frame=earlier.onset_frame, onset_ns=earlier.onset_ns)
@@ -90,9 +104,10 @@ class Watch:
             self.last_unknown = verdict.reason
         self.latest = Finding(
             verdict,
-            frames.captured_s if self.visual else self._asked.monotonic_s,
+            evidence_s,
             streak >= self.config.confirmations,
             observation.inspection_id,
+            diagnosis=bool(observation.alarm),
         )
         return self.latest
 

@@ -1,11 +1,21 @@
 """Where a detector does its work: on a thread of its own, or at once on a stepped clock."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Thread
 
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.detectors.interface import Detector, Observation, ask
+
+
+@dataclass(frozen=True)
+class Result:
+    """An `early` one is a warning, and the verdict on the same observation is still to come."""
+
+    observation: Observation
+    verdict: Verdict
+    early: bool = False
 
 
 class Worker:
@@ -14,23 +24,30 @@ class Worker:
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
         self.busy = False
-        self._done: SimpleQueue[tuple[Observation, Verdict]] = SimpleQueue()
+        self._done: SimpleQueue[Result] = SimpleQueue()
 
     def submit(self, observation: Observation) -> None:
         self.busy = True
         self._work(observation)
 
-    def collect(self) -> tuple[Observation, Verdict] | None:
+    def collect(self) -> Result | None:
         if self._done.empty():
             return None
-        self.busy = False
-        return self._done.get()
+        result = self._done.get()
+        self.busy = result.early
+        return result
 
     def close(self) -> None:
         """Nothing runs between calls."""
 
     def _work(self, observation: Observation) -> None:
-        self._done.put((observation, ask(self.detector, observation)))
+        def warn(verdict: Verdict) -> None:
+            self._deliver(Result(observation, verdict, early=True))
+
+        self._deliver(Result(observation, ask(self.detector, observation, warn)))
+
+    def _deliver(self, result: Result) -> None:
+        self._done.put(result)
 
 
 class ThreadWorker(Worker):
@@ -57,5 +74,8 @@ class ThreadWorker(Worker):
     def _serve(self) -> None:
         while (observation := self._jobs.get()) is not None:
             self._work(observation)
-            if not self._closed:
-                self._wake()
+
+    def _deliver(self, result: Result) -> None:
+        super()._deliver(result)
+        if not self._closed:
+            self._wake()

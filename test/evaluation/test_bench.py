@@ -11,11 +11,11 @@ from vllm_standin import recorded, serve
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.detectors.interface import DetectorConfig
-from labrobfail_supervisor.evaluation.bench.data import read_data_set
 from labrobfail_supervisor.evaluation.bench.run import run_bench
 from labrobfail_supervisor.evaluation.bench.viewing import Viewing, answer
 from labrobfail_supervisor.evaluation.choice import choose_detector
 from labrobfail_supervisor.loop.generation.generate import generate
+from labrobfail_supervisor.loop.generation.index import read_data_set
 from labrobfail_supervisor.loop.generation.plan import Recipe
 from labrobfail_supervisor.sim.scenario import load_scenario
 

@@ -10,9 +10,9 @@ from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.core.wording import move_by
 from labrobfail_supervisor.evaluation.bench import scoring
 from labrobfail_supervisor.evaluation.bench.blind import blind_answers
-from labrobfail_supervisor.evaluation.bench.data import Entry
 from labrobfail_supervisor.evaluation.bench.scoring import Result
 from labrobfail_supervisor.evaluation.bench.viewing import OK, Answer
+from labrobfail_supervisor.loop.generation.index import Entry
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 PROTOCOL = load_scenario("pour")

@@ -1,12 +1,12 @@
-"""What the VLM is told. The fixed text comes first, so that a server can cache it."""
+"""What the VLM is told. The fixed text comes first, so that a server can cache it.
 
-from collections.abc import Sequence
+A tuned model has learnt these very words, and is stored by its user: they must not change.
+"""
 
-from labrobfail_supervisor.core.buffer import Keyframe
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.vlm.grid import views_of
+from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part
 
 _MEANINGS = {
     FailureType.TARGET_POSITIONING_DEVIATION: "a vessel is set down outside its target",
@@ -22,28 +22,33 @@ _MEANINGS = {
     FailureType.IMPROPER_HANDLING: "labware is mishandled or not put back",
 }
 
-_TASK = "\n".join(
-    [
-        "You supervise a robot arm in a chemistry lab. Decide whether something has gone wrong.",
-        "The picture is a grid: each row is one moment, with its time index drawn on it, and each "
-        "column is one camera. The last row is now. A step that is not finished yet is no failure.",
-        "Types of failure:",
-        *(f"- {kind}: {meaning}" for kind, meaning in _MEANINGS.items()),
-        "Severities: minor (harmless), recoverable (the arm can put it right), critical (a person "
-        "is needed), catastrophic (danger to people or equipment).",
-        'If all is well, reply {"failure": false}. Otherwise reply in JSON with failure, severity, '
-        "type, onset_frame (the time index at which it began) and correction. A correction has "
-        "text, an action, and translation_mm and rotation_deg in the arm's base frame (x forward, "
-        "y left, z up).",
-    ]
-)
+_ROLE = "You supervise a robot arm in a chemistry lab. Decide whether something has gone wrong."
+_INSTRUCTIONS = [
+    "Types of failure:",
+    *(f"- {kind}: {meaning}" for kind, meaning in _MEANINGS.items()),
+    "Severities: minor (harmless), recoverable (the arm can put it right), critical (a person "
+    "is needed), catastrophic (danger to people or equipment).",
+    'If all is well, reply {"failure": false}. Otherwise reply in JSON with failure, severity, '
+    "type, onset_frame (the time index at which it began) and correction. A correction has "
+    "text, an action, and translation_mm and rotation_deg in the arm's base frame (x forward, "
+    "y left, z up).",
+]
 
 
-def describe_task(protocol: Protocol | None) -> str:
-    if protocol is None:
-        return _TASK
+def verdict_question(exhibit: Exhibit, observation: Observation, tuned: bool) -> list[Part]:
+    moment = _in_brief(observation) if tuned else _in_full(observation)
+    return exhibit.between(describe_task(exhibit, observation.protocol, tuned), "\n".join(moment))
+
+
+def describe_task(exhibit: Exhibit, protocol: Protocol | None, tuned: bool) -> str:
+    legend = f"{exhibit.legend} A step that is not finished yet is no failure."
+    task = ["Find failures."] if tuned else [_ROLE, legend, *_INSTRUCTIONS]
+    return "\n".join([*task, *(describe_protocol(protocol) if protocol else ())])
+
+
+def describe_protocol(protocol: Protocol) -> list[str]:
     title = f"Protocol {protocol.name}: {protocol.description}".strip()
-    return "\n".join([_TASK, title, *describe_labware(protocol), *describe_steps(protocol)])
+    return [title, *describe_labware(protocol), *describe_steps(protocol)]
 
 
 def describe_labware(protocol: Protocol) -> list[str]:
@@ -62,18 +67,23 @@ def describe_steps(protocol: Protocol) -> list[str]:
     return [f"{number}. {_words(step)}" for number, step in enumerate(protocol.steps, 1)]
 
 
-def describe_moment(observation: Observation, rows: Sequence[Keyframe]) -> str:
-    lines = [f"Columns: {', '.join(views_of([row.frames for row in rows]))}."]
-    if any(row.step_id for row in rows):
-        lines.append(
-            "Rows: " + ", ".join(f"{n} {row.step_id or 'idle'}" for n, row in enumerate(rows))
-        )
+def _in_full(observation: Observation) -> list[str]:
+    lines = []
     if event := observation.event:
         lines.append(f"Now in step {event.step_id}, holding {event.holding or 'nothing'}.")
     if observation.inspection_id:
         lines.append("The arm waits in its final pose. Would acting from here go wrong?")
-    lines += [f"Other detector {note}" for note in observation.notes]
-    return "\n".join(lines)
+    if observation.alarm:
+        lines.append(f"Diagnose this alarm, raised by detector {observation.alarm}")
+    return lines + [f"Other detector {note}" for note in observation.notes]
+
+
+def _in_brief(observation: Observation) -> list[str]:
+    """These words are never cached, so there are few."""
+    holding = observation.event and observation.event.holding
+    notes = dict.fromkeys((observation.alarm, *observation.notes))
+    lines = [f"Holds {holding}" if holding else "", "Look" if observation.inspection_id else ""]
+    return list(filter(None, [*lines, *(note for note in notes if ": failure" in note)]))
 
 
 def _words(step: Step) -> str:

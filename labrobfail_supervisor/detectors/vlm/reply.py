@@ -1,16 +1,22 @@
 """The VLM's reply: the schema that constrains it, its validation, and its score."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.vlm.advice import read_advice
+from labrobfail_supervisor.detectors.vlm.client import Completion
+from labrobfail_supervisor.detectors.vlm.exhibit import Shot
 
+LONGEST_SENTENCE = 160
 Millimetres = Annotated[int, Field(ge=-100, le=100)]
 Degrees = Annotated[int, Field(ge=-30, le=30)]
 
@@ -30,7 +36,11 @@ class Correction(_Strict):
     translation_mm: list[Millimetres] = Field(min_length=3, max_length=3)
     rotation_deg: list[Degrees] = Field(min_length=3, max_length=3)
     target: str = Field(max_length=40)
-    text: str = Field(max_length=160)
+    text: str = Field(max_length=LONGEST_SENTENCE)
+
+
+class Sentence(_Strict):
+    text: str = Field(max_length=LONGEST_SENTENCE)
 
 
 class Fine(_Strict):
@@ -42,44 +52,60 @@ class Failed(_Strict):
     severity: Severity
     type: FailureType
     onset_frame: int = Field(ge=0)
-    correction: Correction
+    correction: Correction | Sentence | Annotated[str, Field(max_length=LONGEST_SENTENCE)]
 
 
 _REPLY: TypeAdapter[Fine | Failed] = TypeAdapter(Fine | Failed)
+_GRAVE = re.compile(r'\s*\{\s*"failure":\s*true,\s*"severity":\s*"(critical|catastrophic)"')
 
 
-def reply_schema(rows: int, targets: Sequence[str]) -> dict[str, Any]:
-    """Only a time index that was drawn, and only a step or labware that exists, can be named."""
+def reply_schema(shots: int, protocol: Protocol | None, tuned: bool) -> dict[str, Any]:
+    """Only a time index that was shown, and only a step or labware that exists, can be named."""
     schema = _REPLY.json_schema()
     definitions = schema["$defs"]
-    definitions["Failed"]["properties"]["onset_frame"] = {"enum": list(range(rows))}
+    failed = definitions["Failed"]["properties"]
+    in_full, _, as_sentence = failed["correction"]["anyOf"]
+    failed["onset_frame"] = {"enum": list(range(shots))}
+    failed["correction"] = as_sentence if tuned else in_full
+    targets = [*(step.id for step in protocol.steps), *protocol.labware] if protocol else []
     definitions["Correction"]["properties"]["target"] = {"enum": ["", *dict.fromkeys(targets)]}
+    for unused in ("Sentence", *(("Correction", "Action") if tuned else ())):
+        del definitions[unused]
     return schema
 
 
-def to_verdict(choice: Mapping[str, Any], rows: Sequence[FrameSet]) -> Verdict:
-    """Read one choice of a chat completion. Raises InputError if it is not a valid reply."""
-    content = (choice.get("message") or {}).get("content")
-    if choice.get("finish_reason") == "length":
-        raise InputError("the reply was cut off at max_tokens")
-    if not isinstance(content, str):
+def early_stop(partial: Completion) -> Verdict | None:
+    """The verdict so far, if the reply's first words already call for a stop."""
+    if (found := _GRAVE.match(partial.text)) is None:
+        return None
+    score = failure_probability(partial.tokens) or 1.0
+    return Verdict(State.FAILURE, score, None, Severity(found[1]), reason=f"a {found[1]} failure")
+
+
+def to_verdict(completion: Completion, shots: Sequence[Shot], observation: Observation) -> Verdict:
+    """Raises InputError if it is not a valid reply."""
+    if not completion.text:
         raise InputError("the reply has no content")
     try:
-        reply = _REPLY.validate_json(content)
-    except ValidationError as error:
-        raise InputError(f"the reply does not fit the schema: {content[:120]!r}") from error
-    score = failure_probability((choice.get("logprobs") or {}).get("content") or [])
+        reply = _REPLY.validate_json(completion.text)
+    except ValidationError:
+        raise InputError(f"the reply does not fit the schema: {completion.text[:120]!r}") from None
+    score = failure_probability(completion.tokens)
     extra = {"score_from": "answer" if score is None else "logprobs"}
     score = float(reply.failure) if score is None else score
     if isinstance(reply, Fine):
         return Verdict(State.OK, score, extra=extra)
-    if reply.onset_frame >= len(rows):
+    if reply.onset_frame >= len(shots):
         raise InputError(
-            f"onset_frame is {reply.onset_frame}, but the last index is {len(rows) - 1}"
+            f"onset_frame is {reply.onset_frame}, but the last index is {len(shots) - 1}"
         )
-    onset, fix = rows[reply.onset_frame], reply.correction
-    x_m, y_m, z_m = (value / 1000 for value in fix.translation_mm)
-    x_rad, y_rad, z_rad = map(math.radians, fix.rotation_deg)
+    onset, fix = shots[reply.onset_frame], reply.correction
+    reason = f"{reply.type.replace('_', ' ')}, from keyframe {reply.onset_frame}"
+    sentence = fix if isinstance(fix, str) else fix.text
+    step_id = observation.event.step_id if observation.event else ""
+    remedy = _in_numbers(fix) or read_advice(sentence, observation.protocol, step_id)
+    if remedy is None and sentence:
+        reason, extra = f"{reason}; it advises: {sentence!r}", extra | {"advice": sentence}
     return Verdict(
         State.FAILURE,
         score,
@@ -87,12 +113,23 @@ def to_verdict(choice: Mapping[str, Any], rows: Sequence[FrameSet]) -> Verdict:
         reply.severity,
         onset.index,
         onset.stamp_ns,
-        reason=f"{reply.type.replace('_', ' ')}, from keyframe {reply.onset_frame}",
-        remedy=Remedy(
-            fix.action, (x_m, y_m, z_m), (x_rad, y_rad, z_rad), "base", fix.target, fix.text
-        ),
+        reason,
+        remedy,
         extra=extra,
     )
+
+
+def _in_numbers(fix: Correction | Sentence | str) -> Remedy | None:
+    """A shift or a turn by nothing has its numbers in the sentence, if anywhere."""
+    if not isinstance(fix, Correction):
+        return None
+    if fix.action in (Action.SHIFT, Action.ROTATE) and not any(
+        (*fix.translation_mm, *fix.rotation_deg)
+    ):
+        return None
+    x_m, y_m, z_m = (value / 1000 for value in fix.translation_mm)
+    x_rad, y_rad, z_rad = map(math.radians, fix.rotation_deg)
+    return Remedy(fix.action, (x_m, y_m, z_m), (x_rad, y_rad, z_rad), "base", fix.target, fix.text)
 
 
 def failure_probability(tokens: Sequence[Mapping[str, Any]]) -> float | None:

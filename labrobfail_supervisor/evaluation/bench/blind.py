@@ -12,10 +12,10 @@ from sklearn.model_selection import GroupKFold
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
-from labrobfail_supervisor.detectors.vlm.prompt import describe_task
-from labrobfail_supervisor.evaluation.bench.data import Entry, equal_lengths
+from labrobfail_supervisor.detectors.vlm.prompt import describe_protocol
 from labrobfail_supervisor.evaluation.bench.viewing import OK, Answer
 from labrobfail_supervisor.loop.episode import START_NS
+from labrobfail_supervisor.loop.generation.index import Entry, equal_lengths
 
 FOLDS, TREES = 5, 30
 
@@ -66,5 +66,7 @@ def _features(entries: list[Entry], lengths: list[tuple[int, int]]) -> csr_array
     counts, scenarios = np.array(lengths, float), np.array([entry.scenario for entry in entries])
     usual = {name: np.median(counts[scenarios == name], axis=0) for name in set(scenarios)}
     numbers = np.hstack([counts, counts - [usual[name] for name in scenarios]])
-    words = CountVectorizer().fit_transform(describe_task(entry.protocol) for entry in entries)
+    words = CountVectorizer().fit_transform(
+        " ".join(describe_protocol(e.protocol)) for e in entries
+    )
     return csr_array(hstack([numbers, words]))

@@ -13,12 +13,12 @@ import numpy as np
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.evaluation.bench import scoring
-from labrobfail_supervisor.evaluation.bench.data import Entry, equal_lengths, read_data_set
 from labrobfail_supervisor.evaluation.bench.scoring import Result
 from labrobfail_supervisor.evaluation.bench.viewing import Answer, Viewing, answer
 from labrobfail_supervisor.evaluation.bench.worst import picture_of, worst_cases
 from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.files import write_atomically
+from labrobfail_supervisor.loop.generation.index import Entry, equal_lengths, read_data_set
 from labrobfail_supervisor.loop.generation.plan import Recipe
 from labrobfail_supervisor.loop.trial import REACTION_S, is_rescued
 from labrobfail_supervisor.loop.workers import Runner

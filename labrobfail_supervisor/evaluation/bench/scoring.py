@@ -11,10 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.taxonomy import Category, FailureType, Severity
 from labrobfail_supervisor.core.verdict import ZERO, Action, State, Verdict
-from labrobfail_supervisor.evaluation.bench.data import Entry
 from labrobfail_supervisor.evaluation.bench.viewing import OK, Answer
 from labrobfail_supervisor.evaluation.statistics import Figure, balanced, mean, median, share
 from labrobfail_supervisor.loop.episode import START_NS
+from labrobfail_supervisor.loop.generation.index import Entry
 
 BRAKING_S = 0.2
 """A warning is in time if it comes at least this long before the first harm."""

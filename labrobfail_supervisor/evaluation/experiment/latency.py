@@ -1,11 +1,11 @@
 """A detector's latency, passing on the stepped clock while the arm goes on."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 
-from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.detectors.interface import Detector, Observation
-from labrobfail_supervisor.supervision.workers import Worker
+from labrobfail_supervisor.supervision.workers import Result, Worker
 
 
 class LateWorker(Worker):
@@ -14,13 +14,20 @@ class LateWorker(Worker):
     def __init__(self, detector: Detector, latency_s: float | None, clock: Callable[[], float]):
         super().__init__(detector)
         self._latency_s = 0.0 if detector.cadence == "clock" else latency_s
-        self._clock, self._due_s = clock, 0.0
+        self._clock, self._began_s = clock, 0.0
+        self._due_s: deque[float] = deque()
 
     def submit(self, observation: Observation) -> None:
-        began_s = time.perf_counter()
+        self._began_s = time.perf_counter()
         super().submit(observation)
-        took_s = time.perf_counter() - began_s
-        self._due_s = self._clock() + (took_s if self._latency_s is None else self._latency_s)
 
-    def collect(self) -> tuple[Observation, Verdict] | None:
-        return super().collect() if self._clock() >= self._due_s - 1e-9 else None
+    def collect(self) -> Result | None:
+        if not self._due_s or self._clock() < self._due_s[0] - 1e-9:
+            return None
+        self._due_s.popleft()
+        return super().collect()
+
+    def _deliver(self, result: Result) -> None:
+        took_s = time.perf_counter() - self._began_s
+        self._due_s.append(self._clock() + (took_s if self._latency_s is None else self._latency_s))
+        super()._deliver(result)

@@ -1,4 +1,4 @@
-"""A data set's index, as the benchmark reads it."""
+"""A data set's index, as the benchmark and the training read it."""
 
 from pathlib import Path
 from typing import Any

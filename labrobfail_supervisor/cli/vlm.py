@@ -1,0 +1,128 @@
+"""`labrobfail finetune` and `serve`."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.schema import validate
+from labrobfail_supervisor.detectors.vlm.card import QWEN
+from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT
+
+_PRESET = "By default the preset's."
+
+
+def finetune(
+    data: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="DATA...", help="Each from `labrobfail generate`, or a labels file."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(help="Folder for the merged model.")] = Path("out/vlm"),
+    preset: Annotated[
+        str, typer.Option(help="qwen3-vl-8b, for a GPU; or smolvlm2-256m, for a CPU.")
+    ] = "qwen3-vl-8b",
+    base: Annotated[str, typer.Option(help="Another Qwen3-VL or SmolVLM2: a name or folder.")] = "",
+    work: Annotated[
+        Path | None, typer.Option(help="Folder for checkpoint and curves; by default OUT-work.")
+    ] = None,
+    epochs: Annotated[float | None, typer.Option(help=f"Passes over the data. {_PRESET}")] = None,
+    steps: Annotated[int | None, typer.Option(help="This many steps instead.")] = None,
+    batch: Annotated[int | None, typer.Option(help=f"Pairs of twins in a step. {_PRESET}")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help=f"Of LoRA. {_PRESET}")] = None,
+    vision_learning_rate: Annotated[
+        float | None, typer.Option(help=f"Of the vision encoder and projector. {_PRESET}")
+    ] = None,
+    rank: Annotated[int, typer.Option(help="Of LoRA.")] = 64,
+    tile_px: Annotated[int | None, typer.Option(help=f"A picture's size. {_PRESET}")] = None,
+    freeze_tower: Annotated[
+        bool | None,
+        typer.Option("--freeze-tower/--tune-tower", help=f"Store its features. {_PRESET}"),
+    ] = None,
+    seed: int = 0,
+    processes: Annotated[int, typer.Option(min=1, help="One for each GPU.")] = 1,
+    fsdp: Annotated[bool, typer.Option("--fsdp", help="Share the weights out among them.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Tune a VLM on labelled runs, and export it for `serve`. Run it again to resume.
+
+    Example: labrobfail finetune data/train --preset smolvlm2-256m --out out/vlm
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from labrobfail_supervisor.training.vlm.settings import PRESETS, Settings
+
+    if preset not in PRESETS:
+        raise InputError(not_one_of("preset", preset, PRESETS))
+    folder = Path(base).expanduser()
+    given = {
+        "data": [path.expanduser().resolve() for path in data],
+        "base": str(folder.resolve()) if base and folder.is_dir() else base or None,
+        "dialect": PRESETS[preset]["dialect"] | ({} if tile_px is None else {"tile_px": tile_px}),
+        "epochs": epochs,
+        "steps": steps,
+        "batch": batch,
+        "learning_rate": learning_rate,
+        "vision_learning_rate": vision_learning_rate,
+        "rank": rank,
+        "freeze_tower": freeze_tower,
+        "seed": seed,
+    }
+    chosen = PRESETS[preset] | {key: value for key, value in given.items() if value is not None}
+    settings, out = validate(Settings, chosen, "finetune"), out.expanduser().resolve()
+    work = work.expanduser() if work else out.with_name(f"{out.name}-work")
+
+    from labrobfail_supervisor.training.vlm import devices
+    from labrobfail_supervisor.training.vlm import finetune as tuning
+
+    settings = devices.fitted(settings, processes)
+    if processes > 1 and not devices.is_one_of_several():
+        tuning.prepare(settings, out, work)
+        devices.become_several(processes, sys.argv[1:])
+    if (card := tuning.finetune(settings, out, work, fsdp, messages.print)) is None:
+        return
+    if as_json:
+        print_json({"model": str(out), "work": str(work), **card.model_dump(exclude={"format"})})
+    else:
+        results.print(f"Wrote the model. Serve it with: labrobfail serve {out}")
+
+
+def serve(
+    model: Annotated[
+        str, typer.Argument(help="A folder from `finetune`, or a name on the model hub.")
+    ] = QWEN,
+    more: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- FLAGS]", help="Passed on to vLLM.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = USUAL_PORT,
+    data_parallel: Annotated[int, typer.Option(min=1, help="Copies, one for each GPU.")] = 1,
+    layout: Annotated[str, typer.Option(help="For an untuned model: grid, strips or folded.")] = "",
+    views: Annotated[int, typer.Option(min=1, max=6, help="The most cameras of a cell.")] = 3,
+    vllm: Annotated[
+        str, typer.Option(envvar="LABROBFAIL_VLLM", help="The program, if it is not on PATH.")
+    ] = "",
+    timeout_s: Annotated[float, typer.Option(min=1, help="How long it may take to start.")] = 1800,
+    as_json: JsonFlag = False,
+) -> None:
+    """Start vLLM as the supervisor needs it, say when it answers, and run until Ctrl-C.
+
+    Example: labrobfail serve out/vlm --port 8000
+    """
+    from labrobfail_supervisor.serving.command import plan_server
+    from labrobfail_supervisor.serving.server import running
+
+    server = plan_server(model, layout, views, host, port, data_parallel, vllm, more or [])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with running(server, timeout_s, messages.print) as ready_s:
+        if as_json:
+            facts = {"ranks": data_parallel, "dialect": server.dialect.model_dump()}
+            print_json({"url": server.url, "model": server.name, **facts, "ready_s": ready_s})
+        else:
+            results.print(f"{server.name} is ready at {server.url}")

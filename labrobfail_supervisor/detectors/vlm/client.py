@@ -1,0 +1,194 @@
+"""Talking to an OpenAI-compatible server. Whatever goes wrong is an InputError that says what."""
+
+import asyncio
+import base64
+import json
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.detectors.vlm.dialect import Dialect, dialect_among
+from labrobfail_supervisor.detectors.vlm.exhibit import Part
+
+T = TypeVar("T")
+_SHORTEST_SECRET = 6
+
+
+@dataclass
+class Completion:
+    """A reply, or as much of it as has come. `tokens` have the log probabilities."""
+
+    text: str = ""
+    tokens: list[dict[str, Any]] = field(default_factory=list)
+    finish_reason: str | None = None
+    model: str = ""
+
+    def add(self, chunk: Any, key: str) -> None:
+        if "error" in chunk:
+            raise InputError(f"the server broke off its reply: {_message(chunk['error'])}")
+        self.model = chunk.get("model") or self.model
+        for choice in chunk["choices"][:1]:
+            self.text += (choice.get(key) or {}).get("content") or ""
+            self.tokens += (choice.get("logprobs") or {}).get("content") or []
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+
+
+def chat_request(parts: Sequence[Part], name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    def content(part: Part) -> dict[str, Any]:
+        if isinstance(part, str):
+            return {"type": "text", "text": part}
+        data_url = "data:image/jpeg;base64," + base64.b64encode(part).decode()
+        return {"type": "image_url", "image_url": {"url": data_url}}
+
+    return {
+        "messages": [{"role": "user", "content": list(map(content, parts))}],
+        "response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema}},
+        "temperature": 0.0,
+        "extra_body": {"chat_template_kwargs": {"enable_thinking": False}},
+    }
+
+
+class Client:
+    """With no `model` it takes the first that the server lists, and keeps to that one.
+
+    Each call must end within `deadline_s` of `began_s`, on the monotonic clock.
+    """
+
+    def __init__(
+        self, url: str, model: str, key_variable: str, deadline_s: float, rank: int | None = None
+    ) -> None:
+        # Importing the client takes a second, which a cell with no VLM should not wait for.
+        import openai
+
+        self.model = model
+        self._openai, self._url, self._key_variable = openai, url, key_variable
+        self._deadline_s, self._rank = deadline_s, rank
+        self._where = url.replace(urlsplit(url).netloc, urlsplit(url).netloc.rpartition("@")[2])
+        self._names: list[str] | None = None
+
+    def dialect(self, began_s: float) -> Dialect | None:
+        """That which `labrobfail serve` announces. The server is asked again after any error."""
+        if self._names is None:
+            self._call(self._identify, began_s)
+        return dialect_among(self._names or ())
+
+    def complete(
+        self,
+        request: dict[str, Any],
+        began_s: float,
+        overhear: Callable[[Completion], None] = lambda completion: None,
+    ) -> Completion:
+        """`overhear` is given the reply each time it grows."""
+
+        async def exchange(client: Any) -> Completion:
+            completion = Completion()
+            pinned = {} if self._rank is None else {"X-data-parallel-rank": str(self._rank)}
+            async with client.chat.completions.with_streaming_response.create(
+                model=self.model, stream=True, extra_headers=pinned, **request
+            ) as response:
+                streamed = "event-stream" in response.headers.get("content-type", "")
+                async for chunk in _events(response) if streamed else _whole(response):
+                    completion.add(chunk, "delta" if streamed else "message")
+                    completion.text = self._hidden(completion.text)
+                    if completion.model not in ("", self.model, *(self._names or ())):
+                        # A proxy may answer under another name, but it lists the one asked for.
+                        await self._identify(client, completion.model)
+                    if completion.finish_reason or not streamed:
+                        break
+                    overhear(completion)
+            if completion.finish_reason == "length":
+                raise InputError("the reply was cut off at max_tokens")
+            if completion.finish_reason not in ("stop", *(() if streamed else (None,))):
+                why = completion.finish_reason or "the stream ended"
+                raise InputError(f"the reply was cut off before its end: {why}")
+            return completion
+
+        return self._call(exchange, began_s)
+
+    async def _identify(self, client: Any, answered_as: str = "") -> None:
+        try:
+            listing = (await client.models.with_raw_response.list()).http_response.json()["data"]
+            roots = {str(card["id"]): card.get("root") or card["id"] for card in listing}
+            self.model = self.model or next(iter(roots), "")
+        except (self._openai.NotFoundError, LookupError, TypeError, ValueError):
+            if not self.model:
+                raise
+            roots = {}
+        if not self.model:
+            raise InputError(f"{self._where} serves no model")
+        # Some servers list a name with a tag or a prefix that a request may leave out.
+        if roots and not any(self.model in name for name in roots):
+            served = ", ".join(name for name in roots if not dialect_among([name]))
+            raise InputError(f"{self._where} serves another model than {self.model}: {served}")
+        aliases = [name for name, root in roots.items() if root == roots.get(self.model)]
+        self._names = [*aliases, answered_as]
+
+    def _call(self, work: Callable[[Any], Awaitable[T]], began_s: float) -> T:
+        async def with_client() -> T:
+            async with self._openai.AsyncOpenAI(
+                base_url=self._url, api_key=self._key(), max_retries=0, timeout=None
+            ) as client:
+                return await work(client)
+
+        # Not asyncio.run, which would wait past the deadline for a name lookup that hangs.
+        loop = asyncio.new_event_loop()
+        try:
+            left_s = began_s + self._deadline_s - time.monotonic()
+            return loop.run_until_complete(asyncio.wait_for(with_client(), max(left_s, 1e-3)))
+        except Exception as error:
+            self._names = None
+            raise InputError(f"{self._hidden(self._explain(error)):.400}") from None
+        finally:
+            loop.run_until_complete(loop.shutdown_asyncgens())
+            loop.close()
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, InputError):
+            return str(error)
+        if isinstance(error, TimeoutError):
+            return f"no whole reply from {self._where} within {self._deadline_s:g} s"
+        if isinstance(error, self._openai.APIStatusError):
+            status, detail = error.status_code, _message(error.body)
+            if status in (429, 503):
+                return f"the server is overloaded or not ready, and answered {status}: {detail}"
+            hint = f"; put the key in ${self._key_variable}" if status == 401 else ""
+            return f"the server answered {status}: {detail}{hint}"
+        if isinstance(error, self._openai.APIConnectionError):
+            return f"cannot reach a server at {self._where}"
+        if isinstance(error, (AttributeError, LookupError, TypeError, ValueError)):
+            return f"{self._where} did not send a chat completion ({type(error).__name__}: {error})"
+        return f"the reply was cut off: the connection to {self._where} broke ({error!r})"
+
+    def _key(self) -> str:
+        key = os.environ.get(self._key_variable, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"the key in ${self._key_variable} is not one line of ASCII")
+        # Given no key, the client would send the user's OPENAI_API_KEY to this server.
+        return key or "none"
+
+    def _hidden(self, text: str) -> str:
+        """Some servers quote the key that they refuse."""
+        key = os.environ.get(self._key_variable, "").strip()
+        return text.replace(key, "[the key]") if len(key) >= _SHORTEST_SECRET else text
+
+
+async def _events(response: Any) -> AsyncIterator[Any]:
+    async for line in response.iter_lines():
+        if line.startswith("data:") and (data := line[5:].strip()) != "[DONE]":
+            yield json.loads(data)
+
+
+async def _whole(response: Any) -> AsyncIterator[Any]:
+    """From a server that does not stream."""
+    reply = json.loads(await response.read())
+    if "error" not in reply and not reply["choices"]:
+        raise ValueError("it has no choices")
+    yield reply
+
+
+def _message(body: object) -> object:
+    return body.get("message", body) if isinstance(body, dict) else body

@@ -1,0 +1,69 @@
+"""The strips of a run so far. They only grow, so each request begins as the last one did."""
+
+import math
+from collections.abc import Sequence
+
+from labrobfail_supervisor.core.buffer import Keyframe
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.vlm.dialect import Dialect
+from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Shot
+from labrobfail_supervisor.detectors.vlm.grid import views_of
+from labrobfail_supervisor.detectors.vlm.strips import strip_jpeg
+
+FEWEST_KEPT = 4
+
+
+def keyframes_and_now(observation: Observation) -> list[Keyframe]:
+    rows = [row for row in observation.keyframes if row.frames is not observation.frames]
+    step_id = observation.event.step_id if observation.event else ""
+    return [*rows, Keyframe(observation.frames, step_id)]
+
+
+class Reel:
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self._shots: list[Shot] = []
+        self._views: tuple[str, ...] = ()
+        self._run_id, self._corrected_s = "", -math.inf
+        self._newest = Shot(-1, 0, "")
+
+    def extend(self, observation: Observation) -> Exhibit:
+        """Add what is new. Another run, a correction or a step back in time starts afresh."""
+        *earlier, now = keyframes_and_now(observation)
+        run_id = observation.event.run_id if observation.event else ""
+        views = views_of([row.frames for row in (*earlier, now)])
+        if (
+            (run_id, observation.corrected_s) != (self._run_id, self._corrected_s)
+            or now.frames.index <= self._newest.index
+            or now.frames.stamp_ns < self._newest.stamp_ns
+            or not set(views) <= set(self._views)
+        ):
+            self._shots, self._newest = [], Shot(-1, 0, "")
+            self._views = self._views if set(views) <= set(self._views) else tuple(views)
+            self._run_id, self._corrected_s = run_id, observation.corrected_s
+        unseen = [
+            row
+            for row in earlier
+            if row.frames.index > self._newest.index and row.frames.captured_s > self._corrected_s
+        ]
+        self._add([*unseen, now][-self.dialect.keyframes :])
+        return Exhibit(self._views, tuple(self._shots))
+
+    def forget(self) -> None:
+        """A failure is reported once. If it lasts, later strips show it."""
+        self._shots = []
+
+    def shorten(self) -> None:
+        """A server that has lost its cache may never get through a long reel in time."""
+        self._shots = self._shots[-max(len(self._shots) // 2, FEWEST_KEPT) :]
+
+    def _add(self, rows: Sequence[Keyframe]) -> None:
+        most = self.dialect.keyframes
+        if len(self._shots) + len(rows) > most:
+            # Dropping one at a time would spoil the cache on every request from here on.
+            kept = min(most // 4, most - len(rows))
+            self._shots = self._shots[len(self._shots) - min(kept, len(self._shots)) :]
+        for row in rows:
+            jpeg = strip_jpeg(row.frames, self._views, self.dialect)
+            self._shots.append(Shot(row.frames.index, row.frames.stamp_ns, row.step_id, jpeg))
+        self._newest = self._shots[-1]

@@ -1,0 +1,1 @@
+"""Starting vLLM as the `vlm` detector needs it."""

@@ -1,0 +1,43 @@
+"""What the machine can do, and starting a process for each device."""
+
+import os
+import sys
+from typing import NoReturn
+
+import torch
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.detectors.vlm.card import QWEN
+from labrobfail_supervisor.training.vlm.settings import Settings
+
+
+def fitted(settings: Settings, processes: int) -> Settings:
+    """A CPU works in float32, which most do far faster than bf16."""
+    gpus = torch.cuda.device_count()
+    if not gpus and settings.base == QWEN:
+        raise InputError(
+            f"{QWEN} needs a CUDA GPU, and torch finds none; on a CPU give --preset smolvlm2-256m"
+        )
+    if 0 < gpus < processes:
+        raise InputError(f"--processes is {processes}, but torch finds {gpus} GPUs")
+    batch = -(-settings.batch // processes) * processes
+    return settings.model_copy(update={"bf16": settings.bf16 and gpus > 0, "batch": batch})
+
+
+def is_one_of_several() -> bool:
+    """Also true under `accelerate launch` and `torchrun`."""
+    return "LOCAL_RANK" in os.environ
+
+
+def become_several(processes: int, arguments: list[str]) -> NoReturn:
+    """Replace this process by that many of `labrobfail`, which meet on loopback."""
+    threads = max(len(os.sched_getaffinity(0)) // processes, 1)
+    usual = {
+        "OMP_NUM_THREADS": str(threads),
+        "GLOO_SOCKET_IFNAME": "lo",
+        "NCCL_SOCKET_IFNAME": "lo",
+    }
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
+    meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*launcher, *meeting, "-m", "--", "labrobfail_supervisor", *arguments]
+    os.execve(sys.executable, command, usual | os.environ)

@@ -1,0 +1,118 @@
+"""From a window to questions and their answers. The questions are made by the client's code."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.verdict import Action
+from labrobfail_supervisor.core.wording import go_back_to
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.vlm import narration
+from labrobfail_supervisor.detectors.vlm.advice import read_advice
+from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part, Shot
+from labrobfail_supervisor.detectors.vlm.prompt import describe_task, verdict_question
+from labrobfail_supervisor.loop.generation.questions import QUESTIONS
+from labrobfail_supervisor.training.vlm.runs import Failure
+from labrobfail_supervisor.training.vlm.windows import Window
+
+EVENTS_SHARE = 0.2
+ALARM_SHARE = 0.2
+LAST_WEIGHT = 2.0
+WORDS_WEIGHT = 0.3
+"""A sentence has many tokens, whose loss would drown that of the one that decides."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """An answer that is not `finished` is the start of one, up to the word that decides."""
+
+    question: Sequence[Part]
+    answer: str
+    weight: float
+    finished: bool = True
+
+
+def examples_of(
+    windows: Sequence[Window], question_share: float, random: np.random.Generator
+) -> list[Example]:
+    """The verdict after each keyframe, so most are of runs that are not finished yet."""
+    with_events, examples = random.random() < EVENTS_SHARE, []
+    for window in windows:
+        events = [take.event if window.live or with_events else None for take in window.takes]
+        shots = tuple(
+            Shot(number, 0, event.step_id if event else "", take.draw())
+            for number, (take, event) in enumerate(zip(window.takes, events, strict=True))
+        )
+        exhibit, last = Exhibit(window.takes[0].views, shots), len(shots) - 1
+        in_full = last if window.onset is None else random.choice([window.onset, last])
+        for number, event in enumerate(events):
+            looks = window.live and event and event.phase is Phase.INSPECT
+            seen = Observation(
+                FrameSet(-1),
+                protocol=window.run.protocol,
+                events=(event,) if event else (),
+                inspection_id="look" if looks else "",
+            )
+            so_far = replace(exhibit, shots=shots[: number + 1])
+            failure = _failure_by(window, number)
+            decision = json.dumps({"failure": failure is not None}).removesuffix("}")
+            question = verdict_question(so_far, seen, tuned=True)
+            weight = LAST_WEIGHT if number == last else 1.0
+            examples.append(Example(question, decision, weight, finished=False))
+            if number == in_full:
+                if failure and window.live and random.random() < ALARM_SHARE:
+                    alarm = f"reflex: failure {failure.type.replace('_', ' ')}"
+                    question = verdict_question(so_far, replace(seen, alarm=alarm), tuned=True)
+                examples.append(Example(question, _reply(failure, window.onset), WORDS_WEIGHT))
+        if random.random() < question_share:
+            others = list(_q1_to_q6(window, exhibit))
+            examples.append(others[random.integers(len(others))])
+    return examples
+
+
+def _failure_by(window: Window, number: int) -> Failure | None:
+    """Before the end, a severity says what can still be done, and a correction what to do now."""
+    failure, take = window.run.failure, window.takes[number]
+    if failure is None or window.onset is None or number < window.onset:
+        return None
+    if window.whole and not window.live and number == len(window.takes) - 1:
+        return failure
+    remedy = read_advice(failure.correction, window.run.protocol, window.onset_step_id)
+    in_time = failure.harm_s is not None and take.time_s < failure.harm_s
+    if remedy and in_time and failure.severity is not Severity.MINOR:
+        failure = failure.model_copy(update={"severity": Severity.RECOVERABLE})
+    moved_on = take.event and window.onset_step_id not in ("", take.event.step_id)
+    if window.live and moved_on and remedy and remedy.action is not Action.GO_TO_STEP:
+        return failure.model_copy(update={"correction": go_back_to(window.onset_step_id).text})
+    return failure
+
+
+def _reply(failure: Failure | None, onset: int | None) -> str:
+    if failure is None:
+        return json.dumps({"failure": False})
+    named = {"severity": failure.severity, "type": failure.type, "onset_frame": onset}
+    reply = {"failure": True, **named, "correction": failure.correction}
+    return json.dumps(reply, ensure_ascii=False)
+
+
+def _q1_to_q6(window: Window, exhibit: Exhibit) -> Iterator[Example]:
+    run, failure = window.run, _failure_by(window, len(window.takes) - 1)
+    if window.whole and run.protocol and run.actions:
+        question = narration.question(exhibit, run.protocol, tuned=True)
+        yield Example(question, narration.answer(run.actions), WORDS_WEIGHT)
+    answers = {"Q2": "yes" if failure else "no"}
+    if failure:
+        answers |= {
+            "Q3": str(window.onset),
+            "Q4": failure.severity,
+            "Q5": f"{failure.type.category}: {failure.type}",
+            "Q6": failure.correction,
+        }
+    task = describe_task(exhibit, run.protocol, tuned=True)
+    for name, answer in answers.items():
+        yield Example(exhibit.between(task, QUESTIONS[name]), answer, WORDS_WEIGHT)

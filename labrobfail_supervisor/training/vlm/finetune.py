@@ -1,0 +1,97 @@
+"""From labelled runs to a model that can be served."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator
+from huggingface_hub import snapshot_download
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.detectors.vlm.card import CARD, Card
+from labrobfail_supervisor.files import read_document, sole_writer
+from labrobfail_supervisor.training.vlm.course import Course
+from labrobfail_supervisor.training.vlm.curves import Point
+from labrobfail_supervisor.training.vlm.export import card_files, export, require_free
+from labrobfail_supervisor.training.vlm.families import family_of
+from labrobfail_supervisor.training.vlm.fitting import Fitting
+from labrobfail_supervisor.training.vlm.runs import Group, read_groups
+from labrobfail_supervisor.training.vlm.settings import Settings
+from labrobfail_supervisor.training.vlm.student import Student
+from labrobfail_supervisor.training.vlm.takes import read_takes
+from labrobfail_supervisor.training.vlm.workspace import Workspace
+
+
+def prepare(settings: Settings, out: Path, work: Path) -> tuple[list[Group], Path]:
+    """Find what is wrong with the input before any long work. Gives the base model's folder."""
+    groups = read_groups(settings.data)
+    if not Workspace(work, writer=False).has_checkpoint:
+        require_free(out)
+    for run in (run for group in groups for run in group if not run.keyframes_s):
+        read_takes(run, settings.dialect)
+    if (base := Path(settings.base)).is_dir():
+        return groups, base
+    try:
+        wanted = ["*.json", "*.txt", "*.jinja", "*.safetensors", "LICEN*"]
+        return groups, Path(snapshot_download(settings.base, allow_patterns=wanted))
+    except Exception as error:
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"'{base}' is no folder, and cannot be fetched: {cause}") from error
+
+
+def finetune(
+    settings: Settings, out: Path, work: Path, shard: bool, report: Callable[[str], None]
+) -> Card | None:
+    """The same call again goes on from the checkpoint. Of several processes one gets the card."""
+    groups, base = prepare(settings, out, work)
+    family = family_of(base, settings.dialect)
+    accelerator = Accelerator(cpu=not torch.cuda.is_available())
+    first = accelerator.is_main_process
+    workspace, course = Workspace(work, writer=first), Course(groups, family, settings)
+    with sole_writer(work, "finetune") if first else nullcontext():
+        if first:
+            workspace.claim(settings)
+        accelerator.wait_for_everyone()
+        torch.manual_seed(settings.seed)
+        student = Student(base, family, settings, workspace.features)
+        tell = report if first else lambda line: None
+        Fitting(student, course, settings, accelerator, shard).run(workspace, tell)
+        accelerator.end_training()
+        if not first:
+            return None
+        del student
+        stored = workspace.read()
+        card = _card(settings, groups, course, stored["curve"])
+        if (out / CARD).exists():
+            if read_document(Card, out / CARD) != card:
+                raise InputError(f"{out} holds another model; give another --out with this --work")
+            return card
+        # A new copy, as the one that was trained may be a shard.
+        merged = Student(base, family, settings, workspace.features)
+        merged.load_state_dict(stored["model"], strict=False)
+        files = card_files(card, settings, stored["curve"])
+        export(merged, base, family, files, work / "export", out)
+    return card
+
+
+def _card(settings: Settings, groups: list[Group], course: Course, curve: list[Point]) -> Card:
+    runs, last = [run for number in course.taught for run in groups[number]], curve[-1]
+    return Card(
+        base=Path(settings.base).name if Path(settings.base).is_dir() else settings.base,
+        dialect=settings.dialect,
+        training={
+            "runs": len(runs),
+            "failures": sum(run.failure is not None for run in runs),
+            "generated_runs": sum(bool(run.keyframes_s) for run in runs),
+            "held_out_groups": len(course.held_out),
+            "steps": last["step"],
+            "seconds": last["seconds"],
+            "loss": last["loss"],
+        },
+        validation={
+            key.removeprefix("validation_"): value
+            for key, value in last.items()
+            if key.startswith("validation_")
+        },
+    )

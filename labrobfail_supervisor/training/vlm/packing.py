@@ -1,0 +1,110 @@
+"""Many examples as one tree of tokens, in which a start that they share is computed once.
+
+Each token attends to its ancestors alone and has the position that it has in its own example, so
+every answer gets just the logits that it would get by itself.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+
+from labrobfail_supervisor.training.vlm.examples import Example
+from labrobfail_supervisor.training.vlm.families import Family
+
+
+@dataclass(frozen=True)
+class Pack:
+    """Attributes:
+    visible: For each token, those that it attends to.
+    askers: For each answer token, the token whose logits should give it.
+    targets, weights: Each answer token, and the weight of its loss.
+    decisions: Those among them that say `true` or `false`, as indices.
+    """
+
+    tokens: torch.Tensor
+    positions: torch.Tensor
+    visible: torch.Tensor
+    jpegs: Sequence[bytes]
+    askers: torch.Tensor
+    targets: torch.Tensor
+    weights: torch.Tensor
+    decisions: torch.Tensor
+
+
+class _Tree:
+    def __init__(self, family: Family) -> None:
+        self.tokens: list[int] = []
+        self.parents: list[int] = []
+        self.positions: list[tuple[int, ...]] = []
+        self.jpegs: list[bytes] = []
+        self._footprint = cache(family.footprint)
+        self._children: dict[tuple[int, int | bytes], int] = {}
+        self._next_position = {-1: 0}
+
+    def step(self, node: int, piece: int | bytes) -> int:
+        """From `node` on by a token or a picture. The root is -1."""
+        if (node, piece) not in self._children:
+            start, last = self._next_position[node], node
+            if isinstance(piece, bytes):
+                self.jpegs.append(piece)
+                footprint = self._footprint(piece)
+                added = zip(footprint.tokens, footprint.offsets, strict=True)
+                following = start + footprint.length
+            else:
+                added, following = zip([piece], [(0, 0, 0)], strict=True), start + 1
+            for token, offsets in added:
+                self.tokens.append(token)
+                self.parents.append(last)
+                self.positions.append(tuple(start + offset for offset in offsets))
+                last = len(self.tokens) - 1
+            self._children[node, piece], self._next_position[last] = last, following
+        return self._children[node, piece]
+
+
+def pack(examples: Sequence[Example], family: Family) -> Pack:
+    tree, askers, targets, weights, decisions = _Tree(family), [], [], [], []
+    for example in examples:
+        node = -1
+        for piece in prompt_pieces(example, family):
+            node = tree.step(node, piece)
+        answer = family.tokenizer.encode(example.answer, add_special_tokens=False)
+        answer += [family.token(family.end_of_turn)] * example.finished
+        for place, token in enumerate(answer):
+            node = tree.step(node, answer[place - 1]) if place else node
+            # The schema forces all before the deciding word, and the finished answers teach it.
+            if example.finished or place == len(answer) - 1:
+                askers.append(node)
+                targets.append(token)
+                weights.append(example.weight)
+        decisions += [] if example.finished else [len(targets) - 1]
+    visible = torch.eye(len(tree.tokens), dtype=torch.bool)
+    for node, parent in enumerate(tree.parents):
+        if parent >= 0:
+            visible[node] |= visible[parent]
+    return Pack(
+        torch.tensor(tree.tokens),
+        torch.tensor(tree.positions),
+        visible,
+        tree.jpegs,
+        torch.tensor(askers),
+        torch.tensor(targets),
+        torch.tensor(weights),
+        torch.tensor(decisions, dtype=torch.long),
+    )
+
+
+def prompt_pieces(example: Example, family: Family) -> Iterator[int | bytes]:
+    """The question as a server's chat template gives it to the model: tokens, and pictures."""
+    content = [
+        {"type": "text", "text": part} if isinstance(part, str) else {"type": "image"}
+        for part in example.question
+    ]
+    text = family.tokenizer.apply_chat_template(
+        [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+    )
+    jpegs = (part for part in example.question if isinstance(part, bytes))
+    placeholder = family.token(family.placeholder)
+    for token in family.tokenizer.encode(text, add_special_tokens=False):
+        yield next(jpegs, token) if token == placeholder else token
