@@ -13,6 +13,7 @@ from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.truth import assess
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline
+from labrobfail_supervisor.supervision.workers import Worker
 
 OK = Verdict(State.OK)
 
@@ -31,11 +32,21 @@ class Scripted:
 
 
 class Rig:
-    def __init__(self, scenario="pick_place", fault="none", mode="enforce", executor=(), **config):
+    def __init__(
+        self,
+        scenario="pick_place",
+        fault="none",
+        mode="enforce",
+        executor=(),
+        stand_ins=(),
+        make_worker=Worker,
+        **config,
+    ):
         detectors = {"rules": {}, "reflex": {"confirmations": 1}}
         config = {"cameras": {"front": {"topic": "front"}}, "detectors": detectors, **config}
         self.eye = Scripted()
-        self.pipeline = Pipeline("s", SupervisorConfig(**config), detectors={"reflex": self.eye})
+        stand_ins = {"reflex": self.eye, **dict(stand_ins)}
+        self.pipeline = Pipeline("s", SupervisorConfig(**config), make_worker, stand_ins)
         self.responder = self.pipeline.responder
         protocol = load_scenario(scenario) if isinstance(scenario, str) else scenario
         self.bench = Bench(protocol, 0, fault)

@@ -9,7 +9,10 @@ from labrobfail_supervisor.cli.jobs import Workers, episode_progress, runner
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 
-DETECTOR_HELP = "reflex, rules, a model's folder, or a VLM server's URL."
+DETECTOR_HELP = "reflex (the default), rules, vlm, a model's folder, or a VLM server's URL."
+VlmUrl = Annotated[
+    str, typer.Option(help="An OpenAI-compatible server; by default that of `labrobfail serve`.")
+]
 VlmModel = Annotated[str, typer.Option(help="By default the first that the server lists.")]
 _SHOWN = (
     ("q1", "Q1 actions, %", 100),
@@ -34,9 +37,9 @@ def bench(
             "blind: the control, which sees no pictures."
         ),
     ] = "cameras",
-    detector: Annotated[str, typer.Option(help=f"{DETECTOR_HELP} By default, reflex.")] = "",
+    detector: Annotated[str, typer.Option(help=DETECTOR_HELP)] = "",
     model: Annotated[Path | None, typer.Option(help="A folder from `train` or `teach`.")] = None,
-    vlm_url: Annotated[str, typer.Option(help="An OpenAI-compatible server.")] = "",
+    vlm_url: VlmUrl = "",
     vlm_model: VlmModel = "",
     rescue: Annotated[bool, typer.Option(help="Try each correction in the simulator.")] = True,
     out: Annotated[Path, typer.Option(help="Folder for the report.")] = Path("out/bench"),
@@ -53,14 +56,10 @@ def bench(
 
     if inputs not in INPUTS:
         raise InputError(not_one_of("inputs", inputs, INPUTS))
-    if vlm_url and "://" not in vlm_url:
-        raise InputError(f"'{vlm_url}' is not a URL such as http://127.0.0.1:8000/v1")
-    words = [
-        str(word) for word in (detector, model and model.expanduser().absolute(), vlm_url) if word
-    ]
-    if len(words) > 1:
+    if model and (detector or vlm_url):
         raise InputError("give only one of --detector, --model and --vlm-url")
-    detectors, data = choose_detector(words[0] if words else "reflex", vlm_model), data.expanduser()
+    word = str(model.expanduser().absolute()) if model else detector
+    detectors, data = choose_detector(word, vlm_model, vlm_url), data.expanduser()
     name = "control" if inputs == "blind" else next(name for name, config in detectors if config)
     source = getattr(getattr(detectors, name, None), "model", None)
     name += f"-{Path(source).name}" if source else ""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmModel
+from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmModel, VlmUrl
 from labrobfail_supervisor.cli.generate import SPLIT_HELP, Scenarios, Strength
 from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress, runner
 from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
@@ -22,7 +22,8 @@ def experiment(
     policy: Annotated[
         str, typer.Option(help="In place of the skills: cloned, a folder, module:Class or a URL.")
     ] = "",
-    detector: Annotated[str, typer.Option(help=f"Beside rules: {DETECTOR_HELP}")] = "reflex",
+    detector: Annotated[str, typer.Option(help=f"Beside rules: {DETECTOR_HELP}")] = "",
+    vlm_url: VlmUrl = "",
     vlm_model: VlmModel = "",
     fault_rate: Annotated[
         float | None, typer.Option(help="The share with a fault: 0.5, or 0 with a policy.")
@@ -54,7 +55,8 @@ def experiment(
     from labrobfail_supervisor.execution.policy.interface import load_policy, weights_of
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
-    detectors, policy = choose_detector(detector, vlm_model), "" if policy == "scripted" else policy
+    detectors = choose_detector(detector, vlm_model, vlm_url)
+    policy = "" if policy == "scripted" else policy
     chosen = [rehearsed(load_scenario(name)) for name in scenario or ()]
     config = detectors.reflex or detectors.taught
     files = (

@@ -45,6 +45,7 @@ def finetune(
         bool | None,
         typer.Option("--freeze-tower/--tune-tower", help=f"Store its features. {_PRESET}"),
     ] = None,
+    bf16: Annotated[bool, typer.Option(help="Where the device has it; else float32.")] = True,
     seed: int = 0,
     processes: Annotated[int, typer.Option(min=1, help="One for each GPU.")] = 1,
     fsdp: Annotated[bool, typer.Option("--fsdp", help="Share the weights out among them.")] = False,
@@ -72,6 +73,7 @@ def finetune(
         "vision_learning_rate": vision_learning_rate,
         "rank": rank,
         "freeze_tower": freeze_tower,
+        "bf16": bf16,
         "seed": seed,
     }
     chosen = PRESETS[preset] | {key: value for key, value in given.items() if value is not None}

@@ -7,16 +7,23 @@ from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.schema import validate
 from labrobfail_supervisor.detectors.reflex.model import CARD
 from labrobfail_supervisor.detectors.taught.model import PICTURES
+from labrobfail_supervisor.detectors.vlm.card import CARD as VLM_CARD
+from labrobfail_supervisor.detectors.vlm.detector import local_url
 from labrobfail_supervisor.supervision.config import Detectors
 
 VLM_DEADLINE_S = 120.0
 
 
-def choose_detector(word: str, vlm_model: str = "") -> Detectors:
-    """`word` is `reflex`, `rules`, a model's folder or a server's URL. It is tried out at once.
+def choose_detector(word: str, vlm_model: str = "", vlm_url: str = "") -> Detectors:
+    """`word` is `reflex`, `rules`, `vlm`, a model's folder or a server's URL.
 
-    A taught model is shown the first camera.
+    It is tried out at once. A taught model is shown the first camera.
     """
+    if vlm_url and "://" not in vlm_url:
+        raise InputError(f"'{vlm_url}' is not a URL such as {local_url()}")
+    if vlm_url and word not in ("", "vlm"):
+        raise InputError(f"--vlm-url is for --detector vlm, and not for {word}")
+    word = word or vlm_url or "reflex"
     folder = Path(word).expanduser()
     settings: dict[str, dict[str, object]]
     if word in ("reflex", "rules"):
@@ -27,12 +34,25 @@ def choose_detector(word: str, vlm_model: str = "") -> Detectors:
         settings = {"taught": {"model": folder.resolve(), "camera": CAMERAS[0]}}
     elif (folder / CARD).is_file():
         settings = {"reflex": {"model": folder.resolve()}}
+    elif word == "vlm":
+        return _answering(choose_detector(vlm_url or local_url(), vlm_model))
+    elif (folder / VLM_CARD).is_file():
+        raise InputError(f"{word} is a VLM: run `labrobfail serve {word}`, and give --detector vlm")
     else:
         raise InputError(
-            f"'{word}' is no detector; give reflex, rules, a folder with a {CARD}, or a URL"
+            f"'{word}' is no detector; give reflex, rules, vlm, a folder with a {CARD}, or a URL"
         )
     detectors = validate(Detectors, settings, "the detector")
     for _, config in detectors:
         if config:
             config.build()
+    return detectors
+
+
+def _answering(detectors: Detectors) -> Detectors:
+    assert detectors.vlm is not None
+    try:
+        detectors.vlm.build().connect()
+    except InputError as error:
+        raise InputError(f"{error}; start one with `labrobfail serve`, or give --vlm-url") from None
     return detectors

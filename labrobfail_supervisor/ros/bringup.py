@@ -1,10 +1,12 @@
 """The processes of a cell. The launch files and the demo both start them from these lists."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT, local_url
 from labrobfail_supervisor.sim.scenario import scenario_path
 from labrobfail_supervisor.supervision.config import sim_config_path
 
@@ -17,6 +19,12 @@ _SUPERVISOR: Arguments = {
     "taught_camera": ("", "The camera that it was taught on, if there are several."),
     "vlm_url": ("", "An OpenAI-compatible server; turns the vlm detector on."),
     "vlm_model": ("", "The model to ask for; by default the first that the server lists."),
+    "vlm_rank": ("", "This cell's rank of a data-parallel server, so that its cache is used."),
+    "vlm_when": ("", "always; or alarm: to diagnose alarms and check irreversible steps."),
+}
+SERVER_ARGUMENTS: Arguments = {
+    "vlm_serve": ("", "A model for `labrobfail serve`. The nodes start once it answers."),
+    "vlm_port": (str(USUAL_PORT), "The port for vlm_serve."),
 }
 SUPERVISOR_ARGUMENTS: Arguments = {
     **_SUPERVISOR,
@@ -86,6 +94,19 @@ def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[P
         Process("executor", executor, faulty),
         *([Process("supervisor", supervisor)] if supervised else []),
     ]
+
+
+def with_server(arguments: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """The command that serves the VLM, if one is wanted, and the arguments for the nodes."""
+    model, port = _with_defaults(arguments, SERVER_ARGUMENTS).values()
+    if not model:
+        return [], dict(arguments)
+    if arguments.get("vlm_url"):
+        raise InputError("give either vlm_serve, to start a server, or vlm_url, to use one")
+    if not port.isdecimal():
+        raise InputError(f"vlm_port is '{port}', which is not a port's number")
+    serve = [sys.executable, "-m", "labrobfail_supervisor", "serve", model, "--port", port]
+    return [*serve, "--json"], {**arguments, "vlm_url": local_url(int(port))}
 
 
 def ros_parameters(process: Process) -> dict[str, str | bool]:

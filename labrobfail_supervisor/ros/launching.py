@@ -3,25 +3,57 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    OpaqueFunction,
+    RegisterEventHandler,
+    Shutdown,
+)
+from launch.event_handlers import OnProcessIO
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from labrobfail_supervisor.ros.bringup import Arguments, Process, ros_parameters
+from labrobfail_supervisor.ros.bringup import (
+    SERVER_ARGUMENTS,
+    Arguments,
+    Process,
+    ros_parameters,
+    with_server,
+)
 from launch import LaunchDescription
 
 
 def describe(arguments: Arguments, processes: Callable[[Mapping[str, str]], list[Process]]) -> Any:
     def nodes(context: Any) -> list[Any]:
-        given = context.launch_configurations
-        return [_node(process, given["namespace"]) for process in processes(given)]
+        serve, given = with_server(context.launch_configurations)
+        cell = [_node(process, given["namespace"]) for process in processes(given)]
+        return _once_served(serve, cell) if serve else cell
 
-    everything = {**arguments, "namespace": ("", "Puts the whole cell under this namespace.")}
+    namespace = {"namespace": ("", "Puts the whole cell under this namespace.")}
+    everything = {**arguments, **SERVER_ARGUMENTS, **namespace}
     declarations = [
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in everything.items()
     ]
     return LaunchDescription([*declarations, OpaqueFunction(function=nodes)])
+
+
+def _once_served(command: list[str], waiting: list[Any]) -> list[Any]:
+    """If the server dies later the nodes live on, so that the supervisor holds the arm."""
+
+    def on_ready(event: Any) -> list[Any]:
+        starting, waiting[:] = list(waiting), []
+        return starting
+
+    def on_exit(event: Any, context: Any) -> Any:
+        return Shutdown(reason="the VLM could not be served") if waiting else None
+
+    server = ExecuteProcess(
+        cmd=command, name="vlm", output="screen", sigterm_timeout="30", on_exit=on_exit
+    )
+    # All that it writes to standard output is the line that says it is ready.
+    return [RegisterEventHandler(OnProcessIO(target_action=server, on_stdout=on_ready)), server]
 
 
 def _node(process: Process, namespace: str) -> Any:

@@ -21,6 +21,8 @@ class SupervisorParameters(Section):
     taught_camera: str = ""
     vlm_url: str = ""
     vlm_model: str = ""
+    vlm_rank: int | None = None
+    vlm_when: str = ""
     state_dir: Path | None = None
     autostart: bool = True
 
@@ -42,8 +44,10 @@ class SupervisorParameters(Section):
             ("taught", "camera", self.taught_camera),
             ("vlm", "url", self.vlm_url),
             ("vlm", "model", self.vlm_model),
+            ("vlm", "rank", self.vlm_rank),
+            ("vlm", "when", self.vlm_when),
         ):
-            if value:
+            if value not in (None, ""):
                 data["detectors"].setdefault(detector, {})[key] = value
         return validate(SupervisorConfig, data, f"{path} with the node's parameters")
 

@@ -85,7 +85,8 @@ def plan_server(
         **({"--mm-processor-kwargs": '{"do_image_splitting": false}'} if small else {}),
         **({"--data-parallel-size": ranks} if ranks > 1 else {}),
         # The prefix cache keeps only whole blocks, and a CPU's hold 128 tokens by default.
-        **({} if gpu else {"--dtype": "float32", "--block-size": 32}),
+        **({} if gpu else {"--block-size": 32}),
+        **({} if gpu else {"--dtype": "bfloat16" if cpu_has_bf16() else "float32"}),
     }
     command = [
         *(program, "serve", model, "--served-model-name", name, dialect.served_name),
@@ -110,6 +111,11 @@ def has_gpu() -> bool:
     except (OSError, subprocess.TimeoutExpired):
         listing = b""
     return b"GPU" in listing or Path("/dev/kfd").exists()
+
+
+def cpu_has_bf16() -> bool:
+    facts = Path("/proc/cpuinfo")
+    return facts.exists() and "avx512_bf16" in facts.read_text()
 
 
 def _lies_in_a_folder(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """Running vLLM, and proving that it answers the largest request that the client will send."""
 
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -29,7 +30,7 @@ def running(server: Server, timeout_s: float, tell: Callable[[str], None]) -> It
     """Gives the seconds that it took to get ready, and then waits for Ctrl-C or vLLM's end."""
     _require_free_port(server)
     began_s = time.monotonic()
-    tell("Starting: " + " ".join(server.command).partition(" --api-key")[0])
+    tell("Starting: " + shlex.join(server.command).partition(" --api-key")[0])
     vllm = subprocess.Popen(
         server.command,
         stdin=subprocess.DEVNULL,

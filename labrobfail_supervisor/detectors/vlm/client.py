@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import os
+import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -121,7 +122,7 @@ class Client:
         if not self.model:
             raise InputError(f"{self._where} serves no model")
         # Some servers list a name with a tag or a prefix that a request may leave out.
-        if roots and not any(self.model in name for name in roots):
+        if roots and not any(re.fullmatch(_tagged(self.model), name) for name in roots):
             served = ", ".join(name for name in roots if not dialect_among([name]))
             raise InputError(f"{self._where} serves another model than {self.model}: {served}")
         aliases = [name for name, root in roots.items() if root == roots.get(self.model)]
@@ -174,6 +175,10 @@ class Client:
         """Some servers quote the key that they refuse."""
         key = os.environ.get(self._key_variable, "").strip()
         return text.replace(key, "[the key]") if len(key) >= _SHORTEST_SECRET else text
+
+
+def _tagged(model: str) -> str:
+    return rf"(.*/)?{re.escape(model)}(:.*)?"
 
 
 async def _events(response: Any) -> AsyncIterator[Any]:

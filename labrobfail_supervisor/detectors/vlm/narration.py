@@ -8,6 +8,7 @@ from typing import Any
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part
 from labrobfail_supervisor.detectors.vlm.prompt import describe_labware
+from labrobfail_supervisor.detectors.vlm.reply import as_served
 from labrobfail_supervisor.execution.skills import SKILLS
 
 MOST_ACTIONS, MOST_TOKENS = 16, 640
@@ -29,7 +30,7 @@ def question(exhibit: Exhibit, protocol: Protocol, tuned: bool) -> list[Part]:
 def answer(actions: Iterable[Mapping[str, str]]) -> str:
     """The reply that a model is taught to give."""
     listed = [{key: action.get(key, "") for key in ("skill", *_ROLES)} for action in actions]
-    return json.dumps({"actions": listed[:MOST_ACTIONS]}, ensure_ascii=False)
+    return as_served({"actions": listed[:MOST_ACTIONS]})
 
 
 def schema(protocol: Protocol) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The VLM's reply: the schema that constrains it, its validation, and its score."""
 
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -72,6 +73,11 @@ def reply_schema(shots: int, protocol: Protocol | None, tuned: bool) -> dict[str
     for unused in ("Sentence", *(("Correction", "Action") if tuned else ())):
         del definitions[unused]
     return schema
+
+
+def as_served(reply: Mapping[str, Any]) -> str:
+    """A model must learn its JSON with no spaces, as the server's grammar allows none."""
+    return json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
 
 
 def early_stop(partial: Completion) -> Verdict | None:

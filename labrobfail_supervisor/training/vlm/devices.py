@@ -8,11 +8,12 @@ import torch
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.card import QWEN
+from labrobfail_supervisor.serving.command import cpu_has_bf16
 from labrobfail_supervisor.training.vlm.settings import Settings
 
 
 def fitted(settings: Settings, processes: int) -> Settings:
-    """A CPU works in float32, which most do far faster than bf16."""
+    """A CPU without instructions for bf16 works in float32, which it does far faster."""
     gpus = torch.cuda.device_count()
     if not gpus and settings.base == QWEN:
         raise InputError(
@@ -21,7 +22,8 @@ def fitted(settings: Settings, processes: int) -> Settings:
     if 0 < gpus < processes:
         raise InputError(f"--processes is {processes}, but torch finds {gpus} GPUs")
     batch = -(-settings.batch // processes) * processes
-    return settings.model_copy(update={"bf16": settings.bf16 and gpus > 0, "batch": batch})
+    bf16 = settings.bf16 and (gpus > 0 or cpu_has_bf16())
+    return settings.model_copy(update={"bf16": bf16, "batch": batch})
 
 
 def is_one_of_several() -> bool:

@@ -1,6 +1,5 @@
 """From a window to questions and their answers. The questions are made by the client's code."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +15,7 @@ from labrobfail_supervisor.detectors.vlm import narration
 from labrobfail_supervisor.detectors.vlm.advice import read_advice
 from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part, Shot
 from labrobfail_supervisor.detectors.vlm.prompt import describe_task, verdict_question
+from labrobfail_supervisor.detectors.vlm.reply import as_served
 from labrobfail_supervisor.loop.generation.questions import QUESTIONS
 from labrobfail_supervisor.training.vlm.runs import Failure
 from labrobfail_supervisor.training.vlm.windows import Window
@@ -60,7 +60,7 @@ def examples_of(
             )
             so_far = replace(exhibit, shots=shots[: number + 1])
             failure = _failure_by(window, number)
-            decision = json.dumps({"failure": failure is not None}).removesuffix("}")
+            decision = as_served({"failure": failure is not None}).removesuffix("}")
             question = verdict_question(so_far, seen, tuned=True)
             weight = LAST_WEIGHT if number == last else 1.0
             examples.append(Example(question, decision, weight, finished=False))
@@ -94,10 +94,9 @@ def _failure_by(window: Window, number: int) -> Failure | None:
 
 def _reply(failure: Failure | None, onset: int | None) -> str:
     if failure is None:
-        return json.dumps({"failure": False})
+        return as_served({"failure": False})
     named = {"severity": failure.severity, "type": failure.type, "onset_frame": onset}
-    reply = {"failure": True, **named, "correction": failure.correction}
-    return json.dumps(reply, ensure_ascii=False)
+    return as_served({"failure": True, **named, "correction": failure.correction})
 
 
 def _q1_to_q6(window: Window, exhibit: Exhibit) -> Iterator[Example]:

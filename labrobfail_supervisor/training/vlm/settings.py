@@ -24,7 +24,7 @@ class Settings(Document):
     base: str
     dialect: Dialect
     freeze_tower: bool
-    bf16: bool
+    bf16: bool = True
     rank: int = Field(default=64, ge=1)
     learning_rate: float = Field(gt=0)
     vision_learning_rate: float = Field(gt=0)
@@ -41,7 +41,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "base": QWEN,
         "dialect": {"layout": "strips", "tile_px": 256, "tuned": True},
         "freeze_tower": False,
-        "bf16": True,
         "learning_rate": 1e-4,
         "vision_learning_rate": 1e-5,
         "batch": 8,
@@ -53,7 +52,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "base": SMOLVLM,
         "dialect": {"layout": "folded", "tile_px": 256, "tuned": True},
         "freeze_tower": True,
-        "bf16": False,
         "learning_rate": 3e-4,
         "vision_learning_rate": 1e-4,
         "batch": 2,

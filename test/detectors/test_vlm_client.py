@@ -1,0 +1,171 @@
+"""What makes the VLM's client fast, and what it does with a server that is in trouble."""
+
+import base64
+import logging
+import threading
+import time
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+from builders import frame_set
+from vllm_standin import listing, recorded, serve, streamed
+
+from labrobfail_supervisor.core.buffer import Keyframe
+from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.core.signals import StepEvent
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.vlm.detector import KEY_VARIABLE, VlmConfig
+from labrobfail_supervisor.sim.scenario import load_scenario
+
+PROTOCOL = load_scenario("pick_place")
+FINE = streamed('{"failure":', "false}")
+TUNED = listing("mine", "labrobfail:strips:64:8:tuned")
+NEVER = threading.Event()
+
+
+def moment(now, run_id="run"):
+    """With the six keyframes that a supervisor keeps."""
+    sets = [frame_set(index, index, ("front", "wrist")) for index in range(now + 1)[-6:]]
+    keyframes = tuple(Keyframe(frames, "pick_acid") for frames in sets)
+    events = (StepEvent(0, run_id, "pick_acid"),)
+    return Observation(sets[-1], keyframes, protocol=PROTOCOL, events=events)
+
+
+def failed(severity, sentence):
+    start = f'{{"failure":true,"severity":"{severity}"'
+    return start, f',"type":"object_slippage","onset_frame":0,"correction":"{sentence}"}}'
+
+
+def contents(server):
+    return [body["messages"][0]["content"] for _, _, body in server.requests]
+
+
+def pictures(content):
+    return [part["image_url"]["url"] for part in content if part["type"] == "image_url"]
+
+
+def test_each_request_begins_as_the_last_did_until_the_cap():
+    with serve(FINE, TUNED) as server:
+        detector = VlmConfig(url=server.url).build()
+        assert {detector.judge(moment(now)).state for now in range(11)} == {"ok"}
+    sent = contents(server)
+    assert [len(pictures(content)) for content in sent] == [1, 2, 3, 4, 5, 6, 7, 8, 3, 4, 5]
+    for earlier, later in (*pairwise(sent[:8]), *pairwise(sent[8:])):
+        assert later[: len(earlier)] == earlier
+    assert pictures(sent[8])[:2] == pictures(sent[7])[-2:]
+    strip = Decoder().compressed(base64.b64decode(pictures(sent[0])[0].split(",")[1]))
+    assert strip.shape == (64, 128, 3)
+
+
+def test_keyframes_that_passed_during_a_request_are_added_to_the_next():
+    with serve(FINE, TUNED) as server:
+        detector = VlmConfig(url=server.url).build()
+        assert [detector.judge(moment(now)).extra["keyframes"] for now in (0, 4)] == ["1", "5"]
+
+
+def test_what_has_been_corrected_is_not_shown_again():
+    with serve(FINE, TUNED) as server:
+        detector = VlmConfig(url=server.url).build()
+        detector.judge(moment(3))
+        assert detector.judge(replace(moment(5), corrected_s=3.5)).extra["keyframes"] == "2"
+
+
+def test_a_cell_keeps_to_its_rank():
+    with serve(FINE) as server:
+        for rank in (0, 3, None):
+            VlmConfig(url=server.url, rank=rank).build().judge(moment(0))
+    assert [headers["X-data-parallel-rank"] for _, headers, _ in server.requests] == [
+        "0",
+        "3",
+        None,
+    ]
+
+
+@pytest.mark.parametrize(("severity", "warned"), [("critical", True), ("recoverable", False)])
+def test_a_stop_is_called_for_before_the_sentence_is_sent(severity, warned):
+    heard, warnings = threading.Event(), []
+    start, rest = failed(severity, "move 2 cm left, then regrasp")
+
+    def warn(verdict):
+        warnings.append(verdict.severity)
+        heard.set()
+
+    with serve(streamed(start, *[heard] * warned, rest), TUNED) as server:
+        verdict = VlmConfig(url=server.url).build().judge_aloud(moment(1), warn)
+    assert warnings == [severity] * warned
+    assert (verdict.severity, verdict.remedy.action) == (severity, "regrasp")
+    assert (verdict.remedy.translation_m, verdict.remedy.frame) == ((0, 0.02, 0), "base")
+
+
+def test_an_unclear_sentence_is_passed_on_and_not_guessed_at():
+    with serve(streamed(*failed("recoverable", "nudge it a bit")), TUNED) as server:
+        verdict = VlmConfig(url=server.url).build().judge(moment(1))
+    assert verdict.remedy is None
+    assert "nudge it a bit" in verdict.reason
+
+
+def refusal(status, message):
+    return {"status": status, "body": {"error": {"message": message, "code": status}}}
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (streamed(NEVER), "no whole reply from http://127.0.0.1:"),
+        (streamed('{"failure":', NEVER), "within 2 s"),
+        (refusal(429, "too many"), "overloaded or not ready, and answered 429: too many"),
+        (refusal(503, "loading"), "overloaded or not ready, and answered 503: loading"),
+        (streamed("All is well."), "does not fit the schema: 'All is well.'"),
+        (streamed('{"failure":false}', finish_reason=None), "cut off before its end"),
+        (streamed('{"failure":tr', finish_reason="length"), "cut off at max_tokens"),
+        (streamed('{"fail', {"error": {"message": "engine dead"}}), "broke off its reply: engine"),
+    ],
+)
+def test_a_server_in_trouble_is_unknown_in_time_and_is_used_again_when_well(reply, cause):
+    with serve(reply, TUNED) as server:
+        detector, began_s = VlmConfig(url=server.url, deadline_s=2).build(), time.monotonic()
+        verdict = detector.judge(moment(0))
+        assert time.monotonic() - began_s < 10
+        assert verdict.state == "unknown"
+        assert cause in verdict.reason
+        server.reply = FINE
+        assert detector.judge(moment(1)).state == "ok"
+
+
+def test_a_server_that_comes_up_late_is_found():
+    with serve(FINE) as server:
+        detector = VlmConfig(url=server.url).build()
+    assert "cannot reach" in detector.judge(moment(0)).reason
+    with serve(FINE, port=server.server_port):
+        assert detector.judge(moment(1)).state == "ok"
+
+
+@pytest.mark.parametrize("model", ["", "mine"])
+def test_another_model_is_not_believed(model):
+    with serve(FINE, TUNED) as server:
+        detector = VlmConfig(url=server.url, model=model).build()
+        assert detector.judge(moment(0)).state == "ok"
+        for other in ("theirs", "mine-too"):
+            server.models, server.reply = listing(other), streamed('{"failure":false}', model=other)
+            assert f"another model than mine: {other}" in detector.judge(moment(1)).reason
+        server.models, server.reply = TUNED, FINE
+        assert detector.judge(moment(2)).state == "ok"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        refusal(401, "wrong key sk-very-secret"),
+        streamed("you sent sk-very", "-secret"),
+        streamed(*failed("minor", "sk-very-secret")),
+        recorded("fine"),
+    ],
+)
+def test_the_key_is_sent_and_appears_nowhere_else(reply, monkeypatch, caplog):
+    monkeypatch.setenv(KEY_VARIABLE, "sk-very-secret")
+    with serve(reply) as server, caplog.at_level(logging.DEBUG):
+        config = VlmConfig(url=server.url)
+        verdict = config.build().judge(moment(0))
+    assert server.requests[0][1]["Authorization"] == "Bearer sk-very-secret"
+    assert "very-secret" not in f"{verdict!r} {config.model_dump_json()} {caplog.text}"
