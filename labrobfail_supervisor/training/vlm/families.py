@@ -52,6 +52,10 @@ class Family(ABC):
         """By file, the keys with which a server treats pictures as they were in training."""
         return {}
 
+    def refit(self, model: Any) -> None:
+        """Make the model one for pictures of the dialect's size."""
+        return None
+
     @abstractmethod
     def _processor(self, folder: Path) -> Any: ...
 
@@ -101,6 +105,15 @@ class SmolVlm(Family):
             "preprocessor_config.json": whole,
             "processor_config.json": {"image_seq_len": self._tokens_a_picture},
         }
+
+    def refit(self, model: Any) -> None:
+        """vLLM takes only the config's size. The places kept are those that such a picture uses."""
+        config, table = model.config.vision_config, model.get_submodule(self.tower).embeddings
+        was, side = table.num_patches_per_side, self.dialect.tile_px // config.patch_size
+        kept = torch.arange(side) * was // side
+        places = table.position_embedding.weight[(kept[:, None] * was + kept).flatten()]
+        table.position_embedding = torch.nn.Embedding.from_pretrained(places.detach())
+        table.num_patches_per_side, config.image_size = side, self.dialect.tile_px
 
     @property
     def _tokens_a_picture(self) -> int:

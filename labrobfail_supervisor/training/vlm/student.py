@@ -34,6 +34,7 @@ class Student(torch.nn.Module):
         model = AutoModelForImageTextToText.from_pretrained(
             base, dtype=self.dtype, attn_implementation="sdpa"
         )
+        family.refit(model)
         self.adapted: Any = get_peft_model(model, lora)
         for name in (*family.projectors, *(() if settings.freeze_tower else (family.tower,))):
             # Updates at these learning rates would vanish in bf16.

@@ -1,0 +1,104 @@
+"""The time to a decision of the VLM's client, beside that of a plain one, on one real server.
+
+labrobfail serve out/vlm -- --limit-mm-per-prompt '{"image": 96}'
+.venv/bin/python benchmarks/vlm_speed.py data/test [EPISODES] [URL]
+
+Each episode is played a keyframe at a time, and the two clients take turns at going first. The plain
+one has the same words, the same schema and the server's caches. It sends each view of each keyframe
+so far as a picture, and waits for the whole reply.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import openai
+
+from labrobfail_supervisor.core.buffer import Keyframe
+from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.core.frames import Frame, FrameSet
+from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.vlm.client import chat_request
+from labrobfail_supervisor.detectors.vlm.detector import VlmConfig, local_url
+from labrobfail_supervisor.detectors.vlm.dialect import dialect_among
+from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part
+from labrobfail_supervisor.detectors.vlm.prompt import describe_task
+from labrobfail_supervisor.detectors.vlm.reply import reply_schema
+from labrobfail_supervisor.loop.episode import START_NS
+from labrobfail_supervisor.loop.generation.index import Entry, read_data_set
+from labrobfail_supervisor.recordings.bag import Picture
+from labrobfail_supervisor.recordings.playback import play_bag
+
+Decide = Callable[[Observation], float]
+"""Gives the time on `perf_counter` at which it knew what to do."""
+
+
+def fast_client(url: str) -> Decide:
+    detector = VlmConfig(url=url, deadline_s=120).build()
+    detector.connect()
+
+    def decide(seen: Observation) -> float:
+        known_s: list[float] = []
+        verdict = detector.judge_aloud(seen, lambda stop: known_s.append(time.perf_counter()))
+        if verdict.state is State.UNKNOWN:
+            raise SystemExit(verdict.reason)
+        return min([*known_s, time.perf_counter()])
+
+    return decide
+
+
+def plain_client(url: str) -> Decide:
+    client = openai.OpenAI(base_url=url, api_key="none")
+    names = [model.id for model in client.models.list()]
+    dialect, shown = dialect_among(names), list[Part]()
+    tuned = bool(dialect and dialect.tuned)
+
+    def decide(seen: Observation) -> float:
+        shown.append(f"\n{seen.frames.index}")
+        shown.extend(encode_jpeg(frame.pixels) for frame in seen.frames.frames.values())
+        task = describe_task(Exhibit((), ()), seen.protocol, tuned)
+        schema = reply_schema(len(seen.keyframes), seen.protocol, tuned)
+        request = chat_request([task, *shown], "verdict", schema)
+        client.chat.completions.create(model=names[0], max_tokens=320, **request)
+        return time.perf_counter()
+
+    return decide
+
+
+def observations(folder: Path, entry: Entry) -> Iterator[Observation]:
+    moments: dict[float, dict[str, Picture]] = {}
+    for message in play_bag(folder / entry.bag, True):
+        if isinstance(message, Picture):
+            moments.setdefault((message.stamp_ns - START_NS) / 1e9, {})[message.camera] = message
+    keyframes: list[Keyframe] = []
+    for index, key in enumerate(entry.keyframes):
+        frames = {
+            view: Frame(Decoder().compressed(picture.jpeg), picture.stamp_ns, key.time_s)
+            for view, picture in moments[min(moments, key=lambda s: abs(s - key.time_s))].items()
+        }
+        keyframes.append(Keyframe(FrameSet(index, frames)))
+        yield Observation(keyframes[-1].frames, tuple(keyframes), protocol=entry.protocol)
+
+
+def main(folder: str, episodes: str = "12", url: str = local_url()) -> None:
+    times_s: dict[str, list[float]] = {"fast": [], "plain": []}
+    # Twins begin with the same pictures, which the server would have cached.
+    entries = [e for e in read_data_set(Path(folder))[1] if e.id < (e.twin or "~")]
+    for entry in entries[: int(episodes)]:
+        clients = [("fast", fast_client(url)), ("plain", plain_client(url))]
+        for seen in observations(Path(folder), entry):
+            clients.reverse()
+            for name, decide in clients:
+                began_s = time.perf_counter()
+                times_s[name].append(decide(seen) - began_s)
+    for name, each in times_s.items():
+        median_s, slow_s = np.percentile(each, [50, 90])
+        print(f"| {name} | {len(each)} | {median_s:.2f} s | {slow_s:.2f} s |")
+    print(f"{np.median(times_s['plain']) / np.median(times_s['fast']):.1f} times as fast")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
