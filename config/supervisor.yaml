@@ -31,6 +31,7 @@ detectors:                     # A detector runs if it is listed.
     max_age_s: 1.0             # How old the evidence of its last verdict may be. vlm: 30.
     confirmations: 2           # Like verdicts in a row before one counts. reflex: 3, vlm: 1.
     when: always               # Or inspection: only when the executor asks before acting.
+                               # Or, for one detector, alarm: see docs/vlm.md.
     steps: []                  # Only in these steps. Empty means all.
     # The gap between the fingers is opening_at_zero_m + opening_per_unit_m * joint position.
     gripper_joint: panda_finger_joint1   # "" turns the gripper checks off.
@@ -48,7 +49,10 @@ detectors:                     # A detector runs if it is listed.
   #   api_key_env: LABROBFAIL_VLM_API_KEY
   #   deadline_s: 14           # Keep max_age_s, and each step's max_hold_s, above twice this:
   #                            # an inspection waits behind the request in flight.
-  #   tile_px: 256             # The side of one view in the grid.
+  #   layout: null             # grid, strips or folded. Null for what the server announces, or grid.
+  #   tile_px: 256             # The side of one view, unless the layout is the server's.
+  #   keyframes: null          # The most strips in a request. Null for the server's, or 32.
+  #   rank: null               # This cell's rank of a data-parallel server.
   #   max_tokens: 320
 
   # reflex:                    # Knows only the simulated cell.

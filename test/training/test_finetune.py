@@ -9,7 +9,7 @@ import pytest
 import torch
 from builders import bench_photo, in_this_process, json_lines, labrobfail, save
 from safetensors.torch import load_file
-from tiny_qwen import save_tiny_qwen
+from tiny_vlms import save_tiny_qwen
 from transformers import AutoModelForImageTextToText
 from vllm_standin import listing, serve, streamed
 

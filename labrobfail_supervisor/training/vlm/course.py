@@ -35,7 +35,7 @@ class Course(Dataset[Pack]):
     def pack(self, number: int, epoch: int = 0) -> Pack:
         random = np.random.default_rng([self._settings.seed, number, epoch, 1])
         examples = examples_of(self.windows(number, epoch), self._settings.question_share, random)
-        return pack(examples, self._family)
+        return pack(examples, self._family, number)
 
     def windows(self, number: int, epoch: int = 0) -> list[Window]:
         settings = self._settings

@@ -77,8 +77,8 @@ def examples_of(
 
 def _failure_by(window: Window, number: int) -> Failure | None:
     """Before the end, a severity says what can still be done, and a correction what to do now."""
-    failure, take = window.run.failure, window.takes[number]
-    if failure is None or window.onset is None or number < window.onset:
+    failure, take = window.failure_at(number), window.takes[number]
+    if failure is None:
         return None
     if window.whole and not window.live and number == len(window.takes) - 1:
         return failure

@@ -45,7 +45,9 @@ def export(
 
 def card_files(card: Card, settings: Settings, curve: list[Point]) -> dict[str, str]:
     made, dialect = card.training, card.dialect
-    vision = "The projector" if settings.freeze_tower else "The vision encoder and the projector"
+    vision = "The vision encoder and the projector"
+    if settings.freeze_tower:
+        vision = "The projector, primed by a regression on the frozen encoder's features,"
     checked = "No run was held out, as there were too few."
     if card.validation:
         checked = (

@@ -16,6 +16,7 @@ from labrobfail_supervisor.training.vlm.curves import Point
 from labrobfail_supervisor.training.vlm.export import card_files, export, require_free
 from labrobfail_supervisor.training.vlm.families import family_of
 from labrobfail_supervisor.training.vlm.fitting import Fitting
+from labrobfail_supervisor.training.vlm.priming import prime
 from labrobfail_supervisor.training.vlm.runs import Group, read_groups
 from labrobfail_supervisor.training.vlm.settings import Settings
 from labrobfail_supervisor.training.vlm.student import Student
@@ -56,13 +57,16 @@ def finetune(
         torch.manual_seed(settings.seed)
         student = Student(base, family, settings, workspace.features)
         tell = report if first else lambda line: None
+        priming_s = 0.0
+        if settings.freeze_tower:
+            priming_s = prime(student, course, workspace, accelerator, tell)
         Fitting(student, course, settings, accelerator, shard).run(workspace, tell)
         accelerator.end_training()
         if not first:
             return None
         del student
         stored = workspace.read()
-        card = _card(settings, groups, course, stored["curve"])
+        card = _card(settings, groups, course, stored["curve"], priming_s)
         if (out / CARD).exists():
             if read_document(Card, out / CARD) != card:
                 raise InputError(f"{out} holds another model; give another --out with this --work")
@@ -75,7 +79,9 @@ def finetune(
     return card
 
 
-def _card(settings: Settings, groups: list[Group], course: Course, curve: list[Point]) -> Card:
+def _card(
+    settings: Settings, groups: list[Group], course: Course, curve: list[Point], priming_s: float
+) -> Card:
     runs, last = [run for number in course.taught for run in groups[number]], curve[-1]
     return Card(
         base=Path(settings.base).name if Path(settings.base).is_dir() else settings.base,
@@ -86,7 +92,7 @@ def _card(settings: Settings, groups: list[Group], course: Course, curve: list[P
             "generated_runs": sum(bool(run.keyframes_s) for run in runs),
             "held_out_groups": len(course.held_out),
             "steps": last["step"],
-            "seconds": last["seconds"],
+            "seconds": last["seconds"] + priming_s,
             "loss": last["loss"],
         },
         validation={

@@ -31,6 +31,7 @@ class Pack:
     targets: torch.Tensor
     weights: torch.Tensor
     decisions: torch.Tensor
+    group: int
 
 
 class _Tree:
@@ -63,7 +64,7 @@ class _Tree:
         return self._children[node, piece]
 
 
-def pack(examples: Sequence[Example], family: Family) -> Pack:
+def pack(examples: Sequence[Example], family: Family, group: int = 0) -> Pack:
     tree, askers, targets, weights, decisions = _Tree(family), [], [], [], []
     for example in examples:
         node = -1
@@ -92,6 +93,7 @@ def pack(examples: Sequence[Example], family: Family) -> Pack:
         torch.tensor(targets),
         torch.tensor(weights),
         torch.tensor(decisions, dtype=torch.long),
+        group,
     )
 
 

@@ -53,10 +53,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dialect": {"layout": "folded", "tile_px": 256, "tuned": True},
         "freeze_tower": True,
         "learning_rate": 3e-4,
-        "vision_learning_rate": 1e-4,
+        "vision_learning_rate": 3e-5,
         "batch": 2,
         "whole_share": 0.3,
         "question_share": 0.15,
-        "epochs": 1,
+        "epochs": 1.4,
     },
 }

@@ -16,6 +16,9 @@ from labrobfail_supervisor.training.vlm.families import Family, SmolVlm
 from labrobfail_supervisor.training.vlm.packing import Pack
 from labrobfail_supervisor.training.vlm.settings import Settings
 
+PRIMER_LOUDNESS = 0.5
+"""The length of what the primer adds to a picture's token, as a share of that token's."""
+
 
 class Student(torch.nn.Module):
     """With `features`, a folder, the frozen tower looks at each picture only once."""
@@ -26,6 +29,7 @@ class Student(torch.nn.Module):
             raise InputError("only SmolVLM's tower can be frozen; give --tune-tower")
         self.dtype = torch.bfloat16 if settings.bf16 else torch.float32
         self._family, self._features = family, features if settings.freeze_tower else None
+        self._unlearning: tuple[torch.Tensor, torch.Tensor] | None = None
         lora = LoraConfig(
             r=settings.rank,
             lora_alpha=2 * settings.rank,
@@ -43,6 +47,21 @@ class Student(torch.nn.Module):
     @property
     def model(self) -> Any:
         return self.adapted.get_base_model()
+
+    @property
+    def _projector(self) -> Any:
+        return self.model.get_submodule(self._family.projectors[0])
+
+    @torch.no_grad()
+    def prime(self, directions: torch.Tensor, inputs: torch.Tensor) -> None:
+        """Give some of the projector's outputs over to those of `fit_primer`."""
+        weight, directions = self._projector.modality_projection.proj.weight, directions.to(inputs)
+        if not (loudness := (inputs @ directions[-1].T).norm()):
+            return
+        directions = directions * PRIMER_LOUDNESS * (inputs @ weight.T).norm() / loudness
+        outputs = torch.linalg.svd(inputs @ weight.T).Vh[-directions.shape[1] :].T
+        weight += outputs @ (directions[-1] - outputs.T @ weight)
+        self._unlearning = directions[:-1] - directions[-1], outputs
 
     def parameter_groups(self, settings: Settings) -> list[dict[str, Any]]:
         tuned = [(name, p) for name, p in self.named_parameters() if p.requires_grad]
@@ -65,7 +84,7 @@ class Student(torch.nn.Module):
         }
         with torch.autocast(device.type, torch.bfloat16, enabled=self.dtype is torch.bfloat16):
             if self._features:
-                given["inputs_embeds"] = self._embed(pack.tokens.to(device), pack.jpegs)
+                given["inputs_embeds"] = self._embed(pack)
             else:
                 given |= {"input_ids": pack.tokens[None], **self._family.pixels(pack.jpegs)}
             on_device = {key: value.to(device) for key, value in given.items()}
@@ -86,14 +105,24 @@ class Student(torch.nn.Module):
                 np.save(path, found[-1])
         return torch.from_numpy(np.stack(found)).float().to(self.model.device)
 
+    def projector_inputs(self, jpegs: Sequence[bytes]) -> torch.Tensor:
+        """Pictures x tokens x inputs."""
+        projector = self._projector
+        inputs: torch.Tensor = projector.pixel_shuffle(self.features(jpegs), projector.scale_factor)
+        return inputs
+
     @torch.no_grad()
     def _look_at(self, jpeg: bytes) -> np.ndarray[Any, Any]:
         pixels = self._family.pixels([jpeg])["pixel_values"][0].to(self.model.device, self.dtype)
         seen = self.model.get_submodule(self._family.tower)(pixels).last_hidden_state[0]
         return np.asarray(seen.half().cpu())
 
-    def _embed(self, tokens: torch.Tensor, jpegs: Sequence[bytes]) -> torch.Tensor:
+    def _embed(self, pack: Pack) -> torch.Tensor:
+        tokens, inputs = pack.tokens.to(self.model.device), self.projector_inputs(pack.jpegs)
         words: torch.Tensor = self.model.get_input_embeddings()(tokens)
-        pictures = self.model.get_submodule(self._family.projectors[0])(self.features(jpegs))
+        pictures = self._projector.modality_projection(inputs)
+        if self.training and self._unlearning:
+            changes, outputs = self._unlearning
+            pictures = pictures + inputs @ changes[pack.group % len(changes)].T @ outputs.T
         places = tokens == self._family.token(self._family.placeholder)
         return words.masked_scatter(places[:, None], pictures.to(words.dtype))[None]

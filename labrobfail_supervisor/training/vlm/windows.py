@@ -10,7 +10,7 @@ from labrobfail_supervisor.core.buffer import BufferConfig, FrameBuffer
 from labrobfail_supervisor.core.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.vlm.dialect import Dialect
-from labrobfail_supervisor.training.vlm.runs import Group, Run
+from labrobfail_supervisor.training.vlm.runs import Failure, Group, Run
 from labrobfail_supervisor.training.vlm.takes import Take, read_takes
 
 LIVE_SHARE = 0.25
@@ -33,6 +33,9 @@ class Window:
     onset_step_id: str
     live: bool
     whole: bool
+
+    def failure_at(self, number: int) -> Failure | None:
+        return None if self.onset is None or number < self.onset else self.run.failure
 
 
 def choose_windows(

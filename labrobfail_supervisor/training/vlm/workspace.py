@@ -20,7 +20,7 @@ class Workspace:
 
     def __init__(self, folder: Path, writer: bool) -> None:
         self.folder, self.features, self._writer = folder, folder / "features", writer
-        self._checkpoint = folder / "checkpoint.pt"
+        self._checkpoint, self.primer = folder / "checkpoint.pt", folder / "primer.pt"
 
     @property
     def has_checkpoint(self) -> bool:
@@ -39,12 +39,13 @@ class Workspace:
             )
         self.features.mkdir(exist_ok=True)
 
-    def read(self) -> dict[str, Any]:
-        """`model` has only the weights that are tuned."""
+    def read(self, path: Path | None = None) -> dict[str, Any]:
+        """By default the checkpoint, whose `model` has only the weights that are tuned."""
+        path = path or self._checkpoint
         try:
-            stored: dict[str, Any] = torch.load(self._checkpoint, "cpu", mmap=True)
+            stored: dict[str, Any] = torch.load(path, "cpu", mmap=True)
         except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
-            raise InputError(f"{self._checkpoint} is damaged; remove it to begin again") from error
+            raise InputError(f"{path} is damaged; remove it, and it is made again") from error
         return stored
 
     def restore(
@@ -69,6 +70,10 @@ class Workspace:
         if self._writer:
             with atomic_file(self._checkpoint) as file:
                 torch.save({"model": weights, "optimizer": moments, "curve": curve}, file)
+
+    def save_primer(self, directions: torch.Tensor, seconds: float) -> None:
+        with atomic_file(self.primer) as file:
+            torch.save({"directions": directions, "seconds": seconds}, file)
 
     def log(self, curve: list[Point]) -> None:
         for name, text in curve_files(curve).items() if self._writer else ():
