@@ -3,9 +3,9 @@
 labrobfail serve out/vlm -- --limit-mm-per-prompt '{"image": 96}'
 .venv/bin/python benchmarks/vlm_speed.py data/test [EPISODES] [URL]
 
-Each episode is played a keyframe at a time, and the two clients take turns at going first. The plain
-one has the same words, the same schema and the server's caches. It sends each view of each keyframe
-so far as a picture, and waits for the whole reply.
+Each episode is played a keyframe at a time, and the two clients take turns at going first. The
+plain one has the same words, the same schema and the server's caches. It sends each view of each
+keyframe so far as a picture, and waits for the whole reply.
 """
 
 import sys

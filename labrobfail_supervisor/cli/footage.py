@@ -69,17 +69,21 @@ def review(
     from labrobfail_supervisor.teaching import review as reviewing
 
     detectors: dict[str, Detector] = {}
+    vlm = None
     if model:
         detectors["taught"] = TaughtConfig(model=model).build()
     if vlm_url:
         settings = {"url": vlm_url, "model": vlm_model, "deadline_s": vlm_deadline_s}
-        detectors["vlm"] = validate(VlmConfig, settings, "the VLM options").build()
-    if not detectors:
+        vlm = validate(VlmConfig, settings, "the VLM options")
+    if not (detectors or vlm):
         raise InputError("give --model, a folder from `labrobfail teach`, or --vlm-url, or both")
     intended = read_document(Protocol, protocol) if protocol else None
 
     errors = []
     for run in runs:
+        if vlm:
+            # A new one, as it remembers the pictures that it has sent.
+            detectors["vlm"] = vlm.build()
         try:
             with messages.status(f"Reviewing {run}"):
                 verdict = reviewing.review(run, detectors, intended)

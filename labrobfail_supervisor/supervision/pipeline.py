@@ -126,6 +126,8 @@ class Pipeline:
             verdict
             for watch in self.watches
             if enforcing and not watch.config.advisory
+            # A diagnosis is not asked for again, so it cannot say whether the cause persists.
+            if watch.latest and not watch.latest.diagnosis
             if (verdict := watch.standing(now.monotonic_s))
             if verdict.state is State.FAILURE and verdict.severity is not Severity.MINOR
         ]
@@ -221,8 +223,13 @@ class Pipeline:
         return look if watch.inspects(step_id, look.may_be_blind) and announced and later else None
 
     def _notes(self, reader: Watch, now: Now) -> tuple[str, ...]:
-        others = (watch.standing(now.monotonic_s) for watch in self.watches if watch is not reader)
-        return tuple(as_note(verdict) for verdict in others if verdict)
+        """A failure that is not confirmed is kept back, or the reader might confirm it."""
+        return tuple(
+            as_note(verdict)
+            for watch in self.watches
+            if watch is not reader and watch.latest and (verdict := watch.standing(now.monotonic_s))
+            if watch.latest.confirmed or verdict.state is not State.FAILURE
+        )
 
     def _collect(self, now: Now) -> list[Verdict]:
         verdicts = []

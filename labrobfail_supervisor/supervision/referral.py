@@ -53,6 +53,9 @@ class Referrals:
     def on_failure(self, watch: Watch, finding: Finding, now: Now) -> Verdict:
         """Act on a confirmed failure, or hold the arm for its diagnosis."""
         specialist, responder, verdict = self._specialist, self._responder, finding.verdict
+        if watch is specialist and self.hold_reason and verdict.severity is Severity.RECOVERABLE:
+            # It answers a look that the hold has voided, and that will be asked for again.
+            return replace(verdict, response=Response.ALERT)
         if (
             specialist is None
             or watch is specialist
@@ -81,20 +84,25 @@ class Referrals:
         case = self._case if self._case and self._case.asked else None
         failed = verdict.state is State.FAILURE
         grave = failed and verdict.severity not in (Severity.MINOR, Severity.RECOVERABLE)
+        helps = failed and verdict.severity is not Severity.MINOR
         if failed and case and (stop := responder.latch.stop):
             responder.latch.explain(stop.stop_id, _both(stop.reason, verdict), verdict.failure_type)
         if grave:
             verdict = responder.on_failure(diagnosis, self._specialist.config.advisory, now)
         elif verdict.state is not State.OK:
             verdict = replace(verdict, response=Response.ALERT)
-        return [verdict, *(self._close(verdict if failed else None, now) if case else ())]
+        return [verdict, *(self._close(verdict if helps else None, now) if case else ())]
 
     def tick(self, now: Now) -> list[Verdict]:
         """With no diagnosis in time, the alarm is acted on as it is."""
-        case, specialist = self._case, self._specialist
-        if case and specialist and now.monotonic_s - case.opened_s > specialist.config.max_age_s:
-            return self._close(None, now)
-        return []
+        case, specialist, step = self._case, self._specialist, self._responder.step
+        if case is None or specialist is None:
+            return []
+        patience_s = specialist.config.max_age_s
+        if case.holding and step:
+            # The correction has to fit into the same hold.
+            patience_s = min(patience_s, step.max_hold_s / 2)
+        return self._close(None, now) if now.monotonic_s - case.opened_s > patience_s else []
 
     def _close(self, diagnosis: Verdict | None, now: Now) -> list[Verdict]:
         case, self._case = self._case, None
@@ -104,6 +112,10 @@ class Referrals:
         if diagnosis and alarm.remedy is None:
             # The fast detector's own correction comes first: it has measured what it moves by.
             alarm = replace(alarm, remedy=diagnosis.remedy, reason=_both(alarm.reason, diagnosis))
+        run_id, step_id = self._responder.where()
+        if (alarm.run_id, alarm.step_id) != (run_id, step_id):
+            # It came in time, so it is not old news; but its correction was for another step.
+            alarm = replace(alarm, run_id=run_id, step_id=step_id, remedy=None)
         return [self._responder.on_failure(replace(case.alarm, verdict=alarm), False, now)]
 
 

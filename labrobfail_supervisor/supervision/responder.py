@@ -87,7 +87,7 @@ class Responder:
 
     def is_current(self, finding: Finding) -> bool:
         return (
-            (finding.verdict.run_id, finding.verdict.step_id) == self._where()
+            (finding.verdict.run_id, finding.verdict.step_id) == self.where()
             and finding.evidence_s > self.corrected_s
             and not (self.correction or self.latch.stop)
         )
@@ -176,7 +176,7 @@ class Responder:
         if resumption is Resumption.ABORT:
             if self.acting_stop is None:
                 self.request_stop(operator, "an operator aborted the run", True, now)
-            self.latch.abort(self._where()[0] or (self.arm.gate.run_id if self.arm.gate else ""))
+            self.latch.abort(self.where()[0] or (self.arm.gate.run_id if self.arm.gate else ""))
             if self.maintenance or (self.latch.stop and self.latch.stop.stage is not Stage.RESET):
                 return
         if self.maintenance:
@@ -195,11 +195,11 @@ class Responder:
         # With the step unknown, let the gate decide: only it can know that a vessel is tilted.
         return self.step.safe_stop == "upright" if self.step else self.arm.gate is not None
 
-    def _where(self) -> tuple[str, str]:
+    def where(self) -> tuple[str, str]:
         return (self.event.run_id, self.event.step_id) if self.event else ("", "")
 
     def _stop(self, rule: str, reason: str, now: Now) -> Stop:
-        run_id, step_id = self._where()
+        run_id, step_id = self.where()
         stop_id = next(self._ids)
         return Stop(
             now.stamp_ns, stop_id, Source.SUPERVISOR, rule, reason, run_id=run_id, step_id=step_id
@@ -232,7 +232,7 @@ class Responder:
 
     def _correct(self, verdict: Verdict, now: Now) -> None:
         assert verdict.remedy is not None
-        step = self._where()
+        step = self.where()
         self._attempts = Counter({k: n for k, n in self._attempts.items() if k[0] == step[0]})
         self._attempts[step] += 1
         self.correction = Correction(

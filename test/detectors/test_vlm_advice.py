@@ -22,6 +22,7 @@ def read(text):
         ("lower the gripper 0.01 m", "shift", (0, 0, -0.01), 0, "base"),
         ("shift 5 millimetres along -z in the tool frame", "shift", (0, 0, -0.005), 0, "tool"),
         ("Turn it 10° clockwise seen from above", "rotate", (0, 0, 0), -10, "base"),
+        ("Put the beaker back", "put_back", (0, 0, 0), 0, "base"),
         ("Open the gripper.", "open_gripper", (0, 0, 0), 0, "base"),
     ],
 )
@@ -50,6 +51,8 @@ def test_a_clear_sentence_becomes_an_action_in_a_frame(text, action, translation
         "turn 10 degrees clockwise",
         "go back to step nowhere",
         "pick unicorn",
+        "put the lid back",
+        "regrasp the flask",
         wording.CALL_A_PERSON,
     ],
 )

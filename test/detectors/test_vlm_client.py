@@ -1,6 +1,7 @@
 """What makes the VLM's client fast, and what it does with a server that is in trouble."""
 
 import base64
+import json
 import logging
 import threading
 import time
@@ -71,6 +72,32 @@ def test_what_has_been_corrected_is_not_shown_again():
         assert detector.judge(replace(moment(5), corrected_s=3.5)).extra["keyframes"] == "2"
 
 
+def test_a_failures_evidence_stays_for_a_second_opinion_and_then_ages_out():
+    with serve(streamed(*failed("critical", "")), TUNED) as server:
+        detector = VlmConfig(url=server.url).build()
+        for now in range(5, 11):
+            detector.judge(moment(now))
+    first, second, *_, last = map(pictures, contents(server))
+    assert second[:4] == first[-4:]
+    assert not set(first) & set(last)
+
+
+def test_a_camera_that_comes_late_takes_the_place_that_it_has_in_training():
+    with serve(FINE, TUNED) as server:
+        detector, early = VlmConfig(url=server.url).build(), frame_set(0, 0, ("wrist",))
+        detector.judge(replace(moment(1), keyframes=(Keyframe(early),)))
+    assert "Views: front, wrist." in contents(server)[0][0]["text"]
+
+
+def test_numbers_that_are_only_in_the_sentence_are_kept():
+    fix = {"action": "regrasp", "translation_mm": [0] * 3, "rotation_deg": [0] * 3, "target": ""}
+    reply = json.loads("".join(failed("recoverable", "")))
+    reply["correction"] = fix | {"text": "move 2 cm left, then regrasp"}
+    with serve(streamed(json.dumps(reply))) as server:
+        remedy = VlmConfig(url=server.url).build().judge(moment(1)).remedy
+    assert (remedy.action, remedy.translation_m) == ("regrasp", (0, 0.02, 0))
+
+
 def test_a_cell_keeps_to_its_rank():
     with serve(FINE) as server:
         for rank in (0, 3, None):
@@ -126,7 +153,7 @@ def test_a_server_in_trouble_is_unknown_in_time_and_is_used_again_when_well(repl
     with serve(reply, TUNED) as server:
         detector, began_s = VlmConfig(url=server.url, deadline_s=2).build(), time.monotonic()
         verdict = detector.judge(moment(0))
-        assert time.monotonic() - began_s < 10
+        assert time.monotonic() - began_s < 5
         assert verdict.state == "unknown"
         assert cause in verdict.reason
         server.reply = FINE
@@ -139,6 +166,19 @@ def test_a_server_that_comes_up_late_is_found():
     assert "cannot reach" in detector.judge(moment(0)).reason
     with serve(FINE, port=server.server_port):
         assert detector.judge(moment(1)).state == "ok"
+
+
+def test_a_named_model_is_asked_even_if_the_server_will_not_list_its_models():
+    with serve(FINE, refusal(403, "out of scope")) as server:
+        assert VlmConfig(url=server.url, model="mine").build().judge(moment(0)).state == "ok"
+
+
+def test_an_answer_from_the_servers_other_model_is_not_believed():
+    both = {"status": 200, "body": {"data": [{"id": "mine"}, {"id": "other"}]}}
+    with serve(streamed('{"failure":false}', model="other"), both) as server:
+        assert (
+            "another model than mine" in VlmConfig(url=server.url).build().judge(moment(0)).reason
+        )
 
 
 @pytest.mark.parametrize("model", ["", "mine"])

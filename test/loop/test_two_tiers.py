@@ -7,7 +7,7 @@ import pytest
 from builders import failure
 from rig import OK, Rig, Scripted
 
-from labrobfail_supervisor.core.signals import Correction, Permit
+from labrobfail_supervisor.core.signals import Correction, CorrectionResult, Permit
 from labrobfail_supervisor.core.verdict import Action, unknown
 from labrobfail_supervisor.evaluation.experiment.latency import LateWorker
 
@@ -66,6 +66,36 @@ def test_no_diagnosis_cancels_an_alarm(diagnosis, latency_s):
     assert rig.until(lambda: rig.stop).stop.reason == "reflex: seen"
 
 
+def test_with_no_diagnosis_in_time_the_alarms_own_correction_is_made():
+    rig, _ = tiers(latency_s=999)
+    rig.mid_carry().say_once(SHIFT)
+    rig.until(lambda: rig.stop or rig.sent(CorrectionResult))
+    assert (rig.stop, rig.sent(CorrectionResult)[0].outcome) == (None, "applied")
+
+
+def test_an_alarm_is_not_dropped_because_a_run_began_during_its_hold():
+    rig, _ = tiers()
+    rig.run(0.6)
+    rig.say_once(failure("recoverable"))
+    rig.executor.start(rig.bench.protocol, rig.now)
+    assert rig.until(lambda: rig.stop, 5).stop.rule == "no_correction_available"
+
+
+def test_a_looks_late_reply_does_not_spoil_the_correction_of_an_alarm():
+    rig, vlm = tiers("pour", latency_s=4)
+    vlm.verdict = lambda seen: SHIFT if seen.inspection_id else OK
+    rig.start().until(lambda: vlm.seen).say_once(SHIFT)
+    rig.until(lambda: rig.stop or rig.sent(CorrectionResult))
+    assert (rig.stop, {c.detector for c in rig.sent(Correction)}) == (None, {"reflex"})
+
+
+def test_a_minor_diagnosis_moves_nothing():
+    rig, vlm = tiers(latency_s=1)
+    vlm.verdict = replace(SHIFT, severity=failure("minor").severity)
+    rig.mid_carry().say_once(failure("recoverable"))
+    assert rig.until(lambda: rig.stop, 5).stop.rule == "no_correction_available"
+
+
 def test_a_diagnosis_can_make_an_alarm_graver():
     rig, vlm = tiers()
     vlm.verdict = failure("critical")
@@ -81,6 +111,8 @@ def test_a_stop_does_not_wait_for_its_diagnosis_but_is_given_it():
     assert rig.stop.reason == "reflex: seen"
     rig.run(2.5)
     assert rig.stop.reason == "reflex: seen; vlm: the beaker fell"
+    rig.release()
+    assert rig.stop is None
 
 
 @pytest.mark.parametrize(("verdict", "pours"), [(OK, True), (failure("critical"), False)])

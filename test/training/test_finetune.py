@@ -155,6 +155,12 @@ def test_an_interrupted_run_ends_with_the_same_weights(folder, settings, student
     assert "LoRA of rank 4" in (out / "README.md").read_text()
 
 
+def test_a_finished_run_is_not_exported_over_other_files(folder, settings, student, tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(InputError, match="holds other files"):
+        finetune(settings, tmp_path, folder / "work", False, print)
+
+
 @pytest.mark.parametrize("sharing", [[], ["--fsdp"]])
 def test_two_processes_learn_what_one_does(folder, student, sharing, tmp_path):
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in SMALL.items()]

@@ -42,12 +42,12 @@ _TURNS = (
 _SPINS = {"clockwise": (2, -1), "counterclockwise": (2, 1), "anticlockwise": (2, 1)}
 _DIRECTIONS = _WAYS | _SPINS | {"raise": (2, 1), "lower": (2, -1)}
 _ACTIONS = {
-    r"re-?grasp(?: it| the \w+)?|grasp(?: it)? again": Action.REGRASP,
+    r"re-?grasp(?: it)?|grasp(?: it)? again": Action.REGRASP,
     r"open the (?:gripper|fingers)": Action.OPEN_GRIPPER,
     r"close the (?:gripper|fingers)(?: fully)?": Action.CLOSE_GRIPPER,
     r"(?:finish|complete) the motion(?:: \d+ mm more)?": Action.FINISH_MOTION,
     r"(?:redo|repeat|retry) th(?:e|is) step": Action.REDO_STEP,
-    r"put (?:it|the \w+) back": Action.PUT_BACK,
+    r"put it back": Action.PUT_BACK,
 }
 _FRAME = r",? ?\(?\bin the (base|tool) frame\)?"
 
@@ -56,6 +56,10 @@ def read_advice(text: str, protocol: Protocol | None, step_id: str) -> Remedy | 
     """None if it is unclear. Directions are the base frame's: x forward, y left, z up."""
     words = " ".join(text.lower().replace("\u2212", "-").split()).rstrip(".!")
     remedy = _naming(words, protocol, step_id) if protocol else None
+    labware = protocol.labware.items() if protocol else ()
+    names = (word for name, item in labware for word in (name, *item.kind.split("_")))
+    if things := "|".join(re.escape(word.lower()) for word in names):
+        words = re.sub(rf"\b(re-?grasp|put) (?:the )?(?:{things})\b", r"\1 it", words)
     remedy = remedy or _by_clauses(words)
     return remedy and replace(remedy, text=text)
 

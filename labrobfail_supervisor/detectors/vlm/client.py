@@ -115,7 +115,8 @@ class Client:
             listing = (await client.models.with_raw_response.list()).http_response.json()["data"]
             roots = {str(card["id"]): card.get("root") or card["id"] for card in listing}
             self.model = self.model or next(iter(roots), "")
-        except (self._openai.NotFoundError, LookupError, TypeError, ValueError):
+        except (self._openai.APIStatusError, LookupError, TypeError, ValueError):
+            # A gateway, or a key with a narrow scope, may allow completions and nothing else.
             if not self.model:
                 raise
             roots = {}
@@ -126,6 +127,8 @@ class Client:
             served = ", ".join(name for name in roots if not dialect_among([name]))
             raise InputError(f"{self._where} serves another model than {self.model}: {served}")
         aliases = [name for name, root in roots.items() if root == roots.get(self.model)]
+        if answered_as in roots.keys() - aliases and self.model in roots:
+            raise InputError(f"another model than {self.model} has answered: {answered_as}")
         self._names = [*aliases, answered_as]
 
     def _call(self, work: Callable[[Any], Awaitable[T]], began_s: float) -> T:

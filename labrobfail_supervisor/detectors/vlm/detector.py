@@ -96,7 +96,7 @@ class Vlm:
             self._reel.shorten()
             return unknown(str(error))
         if verdict.state is State.FAILURE:
-            self._reel.forget()
+            self._reel.shorten()
         return replace(verdict, extra={**verdict.extra, "keyframes": str(len(exhibit.shots))})
 
     def narrate(self, observation: Observation) -> tuple[Step, ...]:

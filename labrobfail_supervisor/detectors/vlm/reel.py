@@ -31,7 +31,7 @@ class Reel:
         """Add what is new. Another run, a correction or a step back in time starts afresh."""
         *earlier, now = keyframes_and_now(observation)
         run_id = observation.event.run_id if observation.event else ""
-        views = views_of([row.frames for row in (*earlier, now)])
+        views = sorted(views_of([row.frames for row in (*earlier, now)]))
         if (
             (run_id, observation.corrected_s) != (self._run_id, self._corrected_s)
             or now.frames.index <= self._newest.index
@@ -39,7 +39,7 @@ class Reel:
             or not set(views) <= set(self._views)
         ):
             self._shots, self._newest = [], Shot(-1, 0, "")
-            self._views = self._views if set(views) <= set(self._views) else tuple(views)
+            self._views = tuple(sorted({*self._views, *views}))
             self._run_id, self._corrected_s = run_id, observation.corrected_s
         unseen = [
             row
@@ -49,12 +49,10 @@ class Reel:
         self._add([*unseen, now][-self.dialect.keyframes :])
         return Exhibit(self._views, tuple(self._shots))
 
-    def forget(self) -> None:
-        """A failure is reported once. If it lasts, later strips show it."""
-        self._shots = []
-
     def shorten(self) -> None:
-        """A server that has lost its cache may never get through a long reel in time."""
+        """For after an error, as a server that has lost its cache may never get through a long
+        reel in time; and after a failure, whose onset must age out or it is reported for ever.
+        """
         self._shots = self._shots[-max(len(self._shots) // 2, FEWEST_KEPT) :]
 
     def _add(self, rows: Sequence[Keyframe]) -> None:

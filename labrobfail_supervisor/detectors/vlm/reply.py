@@ -109,7 +109,7 @@ def to_verdict(completion: Completion, shots: Sequence[Shot], observation: Obser
     reason = f"{reply.type.replace('_', ' ')}, from keyframe {reply.onset_frame}"
     sentence = fix if isinstance(fix, str) else fix.text
     step_id = observation.event.step_id if observation.event else ""
-    remedy = _in_numbers(fix) or read_advice(sentence, observation.protocol, step_id)
+    remedy = _remedy(fix, read_advice(sentence, observation.protocol, step_id))
     if remedy is None and sentence:
         reason, extra = f"{reason}; it advises: {sentence!r}", extra | {"advice": sentence}
     return Verdict(
@@ -125,14 +125,15 @@ def to_verdict(completion: Completion, shots: Sequence[Shot], observation: Obser
     )
 
 
-def _in_numbers(fix: Correction | Sentence | str) -> Remedy | None:
-    """A shift or a turn by nothing has its numbers in the sentence, if anywhere."""
+def _remedy(fix: Correction | Sentence | str, in_words: Remedy | None) -> Remedy | None:
+    """A correction whose numbers are all zero has them in its sentence, if anywhere."""
     if not isinstance(fix, Correction):
-        return None
-    if fix.action in (Action.SHIFT, Action.ROTATE) and not any(
-        (*fix.translation_mm, *fix.rotation_deg)
+        return in_words
+    worded = in_words is not None and in_words.action is fix.action and not fix.target
+    if not any((*fix.translation_mm, *fix.rotation_deg)) and (
+        worded or fix.action in (Action.SHIFT, Action.ROTATE)
     ):
-        return None
+        return in_words
     x_m, y_m, z_m = (value / 1000 for value in fix.translation_mm)
     x_rad, y_rad, z_rad = map(math.radians, fix.rotation_deg)
     return Remedy(fix.action, (x_m, y_m, z_m), (x_rad, y_rad, z_rad), "base", fix.target, fix.text)

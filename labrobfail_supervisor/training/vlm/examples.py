@@ -21,7 +21,15 @@ from labrobfail_supervisor.training.vlm.runs import Failure
 from labrobfail_supervisor.training.vlm.windows import Window
 
 EVENTS_SHARE = 0.2
-ALARM_SHARE = 0.2
+ALARM_SHARES = {True: 0.2, False: 0.05}
+"""How often a live question about a failure, and about none, comes with a detector's alarm."""
+ALARMS = (
+    "reflex: failure the hand is off its mark",
+    "reflex: failure the hand stands still",
+    "rules: failure the gripper holds nothing",
+    "taught: failure the picture is unlike the good ones",
+)
+"""One is drawn whatever the type, which the model must tell from the pictures."""
 LAST_WEIGHT = 2.0
 WORDS_WEIGHT = 0.3
 """A sentence has many tokens, whose loss would drown that of the one that decides."""
@@ -65,8 +73,8 @@ def examples_of(
             weight = LAST_WEIGHT if number == last else 1.0
             examples.append(Example(question, decision, weight, finished=False))
             if number == in_full:
-                if failure and window.live and random.random() < ALARM_SHARE:
-                    alarm = f"reflex: failure {failure.type.replace('_', ' ')}"
+                if window.live and random.random() < ALARM_SHARES[failure is not None]:
+                    alarm = ALARMS[random.integers(len(ALARMS))]
                     question = verdict_question(so_far, replace(seen, alarm=alarm), tuned=True)
                 examples.append(Example(question, _reply(failure, window.onset), WORDS_WEIGHT))
         if random.random() < question_share:

@@ -54,7 +54,7 @@ class Family(ABC):
 
     def refit(self, model: Any) -> None:
         """Make the model one for pictures of the dialect's size."""
-        return None
+        return
 
     @abstractmethod
     def _processor(self, folder: Path) -> Any: ...

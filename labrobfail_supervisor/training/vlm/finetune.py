@@ -23,14 +23,17 @@ from labrobfail_supervisor.training.vlm.student import Student
 from labrobfail_supervisor.training.vlm.takes import read_takes
 from labrobfail_supervisor.training.vlm.workspace import Workspace
 
+STAGE = "export"
+
 
 def prepare(settings: Settings, out: Path, work: Path) -> tuple[list[Group], Path]:
     """Find what is wrong with the input before any long work. Gives the base model's folder."""
     groups = read_groups(settings.data)
-    if not Workspace(work, writer=False).has_checkpoint:
+    exported = (out / CARD).exists() or (work / STAGE).exists()
+    if not (exported and Workspace(work, writer=False).has_checkpoint):
         require_free(out)
     for run in (run for group in groups for run in group if not run.keyframes_s):
-        read_takes(run, settings.dialect)
+        read_takes(run, settings.dialect)[0].draw()
     if (base := Path(settings.base)).is_dir():
         return groups, base
     try:
@@ -75,7 +78,7 @@ def finetune(
         merged = Student(base, family, settings, workspace.features)
         merged.load_state_dict(stored["model"], strict=False)
         files = card_files(card, settings, stored["curve"])
-        export(merged, base, family, files, work / "export", out)
+        export(merged, base, family, files, work / STAGE, out)
     return card
 
 

@@ -62,15 +62,15 @@ class Fitting:
         began_s = saved_s - (curve[-1]["seconds"] if curve else 0.0)
         for step in range(done + 1, steps + 1):
             self._learn([next(packs) for _ in range(self._each)], _pace(step, steps), tally)
-            if step * POINTS // steps == (step - 1) * POINTS // steps:
+            overdue = self._summed([time.monotonic() - saved_s > CHECKPOINT_PERIOD_S])[0]
+            if step * POINTS // steps == (step - 1) * POINTS // steps and not overdue:
                 continue
             point = {"step": step, **self._figures(tally)}
             if step * VALIDATIONS // steps > (step - 1) * VALIDATIONS // steps:
                 point |= {f"validation_{key}": value for key, value in self._validate().items()}
             curve.append(point | {"seconds": round(time.monotonic() - began_s, 1)})
             report(f"step {step} of {steps}: " + _worded(curve[-1]))
-            overdue = time.monotonic() - saved_s > CHECKPOINT_PERIOD_S
-            if step == steps or self._summed([overdue])[0]:
+            if step == steps or overdue:
                 workspace.save(self._student, self._optimizer, curve)
                 saved_s = time.monotonic()
             workspace.log(curve)

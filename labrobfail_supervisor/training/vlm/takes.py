@@ -33,7 +33,7 @@ def read_takes(run: Run, dialect: Dialect) -> list[Take]:
         # A data set's times count from its first joint state, which has a known stamp.
         takes = _of_bag(run.source, START_NS if run.keyframes_s else None, dialect)
     else:
-        takes = _of_footage(run.source, dialect)
+        takes = _of_footage(dict(sorted(run.source.items())), dialect)
     if run.failure and not run.keyframes_s and run.failure.onset_s > takes[-1].time_s:
         name = run.source if isinstance(run.source, Path) else next(iter(run.source.values()))
         raise InputError(
@@ -45,7 +45,7 @@ def read_takes(run: Run, dialect: Dialect) -> list[Take]:
 def _of_bag(path: Path, start_ns: int | None, dialect: Dialect) -> list[Take]:
     newest: dict[str, bytes] = {}
     sets: list[tuple[int, StepEvent | None, dict[str, bytes]]] = []
-    event, views = None, dict[str, None]()
+    event = None
     for message in play_bag(path):
         if isinstance(message, StepEvent):
             event = None if message.ends_run else message
@@ -53,17 +53,22 @@ def _of_bag(path: Path, start_ns: int | None, dialect: Dialect) -> list[Take]:
             if not sets or message.camera in newest:
                 sets.append((message.stamp_ns, event, newest := {}))
             newest[message.camera] = message.jpeg
-            views[message.camera] = None
     if not sets:
         raise InputError(f"the bag {path} has no pictures on a topic under /camera/")
+    views = tuple(sorted({view for _, _, jpegs in sets for view in jpegs}))
 
     def draw(jpegs: Mapping[str, bytes]) -> bytes:
-        frames = {view: Frame(Decoder().compressed(jpeg), 0, 0.0) for view, jpeg in jpegs.items()}
-        return strip_jpeg(FrameSet(0, frames), tuple(views), dialect)
+        try:
+            frames = {view: Frame(Decoder().compressed(data), 0, 0) for view, data in jpegs.items()}
+        except InputError as error:
+            raise InputError(
+                f"the bag {path} must have only CompressedImage under /camera/, but has {error}"
+            ) from error
+        return strip_jpeg(FrameSet(0, frames), views, dialect)
 
     zero_ns = start_ns or sets[0][0]
     return [
-        Take((stamp_ns - zero_ns) / 1e9, event, tuple(views), partial(draw, jpegs))
+        Take((stamp_ns - zero_ns) / 1e9, event, views, partial(draw, jpegs))
         for stamp_ns, event, jpegs in sets
     ]
 
