@@ -57,7 +57,7 @@ def read_advice(text: str, protocol: Protocol | None, step_id: str) -> Remedy | 
     words = " ".join(text.lower().replace("\u2212", "-").split()).rstrip(".!")
     remedy = _naming(words, protocol, step_id) if protocol else None
     labware = protocol.labware.items() if protocol else ()
-    names = (word for name, item in labware for word in (name, *item.kind.split("_")))
+    names = (word for name, item in labware for word in (name, name.split("_")[-1], item.kind))
     if things := "|".join(re.escape(word.lower()) for word in names):
         words = re.sub(rf"\b(re-?grasp|put) (?:the )?(?:{things})\b", r"\1 it", words)
     remedy = remedy or _by_clauses(words)
