@@ -1,5 +1,7 @@
 """`finetune` with a frozen tower, on a tiny random SmolVLM, and the projector's primer."""
 
+from dataclasses import replace
+
 import torch
 from builders import in_this_process
 from sklearn.metrics import roc_auc_score
@@ -79,7 +81,8 @@ def test_the_export_is_for_pictures_of_the_size_taught_and_gives_the_logits_of_t
     family = family_of(out, settings.dialect)
     assert family.config["vision_config"]["image_size"] == 64
     assert SmolVLMImageProcessorPil.from_pretrained(out).size["longest_edge"] == 64
-    pack = Course(read_groups(settings.data), family, settings).pack(0)
+    course = Course(read_groups(settings.data), family, settings)
+    pack = course.pack(0)
     student = Student(base, family, settings, work / "features").eval()
     untuned = student(pack)
     assert torch.allclose(untuned, exported_logits(base, pack, family), atol=2e-3)
@@ -89,3 +92,5 @@ def test_the_export_is_for_pictures_of_the_size_taught_and_gives_the_logits_of_t
 
     student.prime(torch.randn(FOLDS + 1, 24, 128), student.projector_inputs(pack.jpegs)[0])
     assert not torch.allclose(student.train()(pack), student.eval()(pack), atol=0.02)
+    assert [course[place].progress for place in (0, 3)] == [0, 0.75]
+    assert torch.allclose(student.train()(replace(pack, progress=0)), student.eval()(pack))

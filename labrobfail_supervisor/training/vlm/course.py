@@ -1,6 +1,7 @@
 """The groups in the order in which they are learnt, and those that are held out."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from torch.utils.data import Dataset
@@ -30,7 +31,8 @@ class Course(Dataset[Pack]):
     def __getitem__(self, place: int) -> Pack:
         epoch, within = divmod(place, len(self.taught))
         order = np.random.default_rng([self._settings.seed, epoch]).permutation(self.taught)
-        return self.pack(int(order[within]), epoch)
+        progress = place / (self.steps() * self._settings.batch)
+        return replace(self.pack(int(order[within]), epoch), progress=progress)
 
     def pack(self, number: int, epoch: int = 0) -> Pack:
         random = np.random.default_rng([self._settings.seed, number, epoch, 1])

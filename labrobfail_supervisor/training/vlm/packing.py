@@ -21,6 +21,7 @@ class Pack:
     askers: For each answer token, the token whose logits should give it.
     targets, weights: Each answer token, and the weight of its loss.
     decisions: Those among them that say `true` or `false`, as indices.
+    progress: The share of the course that comes before it.
     """
 
     tokens: torch.Tensor
@@ -32,6 +33,7 @@ class Pack:
     weights: torch.Tensor
     decisions: torch.Tensor
     group: int
+    progress: float = 1.0
 
 
 class _Tree:

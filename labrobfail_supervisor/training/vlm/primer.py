@@ -5,8 +5,9 @@ Ridge regression finds them at once: one for each type of failure and one for an
 the picture, as the halves hold different views. They become outputs of the projector, and the
 language model has only to learn to read them.
 
-On its own examples a regression looks far surer than it is. So a group is learnt from with the
-directions that were found without it.
+On its own examples a regression looks far surer than it is. That makes the reading easy to learn
+at first. Later a group is shown with the directions that were found without it, which teaches how
+far to trust them.
 """
 
 from collections.abc import Iterable

@@ -57,6 +57,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "batch": 2,
         "whole_share": 0.3,
         "question_share": 0.15,
-        "epochs": 1.4,
+        "epochs": 1.2,
     },
 }

@@ -18,6 +18,8 @@ from labrobfail_supervisor.training.vlm.settings import Settings
 
 PRIMER_LOUDNESS = 0.5
 """The length of what the primer adds to a picture's token, as a share of that token's."""
+WEANING = (0.3, 0.6)
+"""Over this stretch of the course, a group's own part in the primer is taken away."""
 
 
 class Student(torch.nn.Module):
@@ -123,6 +125,7 @@ class Student(torch.nn.Module):
         pictures = self._projector.modality_projection(inputs)
         if self.training and self._unlearning:
             changes, outputs = self._unlearning
-            pictures = pictures + inputs @ changes[pack.group % len(changes)].T @ outputs.T
+            change = changes[pack.group % len(changes)] * np.interp(pack.progress, WEANING, (0, 1))
+            pictures = pictures + inputs @ change.T @ outputs.T
         places = tokens == self._family.token(self._family.placeholder)
         return words.masked_scatter(places[:, None], pictures.to(words.dtype))[None]
