@@ -18,7 +18,7 @@ from labrobfail_supervisor.training.vlm.settings import Settings
 
 PRIMER_LOUDNESS = 0.5
 """The length of what the primer adds to a picture's token, as a share of that token's."""
-WEANING = (0.3, 0.6)
+WEANING = (0.6, 0.8)
 """Over this stretch of the course, a group's own part in the primer is taken away."""
 
 
