@@ -112,7 +112,9 @@ class SmolVlm(Family):
         was, side = table.num_patches_per_side, self.dialect.tile_px // config.patch_size
         kept = torch.arange(side) * was // side
         places = table.position_embedding.weight[(kept[:, None] * was + kept).flatten()]
-        table.position_embedding = torch.nn.Embedding.from_pretrained(places.detach())
+        table.position_embedding = torch.nn.Embedding(
+            len(places), config.hidden_size, _weight=places.detach()
+        )
         table.num_patches_per_side, config.image_size = side, self.dialect.tile_px
 
     @property

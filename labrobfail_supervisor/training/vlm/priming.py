@@ -49,7 +49,7 @@ def _samples(student: Student, course: Course, report: Callable[[str], None]) ->
             for window in course.windows(number)
             for index, take in enumerate(window.takes)
         }
-        inputs = student.projector_inputs(list(shown)).cpu().unflatten(2, (-1, channels))
+        inputs = torch.unflatten(student.projector_inputs(list(shown)).cpu(), 2, (-1, channels))
         for picture, failure in zip(inputs, shown.values(), strict=True):
             yield Sample(picture, failure.type if failure else None, number)
         if (count := count + len(shown)) >= MOST_PICTURES:
