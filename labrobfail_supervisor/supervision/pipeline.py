@@ -223,12 +223,14 @@ class Pipeline:
         return look if watch.inspects(step_id, look.may_be_blind) and announced and later else None
 
     def _notes(self, reader: Watch, now: Now) -> tuple[str, ...]:
-        """A failure that is not confirmed is kept back, or the reader might confirm it."""
+        """A failure that is not to be acted on is kept back, or the reader might act on it."""
         return tuple(
             as_note(verdict)
             for watch in self.watches
             if watch is not reader and watch.latest and (verdict := watch.standing(now.monotonic_s))
-            if watch.latest.confirmed or verdict.state is not State.FAILURE
+            if verdict.state is not State.FAILURE
+            or (watch.latest.confirmed and not watch.config.advisory)
+            if not self.responder.overridden(verdict, now)
         )
 
     def _collect(self, now: Now) -> list[Verdict]:

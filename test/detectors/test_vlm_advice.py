@@ -61,6 +61,21 @@ def test_an_unclear_sentence_is_no_action(text):
 
 
 @pytest.mark.parametrize(
+    "form", ["Regrasp the {}.", "Put {} back", "Open the gripper, and close it fully on {}."]
+)
+def test_a_sentence_about_other_labware_is_not_carried_out_on_the_steps_own(form):
+    place = load_scenario("precipitation"), "pick_silver_tube"
+    assert read_advice(form.format("silver_tube"), *place)
+    assert read_advice(form.format("iron_tube"), *place) is None
+
+
+def test_it_is_what_is_held_that_is_put_back():
+    place = load_scenario("precipitation"), "pick_silver_tube", "iron_tube"
+    assert read_advice("Put iron_tube back", *place).action == "put_back"
+    assert read_advice("Put silver_tube back", *place) is None
+
+
+@pytest.mark.parametrize(
     "remedy",
     [
         wording.move_by((0.031, -0.04, 0)),

@@ -89,13 +89,23 @@ def test_a_camera_that_comes_late_takes_the_place_that_it_has_in_training():
     assert "Views: front, wrist." in contents(server)[0][0]["text"]
 
 
-def test_numbers_that_are_only_in_the_sentence_are_kept():
-    fix = {"action": "regrasp", "translation_mm": [0] * 3, "rotation_deg": [0] * 3, "target": ""}
+@pytest.mark.parametrize(
+    ("action", "text", "wanted"),
+    [
+        ("regrasp", "move 2 cm left, then regrasp", ("regrasp", (0, 0.02, 0))),
+        ("regrasp", "Move 2 cm left", ("regrasp", (0, 0.02, 0))),
+        ("regrasp", "Take hold of it anew", ("regrasp", (0, 0, 0))),
+        ("regrasp", "Move 2 cm to the left and grab it", None),
+        ("shift", "Open the gripper.", None),
+    ],
+)
+def test_numbers_that_are_only_in_the_sentence_are_never_dropped(action, text, wanted):
+    fix = {"action": action, "translation_mm": [0] * 3, "rotation_deg": [0] * 3}
     reply = json.loads("".join(failed("recoverable", "")))
-    reply["correction"] = fix | {"text": "move 2 cm left, then regrasp"}
+    reply["correction"] = fix | {"target": "acid_beaker", "text": text}
     with serve(streamed(json.dumps(reply))) as server:
         remedy = VlmConfig(url=server.url).build().judge(moment(1)).remedy
-    assert (remedy.action, remedy.translation_m) == ("regrasp", (0, 0.02, 0))
+    assert (remedy and (remedy.action, remedy.translation_m)) == wanted
 
 
 def test_a_cell_keeps_to_its_rank():
@@ -171,6 +181,15 @@ def test_a_server_that_comes_up_late_is_found():
 def test_a_named_model_is_asked_even_if_the_server_will_not_list_its_models():
     with serve(FINE, refusal(403, "out of scope")) as server:
         assert VlmConfig(url=server.url, model="mine").build().judge(moment(0)).state == "ok"
+
+
+def test_a_listing_that_fails_for_a_while_does_not_change_how_the_model_is_asked():
+    with serve(FINE, refusal(503, "busy")) as server:
+        detector = VlmConfig(url=server.url, model="mine").build()
+        assert "overloaded" in detector.judge(moment(0)).reason
+        server.models = TUNED
+        assert detector.judge(moment(1)).state == "ok"
+    assert len(pictures(contents(server)[0])) == 2
 
 
 def test_an_answer_from_the_servers_other_model_is_not_believed():

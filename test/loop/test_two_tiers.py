@@ -25,9 +25,9 @@ class Slow(Scripted):
         return self.judge(observation)
 
 
-def tiers(scenario="pick_place", when="alarm", latency_s=2.0):
-    vlm = Slow("keyframes")
-    detectors = {"reflex": {"confirmations": 1}, "vlm": {"url": "http://unused", "when": when}}
+def tiers(scenario="pick_place", when="alarm", latency_s=2.0, advisory=False):
+    vlm, reflex = Slow("keyframes"), {"confirmations": 1, "advisory": advisory}
+    detectors = {"reflex": reflex, "vlm": {"url": "http://unused", "when": when}}
 
     def worker(detector, clock):
         return LateWorker(detector, latency_s if detector is vlm else 0.0, clock)
@@ -138,6 +138,14 @@ def test_only_the_newest_moment_waits_behind_a_request():
     rig.run(16)
     times_s = [seen.frames.captured_s for seen in vlm.seen]
     assert times_s == pytest.approx([0.1, 5.1, 10.1, 15.1], abs=0.3)
+
+
+@pytest.mark.parametrize("advisory", [False, True])
+def test_the_vlm_is_not_told_of_an_advisory_detectors_failure(advisory):
+    rig, vlm = tiers(when="always", latency_s=0.1, advisory=advisory)
+    rig.mid_carry().say(failure("minor"))
+    rig.run(3)
+    assert any("reflex: failure" in note for note in vlm.seen[-1].notes) is not advisory
 
 
 def test_a_correction_for_a_step_that_is_over_moves_nothing():

@@ -157,6 +157,8 @@ def test_an_interrupted_run_ends_with_the_same_weights(folder, settings, student
 
 def test_a_finished_run_is_not_exported_over_other_files(folder, settings, student, tmp_path):
     (tmp_path / "README.md").write_text("mine")
+    # As an export to another folder leaves it when it is cut short.
+    (folder / "work/export").mkdir()
     with pytest.raises(InputError, match="holds other files"):
         finetune(settings, tmp_path, folder / "work", False, print)
 

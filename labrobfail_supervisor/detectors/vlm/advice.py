@@ -52,14 +52,19 @@ _ACTIONS = {
 _FRAME = r",? ?\(?\bin the (base|tool) frame\)?"
 
 
-def read_advice(text: str, protocol: Protocol | None, step_id: str) -> Remedy | None:
+def read_advice(
+    text: str, protocol: Protocol | None, step_id: str, holding: str = ""
+) -> Remedy | None:
     """None if it is unclear. Directions are the base frame's: x forward, y left, z up."""
     words = " ".join(text.lower().replace("\u2212", "-").split()).rstrip(".!")
     remedy = _naming(words, protocol, step_id) if protocol else None
-    labware = protocol.labware.items() if protocol else ()
-    names = (word for name, item in labware for word in (name, name.split("_")[-1], item.kind))
-    if things := "|".join(re.escape(word.lower()) for word in names):
-        words = re.sub(rf"\b(re-?grasp|put) (?:the )?(?:{things})\b", r"\1 it", words)
+    if protocol and (step := protocol.step(step_id)):
+        # These actions take no target, so a sentence about any other thing is not one of them.
+        for verb, name in (("re-?grasp", step.object), ("put", holding or step.object)):
+            if item := protocol.labware.get(name):
+                calls = {word.lower() for word in (name, name.split("_")[-1], item.kind)}
+                thing = "|".join(map(re.escape, calls - _WAYS.keys()))
+                words = re.sub(rf"\b({verb}) (?:the )?(?:{thing})\b", r"\1 it", words)
     remedy = remedy or _by_clauses(words)
     return remedy and replace(remedy, text=text)
 
@@ -68,11 +73,12 @@ def _naming(words: str, protocol: Protocol, step_id: str) -> Remedy | None:
     """The sentences that name a step or labware, which must exist."""
     step, steps = protocol.step(step_id), [step.id for step in protocol.steps]
     taking = Action.REGRASP if step and step.skill in TAKING else Action.REDO_STEP
+    own = [step.object] if step and step.skill in TAKING else list(protocol.labware)
     for form, names, action in (
         (r"go back (?:and do|to)(?: step)? (.+?)(?: first)?", steps, Action.GO_TO_STEP),
         (r"(?:leave \S+ and )?pick (.+?)(?: instead)?", protocol.labware, Action.PICK_OBJECT),
         (r"leave \S+ and redo the step at (.+)", protocol.labware, Action.REDO_STEP),
-        (r"open the gripper, and close it fully on (.+)", protocol.labware, taking),
+        (r"open the gripper, and close it fully on (.+)", own, taking),
     ):
         if (found := re.fullmatch(form, words)) and (name := _spelt(found[1], names)):
             named = action in (Action.GO_TO_STEP, Action.PICK_OBJECT)

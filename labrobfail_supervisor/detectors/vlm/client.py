@@ -17,6 +17,7 @@ from labrobfail_supervisor.detectors.vlm.exhibit import Part
 
 T = TypeVar("T")
 _SHORTEST_SECRET = 6
+_NO_LISTING = (400, 401, 403, 404, 405, 501)
 
 
 @dataclass
@@ -115,9 +116,10 @@ class Client:
             listing = (await client.models.with_raw_response.list()).http_response.json()["data"]
             roots = {str(card["id"]): card.get("root") or card["id"] for card in listing}
             self.model = self.model or next(iter(roots), "")
-        except (self._openai.APIStatusError, LookupError, TypeError, ValueError):
+        except (self._openai.APIStatusError, LookupError, TypeError, ValueError) as error:
             # A gateway, or a key with a narrow scope, may allow completions and nothing else.
-            if not self.model:
+            # A server in passing trouble has a dialect, which must not be taken for none.
+            if not self.model or getattr(error, "status_code", 404) not in _NO_LISTING:
                 raise
             roots = {}
         if not self.model:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
@@ -57,6 +58,7 @@ class Failed(_Strict):
 
 
 _REPLY: TypeAdapter[Fine | Failed] = TypeAdapter(Fine | Failed)
+_MEASURED = (Action.SHIFT, Action.ROTATE, Action.REGRASP)
 _GRAVE = re.compile(r'\s*\{\s*"failure":\s*true,\s*"severity":\s*"(critical|catastrophic)"')
 
 
@@ -108,8 +110,9 @@ def to_verdict(completion: Completion, shots: Sequence[Shot], observation: Obser
     onset, fix = shots[reply.onset_frame], reply.correction
     reason = f"{reply.type.replace('_', ' ')}, from keyframe {reply.onset_frame}"
     sentence = fix if isinstance(fix, str) else fix.text
-    step_id = observation.event.step_id if observation.event else ""
-    remedy = _remedy(fix, read_advice(sentence, observation.protocol, step_id))
+    event = observation.event
+    step_id, holding = (event.step_id, event.holding) if event else ("", "")
+    remedy = _remedy(fix, read_advice(sentence, observation.protocol, step_id, holding))
     if remedy is None and sentence:
         reason, extra = f"{reason}; it advises: {sentence!r}", extra | {"advice": sentence}
     return Verdict(
@@ -129,11 +132,12 @@ def _remedy(fix: Correction | Sentence | str, in_words: Remedy | None) -> Remedy
     """A correction whose numbers are all zero has them in its sentence, if anywhere."""
     if not isinstance(fix, Correction):
         return in_words
-    worded = in_words is not None and in_words.action is fix.action and not fix.target
-    if not any((*fix.translation_mm, *fix.rotation_deg)) and (
-        worded or fix.action in (Action.SHIFT, Action.ROTATE)
-    ):
-        return in_words
+    if fix.action in _MEASURED and not any((*fix.translation_mm, *fix.rotation_deg)):
+        if in_words and in_words.action in _MEASURED:
+            again = fix.action is Action.REGRASP
+            return replace(in_words, action=fix.action) if again else in_words
+        if fix.action is not Action.REGRASP or in_words or re.search(r"\d", fix.text):
+            return None
     x_m, y_m, z_m = (value / 1000 for value in fix.translation_mm)
     x_rad, y_rad, z_rad = map(math.radians, fix.rotation_deg)
     return Remedy(fix.action, (x_m, y_m, z_m), (x_rad, y_rad, z_rad), "base", fix.target, fix.text)

@@ -10,7 +10,7 @@ from huggingface_hub import snapshot_download
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.card import CARD, Card
-from labrobfail_supervisor.files import read_document, sole_writer
+from labrobfail_supervisor.files import read_document, sole_writer, write_atomically
 from labrobfail_supervisor.training.vlm.course import Course
 from labrobfail_supervisor.training.vlm.curves import Point
 from labrobfail_supervisor.training.vlm.export import card_files, export, require_free
@@ -23,13 +23,13 @@ from labrobfail_supervisor.training.vlm.student import Student
 from labrobfail_supervisor.training.vlm.takes import read_takes
 from labrobfail_supervisor.training.vlm.workspace import Workspace
 
-STAGE = "export"
+STAGE, DESTINATION = "export", "export.path"
 
 
 def prepare(settings: Settings, out: Path, work: Path) -> tuple[list[Group], Path]:
     """Find what is wrong with the input before any long work. Gives the base model's folder."""
     groups = read_groups(settings.data)
-    exported = (out / CARD).exists() or (work / STAGE).exists()
+    exported = (out / CARD).exists() or _began_export(work, out)
     if not (exported and Workspace(work, writer=False).has_checkpoint):
         require_free(out)
     for run in (run for group in groups for run in group if not run.keyframes_s):
@@ -42,6 +42,12 @@ def prepare(settings: Settings, out: Path, work: Path) -> tuple[list[Group], Pat
     except Exception as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(f"'{base}' is no folder, and cannot be fetched: {cause}") from error
+
+
+def _began_export(work: Path, out: Path) -> bool:
+    """Then the files in `out` are those of an export that was cut short."""
+    note = work / DESTINATION
+    return (work / STAGE).exists() and note.exists() and note.read_bytes() == bytes(out)
 
 
 def finetune(
@@ -78,6 +84,7 @@ def finetune(
         merged = Student(base, family, settings, workspace.features)
         merged.load_state_dict(stored["model"], strict=False)
         files = card_files(card, settings, stored["curve"])
+        write_atomically(work / DESTINATION, bytes(out))
         export(merged, base, family, files, work / STAGE, out)
     return card
 
