@@ -143,7 +143,7 @@ def test_only_the_newest_moment_waits_behind_a_request():
 @pytest.mark.parametrize("advisory", [False, True])
 def test_the_vlm_is_not_told_of_an_advisory_detectors_failure(advisory):
     rig, vlm = tiers(when="always", latency_s=0.1, advisory=advisory)
-    rig.mid_carry().say(failure("minor"))
+    rig.mid_carry().eye.verdict = failure("minor")
     rig.run(3)
     assert any("reflex: failure" in note for note in vlm.seen[-1].notes) is not advisory
 
