@@ -26,6 +26,9 @@ def generate(
     preset: Annotated[str | None, typer.Option(help="paper: 21,000 episodes.")] = None,
     scenario: Scenarios = None,
     strength: Strength = 1.0,
+    look: Annotated[
+        int | None, typer.Option(help="A seed for one room and layout, shared by all episodes.")
+    ] = None,
     fps: Annotated[int, typer.Option(help="Frames a second: 5, 10 or 25.")] = 5,
     size: Annotated[int, typer.Option(help="Each view's side, in pixels.")] = 224,
     workers: Workers = None,
@@ -51,6 +54,7 @@ def generate(
         "seed": seed,
         "split": split,
         "strength": strength,
+        "look": look,
         "fps": fps,
         "size_px": size,
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],

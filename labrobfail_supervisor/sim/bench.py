@@ -56,8 +56,9 @@ class Bench:
         fault: str = NO_FAULT,
         split: Split | None = None,
         strength: float = 1.0,
+        look: int | None = None,
     ) -> None:
-        self.setup = setup = Setup(protocol, seed, fault, split, strength)
+        self.setup = setup = Setup(protocol, seed, fault, split, strength, look)
         self.protocol, self.fault, self.noise_rng = setup.protocol, setup.fault, setup.noise_rng
         self.model = build_model(self.protocol, setup.errors_m, setup.scenery)
         self.pieces = {

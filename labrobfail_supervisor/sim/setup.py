@@ -24,7 +24,8 @@ class Setup:
 
     With no `split` the bench is as the protocol has it, and the fault strikes the first step that
     it can. With one, the labware, layout and room are varied, the arm and the physics have a
-    little noise, and the fault strikes any step.
+    little noise, and the fault strikes any step. Episodes with the same `look` share the labware,
+    layout, room and cameras, as the runs of one real cell do.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Setup:
         fault: str,
         split: Split | None = None,
         strength: float = 1.0,
+        look: int | None = None,
     ) -> None:
         if seed < 0:
             raise InputError(f"the seed must be 0 or more, not {seed}")
@@ -41,6 +43,8 @@ class Setup:
         layout_rng, self.looks_rng, fault_rng, self.noise_rng, shapes_rng, room_rng, play_rng = (
             streams
         )
+        if look is not None:
+            self.looks_rng, shapes_rng, room_rng = np.random.default_rng(look).spawn(3)
         self.protocol = protocol = vary(protocol, split, shapes_rng) if split else protocol
         self.fault = draw_fault(fault, protocol, fault_rng, strength, anywhere=split is not None)
         self.errors_m = {

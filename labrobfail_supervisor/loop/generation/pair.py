@@ -64,7 +64,7 @@ def make_pair(job: Job) -> Pair:
 
 def _film_both(job: Job, seed: int, fault: str) -> list[Film]:
     def film(episode_id: str, name: str) -> Film:
-        bench = Bench(job.protocol, seed, name, job.split, job.strength)
+        bench = Bench(job.protocol, seed, name, job.split, job.strength, job.look)
         return Film(bench, episode_id, job.fps, job.size_px)
 
     try:

@@ -26,6 +26,7 @@ class Recipe(Document):
     seed: int = Field(ge=0)
     split: Split = Split.SEEN
     strength: float = Field(default=1.0, ge=STRENGTHS[0], le=STRENGTHS[1])
+    look: int | None = Field(default=None, ge=0)
     fps: Literal[5, 10, 25] = 5
     size_px: int = Field(default=224, ge=64, le=1024)
     scenarios: tuple[Protocol, ...] = Field(min_length=1)
@@ -57,6 +58,7 @@ class Job:
     draws: tuple[tuple[int, str], ...]
     split: Split
     strength: float
+    look: int | None
     fps: int
     size_px: int
 
@@ -82,7 +84,7 @@ class Plan:
         numbers = rng.permutation([2 * pair, 2 * pair + 1])
         ids = [f"{number:06d}" for number in numbers]
         good_id, perturbed_id = ids if numbers.max() < recipe.episodes else (min(ids), "")
-        settings = (recipe.split, recipe.strength, recipe.fps, recipe.size_px)
+        settings = (recipe.split, recipe.strength, recipe.look, recipe.fps, recipe.size_px)
         return Job(pair, recipe.scenarios[scenario], good_id, perturbed_id, draws, *settings)
 
 
