@@ -1,30 +1,108 @@
-"""The taught detector on the LIRA rack photographs, each good one left out of teaching in turn.
+"""`taught` and two baselines on the LIRA rack photographs, taught on good ones only.
 
-.venv/bin/python benchmarks/racks.py LIRA_FOLDER
+.venv/bin/python benchmarks/racks.py LIRA_FOLDER [--no-baselines]
 """
 
 import sys
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
+import cv2
+import numpy as np
 from rates import rate
+from sklearn.metrics import roc_auc_score
 
-from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
-from labrobfail_supervisor.detectors.taught.model import save_model
-from labrobfail_supervisor.teaching.review import review
+from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.teaching.teach import teach
 
+BURST_GAP_S, DRAWS = 60, 3
+Shot = tuple[Path, int]
+"""A photograph, and which of its disturbed copies; 0 for none."""
+Judge = Callable[[Shot], tuple[str, float]]
+Method = Callable[[Sequence[Path]], Judge]
 
-def states(taught_on: list[Path], judged: list[Path]) -> list[str]:
-    with TemporaryDirectory() as folder:
-        save_model(Path(folder), *teach(taught_on, false_alarm_rate=0.05))
-        detectors = {"taught": TaughtConfig(model=Path(folder)).build()}
-    return [review(path, detectors).state for path in judged]
+
+def pixels_of(shot: Shot) -> Pixels:
+    """Disturbed, it is shifted by up to 8 px each way, turned 1°, lit ±20% and recompressed."""
+    pixels = Decoder().compressed(shot[0].read_bytes())
+    if not shot[1]:
+        return pixels
+    rng, (height, width) = np.random.default_rng([shot[1], *pixels[0, :9, 0]]), pixels.shape[:2]
+    warp = cv2.getRotationMatrix2D((width / 2, height / 2), rng.choice([-1, 1]).item(), 1)
+    warp[:, 2] += rng.uniform(-8, 8, 2)
+    moved = cv2.warpAffine(pixels, warp, (width, height), borderMode=cv2.BORDER_REFLECT)
+    lit = cv2.convertScaleAbs(moved, alpha=rng.choice([0.8, 1.2]))
+    return Decoder().compressed(encode_jpeg(lit, int(rng.integers(50, 80))))
+
+
+def taught(good: Sequence[Path]) -> Judge:
+    [examiner] = teach([open_run(path) for path in good], 0.05)[1].values()
+
+    def judge(shot: Shot) -> tuple[str, float]:
+        verdict = examiner.examine(pixels_of(shot), ("", ""))
+        return verdict.state, verdict.score
+
+    return judge
+
+
+def baseline(way: Any) -> Method:
+    """Its limit is the highest score of a good picture against the other good ones."""
+    described = cache(lambda shot: way.describe(pixels_of(shot)))
+
+    def learn(good: Sequence[Path]) -> Judge:
+        known = [described((path, 0)) for path in good]
+        limit = max(way.score(each, known[:n] + known[n + 1 :]) for n, each in enumerate(known))
+
+        def judge(shot: Shot) -> tuple[str, float]:
+            score = way.score(described(shot), known)
+            return "failure" if score > limit else "ok", score
+
+        return judge
+
+    return learn
+
+
+def bursts(good: Sequence[Path]) -> list[list[Path]]:
+    times = [datetime.strptime(path.stem[:15], "%Y%m%d_%H%M%S").timestamp() for path in good]
+    starts = np.flatnonzero(np.diff(times) > BURST_GAP_S) + 1
+    return [list(part) for part in np.split(np.array(good), starts)]
+
+
+def report(name: str, learn: Method, good: list[Path], bad: list[Path]) -> None:
+    whole = learn(good)
+    singly = {path: learn([other for other in good if other != path]) for path in good}
+    by_burst: dict[Path, Judge] = {}
+    for burst in bursts(good):
+        by_burst |= dict.fromkeys(burst, learn([other for other in good if other not in burst]))
+    for kind, draws in (("as taken", [0]), ("disturbed", range(1, DRAWS + 1))):
+        failed = [whole((path, draw)) for path in bad for draw in draws]
+        fine, apart = (
+            [judges[p]((p, n)) for p in good for n in draws] for judges in (singly, by_burst)
+        )
+        scores = [score for _, score in failed + fine]
+        columns = (
+            rate([state == "failure" for state, _ in failed]),
+            rate([state != "ok" for state, _ in fine]),
+            rate([state != "ok" for state, _ in apart]),
+            f"{sum(state == 'unknown' for state, _ in apart)} unknown",
+            f"{roc_auc_score([1] * len(failed) + [0] * len(fine), scores):.2f}",
+        )
+        print(f"| {name} | {kind} | {' | '.join(columns)} |", flush=True)
 
 
 if __name__ == "__main__":
+    methods: dict[str, Method] = {"`taught`": taught}
+    if "--no-baselines" not in sys.argv:
+        from rack_baselines import NearestPatch, PixelDifference
+
+        methods |= {"pixels": baseline(PixelDifference()), "DINOv2": baseline(NearestPatch())}
     for check in ("black_rack_placed", "white_rack_placed"):
         good, bad = (sorted(Path(sys.argv[1], check, kind).iterdir()) for kind in ("good", "bad"))
-        caught = [state == "failure" for state in states(good, bad)]
-        alarms = [states([g for g in good if g != out], [out]) != ["ok"] for out in good]
-        print(f"| `{check}` | {rate(caught)} | {rate(alarms)} |")
+        print(f"{check}: bursts of {[len(burst) for burst in bursts(good)]}")
+        for name, method in methods.items():
+            report(name, method, good, bad)

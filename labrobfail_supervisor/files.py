@@ -3,6 +3,7 @@
 import codecs
 import fcntl
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,18 @@ def read_text(path: Path) -> str:
 
 def read_document(kind: type[SectionT], path: Path) -> SectionT:
     return parse(kind, read_text(path), str(path))
+
+
+def files_in(path: Path, endings: tuple[str, ...]) -> list[Path]:
+    """The file itself, or a folder's that are not hidden, in natural order and any letter case."""
+    files = [file for file in path.iterdir() if file.name[0] != "."] if path.is_dir() else [path]
+    fitting = (file for file in files if file.name.lower().endswith(endings) and file.is_file())
+    return sorted(fitting, key=_natural)
+
+
+def _natural(path: Path) -> list[tuple[int, str]]:
+    parts = re.split(r"([0-9]+)", path.name.lower())
+    return [(int(part), "") if index % 2 else (-1, part) for index, part in enumerate(parts)]
 
 
 def write_atomically(path: Path, data: bytes) -> None:

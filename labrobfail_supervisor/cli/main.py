@@ -7,9 +7,11 @@ import typer
 
 from labrobfail_supervisor.cli.bench import bench
 from labrobfail_supervisor.cli.experiment import experiment
-from labrobfail_supervisor.cli.footage import replay, review, teach
 from labrobfail_supervisor.cli.generate import generate
+from labrobfail_supervisor.cli.recordings import record, replay
+from labrobfail_supervisor.cli.review import review
 from labrobfail_supervisor.cli.simulation import demo, scenarios, simulate
+from labrobfail_supervisor.cli.teach import calibrate, teach
 from labrobfail_supervisor.cli.terminal import messages
 from labrobfail_supervisor.cli.train import clone, train
 from labrobfail_supervisor.cli.vlm import finetune, serve
@@ -22,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, train, clone)
-for command in (*_IN_SIMULATION, finetune, serve, teach, review, replay):
+for command in (*_IN_SIMULATION, finetune, serve, record, teach, calibrate, review, replay):
     app.command()(command)
 
 _EXTRA_OF_MODULE = {
@@ -32,7 +34,7 @@ _EXTRA_OF_MODULE = {
     **dict.fromkeys(("torch", "transformers", "peft", "accelerate", "PIL"), "train"),
     "huggingface_hub": "train",
     "ray": "ray",
-    **dict.fromkeys(("jinja2", "sacrebleu", "sklearn"), "evaluate"),
+    **dict.fromkeys(("sacrebleu", "sklearn"), "evaluate"),
 }
 
 

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from labrobfail_supervisor.core.verdict import ZERO, Action, Remedy, Vector
 
 CALL_A_PERSON = "Stop, and call a person."
+LONGEST_SENTENCE = 160
 
 
 def move_by(translation_m: ArrayLike, rotation_rad: ArrayLike = ZERO) -> Remedy:

@@ -2,19 +2,22 @@
 
 import math
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
 from labrobfail_supervisor.core.buffer import Keyframe
-from labrobfail_supervisor.core.errors import not_one_of
+from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.core.verdict import Verdict, unknown
+from labrobfail_supervisor.detectors.calibration import Calibration
+from labrobfail_supervisor.files import read_document
 
 Cadence = Literal["frames", "keyframes", "clock"]
 """When a detector is asked: on each frame set, on each keyframe, or regardless of pictures."""
@@ -29,6 +32,15 @@ class DetectorConfig(Section):
     confirmations: int = Field(default=1, ge=1, le=30)
     when: Literal["always", "inspection", "alarm"] = "always"
     steps: tuple[str, ...] = ()
+    calibration: Path | None = None
+    needs_calibration: bool = False
+    hold_s: float = Field(default=0.0, ge=0)
+
+    def read_calibration(self, detector: str) -> Calibration | None:
+        found = read_document(Calibration, self.calibration) if self.calibration else None
+        if found and found.detector != detector:
+            raise InputError(f"{self.calibration} calibrates {found.detector}, not {detector}")
+        return found
 
     def unknown_step(self, protocol: Protocol | None) -> str:
         """The complaint, if `steps` names one that never comes, which turns the detector off."""
@@ -93,6 +105,13 @@ class Chronicler(typing.Protocol):
     """A detector that can also sum up all that it has been shown of a run."""
 
     def account(self) -> Account: ...
+
+
+@typing.runtime_checkable
+class Onlooker(typing.Protocol):
+    """A detector that is told the cameras' topics, by name, and may refuse them."""
+
+    def connect(self, cameras: Mapping[str, str]) -> None: ...
 
 
 @typing.runtime_checkable

@@ -12,7 +12,9 @@ from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
+from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.schema import describe_errors
 from labrobfail_supervisor.core.signals import (
     Correction,
@@ -55,6 +57,19 @@ def time_ns(time: Any) -> int:
 def joint_fields(joints: Joints) -> Fields:
     header = {"stamp": time_fields(joints.stamp_ns)}
     return {"header": header, "name": [*joints.positions], "position": [*joints.positions.values()]}
+
+
+def read_joints(message: Any) -> Joints:
+    positions = dict(zip(message.name, map(float, message.position), strict=False))
+    return Joints(time_ns(message.header.stamp), positions)
+
+
+def read_picture(message: Any, decoder: Decoder) -> Pixels:
+    data = memoryview(message.data)
+    if hasattr(message, "format"):
+        return decoder.compressed(data, message.format)
+    size = message.width, message.height, message.step
+    return decoder.raw(data, message.encoding, *size, bool(message.is_bigendian))
 
 
 def to_fields(value: Any) -> Fields:

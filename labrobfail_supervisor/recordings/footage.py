@@ -1,7 +1,6 @@
 """Reading a picture, a video or a folder of pictures as a stream of frames."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import av
@@ -11,6 +10,7 @@ import numpy as np
 from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Frame, Pixels
+from labrobfail_supervisor.files import files_in
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEOS = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".gif")
@@ -21,43 +21,40 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEOS and not path.is_dir()
 
 
-def read_footage(path: Path) -> Iterator[Frame]:
+def read_footage(path: Path, warn: Callable[[str], None] | None = None) -> Iterator[Frame]:
     """Times count from the first frame; pictures are taken to be `STILL_PERIOD_S` apart.
 
-    A path that cannot be a run is refused at once; a damaged frame, when it is reached.
+    A path that cannot be a run is refused at once; a damaged frame, when it is reached. With
+    `warn`, a damaged picture among others is left out.
     """
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if is_video(path):
         return _read_video(path)
-    candidates = sorted(path.iterdir(), key=_natural) if path.is_dir() else [path]
-    pictures = [
-        file
-        for file in candidates
-        if file.suffix.lower() in PICTURES and (file == path or not file.name.startswith("."))
-    ]
-    if not pictures:
+    if not (pictures := files_in(path, PICTURES)):
         raise InputError(
-            f"{path} is not a picture ({', '.join(PICTURES)}), a video ({', '.join(VIDEOS)}) "
-            "or a folder with pictures directly in it"
+            f"{path} is not a picture ({', '.join(PICTURES)}), a video ({', '.join(VIDEOS)}), "
+            "a bag (.mcap, .db3) or a folder with pictures directly in it"
         )
-    return (_frame(_read_picture(file), n * STILL_PERIOD_S) for n, file in enumerate(pictures))
+    return _read_pictures(pictures, warn)
 
 
-def _natural(path: Path) -> list[tuple[int, str]]:
-    parts = re.split(r"([0-9]+)", path.name.lower())
-    return [(int(part), "") if index % 2 else (-1, part) for index, part in enumerate(parts)]
+def _read_pictures(files: list[Path], warn: Callable[[str], None] | None) -> Iterator[Frame]:
+    unread = 0
+    for number, file in enumerate(files):
+        try:
+            pixels = Decoder().compressed(file.read_bytes())
+        except (InputError, OSError) as error:
+            trouble, unread = f"cannot read the picture {file}: {error}", unread + 1
+            if warn is None or unread == len(files):
+                raise InputError(trouble) from error
+            warn(trouble)
+        else:
+            yield _frame(pixels, number * STILL_PERIOD_S)
 
 
 def _frame(pixels: Pixels, time_s: float) -> Frame:
     return Frame(pixels, round(time_s * 1e9), time_s)
-
-
-def _read_picture(path: Path) -> Pixels:
-    try:
-        return Decoder().compressed(path.read_bytes())
-    except (InputError, OSError) as error:
-        raise InputError(f"cannot read the picture {path}: {error}") from error
 
 
 def _read_video(path: Path) -> Iterator[Frame]:

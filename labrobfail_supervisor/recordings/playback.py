@@ -9,7 +9,7 @@ from rosbags.rosbag2 import Reader
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.recordings.bag import JointCommands, Picture, typestore
-from labrobfail_supervisor.recordings.fields import TOPICS, from_message, time_ns
+from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_joints, time_ns
 
 _JOINTS = {"/joint_states": Joints, "/joint_commands": JointCommands}
 
@@ -35,9 +35,7 @@ def play_bag(path: Path, pictures_only: bool = False) -> Iterator[Picture | Join
 def _value(topic: str, message: Any) -> Picture | Joints | StepEvent:
     stamp_ns = time_ns(message.header.stamp)
     if topic in _JOINTS:
-        return _JOINTS[topic](
-            stamp_ns, dict(zip(message.name, message.position.tolist(), strict=True))
-        )
+        return _JOINTS[topic](stamp_ns, read_joints(message).positions)
     if topic.startswith("/camera/"):
         return Picture(topic.split("/")[2], stamp_ns, message.data.tobytes())
     return from_message(StepEvent, message)

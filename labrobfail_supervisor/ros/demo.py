@@ -31,6 +31,7 @@ from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.loop.annotation import annotate
 from labrobfail_supervisor.loop.report import Report
 from labrobfail_supervisor.recordings.bag import camera_topic
+from labrobfail_supervisor.recordings.fields import read_picture
 from labrobfail_supervisor.recordings.footage import VideoWriter
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.bringup import sim_processes
@@ -117,7 +118,7 @@ class _Audience:
             self.say(line)
 
     def _show(self, name: str, decoder: Decoder, message: Any) -> None:
-        self._pictures[name] = messages.read_picture(message, decoder)
+        self._pictures[name] = read_picture(message, decoder)
         if name == CAMERAS[-1] and self.report.event:
             self.film()
 

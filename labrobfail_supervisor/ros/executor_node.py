@@ -37,7 +37,7 @@ from labrobfail_supervisor.execution.executor import TICK_S, Executor
 from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.files import read_document
-from labrobfail_supervisor.recordings.fields import from_message, to_fields
+from labrobfail_supervisor.recordings.fields import from_message, read_joints, to_fields
 from labrobfail_supervisor.ros import messages, runtime
 from labrobfail_supervisor.ros.runtime import now_of
 from labrobfail_supervisor.srv import Inspect, StartProtocol
@@ -109,7 +109,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._core.receive(value, now_of(self))
 
     def _on_joints(self, message: Any) -> None:
-        self._take(messages.read_joints(message))
+        self._take(read_joints(message))
 
     def _refuse(self, kind: type, error: InputError) -> None:
         self.get_logger().warning(str(error), throttle_duration_sec=5)

@@ -11,15 +11,12 @@ from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.signals import Joints, Permit, Stop
+from labrobfail_supervisor.core.signals import Permit, Stop
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
     from_message,
     time_fields,
-    time_ns,
     to_fields,
 )
 
@@ -113,19 +110,6 @@ def subscribe(
 
     qos = _QOS.get(kind, _RELIABLE)
     return node.create_subscription(_message_type(kind), TOPICS[kind][0], on_message, qos)
-
-
-def read_joints(message: Any) -> Joints:
-    positions = dict(zip(message.name, message.position, strict=False))
-    return Joints(time_ns(message.header.stamp), positions)
-
-
-def read_picture(message: Any, decoder: Decoder) -> Pixels:
-    data = memoryview(message.data)
-    if hasattr(message, "format"):
-        return decoder.compressed(data, message.format)
-    size = message.width, message.height, message.step
-    return decoder.raw(data, message.encoding, *size, bool(message.is_bigendian))
 
 
 def trajectory_message(

@@ -1,74 +1,69 @@
-"""Publishing recordings as if a camera saw them."""
+"""Publishing recordings as if cameras saw them."""
 
-import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
-from pathlib import Path
 
-import rclpy
-from rclpy.exceptions import NameValidationException
-from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 
 from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.core.frames import FrameSet, Pixels
 from labrobfail_supervisor.recordings.fields import Fields, time_fields
-from labrobfail_supervisor.recordings.footage import is_video, read_footage
+from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.ros.messages import fill
+from labrobfail_supervisor.ros.visit import DISCOVERY_S, use_large_image_profile, visit
 
-DISCOVERY_S = 3.0
+USUAL_TOPIC = "camera/image_raw"
 
 
 def replay(
-    runs: Sequence[Path],
+    runs: Sequence[Run],
     topic: str,
     rate_hz: float,
     hold_s: float,
     loop: bool,
-    on_run: Callable[[Path], None],
-) -> int:
-    """A video plays at its own speed; a picture is shown for `hold_s`. Gives the frames sent."""
-    for run in runs:
-        read_footage(run)
-    profile = str(share_directory() / "config" / "fastdds_large_images.xml")
-    if not any(f"{name}_DEFAULT_PROFILES_FILE" in os.environ for name in ("FASTRTPS", "FASTDDS")):
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = os.environ[
-            "FASTDDS_DEFAULT_PROFILES_FILE"
-        ] = profile
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = rclpy.create_node("replay")
-        kind = CompressedImage if topic.endswith("/compressed") else Image
-        publisher = node.create_publisher(kind, topic, 2)
-        give_up_s = time.monotonic() + DISCOVERY_S
-        while not publisher.get_subscription_count() and time.monotonic() < give_up_s:
-            time.sleep(0.02)
-        sent = 0
+    tell: Callable[[str], None],
+) -> dict[str, int]:
+    """Videos and bags play at their own speed, pictures for `hold_s`. Gives the frames sent."""
+    routes = [_routes(run, topic) for run in runs]
+    sent = Counter({name: 0 for each in routes for name in each.values()})
+    use_large_image_profile()
+    with visit("replay") as stay:
+        kinds = {name: CompressedImage if name.endswith("/compressed") else Image for name in sent}
+        outlets = {name: stay.node.create_publisher(kinds[name], name, 2) for name in sent}
+        stay.wait(lambda: all(p.get_subscription_count() for p in outlets.values()), DISCOVERY_S)
         for _ in count() if loop else range(1):
-            for run in runs:
-                on_run(run)
-                for pixels in _paced(run, rate_hz, hold_s):
-                    header = {"stamp": time_fields(node.get_clock().now().nanoseconds)}
-                    fields = _fields(_dithered(pixels, sent), kind is CompressedImage)
-                    publisher.publish(fill(kind(), {"header": header, **fields}))
-                    sent += 1
-        return sent
-    except NameValidationException as error:
-        raise InputError(str(error)) from error
-    finally:
-        rclpy.shutdown()
+            for run, topic_of in zip(runs, routes, strict=True):
+                tell(f"Playing {run.name}")
+                for frames in _paced(run, rate_hz, hold_s):
+                    header = {"stamp": time_fields(stay.node.get_clock().now().nanoseconds)}
+                    for view, frame in frames.frames.items():
+                        name = topic_of[view]
+                        pixels = _dithered(frame.pixels, sent[name])
+                        fields = _fields(pixels, kinds[name] is CompressedImage)
+                        outlets[name].publish(fill(kinds[name](), {"header": header, **fields}))
+                        sent[name] += 1
+                for warning in run.warnings:
+                    tell(f"warning: {run.name}: {warning}")
+    return dict(sent)
 
 
-def _paced(run: Path, rate_hz: float, hold_s: float) -> Iterator[Pixels]:
+def _routes(run: Run, topic: str) -> dict[str, str]:
+    if topic and len(run.cameras) > 1:
+        views = ", ".join(run.cameras)
+        raise InputError(f"{run.name} has the views {views}; choose one for --topic with --camera")
+    return {view: topic or own or USUAL_TOPIC for view, own in run.cameras.items()}
+
+
+def _paced(run: Run, rate_hz: float, hold_s: float) -> Iterator[FrameSet]:
     began_s, repeats = time.monotonic(), max(round(hold_s * rate_hz), 1)
-    for index, frame in enumerate(read_footage(run)):
+    for index, frames in enumerate(each for each in run if isinstance(each, FrameSet)):
         held = [(index * repeats + repeat) / rate_hz for repeat in range(repeats)]
-        for due_s in [frame.captured_s] if is_video(run) else held:
+        for due_s in [frames.captured_s] if run.timed else held:
             time.sleep(max(began_s + due_s - time.monotonic(), 0.0))
-            yield frame.pixels
+            yield frames
     time.sleep(1 / rate_hz)
 
 

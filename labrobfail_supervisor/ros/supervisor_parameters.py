@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import field_validator
 
-from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.schema import Section, validate
+from labrobfail_supervisor.core.views import named_topics
 from labrobfail_supervisor.files import share_directory
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config
 
@@ -35,7 +35,10 @@ class SupervisorParameters(Section):
         path = self.config or share_directory() / "config" / "supervisor.yaml"
         data = read_config(path).model_dump(exclude_unset=True)
         if self.cameras:
-            data["cameras"] = self._cameras(data["cameras"])
+            data["cameras"] = {
+                name: {**data["cameras"].get(name, {}), "topic": topic}
+                for name, topic in named_topics(self.cameras).items()
+            }
         data |= {
             key: value for key in ("joint_states", "protocol") if (value := getattr(self, key))
         }
@@ -50,13 +53,3 @@ class SupervisorParameters(Section):
             if value not in (None, ""):
                 data["detectors"].setdefault(detector, {})[key] = value
         return validate(SupervisorConfig, data, f"{path} with the node's parameters")
-
-    def _cameras(self, configured: dict[str, Any]) -> dict[str, Any]:
-        cameras: dict[str, Any] = {}
-        for entry in self.cameras:
-            name, _, topic = entry.rpartition("=")
-            name = name or re.sub(r"(/image\w*)?(/compressed)?$", "", topic).strip("/") or topic
-            if name in cameras:
-                raise InputError(f"cameras: '{name}' is given twice; write each as name=topic")
-            cameras[name] = {**configured.get(name, {}), "topic": topic}
-        return cameras

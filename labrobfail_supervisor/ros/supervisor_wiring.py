@@ -25,7 +25,13 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.recordings.fields import from_message, time_ns, to_fields
+from labrobfail_supervisor.recordings.fields import (
+    from_message,
+    read_joints,
+    read_picture,
+    time_ns,
+    to_fields,
+)
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Outlet
 from labrobfail_supervisor.ros.operator_services import offer_operator_services
@@ -119,7 +125,7 @@ class SupervisorWiring:
             return
         now = now_of(self._node)
         try:
-            pixels = messages.read_picture(message, decoder)
+            pixels = read_picture(message, decoder)
         except InputError as error:
             self._pipeline.sync.cameras[camera].reject(str(error), now)
             self._node.get_logger().warning(f"camera {camera}: {error}", throttle_duration_sec=10)
@@ -128,7 +134,7 @@ class SupervisorWiring:
         self._step()
 
     def _on_joints(self, message: Any) -> None:
-        self._pipeline.receive(messages.read_joints(message), now_of(self._node))
+        self._pipeline.receive(read_joints(message), now_of(self._node))
 
     def _take(self, value: object) -> None:
         self._pipeline.receive(value, now_of(self._node))

@@ -7,7 +7,6 @@ from pydantic import Field, field_validator, model_validator
 
 from labrobfail_supervisor.core.buffer import BufferConfig
 from labrobfail_supervisor.core.camera import CameraConfig
-from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.schema import Document, Section, SectionT
 from labrobfail_supervisor.core.sync import SyncConfig
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
@@ -73,11 +72,6 @@ class SupervisorConfig(Document):
                 f"detectors: 'when: alarm' is given for {' and '.join(kept)}; only one may have "
                 "it, and another must raise the alarms"
             )
-        taught = self.detectors.taught
-        named = taught and (taught.camera or len(self.cameras) > 1)
-        if taught and named and taught.camera not in self.cameras:
-            problem = not_one_of("camera", taught.camera, self.cameras)
-            raise ValueError(f"detectors.taught.camera must say what it was taught on: {problem}")
         return self
 
 

@@ -9,6 +9,7 @@ from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.progress import Progress
+from labrobfail_supervisor.supervision.shadow import ShadowTally
 from labrobfail_supervisor.supervision.watch import Watch
 
 
@@ -40,7 +41,16 @@ def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> lis
             {"sets": sync.sets, "loose_sets": sync.loose_sets},
         ),
         *(_detector(watch, pipeline.progress, now) for watch in pipeline.watches),
+        *([_shadow(pipeline.shadow)] if pipeline.responder.arm.shadow else []),
     ]
+
+
+def _shadow(tally: ShadowTally) -> Health:
+    alarms, hours = tally.count.alarms, round(tally.watched_s / 3600, 4)
+    rate = tally.count.per_hour(tally.watched_s)
+    message = f"{alarms} alarms in {hours:.2f} h: {rate:g} false alarms an hour if all went well"
+    values = {"alarms": alarms, "hours": hours, "false_alarms_per_hour": rate}
+    return Health("shadow", Level.OK, message, values)
 
 
 def _latch(pipeline: Pipeline, now: Now) -> Health:

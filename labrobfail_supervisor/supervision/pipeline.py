@@ -27,7 +27,7 @@ from labrobfail_supervisor.core.signals import (
 from labrobfail_supervisor.core.sync import Synchroniser
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, State, Verdict
-from labrobfail_supervisor.detectors.interface import Detector, Observation
+from labrobfail_supervisor.detectors.interface import Detector, Observation, Onlooker
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.supervision.arm_watch import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
@@ -35,6 +35,7 @@ from labrobfail_supervisor.supervision.inspection import Inspection
 from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.supervision.referral import Referrals, as_note
 from labrobfail_supervisor.supervision.responder import Responder
+from labrobfail_supervisor.supervision.shadow import ShadowTally
 from labrobfail_supervisor.supervision.watch import Finding, Watch
 from labrobfail_supervisor.supervision.workers import Worker
 
@@ -69,9 +70,12 @@ class Pipeline:
         self.progress = Progress(intended)
         self.responder = Responder(name, config)
         built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
+        for detector in (each for _, _, each in built if isinstance(each, Onlooker)):
+            detector.connect({name: camera.topic for name, camera in config.cameras.items()})
         self.watches = [Watch(n, c, make_worker(detector)) for n, c, detector in built]
         specialist = next((w for w in self.watches if w.config.when == "alarm"), None)
         self._referrals = Referrals(specialist, self.responder)
+        self.shadow = ShadowTally()
         self._name = name
         self._jumps = JumpWatch()
         self._tags = (f"look-{number}" for number in count(1))
@@ -163,6 +167,8 @@ class Pipeline:
         verdicts += self._collect(now) + self._referrals.tick(now)
         self.responder.tick(now)
         permit = self._decide_permit(now)
+        if self.responder.arm.shadow:
+            self.shadow.add(verdicts, permit.allowed, now.monotonic_s)
         if self._inspection and not permit.allowed:
             self._void_inspection(permit.reason)
         elif self._inspection:
@@ -249,6 +255,10 @@ class Pipeline:
         verdict = finding.verdict
         if verdict.state is State.UNKNOWN:
             verdict = replace(verdict, response=Response.HOLD if watch.required else Response.ALERT)
+        elif watch.hesitates(finding) and not self.responder.set_aside(finding, now):
+            verdict = replace(
+                verdict, response=Response.HOLD if finding.confirmed else Response.NONE
+            )
         elif verdict.state is State.FAILURE and finding.confirmed:
             verdict = self._referrals.on_failure(watch, finding, now)
         look = self._inspection
@@ -273,13 +283,24 @@ class Pipeline:
     def _decide_permit(self, now: Now) -> Permit:
         stop, correction = self.responder.acting_stop, self.responder.correction
         reason = f"stopped: {stop.reason}" if stop else "; ".join(self.blind_spots(now))
-        reason, correction_id = reason or self._referrals.hold_reason, ""
+        reason, correction_id = reason or self._referrals.hold_reason or self._doubt(now), ""
         if correction and not reason:
             reason = correction.remedy.text or f"a correction: {correction.remedy.action}"
             correction_id = correction.correction_id
         event = self.progress.event
         where = (event.run_id, event.step_id) if event else ("", "")
         return Permit(0, not reason, reason, correction_id, self._name, self.mode, *where)
+
+    def _doubt(self, now: Now) -> str:
+        """A failure with no name, while it may yet pass by."""
+        doubts = (
+            as_note(verdict)
+            for watch in self.watches
+            if (found := watch.latest) and found.confirmed and watch.hesitates(found)
+            if (verdict := watch.standing(now.monotonic_s))
+            if not self.responder.set_aside(found, now)
+        )
+        return next(doubts, "")
 
     def _void_inspection(self, reason: str) -> None:
         if self._inspection:

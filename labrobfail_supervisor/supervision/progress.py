@@ -45,14 +45,17 @@ class Progress:
         self.events.append(
             replace(event, sequence=event.sequence or (last.sequence + 1 if last else 1))
         )
-        if not self._intended and event.protocol_yaml not in ("", self._protocol_yaml):
-            self._protocol_yaml = event.protocol_yaml
+        self.learn_protocol(event.protocol_yaml)
+        return last is None
+
+    def learn_protocol(self, protocol_yaml: str) -> None:
+        if not self._intended and protocol_yaml not in ("", self._protocol_yaml):
+            self._protocol_yaml = protocol_yaml
             try:
-                self.protocol = parse(Protocol, event.protocol_yaml, "the executor's protocol")
+                self.protocol = parse(Protocol, protocol_yaml, "the executor's protocol")
                 self.error = ""
             except InputError as error:
                 self.protocol, self.error = None, str(error)
-        return last is None
 
     def on_gate_state(self, state: GateState) -> None:
         """An executor that died announced no end, but its successor says that it has no run."""

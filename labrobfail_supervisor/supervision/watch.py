@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.detectors.interface import DetectorConfig, Observation
 from labrobfail_supervisor.supervision.workers import Worker
@@ -25,18 +26,22 @@ class Finding:
     inspection_id: str
     early: bool = False
     diagnosis: bool = False
+    lasted_s: float = 0.0
 
 
 class Watch:
     def __init__(self, name: str, config: DetectorConfig, worker: Worker) -> None:
         self.name = name
-        self.config = config
+        self._calibration = calibration = config.read_calibration(name)
+        unproven = config.needs_calibration and not (calibration and calibration.calibrated)
+        self.config = config.model_copy(update={"advisory": True}) if unproven else config
         self.worker = worker
         self.latest: Finding | None = None
         self.counts: Counter[State] = Counter()
         self.last_unknown = ""
         self._asked = Now(-math.inf, 0)
         self._asked_index = -1
+        self._failing_s = (-math.inf, -math.inf)
         self._streak = self._streak_in_inspection = 0
 
     @property
@@ -73,6 +78,7 @@ class Watch:
         if (result := self.worker.collect()) is None:
             return None
         observation, verdict = result.observation, result.verdict
+        verdict = self._calibration.apply(verdict) if self._calibration else verdict
         frames, event, last = observation.frames, observation.event, self.latest
         stamp_ns = frames.stamp_ns if self.visual else self._asked.stamp_ns
         verdict = replace(
@@ -91,7 +97,7 @@ class Watch:
         evidence_s = frames.captured_s if self.visual else self._asked.monotonic_s
         streak = self._streak + 1 if agrees else 1
         if result.early:
-            confirmed = streak >= self.config.confirmations
+            confirmed = streak >= self.config.confirmations and verdict.state is State.FAILURE
             return Finding(verdict, evidence_s, confirmed, observation.inspection_id, early=True)
         self._streak = streak
         self._streak_in_inspection = self._streak_in_inspection + 1 if agrees and same_look else 1
@@ -108,8 +114,30 @@ class Watch:
             streak >= self.config.confirmations,
             observation.inspection_id,
             diagnosis=bool(observation.alarm),
+            lasted_s=self._lasted_s(verdict, evidence_s),
         )
         return self.latest
+
+    def _lasted_s(self, verdict: Verdict, evidence_s: float) -> float:
+        """A failure that flickers has not passed, so only as long without it starts afresh."""
+        if verdict.state is not State.FAILURE:
+            return 0.0
+        first_s, last_s = self._failing_s
+        over = self.latest is None or self.latest.verdict.state is not State.FAILURE
+        fresh = over and evidence_s - last_s > self.config.hold_s
+        self._failing_s = evidence_s if fresh else first_s, evidence_s
+        return evidence_s - self._failing_s[0]
+
+    def hesitates(self, finding: Finding) -> bool:
+        """Whether it only holds the arm for now: it has no name, and may be a passer-by."""
+        verdict = finding.verdict
+        return (
+            verdict.state is State.FAILURE
+            and verdict.failure_type is None
+            and verdict.severity in (None, Severity.CRITICAL)
+            and finding.lasted_s < self.config.hold_s
+            and not (finding.early or self.config.advisory)
+        )
 
     def standing(self, now_s: float) -> Verdict | None:
         """The last verdict, while it is young enough to count."""

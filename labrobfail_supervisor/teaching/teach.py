@@ -1,94 +1,86 @@
 """Making a `taught` model from good runs."""
 
 import math
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from statistics import median_low
 
-import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.camera import is_covered
-from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
-from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core import conformal
 from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.detectors.taught.comparison import HEIGHT, WIDTH, Album, thumbnail
+from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.detectors.taught.album import Album, Moment
+from labrobfail_supervisor.detectors.taught.examiner import Examiner
 from labrobfail_supervisor.detectors.taught.model import Card
-from labrobfail_supervisor.recordings.footage import read_footage
+from labrobfail_supervisor.detectors.taught.pictures import Mask
+from labrobfail_supervisor.detectors.taught.regions import Regions
+from labrobfail_supervisor.recordings.run import Run
+from labrobfail_supervisor.teaching.albums import Shelf, Track, gather, named_shots
 
-MOST_PICTURES_A_RUN = 128
 MARGIN = 1.25
 LONE_BEYOND = 4.0
-LEAST_THRESHOLD = 0.02
+"""A run whose score is this many times the usual one would set a limit that nothing exceeds."""
+
+Trial = tuple[Album, Pixels, Moment, Mask]
+"""A picture, and those of the album that it may be compared with."""
 
 
-def teach(runs: Iterable[Path], false_alarm_rate: float) -> tuple[Card, Album]:
-    if not 1e-9 <= false_alarm_rate < 1:
-        raise InputError(f"the false-alarm rate must lie between 0 and 1, not {false_alarm_rate}")
-    sampled = [_sample(run) for run in runs]
-    album = Album(np.array([small for run in sampled for small in run]))
-    run_of = np.repeat(np.arange(len(sampled)), [len(run) for run in sampled])
-    rng = np.random.default_rng(0)
-    drifts = [album.compare(_drifted(small, rng)).distance for small in album.thumbnails]
-    drift = float(np.quantile(drifts, 0.9))
-    by_run = _left_out(album, run_of, drift)
-    pictures = np.arange(len(run_of))
-    by_picture = _left_out(album, pictures, drift) if len(pictures) > len(sampled) else by_run
+def teach(
+    runs: Sequence[Run],
+    rate: float,
+    regions: Mapping[str, Regions] | None = None,
+    track: Track = lambda work, title: work,
+) -> tuple[Card, dict[str, Examiner]]:
+    needed = conformal.runs_needed(rate)
+    shelves, variety = gather(runs, regions or {}, track)
+    basis = variety.basis(rate, needed)
+    if several := basis["distinct_runs"] > 1:
+        left_out = track(list(zip(runs, variety.groups, strict=True)), "Leaving each out in turn")
+        scores = variety.worst_of_each([_score(_trials(r, n, shelves)) for r, n in left_out])
+    else:
+        scores = [_score([trial]) for trial in _each_picture(shelves)]
 
-    # Good pictures taken seconds apart are more alike than tomorrow's will be, so the limit is
-    # never below what ordinary drift causes, and has a margin.
-    limit = max(_bound(by_run, false_alarm_rate), _bound(by_picture, false_alarm_rate), drift)
-    runs_needed = math.ceil(1 / false_alarm_rate) - 1
+    usual = median_low([score for score in scores if score < math.inf] or [1.0])
+    common = [score for score in scores if score <= LONE_BEYOND * usual]
+    threshold = conformal.bound(scores, rate)
+    basis["calibrated"] &= several and threshold <= LONE_BEYOND * usual
+    if not basis["calibrated"]:
+        threshold = MARGIN * max(conformal.bound(common, rate), 1.0)
+    albums = {name: shelf.album for name, shelf in shelves.items()}
+    steps = (str(step) for album in albums.values() for step in album.steps if step)
     card = Card(
-        threshold=max(MARGIN * limit, LEAST_THRESHOLD),
-        false_alarm_rate=false_alarm_rate,
-        calibrated=len(by_run) == len(sampled) >= runs_needed,
-        runs=len(sampled),
-        runs_needed=runs_needed,
-        lone_runs=len(sampled) - len(by_run),
-        pictures=len(pictures),
+        format=Card.NEWEST_FORMAT,
+        threshold=threshold,
+        lone_runs=len(scores) - len(common) if several else 0,
+        pictures=sum(len(album.jpegs) for album in albums.values()),
+        steps=tuple(dict.fromkeys(steps)),
+        views={name: album.view for name, album in albums.items()},
+        **basis,
     )
-    return card, album
+    return card, {name: Examiner(album, threshold) for name, album in albums.items()}
 
 
-def _sample(run: Path) -> list[Pixels]:
-    """Evenly spaced thumbnails, in bounded memory however long the run is."""
-    kept: list[Pixels] = []
-    stride = 1
-    usable = (frame.pixels for frame in read_footage(run) if not is_covered(frame.pixels))
-    for index, pixels in enumerate(usable):
-        if index % stride == 0:
-            kept.append(thumbnail(pixels))
-        if len(kept) > MOST_PICTURES_A_RUN:
-            kept, stride = kept[::2], stride * 2
-    if not kept:
-        raise InputError(f"{run} shows nothing: the camera was covered or dark")
-    return kept
+def _score(trials: Iterable[Trial]) -> float:
+    """A threshold, of at least 1, at which none of them would raise an alarm."""
+    threshold = 1.0
+    for album, pixels, moment, allowed in trials:
+        verdict, glance = Examiner(album, threshold).look(pixels, moment, allowed)
+        if verdict.state is State.UNKNOWN:
+            return math.inf
+        if verdict.state is State.FAILURE:
+            threshold = glance.ratio
+    return threshold
 
 
-def _left_out(album: Album, group_of: np.ndarray, drift: float) -> list[float]:
-    """Each group's worst distance from all the others.
-
-    The only view of a station or of a set-up has none: it would set a limit that nothing exceeds.
-    """
-    distances = []
-    for group in np.unique(group_of) if len(set(group_of)) > 1 else ():
-        members = album.thumbnails[group_of == group]
-        found = [album.compare(small, group_of != group) for small in members]
-        if all(difference.same_scene for difference in found):
-            distances.append(max(difference.distance for difference in found))
-    usual = max(float(np.quantile(distances, 0.75, method="lower")), drift) if distances else 0.0
-    return [distance for distance in distances if distance <= LONE_BEYOND * usual]
+def _trials(run: Run, group: int, shelves: Mapping[str, Shelf]) -> Iterator[Trial]:
+    """Every frame, kept or not, as every frame of a later run will be judged."""
+    for name, frame, moment in named_shots(run, shelves):
+        yield shelves[name].album, frame.pixels, moment, shelves[name].groups != group
 
 
-def _bound(distances: Sequence[float], rate: float) -> float:
-    """What a further good run exceeds at no more than `rate`; the largest if there are too few."""
-    rank = math.ceil((len(distances) + 1) * (1 - rate))
-    return sorted(distances)[min(rank, len(distances)) - 1] if distances else 0.0
-
-
-def _drifted(small: Pixels, rng: np.random.Generator) -> Pixels:
-    warp = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), rng.uniform(-1, 1), 1.0)
-    warp[:, 2] = warp[:, 2] + rng.uniform(-2, 2, 2)
-    moved = cv2.warpAffine(small, warp, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)
-    lit = np.asarray(cv2.convertScaleAbs(moved, alpha=rng.uniform(0.8, 1.2)), np.uint8)
-    return Decoder().compressed(encode_jpeg(lit))
+def _each_picture(shelves: Mapping[str, Shelf]) -> Iterator[Trial]:
+    for album in (shelf.album for shelf in shelves.values() if len(shelf.groups) > 1):
+        indices = np.arange(len(album.jpegs))
+        for index in indices.tolist():
+            moment = album.steps[index], album.phases[index]
+            yield album, album.picture(index), moment, indices != index

@@ -13,12 +13,12 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
+from labrobfail_supervisor.core.wording import LONGEST_SENTENCE
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.advice import read_advice
 from labrobfail_supervisor.detectors.vlm.client import Completion
 from labrobfail_supervisor.detectors.vlm.exhibit import Shot
 
-LONGEST_SENTENCE = 160
 Millimetres = Annotated[int, Field(ge=-100, le=100)]
 Degrees = Annotated[int, Field(ge=-30, le=30)]
 

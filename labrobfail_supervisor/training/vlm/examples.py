@@ -17,7 +17,7 @@ from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part, Shot
 from labrobfail_supervisor.detectors.vlm.prompt import describe_task, verdict_question
 from labrobfail_supervisor.detectors.vlm.reply import as_served
 from labrobfail_supervisor.loop.generation.questions import QUESTIONS
-from labrobfail_supervisor.training.vlm.runs import Failure
+from labrobfail_supervisor.recordings.labels import Failure
 from labrobfail_supervisor.training.vlm.windows import Window
 
 EVENTS_SHARE = 0.2

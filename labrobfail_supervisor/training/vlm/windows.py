@@ -10,7 +10,8 @@ from labrobfail_supervisor.core.buffer import BufferConfig, FrameBuffer
 from labrobfail_supervisor.core.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.vlm.dialect import Dialect
-from labrobfail_supervisor.training.vlm.runs import Failure, Group, Run
+from labrobfail_supervisor.recordings.labels import Failure
+from labrobfail_supervisor.training.vlm.runs import Group, Run
 from labrobfail_supervisor.training.vlm.takes import Take, read_takes
 
 LIVE_SHARE = 0.25

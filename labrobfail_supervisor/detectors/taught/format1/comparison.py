@@ -76,15 +76,11 @@ class Album:
         self.thumbnails = thumbnails
         self._gists = np.array([_gist(_relief(small)) for small in thumbnails])
 
-    def compare(self, small: Pixels, allowed: NDArray[np.bool_] | None = None) -> Difference:
-        """`allowed` restricts it to some of the good pictures, for leaving others out."""
+    def compare(self, small: Pixels) -> Difference:
         seen = _relief(small)
-        likeness = np.where(
-            True if allowed is None else allowed, self._gists @ _gist(seen), -np.inf
-        )
-        nearest = [i for i in np.argsort(-likeness)[:CANDIDATES] if np.isfinite(likeness[i])]
+        likeness = self._gists @ _gist(seen)
         maps = []
-        for index in nearest:
+        for index in np.argsort(-likeness)[:CANDIDATES]:
             good = _aligned(_relief(self.thumbnails[index]), seen)
             maps.append(
                 cv2.blur(np.maximum(_excess(seen, good), _excess(good, seen)), (WINDOW,) * 2)

@@ -1,0 +1,84 @@
+"""The arguments that name recordings, and the commands `record` and `replay`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.progress import track
+
+from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
+
+RUN_HELP = "Each a picture, a video, a folder of frames or a bag."
+Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help=RUN_HELP)]
+Cameras = Annotated[
+    list[str] | None,
+    typer.Option("--camera", help="A topic, or name=topic; repeat it. By default, every camera."),
+]
+Config = Annotated[Path | None, typer.Option(help="The supervisor's config file.")]
+
+
+def progress(work: Sequence[Any], title: str) -> Iterable[Any]:
+    return track(work, title, console=messages, transient=True, disable=not messages.is_terminal)
+
+
+def record(
+    out: Annotated[Path, typer.Option(help="A new folder for the bag.")],
+    camera: Cameras = None,
+    config: Config = None,
+    namespace: Annotated[str, typer.Option(help="The cell's.")] = "",
+    duration_s: Annotated[
+        float | None, typer.Option(min=0.1, help="By default, until Ctrl-C.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Record cameras, joint states and the supervisor's topics as a rosbag2 MCAP bag.
+
+    Example: labrobfail record --config cell.yaml --out runs/good_01
+    """
+    from labrobfail_supervisor.core.views import named_topics
+    from labrobfail_supervisor.ros import record as recording
+    from labrobfail_supervisor.supervision.config import read_config
+
+    cell = read_config(config) if config else None
+    configured = [each.topic for each in cell.cameras.values()] if cell else []
+    cameras = list(named_topics(camera).values()) if camera else configured
+    joints = cell.joint_states if cell else "joint_states"
+    counts = recording.record(
+        out.expanduser(), cameras, joints, namespace, duration_s, messages.print
+    )
+    if as_json:
+        print_json({"bag": str(out), "messages": counts})
+    else:
+        results.print(f"{out}: " + ", ".join(f"{n} on {topic}" for topic, n in counts.items()))
+
+
+def replay(
+    runs: Runs,
+    topic: Annotated[
+        str,
+        typer.Option(
+            help="Sends JPEG if it ends in /compressed, else raw images. By default a bag's own "
+            "topics, or camera/image_raw."
+        ),
+    ] = "",
+    rate: Annotated[
+        float, typer.Option(min=0.1, max=200, help="Frames a second, for pictures.")
+    ] = 10,
+    hold_s: Annotated[float, typer.Option(min=0, max=86400, help="Time on each picture.")] = 3.0,
+    loop: Annotated[bool, typer.Option("--loop", help="Go round until Ctrl-C.")] = False,
+    camera: Cameras = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Publish recordings on camera topics, one after another.
+
+    Example: labrobfail replay seated.jpg misplaced.jpg --topic camera/image_raw
+    """
+    from labrobfail_supervisor.core.views import named_topics
+    from labrobfail_supervisor.recordings.opening import open_run
+    from labrobfail_supervisor.ros import replay as replaying
+
+    opened = [open_run(run, named_topics(camera or ())) for run in runs]
+    sent = replaying.replay(opened, topic, rate, hold_s, loop, messages.print)
+    if as_json:
+        print_json({"topic": next(iter(sent)), "frames": sum(sent.values()), "topics": sent})

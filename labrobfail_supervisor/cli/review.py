@@ -1,0 +1,91 @@
+"""`labrobfail review`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from labrobfail_supervisor.cli.recordings import Cameras, Config, Runs
+from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
+from labrobfail_supervisor.core.errors import InputError
+
+if TYPE_CHECKING:
+    from labrobfail_supervisor.teaching.minutes import Minutes
+
+USUAL_REPORT = Path("out/review.html")
+Model = Annotated[Path | None, typer.Option(help="A folder from `labrobfail teach` or `train`.")]
+VlmUrl = Annotated[str, typer.Option(help="An OpenAI-compatible server.")]
+VlmModel = Annotated[str, typer.Option(help="By default the first that it lists.")]
+VlmDeadline = Annotated[float, typer.Option(help="How long one reply may take.")]
+ProtocolFile = Annotated[
+    Path | None, typer.Option(help="What was meant. By default, what a bag announces.")
+]
+
+
+def review(
+    runs: Runs,
+    model: Model = None,
+    vlm_url: VlmUrl = "",
+    vlm_model: VlmModel = "",
+    vlm_deadline_s: VlmDeadline = 120.0,
+    protocol: ProtocolFile = None,
+    config: Config = None,
+    camera: Cameras = None,
+    report: Annotated[Path, typer.Option(help="The HTML report.")] = USUAL_REPORT,
+    as_json: JsonFlag = False,
+) -> None:
+    """Judge recordings, one line for each. A run that cannot be read does not stop the others.
+
+    With no model, server or config, `reflex` judges them; it knows only the simulated cell.
+
+    Example: labrobfail review runs/today_* --model cell_model
+    """
+    from labrobfail_supervisor.evaluation.review_report import review_page
+    from labrobfail_supervisor.files import write_atomically
+    from labrobfail_supervisor.teaching import review as reviewing
+    from labrobfail_supervisor.teaching.panel import Panel, Served
+
+    panel = Panel(config, model, Served(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or [])
+    reviewed, errors = [], []
+    for run in runs:
+        judges = panel.judges()
+        try:
+            with messages.status(f"Reviewing {run}"):
+                reviewed.append(reviewing.review(panel.open(run), judges, panel.protocol))
+        except (InputError, OSError) as error:
+            errors.append(str(error))
+        else:
+            _print(run, reviewed[-1], as_json)
+    try:
+        if reviewed:
+            write_atomically(report.expanduser(), review_page(reviewed, errors))
+            messages.print("" if as_json else f"The report is {report}\n", end="")
+    except OSError as error:
+        trouble = f"cannot write the report {report}: {error.strerror}"
+        if report == USUAL_REPORT:
+            messages.print(f"warning: {trouble}")
+        else:
+            errors.append(trouble)
+    if errors:
+        raise InputError("; ".join(errors))
+
+
+def _print(run: Path, minutes: "Minutes", as_json: bool) -> None:
+    from labrobfail_supervisor.recordings.fields import verdict_json
+
+    verdict = minutes.verdict
+    for warning in minutes.warnings:
+        messages.print(f"warning: {run}: {warning}")
+    if as_json:
+        extent = {
+            "view": verdict.view or None,
+            "frames": minutes.frames,
+            "duration_s": round(minutes.duration_s, 2) if minutes.timed else None,
+            "alarms": minutes.count.alarms,
+            "warnings": minutes.warnings,
+        }
+        print_json({"input": str(run), **verdict_json(verdict), **extent})
+        return
+    onset = f", from frame {verdict.onset_frame}" if verdict.onset_frame >= 0 else ""
+    detail = f": {verdict.reason}" if verdict.reason else ""
+    results.print(f"{run}: {verdict.state} (score {verdict.score:.2f}{onset}){detail}")

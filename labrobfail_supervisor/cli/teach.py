@@ -1,0 +1,128 @@
+"""`labrobfail teach` and `calibrate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from labrobfail_supervisor.cli.recordings import RUN_HELP, Cameras, Config, Runs, progress
+from labrobfail_supervisor.cli.review import Model, ProtocolFile, VlmDeadline, VlmModel, VlmUrl
+from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+
+if TYPE_CHECKING:
+    from labrobfail_supervisor.detectors.calibration import Basis
+
+Rate = Annotated[float, typer.Option(help="The share of good runs that may raise an alarm.")]
+REGION = "[VIEW:]LEFT,TOP,RIGHT,BOTTOM"
+
+
+def teach(
+    out: Annotated[Path, typer.Option(help="Folder for the model.")],
+    runs: Annotated[list[Path] | None, typer.Argument(metavar="RUN...", help=RUN_HELP)] = None,
+    false_alarm_rate: Rate = 0.05,
+    labels: Annotated[
+        Path | None, typer.Option(help="A labels file: more good runs, and failed ones to name.")
+    ] = None,
+    camera: Cameras = None,
+    watch: Annotated[
+        list[str] | None, typer.Option(metavar=REGION, help="Judge only this, each from 0 to 1.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar=REGION, help="Leave this out. Repeat either.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Learn what the cameras see when all goes well, step by step.
+
+    Example: labrobfail teach runs/good_* --out cell_model --ignore 0.8,0,1,0.3
+    """
+    from labrobfail_supervisor.core.views import named_topics
+    from labrobfail_supervisor.detectors.taught.model import require_room, save_model
+    from labrobfail_supervisor.detectors.taught.regions import parse_regions
+    from labrobfail_supervisor.recordings.opening import open_run
+    from labrobfail_supervisor.teaching import precedents
+    from labrobfail_supervisor.teaching import teach as teaching
+
+    cameras, regions = named_topics(camera or ()), parse_regions(watch or [], ignore or [])
+    good, failed = precedents.read_runs(labels, cameras) if labels else ([], [])
+    good = [*(open_run(run, cameras) for run in runs or ()), *good]
+    if not good:
+        raise InputError("give at least one good run, as RUN or in the labels file")
+    require_room(out := out.expanduser())
+    card, examiners = teaching.teach(good, false_alarm_rate, regions, progress)
+    card, examiners = precedents.add_precedents(card, examiners, failed)
+    save_model(out, card, examiners)
+    for run in (*good, *(each.run for each in failed)):
+        for warning in run.warnings:
+            messages.print(f"warning: {run.name}: {warning}")
+    shortfall = _shortfall(card, card.lone_runs)
+    if as_json:
+        messages.print(shortfall, end="\n" if shortfall else "")
+        print_json({"model": str(out), **card.model_dump(mode="json", exclude={"checksum"})})
+        return
+    steps = f", in the steps {', '.join(card.steps)}" if card.steps else ""
+    results.print(
+        f"Taught {out} on {card.pictures} pictures of {', '.join(card.views)} "
+        f"from {card.runs} runs{steps}."
+    )
+    for name in card.names:
+        action = f"the action {name.remedy.action}" if name.remedy else "no action"
+        results.print(f"It names {name.type} ({name.severity}), with {action}.")
+    results.print(shortfall or f"It is calibrated to a false-alarm rate of {false_alarm_rate:g}.")
+
+
+def calibrate(
+    runs: Runs,
+    out: Annotated[Path, typer.Option(help="The file to name as the detector's `calibration`.")],
+    detector: Annotated[str, typer.Option(help="Which, if the options give several.")] = "",
+    false_alarm_rate: Rate = 0.05,
+    config: Config = None,
+    model: Model = None,
+    vlm_url: VlmUrl = "",
+    vlm_model: VlmModel = "",
+    vlm_deadline_s: VlmDeadline = 120.0,
+    protocol: ProtocolFile = None,
+    camera: Cameras = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find the score that a detector's failures must exceed, from good runs that are new to it.
+
+    Example: labrobfail calibrate runs/good_* --config cell.yaml --detector vlm --out vlm.json
+    """
+    from labrobfail_supervisor.files import write_atomically
+    from labrobfail_supervisor.teaching import calibrate as calibrating
+    from labrobfail_supervisor.teaching.panel import Panel, Served
+
+    panel = Panel(config, model, Served(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or [])
+    name = detector or (next(iter(panel.configs)) if len(panel.configs) == 1 else "")
+    if name not in panel.configs:
+        raise InputError(f"--detector: {not_one_of('detector', name, panel.configs)}")
+    panel.configs = {name: panel.configs[name].model_copy(update={"calibration": None})}
+    if out.is_dir():
+        raise InputError(f"{out} is a folder; name a file")
+    opened = [panel.open(run) for run in runs]
+    found = calibrating.calibrate(progress(opened, "Judging good runs"), panel, false_alarm_rate)
+    write_atomically(out.expanduser(), found.model_dump_json(indent=1).encode() + b"\n")
+    if as_json:
+        print_json({"calibration": str(out), **found.model_dump()})
+        return
+    results.print(f"{out}: a failure from {name} counts if it scores over {found.threshold:.4g}.")
+    results.print(_shortfall(found) or f"That keeps false alarms to {false_alarm_rate:g} of runs.")
+
+
+def _shortfall(basis: "Basis", lone_runs: int = 0) -> str:
+    if basis.calibrated:
+        return ""
+    if basis.in_a_row:
+        have = f"these {basis.runs} look like frames in a row"
+    elif basis.distinct_runs < basis.runs:
+        have = f"these {basis.runs} are so alike that they count as {basis.distinct_runs}"
+    elif basis.runs >= basis.runs_needed:
+        have = f"{lone_runs} of these {basis.runs} are unlike all the others, so add their like"
+    else:
+        have = f"it has {basis.runs} (a folder or a video is one run)"
+    return (
+        f"It is not calibrated to a false-alarm rate of {basis.false_alarm_rate:g}. That takes "
+        f"{basis.runs_needed} runs, each set up afresh, and {have}."
+    )

@@ -1,0 +1,44 @@
+"""What a camera is called, in a config, in a bag and in a model."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from labrobfail_supervisor.core.errors import InputError
+
+LONE_VIEW = "camera"
+IMAGE_TYPES = ("sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/Image")
+_GENERIC = re.compile(r"cameras?|colou?r|rgb|image(_\w*)?|compressed|")
+
+
+def view_name(topic: str) -> str:
+    """`/wrist/camera/color/image_raw` gives `wrist`. So does `wrist`."""
+    parts = [part for part in topic.split("/") if not _GENERIC.fullmatch(part)]
+    return "/".join(dict.fromkeys(parts)) or LONE_VIEW
+
+
+def same_camera(topic: str, other: str) -> bool:
+    """Whether the two differ by no more than a namespace and a transport."""
+    first, second = (f"/{view_name(each)}" for each in (topic, other))
+    return first.endswith(second) or second.endswith(first)
+
+
+def colour_cameras(types: Mapping[str, str]) -> dict[str, str]:
+    """Of these topics, one for each camera: the compressed one, if it has both."""
+    cameras: dict[str, str] = {}
+    for kind, topic in sorted((kind, topic) for topic, kind in types.items()):
+        depth = any("depth" in part.lower() for part in topic.split("/")[-2:])
+        if kind in IMAGE_TYPES and not depth:
+            cameras.setdefault(view_name(topic), topic)
+    return dict(sorted(cameras.items()))
+
+
+def named_topics(entries: Iterable[str]) -> dict[str, str]:
+    """From `name=topic`, or from a topic alone."""
+    cameras: dict[str, str] = {}
+    for entry in entries:
+        name, _, topic = entry.rpartition("=")
+        name = name or re.sub(r"(/image\w*)?(/compressed)?$", "", topic).strip("/") or topic
+        if name in cameras:
+            raise InputError(f"cameras: '{name}' is given twice; write each as name=topic")
+        cameras[name] = topic
+    return cameras

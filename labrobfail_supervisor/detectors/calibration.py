@@ -1,0 +1,33 @@
+"""A threshold for any detector's score, from `labrobfail calibrate`."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from labrobfail_supervisor.core.schema import Document
+from labrobfail_supervisor.core.verdict import State, Verdict
+
+
+class Basis(Document):
+    """What a false-alarm rate rests on. Runs that are too alike count as one `distinct` run."""
+
+    false_alarm_rate: float
+    calibrated: bool
+    runs: int
+    runs_needed: int
+    distinct_runs: int = 0
+    in_a_row: bool = False
+
+
+class Calibration(Basis):
+    kind: Literal["calibration"] = "calibration"
+    detector: str
+    threshold: float = Field(ge=0, lt=1)
+
+    def apply(self, verdict: Verdict) -> Verdict:
+        """It only ever takes a failure back."""
+        if verdict.state is not State.FAILURE or verdict.score > self.threshold:
+            return verdict
+        reason = f"no surer than in good runs: {verdict.reason}"
+        return replace(Verdict(State.OK, verdict.score, reason=reason), extra=verdict.extra)

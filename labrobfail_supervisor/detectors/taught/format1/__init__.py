@@ -1,0 +1,1 @@
+"""Models of format 1, which have one view and know no steps."""

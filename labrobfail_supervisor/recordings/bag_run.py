@@ -1,0 +1,125 @@
+"""A bag as a run: its cameras' frames in sets, among the messages that a supervisor listens to."""
+
+from collections.abc import Iterator, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.frames import Frame, FrameSet
+from labrobfail_supervisor.core.signals import GateState, StepEvent
+from labrobfail_supervisor.core.views import IMAGE_TYPES, colour_cameras, same_camera
+from labrobfail_supervisor.recordings.bag import typestore
+from labrobfail_supervisor.recordings.fields import (
+    TOPICS,
+    from_message,
+    read_joints,
+    read_picture,
+    time_ns,
+)
+from labrobfail_supervisor.recordings.run import Message, Run
+from labrobfail_supervisor.recordings.storage.entries import Entry
+from labrobfail_supervisor.recordings.storage.reader import BagReader
+
+PATIENCE_S = 2.0
+"""How long the other cameras wait for one that has fallen silent."""
+_JOINTS = "sensor_msgs/msg/JointState"
+_SIGNALS = {f"labrobfail_supervisor/msg/{TOPICS[kind][1]}": kind for kind in (StepEvent, GateState)}
+
+
+class BagRun(Run):
+    """With no `cameras` it has every one in the bag. Times are those of recording."""
+
+    def __init__(self, path: Path, cameras: Mapping[str, str]) -> None:
+        super().__init__(str(path), {}, timed=True)
+        self._bag = BagReader(path, self.warn)
+        self._filled = {t.name: t.type for t in self._bag.topics.values() if t.messages}
+        found = colour_cameras(self._filled)
+        if not found:
+            raise InputError(f"the bag {path} has no colour camera's frames; {self._contents()}")
+        self.cameras = {name: self._find(topic, found) for name, topic in cameras.items()} or found
+
+    def protocol_yaml(self) -> str:
+        steps = [name for name, t in self._bag.topics.items() if _SIGNALS.get(t.type) is StepEvent]
+        first = next(self._bag.entries(steps), None) if steps else None
+        event = first and self._signal(first)
+        return event.protocol_yaml if isinstance(event, StepEvent) else ""
+
+    def __iter__(self) -> Iterator[Message]:
+        """A set is whole as soon as each camera has a new frame, so the slowest sets the pace."""
+        names = {topic: name for name, topic in self.cameras.items()}
+        signals = {
+            topic.name
+            for topic in self._bag.topics.values()
+            if topic.type in _SIGNALS or topic.name.endswith("joint_states")
+            if topic.type in (*_SIGNALS, _JOINTS)
+        }
+        decoders, indices = {topic: Decoder() for topic in names}, count()
+        waiting: dict[str, Entry] = {}
+        heard_ns: dict[str, int] = {}
+        start_ns = sets = 0
+        for entry in self._bag.entries(signals | names.keys()):
+            if entry.topic in signals:
+                yield from filter(None, [self._signal(entry)])
+                continue
+            if not heard_ns:
+                start_ns, heard_ns = entry.time_ns, dict.fromkeys(names, entry.time_ns)
+            # After a pause in the whole recording, no camera is later than the others.
+            pause_ns = entry.time_ns - max(heard_ns.values())
+            if pause_ns > PATIENCE_S * 1e9:
+                heard_ns = {topic: at_ns + pause_ns for topic, at_ns in heard_ns.items()}
+            waiting[entry.topic], heard_ns[entry.topic] = entry, entry.time_ns
+            due = {t for t, at_ns in heard_ns.items() if entry.time_ns - at_ns <= PATIENCE_S * 1e9}
+            if waiting.keys() >= due:
+                frames = {
+                    names[topic]: frame
+                    for topic in names
+                    if topic in waiting
+                    if (frame := self._frame(waiting.pop(topic), decoders[topic], start_ns))
+                }
+                index, sets = next(indices), sets + bool(frames)
+                yield from [FrameSet(index, frames)] if frames else ()
+        if not sets:
+            why = "; ".join(self.warnings) or "its cameras have none at the same time"
+            raise InputError(f"the bag {self.name} has no frames that can be used: {why}")
+
+    def _find(self, wanted: str, found: Mapping[str, str]) -> str:
+        images = [name for name, kind in self._filled.items() if kind in IMAGE_TYPES]
+        exact = [name for name in images if name.endswith("/" + wanted.strip("/"))]
+        fitting = exact or [name for name in found.values() if same_camera(name, wanted)]
+        if len(fitting) != 1:
+            raise InputError(
+                f"the bag {self.name} has no one camera '{wanted}'; {self._contents()}"
+            )
+        return fitting[0]
+
+    def _contents(self) -> str:
+        listed = (f"{t.name} ({t.type}, {t.messages})" for t in sorted(self._bag.topics.values()))
+        return f"its topics are {', '.join(listed)}"
+
+    def _frame(self, entry: Entry, decoder: Decoder, start_ns: int) -> Frame | None:
+        try:
+            message = self._decoded(entry)
+            captured_s = (entry.time_ns - start_ns) / 1e9
+            return Frame(read_picture(message, decoder), time_ns(message.header.stamp), captured_s)
+        except InputError as error:
+            self.warn(f"{entry.topic} has a frame that cannot be read: {error}")
+            return None
+
+    def _signal(self, entry: Entry) -> Message | None:
+        try:
+            kind, message = _SIGNALS.get(self._bag.topics[entry.topic].type), self._decoded(entry)
+            signal: Any = from_message(kind, message) if kind else read_joints(message)
+        except InputError as error:
+            self.warn(f"{entry.topic}: {error}")
+            return None
+        value: Message = signal
+        return value
+
+    def _decoded(self, entry: Entry) -> Any:
+        kind = self._bag.topics[entry.topic].type
+        try:
+            return typestore().deserialize_cdr(entry.data, kind)
+        except Exception as error:
+            raise InputError(f"a message is no {kind}") from error

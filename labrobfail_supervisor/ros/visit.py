@@ -1,0 +1,77 @@
+"""A command's short stay in a ROS graph."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.exceptions import NameValidationException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.files import share_directory
+
+DISCOVERY_S = 3.0
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+
+
+def large_image_profile() -> str:
+    return str(share_directory() / "config" / "fastdds_large_images.xml")
+
+
+def use_large_image_profile() -> None:
+    """Unless the user has a profile. Call it before the visit."""
+    if not any(name in os.environ for name in PROFILE_VARIABLES):
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, large_image_profile()))
+
+
+class Visit:
+    def __init__(self, node: Any) -> None:
+        self.node = node
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+
+    def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
+        """Take messages until then. False if the time ran out first."""
+        give_up_s = time.monotonic() + timeout_s
+        while not done():
+            if time.monotonic() > give_up_s:
+                return False
+            self._executor.spin_once(timeout_sec=0.02)
+        return True
+
+    def published(self) -> dict[str, str]:
+        """The type of each topic that has a publisher."""
+        return {
+            topic: publishers[0].topic_type
+            for topic, _ in self.node.get_topic_names_and_types()
+            if (publishers := self.node.get_publishers_info_by_topic(topic))
+        }
+
+
+@contextmanager
+def visit(name: str, namespace: str = "") -> Iterator[Visit]:
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield Visit(rclpy.create_node(f"{name}_{os.getpid()}", namespace=namespace))
+    except NameValidationException as error:
+        raise InputError(" ".join(str(error).split()).rstrip(" ^")) from error
+    finally:
+        rclpy.shutdown()
+
+
+@contextmanager
+def interruptions() -> Iterator[list[int]]:
+    """The signals that have asked for an end, which the caller then makes in its own time."""
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = [signal.signal(each, lambda number, _: caught.append(number)) for each in numbers]
+    try:
+        yield caught
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)

@@ -1,0 +1,27 @@
+"""How often the supervisor would have interfered, had the gate let it."""
+
+from collections.abc import Iterable
+
+from labrobfail_supervisor.core.alarms import AlarmCount
+from labrobfail_supervisor.core.verdict import Response, Verdict
+
+LONGEST_TICK_S = 1.0
+
+
+class ShadowTally:
+    """The hold at start-up is no alarm, so it counts from the first permit."""
+
+    def __init__(self) -> None:
+        self.count = AlarmCount()
+        self.watched_s = 0.0
+        self._last_s: float | None = None
+
+    def add(self, verdicts: Iterable[Verdict], permitted: bool, now_s: float) -> None:
+        if self._last_s is None and not permitted:
+            return
+        since_s = 0.0 if self._last_s is None else now_s - self._last_s
+        self.watched_s, self._last_s = self.watched_s + min(since_s, LONGEST_TICK_S), now_s
+        if not permitted or any(
+            v.response not in (Response.NONE, Response.ALERT) for v in verdicts
+        ):
+            self.count.note(now_s)

@@ -1,0 +1,36 @@
+"""Setting any detector's threshold on good runs."""
+
+from collections.abc import Iterable
+
+from labrobfail_supervisor.core import conformal
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.detectors.calibration import Calibration
+from labrobfail_supervisor.recordings.run import Run
+from labrobfail_supervisor.teaching.panel import Panel
+from labrobfail_supervisor.teaching.review import review
+from labrobfail_supervisor.teaching.sampling import shots
+from labrobfail_supervisor.teaching.variety import Print, Variety
+
+
+def calibrate(runs: Iterable[Run], panel: Panel, rate: float) -> Calibration:
+    """Of the panel's one detector."""
+    needed = conformal.runs_needed(rate)
+    [name], scores, prints, doubts = panel.configs, [], [], []
+    for run in runs:
+        minutes = review(run, panel.judges(), panel.protocol)
+        if name not in minutes.highest:
+            raise InputError(f"{name} judged nothing in {run.name}: {minutes.verdict.reason}")
+        scores.append(minutes.highest[name])
+        if scores[-1] >= 1:
+            doubts.append(f"{run.name}: {minutes.verdict.reason}")
+        prints.append(whole := Print())
+        for view, frame, _ in shots(run):
+            whole.add(view, frame.pixels)
+    variety = Variety(prints)
+    threshold = conformal.bound(variety.worst_of_each(scores), rate)
+    if threshold >= 1:
+        raise InputError(
+            f"{name} cannot tell, or is certain of a failure, in {len(doubts)} of {len(scores)} "
+            f"good runs, and no threshold takes that back. The first is {doubts[0]}"
+        )
+    return Calibration(detector=name, threshold=threshold, **variety.basis(rate, needed))

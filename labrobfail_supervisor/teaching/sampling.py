@@ -1,0 +1,69 @@
+"""The pictures of a good run that are worth keeping."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from labrobfail_supervisor.core.camera import is_covered
+from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.core.frames import Frame, FrameSet, Pixels
+from labrobfail_supervisor.core.signals import StepEvent
+from labrobfail_supervisor.detectors.taught import pictures
+from labrobfail_supervisor.detectors.taught.album import Moment, View, moment_of
+from labrobfail_supervisor.detectors.taught.pictures import Map
+from labrobfail_supervisor.recordings.run import Run
+from labrobfail_supervisor.supervision.progress import Progress
+
+REPEAT_LEVELS = 8
+"""A picture whose every small pixel is this near to the last one kept shows nothing new."""
+
+
+def shots(run: Run) -> Iterator[tuple[str, Frame, Moment]]:
+    """Each frame that shows anything, with its view's name."""
+    progress = Progress(None)
+    for message in run:
+        if isinstance(message, StepEvent):
+            progress.on_event(message)
+        elif isinstance(message, FrameSet):
+            for view, frame in message.frames.items():
+                if not is_covered(frame.pixels):
+                    yield view, frame, moment_of(progress.event)
+
+
+@dataclass(eq=False)
+class Sample:
+    """`novelty` is how far it is from the one before; infinite for the first of a moment."""
+
+    jpeg: bytes
+    moment: Moment
+    gist: Map
+    novelty: float
+
+
+class Sampler:
+    """Keeps at most `most`, evenly spaced by how much has changed, however long the run is."""
+
+    def __init__(self, view: View, most: int) -> None:
+        self.kept: list[Sample] = []
+        self._view, self._most = view, most
+        self._last: Pixels | None = None
+
+    def add(self, pixels: Pixels, moment: Moment) -> None:
+        picture = pictures.resized(pixels, self._view.size)
+        small = pictures.resized(picture, self._view.small)
+        calm = np.asarray(cv2.blur(small, (3, 3)), np.uint8)
+        goes_on = self._last is not None and self.kept[-1].moment == moment
+        if goes_on and self._last is not None:
+            watched = self._view.regions.watched(self._view.small)
+            if cv2.absdiff(calm, self._last)[watched].max(initial=0) <= REPEAT_LEVELS:
+                return
+        self._last, gist = calm, self._view.gist(small)
+        novelty = float(np.linalg.norm(gist - self.kept[-1].gist)) if goes_on else math.inf
+        self.kept.append(Sample(encode_jpeg(picture, 92), moment, gist, novelty))
+        if len(self.kept) > self._most:
+            dullest = min(range(1, len(self.kept) - 1), key=lambda n: self.kept[n].novelty)
+            self.kept[dullest + 1].novelty += self.kept[dullest].novelty
+            del self.kept[dullest]
