@@ -5,8 +5,9 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from sklearn.metrics import roc_auc_score
 
 from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.views import LONE_VIEW
+from labrobfail_supervisor.detectors.taught.examiner import Examiner
 from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.teaching.teach import teach
 
@@ -40,8 +43,13 @@ def pixels_of(shot: Shot) -> Pixels:
     return Decoder().compressed(encode_jpeg(lit, int(rng.integers(50, 80))))
 
 
-def taught(good: Sequence[Path]) -> Judge:
-    [examiner] = teach([open_run(path) for path in good], 0.05)[1].values()
+@cache
+def _examiner(good: tuple[Path, ...]) -> Examiner:
+    return teach([open_run(path) for path in good], 0.05)[1][LONE_VIEW]
+
+
+def taught(good: Sequence[Path], **changes: float) -> Judge:
+    examiner = replace(_examiner(tuple(good)), **changes)
 
     def judge(shot: Shot) -> tuple[str, float]:
         verdict = examiner.examine(pixels_of(shot), ("", ""))
@@ -96,7 +104,10 @@ def report(name: str, learn: Method, good: list[Path], bad: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    methods: dict[str, Method] = {"`taught`": taught}
+    methods: dict[str, Method] = {
+        "`taught`": taught,
+        "`taught`, no allowance": partial(taught, allowance=1.0),
+    }
     if "--no-baselines" not in sys.argv:
         from rack_baselines import NearestPatch, PixelDifference
 

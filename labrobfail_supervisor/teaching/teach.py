@@ -14,12 +14,15 @@ from labrobfail_supervisor.detectors.taught.examiner import Examiner
 from labrobfail_supervisor.detectors.taught.model import Card
 from labrobfail_supervisor.detectors.taught.pictures import Mask
 from labrobfail_supervisor.detectors.taught.regions import Regions
+from labrobfail_supervisor.detectors.taught.scrutiny import scrutinise
 from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.teaching.albums import Shelf, Track, gather, named_shots
 
 MARGIN = 1.25
-LONE_BEYOND = 4.0
-"""A run whose score is this many times the usual one would set a limit that nothing exceeds."""
+WIDEST_ALLOWANCE = 2.0
+"""Beyond this, most failures would pass too."""
+ODD_BEYOND = 4.0
+"""A run whose score is this many times the usual one would set a threshold that nothing exceeds."""
 
 Trial = tuple[Album, Pixels, Moment, Mask]
 """A picture, and those of the album that it may be compared with."""
@@ -35,29 +38,35 @@ def teach(
     shelves, variety = gather(runs, regions or {}, track)
     basis = variety.basis(rate, needed)
     if several := basis["distinct_runs"] > 1:
-        left_out = track(list(zip(runs, variety.groups, strict=True)), "Leaving each out in turn")
-        scores = variety.worst_of_each([_score(_trials(r, n, shelves)) for r, n in left_out])
+        members = list(zip(runs, variety.groups, strict=True))
+        each = [
+            _score(_trials(r, n, shelves)) for r, n in track(members, "Leaving each out in turn")
+        ]
+        scores = variety.worst_of_each(each)
     else:
-        scores = [_score([trial]) for trial in _each_picture(shelves)]
+        members, each, scores = [], [], [_score([trial]) for trial in _each_picture(shelves)]
 
-    usual = median_low([score for score in scores if score < math.inf] or [1.0])
-    common = [score for score in scores if score <= LONE_BEYOND * usual]
-    threshold = conformal.bound(scores, rate)
-    basis["calibrated"] &= several and threshold <= LONE_BEYOND * usual
+    odd_beyond = ODD_BEYOND * median_low([score for score in scores if score < math.inf] or [1.0])
+    common = [score for score in scores if score <= odd_beyond]
+    threshold, allowance = conformal.bound(scores, rate), 1.0
+    basis["calibrated"] &= several and threshold <= odd_beyond
     if not basis["calibrated"]:
         threshold = MARGIN * max(conformal.bound(common, rate), 1.0)
+        odd = [m for m, score in zip(members, each, strict=True) if odd_beyond < score < math.inf]
+        allowance = _allowance(odd, shelves, threshold)
     albums = {name: shelf.album for name, shelf in shelves.items()}
     steps = (str(step) for album in albums.values() for step in album.steps if step)
     card = Card(
         format=Card.NEWEST_FORMAT,
         threshold=threshold,
+        allowance=allowance,
         lone_runs=len(scores) - len(common) if several else 0,
         pictures=sum(len(album.jpegs) for album in albums.values()),
         steps=tuple(dict.fromkeys(steps)),
         views={name: album.view for name, album in albums.items()},
         **basis,
     )
-    return card, {name: Examiner(album, threshold) for name, album in albums.items()}
+    return card, {name: Examiner(album, threshold, allowance) for name, album in albums.items()}
 
 
 def _score(trials: Iterable[Trial]) -> float:
@@ -70,6 +79,21 @@ def _score(trials: Iterable[Trial]) -> float:
         if verdict.state is State.FAILURE:
             threshold = glance.ratio
     return threshold
+
+
+def _allowance(
+    odd: Sequence[tuple[Run, int]], shelves: Mapping[str, Shelf], threshold: float
+) -> float:
+    """New edges in one good run may be a mistake. In several, they are how the cell varies."""
+    shown: dict[int, float] = {}
+    for run, group in odd:
+        for album, pixels, moment, allowed in _trials(run, group, shelves):
+            glance = album.glance(pixels, moment, threshold, allowed)
+            if glance.ratio > threshold:
+                excess = scrutinise(glance, threshold, album.view).edges.excess
+                shown[group] = max(excess, shown.get(group, 0.0))
+    beyond = [excess for excess in shown.values() if excess > 1]
+    return min(MARGIN * max(beyond), WIDEST_ALLOWANCE) if len(beyond) > 1 else 1.0
 
 
 def _trials(run: Run, group: int, shelves: Mapping[str, Shelf]) -> Iterator[Trial]:

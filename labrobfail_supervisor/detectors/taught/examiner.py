@@ -22,6 +22,7 @@ class Examiner:
 
     album: Album
     threshold: float
+    allowance: float = 1.0
     precedents: Precedents = NO_PRECEDENTS
     names: tuple[Name, ...] = ()
 
@@ -50,7 +51,8 @@ class Examiner:
             return Verdict(State.OK, _score(excess)), glance
         if not view.rides and (complaint := viewpoint.complaint(glance, view)):
             return Verdict(State.UNKNOWN, _score(excess), reason=complaint), glance
-        sign = scrutinise(glance, self.threshold, view)
+        signs = scrutinise(glance, self.threshold, view, self.allowance)
+        sign = max(signs, key=lambda sign: sign.excess)
         score = _score(min(excess, sign.excess))
         if sign.excess <= 1:
             return Verdict(State.OK, score), glance

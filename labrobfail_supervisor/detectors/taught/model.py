@@ -28,6 +28,7 @@ class Card(Basis):
     NEWEST_FORMAT = 2
     kind: Literal["taught"] = "taught"
     threshold: float = Field(gt=0)
+    allowance: float = Field(default=1.0, ge=1)
     lone_runs: int
     pictures: int
     steps: tuple[str, ...] = ()
@@ -95,7 +96,7 @@ def _examiner(card: Card, view: View, arrays: Mapping[str, Any], prefix: str) ->
     jpegs = [piece.tobytes() for piece in np.split(part["jpegs"], part["ends"][:-1])]
     album = Album(view, jpegs, part["steps"], part["phases"], part["gists"], part["variation"])
     precedents = Precedents(part["signatures"], part["numbers"])
-    return Examiner(album, card.threshold, precedents, card.names)
+    return Examiner(album, card.threshold, card.allowance, precedents, card.names)
 
 
 def _checksum(arrays: Mapping[str, Any]) -> int:

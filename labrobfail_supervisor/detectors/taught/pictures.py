@@ -131,10 +131,16 @@ def _tone_curves(given: Pixels, wanted: Pixels) -> Pixels:
     ones, others = (
         np.take_along_axis(p, order, 0).reshape(4, -1, 3) + 8.0 for p in (given, wanted)
     )
-    knots, gains = np.median(ones, axis=1), np.median(others / ones, axis=1)
+    knots, gains = _medians(ones), _medians(others / ones)
     levels = np.arange(256) + 8.0
     curves = [levels * np.interp(levels, knots[:, c], gains[:, c]) - 8 for c in range(3)]
     return np.asarray(np.stack(curves, -1).round().clip(0, 255)[None], np.uint8)
+
+
+def _medians(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Along the second axis, in a fraction of the time that `np.median` takes on so few."""
+    ranked, count = np.sort(values, axis=1), values.shape[1]
+    return np.asarray((ranked[:, (count - 1) // 2] + ranked[:, count // 2]) / 2)
 
 
 def change(first: Map, second: Map, window_px: int = 5) -> Map:

@@ -1,10 +1,11 @@
 """The second look: is a change more than ordinary drift?
 
 Light, shadows, focus and a little play all change pixels, by more than a few good runs show. What
-counts is a thing out of place, a thing that is new or gone, or a new colour. The limits are fixed.
+counts is a thing out of place, a thing that is new or gone, or a new colour.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -42,8 +43,14 @@ class Sign:
         return tuple((moved.T / size).clip(0, 1).round(3).ravel().tolist())
 
 
-def scrutinise(glance: Glance, beyond: float, view: View) -> Sign:
-    """The strongest sign about the cells whose ratio is `beyond`."""
+class Signs(NamedTuple):
+    place: Sign
+    colour: Sign
+    edges: Sign
+
+
+def scrutinise(glance: Glance, beyond: float, view: View, allowance: float = 1.0) -> Signs:
+    """About the cells whose ratio is `beyond`. `allowance` widens the limit on new edges."""
     size = pictures.sized(view.size, pictures.FINE_PX, 2)
     half = size[0] // 2, size[1] // 2
     good, seen = (pictures.resized(picture, size) for picture in (glance.good, glance.seen))
@@ -57,12 +64,12 @@ def scrutinise(glance: Glance, beyond: float, view: View) -> Sign:
     play_px = PLAY * max(half)
     allowed = flow * (play_px / np.maximum(np.linalg.norm(flow, axis=2), play_px))[..., None]
     seen = pictures.resized(_followed(seen, 2 * cv2.resize(cv2.blur(allowed, (5, 5)), size)), half)
-    signs = (
+    edges = _new_edges(good, seen) / allowance
+    return Signs(
         Sign(suspect * displacement / play_px, "something is out of place"),
         Sign(suspect * _recolouring(good, seen) / NEW_COLOUR, "something has another colour"),
-        Sign(suspect * _new_edges(good, seen) / NEW_EDGES, "something is new, gone or changed"),
+        Sign(suspect * edges / NEW_EDGES, "something is new, gone or changed"),
     )
-    return max(signs, key=lambda sign: sign.excess)
 
 
 def _motion(good: Pixels, seen: Pixels) -> tuple[Map, Map]:
