@@ -22,7 +22,7 @@ endforeach()
 # ament_python_install_package would clash with the target that rosidl makes.
 ament_get_python_install_dir(python_directory)
 install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_directory} PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY launch config examples DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 # The programs run under the Python that built them, which is the venv's if one was active.
 set(NODE_PYTHON ${Python3_EXECUTABLE} CACHE STRING "The interpreter line of the installed programs")
@@ -30,7 +30,7 @@ function(install_program name module)
   configure_file(resource/program.py.in programs/${name} @ONLY)
   install(PROGRAMS ${CMAKE_BINARY_DIR}/programs/${name} DESTINATION lib/${PROJECT_NAME})
 endfunction()
-foreach(node supervisor executor faulty_executor bench)
+foreach(node supervisor executor guard faulty_executor bench)
   install_program(${node} ros.${node}_node)
 endforeach()
 install_program(labrobfail cli.main)

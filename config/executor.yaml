@@ -23,3 +23,23 @@ corrections:                   # Totals for one step. A correction beyond them i
   distance_m: 0.1
   angle_rad: 0.5
   speed_m_s: 0.1
+
+arm:
+  model: null                  # A URDF or an MJCF, from this file's folder. Null for the Panda.
+  tip: tip                     # A link or a site. The joints between it and the base are the arm.
+  tip_offset_m: [0, 0, 0]      # From there to the point between the fingers,
+  tip_rpy_rad: [0, 0, 0]       # turned so that z runs along the fingers and they close along y.
+  joint_names: {}              # Where the driver's differ: {model's name: driver's name}.
+
+gripper:                       # The gap is opening_at_zero_m + opening_per_unit_m * joint position.
+  joint: panda_finger_joint1
+  opening_at_zero_m: 0.0
+  opening_per_unit_m: 2.0
+  widest_m: 0.08
+  stroke_s: 0.6                # How long it takes to open or close.
+  joint_trajectory: ""         # Its own controller's topic. If empty, it is in the arm's trajectory,
+  action: ""                   # unless it takes this action.
+  action_type: ParallelGripperCommand   # Or GripperCommand, both of control_msgs.
+  max_effort: 20.0             # For the action.
+
+devices: {}                    # Held and stopped once the arm is at rest; see guard.yaml.

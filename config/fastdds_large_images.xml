@@ -1,8 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  Fast DDS drops best-effort images that do not fit its 512 kB of shared memory. Give this profile
-  to the process that PUBLISHES raw images, in FASTRTPS_DEFAULT_PROFILES_FILE (Jazzy) or
-  FASTDDS_DEFAULT_PROFILES_FILE (Kilted).
+  Fast DDS drops best-effort images that do not fit its 512 kB of shared memory, or, between
+  machines, its socket buffers. Give this profile to the process that PUBLISHES raw images, and to
+  a supervisor on another machine, in FASTRTPS_DEFAULT_PROFILES_FILE (Jazzy) or
+  FASTDDS_DEFAULT_PROFILES_FILE (Kilted). docs/cameras.md has the kernel's part.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -11,11 +12,21 @@
       <type>SHM</type>
       <segment_size>33554432</segment_size>
     </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>roomy_udp</transport_id>
+      <type>UDPv4</type>
+      <sendBufferSize>8388608</sendBufferSize>
+      <receiveBufferSize>16777216</receiveBufferSize>
+      <maxInitialPeersRange>32</maxInitialPeersRange>
+    </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
-      <userTransports><transport_id>roomy_shared_memory</transport_id></userTransports>
-      <useBuiltinTransports>true</useBuiltinTransports>
+      <userTransports>
+        <transport_id>roomy_shared_memory</transport_id>
+        <transport_id>roomy_udp</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
 </profiles>

@@ -25,7 +25,7 @@ buffer:
 
 detectors:                     # A detector runs if it is listed.
   rules:
-    # Every detector has these six keys:
+    # Every detector has these nine keys:
     required: true             # If it says unknown or nothing, hold the arm; else only alert.
     advisory: false            # Its failures only alert. Implies that it is not required.
     max_age_s: 1.0             # How old the evidence of its last verdict may be. vlm: 30.
@@ -33,6 +33,9 @@ detectors:                     # A detector runs if it is listed.
     when: always               # Or inspection: only when the executor asks before acting.
                                # Or, for one detector, alarm: see docs/vlm.md.
     steps: []                  # Only in these steps. Empty means all.
+    calibration: null          # A file from `labrobfail calibrate`: a failure must score over it.
+    needs_calibration: false   # Only advise, unless that file is there and is calibrated.
+    hold_s: 0                  # A failure with no type only holds the arm, until it lasts this long.
     # The gap between the fingers is opening_at_zero_m + opening_per_unit_m * joint position.
     gripper_joint: panda_finger_joint1   # "" turns the gripper checks off.
     opening_at_zero_m: 0.0
@@ -40,7 +43,7 @@ detectors:                     # A detector runs if it is listed.
 
   # taught:
   #   model: rack_model        # A folder from `labrobfail teach`. No default.
-  #   camera: ""               # Which camera it was taught on. Needed if there are several.
+  #   camera: ""               # Judge only this camera. By default, each that it was taught on.
   #   severity: critical       # What a picture unlike the good ones calls for.
 
   # vlm:
@@ -67,6 +70,9 @@ gate_timeout_s: 1.0            # An executor that is silent for this long is tak
 
 # The arm's own stop calls, made on an e-stop, when the executor dies, and if the arm moves on.
 stop_calls: []
-# stop_calls:
+# stop_calls:                  # guard.yaml explains the keys of a call.
 #   - {service: dashboard_client/stop, type: std_srvs/srv/Trigger}
 #   - {topic: trajectory_execution_event, type: std_msgs/msg/String, payload: {data: stop}}
+
+gate_config: null              # The gate's config: its devices' stop calls are then made from here
+                               # too, so that they stop if the gate dies. The launch file sets it.

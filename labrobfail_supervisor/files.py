@@ -31,6 +31,13 @@ def read_document(kind: type[SectionT], path: Path) -> SectionT:
     return parse(kind, read_text(path), str(path))
 
 
+def anchored(section: SectionT, document: Path) -> SectionT:
+    """With its paths counted from the folder of the document that it was read from."""
+    folder = document.expanduser().resolve().parent
+    paths = {key: folder / each.expanduser() for key, each in section if isinstance(each, Path)}
+    return section.model_copy(update=paths)
+
+
 def files_in(path: Path, endings: tuple[str, ...]) -> list[Path]:
     """The file itself, or a folder's that are not hidden, in natural order and any letter case."""
     files = [file for file in path.iterdir() if file.name[0] != "."] if path.is_dir() else [path]

@@ -1,26 +1,31 @@
 """Real node processes, watched and driven from the test's own node."""
 
+import itertools
 import json
 import signal
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import rclpy
+from builders import labrobfail, picture
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Image, JointState
 from std_srvs.srv import Trigger
 
 from labrobfail_supervisor import srv
+from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import GateState, Permit, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.recordings.fields import time_ns
 from labrobfail_supervisor.ros import messages
-from labrobfail_supervisor.ros.bringup import sim_processes
+from labrobfail_supervisor.ros.bringup import Process, sim_processes
+from labrobfail_supervisor.ros.messages import SENSOR_QOS, fill
 from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
 
 DEADLINE_S = 60
@@ -107,6 +112,13 @@ class Cell:
         self.node.destroy_client(client)
         return result
 
+    def command(self, *arguments):
+        """Run `labrobfail`, while this node goes on spinning."""
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(labrobfail, *arguments, cwd=self.folder)
+            self.wait(running.done)
+        return running.result()
+
     def release(self, action="continue"):
         assert self.call(srv.Acknowledge, "supervisor/acknowledge").accepted
         self.wait(lambda: self.call(srv.Reset, "supervisor/reset").accepted)
@@ -145,6 +157,31 @@ class Cell:
         for status in message.status:
             values = {pair.key: pair.value for pair in status.values}
             self.health[status.name.split(": ")[1]] = values | {"message": status.message}
+
+
+def supervisor(cell, config="", **parameters):
+    if config:
+        (cell.folder / "cell.yaml").write_text(config)
+        parameters["config"] = str(cell.folder / "cell.yaml")
+    return Process("supervisor", {"state_dir": str(cell.folder), **parameters})
+
+
+def camera(cell, topic, kind=Image):
+    """A best-effort driver with zero stamps. Changing the result changes what it sends."""
+    publisher, numbers, changes = (
+        cell.node.create_publisher(kind, topic, SENSOR_QOS),
+        itertools.count(),
+        {},
+    )
+
+    def send():
+        pixels = picture(next(numbers))
+        raw = {"width": 32, "height": 32, "step": 96, "encoding": "bgr8", "data": pixels.tobytes()}
+        fields = raw if kind is Image else {"data": encode_jpeg(pixels)}
+        publisher.publish(fill(kind(), fields | changes))
+
+    cell.node.create_timer(0.1, send)
+    return changes
 
 
 @contextmanager

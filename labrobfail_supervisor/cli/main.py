@@ -6,6 +6,7 @@ from io import TextIOWrapper
 import typer
 
 from labrobfail_supervisor.cli.bench import bench
+from labrobfail_supervisor.cli.doctor import doctor
 from labrobfail_supervisor.cli.experiment import experiment
 from labrobfail_supervisor.cli.generate import generate
 from labrobfail_supervisor.cli.recordings import record, replay
@@ -24,7 +25,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, train, clone)
-for command in (*_IN_SIMULATION, finetune, serve, record, teach, calibrate, review, replay):
+_BESIDE_AN_ARM = (doctor, record, teach, calibrate, review, replay)
+for command in (*_IN_SIMULATION, finetune, serve, *_BESIDE_AN_ARM):
     app.command()(command)
 
 _EXTRA_OF_MODULE = {

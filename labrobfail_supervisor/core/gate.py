@@ -1,11 +1,15 @@
 """The gate: the one place that decides whether the arm may move."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, replace
 from itertools import count
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Source, Stage, Stop
+from labrobfail_supervisor.core.taxonomy import Severity
+
+STALLED_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,10 @@ class Gate:
         self._permits: dict[str, tuple[Permit, float]] = {}
         self._released: deque[str] = deque(maxlen=256)
         self._held_since_s: float | None = None
+        self._updated_s = math.inf
 
     def on_permit(self, permit: Permit, now: Now) -> None:
         self._permits[permit.sender] = (permit, now.monotonic_s)
-
-    def forget_permits(self) -> None:
-        self._permits.clear()
 
     def on_stop(self, stop: Stop) -> bool:
         """Latch or release. True if this released the gate, which takes naming its own stop."""
@@ -55,13 +57,26 @@ class Gate:
             self.stop = replace(self.stop if self.stop and unheard else stop, freeze=freeze)
         return False
 
-    def trip(self, source: Source, rule: str, reason: str, now: Now, freeze: bool = False) -> None:
+    def trip(
+        self,
+        source: Source,
+        rule: str,
+        reason: str,
+        now: Now,
+        freeze: bool = False,
+        severity: Severity = Severity.CRITICAL,
+    ) -> None:
         """Latch for a cause found on this side."""
         if self.stop is None or (freeze and not self.stop.freeze):
-            self.on_stop(Stop(now.stamp_ns, next(self._ids), source, rule, reason, freeze=freeze))
+            stop = Stop(now.stamp_ns, next(self._ids), source, rule, reason, severity)
+            self.on_stop(replace(stop, freeze=freeze))
 
     def update(self, now: Now, joints_fresh: bool, max_hold_s: float | None) -> Clearance:
         """`max_hold_s` is the current step's, or None while no run is under way."""
+        if now.monotonic_s - self._updated_s > STALLED_S:
+            # A permit that was being read when this process froze would seem to be new.
+            self._permits.clear()
+        self._updated_s = now.monotonic_s
         clearance = self._unlatched(now, joints_fresh)
         if clearance.motion is Motion.RUNNING or max_hold_s is None or self.stop:
             self._held_since_s = None

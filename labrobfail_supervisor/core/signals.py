@@ -4,12 +4,14 @@ Each class has the fields of the ROS message of the same purpose, where their me
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
 
+STILL_MOVING = "arm_still_moving"
+"""The rule of the alarm for an arm that ignores a stop or a hold."""
 LONGEST_SAFE_STOP_S = 3.0
 """The executor plans none that is longer, and the supervisor waits for none that is."""
 
@@ -154,6 +156,12 @@ class GateState:
     stop: Stop | None = None
     run_id: str = ""
     step_id: str = ""
+    extra: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        """`executor`, `python`, or `guard`, which knows nothing of runs."""
+        return self.extra.get("gate", "executor")
 
 
 @dataclass(frozen=True)

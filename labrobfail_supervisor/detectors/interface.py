@@ -111,7 +111,7 @@ class Chronicler(typing.Protocol):
 class Onlooker(typing.Protocol):
     """A detector that is told the cameras' topics, by name, and may refuse them."""
 
-    def connect(self, cameras: Mapping[str, str]) -> None: ...
+    def look_through(self, cameras: Mapping[str, str]) -> None: ...
 
 
 @typing.runtime_checkable

@@ -11,14 +11,13 @@ from labrobfail_supervisor.core.labware import LOOSE
 from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.execution.budget import require_within
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.grasps import holding_m, opening_m
 from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import EMPTY_HANDED, Run
 from labrobfail_supervisor.execution.skills.place import put_back
-
-FRAMES = ("base", "tool")
 
 
 @dataclass(frozen=True)
@@ -43,24 +42,8 @@ class Amendment:
 
 def amend(remedy: Remedy, run: Run, hand: Hand, config: ExecutorConfig) -> Amendment:
     """Work out a correction without applying it. Raises InputError if it is out of bounds."""
-    limits, used = config.corrections, run.adjustment
-    if used.attempts >= limits.attempts:
-        raise InputError(f"step '{run.step.id}' has had its {limits.attempts} corrections")
-    if remedy.frame not in FRAMES:
-        raise InputError(not_one_of("frame", remedy.frame, FRAMES))
-    if not np.isfinite([*remedy.translation_m, *remedy.rotation_rad]).all():
-        raise InputError("the correction's numbers are not finite")
-    if run.step_index in run.irreversibly_started:
-        raise InputError(f"step '{run.step.id}' is irreversible and has started")
-    for what, asked, spent, limit, unit in (
-        ("distance", remedy.translation_m, used.distance_m, limits.distance_m, "m"),
-        ("angle", remedy.rotation_rad, used.angle_rad, limits.angle_rad, "rad"),
-    ):
-        total = spent + float(np.hypot.reduce(asked))
-        if total > limit:
-            raise InputError(
-                f"the step's corrected {what} would be {total:.3g} {unit}, over {limit}"
-            )
+    limits, fixed = config.corrections, run.step_index in run.irreversibly_started
+    require_within(limits, run.adjustment, remedy, run.step.id, fixed)
     if remedy.frame == "tool":
         shift_m, turn_rad = hand.pose.rotation.apply([remedy.translation_m, remedy.rotation_rad])
         remedy = replace(remedy, translation_m=tuple(shift_m), rotation_rad=tuple(turn_rad))

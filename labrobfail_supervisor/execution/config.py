@@ -1,18 +1,18 @@
 """The executor's settings. `config/executor.yaml` explains each."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
+from labrobfail_supervisor.core.calls import Device
 from labrobfail_supervisor.core.schema import Document, Section
+from labrobfail_supervisor.execution.arm import ArmConfig, GripperConfig
+from labrobfail_supervisor.execution.budget import Budget
+from labrobfail_supervisor.files import anchored, read_document
 
 
-class CorrectionLimits(Section):
-    """Totals for one step of one run."""
-
-    attempts: int = Field(default=2, ge=0, le=10)
-    distance_m: float = Field(default=0.1, ge=0, le=0.5)
-    angle_rad: float = Field(default=0.5, ge=0, le=1.6)
+class CorrectionLimits(Budget):
     speed_m_s: float = Field(default=0.1, gt=0, le=0.25)
 
 
@@ -35,3 +35,11 @@ class ExecutorConfig(Document):
     collision_error_rad: float = Field(default=0.06, gt=0)
     workspace: Workspace = Workspace()
     corrections: CorrectionLimits = CorrectionLimits()
+    arm: ArmConfig = ArmConfig()
+    gripper: GripperConfig = GripperConfig()
+    devices: dict[str, Device] = {}
+
+
+def read_executor_config(path: Path) -> ExecutorConfig:
+    config = read_document(ExecutorConfig, path)
+    return config.model_copy(update={"arm": anchored(config.arm, path)})

@@ -4,12 +4,15 @@ from collections import deque
 
 import numpy as np
 
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.core.stillness import Stillness
+from labrobfail_supervisor.execution.arm import FINGER
+from labrobfail_supervisor.execution.commands import Command, commands
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.execution.panda import FINGER, HOME, JOINT_NAMES, OPEN_M
+from labrobfail_supervisor.execution.panda import HOME, OPEN_M
 from labrobfail_supervisor.execution.pose import Array
-from labrobfail_supervisor.execution.stream import Stream, Trajectory
+from labrobfail_supervisor.execution.stream import Stream, rest_at
 
 LAG_ALLOWANCE_S = 0.4
 DISPLACED_RAD = 0.02
@@ -17,27 +20,45 @@ FINGER_MARGIN_M = 0.003
 
 
 class Driver:
-    def __init__(self, config: ExecutorConfig) -> None:
+    """`arm` names the joints from base to tip, as the arm's driver does."""
+
+    def __init__(self, config: ExecutorConfig, arm: tuple[str, ...]) -> None:
+        if config.gripper.joint in arm:
+            raise InputError(f"arm.tip: it is moved by the gripper's '{config.gripper.joint}'")
+        self.names = (*arm, config.gripper.joint)
+        self.open_m = min(config.gripper.widest_m / 2, OPEN_M)
         self.stillness = Stillness(config.joint_timeout_s)
-        self.commanded = HOME.copy()
-        self.measured = HOME.copy()
+        self.commanded = (
+            np.append(np.zeros(len(arm)), self.open_m) if config.arm.model else HOME.copy()
+        )
+        self.measured = self.commanded.copy()
         self.stream: Stream | None = None
-        self._collision_error_rad = config.collision_error_rad
+        self._config = config
+        self._unheard = set(self.names if config.arm.model else arm)
         self._lately_commanded: deque[tuple[float, Array]] = deque()
 
     def on_joints(self, joints: Joints, now_s: float) -> None:
         """Only a message with all of the arm's joints shows that the arm is being heard."""
-        known = {name: joints.positions[name] for name in JOINT_NAMES if name in joints.positions}
-        if all(np.isfinite(known.get(name, np.nan)) for name in JOINT_NAMES[:FINGER]):
+        known = {name: joints.positions[name] for name in self.names if name in joints.positions}
+        if (finger := self.names[FINGER]) in known:
+            known[finger] = self._config.gripper.travel_m(known[finger])
+        if all(np.isfinite(known.get(name, np.nan)) for name in self.names[:FINGER]):
             self.stillness.add(Joints(joints.stamp_ns, known), now_s)
         for name, position in known.items():
             if np.isfinite(position):
-                self.measured[JOINT_NAMES.index(name)] = position
+                self.measured[self.names.index(name)] = position
+                self._unheard.discard(name)
+
+    def require_at_rest(self, now_s: float) -> None:
+        lacking = ", ".join(name for name in self.names if name in self._unheard)
+        if lacking or not self.stillness.at_rest(now_s):
+            why = lacking and f": {self._config.joint_states} has not had {lacking}"
+            raise InputError(f"joint states do not show the arm at rest{why}")
 
     @property
     def ajar(self) -> bool:
         """The fingers are neither open nor shut, so something may be between them."""
-        return bool(FINGER_MARGIN_M < self.measured[FINGER] < OPEN_M - FINGER_MARGIN_M)
+        return bool(FINGER_MARGIN_M < self.measured[FINGER] < self.open_m - FINGER_MARGIN_M)
 
     @property
     def loaded(self) -> bool:
@@ -53,20 +74,26 @@ class Driver:
         """The arm is far from every pose that it was lately told to be in."""
         errors = (np.abs(self.measured - q)[:FINGER].max() for _, q in self._lately_commanded)
         commanding = self.stream is not None and bool(self._lately_commanded)
-        return commanding and all(error > self._collision_error_rad for error in errors)
+        return commanding and all(error > self._config.collision_error_rad for error in errors)
 
     def adopt_measured(self) -> None:
         """Take the arm's word for where it is. The grip stays as commanded, and so stays firm."""
         self.commanded = np.append(self.measured[:FINGER], self.commanded[FINGER])
         self._lately_commanded.clear()
 
-    def advance(self, stream: Stream, now_s: float) -> Trajectory:
+    def rest(self) -> list[Command]:
+        return commands(rest_at(self.commanded), self.names, self._config.gripper)
+
+    def advance(self, stream: Stream, now_s: float) -> list[Command]:
         """Play the next piece. `self.stream` becomes None once it has finished or halted."""
         self._lately_commanded.append((now_s, self.commanded))
         while now_s - self._lately_commanded[0][0] > LAG_ALLOWANCE_S:
             self._lately_commanded.popleft()
-        trajectory = stream.advance(now_s)
+        grip_m = None if stream.begun else stream.grip_m
+        piece = stream.advance(now_s)
         self.commanded = stream.path.at(stream.progress)
+        if self._config.gripper.action and stream.grip_m is not None:
+            self.commanded[FINGER] = stream.grip_m
         self._lately_commanded.append((now_s, self.commanded))
         self.stream = None if stream.finished or stream.halted else stream
-        return trajectory
+        return commands(piece, self.names, self._config.gripper, grip_m)

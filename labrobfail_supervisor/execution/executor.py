@@ -1,11 +1,9 @@
 """The executor: runs a protocol, one keyframe at a time, as far as its gate allows."""
 
-import math
-from dataclasses import replace
-
 from labrobfail_supervisor.core.clock import JumpWatch, Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.gate import Clearance, Gate
+from labrobfail_supervisor.core.interlock import Demand
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import (
     Correction,
@@ -25,52 +23,49 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.execution.actions import Hand, require_safe_to_open, restart
+from labrobfail_supervisor.execution.arm import FINGER
+from labrobfail_supervisor.execution.bulletin import GateBulletin, StepBulletin
 from labrobfail_supervisor.execution.checkpoint import Checkpoint
+from labrobfail_supervisor.execution.commands import Command
 from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.corrector import Corrector
 from labrobfail_supervisor.execution.driver import Driver
 from labrobfail_supervisor.execution.moves import Dwell, Grip, Look, Move, Reach, Tilt
-from labrobfail_supervisor.execution.panda import FINGER, OPEN_M
 from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.execution.run import Run
-from labrobfail_supervisor.execution.stream import HORIZON_S, Stream, Trajectory, rest_at
+from labrobfail_supervisor.execution.stream import HORIZON_S, Stream
 
 TICK_S = 0.02
-GATE_STATE_PERIOD_S = 0.1
-STEP_PERIOD_S = 0.5
-SHADOW_LOOK_S = 1.0
-STALLED_S = 0.5
 
-Output = Trajectory | StepEvent | GateState | CorrectionResult | InspectionRequest
+Output = Command | StepEvent | GateState | CorrectionResult | InspectionRequest
 
 
 class Executor:
     """Pass it messages with `receive`, and call `tick` every `TICK_S`.
 
     `name` must differ between starts, as it is part of the ids of runs, stops and requests.
-    `refusal` is why it last found that it could not go on.
+    `refusal` is why it last found that it could not go on. `demand` is what the cell's devices are
+    to be in; set `withheld` until their calls have freed them.
     """
 
     def __init__(self, name: str, config: ExecutorConfig, conduct: Conduct | None = None) -> None:
         self._conduct = conduct
         self.gate = Gate(name, Mode(config.mode), config.permit_timeout_s)
-        self.driver = Driver(config)
-        self.corrector = Corrector(config)
-        self.checkpoint = Checkpoint(name)
         self.planner = Planner(config)
+        self.driver = Driver(config, self.planner.kinematics.joint_names)
+        self.corrector = Corrector(config)
+        self.checkpoint = Checkpoint(name, self.gate)
         self.run: Run | None = None
         self.refusal: InputError | None = None
+        self.demand, self.withheld = Demand.FREE, False
         self._name = name
         self._runs = 0
         self._jumps = JumpWatch()
         self._out: list[Output] = []
         self._playing: Move | None = None
         self._safe_stop: Stream | None = None
-        self._event: StepEvent | None = None
-        self._state: GateState | None = None
-        self._event_s = self._state_s = 0.0
-        self._ticked_s = math.inf
+        self._steps, self._states = StepBulletin("", None), GateBulletin(self.gate)
 
     @property
     def moving(self) -> bool:
@@ -88,8 +83,7 @@ class Executor:
             raise InputError("a run is under way; abort it first")
         if self.gate.stop:
             raise InputError(f"the gate is latched: {self.gate.stop.reason}")
-        if not self.driver.stillness.at_rest(now.monotonic_s):
-            raise InputError("joint states do not show the arm at rest")
+        self.driver.require_at_rest(now.monotonic_s)
         if self.driver.ajar:
             raise InputError("the gripper holds something; clear it in maintenance mode")
 
@@ -97,11 +91,10 @@ class Executor:
         """For a caller that must go on ticking while a long protocol is rehearsed elsewhere."""
         self.require_ready(now)
         self.driver.adopt_measured()
-        self.driver.commanded[FINGER] = min(max(self.driver.measured[FINGER], 0.0), OPEN_M)
+        self.driver.commanded[FINGER] = self.driver.measured[FINGER].clip(0.0, self.driver.open_m)
         self._runs += 1
         self.run = Run(f"{self._name}-run-{self._runs}", protocol, self._conduct)
-        protocol_yaml = protocol.model_dump_json(exclude_unset=True)
-        self._event = StepEvent(0, self.run.run_id, "", protocol_yaml=protocol_yaml)
+        self._steps = StepBulletin(self.run.run_id, protocol)
         return self.run.run_id
 
     def abort(self, now: Now) -> None:
@@ -151,10 +144,6 @@ class Executor:
         return False
 
     def tick(self, now: Now) -> list[Output]:
-        if now.monotonic_s - self._ticked_s > STALLED_S:
-            # A permit that was being read when this process froze would seem to be new.
-            self.gate.forget_permits()
-        self._ticked_s = now.monotonic_s
         if self._jumps.jumped(now):
             self.checkpoint.void()
         fresh = self.driver.stillness.fresh(now.monotonic_s)
@@ -165,7 +154,7 @@ class Executor:
             reason = "joint states went stale in mid-pour"
             self.gate.trip(Source.ARM, "stale_joints", reason, now, freeze=True)
         clearance = self.gate.update(now, fresh, self.run.step.max_hold_s if self.run else None)
-        self._review_correction(clearance, now)
+        self.corrector.review(self._under_way, clearance, self.gate, now)
         if clearance.motion is not Motion.RUNNING:
             self.checkpoint.void()
         try:
@@ -178,8 +167,7 @@ class Executor:
             self.corrector.end(Outcome.REJECTED, str(error), now)
             self.gate.trip(Source.ARM, "cannot_execute", str(error), now)
         self._announce(clearance, now)
-        out, self._out = [*self._out, *self.corrector.results], []
-        self.corrector.results.clear()
+        out, self._out = [*self._out, *self.corrector.take_results()], []
         return out
 
     @property
@@ -191,20 +179,13 @@ class Executor:
         self.gate.trip(Source.ARM, "collision", reason, now, freeze=True)
         self.driver.stream = self._playing = None
         self.driver.adopt_measured()
-        self._out.append(rest_at(self.driver.commanded))
-
-    def _review_correction(self, clearance: Clearance, now: Now) -> None:
-        self.corrector.drop_if_invalid(self.run, now)
-        if clearance.motion is Motion.STOPPED:
-            self.corrector.end(Outcome.INTERRUPTED, "a stop is latched", now)
-        elif clearance.motion is Motion.RUNNING and self.corrector.begun:
-            reason = "the supervisor withdrew a correction that was half done"
-            self.gate.trip(Source.GATE, "correction_withdrawn", reason, now)
+        self._out += self.driver.rest()
 
     def _may_move(self, clearance: Clearance) -> bool:
-        correction = self.corrector.correction
-        if correction and self.corrector.begun:
-            return clearance.correction_id == correction.correction_id
+        if self.withheld:
+            return False
+        if self.corrector.begun:
+            return self.corrector.permitted(clearance)
         return self.run is not None and clearance.motion is Motion.RUNNING
 
     def _choose(self, clearance: Clearance, now: Now) -> None:
@@ -218,15 +199,14 @@ class Executor:
                 self._safe_stop = None
         if clearance.freeze and run is None:
             self._safe_stop = None
-        if self._safe_stop and not clearance.freeze:
+        if self._safe_stop and not (clearance.freeze or self.withheld):
             self.driver.stream, self._safe_stop, self._playing = self._safe_stop, None, None
             return
         if run is None:
             return
         if clearance.motion is not Motion.RUNNING:
             run.rewind()
-        offered = self.corrector.correction
-        named = offered is not None and offered.correction_id == clearance.correction_id
+        offered, named = self.corrector.correction, self.corrector.permitted(clearance)
         if offered and named and at_rest and not self.corrector.begun:
             self.corrector.begin(offered, run, self._hand(run), now)
             return
@@ -258,22 +238,16 @@ class Executor:
 
     def _look(self, run: Run, at_rest: bool, now: Now) -> None:
         run.check_hand()
-        waited_s = self.checkpoint.waited_s(now.monotonic_s)
-        shadow = self.gate.mode is Mode.SHADOW
-        if self.checkpoint.passed or (shadow and waited_s > SHADOW_LOOK_S):
-            self.checkpoint.leave()
+        if self.checkpoint.passes(now.monotonic_s):
             self._advance(run, now)
-        elif waited_s > run.step.max_hold_s:
-            reason = f"step '{run.step.id}' did not pass inspection: {self.checkpoint.last_reason}"
-            self.gate.trip(Source.GATE, "inspection_timeout", reason, now)
-        elif at_rest and (request := self.checkpoint.ask(run, now.monotonic_s)):
-            self._out.append(request)
+        else:
+            self._out += self.checkpoint.ask(run.inspection, at_rest, now)
 
     def _play(self, stream: Stream, clearance: Clearance, now: Now) -> None:
         move, run = self._playing, self.run
         is_safe_stop = move is None
         stream.braking |= clearance.freeze if is_safe_stop else not self._may_move(clearance)
-        self._out.append(self.driver.advance(stream, now.monotonic_s))
+        self._out += self.driver.advance(stream, now.monotonic_s)
         if stream.finished:
             if run and isinstance(move, Grip) and move.labware:
                 run.note_grip(move, self._hand(run).pose, loaded=True)
@@ -301,33 +275,24 @@ class Executor:
         pose = self.planner.kinematics.pose(self.driver.commanded)
         return Hand(pose, self.driver.loaded, run.belief.is_supported(pose, run.step))
 
+    @property
+    def _under_way(self) -> tuple[str, str]:
+        return (self.run.run_id, self.run.step.id) if self.run else ("", "")
+
     def _emit_event(self, run: Run, phase: Phase, now: Now) -> None:
-        """Send a change at once, and repeat it so that a restarted supervisor learns of it."""
-        assert self._event is not None
-        event = replace(self._event, step_id=run.step.id, phase=phase, holding=run.belief.holding)
-        if event != self._event:
-            self._event = replace(event, stamp_ns=now.stamp_ns, sequence=event.sequence + 1)
-        elif now.monotonic_s - self._event_s < STEP_PERIOD_S:
-            return
-        self._event_s = now.monotonic_s
         # Ahead of a request made in this tick, which is about this event.
-        self._out.insert(0, self._event)
+        self._out[:0] = self._steps.due(run.step.id, phase, run.belief.holding, now)
 
     def _announce(self, clearance: Clearance, now: Now) -> None:
-        run = self.run
-        if run:
+        if run := self.run:
             self._emit_event(run, Phase.CORRECT if self.corrector.begun else run.move.phase, now)
         told_to_rest = self.driver.stream is None and (clearance.freeze or not self._safe_stop)
-        state = GateState(
-            stamp_ns=0,
-            motion=Motion.STOPPED if self.gate.stop else clearance.motion,
-            mode=self.gate.mode,
-            reason=self.gate.stop.reason if self.gate.stop else clearance.reason,
-            at_rest=told_to_rest and self.driver.stillness.at_rest(now.monotonic_s),
-            stop=self.gate.stop,
-            run_id=run.run_id if run else "",
-            step_id=run.step.id if run else "",
-        )
-        if state != self._state or now.monotonic_s - self._state_s >= GATE_STATE_PERIOD_S:
-            self._state, self._state_s = state, now.monotonic_s
-            self._out.append(replace(state, stamp_ns=now.stamp_ns))
+        at_rest = told_to_rest and self.driver.stillness.at_rest(now.monotonic_s)
+        self._out += self._states.due(clearance, at_rest, self._under_way, now)
+        # A device's calls may take the arm's controller away, so they wait for the safe stop.
+        if self.gate.stop and (told_to_rest or clearance.freeze):
+            self.demand = Demand.STOPPED
+        elif clearance.motion is Motion.RUNNING or self.corrector.permitted(clearance):
+            self.demand = Demand.FREE
+        elif told_to_rest:
+            self.demand = Demand.FREE if self.gate.mode is Mode.SHADOW else Demand.HELD

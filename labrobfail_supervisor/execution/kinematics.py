@@ -1,17 +1,13 @@
 """Poses of the gripper's tip, and the joint angles that reach them."""
 
-from pathlib import Path
-
 import mink
-import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.execution.panda import FINGER, OPEN_M
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.execution.arm import FINGER, ArmConfig
+from labrobfail_supervisor.execution.arm_model import TIP, chain, load_model
 from labrobfail_supervisor.execution.pose import Array, Pose
-
-ARM_MODEL = Path(__file__).with_name("panda.xml")
 
 
 class UnreachableError(InputError):
@@ -19,15 +15,29 @@ class UnreachableError(InputError):
 
 
 class Kinematics:
-    def __init__(self) -> None:
-        model = mujoco.MjModel.from_xml_path(str(ARM_MODEL))
+    """`joint_names` are the driver's, from base to tip."""
+
+    def __init__(self, arm: ArmConfig | None = None) -> None:
+        arm = arm or ArmConfig()
+        model = load_model(arm)
+        joints = chain(model)
+        own = [model.joint(joint).name for joint in joints]
+        for name in arm.joint_names.keys() - set(own):
+            raise InputError(f"arm.joint_names: {not_one_of('joint', name, own)}")
+        self.joint_names = tuple(arm.joint_names.get(name, name) for name in own)
+        self._at = model.jnt_qposadr[joints]
+        limited = model.jnt_limited.astype(bool)
+        self._ranges = np.where(limited[:, None], model.jnt_range, [-np.inf, np.inf])[joints]
+        # The other joints, such as the fingers, play no part as long as they are within limits.
+        self._idle = model.qpos0.copy()
+        self._idle[model.jnt_qposadr[limited]] = model.jnt_range[limited].mean(axis=1)
         self._configuration = mink.Configuration(model)
-        self._tip = mink.FrameTask("tip", "site", position_cost=1.0, orientation_cost=0.5)
+        self._tip = mink.FrameTask(TIP, "site", position_cost=1.0, orientation_cost=0.5)
         self._limits = [mink.ConfigurationLimit(model, min_distance_from_limits=0.0)]
 
     def pose(self, joints: Array) -> Pose:
         self._set(joints)
-        tip = self._configuration.get_transform_frame_to_world("tip", "site")
+        tip = self._configuration.get_transform_frame_to_world(TIP, "site")
         return Pose(tip.translation().copy(), Rotation.from_matrix(tip.rotation().as_matrix()))
 
     def follow(self, start: Array, poses: list[Pose]) -> Array:
@@ -45,18 +55,20 @@ class Kinematics:
         here = self.pose(joints)
         return np.asarray(self.follow(joints, [here, here.moved(translation_m, turn)])[-1])
 
-    def within_limits(self, rows: Array) -> Array:
-        return np.asarray(np.clip(rows, *self._configuration.model.jnt_range[: FINGER + 1].T))
+    def within_limits(self, rows: Array, open_m: float) -> Array:
+        return np.asarray(np.clip(rows, *np.vstack([self._ranges, [0.0, open_m]]).T))
 
     def _set(self, joints: Array) -> None:
-        self._configuration.update(np.append(joints[:FINGER], [OPEN_M / 2] * 2))
+        positions = self._idle.copy()
+        positions[self._at] = joints[:FINGER]
+        self._configuration.update(positions)
 
     def _solve(self, pose: Pose) -> Array:
         rotation = mink.SO3.from_matrix(pose.rotation.as_matrix())
         self._tip.set_target(mink.SE3.from_rotation_and_translation(rotation, pose.position_m))
         for _ in range(40):
             if np.abs(self._tip.compute_error(self._configuration)).max() < 2e-4:
-                return np.array(self._configuration.q[:FINGER])
+                return np.array(self._configuration.q[self._at])
             step = mink.solve_ik(
                 self._configuration, [self._tip], 1.0, "daqp", damping=1e-3, limits=self._limits
             )

@@ -4,7 +4,9 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S
+from labrobfail_supervisor.execution.arm import FINGER
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.kinematics import Kinematics, UnreachableError
 from labrobfail_supervisor.execution.moves import (
@@ -18,21 +20,22 @@ from labrobfail_supervisor.execution.moves import (
     Trace,
 )
 from labrobfail_supervisor.execution.obstacles import check_way
-from labrobfail_supervisor.execution.panda import FINGER, HOME, tip_pose
+from labrobfail_supervisor.execution.panda import HOME, tip_pose
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import Run
 from labrobfail_supervisor.execution.stream import (
-    GRIP_S,
     INSTANT_S,
     Path,
     Stream,
     reach_duration_s,
 )
 
+GRIP_CLEARANCE_M = 0.01
+
 
 class Planner:
     def __init__(self, config: ExecutorConfig) -> None:
-        self.kinematics = Kinematics()
+        self.kinematics = Kinematics(config.arm)
         self._config = config
 
     def plan(self, move: Move, start: Array, run: Run | None) -> Stream:
@@ -64,9 +67,9 @@ class Planner:
                 poses = [run.aimed(pose) if run else pose for pose in move.poses]
                 return self._even(self._path(start, poses, poses), poses, move.duration_s)
             case Grip() | Fingers():
-                goal_joints = np.append(start[:FINGER], move.goal_m)
-                duration_s = INSTANT_S if np.allclose(goal_joints, start) else GRIP_S
-                return Stream(Path(np.array([start, goal_joints])), [(duration_s, 1.0)])
+                if run and isinstance(move, Grip) and move.labware:
+                    self._require_room(move.labware, run)
+                return self._stroke(start, move.goal_m)
             case Dwell() | Look():
                 return Stream(Path(np.array([start, start])), [(INSTANT_S, 1.0)])
 
@@ -100,6 +103,24 @@ class Planner:
                 run.advance()
         except InputError as error:
             raise InputError(f"protocol '{protocol.name}', step '{step_id}': {error}") from error
+
+    def _stroke(self, start: Array, goal_m: float) -> Stream:
+        gripper = self._config.gripper
+        goal = np.append(start[:FINGER], min(goal_m, gripper.widest_m / 2))
+        # A gripper that takes an action may still be on its way to an earlier, equal goal.
+        there = np.allclose(goal, start) and not gripper.action
+        legs = [(INSTANT_S if there else gripper.stroke_s, 1.0)]
+        return Stream(Path(np.array([start, goal])), legs, grip_m=float(goal[FINGER]))
+
+    def _require_room(self, labware: str, run: Run) -> None:
+        width_m, widest_m = (
+            2 * grip_radius_m(run.protocol.labware[labware]),
+            self._config.gripper.widest_m,
+        )
+        if width_m + GRIP_CLEARANCE_M > widest_m:
+            raise InputError(
+                f"'{labware}' is {width_m:g} m wide, and the gripper opens only to {widest_m:g} m"
+            )
 
     def _even(self, path: Path, poses: list[Pose], least_s: float) -> Stream:
         strides_m = np.diff([pose.position_m for pose in poses], axis=0)

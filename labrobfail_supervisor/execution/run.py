@@ -10,8 +10,9 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.labware import Kind
 from labrobfail_supervisor.core.ledger import SETTING_DOWN, TAKING
 from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.signals import InspectionRequest, Phase
 from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.budget import Spent
 from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach
 from labrobfail_supervisor.execution.pose import Array, Pose
@@ -25,16 +26,13 @@ LOADED = (*SETTING_DOWN, "pour", "stir", "shake", "pipette")
 
 
 @dataclass
-class Adjustment:
+class Adjustment(Spent):
     """What corrections have done to one step. It outlasts a redo, as a systematic fault does."""
 
     offset_m: Array = field(default_factory=lambda: np.zeros(3))
     turn: Rotation = field(default_factory=Rotation.identity)
     labware: str = ""
-    attempts: int = 0
     tilts: int = 0
-    distance_m: float = 0.0
-    angle_rad: float = 0.0
 
 
 class Run:
@@ -70,6 +68,14 @@ class Run:
             seat = self.step.target or self.belief.seats[self.step.object][0]
             return self.belief.kind_of(seat) not in (None, Kind.PAD)
         return self.step.skill in ("stir", "pipette", "open", "close")
+
+    @property
+    def inspection(self) -> InspectionRequest:
+        step = self.step
+        # A shift may have taken the hand off its seat, and only eyes can tell.
+        shifted = self.confined and self.adjustment.distance_m > 0
+        allow_blind = not (step.irreversible or step.skill == "inspect" or shifted)
+        return InspectionRequest("", self.run_id, step.id, step.max_hold_s, allow_blind)
 
     def aimed(self, pose: Pose) -> Pose:
         return pose.moved(self.adjustment.offset_m, self.adjustment.turn)

@@ -15,7 +15,6 @@ from labrobfail_supervisor.execution.pose import Array
 
 HORIZON_S = 0.2
 BRAKE_S = 0.1
-GRIP_S = 0.6
 INSTANT_S = 0.01
 ACCELERATION_M_S2 = 2.0
 """At full speed. Without a limit, a short move would slosh what it carries."""
@@ -82,7 +81,8 @@ def minimum_jerk(share: Array) -> Array:
 class Stream:
     """Plays a path. `legs` are (duration, progress at its end), each at minimum jerk if `eased`.
 
-    Braking slows the playback, so the arm never leaves the planned path.
+    Braking slows the playback, so the arm never leaves the planned path. `grip_m` is where the
+    fingers end, if this is their stroke.
     """
 
     def __init__(
@@ -91,8 +91,9 @@ class Stream:
         legs: Sequence[tuple[float, float]],
         start: float = 0.0,
         eased: bool = True,
+        grip_m: float | None = None,
     ) -> None:
-        self.path = path
+        self.path, self.grip_m = path, grip_m
         self._eased = eased
         self._ends_s = np.cumsum([0.0, *(duration_s for duration_s, _ in legs)])
         self._stations = np.array([start, *(progress for _, progress in legs)])
@@ -104,6 +105,10 @@ class Stream:
         self.progress = start
         self.finished = False
         self.halted = False
+
+    @property
+    def begun(self) -> bool:
+        return self._sent_s is not None
 
     def advance(self, now_s: float) -> Trajectory:
         """Work out where the last piece has taken the arm, and give the next."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT, local_url
+from labrobfail_supervisor.files import share_directory
 from labrobfail_supervisor.sim.scenario import scenario_path
 from labrobfail_supervisor.supervision.config import sim_config_path
 
@@ -36,7 +37,11 @@ SUPERVISOR_ARGUMENTS: Arguments = {
     "use_sim_time": ("false", "Take ROS time from /clock."),
     "executor": ("false", "Also start this package's executor, in shadow mode by default."),
     "executor_config": ("", "Its config file; config/executor.yaml explains it."),
+    "guard": ("false", "Also start the guard, for an executor of your own. Shadow by default."),
+    "guard_config": ("", "Its config file; config/guard.yaml explains it."),
+    "mode": ("", "The executor's or the guard's mode, enforce or shadow, over its config's."),
 }
+_GATES = {"executor": ("protocol",), "guard": ()}
 SIM_ARGUMENTS: Arguments = {
     "scenario": ("pick_place", "A name from `labrobfail scenarios`, or a protocol file."),
     "fault": ("none", "A fault from `labrobfail scenarios`, or none."),
@@ -62,13 +67,35 @@ class Process:
         return f"faulty_{self.name}" if self.faulty else self.name
 
 
+def ur5e_arguments() -> Arguments:
+    folder = share_directory() / "config" / "ur5e"
+    usual = {
+        "config": folder / "supervisor.yaml",
+        "guard_config": folder / "guard.yaml",
+        "guard": "true",
+    }
+    return {
+        name: (str(usual.get(name, default)), description)
+        for name, (default, description) in SUPERVISOR_ARGUMENTS.items()
+    }
+
+
 def supervisor_processes(arguments: Mapping[str, str]) -> list[Process]:
     given = _with_defaults(arguments, SUPERVISOR_ARGUMENTS)
-    own = {key: value for key, value in given.items() if not key.startswith("executor")}
-    executor = {key: given[key] for key in ("protocol", "state_dir", "use_sim_time")}
-    executor["config"] = given["executor_config"]
-    wanted = [Process("executor", executor)] if is_true("executor", given["executor"]) else []
-    return [Process("supervisor", own), *wanted]
+    gates = [name for name in _GATES if is_true(name, given[name])]
+    if len(gates) > 1:
+        raise InputError("a cell has one gate: start either the executor or the guard")
+    if given["mode"] and not gates:
+        raise InputError("mode is the gate's: give executor:=true or guard:=true with it")
+    own = {key: value for key, value in given.items() if not key.startswith((*_GATES, "mode"))}
+    if not gates:
+        return [Process("supervisor", own)]
+    config = given[f"{gates[0]}_config"]
+    gate = {key: given[key] for key in ("mode", "state_dir", "use_sim_time", *_GATES[gates[0]])}
+    return [
+        Process("supervisor", {**own, "gate_config": config}),
+        Process(gates[0], {**gate, "config": config}),
+    ]
 
 
 def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[Process]:

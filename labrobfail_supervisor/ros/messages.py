@@ -1,6 +1,7 @@
 """Core values on ROS topics: types, quality of service and conversion."""
 
 import array
+import re
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, TypeVar
@@ -32,15 +33,21 @@ _RELIABLE = QoSProfile(depth=50)
 _PYTHON_TYPES = {"boolean": bool, "string": str, "float": float, "double": float}
 
 
+class MissingTypeError(InputError):
+    """The name is well formed, but its package is not installed."""
+
+
 def interface(name: str) -> Any:
     """The class for a name such as `std_srvs/srv/Trigger`."""
+    if not (parts := re.fullmatch(r"(\w+)/(msg|srv|action)/(\w+)", name)):
+        raise InputError(f"no ROS type '{name}' is installed; write it as in std_srvs/srv/Trigger")
+    package, kind, type_name = parts.groups()
     try:
-        package, kind, type_name = name.split("/")
-        if kind in ("msg", "srv"):
-            return getattr(import_module(f"{package}.{kind}"), type_name)
-    except (ValueError, ImportError, AttributeError):
-        pass
-    raise InputError(f"no ROS type '{name}' is installed; write it as in std_srvs/srv/Trigger")
+        return getattr(import_module(f"{package}.{kind}"), type_name)
+    except (ImportError, AttributeError):
+        raise MissingTypeError(
+            f"no ROS type '{name}' is installed; source a workspace whose {package} has it"
+        ) from None
 
 
 def fill(message: T, fields: Mapping[str, Any]) -> T:

@@ -23,6 +23,7 @@ class SupervisorParameters(Section):
     vlm_model: str = ""
     vlm_rank: int | None = None
     vlm_when: str = ""
+    gate_config: Path | None = None
     state_dir: Path | None = None
     autostart: bool = True
 
@@ -39,9 +40,8 @@ class SupervisorParameters(Section):
                 name: {**data["cameras"].get(name, {}), "topic": topic}
                 for name, topic in named_topics(self.cameras).items()
             }
-        data |= {
-            key: value for key in ("joint_states", "protocol") if (value := getattr(self, key))
-        }
+        own = ("joint_states", "protocol", "gate_config")
+        data |= {key: value for key in own if (value := getattr(self, key))}
         for detector, key, value in (
             ("taught", "model", self.taught_model),
             ("taught", "camera", self.taught_camera),

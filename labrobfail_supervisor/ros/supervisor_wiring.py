@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from sensor_msgs.msg import CompressedImage, Image, JointState
@@ -13,6 +13,7 @@ from std_msgs.msg import Bool
 
 from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.latch import Latch
 from labrobfail_supervisor.core.signals import (
     Correction,
@@ -33,14 +34,15 @@ from labrobfail_supervisor.recordings.fields import (
     to_fields,
 )
 from labrobfail_supervisor.ros import messages
+from labrobfail_supervisor.ros.calls import stop_boards
+from labrobfail_supervisor.ros.diagnostics import diagnostics
 from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Outlet
 from labrobfail_supervisor.ros.operator_services import offer_operator_services
 from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
-from labrobfail_supervisor.ros.stop_calls import StopCaller
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
 from labrobfail_supervisor.srv import Inspect
 from labrobfail_supervisor.supervision.arm_watch import StopCalls
-from labrobfail_supervisor.supervision.health import Health, Level, assess_health
+from labrobfail_supervisor.supervision.health import assess_health
 from labrobfail_supervisor.supervision.latch_store import StoredLatch
 from labrobfail_supervisor.supervision.pipeline import PERMIT_PERIOD_S, Pipeline
 from labrobfail_supervisor.supervision.workers import ThreadWorker
@@ -64,8 +66,7 @@ class SupervisorWiring:
 
         verdict_ready = node.create_guard_condition(self._step)
         parts.callback(node.destroy_guard_condition, verdict_ready)
-        self._caller = StopCaller(node, config.stop_calls)
-        parts.callback(self._caller.close)
+        self._boards = self._own_calls, self._device_calls = stop_boards(node, config, parts)
         make_worker = partial(ThreadWorker, wake=verdict_ready.trigger)
         self._pipeline = Pipeline(unique_name("supervisor"), config, make_worker)
         parts.callback(self._pipeline.close)
@@ -157,7 +158,10 @@ class SupervisorWiring:
         for output in self._pipeline.tick(now):
             match output:
                 case StopCalls():
-                    self._caller.make_all(now.monotonic_s)
+                    self._own_calls.make_all(now.monotonic_s)
+                    # Only a latched gate would release its devices from a stop again.
+                    if self._pipeline.responder.latch.stop:
+                        self._device_calls.make_all(now.monotonic_s)
                 case InspectionAnswer():
                     self._answers.pop(output.request_id).set_result(output)
                 case Permit() if self.active:
@@ -166,7 +170,8 @@ class SupervisorWiring:
                 case Stop() | Correction() | Verdict():
                     self._outlet.publish(output)
                     self._log(output)
-        self._caller.poll(now.monotonic_s)
+        for board in self._boards:
+            board.poll(now.monotonic_s)
         responder = self._pipeline.responder
         latch = responder.latch
         state = (latch.latest, responder.maintenance)
@@ -188,7 +193,8 @@ class SupervisorWiring:
 
     def _diagnose(self) -> None:
         node, now = self._node, now_of(self._node)
-        faults = [*self._caller.troubles(), *filter(None, [self._store.error])]
+        faults = [trouble for board in self._boards for trouble in board.troubles()]
+        faults += filter(None, [self._store.error])
         counts = {"bad_messages": self._bad_messages, "last_bad_message": self._last_bad_message}
         level = Level.ERROR if faults else Level.WARN if self._bad_messages else Level.OK
         message = "; ".join(faults) or self._last_bad_message or "ok"
@@ -198,19 +204,8 @@ class SupervisorWiring:
         if parts[0].level is Level.WARN and parts[0].message != self._held_for:
             node.get_logger().warning(parts[0].message, throttle_duration_sec=5)
         self._held_for = parts[0].message
-        array = DiagnosticArray()
-        array.header.stamp = node.get_clock().now().to_msg()
-        array.status = [
-            DiagnosticStatus(
-                level=bytes([part.level]),
-                name=f"{node.get_fully_qualified_name().lstrip('/')}: {part.name}",
-                message=str(part.message),
-                hardware_id=node.get_namespace(),
-                values=[KeyValue(key=key, value=str(value)) for key, value in part.values.items()],
-            )
-            for part in (*parts, Health("links", level, message, counts))
-        ]
-        self._diagnostics.publish(array)
+        links = Health("links", level, message, counts)
+        self._diagnostics.publish(diagnostics(node, [*parts, links]))
 
     def _type_hints(self, now_s: float) -> dict[str, str]:
         hints = {}

@@ -10,7 +10,7 @@ from labrobfail_supervisor.core import fixtures
 from labrobfail_supervisor.core.labware import CONTAINERS, LOOSE, TOOLS, Kind
 from labrobfail_supervisor.core.mounts import WRIST, fixed_mounts
 from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.execution.kinematics import ARM_MODEL
+from labrobfail_supervisor.execution.arm_model import ARM_MODEL
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.sim import fittings, geoms, glassware
 from labrobfail_supervisor.sim.geoms import FIXED, GEOM, VISUAL

@@ -6,14 +6,15 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from labrobfail_supervisor.core.buffer import BufferConfig
+from labrobfail_supervisor.core.calls import Call
 from labrobfail_supervisor.core.camera import CameraConfig
-from labrobfail_supervisor.core.schema import Document, Section, SectionT
+from labrobfail_supervisor.core.schema import Document, Section
 from labrobfail_supervisor.core.sync import SyncConfig
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.rules import RulesConfig
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
-from labrobfail_supervisor.files import read_document, share_directory
+from labrobfail_supervisor.files import anchored, read_document, share_directory
 
 
 class Detectors(Section):
@@ -28,21 +29,6 @@ class Detectors(Section):
     @classmethod
     def _bare_key_means_defaults(cls, value: Any) -> Any:
         return {} if value is None else value
-
-
-class StopCall(Section):
-    """One of the arm's own ways of stopping: a service to call or a topic to publish on."""
-
-    service: str = ""
-    topic: str = ""
-    type: str
-    payload: dict[str, Any] = {}
-
-    @model_validator(mode="after")
-    def _one_destination(self) -> Self:
-        if bool(self.service) == bool(self.topic):
-            raise ValueError("give either 'service' or 'topic'")
-        return self
 
 
 class CorrectionConfig(Section):
@@ -60,7 +46,8 @@ class SupervisorConfig(Document):
     detectors: Detectors
     corrections: CorrectionConfig = CorrectionConfig()
     gate_timeout_s: float = Field(default=1.0, gt=0)
-    stop_calls: tuple[StopCall, ...] = ()
+    stop_calls: tuple[Call, ...] = ()
+    gate_config: Path | None = None
 
     @model_validator(mode="after")
     def _something_watches(self) -> Self:
@@ -78,15 +65,9 @@ class SupervisorConfig(Document):
 def read_config(path: Path) -> SupervisorConfig:
     """Paths in the file count from the file's own folder."""
     config = read_document(SupervisorConfig, path)
-    folder = path.expanduser().resolve().parent
-
-    def anchored(section: SectionT) -> SectionT:
-        paths = {key: folder / v.expanduser() for key, v in section if isinstance(v, Path)}
-        return section.model_copy(update=paths)
-
-    detectors = {name: anchored(detector) for name, detector in config.detectors if detector}
+    detectors = {name: anchored(each, path) for name, each in config.detectors if each}
     update = {"detectors": config.detectors.model_copy(update=detectors)}
-    return anchored(config).model_copy(update=update)
+    return anchored(config, path).model_copy(update=update)
 
 
 def sim_config_path() -> Path:

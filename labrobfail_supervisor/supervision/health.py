@@ -1,30 +1,15 @@
 """The supervisor's health, part by part."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import IntEnum
 
 from labrobfail_supervisor.core.camera import Camera
 from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.supervision.shadow import ShadowTally
 from labrobfail_supervisor.supervision.watch import Watch
-
-
-class Level(IntEnum):
-    OK = 0
-    WARN = 1
-    ERROR = 2
-
-
-@dataclass(frozen=True)
-class Health:
-    name: str
-    level: Level
-    message: str
-    values: Mapping[str, object] = field(default_factory=dict)
 
 
 def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> list[Health]:

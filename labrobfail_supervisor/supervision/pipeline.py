@@ -71,7 +71,7 @@ class Pipeline:
         self.responder = Responder(name, config)
         built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
         for detector in (each for _, _, each in built if isinstance(each, Onlooker)):
-            detector.connect({name: camera.topic for name, camera in config.cameras.items()})
+            detector.look_through({name: camera.topic for name, camera in config.cameras.items()})
         self.watches = [Watch(n, c, make_worker(detector)) for n, c, detector in built]
         specialist = next((w for w in self.watches if w.config.when == "alarm"), None)
         self._referrals = Referrals(specialist, self.responder)

@@ -59,7 +59,7 @@ class Progress:
 
     def on_gate_state(self, state: GateState) -> None:
         """An executor that died announced no end, but its successor says that it has no run."""
-        event = self.event
+        event = self.event if state.kind != "guard" else None
         if event and event.protocol_yaml and not state.run_id and state.stamp_ns > event.stamp_ns:
             self._end()
 

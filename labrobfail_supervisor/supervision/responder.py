@@ -11,6 +11,7 @@ from labrobfail_supervisor.core.latch import Latch, RefusedError
 from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.response import Decision, Situation, decide
 from labrobfail_supervisor.core.signals import (
+    STILL_MOVING,
     Correction,
     CorrectionResult,
     GateState,
@@ -28,7 +29,6 @@ from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.watch import Finding
 
 LONGEST_OVERRIDE_S = 8 * 3600.0
-ALARM = "arm_still_moving"
 
 
 def _finding_of(verdict: Verdict) -> Hashable:
@@ -128,7 +128,7 @@ class Responder:
     def tick(self, now: Now) -> None:
         if self.arm.gate_fell_silent(now.monotonic_s) and not self.arm.shadow:
             reason = "the executor's gate has fallen silent"
-            if self.arm.gate and self.arm.gate.run_id:
+            if (gate := self.arm.gate) and (gate.run_id or gate.kind == "guard"):
                 self._trip(replace(self._stop("gate_silent", reason, now), freeze=True))
             else:
                 self.out.append(StopCalls(reason))
@@ -193,7 +193,10 @@ class Responder:
     @property
     def _has_safe_stop(self) -> bool:
         # With the step unknown, let the gate decide: only it can know that a vessel is tilted.
-        return self.step.safe_stop == "upright" if self.step else self.arm.gate is not None
+        kind = self.arm.gate.kind if self.arm.gate else ""
+        if self.step and kind != "guard":
+            return self.step.safe_stop == "upright"
+        return kind == "executor"
 
     def where(self) -> tuple[str, str]:
         return (self.event.run_id, self.event.step_id) if self.event else ("", "")
@@ -259,7 +262,9 @@ class Responder:
             self.latch.confirm()
         if self.arm.moving_on() and not self._alarmed:
             self._alarmed = True
-            alarm = self._stop(ALARM, f"the arm moves on after the stop ({stop.reason})", now)
+            alarm = self._stop(
+                STILL_MOVING, f"the arm moves on after the stop ({stop.reason})", now
+            )
             alarm = replace(alarm, source=Source.ARM, severity=Severity.CATASTROPHIC, freeze=True)
             self._trip(alarm)
         if (stop := self.latch.stop) and self.arm.calls_due(stop, now_s):

@@ -18,7 +18,7 @@ from labrobfail_supervisor.teaching.review import Judge
 class Served(NamedTuple):
     url: str
     model: str
-    deadline_s: float
+    deadline_s: float | None
 
 
 class Panel:
@@ -39,7 +39,9 @@ class Panel:
             kind = "reflex" if (model.expanduser() / NETWORK).exists() else "taught"
             wanted.setdefault(kind, {})["model"] = model.expanduser()
         if served.url or "vlm" in wanted:
-            given = {key: value for key, value in served._asdict().items() if value != ""}
+            given = {
+                key: value for key, value in served._asdict().items() if value not in ("", None)
+            }
             wanted["vlm"] = wanted.get("vlm", {}) | given
         if len(self._cameras) == 1 and "taught" in wanted:
             wanted["taught"]["camera"] = next(iter(self._cameras))

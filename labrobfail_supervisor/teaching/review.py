@@ -57,7 +57,7 @@ class _Sitting:
         self._skipped: Observation | None = None
         if isinstance(judge.detector, Onlooker):
             try:
-                judge.detector.connect(run.cameras)
+                judge.detector.look_through(run.cameras)
             except InputError as error:
                 raise InputError(f"{run.name}: {error}") from error
 

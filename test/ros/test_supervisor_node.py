@@ -1,9 +1,9 @@
-import itertools
 import os
 import subprocess
 
 import pytest
-from builders import LABROBFAIL, bench_photo, json_lines, labrobfail, picture, save
+from builders import LABROBFAIL, bench_photo, json_lines, labrobfail, save
+from cell import camera, supervisor
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from sensor_msgs.msg import CompressedImage, Image
@@ -11,36 +11,9 @@ from std_msgs.msg import Bool, String
 from vllm_standin import recorded, serve
 
 from labrobfail_supervisor import msg, srv
-from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import GateState, Permit, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.ros.bringup import Process, sim_processes
-from labrobfail_supervisor.ros.messages import SENSOR_QOS, fill
-
-
-def supervisor(cell, config="", **parameters):
-    if config:
-        (cell.folder / "cell.yaml").write_text(config)
-        parameters["config"] = str(cell.folder / "cell.yaml")
-    return Process("supervisor", {"state_dir": str(cell.folder), **parameters})
-
-
-def camera(cell, topic, kind=Image):
-    """A best-effort driver with zero stamps. Changing the result changes what it sends."""
-    publisher, numbers, changes = (
-        cell.node.create_publisher(kind, topic, SENSOR_QOS),
-        itertools.count(),
-        {},
-    )
-
-    def send():
-        pixels = picture(next(numbers))
-        raw = {"width": 32, "height": 32, "step": 96, "encoding": "bgr8", "data": pixels.tobytes()}
-        fields = raw if kind is Image else {"data": encode_jpeg(pixels)}
-        publisher.publish(fill(kind(), fields | changes))
-
-    cell.node.create_timer(0.1, send)
-    return changes
+from labrobfail_supervisor.ros.bringup import sim_processes
 
 
 def test_six_cameras_bad_frames_and_bad_messages(cell):
@@ -116,7 +89,6 @@ def test_the_lifecycle_and_the_stop_calls(cell):
     [
         ("", {"camreas": "x"}, "(did you mean 'cameras'?)"),
         ("", {"cameras": "bad topic!"}, "topic!"),
-        ("", {"taught_model": "m", "cameras": "a,b"}, "taught.camera must say"),
         ("", {"taught_model": "absent"}, "is not a model"),
         (
             "{cameras: {a: {topic: a}}, detectors: {rules: }, "

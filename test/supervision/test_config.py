@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,8 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.files import read_document, share_directory
+from labrobfail_supervisor.guarding.config import GuardConfig
+from labrobfail_supervisor.ros.bringup import supervisor_processes, ur5e_arguments
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config
 
@@ -15,14 +18,21 @@ LEAST = "cameras: {camera: {topic: camera/image_raw}}\ndetectors: {rules: }\n"
 
 def test_the_commented_files_show_the_real_defaults():
     assert read_document(ExecutorConfig, CONFIG / "executor.yaml") == ExecutorConfig()
+    assert read_document(GuardConfig, CONFIG / "guard.yaml") == GuardConfig()
     assert read_config(CONFIG / "supervisor.yaml") == parse(SupervisorConfig, LEAST, "")
 
 
 @pytest.mark.parametrize(
-    ("kind", "name"), [(SupervisorConfig, "supervisor.yaml"), (ExecutorConfig, "executor.yaml")]
+    ("kind", "name"),
+    [
+        (SupervisorConfig, "supervisor.yaml"),
+        (ExecutorConfig, "executor.yaml"),
+        (GuardConfig, "guard.yaml"),
+    ],
 )
 def test_every_key_is_documented(kind, name):
     schema, text = kind.model_json_schema(), (CONFIG / name).read_text()
+    text += (CONFIG / "guard.yaml").read_text() if "guard.yaml" in text else ""
     keys = {
         key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())
     }
@@ -53,6 +63,17 @@ def test_every_key_is_documented(kind, name):
 def test_a_mistake_is_named(text, message):
     with pytest.raises(InputError, match=message):
         parse(SupervisorConfig, text, "mine.yaml")
+
+
+def test_the_real_arm_example_starts_a_guard_in_shadow_mode_without_reflex():
+    usual = {name: default for name, (default, _) in ur5e_arguments().items()}
+    supervisor, guard = supervisor_processes(usual)
+    assert supervisor.parameters["gate_config"] == guard.parameters["config"]
+    assert read_document(GuardConfig, Path(guard.parameters["config"])).mode == "shadow"
+    detectors = read_config(Path(supervisor.parameters["config"])).detectors
+    assert (detectors.reflex, detectors.taught.hold_s) == (None, 5)
+    with pytest.raises(InputError, match="one gate"):
+        supervisor_processes({**usual, "executor": "true"})
 
 
 def test_paths_count_from_the_file_and_parameters_override_it(tmp_path):

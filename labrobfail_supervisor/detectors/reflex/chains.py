@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.detectors.reflex.script import Part
+from labrobfail_supervisor.execution.arm import GRIP_S
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.moves import (
     Dwell,
@@ -21,7 +22,7 @@ from labrobfail_supervisor.execution.moves import (
     Trace,
 )
 from labrobfail_supervisor.execution.pose import Array, Pose
-from labrobfail_supervisor.execution.stream import GRIP_S, minimum_jerk, reach_duration_s
+from labrobfail_supervisor.execution.stream import minimum_jerk, reach_duration_s
 
 SAMPLE_S, LOOK_S, LONGEST_DWELL_S = 0.1, 0.45, 30.0
 _CONFIG = ExecutorConfig()

@@ -33,7 +33,7 @@ class Taught:
         self.card, self._examiners = load_model(config.model)
         self._view_of = {view: view for view in self._examiners}
 
-    def connect(self, cameras: Mapping[str, str]) -> None:
+    def look_through(self, cameras: Mapping[str, str]) -> None:
         """Each taught view needs its camera, unless the config picks one camera."""
         chosen, views = self._config.camera, list(self._examiners)
         if chosen and chosen not in cameras:

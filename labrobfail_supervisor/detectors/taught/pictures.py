@@ -137,7 +137,7 @@ def _tone_curves(given: Pixels, wanted: Pixels) -> Pixels:
     return np.asarray(np.stack(curves, -1).round().clip(0, 255)[None], np.uint8)
 
 
-def _medians(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _medians(values: NDArray[np.floating]) -> NDArray[np.float64]:
     """Along the second axis, in a fraction of the time that `np.median` takes on so few."""
     ranked, count = np.sort(values, axis=1), values.shape[1]
     return np.asarray((ranked[:, (count - 1) // 2] + ranked[:, count // 2]) / 2)

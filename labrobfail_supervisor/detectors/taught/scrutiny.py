@@ -65,10 +65,11 @@ def scrutinise(glance: Glance, beyond: float, view: View, allowance: float = 1.0
     allowed = flow * (play_px / np.maximum(np.linalg.norm(flow, axis=2), play_px))[..., None]
     seen = pictures.resized(_followed(seen, 2 * cv2.resize(cv2.blur(allowed, (5, 5)), size)), half)
     edges = _new_edges(good, seen) / allowance
+    colours = _recolouring(good, seen)
     return Signs(
-        Sign(suspect * displacement / play_px, "something is out of place"),
-        Sign(suspect * _recolouring(good, seen) / NEW_COLOUR, "something has another colour"),
-        Sign(suspect * edges / NEW_EDGES, "something is new, gone or changed"),
+        Sign(np.where(suspect, displacement / play_px, 0), "something is out of place"),
+        Sign(np.where(suspect, colours / NEW_COLOUR, 0), "something has another colour"),
+        Sign(np.where(suspect, edges / NEW_EDGES, 0), "something is new, gone or changed"),
     )
 
 

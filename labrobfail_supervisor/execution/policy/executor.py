@@ -13,7 +13,7 @@ from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S, Executor
 from labrobfail_supervisor.execution.moves import Move, Trace
-from labrobfail_supervisor.execution.panda import FINGER, tip_pose
+from labrobfail_supervisor.execution.panda import FINGER, OPEN_M, tip_pose
 from labrobfail_supervisor.execution.policy.interface import Policy
 from labrobfail_supervisor.execution.policy.steps import (
     Acting,
@@ -99,7 +99,7 @@ class PolicyExecutor(Executor):
             joints = moved(joints, -adjustment.offset_m, adjustment.turn.inv())
         pictures = self._shoot() if self._policy.views else {}
         chunk = self._policy.act(joints, pictures, self._now_s - self._started_s, self._interrupted)
-        chunk = self.planner.kinematics.within_limits(chunk)
+        chunk = self.planner.kinematics.within_limits(chunk, OPEN_M)
         return (
             np.array([moved(row, adjustment.offset_m, adjustment.turn) for row in chunk])
             if corrected

@@ -15,10 +15,10 @@ from labrobfail_supervisor.detectors.reflex.checks.aim import Stand, final_stand
 from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.geometry import turn_vector
 from labrobfail_supervisor.detectors.reflex.moments import Moment, Stretch
+from labrobfail_supervisor.execution.arm import GRIP_S
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Move, Reach, Tilt
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.skills.place import HOVER_M
-from labrobfail_supervisor.execution.stream import GRIP_S
 
 # By whether the hand's pose is exact: how little it moves, for how long, and how far short.
 STILL_M = {True: 0.0004, False: 0.0035}

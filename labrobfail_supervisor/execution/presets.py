@@ -1,0 +1,51 @@
+"""The calls of known drivers, kept as files in `config/presets`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from string import Template
+
+from pydantic import BaseModel
+
+from labrobfail_supervisor.core.calls import Device
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.schema import parse
+from labrobfail_supervisor.files import read_text, share_directory
+
+
+def preset_files() -> dict[str, Path]:
+    folder = share_directory() / "config" / "presets"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def with_presets(devices: Mapping[str, Device]) -> dict[str, Device]:
+    """The same devices, with every call spelt out."""
+    return {name: _spelt_out(f"devices.{name}", device) for name, device in devices.items()}
+
+
+class _Devices(BaseModel):
+    devices: dict[str, Device] = {}
+
+
+def devices_in(gate_config: Path) -> dict[str, Device]:
+    """From the config of a guard or an executor."""
+    return with_presets(parse(_Devices, read_text(gate_config), str(gate_config)).devices)
+
+
+def _spelt_out(where: str, device: Device) -> Device:
+    preset, files = Device(), preset_files()
+    if wanted := device.preset.strip().lower():
+        if wanted not in files:
+            raise InputError(f"{where}: {not_one_of('preset', device.preset, files)}")
+        text = read_text(files[wanted])
+        usual = parse(Device, text, wanted).names
+        preset = parse(Device, Template(text).safe_substitute(usual | device.names), wanted)
+    for name in device.names.keys() - preset.names.keys():
+        raise InputError(f"{where}.names: {not_one_of('name', name, preset.names)}")
+    whole = Device(
+        hold=preset.hold + device.hold,
+        stop=(preset.on_stop + device.on_stop) if preset.stop or device.stop else (),
+        release=preset.release + device.release,
+    )
+    if not whole.on_stop:
+        raise InputError(f"{where}: give a preset, or calls under 'hold' or 'stop'")
+    return whole

@@ -1,0 +1,21 @@
+"""The settings of the guard and of the Python gate. `config/guard.yaml` explains each."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from labrobfail_supervisor.core.calls import Device
+from labrobfail_supervisor.core.schema import Document
+from labrobfail_supervisor.execution.budget import Budget
+
+
+class GuardConfig(Document):
+    mode: Literal["enforce", "shadow"] = "shadow"
+    joint_states: str = "joint_states"
+    joints: tuple[str, ...] = ()
+    permit_timeout_s: float = Field(default=0.25, gt=0, le=2)
+    joint_timeout_s: float = Field(default=0.3, gt=0, le=2)
+    braking_s: float = Field(default=1.0, gt=0, le=10)
+    max_hold_s: float | None = Field(default=30.0, gt=0)
+    devices: dict[str, Device] = {}
+    corrections: Budget = Budget()

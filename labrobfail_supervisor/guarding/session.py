@@ -1,0 +1,204 @@
+"""A guard whose executor cooperates: it announces steps, asks for looks and makes corrections."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection
+
+from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.interlock import Demand
+from labrobfail_supervisor.core.protocol import Protocol, Step
+from labrobfail_supervisor.core.signals import (
+    LONGEST_SAFE_STOP_S,
+    Correction,
+    InspectionAnswer,
+    InspectionRequest,
+    Motion,
+    Outcome,
+    Phase,
+    Resumption,
+    Source,
+    Stop,
+)
+from labrobfail_supervisor.core.verdict import Remedy
+from labrobfail_supervisor.execution.budget import Spent, require_within
+from labrobfail_supervisor.execution.bulletin import StepBulletin
+from labrobfail_supervisor.execution.checkpoint import Checkpoint
+from labrobfail_supervisor.guarding.config import GuardConfig
+from labrobfail_supervisor.guarding.guard import Guard, Output
+
+
+class Session(Guard):
+    """`order` is an operator's redo or abort that the executor has yet to take. It sets `waiting`
+    while it stands by. `actions` are the corrections that it can make.
+    """
+
+    KIND = "python"
+
+    def __init__(
+        self, name: str, config: GuardConfig, protocol: Protocol | None, actions: Collection[str]
+    ) -> None:
+        super().__init__(name, config)
+        self.step: Step | None = None
+        self.order: Resumption | None = None
+        self.waiting = False
+        self._name, self._protocol, self._actions = name, protocol, actions
+        self._runs = 0
+        self._steps = StepBulletin("", None)
+        self._phase, self._holding = Phase.ACT, ""
+        self._spent = defaultdict[str, Spent](Spent)
+        self._started: set[str] = set()
+        self._checkpoint, self._look = Checkpoint(name, self.gate), InspectionRequest("")
+        self._jumps = JumpWatch()
+        self._shut_s = math.inf
+        self._out: list[Output] = []
+
+    @property
+    def may_move(self) -> bool:
+        return self._open and not (self.withheld or self.order)
+
+    @property
+    def correcting(self) -> bool:
+        return self._inbox.begun
+
+    @property
+    def looking(self) -> bool:
+        return self.step is not None and self._phase is Phase.INSPECT
+
+    def begin_step(self, step_id: str, holding: str, now: Now) -> None:
+        if not step_id:
+            raise InputError("a step needs an id")
+        step = self._protocol.step(step_id) if self._protocol else Step(id=step_id)
+        if step is None:
+            known = [each.id for each in self._protocol.steps] if self._protocol else []
+            raise InputError(not_one_of("step", step_id, known))
+        if self.step is None:
+            self._runs += 1
+            self._steps = StepBulletin(f"{self._name}-run-{self._runs}", self._protocol)
+        self._checkpoint.leave()
+        self.step, self._holding = step, holding
+        self._announce(Phase.APPROACH if step.irreversible else Phase.ACT, now)
+
+    def begin_look(self, allow_blind: bool, now: Now) -> None:
+        """It is over once `looking` is false."""
+        if self.step is None:
+            raise InputError("announce a step before asking for an inspection")
+        blind = allow_blind and not self.step.irreversible
+        self._look = InspectionRequest("", *self._under_way, self._max_hold_s or 600.0, blind)
+        self._checkpoint.leave()
+        self._announce(Phase.INSPECT, now)
+
+    def end_run(self, phase: Phase, now: Now) -> None:
+        self._inbox.end(Outcome.INTERRUPTED, "the run has ended", now)
+        self._announce(phase, now)
+        self.step = None
+        self._spent.clear()
+        self._started.clear()
+
+    def begin_correction(self, now: Now) -> Remedy | None:
+        """The one to make now, if any. Follow it with `end_correction`."""
+        inbox, offered = self._inbox, self._inbox.correction
+        ready = inbox.permitted(self.clearance) and self._at_rest(now.monotonic_s)
+        if offered is None or inbox.begun or not ready:
+            return None
+        remedy, spent = offered.remedy, self._spent[offered.step_id]
+        try:
+            if remedy.action not in self._actions:
+                raise InputError(f"the executor has no function for '{remedy.action}'")
+            fixed = offered.step_id in self._started
+            require_within(self._config.corrections, spent, remedy, offered.step_id, fixed)
+        except InputError as error:
+            inbox.end(Outcome.REJECTED, str(error), now)
+            return None
+        spent.attempts += 1
+        spent.distance_m += math.hypot(*remedy.translation_m)
+        spent.angle_rad += math.hypot(*remedy.rotation_rad)
+        inbox.begun = True
+        return remedy
+
+    def end_correction(self, failure: str, now: Now) -> None:
+        if self._inbox.begun:
+            self._inbox.end(Outcome.REJECTED if failure else Outcome.APPLIED, failure, now)
+
+    def receive(self, message: object, now: Now) -> None:
+        if isinstance(message, InspectionAnswer):
+            self._checkpoint.on_answer(message, now.monotonic_s)
+        super().receive(message, now)
+
+    def tick(self, now: Now) -> list[Output]:
+        guarded = super().tick(now)
+        running = self.clearance.motion is Motion.RUNNING
+        if self._jumps.jumped(now) or not running:
+            self._checkpoint.void()
+        if self.gate.stop or self.order:
+            self._checkpoint.leave()
+        elif self.looking and running:
+            self._have_a_look(now)
+        self._announce(self._phase, now)
+        out, self._out = self._out, []
+        return [*out, *guarded]
+
+    @property
+    def _open(self) -> bool:
+        if self.gate.stop:
+            return False
+        if self._inbox.begun:
+            return self._inbox.permitted(self.clearance)
+        return self.clearance.motion is Motion.RUNNING
+
+    @property
+    def _under_way(self) -> tuple[str, str]:
+        return (self._steps.event.run_id, self.step.id) if self.step else ("", "")
+
+    @property
+    def _max_hold_s(self) -> float | None:
+        if self.step is None or not self._has_run:
+            return None
+        own = "max_hold_s" in self.step.model_fields_set
+        return self.step.max_hold_s if own else self._config.max_hold_s
+
+    def _announce(self, phase: Phase, now: Now) -> None:
+        self._phase = phase
+        if self.step:
+            shown = Phase.CORRECT if self._inbox.begun else phase
+            self._out += self._steps.due(self.step.id, shown, self._holding, now)
+
+    def _have_a_look(self, now: Now) -> None:
+        assert self.step is not None
+        if self._checkpoint.passes(now.monotonic_s):
+            self._phase = Phase.ACT
+            self._started |= {self.step.id} if self.step.irreversible else set()
+        else:
+            self._out += self._checkpoint.ask(self._look, self._at_rest(now.monotonic_s), now)
+
+    def _on_correction(self, correction: Correction, now: Now) -> None:
+        self._inbox.offer(correction, now)
+
+    def _on_stop(self, stop: Stop, now: Now) -> None:
+        released = self.gate.on_stop(stop)
+        if self.step is None:
+            return
+        if stop.resumption is Resumption.ABORT and (released or stop.run_id == self._under_way[0]):
+            self.order = Resumption.ABORT
+            self.end_run(Phase.ABORTED, now)
+        elif stop.resumption is Resumption.REDO and released:
+            if self.step.id in self._started:
+                reason = f"cannot redo: that would repeat the irreversible '{self.step.id}'"
+                self.gate.trip(Source.ARM, "redo_refused", reason, now, stop.freeze)
+            else:
+                self.order = Resumption.REDO
+
+    def _demand(self, now_s: float) -> Demand:
+        self._shut_s = math.inf if self._open else min(self._shut_s, now_s)
+        if self._open or (self.demand is Demand.FREE and self._making_safe(now_s)):
+            return Demand.FREE
+        return Demand.STOPPED if self.gate.stop else Demand.HELD
+
+    def _at_rest(self, now_s: float) -> bool:
+        return super()._at_rest(now_s) and not self._making_safe(now_s)
+
+    def _making_safe(self, now_s: float) -> bool:
+        """Whether the executor may still be turning a vessel upright, which needs its devices."""
+        tilts = self.step is not None and self.step.safe_stop == "upright"
+        in_time = 0 <= now_s - self._shut_s < LONGEST_SAFE_STOP_S
+        return tilts and in_time and not (self.waiting or self.clearance.freeze)

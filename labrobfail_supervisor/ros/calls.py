@@ -1,0 +1,191 @@
+"""Making the calls that hold, stop and release a device."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from labrobfail_supervisor.core.calls import Call, Device
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.interlock import Demand, Interlock
+from labrobfail_supervisor.execution.presets import devices_in
+from labrobfail_supervisor.ros.messages import MissingTypeError, fill, interface
+from labrobfail_supervisor.supervision.config import SupervisorConfig
+
+ANSWER_WITHIN_S = 2.0
+
+
+class Line:
+    """Never waits: answers are picked up by `poll`. An optional one may lead nowhere."""
+
+    def __init__(self, node: Any, call: Call, publishers: dict[str, Any]) -> None:
+        self.call, self.accepted, self.failure, self.missing = call, False, "", ""
+        self._node = node
+        self._client: Any = None
+        self._publisher: Any = None
+        self._future: Any = None
+        self._due_s: float | None = None
+        self._sought_until_s = math.inf
+        try:
+            kind = interface(call.type)
+        except MissingTypeError as error:
+            if not call.optional:
+                raise
+            self.missing = f"the call {call.name} is left out: {error}"
+            return
+        if call.type.split("/")[1] != ("srv" if call.service else "msg"):
+            raise InputError("a service needs a srv type, and a topic a msg type")
+        self._message = fill(kind.Request() if call.service else kind(), call.payload)
+        answers = kind.Response.get_fields_and_field_types() if call.service else {}
+        for name in call.expect.keys() - answers.keys():
+            raise InputError(f"expect: {not_one_of('field', name, answers)}")
+        self._expected = {name: True for name in ("success", "ok") if name in answers} | call.expect
+        if call.service:
+            self._client = node.create_client(kind, call.name)
+            return
+        # With a publisher each, a late subscriber would get a latched hold after its release.
+        if (key := f"{call.name} {call.type} {call.latched}") not in publishers:
+            kept = DurabilityPolicy.TRANSIENT_LOCAL if call.latched else DurabilityPolicy.VOLATILE
+            qos = QoSProfile(depth=1 if call.latched else 10, durability=kept)
+            publishers[key] = node.create_publisher(kind, call.name, qos)
+        self._publisher = publishers[key]
+
+    @property
+    def busy(self) -> bool:
+        return self._due_s is not None
+
+    @property
+    def reachable(self) -> bool:
+        if self._publisher:
+            return bool(self._publisher.get_subscription_count())
+        return bool(self._client and self._client.service_is_ready())
+
+    @property
+    def trouble(self) -> str:
+        if self.reachable:
+            return self.failure
+        return "" if self.call.optional else f"nothing is there to take the call {self.call.name}"
+
+    def make(self, now_s: float) -> None:
+        self.withdraw()
+        self.accepted = False
+        self._sought_until_s = min(self._sought_until_s, now_s + ANSWER_WITHIN_S)
+        if not self.missing:
+            self._due_s = now_s + ANSWER_WITHIN_S
+            self.poll(now_s)
+
+    def poll(self, now_s: float) -> None:
+        """A call to something that has not been discovered yet waits for it."""
+        if self._due_s is None:
+            return
+        if self._future is None and self.reachable:
+            if self._publisher:
+                self._publisher.publish(self._message)
+                self._end("")
+            else:
+                self._future = self._client.call_async(self._message)
+        elif self._future is not None and self._future.done():
+            answer = self._future.result()
+            fits = all(getattr(answer, name) == value for name, value in self._expected.items())
+            self._end("" if fits else f"was refused: {getattr(answer, 'message', '') or answer}")
+        elif now_s > self._due_s:
+            self._end("got no answer")
+        elif self._future is None and self.call.optional and now_s > self._sought_until_s:
+            self.withdraw()
+
+    def withdraw(self) -> None:
+        if self._future is not None:
+            self._client.remove_pending_request(self._future)
+        self._future = self._due_s = None
+
+    def close(self) -> None:
+        if self._client:
+            self._node.destroy_client(self._client)
+
+    def _end(self, failure: str) -> None:
+        self.withdraw()
+        self.accepted, self.failure = (
+            not failure,
+            failure and f"the call {self.call.name} {failure}",
+        )
+
+
+class Switchboard:
+    """All of a node's lines."""
+
+    def __init__(self, node: Any) -> None:
+        self.lines: list[Line] = []
+        self._node = node
+        self._publishers: dict[str, Any] = {}
+
+    def add(self, where: str, call: Call) -> Line:
+        try:
+            self.lines.append(Line(self._node, call, self._publishers))
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from error
+        return self.lines[-1]
+
+    def make_all(self, now_s: float) -> None:
+        for line in self.lines:
+            line.make(now_s)
+
+    def poll(self, now_s: float) -> None:
+        for line in self.lines:
+            line.poll(now_s)
+
+    def troubles(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (line.trouble for line in self.lines))))
+
+    def omissions(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (line.missing for line in self.lines))))
+
+    def close(self) -> None:
+        for line in self.lines:
+            line.close()
+        for publisher in self._publishers.values():
+            self._node.destroy_publisher(publisher)
+
+
+def stop_boards(
+    node: Any, config: SupervisorConfig, parts: ExitStack
+) -> tuple[Switchboard, Switchboard]:
+    """The supervisor's own stop calls, and those of its gate's devices."""
+    own, gates = (parts.enter_context(closing(Switchboard(node))) for _ in range(2))
+    for index, call in enumerate(config.stop_calls):
+        own.add(f"stop_calls[{index}]", call)
+    for name, device in (devices_in(config.gate_config) if config.gate_config else {}).items():
+        for call in device.on_stop:
+            gates.add(f"devices.{name}", call)
+    return own, gates
+
+
+class Devices:
+    """All that a gate holds."""
+
+    def __init__(self, node: Any, devices: Mapping[str, Device]) -> None:
+        self.board = Switchboard(node)
+        self._interlocks = [self._interlock(name, device) for name, device in devices.items()]
+
+    @property
+    def free(self) -> bool:
+        return all(interlock.free for interlock in self._interlocks)
+
+    def update(self, demand: Demand, now_s: float) -> None:
+        self.board.poll(now_s)
+        for interlock in self._interlocks:
+            interlock.update(demand, now_s)
+
+    def unanswered(self) -> Callable[[], bool]:
+        """A test of whether any call that is open now has been open ever since."""
+        waiting = list(self.board.lines)
+
+        def test() -> bool:
+            waiting[:] = [line for line in waiting if line.busy]
+            return bool(waiting)
+
+        return test
+
+    def _interlock(self, name: str, device: Device) -> Interlock:
+        return Interlock(device, lambda call: self.board.add(f"devices.{name}", call))

@@ -1,0 +1,92 @@
+"""The checks of all that lies between a decision and an arm at rest. None makes a call."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from labrobfail_supervisor.core.calls import Call, Device
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.signals import GateState, Mode, Permit
+from labrobfail_supervisor.recordings.fields import TOPICS
+from labrobfail_supervisor.ros.calls import Line, Switchboard
+from labrobfail_supervisor.ros.doctor.check import Check
+from labrobfail_supervisor.ros.doctor.listener import Listener
+from labrobfail_supervisor.ros.visit import Visit
+
+SLOWEST_JOINTS_HZ = 10
+LAUNCH = "ros2 launch labrobfail_supervisor supervisor.launch.py"
+
+
+class StopPath:
+    """Make it before listening, so that its lines have time to find their other ends."""
+
+    def __init__(self, stay: Visit, own: Sequence[Call], devices: Mapping[str, Device]) -> None:
+        calls = {f"stop_calls[{index}]": [call] for index, call in enumerate(own)}
+        calls |= {f"devices.{n}": [*d.hold, *d.stop, *d.release] for n, d in devices.items()}
+        self._lines: dict[str, list[Line]] = {}
+        self._broken: list[Check] = []
+        for where, each in calls.items():
+            try:
+                self._lines[where] = [Switchboard(stay.node).add(where, call) for call in each]
+            except InputError as error:
+                fix = "source the driver's workspace, or mend the call in the config"
+                self._broken.append(Check(where, "error", str(error), fix))
+
+    def checks(self, heard: Listener) -> Iterator[Check]:
+        yield from self._broken
+        for where, lines in self._lines.items():
+            lost = [line for line in lines if not line.reachable]
+            problems = (line.missing or f"nothing takes {line.call.name}" for line in lost)
+            fix = "start the driver, source its workspace, or set the device's names"
+            if lost:
+                vital = any(not line.call.optional for line in lost)
+                message = "; ".join(dict.fromkeys(problems))
+                yield Check(where, "error" if vital else "warning", message, fix)
+            else:
+                names = ", ".join(dict.fromkeys(line.call.name for line in lines))
+                yield Check(where, "ok", f"something takes {names}")
+        if not (self._lines or self._broken):
+            message = "none of the arm's own stop calls is known here"
+            fix = "list the arm under devices in the gate's config, and give --gate-config"
+            yield Check("stop calls", "warning", message, fix)
+        for name, fault in heard.faults.items():
+            if fault:
+                yield Check(name, "error", fault, "start the driver, or set the device's names")
+
+
+def check_joints(stay: Visit, heard: Listener, now_s: float) -> Check:
+    topic, times_s = stay.node.resolve_topic_name(heard.joint_topic), heard.joint_times_s
+    if len(times_s) < 2:
+        others = [t for t, kind in stay.published().items() if kind.endswith("/JointState")]
+        fix = f"set joint_states to {' or '.join(others)}" if others else "start the arm's driver"
+        return Check("joint states", "warning", f"none on {topic}, so no stop is confirmed", fix)
+    rate_hz = (len(times_s) - 1) / (times_s[-1] - times_s[0])
+    names = list(heard.stillness.joints(now_s).positions)
+    message = f"{topic} at {rate_hz:.0f} Hz: {', '.join(names)}"
+    values = {"rate_hz": round(rate_hz, 1), "joints": names}
+    if rate_hz < SLOWEST_JOINTS_HZ or not heard.stillness.fresh(now_s):
+        fix = f"publish every joint at {SLOWEST_JOINTS_HZ} Hz or more"
+        return Check("joint states", "error", message, fix, values)
+    return Check("joint states", "ok", message, "", values)
+
+
+def check_nodes(stay: Visit, heard: Listener) -> Iterator[Check]:
+    permit, gate = heard.last(Permit), heard.last(GateState)
+    for title, kind in (("supervisor", Permit), ("gate", GateState)):
+        if (count := stay.node.count_publishers(TOPICS[kind][0])) > 1:
+            fix = "end all but one, or give each cell a namespace"
+            yield Check(title, "error", f"{count} are running in one cell", fix)
+    if permit is None:
+        yield Check("supervisor", "warning", "it is not running", f"{LAUNCH} config:=FILE")
+    elif not permit.allowed:
+        yield Check("supervisor", "warning", f"no permit: {permit.reason}", "remove that cause")
+    else:
+        yield Check("supervisor", "ok", "it is watching")
+    if gate is None:
+        fix = "launch with guard:=true or executor:=true, or start the program that has a Gate"
+        yield Check("gate", "warning", "none is running, so nothing obeys a permit", fix)
+    elif gate.stop:
+        fix = "call supervisor/acknowledge, reset and resume"
+        yield Check("gate", "warning", f"the {gate.kind} gate is latched: {gate.reason}", fix)
+    else:
+        effect = "; only an operator's stop acts" if gate.mode is Mode.SHADOW else ""
+        message = f"the {gate.kind} gate is {gate.motion}, in {gate.mode} mode{effect}"
+        yield Check("gate", "ok", message, "", {"mode": gate.mode})

@@ -1,0 +1,80 @@
+"""A session's node, spun on a thread and in a ROS context of its own, inside someone's program."""
+
+import math
+import time
+from pathlib import Path
+from threading import Condition, Thread
+
+import rclpy
+from rclpy.exceptions import NameValidationException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.guarding.config import GuardConfig
+from labrobfail_supervisor.guarding.guard import TICK_S
+from labrobfail_supervisor.guarding.session import Session
+from labrobfail_supervisor.ros import runtime
+from labrobfail_supervisor.ros.gate_wiring import GateWiring
+
+LAST_WORDS_S = 0.25
+
+
+class GateThread:
+    """Use the session only while holding `ticked`, which is notified after each tick."""
+
+    def __init__(
+        self, session: Session, config: GuardConfig, namespace: str, state_dir: Path | None
+    ) -> None:
+        self.ticked = Condition()
+        self.ticked_s = -math.inf
+        self._session = session
+        self._ending = self._hold = False
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            self._node = node = rclpy.create_node(
+                "gate", context=self._context, namespace=namespace
+            )
+            self._wiring = GateWiring(
+                node, "gate", session, config.joint_states, config.devices, state_dir, self.ticked
+            )
+        except (InputError, NameValidationException) as error:
+            self._context.shutdown()
+            raise InputError(str(error)) from error
+        runtime.steady_timer(node, TICK_S, self._tick)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(node)
+        self._thread = Thread(target=self._spin, daemon=True, name="labrobfail gate")
+        self._thread.start()
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive() and not self._ending
+
+    def now(self) -> Now:
+        return runtime.now_of(self._node)
+
+    def close(self, hold: bool) -> None:
+        self._hold, self._ending = hold, True
+        self._thread.join()
+
+    def _spin(self) -> None:
+        while not self._ending:
+            self._executor.spin_once(timeout_sec=0.1)
+        # The supervisor must hear that the run has ended, or it takes the silence for a crash.
+        runtime.spin_while(self._node, lambda: True, LAST_WORDS_S)
+        self._wiring.close(self._hold)
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.shutdown()
+
+    def _tick(self) -> None:
+        with self.ticked:
+            outputs = self._session.tick(now := self.now())
+            self._wiring.follow(now)
+            for output in outputs:
+                self._wiring.send(output)
+            self.ticked_s = time.monotonic()
+            self.ticked.notify_all()

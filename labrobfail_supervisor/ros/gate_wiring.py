@@ -1,0 +1,170 @@
+"""What joins any gate to a cell: its topics, its devices and its stored latch."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import JointState
+
+from labrobfail_supervisor.core.calls import Device
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.gate import Gate
+from labrobfail_supervisor.core.health import Health, Level
+from labrobfail_supervisor.core.interlock import Demand
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    GateState,
+    InspectionAnswer,
+    InspectionRequest,
+    Mode,
+    Permit,
+    Source,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.execution.presets import with_presets
+from labrobfail_supervisor.recordings.fields import from_message, read_joints, to_fields
+from labrobfail_supervisor.ros import messages, runtime
+from labrobfail_supervisor.ros.calls import ANSWER_WITHIN_S, Devices
+from labrobfail_supervisor.ros.diagnostics import diagnostics
+from labrobfail_supervisor.ros.runtime import now_of
+from labrobfail_supervisor.srv import Inspect
+from labrobfail_supervisor.supervision.latch_store import StoredLatch
+
+SETTLING_DIAGNOSES = 3
+
+
+class Gated(Protocol):
+    gate: Gate
+    demand: Demand
+    withheld: bool
+
+    def receive(self, message: object, now: Now) -> None: ...
+
+
+class GateWiring:
+    """After each of the core's ticks, `send` what came out and then call `follow`.
+
+    `lock` is held around whatever reaches the core from here, if another thread uses it too.
+    """
+
+    def __init__(
+        self,
+        node: Any,
+        role: str,
+        core: Gated,
+        joint_states: str,
+        devices: Mapping[str, Device],
+        state_dir: Path | None,
+        lock: AbstractContextManager[Any] | None = None,
+    ) -> None:
+        self._node, self._core, self._lock = node, core, lock or nullcontext()
+        self._devices = Devices(node, with_presets(devices))
+        self._outlet = messages.Outlet(node, StepEvent, CorrectionResult, GateState)
+        self._inspector = node.create_client(Inspect, "supervisor/inspect")
+        self._asked: Any = None
+        self._logged: dict[object, str] = {}
+        self._diagnoses, self._closing = 0, False
+        for kind in (Stop, Permit, Correction):
+            messages.subscribe(node, kind, self._take, partial(self._refuse, kind))
+        if joint_states:
+            node.create_subscription(JointState, joint_states, self._on_joints, messages.SENSOR_QOS)
+        if devices:
+            self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+            runtime.steady_timer(node, 1.0, self._diagnose)
+
+        self._store = runtime.open_latch_store(node, role, state_dir)
+        self._stored = self._store.found.stop
+        if self._stored:
+            core.gate.on_stop(self._stored)
+        if self._store.unclean:
+            reason = f"the {role} starts latched: {self._store.unclean}"
+            core.gate.trip(Source.GATE, "unclean_start", reason, now_of(node))
+        if core.gate.mode is not Mode.SHADOW:
+            # Even if a permit is waiting: only a release undoes what the last process left held.
+            self._devices.update(Demand.HELD, now_of(node).monotonic_s)
+        core.withheld = not self._devices.free
+
+    def send(self, output: object) -> None:
+        if isinstance(output, InspectionRequest):
+            self._inspect(output)
+            return
+        self._outlet.publish(output)
+        if isinstance(output, StepEvent):
+            where = output.phase if output.ends_run else f"step {output.step_id}"
+            self._log(StepEvent, f"{output.run_id}: {where}")
+        elif isinstance(output, GateState):
+            self._log(GateState, f"gate {output.motion}" + (output.reason and f": {output.reason}"))
+
+    def follow(self, now: Now) -> None:
+        """Stop first, then persist."""
+        core = self._core
+        held = self._closing and core.demand is Demand.FREE
+        self._devices.update(Demand.HELD if held else core.demand, now.monotonic_s)
+        core.withheld = not self._devices.free
+        if core.gate.stop != self._stored:
+            self._stored = core.gate.stop
+            self._store.save(StoredLatch(stop=self._stored))
+
+    def close(self, hold: bool) -> None:
+        """With `hold`, an enforcing gate leaves its devices held. The node must go on ticking."""
+        self._closing = hold and self._core.gate.mode is not Mode.SHADOW
+        self.follow(now_of(self._node))
+        runtime.spin_while(self._node, self._devices.unanswered(), ANSWER_WITHIN_S)
+        self._store.close(clean=True)
+
+    def _take(self, value: object) -> None:
+        with self._lock:
+            self._core.receive(value, now_of(self._node))
+
+    def _on_joints(self, message: Any) -> None:
+        self._take(read_joints(message))
+
+    def _refuse(self, kind: type, error: InputError) -> None:
+        self._node.get_logger().warning(str(error), throttle_duration_sec=5)
+        if kind is Stop:
+            # Whoever sent it meant the arm to stop.
+            with self._lock:
+                self._core.gate.trip(Source.GATE, "unreadable_stop", str(error), now_of(self._node))
+
+    def _log(self, about: object, text: str) -> None:
+        if self._logged.get(about) != text:
+            self._logged[about] = text
+            self._node.get_logger().info(text)
+
+    def _inspect(self, request: InspectionRequest) -> None:
+        if self._asked is not None:
+            self._inspector.remove_pending_request(self._asked)
+        if not self._inspector.service_is_ready():
+            reason = "the supervisor's inspect service is not there"
+            self._take(InspectionAnswer(request.request_id, State.UNKNOWN, reason))
+            return
+
+        def on_answer(future: Any) -> None:
+            try:
+                self._take(
+                    from_message(InspectionAnswer, future.result(), request_id=request.request_id)
+                )
+            except InputError as error:
+                self._take(InspectionAnswer(request.request_id, State.UNKNOWN, str(error)))
+
+        fields = to_fields(request)
+        del fields["request_id"]
+        self._asked = self._inspector.call_async(messages.fill(Inspect.Request(), fields))
+        self._asked.add_done_callback(on_answer)
+
+    def _diagnose(self) -> None:
+        faults, omissions = self._devices.board.troubles(), self._devices.board.omissions()
+        level = Level.ERROR if faults else Level.WARN if omissions else Level.OK
+        message = "; ".join([*faults, *omissions]) or "ok"
+        health = Health("devices", level, message, {"demand": self._core.demand.name.lower()})
+        self._diagnostics.publish(diagnostics(self._node, [health]))
+        self._diagnoses += 1
+        if self._diagnoses >= SETTLING_DIAGNOSES:
+            self._log(Devices, f"devices: {message}")

@@ -1,0 +1,108 @@
+"""The Python gate. The test's own node plays the supervisor, so that it can say anything."""
+
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from labrobfail_supervisor.srv import Inspect
+
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    GateState,
+    Permit,
+    Resumption,
+    Source,
+    Stage,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.gate import Aborted, Gate, Redo
+from labrobfail_supervisor.ros import messages
+
+
+class Puppet:
+    def __init__(self, cell):
+        self.cell, self.permit, self.results = cell, Permit(0, True), []
+        self.outlet = messages.Outlet(cell.node, Permit, Correction, Stop)
+        messages.subscribe(cell.node, CorrectionResult, self.results.append, print)
+        cell.node.create_timer(0.04, lambda: self.outlet.publish(self.permit))
+        cell.node.create_service(
+            Inspect, "supervisor/inspect", lambda *_: Inspect.Response(state="ok")
+        )
+
+    def correct(self, name, action):
+        event, remedy = self.cell.last(StepEvent), Remedy(action, (0.0, 0.02, 0.0))
+        self.permit = Permit(0, False, "correcting", name)
+        expires_ns = time.time_ns() + 30 * 10**9
+        self.outlet.publish(Correction(0, name, event.run_id, event.step_id, remedy, expires_ns))
+
+    def result(self):
+        self.cell.wait(lambda: self.results)
+        self.permit = Permit(0, True)
+        return self.results.pop()
+
+    def stop_and_release(self, name, resumption):
+        self.outlet.publish(stop := Stop(0, name, Source.OPERATOR, "test", "by hand"))
+        self.cell.wait_for(GateState, motion="stopped")
+        ended = replace(stop, stage=Stage.RELEASED, covers=(name,), resumption=resumption)
+        self.outlet.publish(ended)
+
+
+def test_the_example_announces_its_steps_and_applies_a_correction(cell, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(cell.folder))
+    puppet, example = Puppet(cell), share_directory() / "examples/own_executor.py"
+    with subprocess.Popen([sys.executable, example, "enforce"], stdout=subprocess.PIPE) as program:
+        try:
+            cell.wait_for(StepEvent, step_id="load_rack", phase="act")
+            puppet.correct("c1", Action.SHIFT)
+            assert puppet.result().outcome == "applied"
+            cell.wait(lambda: program.poll() is not None)
+        finally:
+            program.kill()
+        assert "load_rack: at [0.4, 0.02, 0.1] m" in program.stdout.read().decode()
+    assert (program.returncode, cell.last(StepEvent).phase) == (0, "finished")
+
+
+def test_refusals_stops_and_an_operators_orders_reach_the_program(cell):
+    def slow(remedy):
+        while True:
+            gate.wait()
+            time.sleep(0.01)
+
+    def refuse(remedy):
+        raise ValueError("too near the wall")
+
+    def program():
+        gate.step("reach")
+        with pytest.raises(Redo, match="'reach'"):
+            slow(None)
+        with pytest.raises(Aborted):
+            slow(None)
+
+    puppet, corrections = Puppet(cell), {"shift": slow, "rotate": refuse}
+    with (
+        ThreadPoolExecutor(1) as pool,
+        Gate(mode="enforce", corrections=corrections, state_dir=cell.folder) as gate,
+    ):
+        with pytest.raises(TimeoutError, match="no fresh permit"):
+            gate.wait(timeout_s=0.2)
+        running = pool.submit(program)
+        cell.wait_for(StepEvent, step_id="reach")
+        for action, reason in ((Action.ROTATE, "near the wall"), (Action.REGRASP, "no function")):
+            puppet.correct(action, action)
+            assert reason in puppet.result().reason
+        puppet.correct("c", Action.SHIFT)
+        cell.wait_for(StepEvent, phase="correct")
+        puppet.stop_and_release("s1", Resumption.REDO)
+        assert puppet.result().outcome == "interrupted"
+        cell.wait_for(GateState, motion="running")
+        puppet.stop_and_release("s2", Resumption.ABORT)
+        cell.wait(running.done)
+        running.result()
+    assert not gate.allowed
