@@ -28,7 +28,7 @@ class Arm:
     def __init__(self, node):
         self.node, self.angle = node, 0.0
         self.goal = self.paused = self.deaf = False
-        self._ticked_s = time.monotonic()
+        self._ticked_s, self._moving_s = time.monotonic(), 0.0
         self._states = node.create_publisher(JointState, "joint_states", 10)
         node.create_timer(0.02, self._tick)
 
@@ -54,7 +54,10 @@ class Arm:
 
     def _tick(self):
         last_s, self._ticked_s = self._ticked_s, time.monotonic()
-        self.angle += self.moving * SPEED_RAD_S * min(self._ticked_s - last_s, 0.04)
+        tick_s = min(self._ticked_s - last_s, 0.04)
+        # A trajectory starts from rest.
+        self._moving_s = self.moving * (self._moving_s + tick_s)
+        self.angle += min(self._moving_s**2, SPEED_RAD_S) * tick_s
         self._states.publish(JointState(name=["joint"], position=[self.angle]))
 
 

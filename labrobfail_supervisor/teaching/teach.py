@@ -23,6 +23,8 @@ WIDEST_ALLOWANCE = 2.0
 """Beyond this, most failures would pass too."""
 ODD_BEYOND = 4.0
 """A run whose score is this many times the usual one would set a threshold that nothing exceeds."""
+OTHER_STATION = 10.0
+"""If a few runs usually score over this, each shows a station of its own, and not a variation."""
 
 Trial = tuple[Album, Pixels, Moment, Mask]
 """A picture, and those of the album that it may be compared with."""
@@ -42,6 +44,9 @@ def teach(
         each = [
             _score(_trials(r, n, shelves)) for r, n in track(members, "Leaving each out in turn")
         ]
+        finite = [score for score in each if score < math.inf]
+        if not basis["calibrated"] and median_low(finite or [1.0]) > OTHER_STATION:
+            each = [math.inf if score > OTHER_STATION else score for score in each]
         scores = variety.worst_of_each(each)
     else:
         members, each, scores = [], [], [_score([trial]) for trial in _each_picture(shelves)]

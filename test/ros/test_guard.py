@@ -55,7 +55,7 @@ def test_a_guarded_arm_from_start_up_to_the_guards_death(cell):
         angle = arm.angle
         arm.send_goal()
         cell.spin(0.8)
-        return arm.moving and arm.angle > angle + 0.1
+        return arm.moving and arm.angle > angle + 0.05
 
     def set_going():
         cell.wait_for(GateState, motion="running")
@@ -86,8 +86,7 @@ def test_a_guarded_arm_from_start_up_to_the_guards_death(cell):
     cell.wait(lambda: not (arm.moving or heater[-1]))
 
     cell.restart("guard")
-    cell.wait_for(GateState, motion="stopped")
-    cell.spin(0.3)
+    cell.wait(lambda: any(len(stop.covers) > 1 for stop in cell.heard[Stop]))
     cell.release()
     set_going()
     arm.deaf = True
