@@ -61,6 +61,7 @@ class SupervisorWiring:
         self._bad_messages, self._last_bad_message = 0, ""
         self._stored: StoredLatch | None = None
         self._held_for = ""
+        self._shadow_alarms: object = 0
         self._outlet: Outlet = node.outlet
         config = parameters.resolve()
 
@@ -204,6 +205,10 @@ class SupervisorWiring:
         if parts[0].level is Level.WARN and parts[0].message != self._held_for:
             node.get_logger().warning(parts[0].message, throttle_duration_sec=5)
         self._held_for = parts[0].message
+        shadow = next((part for part in parts if part.name == "shadow"), None)
+        if shadow and shadow.values["alarms"] != self._shadow_alarms:
+            self._shadow_alarms, cause = shadow.values["alarms"], shadow.values["last_cause"]
+            node.get_logger().warning(f"shadow mode would have acted on {cause}; {shadow.message}")
         links = Health("links", level, message, counts)
         self._diagnostics.publish(diagnostics(node, [*parts, links]))
 

@@ -34,7 +34,8 @@ def _shadow(tally: ShadowTally) -> Health:
     alarms, hours = tally.count.alarms, round(tally.watched_s / 3600, 4)
     rate = tally.count.per_hour(tally.watched_s)
     message = f"{alarms} alarms in {hours:.2f} h: {rate:g} false alarms an hour if all went well"
-    values = {"alarms": alarms, "hours": hours, "false_alarms_per_hour": rate}
+    values: dict[str, object] = {"alarms": alarms, "hours": hours, "false_alarms_per_hour": rate}
+    values |= {"last_cause": tally.last_cause}
     return Health("shadow", Level.OK, message, values)
 
 

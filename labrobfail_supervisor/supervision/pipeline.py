@@ -168,7 +168,7 @@ class Pipeline:
         self.responder.tick(now)
         permit = self._decide_permit(now)
         if self.responder.arm.shadow:
-            self.shadow.add(verdicts, permit.allowed, now.monotonic_s)
+            self.shadow.add(verdicts, permit, now.monotonic_s)
         if self._inspection and not permit.allowed:
             self._void_inspection(permit.reason)
         elif self._inspection:

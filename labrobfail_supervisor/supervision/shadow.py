@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from labrobfail_supervisor.core.alarms import AlarmCount
+from labrobfail_supervisor.core.signals import Permit
 from labrobfail_supervisor.core.verdict import Response, Verdict
 
 LONGEST_TICK_S = 1.0
@@ -14,14 +15,15 @@ class ShadowTally:
     def __init__(self) -> None:
         self.count = AlarmCount()
         self.watched_s = 0.0
+        self.last_cause = ""
         self._last_s: float | None = None
 
-    def add(self, verdicts: Iterable[Verdict], permitted: bool, now_s: float) -> None:
-        if self._last_s is None and not permitted:
+    def add(self, verdicts: Iterable[Verdict], permit: Permit, now_s: float) -> None:
+        if self._last_s is None and not permit.allowed:
             return
         since_s = 0.0 if self._last_s is None else now_s - self._last_s
         self.watched_s, self._last_s = self.watched_s + min(since_s, LONGEST_TICK_S), now_s
-        if not permitted or any(
-            v.response not in (Response.NONE, Response.ALERT) for v in verdicts
-        ):
-            self.count.note(now_s)
+        acting = (v for v in verdicts if v.response not in (Response.NONE, Response.ALERT))
+        cause = next((f"{v.detector}: {v.reason}" for v in acting), permit.reason)
+        if cause and self.count.note(now_s):
+            self.last_cause = cause

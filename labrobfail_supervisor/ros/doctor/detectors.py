@@ -20,6 +20,10 @@ _FIXES = {
     "reflex": "it knows only the simulated cell; take it out of the config",
     "rules": 'set detectors.rules.gripper_joint to the gripper\'s joint, or to ""',
 }
+_NOT_READY = {
+    "taught": "name a model from `labrobfail teach` on these cameras, as detectors.taught.model",
+    "vlm": _FIXES["vlm"],
+}
 
 
 def check_detectors(
@@ -38,8 +42,7 @@ def check_detectors(
             if isinstance(detector, Vlm):
                 detector.connect()
         except InputError as error:
-            fix = _FIXES[name] if name == "vlm" else f"mend detectors.{name} in the config"
-            yield Check(title, "error", str(error), fix)
+            yield Check(title, "error", str(error), _NOT_READY.get(name, "mend it in the config"))
             continue
         gripper = getattr(config, "gripper_joint", "")
         if gripper and joints.positions and gripper not in joints.positions:
