@@ -32,10 +32,11 @@ devices: {}
 #         payload: {data: 0}
 #         latched: false       # Publish it transient-local.
 #     release:                 # Made in order when the permit is back, if a call above was taken.
-#       - service: hotplate/enable
-#         type: std_srvs/srv/SetBool
+#       - service: hotplate/enable             # It cannot know whether the hotplate was on before,
+#         type: std_srvs/srv/SetBool           # so leave it out unless that is always so.
 #         payload: {data: true}
-#         after: either        # Or only after a hold, or only after a stop.
+#         after: hold          # Or stop, or either, which is the default.
+#         afresh: false        # Also at start-up and after an abort. An arm's release needs true.
 
 corrections:                   # The Python gate's totals for one step. A guard refuses them all.
   attempts: 2

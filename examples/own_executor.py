@@ -1,4 +1,4 @@
-"""An executor of your own behind the gate. The lines that end in `# gate` are all that it adds.
+"""An executor of your own behind the gate. The lines marked `# gate` are what it adds.
 
 Start a supervisor, and then:
 
@@ -13,7 +13,7 @@ import time
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.gate import Gate, Remedy  # gate
+from labrobfail_supervisor.gate import Aborted, Gate, Redo, Remedy  # gate
 
 STEPS = {"reach_rack": (0.4, 0.0, 0.2), "load_rack": (0.4, 0.0, 0.1), "retreat": (0.3, 0.0, 0.3)}
 STRIDE_M, PERIOD_S = 0.002, 0.02
@@ -42,12 +42,22 @@ class Arm:
         print(f"shifted by {remedy.translation_m} m", flush=True)
 
 
+def do(step: str) -> None:
+    try:
+        gate.step(step)  # gate
+        arm.offset_m[:] = 0
+        arm.move_to(np.array(STEPS[step]))
+        gate.inspect(allow_blind=True)  # gate
+        print(f"{step}: at {arm.tip_m.round(3).tolist()} m", flush=True)
+    except Redo as redo:  # gate: an operator's choice after a stop, perhaps of the step before
+        for again in dict.fromkeys([redo.step_id, step]):
+            do(again)
+    except Aborted as abort:  # gate
+        sys.exit(str(abort))
+
+
 if __name__ == "__main__":
     arm, mode = Arm(), sys.argv[1] if sys.argv[1:] else "shadow"
     with Gate(mode=mode, corrections={"shift": arm.shift}) as gate:  # gate
-        for step, goal_m in STEPS.items():
-            gate.step(step)  # gate
-            arm.offset_m[:] = 0
-            arm.move_to(np.array(goal_m))
-            gate.inspect(allow_blind=True)  # gate
-            print(f"{step}: at {arm.tip_m.round(3).tolist()} m", flush=True)
+        for name in STEPS:
+            do(name)

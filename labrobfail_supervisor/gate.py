@@ -118,16 +118,18 @@ class Gate:
     def inspect(self, *, allow_blind: bool = False, timeout_s: float = DAY_S) -> None:
         """At standstill in the final pose: `wait` until the supervisor has looked and found it ok.
 
-        An irreversible step counts as started from then on, and takes no more corrections.
+        An irreversible step can be corrected or redone only during its first inspection.
         With `allow_blind`, any other step passes even if no detector looks at pictures.
         """
         with self._thread.ticked:
+            self._raise_order()
             self._session.begin_look(allow_blind, self._thread.now())
-        self._wait_for(lambda: not self._session.looking, timeout_s)
+        self._wait_for(self._session.end_look, timeout_s)
 
     def finish(self) -> None:
-        """Announce that the run is done. The next `step` begins another."""
+        """Announce that the run is done. The next `step` begins another. Raises as `wait` does."""
         with self._thread.ticked:
+            self._raise_order()
             self._session.end_run(Phase.FINISHED, self._thread.now())
 
     def close(self) -> None:
@@ -143,9 +145,11 @@ class Gate:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
-        if error is None and self._thread.alive:
-            self.finish()
-        self.close()
+        try:
+            if error is None and self._thread.alive:
+                self.finish()
+        finally:
+            self.close()
 
     def _wait_for(self, done: Callable[[], bool], timeout_s: float) -> None:
         give_up_s = time.monotonic() + timeout_s
@@ -167,15 +171,18 @@ class Gate:
                 session.waiting = False
         return None
 
-    def _raise_if_due(self, give_up_s: float) -> None:
+    def _raise_order(self) -> None:
         session = self._session
-        if self._in_correction and not session.correcting:
-            raise _Interrupted
         order, session.order = session.order, None
         if order is Resumption.REDO and session.step:
             raise Redo(session.step.id)
         if order is Resumption.ABORT:
             raise Aborted("an operator has aborted the run")
+
+    def _raise_if_due(self, give_up_s: float) -> None:
+        if self._in_correction and not self._session.correcting:
+            raise _Interrupted
+        self._raise_order()
         if not self._thread.alive:
             raise RuntimeError("the gate is closed")
         if time.monotonic() > give_up_s:

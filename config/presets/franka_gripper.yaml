@@ -2,4 +2,4 @@
 names:
   gripper: panda_gripper
 stop:
-  - {service: $gripper/stop, type: std_srvs/srv/Trigger, repeat_s: 0}
+  - {service: $gripper/stop, type: std_srvs/srv/Trigger}

@@ -14,5 +14,6 @@ hold:
 release:
   - service: $controller_manager/switch_controller
     type: controller_manager_msgs/srv/SwitchController
+    afresh: true
     payload: {activate_controllers: [$controller], strictness: 1, timeout: {sec: 1}}
     optional: true

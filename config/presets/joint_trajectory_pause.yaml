@@ -19,10 +19,12 @@ stop:
 release:
   - topic: $controller/speed_scaling_input
     type: control_msgs/msg/SpeedScalingFactor
+    afresh: true
     payload: {factor: 1.0}
     latched: true
   - service: $controller_manager/switch_controller
     type: controller_manager_msgs/srv/SwitchController
+    afresh: true
     payload: {activate_controllers: [$controller], strictness: 1, timeout: {sec: 1}}
     optional: true
     after: stop

@@ -7,7 +7,7 @@ names:
 hold:
   - {service: $dashboard/pause, type: std_srvs/srv/Trigger}
 stop:
-  - {service: $dashboard/stop, type: std_srvs/srv/Trigger, repeat_s: 0}
+  - {service: $dashboard/stop, type: std_srvs/srv/Trigger}
   - service: $controller/follow_joint_trajectory/_action/cancel_goal
     type: action_msgs/srv/CancelGoal
     repeat_s: 0.05
@@ -16,9 +16,10 @@ stop:
     payload: {deactivate_controllers: [$controller], strictness: 1, timeout: {sec: 1}}
     optional: true
 release:
-  - {service: $dashboard/play, type: std_srvs/srv/Trigger, after: hold}
+  - {service: $dashboard/play, type: std_srvs/srv/Trigger, after: hold, afresh: true}
   - service: $controller_manager/switch_controller
     type: controller_manager_msgs/srv/SwitchController
+    afresh: true
     payload: {activate_controllers: [$controller], strictness: 1, timeout: {sec: 1}}
     optional: true
     after: stop

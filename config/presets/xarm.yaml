@@ -8,6 +8,7 @@ hold:
     type: xarm_msgs/srv/SetInt16
     payload: {data: 3}
     expect: {ret: 0}
+    repeat_s: 0.1
   - service: $controller/follow_joint_trajectory/_action/cancel_goal
     type: action_msgs/srv/CancelGoal
     repeat_s: 0.05
@@ -17,7 +18,7 @@ stop:
     type: xarm_msgs/srv/SetInt16
     payload: {data: 4}
     expect: {ret: 0}
-    repeat_s: 0
+    repeat_s: 0.1
   - service: $controller/follow_joint_trajectory/_action/cancel_goal
     type: action_msgs/srv/CancelGoal
     repeat_s: 0.05
@@ -25,5 +26,6 @@ stop:
 release:
   - service: $driver/set_state
     type: xarm_msgs/srv/SetInt16
+    afresh: true
     payload: {data: 0}
     expect: {ret: 0}

@@ -35,6 +35,7 @@ class Restraint(Call):
 
 class Release(Call):
     after: Literal["hold", "stop", "either"] = "either"
+    afresh: bool = False
 
 
 class Device(Section):

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import Protocol
 
-from labrobfail_supervisor.core.calls import Call, Device, Restraint
+from labrobfail_supervisor.core.calls import Call, Device, Release, Restraint
 
 RETRY_S = 0.5
+RELEASE_TRIES = 3
 
 
 class Demand(Enum):
@@ -17,14 +18,23 @@ class Demand(Enum):
     STOPPED = auto()
 
 
+class Reply(Enum):
+    """`LOST` was sent, and may have been carried out. `NONE` was not."""
+
+    NONE = auto()
+    ACCEPTED = auto()
+    REFUSED = auto()
+    LOST = auto()
+
+
 class Line(Protocol):
-    """The way to make one call. `accepted` stays true until the call is made again."""
+    """The way to make one call. `reply` stands until the call is made again."""
 
     @property
     def busy(self) -> bool: ...
 
     @property
-    def accepted(self) -> bool: ...
+    def reply(self) -> Reply: ...
 
     def make(self, now_s: float) -> None: ...
 
@@ -35,7 +45,7 @@ class Interlock:
     """Restraints are all made at once, so that a hung one delays no other.
 
     Releases are made in order, and undo only what a restraint did: a vendor's `play` must not
-    start a program that was never paused.
+    start a program that was never paused. `stuck` names a release that keeps failing.
     """
 
     def __init__(self, device: Device, line_for: Callable[[Call], Line]) -> None:
@@ -45,16 +55,23 @@ class Interlock:
         self._restraints: tuple[Restraint, ...] = ()
         self._made_s: dict[int, float] = {}
         self._engaged = self._stopped = False
-        self._releases: deque[Line] = deque()
-        self._releasing: Line | None = None
+        self._afresh = True
+        self._releases: deque[Release] = deque()
+        self._tries, self._tried_s = 0, 0.0
+        self.stuck = ""
 
     @property
     def free(self) -> bool:
-        """Every call that was due has been answered, or given up."""
-        return self._demand is Demand.FREE and not (self._restraints or self._releasing)
+        """Every call that was due has been made."""
+        return self._demand is Demand.FREE and not (self._restraints or self._releases)
+
+    def abandon(self) -> None:
+        """What was interrupted will not go on, so nothing is to be switched on for it."""
+        self._afresh |= not self.free
 
     def update(self, demand: Demand, now_s: float) -> None:
-        self._engaged |= any(self._lines[id(call)].accepted for call in self._restraints)
+        replies = {self._lines[id(call)].reply for call in self._restraints}
+        self._engaged |= bool(replies & {Reply.ACCEPTED, Reply.LOST})
         if demand is not self._demand and demand is not Demand.FREE:
             self._restrain(demand)
         self._demand = demand
@@ -64,10 +81,10 @@ class Interlock:
             self._repeat(now_s)
 
     def _restrain(self, demand: Demand) -> None:
-        if self._releasing:
-            self._releasing.withdraw()
+        if self._releases:
+            self._lines[id(self._releases[0])].withdraw()
         self._releases.clear()
-        self._releasing = None
+        self._tries, self.stuck = 0, ""
         self._stopped |= demand is Demand.STOPPED
         self._restraints = self._device.on_stop if self._stopped else self._device.hold
         self._made_s.clear()
@@ -75,7 +92,7 @@ class Interlock:
     def _repeat(self, now_s: float) -> None:
         for call in self._restraints:
             line, made_s = self._lines[id(call)], self._made_s.get(id(call))
-            period_s = call.repeat_s or (math.inf if line.accepted else RETRY_S)
+            period_s = call.repeat_s or (math.inf if line.reply is Reply.ACCEPTED else RETRY_S)
             if made_s is None or (now_s - made_s >= period_s and not line.busy):
                 line.make(now_s)
                 self._made_s[id(call)] = now_s
@@ -86,12 +103,24 @@ class Interlock:
                 return
             fitting = ("either", "stop" if self._stopped else "hold") if self._engaged else ()
             calls = (call for call in self._device.release if call.after in fitting)
-            self._releases.extend(self._lines[id(call)] for call in calls)
+            self._releases.extend(call for call in calls if call.afresh or not self._afresh)
             self._restraints = ()
-        elif self._releasing and self._releasing.busy:
-            return
-        self._releasing = self._releases.popleft() if self._releases else None
-        if self._releasing:
-            self._releasing.make(now_s)
-        else:
-            self._engaged = self._stopped = False
+        while self._releases and self._is_made(self._releases[0], now_s):
+            self._releases.popleft()
+            self._tries = 0
+        if not self._releases:
+            self._engaged = self._stopped = self._afresh = False
+
+    def _is_made(self, call: Release, now_s: float) -> bool:
+        line = self._lines[id(call)]
+        if self._tries:
+            if line.busy:
+                return False
+            if line.reply is Reply.ACCEPTED or (call.optional and line.reply is Reply.NONE):
+                return True
+        if self._tries >= RELEASE_TRIES:
+            self.stuck = call.name
+        elif not self._tries or now_s - self._tried_s >= RETRY_S:
+            self._tries, self._tried_s = self._tries + 1, now_s
+            line.make(now_s)
+        return False

@@ -7,7 +7,9 @@ from labrobfail_supervisor.core.errors import InputError
 
 LONE_VIEW = "camera"
 IMAGE_TYPES = ("sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/Image")
-_GENERIC = re.compile(r"cameras?|colou?r|rgb|image(_\w*)?|compressed|")
+_GENERIC = re.compile(
+    r"cameras?|colou?r|rgb|image(_(raw|rect|colou?r|rgb|mono|compressed))*|compressed|"
+)
 
 
 def view_name(topic: str) -> str:
@@ -28,8 +30,15 @@ def colour_cameras(types: Mapping[str, str]) -> dict[str, str]:
     for kind, topic in sorted((kind, topic) for topic, kind in types.items()):
         depth = any("depth" in part.lower() for part in topic.split("/")[-2:])
         if kind in IMAGE_TYPES and not depth:
-            cameras.setdefault(view_name(topic), topic)
+            name = view_name(topic)
+            # Under one namespace they are one camera's raw, rectified and compressed pictures.
+            apart = _namespace(cameras.get(name, topic)) != _namespace(topic)
+            cameras.setdefault(_namespace(topic) or topic if apart else name, topic)
     return dict(sorted(cameras.items()))
+
+
+def _namespace(topic: str) -> str:
+    return topic.removesuffix("/compressed").rpartition("/")[0].strip("/")
 
 
 def named_topics(entries: Iterable[str]) -> dict[str, str]:

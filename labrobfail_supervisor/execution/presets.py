@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
-from pydantic import BaseModel
-
 from labrobfail_supervisor.core.calls import Device
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.schema import parse
@@ -20,15 +18,6 @@ def preset_files() -> dict[str, Path]:
 def with_presets(devices: Mapping[str, Device]) -> dict[str, Device]:
     """The same devices, with every call spelt out."""
     return {name: _spelt_out(f"devices.{name}", device) for name, device in devices.items()}
-
-
-class _Devices(BaseModel):
-    devices: dict[str, Device] = {}
-
-
-def devices_in(gate_config: Path) -> dict[str, Device]:
-    """From the config of a guard or an executor."""
-    return with_presets(parse(_Devices, read_text(gate_config), str(gate_config)).devices)
 
 
 def _spelt_out(where: str, device: Device) -> Device:

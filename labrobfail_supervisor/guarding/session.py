@@ -49,6 +49,7 @@ class Session(Guard):
         self._spent = defaultdict[str, Spent](Spent)
         self._started: set[str] = set()
         self._checkpoint, self._look = Checkpoint(name, self.gate), InspectionRequest("")
+        self._passed = False
         self._jumps = JumpWatch()
         self._shut_s = math.inf
         self._out: list[Output] = []
@@ -80,13 +81,21 @@ class Session(Guard):
         self._announce(Phase.APPROACH if step.irreversible else Phase.ACT, now)
 
     def begin_look(self, allow_blind: bool, now: Now) -> None:
-        """It is over once `looking` is false."""
         if self.step is None:
             raise InputError("announce a step before asking for an inspection")
         blind = allow_blind and not self.step.irreversible
         self._look = InspectionRequest("", *self._under_way, self._max_hold_s or 600.0, blind)
         self._checkpoint.leave()
+        self._passed = False
         self._announce(Phase.INSPECT, now)
+
+    def end_look(self) -> bool:
+        """True if it has passed, with no hold since. The step then acts."""
+        if not (self.step and self._passed and self.may_move):
+            return False
+        self._phase, self._passed = Phase.ACT, False
+        self._started |= {self.step.id} if self.step.irreversible else set()
+        return True
 
     def end_run(self, phase: Phase, now: Now) -> None:
         self._inbox.end(Outcome.INTERRUPTED, "the run has ended", now)
@@ -105,8 +114,7 @@ class Session(Guard):
         try:
             if remedy.action not in self._actions:
                 raise InputError(f"the executor has no function for '{remedy.action}'")
-            fixed = offered.step_id in self._started
-            require_within(self._config.corrections, spent, remedy, offered.step_id, fixed)
+            require_within(self._config.corrections, spent, remedy, offered.step_id, self._fixed)
         except InputError as error:
             inbox.end(Outcome.REJECTED, str(error), now)
             return None
@@ -127,12 +135,13 @@ class Session(Guard):
 
     def tick(self, now: Now) -> list[Output]:
         guarded = super().tick(now)
-        running = self.clearance.motion is Motion.RUNNING
+        running = self.may_move and not self.correcting
         if self._jumps.jumped(now) or not running:
             self._checkpoint.void()
+            self._passed = False
         if self.gate.stop or self.order:
             self._checkpoint.leave()
-        elif self.looking and running:
+        elif self.looking and running and not self._passed:
             self._have_a_look(now)
         self._announce(self._phase, now)
         out, self._out = self._out, []
@@ -145,6 +154,12 @@ class Session(Guard):
         if self._inbox.begun:
             return self._inbox.permitted(self.clearance)
         return self.clearance.motion is Motion.RUNNING
+
+    @property
+    def _fixed(self) -> bool:
+        """Only during its first look is an irreversible step known not to have acted."""
+        step = self.step
+        return bool(step and step.irreversible and (step.id in self._started or not self.looking))
 
     @property
     def _under_way(self) -> tuple[str, str]:
@@ -164,11 +179,8 @@ class Session(Guard):
             self._out += self._steps.due(self.step.id, shown, self._holding, now)
 
     def _have_a_look(self, now: Now) -> None:
-        assert self.step is not None
-        if self._checkpoint.passes(now.monotonic_s):
-            self._phase = Phase.ACT
-            self._started |= {self.step.id} if self.step.irreversible else set()
-        else:
+        self._passed = self._checkpoint.passes(now.monotonic_s)
+        if not self._passed:
             self._out += self._checkpoint.ask(self._look, self._at_rest(now.monotonic_s), now)
 
     def _on_correction(self, correction: Correction, now: Now) -> None:
@@ -182,7 +194,7 @@ class Session(Guard):
             self.order = Resumption.ABORT
             self.end_run(Phase.ABORTED, now)
         elif stop.resumption is Resumption.REDO and released:
-            if self.step.id in self._started:
+            if self._fixed:
                 reason = f"cannot redo: that would repeat the irreversible '{self.step.id}'"
                 self.gate.trip(Source.ARM, "redo_refused", reason, now, stop.freeze)
             else:

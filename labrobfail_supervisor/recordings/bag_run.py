@@ -18,12 +18,11 @@ from labrobfail_supervisor.recordings.fields import (
     read_picture,
     time_ns,
 )
+from labrobfail_supervisor.recordings.pulse import LEAST_PATIENCE_S, Pulse
 from labrobfail_supervisor.recordings.run import Message, Run
 from labrobfail_supervisor.recordings.storage.entries import Entry
 from labrobfail_supervisor.recordings.storage.reader import BagReader
 
-PATIENCE_S = 2.0
-"""How long the other cameras wait for one that has fallen silent."""
 _JOINTS = "sensor_msgs/msg/JointState"
 _SIGNALS = {f"labrobfail_supervisor/msg/{TOPICS[kind][1]}": kind for kind in (StepEvent, GateState)}
 
@@ -57,27 +56,29 @@ class BagRun(Run):
         }
         decoders, indices = {topic: Decoder() for topic in names}, count()
         waiting: dict[str, Entry] = {}
-        heard_ns: dict[str, int] = {}
-        start_ns = sets = 0
+        pulses = {topic: Pulse(topic, self.warn) for topic in names}
+        start_ns, last_s, sets = -1, 0.0, 0
         for entry in self._bag.entries(signals | names.keys()):
             if entry.topic in signals:
                 yield from filter(None, [self._signal(entry)])
                 continue
-            if not heard_ns:
-                start_ns, heard_ns = entry.time_ns, dict.fromkeys(names, entry.time_ns)
-            # After a pause in the whole recording, no camera is later than the others.
-            pause_ns = entry.time_ns - max(heard_ns.values())
-            if pause_ns > PATIENCE_S * 1e9:
-                heard_ns = {topic: at_ns + pause_ns for topic, at_ns in heard_ns.items()}
-            waiting[entry.topic], heard_ns[entry.topic] = entry, entry.time_ns
-            due = {t for t, at_ns in heard_ns.items() if entry.time_ns - at_ns <= PATIENCE_S * 1e9}
-            if waiting.keys() >= due:
+            start_ns = entry.time_ns if start_ns < 0 else start_ns
+            time_s = (entry.time_ns - start_ns) / 1e9
+            for pulse in pulses.values() if time_s - last_s > LEAST_PATIENCE_S else ():
+                pulse.excuse(time_s - last_s)
+            pulses[entry.topic].beat(last_s := time_s)
+            waiting[entry.topic] = entry
+            if all(
+                topic in waiting or not pulse.awaited(time_s) for topic, pulse in pulses.items()
+            ):
                 frames = {
                     names[topic]: frame
                     for topic in names
                     if topic in waiting
                     if (frame := self._frame(waiting.pop(topic), decoders[topic], start_ns))
                 }
+                for view, frame in frames.items():
+                    pulses[self.cameras[view]].see(frame)
                 index, sets = next(indices), sets + bool(frames)
                 yield from [FrameSet(index, frames)] if frames else ()
         if not sets:

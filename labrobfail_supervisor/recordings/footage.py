@@ -25,12 +25,12 @@ def read_footage(path: Path, warn: Callable[[str], None] | None = None) -> Itera
     """Times count from the first frame; pictures are taken to be `STILL_PERIOD_S` apart.
 
     A path that cannot be a run is refused at once; a damaged frame, when it is reached. With
-    `warn`, a damaged picture among others is left out.
+    `warn`, a damaged picture among others is left out, and a damaged video ends there.
     """
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if is_video(path):
-        return _read_video(path)
+        return _read_video(path, warn)
     if not (pictures := files_in(path, PICTURES)):
         raise InputError(
             f"{path} is not a picture ({', '.join(PICTURES)}), a video ({', '.join(VIDEOS)}), "
@@ -57,7 +57,7 @@ def _frame(pixels: Pixels, time_s: float) -> Frame:
     return Frame(pixels, round(time_s * 1e9), time_s)
 
 
-def _read_video(path: Path) -> Iterator[Frame]:
+def _read_video(path: Path, warn: Callable[[str], None] | None) -> Iterator[Frame]:
     count, first_s = 0, None
     try:
         with path.open("rb") as file, av.open(file, "r") as container:
@@ -69,9 +69,10 @@ def _read_video(path: Path) -> Iterator[Frame]:
                 yield _frame(np.ascontiguousarray(pixels, np.uint8), time_s - first_s)
                 count += 1
     except (av.FFmpegError, OSError) as error:
-        raise InputError(
-            f"cannot read the video {path} at frame {count}: {error.strerror}"
-        ) from error
+        trouble = f"cannot read the video {path} at frame {count}: {error.strerror}"
+        if warn is None or not count:
+            raise InputError(trouble) from error
+        warn(trouble)
     if not count:
         raise InputError(f"the video {path} has no frames")
 

@@ -9,7 +9,7 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT, local_url
 from labrobfail_supervisor.files import share_directory
 from labrobfail_supervisor.sim.scenario import scenario_path
-from labrobfail_supervisor.supervision.config import sim_config_path
+from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 
 Arguments = Mapping[str, tuple[str, str]]
 """For each launch argument, its default and its description."""
@@ -38,7 +38,7 @@ SUPERVISOR_ARGUMENTS: Arguments = {
     "executor": ("false", "Also start this package's executor, in shadow mode by default."),
     "executor_config": ("", "Its config file; config/executor.yaml explains it."),
     "guard": ("false", "Also start the guard, for an executor of your own. Shadow by default."),
-    "guard_config": ("", "Its config file; config/guard.yaml explains it."),
+    "guard_config": ("", "Its config file, like config/guard.yaml; by default gate_config."),
     "mode": ("", "The executor's or the guard's mode, enforce or shadow, over its config's."),
 }
 _GATES = {"executor": ("protocol",), "guard": ()}
@@ -68,12 +68,7 @@ class Process:
 
 
 def ur5e_arguments() -> Arguments:
-    folder = share_directory() / "config" / "ur5e"
-    usual = {
-        "config": folder / "supervisor.yaml",
-        "guard_config": folder / "guard.yaml",
-        "guard": "true",
-    }
+    usual = {"config": share_directory() / "config/ur5e/supervisor.yaml", "guard": "true"}
     return {
         name: (str(usual.get(name, default)), description)
         for name, (default, description) in SUPERVISOR_ARGUMENTS.items()
@@ -90,7 +85,8 @@ def supervisor_processes(arguments: Mapping[str, str]) -> list[Process]:
     own = {key: value for key, value in given.items() if not key.startswith((*_GATES, "mode"))}
     if not gates:
         return [Process("supervisor", own)]
-    config = given[f"{gates[0]}_config"]
+    named = read_config(Path(given["config"])).gate_config if given["config"] else None
+    config = given[f"{gates[0]}_config"] or str(named or "")
     gate = {key: given[key] for key in ("mode", "state_dir", "use_sim_time", *_GATES[gates[0]])}
     return [
         Process("supervisor", {**own, "gate_config": config}),

@@ -9,8 +9,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from labrobfail_supervisor.core.calls import Call, Device
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.interlock import Demand, Interlock
-from labrobfail_supervisor.execution.presets import devices_in
+from labrobfail_supervisor.core.interlock import Demand, Interlock, Reply
+from labrobfail_supervisor.guarding.gate_config import read_gate_config
 from labrobfail_supervisor.ros.messages import MissingTypeError, fill, interface
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 
@@ -21,7 +21,7 @@ class Line:
     """Never waits: answers are picked up by `poll`. An optional one may lead nowhere."""
 
     def __init__(self, node: Any, call: Call, publishers: dict[str, Any]) -> None:
-        self.call, self.accepted, self.failure, self.missing = call, False, "", ""
+        self.call, self.reply, self.failure, self.missing = call, Reply.NONE, "", ""
         self._node = node
         self._client: Any = None
         self._publisher: Any = None
@@ -70,7 +70,7 @@ class Line:
 
     def make(self, now_s: float) -> None:
         self.withdraw()
-        self.accepted = False
+        self.reply = Reply.NONE
         self._sought_until_s = min(self._sought_until_s, now_s + ANSWER_WITHIN_S)
         if not self.missing:
             self._due_s = now_s + ANSWER_WITHIN_S
@@ -83,15 +83,16 @@ class Line:
         if self._future is None and self.reachable:
             if self._publisher:
                 self._publisher.publish(self._message)
-                self._end("")
+                self._end(Reply.ACCEPTED)
             else:
                 self._future = self._client.call_async(self._message)
         elif self._future is not None and self._future.done():
             answer = self._future.result()
             fits = all(getattr(answer, name) == value for name, value in self._expected.items())
-            self._end("" if fits else f"was refused: {getattr(answer, 'message', '') or answer}")
+            why = "" if fits else f"was refused: {getattr(answer, 'message', '') or answer}"
+            self._end(Reply.ACCEPTED if fits else Reply.REFUSED, why)
         elif now_s > self._due_s:
-            self._end("got no answer")
+            self._end(Reply.NONE if self._future is None else Reply.LOST, "got no answer")
         elif self._future is None and self.call.optional and now_s > self._sought_until_s:
             self.withdraw()
 
@@ -104,12 +105,9 @@ class Line:
         if self._client:
             self._node.destroy_client(self._client)
 
-    def _end(self, failure: str) -> None:
+    def _end(self, reply: Reply, failure: str = "") -> None:
         self.withdraw()
-        self.accepted, self.failure = (
-            not failure,
-            failure and f"the call {self.call.name} {failure}",
-        )
+        self.reply, self.failure = reply, failure and f"the call {self.call.name} {failure}"
 
 
 class Switchboard:
@@ -155,7 +153,8 @@ def stop_boards(
     own, gates = (parts.enter_context(closing(Switchboard(node))) for _ in range(2))
     for index, call in enumerate(config.stop_calls):
         own.add(f"stop_calls[{index}]", call)
-    for name, device in (devices_in(config.gate_config) if config.gate_config else {}).items():
+    devices = read_gate_config(config.gate_config).devices if config.gate_config else {}
+    for name, device in devices.items():
         for call in device.on_stop:
             gates.add(f"devices.{name}", call)
     return own, gates
@@ -176,6 +175,14 @@ class Devices:
         self.board.poll(now_s)
         for interlock in self._interlocks:
             interlock.update(demand, now_s)
+
+    @property
+    def stuck(self) -> str:
+        return ", ".join(filter(None, (interlock.stuck for interlock in self._interlocks)))
+
+    def abandon(self) -> None:
+        for interlock in self._interlocks:
+            interlock.abandon()
 
     def unanswered(self) -> Callable[[], bool]:
         """A test of whether any call that is open now has been open ever since."""

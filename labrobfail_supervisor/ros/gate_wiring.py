@@ -23,6 +23,8 @@ from labrobfail_supervisor.core.signals import (
     InspectionRequest,
     Mode,
     Permit,
+    Phase,
+    Resumption,
     Source,
     StepEvent,
     Stop,
@@ -97,6 +99,8 @@ class GateWiring:
             return
         self._outlet.publish(output)
         if isinstance(output, StepEvent):
+            if output.phase is Phase.ABORTED:
+                self._devices.abandon()
             where = output.phase if output.ends_run else f"step {output.step_id}"
             self._log(StepEvent, f"{output.run_id}: {where}")
         elif isinstance(output, GateState):
@@ -108,6 +112,8 @@ class GateWiring:
         held = self._closing and core.demand is Demand.FREE
         self._devices.update(Demand.HELD if held else core.demand, now.monotonic_s)
         core.withheld = not self._devices.free
+        if stuck := self._devices.stuck:
+            core.gate.trip(Source.ARM, "release_failed", f"the release {stuck} keeps failing", now)
         if core.gate.stop != self._stored:
             self._stored = core.gate.stop
             self._store.save(StoredLatch(stop=self._stored))
@@ -120,6 +126,8 @@ class GateWiring:
         self._store.close(clean=True)
 
     def _take(self, value: object) -> None:
+        if isinstance(value, Stop) and value.resumption is Resumption.ABORT:
+            self._devices.abandon()
         with self._lock:
             self._core.receive(value, now_of(self._node))
 

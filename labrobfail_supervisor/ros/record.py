@@ -45,7 +45,7 @@ def record(
     with visit("record", namespace) as stay, interruptions() as ended, ExitStack() as closing:
         filmed = _find_cameras(stay, cameras)
         others = (joint_states, *(topic for topic, _ in TOPICS.values()))
-        tape = _Tape(stay, out, [*filmed, *map(stay.node.resolve_topic_name, others)], closing)
+        tape = _Tape(stay, out, [*filmed, *map(stay.resolve, others)], closing)
         if not stay.wait(lambda: ended or tape.frames, FIRST_FRAME_S) or not tape.frames:
             raise InputError(f"no frame came on {', '.join(filmed)}; try `labrobfail doctor`")
         tell(f"Recording {', '.join(filmed)}" + ("" if duration_s else "; Ctrl-C ends it"))
@@ -57,7 +57,7 @@ def record(
 
 
 def _find_cameras(stay: Visit, wanted: Sequence[str]) -> list[str]:
-    topics = [stay.node.resolve_topic_name(topic) for topic in wanted]
+    topics = [stay.resolve(topic) for topic in wanted]
     stay.wait(lambda: topics and stay.published().keys() >= set(topics), DISCOVERY_S)
     stay.wait(lambda: stay.published().keys() >= set(topics), FIRST_FRAME_S - DISCOVERY_S)
     within = stay.node.get_namespace().rstrip("/") + "/"

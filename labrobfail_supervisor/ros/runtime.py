@@ -82,9 +82,10 @@ def _leave_the_network(node: Any) -> None:
 
 
 def run_node(make_node: Callable[[], Any]) -> None:
-    """Spin until SIGINT or SIGTERM, then call the node's `finish` while it can still publish."""
+    """Spin until it is signalled, then call the node's `finish` while it can still publish."""
     signalled = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
         signal.signal(number, lambda *_: signalled.append(True))
     cv2.setNumThreads(0)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

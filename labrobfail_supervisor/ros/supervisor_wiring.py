@@ -160,8 +160,7 @@ class SupervisorWiring:
             match output:
                 case StopCalls():
                     self._own_calls.make_all(now.monotonic_s)
-                    # Only a latched gate would release its devices from a stop again.
-                    if self._pipeline.responder.latch.stop:
+                    if self._pipeline.responder.stops_devices:
                         self._device_calls.make_all(now.monotonic_s)
                 case InspectionAnswer():
                     self._answers.pop(output.request_id).set_result(output)

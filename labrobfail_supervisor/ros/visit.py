@@ -10,7 +10,9 @@ from typing import Any
 import rclpy
 from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.expand_topic_name import expand_topic_name
 from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_full_topic_name import validate_full_topic_name
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.files import share_directory
@@ -43,6 +45,11 @@ class Visit:
                 return False
             self._executor.spin_once(timeout_sec=0.02)
         return True
+
+    def resolve(self, topic: str) -> str:
+        full = str(expand_topic_name(topic, self.node.get_name(), self.node.get_namespace()))
+        validate_full_topic_name(full)
+        return full
 
     def published(self) -> dict[str, str]:
         """The type of each topic that has a publisher."""

@@ -35,8 +35,10 @@ def _shadow(tally: ShadowTally) -> Health:
     rate = tally.count.per_hour(tally.watched_s)
     message = f"{alarms} alarms in {hours:.2f} h: {rate:g} false alarms an hour if all went well"
     values: dict[str, object] = {"alarms": alarms, "hours": hours, "false_alarms_per_hour": rate}
-    values |= {"last_cause": tally.last_cause}
-    return Health("shadow", Level.OK, message, values)
+    held = round(tally.held_s / tally.watched_s, 3) if tally.watched_s else 1.0
+    values |= {"held_share": held, "last_cause": tally.last_cause}
+    message += f", and no permit for {held:.0%} of the time"
+    return Health("shadow", Level.WARN if held > 0.5 else Level.OK, message, values)
 
 
 def _latch(pipeline: Pipeline, now: Now) -> Health:

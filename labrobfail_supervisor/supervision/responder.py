@@ -29,6 +29,7 @@ from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.watch import Finding
 
 LONGEST_OVERRIDE_S = 8 * 3600.0
+GATE_START_S = 10.0
 
 
 def _finding_of(verdict: Verdict) -> Hashable:
@@ -59,12 +60,19 @@ class Responder:
         self.corrected_s = self._reset_s = self._correction_sent_s = -math.inf
         self._announced: Stop | None = None
         self._alarmed = False
+        self._gate_due_s = math.inf if config.gate_config else -math.inf
 
     @property
     def acting_stop(self) -> Stop | None:
         """The latched stop, unless it is one that a gate in shadow mode ignores."""
         stop = self.latch.stop
         return stop if stop and (stop.acts_in_shadow or not self.arm.shadow) else None
+
+    @property
+    def stops_devices(self) -> bool:
+        """Only a latched gate would release its devices again, and one unheard may be in shadow."""
+        stop = self.acting_stop
+        return stop is not None and (self.arm.gate is not None or stop.source is Source.OPERATOR)
 
     def restore(self, latch: Latch, maintenance: bool) -> None:
         self.latch, self.maintenance = latch, maintenance
@@ -254,7 +262,10 @@ class Responder:
     def _supervise_stop(self, now: Now) -> None:
         """Confirm the stop from joint states, make the stop calls, and raise the alarm."""
         stop, now_s = self.acting_stop, now.monotonic_s
-        if stop is None:
+        self._gate_due_s = min(self._gate_due_s, now_s + GATE_START_S)
+        # A gate that is still starting may yet say that it is in shadow mode.
+        starting = self.arm.gate is None and now_s < self._gate_due_s
+        if stop is None or (starting and not stop.acts_in_shadow):
             self.arm.allow_motion()
             return
         self.arm.expect_rest(stop, self._has_safe_stop, now_s, hand_guided=self.maintenance)

@@ -1,5 +1,6 @@
 """How often the supervisor would have interfered, had the gate let it."""
 
+import math
 from collections.abc import Iterable
 
 from labrobfail_supervisor.core.alarms import AlarmCount
@@ -7,22 +8,26 @@ from labrobfail_supervisor.core.signals import Permit
 from labrobfail_supervisor.core.verdict import Response, Verdict
 
 LONGEST_TICK_S = 1.0
+START_UP_S = 30.0
 
 
 class ShadowTally:
-    """The hold at start-up is no alarm, so it counts from the first permit."""
+    """The hold at start-up is no alarm, so it counts from the first permit, or `START_UP_S`."""
 
     def __init__(self) -> None:
         self.count = AlarmCount()
-        self.watched_s = 0.0
+        self.watched_s = self.held_s = 0.0
+        self._due_s = math.inf
         self.last_cause = ""
         self._last_s: float | None = None
 
     def add(self, verdicts: Iterable[Verdict], permit: Permit, now_s: float) -> None:
-        if self._last_s is None and not permit.allowed:
+        self._due_s = min(self._due_s, now_s + START_UP_S)
+        if self._last_s is None and not permit.allowed and now_s < self._due_s:
             return
-        since_s = 0.0 if self._last_s is None else now_s - self._last_s
-        self.watched_s, self._last_s = self.watched_s + min(since_s, LONGEST_TICK_S), now_s
+        since_s = 0.0 if self._last_s is None else min(now_s - self._last_s, LONGEST_TICK_S)
+        self.watched_s, self._last_s = self.watched_s + since_s, now_s
+        self.held_s += since_s * (not permit.allowed)
         acting = (v for v in verdicts if v.response not in (Response.NONE, Response.ALERT))
         cause = next((f"{v.detector}: {v.reason}" for v in acting), permit.reason)
         if cause and self.count.note(now_s):

@@ -2,7 +2,7 @@
 
 import pytest
 from builders import at, failure, picture
-from rig import Scripted
+from rig import OK, Scripted
 
 from labrobfail_supervisor.core.interlock import Demand
 from labrobfail_supervisor.core.protocol import Protocol
@@ -20,15 +20,18 @@ PROTOCOL = Protocol(name="p", steps=[{"id": "reach"}, {"id": "dose", "skill": "p
 class Loop:
     """The arm turns for as long as its device is free, or always if it is `deaf`."""
 
-    def __init__(self, session=False, detector=(), **config):
+    def __init__(self, session=False, detector=(), heard=True, verdict=OK, **config):
         settings = GuardConfig(**{"mode": "enforce", **config})
         self.core = Session("g", settings, PROTOCOL, ["shift"]) if session else Guard("g", settings)
         self.eye = Scripted()
+        self.eye.verdict = verdict
         detectors = {"reflex": {"confirmations": 1, **dict(detector)}}
-        cell = SupervisorConfig(cameras={"front": {"topic": "front"}}, detectors=detectors)
+        cell = SupervisorConfig(
+            cameras={"front": {"topic": "front"}}, detectors=detectors, gate_config="g"
+        )
         self.pipeline = Pipeline("s", cell, detectors={"reflex": self.eye})
         self.responder = self.pipeline.responder
-        self.camera, self.deaf, self.guarded, self.angle, self._ticks = True, False, True, 0.0, 0
+        self.camera, self.deaf, self.guarded, self.angle, self._ticks = True, False, heard, 0.0, 0
         self.run(0.3)
 
     def run(self, seconds):
@@ -92,6 +95,21 @@ def test_an_arm_that_ignores_a_stop_or_a_hold_raises_the_alarm(latched):
     assert (loop.rule, loop.responder.latch.stop.severity) == ("arm_still_moving", "catastrophic")
 
 
+def test_a_supervisor_that_starts_latched_waits_to_hear_whether_its_gate_is_in_shadow():
+    loop = Loop(mode="shadow", heard=False)
+    loop.responder.start_latched("a crash", loop.now)
+    loop.run(3)
+    loop.guarded = True
+    assert (loop.run(2), loop.rule) == (Demand.FREE, "unclean_start")
+
+
+def test_shadow_mode_says_so_if_it_would_never_have_let_the_arm_go():
+    loop = Loop(mode="shadow", verdict=Verdict(State.UNKNOWN, reason="moved"))
+    loop.run(32)
+    tally = loop.pipeline.shadow
+    assert (tally.count.alarms, tally.held_s) == (1, pytest.approx(2.3, abs=0.1))
+
+
 def test_a_dead_guard_latches_a_stop():
     loop = Loop()
     loop.guarded = False
@@ -141,7 +159,12 @@ def test_a_pour_may_turn_upright_before_its_devices_stop_and_is_never_redone():
     loop, session = in_step("dose")
     session.begin_look(True, loop.now)
     loop.run(0.2)
-    assert not session.looking
+    session.withheld = True
+    loop.run(0.02)
+    session.withheld = False
+    assert not session.end_look(), "a hold voids a look that the program has not acted on"
+    loop.run(0.2)
+    assert session.end_look()
     assert (loop.say_once(failure("critical"), 1), session.may_move) == (Demand.FREE, False)
     session.waiting = True
     assert loop.run(0.5) is Demand.STOPPED

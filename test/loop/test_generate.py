@@ -22,6 +22,8 @@ from labrobfail_supervisor.loop.generation.generate import generate
 from labrobfail_supervisor.loop.generation.plan import Plan, Recipe
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+from labrobfail_supervisor.sim.setup import Setup
+from labrobfail_supervisor.sim.splits import Split
 
 SCENARIOS = ("pick_flask", "open_drawer", "start_balance")
 FLAGS = ["--episodes=8", "--seed=3", "--json", *(f"--scenario={name}" for name in SCENARIOS)]
@@ -199,6 +201,16 @@ def test_an_impossible_pose_is_never_labelled(tmp_path):
         generate(recipe(scenarios=[far]), tmp_path, in_this_process)
     assert {row["why"] for row in lines(tmp_path / "dropped.jsonl")} == {"impossible_pose"}
     assert not (tmp_path / "index.jsonl").exists()
+
+
+def test_episodes_of_one_look_share_their_labware_but_not_their_noise():
+    protocol = load_scenario("pick_place")
+    first, second, other = (
+        Setup(protocol, seed, "none", split=Split("novel_both"), look=look)
+        for seed, look in ((1, 7), (2, 7), (1, 8))
+    )
+    assert first.protocol == second.protocol != other.protocol
+    assert not np.allclose(first.errors_m["acid_beaker"], second.errors_m["acid_beaker"])
 
 
 def test_the_plan_spreads_types_evenly_and_shares_no_seed_between_data_sets():

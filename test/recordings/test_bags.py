@@ -13,11 +13,12 @@ from builders import at, picture
 from rig import Scripted
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
+from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.detectors.interface import DetectorConfig
 from labrobfail_supervisor.evaluation.review_report import review_page
-from labrobfail_supervisor.recordings.bag import typestore
+from labrobfail_supervisor.recordings.bag import BagWriter, Picture, typestore
 from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.teaching.review import Judge, review
 
@@ -77,6 +78,19 @@ def test_a_bag_that_was_cut_short_gives_what_it_has_and_says_so(storage, zipped,
     run = open_run(tmp_path / "bag")
     assert 15 < shows_in_order(run) <= 30
     assert any(file.name in warning for warning in run.warnings)
+
+
+def test_every_camera_counts_and_one_that_dies_hides_nothing(tmp_path):
+    with BagWriter(tmp_path / "bag") as bag:
+        for number in (*range(28), 600):
+            for side in ("left", "right")[: 1 + (number < 10)]:
+                fields = Picture(side, 0, encode_jpeg(picture(number))).fields
+                kind = "sensor_msgs/msg/CompressedImage"
+                bag.write(f"camera/image_{side}", kind, fields, at(number / 10).stamp_ns)
+    run = open_run(tmp_path / "bag")
+    views = [tuple(frames.frames) for frames in run]
+    assert (views.count(("image_left", "image_right")), views.count(("image_left",))) == (10, 14)
+    assert run.warnings == ["/camera/image_left has no frame from 2.7 to 60.0 s"]
 
 
 def test_a_recording_ten_times_as_long_takes_no_more_memory(tmp_path):

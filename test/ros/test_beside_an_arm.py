@@ -71,6 +71,7 @@ def test_a_recording_opens_as_a_run(cell):
     camera(cell, "left/image_raw")
     camera(cell, "right/image_raw/compressed", CompressedImage)
     Arm(cell.node)
+    assert cell.command("record", "--out=bag", "--camera=left-cam/image").returncode == 2
     [made] = json_lines(cell.command("record", "--out=bag", "--duration-s=1.5", "--json"))
     run = open_run(cell.folder / "bag")
     assert list(run.cameras) == ["left", "right"]

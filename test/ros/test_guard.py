@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool
 from labrobfail_supervisor import srv
 from labrobfail_supervisor.core.calls import Device
 from labrobfail_supervisor.core.interlock import Demand
-from labrobfail_supervisor.core.signals import GateState, Permit, Stop
+from labrobfail_supervisor.core.signals import GateState, Stop
 from labrobfail_supervisor.execution.presets import preset_files, with_presets
 from labrobfail_supervisor.ros.bringup import Process
 from labrobfail_supervisor.ros.calls import Devices
@@ -42,6 +42,11 @@ def test_each_preset_holds_and_stops_its_driver(cell, preset):
         arm.send_goal()
         under(Demand.FREE, lambda: arm.moving)
         under(demand, lambda: not arm.moving)
+        if demand is Demand.STOPPED:
+            # A program that puts its arm right by itself, and tries again.
+            arm.paused, later_s = False, time.monotonic() + 0.2
+            arm.send_goal()
+            under(demand, lambda due_s=later_s: time.monotonic() > due_s and not arm.moving)
         under(Demand.FREE, lambda: devices.free)
     assert not devices.board.troubles()
 
@@ -59,7 +64,6 @@ def test_a_guarded_arm_from_start_up_to_the_guards_death(cell):
 
     def set_going():
         cell.wait_for(GateState, motion="running")
-        cell.wait(lambda: heater[-1])
         cell.wait(goal_is_carried_out)
 
     cell.start(Process("guard", {"config": str(config), "state_dir": str(cell.folder)}))
@@ -69,6 +73,7 @@ def test_a_guarded_arm_from_start_up_to_the_guards_death(cell):
     camera(cell, "image")
     cell.start(supervisor(cell, cameras="image", gate_config=str(config)))
     set_going()
+    assert not any(heater), "start-up switches no heater on"
     report = cell.command(
         "doctor", "--gate-config", config, "--listen-s=1", "--stop-drill", "--json"
     )
@@ -81,6 +86,7 @@ def test_a_guarded_arm_from_start_up_to_the_guards_death(cell):
 
     cell.release()
     set_going()
+    assert heater[-1]
     cell.send("guard", signal.SIGKILL)
     cell.wait_for(Stop, rule="gate_silent")
     cell.wait(lambda: not (arm.moving or heater[-1]))
@@ -92,4 +98,4 @@ def test_a_guarded_arm_from_start_up_to_the_guards_death(cell):
     arm.deaf = True
     assert cell.call(srv.RequestStop, "supervisor/request_stop").accepted
     cell.wait_for(Stop, rule="arm_still_moving")
-    assert not cell.wait_for(Permit, allowed=False).correction_id
+    assert cell.send("guard", signal.SIGHUP) and cell.children["guard"].popen.wait(60) == 0

@@ -5,6 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Event
 
 import pytest
 from labrobfail_supervisor.srv import Inspect
@@ -82,9 +83,12 @@ def test_refusals_stops_and_an_operators_orders_reach_the_program(cell):
         gate.step("reach")
         with pytest.raises(Redo, match="'reach'"):
             slow(None)
+        redone.set()
+        assert aborted.wait(60)
         with pytest.raises(Aborted):
-            slow(None)
+            gate.inspect()
 
+    redone, aborted = Event(), Event()
     puppet, corrections = Puppet(cell), {"shift": slow, "rotate": refuse}
     with (
         ThreadPoolExecutor(1) as pool,
@@ -101,8 +105,10 @@ def test_refusals_stops_and_an_operators_orders_reach_the_program(cell):
         cell.wait_for(StepEvent, phase="correct")
         puppet.stop_and_release("s1", Resumption.REDO)
         assert puppet.result().outcome == "interrupted"
-        cell.wait_for(GateState, motion="running")
+        cell.wait(redone.is_set)
         puppet.stop_and_release("s2", Resumption.ABORT)
+        cell.wait_for(StepEvent, phase="aborted")
+        aborted.set()
         cell.wait(running.done)
         running.result()
     assert not gate.allowed

@@ -72,8 +72,9 @@ def read_advice(
 def _naming(words: str, protocol: Protocol, step_id: str) -> Remedy | None:
     """The sentences that name a step or labware, which must exist."""
     step, steps = protocol.step(step_id), [step.id for step in protocol.steps]
-    taking = Action.REGRASP if step and step.skill in TAKING else Action.REDO_STEP
-    own = [step.object] if step and step.skill in TAKING else list(protocol.labware)
+    taking, own = Action.REDO_STEP, list(protocol.labware)
+    if step and step.skill in TAKING:
+        taking, own = Action.REGRASP, [step.object]
     for form, names, action in (
         (r"go back (?:and do|to)(?: step)? (.+?)(?: first)?", steps, Action.GO_TO_STEP),
         (r"(?:leave \S+ and )?pick (.+?)(?: instead)?", protocol.labware, Action.PICK_OBJECT),

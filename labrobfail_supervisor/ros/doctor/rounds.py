@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from labrobfail_supervisor.core.calls import Device
 from labrobfail_supervisor.core.camera import CameraConfig
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.sync import SyncConfig
 from labrobfail_supervisor.core.views import colour_cameras
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.guarding.config import GuardConfig
 from labrobfail_supervisor.ros.doctor.cameras import check_cameras
 from labrobfail_supervisor.ros.doctor.check import Check
 from labrobfail_supervisor.ros.doctor.detectors import check_detectors
@@ -29,16 +30,16 @@ class Patient:
     cameras: Mapping[str, str]
     detectors: Mapping[str, Any]
     protocol: Protocol | None
-    devices: Mapping[str, Device]
+    gate: GuardConfig | ExecutorConfig | None
 
 
 def examine(patient: Patient, listen_s: float, drill: bool) -> Iterator[Check]:
-    cell = patient.cell
+    cell, gate = patient.cell, patient.gate
     with visit("doctor", patient.namespace) as stay:
         cameras = _cameras(stay, patient)
         sync, joints = (cell.sync, cell.joint_states) if cell else (SyncConfig(), "joint_states")
         heard = Listener(stay.node, cameras, sync, joints)
-        path = StopPath(stay, cell.stop_calls if cell else (), patient.devices)
+        path = StopPath(stay, cell.stop_calls if cell else (), gate.devices if gate else {})
         stay.wait(lambda: all(heard.arrivals.values()), DISCOVERY_S)
         stay.wait(lambda: False, listen_s)
         now_s = time.monotonic()
@@ -46,7 +47,7 @@ def examine(patient: Patient, listen_s: float, drill: bool) -> Iterator[Check]:
             fix = "start a camera's driver, with the same ROS_DOMAIN_ID, or name one with --camera"
             yield Check("cameras", "error", "no colour camera publishes", fix)
         yield from check_cameras(stay, heard, now_s)
-        yield check_joints(stay, heard, now_s)
+        yield check_joints(stay, heard, gate.joints if isinstance(gate, GuardConfig) else (), now_s)
         yield from check_detectors(patient.detectors, patient.protocol, heard, now_s)
         yield from check_nodes(stay, heard)
         yield from path.checks(heard)
@@ -62,6 +63,6 @@ def _cameras(stay: Visit, patient: Patient) -> Mapping[str, CameraConfig]:
     own = {topic: kind for topic, kind in published.items() if topic.startswith(within)}
     cameras = {}
     for name, topic in (patient.cameras or colour_cameras(own)).items():
-        compressed = "Compressed" in published.get(stay.node.resolve_topic_name(topic), "")
+        compressed = "Compressed" in published.get(stay.resolve(topic), "")
         cameras[name] = CameraConfig(topic=topic, transport="compressed" if compressed else "auto")
     return cameras

@@ -52,7 +52,7 @@ class StopPath:
                 yield Check(name, "error", fault, "start the driver, or set the device's names")
 
 
-def check_joints(stay: Visit, heard: Listener, now_s: float) -> Check:
+def check_joints(stay: Visit, heard: Listener, guarded: Sequence[str], now_s: float) -> Check:
     topic, times_s = stay.node.resolve_topic_name(heard.joint_topic), heard.joint_times_s
     if len(times_s) < 2:
         others = [t for t, kind in stay.published().items() if kind.endswith("/JointState")]
@@ -62,6 +62,9 @@ def check_joints(stay: Visit, heard: Listener, now_s: float) -> Check:
     names = list(heard.stillness.joints(now_s).positions)
     message = f"{topic} at {rate_hz:.0f} Hz: {', '.join(names)}"
     values = {"rate_hz": round(rate_hz, 1), "joints": names}
+    if lacking := ", ".join(name for name in guarded if name not in names):
+        fix = f"take {lacking} out of the guard's joints, or the arm is held for ever"
+        return Check("joint states", "error", message, fix, values)
     if rate_hz < SLOWEST_JOINTS_HZ or not heard.stillness.fresh(now_s):
         fix = f"publish every joint at {SLOWEST_JOINTS_HZ} Hz or more"
         return Check("joint states", "error", message, fix, values)

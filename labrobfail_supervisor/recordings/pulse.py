@@ -1,0 +1,43 @@
+"""When one camera of a recording was last heard, and whether it is still worth waiting for."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from labrobfail_supervisor.core.frames import Frame
+
+FIRST_PATIENCE_S, LEAST_PATIENCE_S = 2.0, 0.5
+NOTABLE_S = 2.0
+
+
+class Pulse:
+    """Times count from the recording's first frame."""
+
+    def __init__(self, topic: str, warn: Callable[[str], None]) -> None:
+        self._topic, self._warn = topic, warn
+        self._heard_s = self._excused_s = self._period_s = 0.0
+        self._beats = 0
+        self._unchanged: Frame | None = None
+
+    def beat(self, time_s: float) -> None:
+        gap_s = time_s - self._heard_s
+        if self._beats > 1 and gap_s > max(NOTABLE_S, 10 * self._period_s):
+            self._warn(f"{self._topic} has no frame from {self._heard_s:.1f} to {time_s:.1f} s")
+        elif self._beats:
+            self._period_s += (gap_s - self._period_s) / min(self._beats, 10)
+        self._heard_s, self._excused_s, self._beats = time_s, 0.0, self._beats + 1
+
+    def excuse(self, pause_s: float) -> None:
+        """After a pause in the whole recording, no camera is later than the others."""
+        self._excused_s += pause_s
+
+    def awaited(self, time_s: float) -> bool:
+        usual_s = max(LEAST_PATIENCE_S, 3 * self._period_s) if self._beats > 1 else FIRST_PATIENCE_S
+        return time_s - self._heard_s - self._excused_s <= usual_s
+
+    def see(self, frame: Frame) -> None:
+        first = self._unchanged
+        if first is None or not np.array_equal(first.pixels, frame.pixels):
+            self._unchanged = frame
+        elif frame.captured_s - first.captured_s > NOTABLE_S:
+            self._warn(f"{self._topic} repeats one picture from {first.captured_s:.1f} s on")
