@@ -16,10 +16,15 @@ import cv2
 import numpy as np
 from rates import rate
 
+from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.core.signals import StepEvent
+from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.detectors.taught.model import save_model
 from labrobfail_supervisor.loop.generation.index import Entry, read_data_set
 from labrobfail_supervisor.recordings.opening import open_run
+from labrobfail_supervisor.recordings.run import Run
+from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.teaching.review import Judge, review
 from labrobfail_supervisor.teaching.teach import teach
 
@@ -38,11 +43,23 @@ def main(data: Path, draws: range) -> None:
             save_model(Path(folder), card, examiners)
             config = TaughtConfig(model=Path(folder))
             judges = [Judge("taught", config, config.build())]
-        alarms = [review(run, judges).verdict.state != "ok" for run in runs[TAUGHT:][:JUDGED]]
+        alarms = [alarmed(run, judges[0]) for run in runs[TAUGHT:][:JUDGED]]
         basis = f"calibrated {card.calibrated}, threshold {card.threshold:.2f}"
         print(f"draw {draw}: {basis}, false alarms {rate(alarms)}", flush=True)
         if draw == 0:
             catches(data, [entry for entry in entries if entry.failure], judges)
+
+
+def alarmed(run: Run, judge: Judge) -> bool:
+    """An alarm takes two frames in a row, or the last. So every other frame clears most runs."""
+    progress, seen = Progress(None), []
+    for message in run:
+        if isinstance(message, StepEvent):
+            progress.on_event(message)
+        elif isinstance(message, FrameSet):
+            seen.append(Observation(message, events=tuple(progress.events)))
+    doubtful = any(judge.detector.judge(each).state != "ok" for each in seen[::-2])
+    return doubtful and review(run, [judge]).verdict.state != "ok"
 
 
 def catches(data: Path, failed: list[Entry], judges: list[Judge]) -> None:

@@ -99,19 +99,22 @@ class Album:
     ) -> Glance:
         """It looks no further once a good picture brings the ratio down to `enough`."""
         seen = pictures.resized(pixels, self.view.size)
-        gist = self.view.gist(pictures.resized(seen, self.view.small))
-        neighbours, _ = self.nearest(gist, moment, allowed)
+        small = pictures.resized(seen, self.view.small)
+        neighbours, _ = self.nearest(self.view.gist(small), moment, allowed)
         tolerance = self._tolerance(neighbours)
         glances = []
         for index in neighbours[:CANDIDATES]:
-            glances.append(self.compare(self.picture(index), seen, tolerance))
+            glances.append(self._compare(self.picture(index), seen, small, tolerance))
             if glances[-1].ratio <= enough:
                 break
         return min(glances, key=lambda glance: glance.ratio)
 
-    def compare(self, good: Pixels, seen: Pixels, tolerance: Map | float = 1.0) -> Glance:
+    def compare(self, good: Pixels, seen: Pixels) -> Glance:
+        return self._compare(good, seen, pictures.resized(seen, self.view.small), 1.0)
+
+    def _compare(self, good: Pixels, seen: Pixels, small: Pixels, tolerance: Map | float) -> Glance:
         size, regions = self.view.small, self.view.regions
-        smalls = pictures.resized(good, size), pictures.resized(seen, size)
+        smalls = pictures.resized(good, size), small
         nudge = pictures.find_nudge(*smalls, regions.steady(size))
         first, second = map(
             pictures.relief, pictures.matched(*smalls, nudge, regions.watched(size))
