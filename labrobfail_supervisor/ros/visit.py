@@ -10,9 +10,8 @@ from typing import Any
 import rclpy
 from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.expand_topic_name import expand_topic_name
 from rclpy.signals import SignalHandlerOptions
-from rclpy.validate_full_topic_name import validate_full_topic_name
+from rclpy.validate_topic_name import validate_topic_name
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.files import share_directory
@@ -47,9 +46,11 @@ class Visit:
         return True
 
     def resolve(self, topic: str) -> str:
-        full = str(expand_topic_name(topic, self.node.get_name(), self.node.get_namespace()))
-        validate_full_topic_name(full)
-        return full
+        validate_topic_name(topic)
+        try:
+            return str(self.node.resolve_topic_name(topic))
+        except RuntimeError as error:
+            raise InputError(f"'{topic}' is not a valid topic name") from error
 
     def published(self) -> dict[str, str]:
         """The type of each topic that has a publisher."""
