@@ -13,20 +13,30 @@ endif
 # Modules are compiled when first imported, which must not happen again in every process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint clean
+.PHONY: demo test test-ros test-stepped lint clean
 
 # For example: make demo ARGS="--no-supervisor"
 demo: .venv/.demo
 	$(BIN)/labrobfail demo $(ARGS)
 
-# The ROS tests run in real time, so they have the machine to themselves.
+# The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
+STEPPED := test/core test/guarding test/sim test/execution test/evaluation \
+  $(filter-out test/loop/test_generate.py,$(wildcard test/loop/test_*.py))
+
 test: lint
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore test/ros
-	$(BIN)/pytest test/ros
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder \
+	  $(addprefix --ignore ,test/ros $(STEPPED))
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-ros test-stepped
 endif
+
+test-ros: .venv/.test
+	$(BIN)/pytest test/ros
+
+test-stepped: .venv/.test
+	nice -n 19 $(BIN)/pytest $(STEPPED)
 
 lint: .venv/.test
 	$(BIN)/ruff check .

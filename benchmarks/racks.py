@@ -17,10 +17,13 @@ from rates import rate
 from sklearn.metrics import roc_auc_score
 
 from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.frames import Frame, FrameSet, Pixels
 from labrobfail_supervisor.core.views import LONE_VIEW
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.reflex.detector import CAMERAS, ReflexConfig
 from labrobfail_supervisor.detectors.taught.examiner import Examiner
 from labrobfail_supervisor.recordings.opening import open_run
+from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.teaching.teach import teach
 
 BURST_GAP_S, DRAWS = 60, 3
@@ -103,6 +106,16 @@ def report(name: str, learn: Method, good: list[Path], bad: list[Path]) -> None:
         print(f"| {name} | {kind} | {' | '.join(columns)} |", flush=True)
 
 
+def reflex_unknown(photos: Sequence[Path]) -> str:
+    """Each is given as all three views, with a protocol, so that only its looks can tell."""
+    protocol, states = load_scenario("pour"), []
+    for photo in photos:
+        views = dict.fromkeys(CAMERAS, Frame(pixels_of((photo, 0)), 1, 0.0))
+        seen = Observation(FrameSet(0, views), protocol=protocol)
+        states.append(ReflexConfig().build().judge(seen).state)
+    return rate([state == "unknown" for state in states])
+
+
 if __name__ == "__main__":
     methods: dict[str, Method] = {
         "`taught`": taught,
@@ -112,6 +125,7 @@ if __name__ == "__main__":
         from rack_baselines import NearestPatch, PixelDifference
 
         methods |= {"pixels": baseline(PixelDifference()), "DINOv2": baseline(NearestPatch())}
+    print(f"`reflex` says unknown: {reflex_unknown(sorted(Path(sys.argv[1]).glob('*/*/*.jpg')))}")
     for check in ("black_rack_placed", "white_rack_placed"):
         good, bad = (sorted(Path(sys.argv[1], check, kind).iterdir()) for kind in ("good", "bad"))
         print(f"{check}: bursts of {[len(burst) for burst in bursts(good)]}")

@@ -37,6 +37,7 @@ def teach(
 
     Example: labrobfail teach runs/good_* --out cell_model --ignore 0.8,0,1,0.3
     """
+    from labrobfail_supervisor.core.conformal import runs_needed
     from labrobfail_supervisor.core.views import named_topics
     from labrobfail_supervisor.detectors.taught.model import require_room, save_model
     from labrobfail_supervisor.detectors.taught.regions import parse_regions
@@ -44,6 +45,7 @@ def teach(
     from labrobfail_supervisor.teaching import precedents
     from labrobfail_supervisor.teaching import teach as teaching
 
+    runs_needed(false_alarm_rate)
     cameras, regions = named_topics(camera or ()), parse_regions(watch or [], ignore or [])
     good, failed = precedents.read_runs(labels, cameras) if labels else ([], [])
     good = [*(open_run(run, cameras) for run in runs or ()), *good]

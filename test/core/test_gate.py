@@ -24,7 +24,12 @@ def motion(gate, seconds, permit=YES):
 def test_start_up_is_a_hold_that_never_latches_while_idle(gate):
     for seconds in (0, 1000):
         assert gate.update(at(seconds), True, None).motion is Motion.HOLDING
-    assert motion(gate, 1001) is Motion.RUNNING
+    assert motion(gate, 1000.1) is Motion.RUNNING
+
+
+def test_a_permit_that_was_read_across_a_stall_does_not_count(gate):
+    states = [motion(gate, seconds) for seconds in (0, 1, 1.02)]
+    assert states == [Motion.RUNNING, Motion.HOLDING, Motion.RUNNING]
 
 
 def test_a_permit_runs_out(gate):
