@@ -65,6 +65,8 @@ corrections:
   attempts: 2                  # For each step. The next failure is a stop.
   valid_s: 3.0                 # A correction that has not begun by then expires.
   deadline_s: 25.0             # One that has not ended by then latches a stop.
+  approval: false              # true, or a list such as [regrasp, put_back]: hold the arm until a
+                               # person approves. The step's max_hold_s is how long they have.
 
 gate_timeout_s: 1.0            # An executor that is silent for this long is taken for dead.
 

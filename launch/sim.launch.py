@@ -1,4 +1,4 @@
-"""The whole loop on the MuJoCo bench: bench, executor and supervisor.
+"""The whole loop on the MuJoCo bench: bench, executor, supervisor, journal and console.
 
 ros2 launch labrobfail_supervisor sim.launch.py scenario:=pour fault:=operation_position_error
 """
@@ -16,4 +16,4 @@ from launch import LaunchDescription
 def generate_launch_description() -> LaunchDescription:
     state_dir = Path(mkdtemp(prefix="labrobfail-"))
     atexit.register(shutil.rmtree, state_dir, ignore_errors=True)
-    return describe(SIM_ARGUMENTS, lambda arguments: sim_processes(arguments, state_dir))
+    return describe(SIM_ARGUMENTS, lambda arguments: sim_processes(arguments, state_dir), state_dir)

@@ -12,4 +12,6 @@ string reason         # Why not.
 string correction_id  # The one motion that may run although allowed is false.
 string sender         # Differs between supervisors, and between starts of one.
 string mode
+# "stop" is the id of the stop that is in force. "proposal" is the id of a correction that waits for
+# approval, and "proposal_text" says what it would do. Each is there only while it applies.
 diagnostic_msgs/KeyValue[] extra

@@ -6,6 +6,7 @@ from io import TextIOWrapper
 import typer
 
 from labrobfail_supervisor.cli.bench import bench
+from labrobfail_supervisor.cli.console import console, token
 from labrobfail_supervisor.cli.doctor import doctor
 from labrobfail_supervisor.cli.experiment import experiment
 from labrobfail_supervisor.cli.generate import generate
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, train, clone)
-_BESIDE_AN_ARM = (doctor, record, teach, calibrate, review, replay)
+_BESIDE_AN_ARM = (doctor, record, teach, calibrate, review, replay, console, token)
 for command in (*_IN_SIMULATION, finetune, serve, *_BESIDE_AN_ARM):
     app.command()(command)
 

@@ -1,12 +1,13 @@
 """`labrobfail demo`, `simulate` and `scenarios`."""
 
 import signal
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from labrobfail_supervisor.cli.console import Port
 from labrobfail_supervisor.cli.generate import SPLIT_HELP, Strength
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
@@ -34,6 +35,17 @@ def demo(
     domain_id: Annotated[
         int | None, typer.Option(min=0, max=232, help="The ROS domain; by default a private one.")
     ] = None,
+    keep_running: Annotated[
+        bool, typer.Option("--keep-running", help="Stay up, and run what the console's panel asks.")
+    ] = False,
+    no_console: Annotated[bool, typer.Option("--no-console", help="Serve no page.")] = False,
+    port: Port = None,
+    journal: Annotated[
+        Path | None, typer.Option(help="Keep the journal in this folder; else it is discarded.")
+    ] = None,
+    journal_config: Annotated[
+        Path | None, typer.Option(help="A file like config/journal.yaml, to try notifications.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run the loop as ROS 2 processes: a clean run, a misaligned grasp and a dropped vessel.
@@ -45,6 +57,8 @@ def demo(
     from labrobfail_supervisor.execution.planner import rehearsed
     from labrobfail_supervisor.recordings.footage import VideoWriter
     from labrobfail_supervisor.ros.demo import run_episode
+    from labrobfail_supervisor.ros.simulator import Simulator
+    from labrobfail_supervisor.ros.venue import open_venue
     from labrobfail_supervisor.sim.bench import Bench
     from labrobfail_supervisor.sim.cameras import RATE_HZ
     from labrobfail_supervisor.sim.scenario import load_scenario
@@ -57,23 +71,37 @@ def demo(
         Bench(protocol, seed, name)
     if config:
         read_config(config)
+    if keep_running and (no_supervisor or no_console):
+        raise InputError("--keep-running is for the console, which needs the supervisor")
 
     cv2.setNumThreads(0)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     out = messages if as_json else results
     given = {"scenario": scenario, "seed": str(seed), "supervisor": str(not no_supervisor)}
-    given["config"] = str(config.resolve()) if config else ""
+    files = {"config": config, "journal_folder": journal, "journal_config": journal_config}
+    given |= {key: str(path.expanduser().resolve()) for key, path in files.items() if path}
+    given |= {"console": str(not no_console), "console_port": "" if port is None else str(port)}
     episodes: list[dict[str, Any]] = []
-    with closing(VideoWriter(video, round(RATE_HZ))) as writer:
+    with open_venue(given, domain_id) as venue, ExitStack() as stack:
+        if keep_running:
+            venue.start_cell({"fault": faults[0], "autostart": str(len(faults) == 1)})
+        if url := venue.console_url():
+            out.print(f"The console is at {url}", style="bold")
+        if keep_running:
+            out.print("Choose a scenario and a fault there. Ctrl-C ends it.")
+            if as_json:
+                print_json({"console": url})
+            Simulator(venue, out.print).run(faults[0])
+            return
+        writer = stack.enter_context(closing(VideoWriter(video, round(RATE_HZ))))
         for number, name in enumerate(faults, 1):
             title = f"{protocol.name}, fault: {name}" + (", no supervisor" if no_supervisor else "")
             out.print(f"Episode {number} of {len(faults)}: {title}", style="bold")
-            arguments = {**given, "fault": name}
-            summary = run_episode(
-                arguments, title, writer, lambda s: out.print(f"  {s}"), domain_id
-            )
+            summary = run_episode(venue, name, title, writer, lambda s: out.print(f"  {s}"))
             episodes.append({"scenario": protocol.name, "fault": name, "seed": seed, **summary})
     out.print(f"Saved the annotated video as {video}")
+    if url:
+        out.print("To keep the console up and inject faults from it, add --keep-running.")
     if as_json:
         whole = {
             "success": all(episode["success"] for episode in episodes),

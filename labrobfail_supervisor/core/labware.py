@@ -87,6 +87,7 @@ class Labware(Section):
     diameter_m: float = Field(default=0.044, gt=0, le=0.5)
     height_m: float = Field(default=0.1, gt=0, le=0.5)
     contents_ml: dict[str, Millilitres] = {}
+    sample: str = ""
     stroke_ml: float = Field(default=5.0, gt=0, le=25)
     open: bool = False
     switched_on: bool = False

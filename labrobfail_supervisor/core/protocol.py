@@ -26,6 +26,7 @@ class Reagent(Section):
     hazards: tuple[str, ...] = ()
     incompatible_with: tuple[str, ...] = ()
     must_not_receive: tuple[str, ...] = ()
+    spill: str = ""
     viscosity_mpa_s: float = Field(default=1.0, ge=0.1, le=10_000)
     colour: tuple[Fraction, Fraction, Fraction] = (0.3, 0.6, 0.9)
 
@@ -67,6 +68,8 @@ class Step(Section):
     rate_hz: float = Field(default=1.5, ge=0.5, le=4)
     duration_s: float = Field(default=0.0, ge=0)
     hazards: tuple[str, ...] = ()
+    running: tuple[str, ...] = ()
+    on_failure: str = ""
     irreversible: bool = False
     safe_stop: Literal["brake", "upright"] = "brake"
     max_hold_s: float = Field(default=30.0, gt=0)
@@ -89,6 +92,7 @@ class Step(Section):
 class Protocol(Document):
     name: str = Field(min_length=1)
     description: str = ""
+    on_failure: str = ""
     reagents: dict[str, Reagent] = {}
     labware: dict[str, Labware] = {}
     steps: tuple[Step, ...] = Field(min_length=1)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
 
+SET_ASIDE = "set_aside"
+"""The rule of a failure that a person has overridden or cleared."""
 RESPONSES = {
     Severity.MINOR: Response.ALERT,
     Severity.RECOVERABLE: Response.CORRECT,

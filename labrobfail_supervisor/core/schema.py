@@ -98,10 +98,10 @@ def validate(kind: type[SectionT], data: Mapping[str, Any], source: str) -> Sect
 def describe_errors(error: ValidationError) -> str:
     # A list whose only item is wrong is also reported as too short, which misleads.
     details = [d for d in error.errors() if d["type"] != "too_short"] or error.errors()
-    return "; ".join(map(_describe, details))
+    return "; ".join(map(describe_error, details))
 
 
-def _describe(detail: Mapping[str, Any]) -> str:
+def describe_error(detail: Mapping[str, Any]) -> str:
     where = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in detail["loc"]).lstrip(".")
     if detail["type"] == "value_error":
         problem = str(detail["ctx"]["error"])

@@ -12,6 +12,8 @@ from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
 
 STILL_MOVING = "arm_still_moving"
 """The rule of the alarm for an arm that ignores a stop or a hold."""
+FOR_MAINTENANCE = "maintenance mode"
+"""The reason of the stop with which that mode begins."""
 LONGEST_SAFE_STOP_S = 3.0
 """The executor plans none that is longer, and the supervisor waits for none that is."""
 
@@ -98,6 +100,7 @@ class Permit:
     mode: Mode = Mode.ENFORCE
     run_id: str = ""
     step_id: str = ""
+    extra: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,20 @@ class GateState:
     def kind(self) -> str:
         """`executor`, `python`, or `guard`, which knows nothing of runs."""
         return self.extra.get("gate", "executor")
+
+
+@dataclass(frozen=True)
+class OperatorAction:
+    stamp_ns: int
+    action_id: str
+    action: str
+    operator_name: str = ""
+    detail: str = ""
+    accepted: bool = True
+    reason: str = ""
+    stop_id: str = ""
+    run_id: str = ""
+    step_id: str = ""
 
 
 @dataclass(frozen=True)

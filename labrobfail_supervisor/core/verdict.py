@@ -55,6 +55,10 @@ class Remedy:
     target: str = ""
     text: str = ""
 
+    @property
+    def wording(self) -> str:
+        return self.text or f"a correction: {self.action}"
+
 
 @dataclass(frozen=True)
 class Verdict:

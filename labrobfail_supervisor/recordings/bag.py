@@ -16,7 +16,7 @@ from rosbags.typesys.store import Typestore
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints
-from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.files import rename_durably, share_directory
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
     Fields,
@@ -86,7 +86,7 @@ class BagWriter:
         try:
             self._writer.close()
             if error is None:
-                self._partial.rename(self._path)
+                rename_durably(self._partial, self._path)
         finally:
             shutil.rmtree(self._partial.parent)
 

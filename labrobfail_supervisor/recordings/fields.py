@@ -21,6 +21,7 @@ from labrobfail_supervisor.core.signals import (
     CorrectionResult,
     GateState,
     Joints,
+    OperatorAction,
     Permit,
     StepEvent,
     Stop,
@@ -38,6 +39,7 @@ TOPICS: dict[type, tuple[str, str]] = {
     Correction: ("supervisor/correction", "Correction"),
     Stop: ("supervisor/stop", "Stop"),
     Permit: ("supervisor/permit", "Permit"),
+    OperatorAction: ("supervisor/operator_action", "OperatorAction"),
 }
 """For each value, its topic and the name of its message in this package."""
 

@@ -11,6 +11,8 @@ from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.wording import CALL_A_PERSON, LONGEST_SENTENCE
 from labrobfail_supervisor.files import read_document
 
+LABELS = "labels.yaml"
+
 
 class Failure(Section):
     """Times count from the recording's start. `harm_s` is when it was too late to correct."""
@@ -42,7 +44,8 @@ class Labels(Document):
 
 
 def read_labels(path: Path) -> list[Recording]:
-    """Paths in the file count from its own folder, and must exist."""
+    """From a file, or a folder with one. Its paths count from that folder, and must exist."""
+    path = path / LABELS if path.is_dir() else path
 
     def beside(other: Path | None) -> Path | None:
         return other and existing(path.parent / other.expanduser(), path)

@@ -1,5 +1,6 @@
 """Reading a recorded episode back, as the messages that a supervisor would have been sent."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,10 +33,14 @@ def play_bag(path: Path, pictures_only: bool = False) -> Iterator[Picture | Join
         raise InputError(f"cannot read the bag {path}: {error}") from error
 
 
+def camera_of(topic: str) -> str:
+    return re.sub(r"(/image\w*)?(/compressed)?$", "", topic.removeprefix("/camera/"))
+
+
 def _value(topic: str, message: Any) -> Picture | Joints | StepEvent:
     stamp_ns = time_ns(message.header.stamp)
     if topic in _JOINTS:
         return _JOINTS[topic](stamp_ns, read_joints(message).positions)
     if topic.startswith("/camera/"):
-        return Picture(topic.split("/")[2], stamp_ns, message.data.tobytes())
+        return Picture(camera_of(topic), stamp_ns, message.data.tobytes())
     return from_message(StepEvent, message)

@@ -8,6 +8,9 @@ from pathlib import Path
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT, local_url
 from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.journal.config import read_journal_config
+from labrobfail_supervisor.journal.couriers import services_of
+from labrobfail_supervisor.journal.heartbeat import heartbeat_url
 from labrobfail_supervisor.sim.scenario import scenario_path
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 
@@ -22,6 +25,14 @@ _SUPERVISOR: Arguments = {
     "vlm_model": ("", "The model to ask for; by default the first that the server lists."),
     "vlm_rank": ("", "This cell's rank of a data-parallel server, so that its cache is used."),
     "vlm_when": ("", "always; or alarm: to diagnose alarms and check irreversible steps."),
+}
+_BYSTANDERS: Arguments = {
+    "journal": ("true", "Start the journal, which also sends the notifications."),
+    "journal_config": ("", "Its config file; config/journal.yaml explains it."),
+    "journal_folder": ("", "Where it is kept; by default `journal` in the state_dir."),
+    "console": ("true", "Start the operator's web page, which logs its address."),
+    "console_config": ("", "Its config file; config/console.yaml explains it."),
+    "console_port": ("", "Its port; by default 8642, or any if that is taken."),
 }
 SERVER_ARGUMENTS: Arguments = {
     "vlm_serve": ("", "A model for `labrobfail serve`. The nodes start once it answers."),
@@ -40,6 +51,7 @@ SUPERVISOR_ARGUMENTS: Arguments = {
     "guard": ("false", "Also start the guard, for an executor of your own. Shadow by default."),
     "guard_config": ("", "Its config file, like config/guard.yaml; by default gate_config."),
     "mode": ("", "The executor's or the guard's mode, enforce or shadow, over its config's."),
+    **_BYSTANDERS,
 }
 _GATES = {"executor": ("protocol",), "guard": ()}
 SIM_ARGUMENTS: Arguments = {
@@ -51,6 +63,7 @@ SIM_ARGUMENTS: Arguments = {
     "autostart": ("true", "Start the protocol as soon as the gate opens."),
     "state_dir": ("", "Where latches are kept; by default a new folder, as the bench is new too."),
     **_SUPERVISOR,
+    **_BYSTANDERS,
 }
 
 
@@ -82,7 +95,8 @@ def supervisor_processes(arguments: Mapping[str, str]) -> list[Process]:
         raise InputError("a cell has one gate: start either the executor or the guard")
     if given["mode"] and not gates:
         raise InputError("mode is the gate's: give executor:=true or guard:=true with it")
-    own = {key: value for key, value in given.items() if not key.startswith((*_GATES, "mode"))}
+    others = (*_GATES, "mode", *_BYSTANDERS)
+    own = {key: value for key, value in given.items() if not key.startswith(others)}
     if not gates:
         return [Process("supervisor", own)]
     named = read_config(Path(given["config"])).gate_config if given["config"] else None
@@ -117,6 +131,24 @@ def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[P
         Process("executor", executor, faulty),
         *([Process("supervisor", supervisor)] if supervised else []),
     ]
+
+
+def bystander_processes(arguments: Mapping[str, str], state_dir: Path | str = "") -> list[Process]:
+    """The journal and the console. `state_dir` is used if the arguments name none."""
+    given = _with_defaults(arguments, _BYSTANDERS)
+    if not is_true("supervisor", arguments.get("supervisor", "true")):
+        return []
+    if is_true("journal", given["journal"]) and given["journal_config"]:
+        # It is started again whenever it ends, so a mistake must be found before that.
+        notify = read_journal_config(Path(given["journal_config"])).notify
+        services_of(notify)
+        heartbeat_url(notify)
+    journal = {"config": given["journal_config"], "folder": given["journal_folder"]}
+    parameters = {
+        "journal": {**journal, "state_dir": arguments.get("state_dir") or str(state_dir)},
+        "console": {"config": given["console_config"], "port": given["console_port"]},
+    }
+    return [Process(name, each) for name, each in parameters.items() if is_true(name, given[name])]
 
 
 def with_server(arguments: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:

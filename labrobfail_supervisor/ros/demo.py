@@ -1,17 +1,14 @@
-"""One episode as real ROS 2 processes, seen from a fourth that only listens."""
+"""One episode as real ROS 2 processes, seen from another that only listens."""
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
@@ -34,13 +31,12 @@ from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.recordings.fields import read_picture
 from labrobfail_supervisor.recordings.footage import VideoWriter
 from labrobfail_supervisor.ros import messages
-from labrobfail_supervisor.ros.bringup import sim_processes
-from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
+from labrobfail_supervisor.ros.processes import Child
+from labrobfail_supervisor.ros.venue import START_WITHIN_S, Venue
 from labrobfail_supervisor.sim.truth import Truth
 from labrobfail_supervisor.srv import StartProtocol
 
 SLOW_START_S = 12.0
-START_WITHIN_S = 60.0
 AFTERMATH_S = 1.0
 END_CARD_FRAMES = 15
 
@@ -124,25 +120,14 @@ class _Audience:
 
 
 def run_episode(
-    arguments: Mapping[str, str],
-    title: str,
-    video: VideoWriter,
-    tell: Callable[[str], None],
-    domain_id: int | None = None,
+    venue: Venue, fault: str, title: str, video: VideoWriter, tell: Callable[[str], None]
 ) -> dict[str, Any]:
-    """`arguments` are those of sim.launch.py."""
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="labrobfail-")))
-        stack.enter_context(private_domain(domain_id))
-        children: list[Child] = []
-        stack.callback(end_all, children)
-        for process in sim_processes({**arguments, "autostart": "false"}, folder):
-            children.append(Child(process, folder))
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        stack.callback(rclpy.shutdown)
+        stack.callback(venue.end_cell)
+        venue.start_cell({"fault": fault, "autostart": "false"})
         audience = _Audience(title, video, tell)
         stack.callback(audience.node.destroy_node)
-        audience.children = children
+        audience.children = [*venue.cell, *venue.bystanders]
 
         audience.await_gate()
         if not (started := audience.call("executor/start")).accepted:

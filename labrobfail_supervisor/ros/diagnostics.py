@@ -1,11 +1,11 @@
-"""Health as a message for /diagnostics."""
+"""Health as a message for /diagnostics, and back."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from labrobfail_supervisor.core.health import Health
+from labrobfail_supervisor.core.health import Health, Level
 
 
 def diagnostics(node: Any, parts: Iterable[Health]) -> Any:
@@ -22,3 +22,20 @@ def diagnostics(node: Any, parts: Iterable[Health]) -> Any:
         for part in parts
     ]
     return array
+
+
+def read_diagnostics(array: Any) -> dict[str, list[Health]]:
+    """The statuses that are of the form above, by namespace."""
+    found: dict[str, list[Health]] = {}
+    for status in array.status:
+        node, _, part = status.name.partition(": ")
+        if (
+            part
+            and f"/{node}".rpartition("/")[0] == status.hardware_id.rstrip("/")
+            and status.hardware_id
+        ):
+            level, values = Level(min(status.level[0], 2)), {p.key: p.value for p in status.values}
+            found.setdefault(status.hardware_id, []).append(
+                Health(part, level, status.message, values)
+            )
+    return found

@@ -1,6 +1,7 @@
 """From a list of processes to a launch description."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from launch.actions import (
@@ -18,16 +19,22 @@ from labrobfail_supervisor.ros.bringup import (
     SERVER_ARGUMENTS,
     Arguments,
     Process,
+    bystander_processes,
     ros_parameters,
     with_server,
 )
 from launch import LaunchDescription
 
 
-def describe(arguments: Arguments, processes: Callable[[Mapping[str, str]], list[Process]]) -> Any:
+def describe(
+    arguments: Arguments,
+    processes: Callable[[Mapping[str, str]], list[Process]],
+    state_dir: Path | str = "",
+) -> Any:
     def nodes(context: Any) -> list[Any]:
         serve, given = with_server(context.launch_configurations)
-        cell = [_node(process, given["namespace"]) for process in processes(given)]
+        everyone = [*processes(given), *bystander_processes(given, state_dir)]
+        cell = [_node(process, given["namespace"]) for process in everyone]
         return _once_served(serve, cell) if serve else cell
 
     namespace = {"namespace": ("", "Puts the whole cell under this namespace.")}
@@ -67,6 +74,8 @@ def _node(process: Process, namespace: str) -> Any:
         namespace=namespace or None,
         parameters=[parameters] if parameters else None,
         output="screen",
-        # The other two are built to outlive each other, but without the bench there is no cell.
+        respawn=process.name == "journal",
+        respawn_delay=2.0,
+        # The others are built to outlive each other, but without the bench there is no cell.
         on_exit=Shutdown() if process.name == "bench" else None,
     )

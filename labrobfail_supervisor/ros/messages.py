@@ -13,7 +13,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.signals import Permit, Stop
+from labrobfail_supervisor.core.signals import OperatorAction, Permit, Stop
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
     from_message,
@@ -27,7 +27,12 @@ T = TypeVar("T")
 SENSOR_QOS = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
 # A permit that waited in a queue, as it does while a process is frozen, must not count as fresh.
 PERMIT_QOS = QoSProfile(depth=1, lifespan=Duration(seconds=0.25))
-_QOS = {Stop: QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL), Permit: PERMIT_QOS}
+LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_QOS = {
+    Stop: LATCHED_QOS,
+    Permit: PERMIT_QOS,
+    OperatorAction: QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+}
 _RELIABLE = QoSProfile(depth=50)
 
 _PYTHON_TYPES = {"boolean": bool, "string": str, "float": float, "double": float}
@@ -89,10 +94,10 @@ def _message_type(kind: type) -> Any:
 class Outlet:
     """Publishes each kind of value on its topic."""
 
-    def __init__(self, node: Any, *kinds: type) -> None:
+    def __init__(self, node: Any, *kinds: type, qos: Any = None) -> None:
         self._publishers = {
             kind: node.create_publisher(
-                _message_type(kind), TOPICS[kind][0], _QOS.get(kind, _RELIABLE)
+                _message_type(kind), TOPICS[kind][0], qos or _QOS.get(kind, _RELIABLE)
             )
             for kind in kinds
         }
@@ -103,7 +108,11 @@ class Outlet:
 
 
 def subscribe(
-    node: Any, kind: type[T], take: Callable[[T], None], refuse: Callable[[InputError], None]
+    node: Any,
+    kind: type[T],
+    take: Callable[[T], None],
+    refuse: Callable[[InputError], None],
+    qos: Any = None,
 ) -> Any:
     """`refuse` hears of each message that holds a value that is not allowed."""
 
@@ -115,7 +124,7 @@ def subscribe(
         else:
             take(value)
 
-    qos = _QOS.get(kind, _RELIABLE)
+    qos = qos or _QOS.get(kind, _RELIABLE)
     return node.create_subscription(_message_type(kind), TOPICS[kind][0], on_message, qos)
 
 

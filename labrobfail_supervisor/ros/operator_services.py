@@ -1,14 +1,15 @@
 """The services through which a person stops the arm and lifts a stop."""
 
+import time
 from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, TypeVar
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.signals import Mode, Resumption
-from labrobfail_supervisor.ros.runtime import now_of
-from labrobfail_supervisor.srv import Acknowledge, RequestStop, Reset, Resume, SetMode
+from labrobfail_supervisor.core.signals import Mode, OperatorAction, Resumption
+from labrobfail_supervisor.ros.runtime import now_of, unique_name
+from labrobfail_supervisor.srv import Acknowledge, Approve, RequestStop, Reset, Resume, SetMode
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -46,6 +47,24 @@ def _set_mode(pipeline: Pipeline, request: Any, now: Now) -> None:
     pipeline.responder.set_maintenance(request.operator_name, mode is Mode.MAINTENANCE, now)
 
 
+def _approve(pipeline: Pipeline, request: Any, now: Now) -> None:
+    pipeline.responder.decide_proposal(
+        request.operator_name, request.correction_id, request.approved, request.reason, now
+    )
+
+
+def _detail(request: Any) -> str:
+    """What was asked for, in a few words."""
+    words = [getattr(request, name, "") for name in ("action", "mode")]
+    if hasattr(request, "approved"):
+        words.append("approved" if request.approved else "rejected")
+    if getattr(request, "gentle", False):
+        words.append("gentle")
+    if override_s := getattr(request, "override_s", 0):
+        words.append(f"override for {override_s:g} s")
+    return ": ".join(filter(None, [*words, getattr(request, "reason", "")]))
+
+
 Act = Callable[[Pipeline, Any, Now], None]
 _SERVICES: dict[str, tuple[Any, Act]] = {
     "request_stop": (RequestStop, _request_stop),
@@ -53,6 +72,7 @@ _SERVICES: dict[str, tuple[Any, Act]] = {
     "reset": (Reset, _reset),
     "resume": (Resume, _resume),
     "set_mode": (SetMode, _set_mode),
+    "approve": (Approve, _approve),
 }
 
 
@@ -61,12 +81,24 @@ def offer_operator_services(node: Any, pipeline: Pipeline, step: Callable[[], No
 
     def offer(name: str, kind: Any, act: Act) -> Any:
         def serve(request: Any, response: Any) -> Any:
+            now, latch = now_of(node), pipeline.responder.latch
+            stop, where = latch.stop, pipeline.responder.where()
             try:
-                act(pipeline, request, now_of(node))
+                act(pipeline, request, now)
                 response.accepted = True
             except InputError as error:
                 response.reason = str(error)
             step()
+            stop = latch.stop or stop
+            asked = (
+                time.time_ns(),
+                unique_name("act"),
+                name,
+                request.operator_name,
+                _detail(request),
+            )
+            answered = (response.accepted, response.reason, stop.stop_id if stop else "")
+            node.outlet.publish(OperatorAction(*asked, *answered, *where))
             outcome = "accepted" if response.accepted else f"refused: {response.reason}"
             node.get_logger().info(f"{name} by '{request.operator_name}': {outcome}")
             return response

@@ -22,6 +22,8 @@ from labrobfail_supervisor.core.schema import SectionT, validate
 from labrobfail_supervisor.supervision.latch_store import LatchStore, default_state_directory
 
 LEAVE_WITHIN_S = 4
+BYSTANDER_NICENESS = 10
+"""The journal and the console give way to whatever lies between a frame and a stop."""
 NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
@@ -54,9 +56,12 @@ def unique_name(role: str) -> str:
     return f"{role}-{uuid.uuid4().hex[:8]}"
 
 
+def state_folder(node: Any, state_dir: Path | None) -> Path:
+    return state_dir.expanduser() if state_dir else default_state_directory(node.get_namespace())
+
+
 def open_latch_store(node: Any, role: str, state_dir: Path | None) -> LatchStore:
-    folder = state_dir.expanduser() if state_dir else default_state_directory(node.get_namespace())
-    return LatchStore(folder / f"{role}.json")
+    return LatchStore(state_folder(node, state_dir) / f"{role}.json")
 
 
 def spin_while(node: Any, condition: Callable[[], bool], timeout_s: float) -> None:
@@ -81,14 +86,14 @@ def _leave_the_network(node: Any) -> None:
     last.destroy_node()
 
 
-def run_node(make_node: Callable[[], Any]) -> None:
+def run_node(make_node: Callable[[], Any], arguments: list[str] | None = None) -> None:
     """Spin until it is signalled, then call the node's `finish` while it can still publish."""
     signalled = []
     under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
         signal.signal(number, lambda *_: signalled.append(True))
     cv2.setNumThreads(0)
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
         executor = SingleThreadedExecutor()

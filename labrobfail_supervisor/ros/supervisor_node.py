@@ -7,9 +7,10 @@ from rclpy.exceptions import NameValidationException
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import Correction, Permit, Stop
+from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permit, Stop
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.ros.messages import Outlet
+from labrobfail_supervisor.ros.roster import RosterOutlet
 from labrobfail_supervisor.ros.runtime import NODE_OPTIONS, read_parameters, run_node
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
 from labrobfail_supervisor.ros.supervisor_wiring import SupervisorWiring
@@ -19,7 +20,8 @@ class SupervisorNode(LifecycleNode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("supervisor", **NODE_OPTIONS)
         # It outlives a cleanup, so that a latched stop still reaches late subscribers.
-        self.outlet = Outlet(self, Stop, Correction, Permit, Verdict)
+        self.outlet = Outlet(self, Stop, Correction, Permit, Verdict, OperatorAction)
+        self.roster = RosterOutlet(self)
         self._parts = ExitStack()
         self._wiring: SupervisorWiring | None = None
         self._error = "configuring failed"

@@ -72,6 +72,8 @@ class SupervisorWiring:
         self._pipeline = Pipeline(unique_name("supervisor"), config, make_worker)
         parts.callback(self._pipeline.close)
         self._connect(parts)
+        node.roster.configure(config, self._pipeline.progress.protocol)
+        parts.callback(node.roster.leave)
 
         self._store = open_latch_store(node, "supervisor", parameters.state_dir)
         parts.callback(self._store.close, clean=True)
@@ -140,6 +142,7 @@ class SupervisorWiring:
 
     def _take(self, value: object) -> None:
         self._pipeline.receive(value, now_of(self._node))
+        self._node.roster.follow(self._pipeline.progress.protocol)
 
     def _refuse(self, error: InputError) -> None:
         self._bad_messages, self._last_bad_message = self._bad_messages + 1, str(error)

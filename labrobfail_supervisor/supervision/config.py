@@ -8,8 +8,10 @@ from pydantic import Field, field_validator, model_validator
 from labrobfail_supervisor.core.buffer import BufferConfig
 from labrobfail_supervisor.core.calls import Call
 from labrobfail_supervisor.core.camera import CameraConfig
+from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.schema import Document, Section
 from labrobfail_supervisor.core.sync import SyncConfig
+from labrobfail_supervisor.core.verdict import Action
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.rules import RulesConfig
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
@@ -35,6 +37,18 @@ class CorrectionConfig(Section):
     attempts: int = Field(default=2, ge=0, le=10)
     valid_s: float = Field(default=3.0, gt=0)
     deadline_s: float = Field(default=25.0, gt=0)
+    approval: bool | tuple[Action, ...] = False
+
+    @field_validator("approval", mode="before")
+    @classmethod
+    def _known_actions(cls, value: Any) -> Any:
+        for name in value if isinstance(value, list) else ():
+            if name not in list(Action):
+                raise ValueError(not_one_of("action", name, Action))
+        return value
+
+    def needs_approval(self, action: Action) -> bool:
+        return self.approval if isinstance(self.approval, bool) else action in self.approval
 
 
 class SupervisorConfig(Document):

@@ -285,11 +285,14 @@ class Pipeline:
         reason = f"stopped: {stop.reason}" if stop else "; ".join(self.blind_spots(now))
         reason, correction_id = reason or self._referrals.hold_reason or self._doubt(now), ""
         if correction and not reason:
-            reason = correction.remedy.text or f"a correction: {correction.remedy.action}"
-            correction_id = correction.correction_id
+            reason, correction_id = correction.remedy.wording, correction.correction_id
+        extra = {"stop": stop.stop_id} if stop else {}
+        if proposal := self.responder.proposal:
+            extra = {"proposal": proposal.correction_id, "proposal_text": proposal.remedy.wording}
+            reason = reason or f"waiting for approval: {proposal.remedy.wording}"
         event = self.progress.event
         where = (event.run_id, event.step_id) if event else ("", "")
-        return Permit(0, not reason, reason, correction_id, self._name, self.mode, *where)
+        return Permit(0, not reason, reason, correction_id, self._name, self.mode, *where, extra)
 
     def _doubt(self, now: Now) -> str:
         """A failure with no name, while it may yet pass by."""

@@ -9,8 +9,9 @@ from itertools import count
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.latch import Latch, RefusedError
 from labrobfail_supervisor.core.protocol import Step
-from labrobfail_supervisor.core.response import Decision, Situation, decide
+from labrobfail_supervisor.core.response import SET_ASIDE, Decision, Situation, decide
 from labrobfail_supervisor.core.signals import (
+    FOR_MAINTENANCE,
     STILL_MOVING,
     Correction,
     CorrectionResult,
@@ -46,6 +47,7 @@ class Responder:
         self.latch = Latch()
         self.maintenance = False
         self.correction: Correction | None = None
+        self.proposal: Correction | None = None
         self.event: StepEvent | None = None
         self.step: Step | None = None
         self.out: list[Stop | Correction | StopCalls] = []
@@ -97,14 +99,15 @@ class Responder:
         return (
             (finding.verdict.run_id, finding.verdict.step_id) == self.where()
             and finding.evidence_s > self.corrected_s
-            and not (self.correction or self.latch.stop)
+            and not (self.correction or self.proposal or self.latch.stop)
         )
 
     def on_failure(self, finding: Finding, advisory: bool, now: Now) -> Verdict:
         """Act on a confirmed failure. Gives the verdict, marked with the response."""
         verdict, step = finding.verdict, (finding.verdict.run_id, finding.verdict.step_id)
         if self.set_aside(finding, now):
-            return replace(verdict, response=Response.ALERT)
+            extra = {**verdict.extra, "rule": SET_ASIDE}
+            return replace(verdict, response=Response.ALERT, extra=extra)
         situation = Situation(
             advisory,
             current=self.is_current(finding),
@@ -143,6 +146,8 @@ class Responder:
         if self.correction and now.monotonic_s - self._correction_sent_s > self._config.deadline_s:
             reason = f"the executor did not finish a correction in {self._config.deadline_s:g} s"
             self._trip(self._stop("correction_timeout", reason, now))
+        if self.proposal and self.proposal.run_id != self.where()[0]:
+            self.proposal = None
         self._supervise_stop(now)
         if self.latch.latest and self.latch.latest != self._announced:
             self._announced = self.latch.latest
@@ -193,9 +198,25 @@ class Responder:
         self.corrected_s = now.monotonic_s
         self.arm.allow_motion()
 
+    def decide_proposal(
+        self, operator: str, correction_id: str, approved: bool, reason: str, now: Now
+    ) -> None:
+        """The id is asked for so that nobody approves another than the one that they read."""
+        if self.proposal is None:
+            raise RefusedError("no correction waits for approval")
+        if correction_id != self.proposal.correction_id:
+            raise RefusedError(f"the correction that waits is {self.proposal.correction_id}")
+        proposal, self.proposal = self.proposal, None
+        if approved:
+            self._send(proposal, now)
+            return
+        why = ": ".join(filter(None, ["an operator rejected the correction", reason]))
+        stop = self._stop("correction_declined", why, now)
+        self._trip(replace(stop, failure_type=proposal.failure_type, operator_name=operator))
+
     def set_maintenance(self, operator: str, wanted: bool, now: Now) -> None:
         if wanted and not self.maintenance:
-            self.request_stop(operator, "maintenance mode", True, now)
+            self.request_stop(operator, FOR_MAINTENANCE, True, now)
         self.maintenance = wanted
 
     @property
@@ -219,7 +240,7 @@ class Responder:
     def _trip(self, stop: Stop) -> None:
         self.latch.trip(stop)
         if self.latch.stop:
-            self.correction = None
+            self.correction = self.proposal = None
 
     def _stop_for(self, finding: Finding, decision: Decision, now: Now) -> None:
         """One failure is one stop, however many frames show it."""
@@ -246,16 +267,24 @@ class Responder:
         step = self.where()
         self._attempts = Counter({k: n for k, n in self._attempts.items() if k[0] == step[0]})
         self._attempts[step] += 1
-        self.correction = Correction(
-            now.stamp_ns,
+        correction = Correction(
+            0,
             next(self._ids),
             *step,
             verdict.remedy,
-            expires_ns=now.stamp_ns + round(self._config.valid_s * 1e9),
+            expires_ns=0,
             attempt=self._attempts[step],
             failure_type=verdict.failure_type,
             detector=verdict.detector,
         )
+        if self._config.needs_approval(verdict.remedy.action):
+            self.proposal = correction
+        else:
+            self._send(correction, now)
+
+    def _send(self, correction: Correction, now: Now) -> None:
+        expires_ns = now.stamp_ns + round(self._config.valid_s * 1e9)
+        self.correction = replace(correction, stamp_ns=now.stamp_ns, expires_ns=expires_ns)
         self._correction_sent_s = now.monotonic_s
         self.out.append(self.correction)
 

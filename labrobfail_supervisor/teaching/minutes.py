@@ -4,12 +4,10 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-import cv2
-import numpy as np
-
 from labrobfail_supervisor.core.alarms import AlarmCount
 from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.marking import marked
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Observation
@@ -126,11 +124,4 @@ def _alarm(verdict: Verdict, seen: Observation) -> Alarm:
 
 
 def _shown(pixels: Pixels, region: tuple[float, ...]) -> bytes:
-    scale = SHOWN_PX / max(pixels.shape[:2])
-    shown = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    if region:
-        corners = np.reshape(region, (2, 2)) * np.subtract(shown.shape[1::-1], 1)
-        start, end = corners.round().astype(int).tolist()
-        cv2.rectangle(shown, start, end, (255, 255, 255), 5)
-        cv2.rectangle(shown, start, end, (220, 30, 30), 2)
-    return encode_jpeg(np.asarray(shown, np.uint8), 80)
+    return encode_jpeg(marked(pixels, region, SHOWN_PX), 80)

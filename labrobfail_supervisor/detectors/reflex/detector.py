@@ -29,6 +29,7 @@ from labrobfail_supervisor.detectors.reflex.format1.detector import Format1Refle
 from labrobfail_supervisor.detectors.reflex.hindsight import account_of
 from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, SHIPPED, Card, Finder
 from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.detectors.reflex.pointing import point_at
 from labrobfail_supervisor.detectors.reflex.script import write_script
 from labrobfail_supervisor.execution.skills import SKILLS
 from labrobfail_supervisor.files import read_document
@@ -91,7 +92,7 @@ class Reflex:
             doubt = _doubt(protocol, stretch, observation) if observation.inspection_id else ""
             if doubt:
                 return unknown(doubt)
-        verdict = found.verdict() if found else Verdict(State.OK)
+        verdict = _pointed(found, follower) if found else Verdict(State.OK)
         return _graded(verdict, stretch) if stretch and (not found or found.of_aim) else verdict
 
     def account(self) -> Account:
@@ -134,6 +135,11 @@ def _identity(found: Suspicion) -> tuple[FailureType, int]:
     return found.finding.failure_type, found.onset.index
 
 
+def _pointed(found: Suspicion, follower: Follower) -> Verdict:
+    view, region = point_at(found, follower.survey.geometry)
+    return replace(found.verdict(), view=view, region=region)
+
+
 def _graded(verdict: Verdict, stretch: Stretch) -> Verdict:
     """With the size of the miss, while the hand stands to be looked at."""
     looked_at = stretch.phases[-1] is Phase.INSPECT and not stretch.moments[-1].paused
@@ -155,7 +161,8 @@ def _harm(follower: Follower, observation: Observation) -> Verdict | None:
     else:
         return None
     severity, stakes = loss_severity(observation, found.labware)
-    return replace(found.verdict(), severity=severity, reason=found.finding.reason + stakes)
+    reason = found.finding.reason + stakes
+    return replace(_pointed(found, follower), severity=severity, reason=reason)
 
 
 def _doubt(protocol: Protocol, stretch: Stretch | None, observation: Observation) -> str:

@@ -2,7 +2,10 @@ format: 1
 name: pour
 description: Pour copper sulfate solution into water, then set the empty beaker on its mat.
 reagents:
-  copper_sulfate: {hazards: [toxic], colour: [0.1, 0.35, 0.95]}
+  copper_sulfate:
+    hazards: [toxic]
+    colour: [0.1, 0.35, 0.95]
+    spill: Wear gloves and goggles. Soak it up with pads, and put them in the heavy-metal waste. Keep it out of the drain.
   water: {colour: [0.7, 0.88, 0.95]}
 labware:
   stock_beaker:

@@ -9,9 +9,7 @@ from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.wording import LONGEST_SENTENCE
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.loop.generation.index import Entry, read_data_set
-from labrobfail_supervisor.recordings.labels import Failure, existing, read_labels
-
-LABELS = "labels.yaml"
+from labrobfail_supervisor.recordings.labels import LABELS, Failure, existing, read_labels
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,63 @@
+"""The console's settings. `config/console.yaml` explains each."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from labrobfail_supervisor.core.schema import Document, Section, validate
+from labrobfail_supervisor.files import anchored, read_document
+
+USUAL_PORT = 8642
+
+
+class CellConfig(Section):
+    namespace: str = Field(default="", pattern=r"^/?([A-Za-z_]\w*/?)*$")
+    title: str = ""
+    journal: Path | None = None
+
+
+class ConsoleConfig(Document):
+    host: str = "127.0.0.1"
+    port: int | None = Field(default=None, ge=0, le=65535)
+    people: Path | None = None
+    names: tuple[str, ...] = ()
+    certificate: Path | None = None
+    key: Path | None = None
+    cells: tuple[CellConfig, ...] = ()
+
+    @field_validator("names")
+    @classmethod
+    def _bare_names(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in (name for name in names if "/" in name or ":" in name):
+            raise ValueError(f"give '{name}' as a host name alone, such as lab.example.org")
+        return tuple(name.lower() for name in names)
+
+    @model_validator(mode="after")
+    def _guarded(self) -> Self:
+        if self.people is None and (self.names or not is_loopback(self.host)):
+            raise ValueError(
+                "other machines could reach it, so each person needs a token: make one with "
+                "`labrobfail token NAME --people FILE`, and give that file as `people`"
+            )
+        if self.key and not self.certificate:
+            raise ValueError("key is given without its certificate")
+        return self
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def read_console_config(path: Path | None, **overrides: Any) -> ConsoleConfig:
+    """Overrides that are None or empty are left out."""
+    given = {key: value for key, value in overrides.items() if value not in (None, "", [])}
+    if path is None:
+        return validate(ConsoleConfig, given, "the console")
+    config = anchored(read_document(ConsoleConfig, path), path)
+    data = dict(config) | {"cells": [anchored(cell, path) for cell in config.cells]}
+    return validate(ConsoleConfig, data | given, str(path))

@@ -1,0 +1,97 @@
+"""The routes that tell how things stand now."""
+
+import time
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import JSONResponse
+from starlette.concurrency import run_in_threadpool
+
+from labrobfail_supervisor.console.needs import Here, Stations
+from labrobfail_supervisor.console.station import Station, View
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.health import Level
+from labrobfail_supervisor.journal.cell import Condition
+
+STALE_S = 2.0
+router = APIRouter(prefix="/api/cells")
+
+
+def state_of(station: Station) -> dict[str, Any]:
+    cell, now_s, health = station.cell, time.monotonic(), station.health()
+    (condition, reason), protocol = cell.condition(now_s), cell.roster.protocol
+    stop, permit = cell.stop(now_s), cell.fresh_permit(now_s)
+    run_id, step_id = cell.where
+    proposal = permit.extra.get("proposal") if permit else None
+
+    def camera(name: str) -> dict[str, Any]:
+        age_s, part = now_s - station.views.get(name, View()).came_s, health.get(f"camera {name}")
+        trouble = part.message if part and part.level is Level.ERROR else ""
+        return {
+            "name": name,
+            "age_s": round(age_s, 2) if name in station.views else None,
+            "stale": age_s > STALE_S or bool(trouble),
+            "trouble": trouble,
+        }
+
+    return {
+        "name": station.name,
+        "title": station.title,
+        "state": condition,
+        "reason": reason,
+        "may_move": condition is Condition.RUNNING,
+        "mode": cell.mode if cell.permit or cell.gate else None,
+        "run_id": run_id,
+        "step_id": step_id,
+        "protocol": protocol.name if protocol else None,
+        "steps": [
+            {"id": step.id, "description": step.description, "irreversible": step.irreversible}
+            for step in (protocol.steps if protocol else ())
+        ],
+        "stop": stop
+        and {
+            "id": stop.stop_id,
+            "stage": stop.stage,
+            "rule": stop.rule,
+            "reason": stop.reason,
+            "severity": stop.severity,
+            "at_rest": stop.confirmed,
+            "aborted": stop.resumption is not None,
+        },
+        "proposal": {"id": proposal, "text": permit.extra.get("proposal_text", "")}
+        if permit and proposal
+        else None,
+        "cameras": list(map(camera, cell.roster.cameras)),
+        "health": [
+            {"part": part.name, "level": part.level.name.lower(), "message": part.message}
+            for part in health.values()
+        ],
+        "alerts": station.alerts,
+        "simulator": station.simulator and station.simulator["now"],
+    }
+
+
+@router.get("", response_model=None)
+async def cells(stations: Stations) -> Response:
+    """The state of every cell."""
+    return JSONResponse([state_of(each) for _, each in sorted(stations.items())])
+
+
+@router.get("/{cell}")
+async def cell(station: Here) -> dict[str, Any]:
+    """The state of one."""
+    return state_of(station)
+
+
+@router.get("/{cell}/views/{camera:path}")
+async def view(station: Here, camera: str) -> Response:
+    """The newest picture, as a JPEG. The header `X-Age` gives its age in seconds."""
+    if camera not in station.cell.roster.cameras:
+        raise HTTPException(404, not_one_of("camera", camera, station.cell.roster.cameras))
+    if (feed := station.views.get(camera)) is None:
+        raise HTTPException(503, f"the camera {camera} has sent no picture")
+    try:
+        jpeg, came_s = feed.ready() or await run_in_threadpool(feed.jpeg)
+    except InputError as error:
+        raise HTTPException(503, f"camera {camera}: {error}") from error
+    return Response(jpeg, 200, {"X-Age": f"{time.monotonic() - came_s:.2f}"}, "image/jpeg")

@@ -1,0 +1,88 @@
+// One cell on the live page.
+
+import { Alert, graded, severityOptions } from "./alert.js";
+import { act, cellPath, incidentLink, session } from "./api.js";
+import { clock, list, make, onSubmit, options, say, sentence, stamp } from "./dom.js";
+import { Recovery } from "./recovery.js";
+import { Simulator } from "./simulator.js";
+import { View } from "./views.js";
+
+const HEALTH_SIGNS = { ok: "✓", warn: "△", error: "✗" };
+const PART_NAMES = { sync: "camera timing", links: "stop calls and messages", shadow: "shadow mode" };
+
+export class Cell {
+  constructor(name) {
+    const path = cellPath(name);
+    const { proposal, missed, maintenance } = (this.parts = stamp("cell"));
+    Object.assign(this, { name, alert: null, views: new Map() });
+    this.panels = [new Recovery(name, this.parts), new Simulator(name, this.parts)];
+    onSubmit(proposal, (_, pressed, output) => {
+      act(`${path}/approve`, { correction_id: this.cell.proposal?.id ?? "", approved: pressed === "yes" }, output);
+    });
+    options(missed.elements.type, [["", "Choose…"], ...Object.entries(session.types)]);
+    options(missed.elements.severity, severityOptions());
+    missed.elements.severity.value = "critical";
+    onSubmit(missed, async (fields, _, output) => {
+      const answer = await act(`${path}/missed`, fields, output);
+      if (answer) output.append(make("a", { href: incidentLink(name, answer.id) }, `Recorded as incident ${answer.id}.`));
+    });
+    onSubmit(maintenance, (_, mode, output) => act(`${path}/mode`, { mode }, output));
+  }
+
+  show(cell) {
+    const { title, proposal, proposalText, maintenance } = this.parts;
+    this.cell = cell;
+    say(title, cell.title);
+    proposal.hidden = !cell.proposal;
+    say(proposalText, cell.proposal?.text ?? "");
+    const [button, within] = [maintenance.firstElementChild, cell.mode === "maintenance"];
+    button.value = within ? "enforce" : "maintenance";
+    say(button, `${within ? "Leave" : "Enter"} maintenance mode`);
+    for (const panel of this.panels) panel.show(cell);
+    this.showAlerts(cell);
+    this.showViews(cell);
+    this.showProtocol(cell);
+    this.showHealth(cell);
+  }
+
+  showAlerts(cell) {
+    const [{ alert, earlier }, [first, ...others]] = [this.parts, cell.alerts];
+    if (first?.id !== this.alert?.id) {
+      this.alert = first && new Alert(this.name, first.id);
+      alert.replaceChildren(...(first ? [this.alert.parts.root] : []));
+    }
+    this.alert?.show(first, Boolean(cell.stop && cell.state === "stopped" && first.stage && !first.ended_at));
+    earlier.hidden = !others.length;
+    const lines = others.map((each) => [each.id, `${graded(each)}: ${each.headline}`, clock(each.onset_at)]);
+    list(earlier, lines, ([id, text, time]) =>
+      make("li", {}, make("a", { href: incidentLink(this.name, id) }, text), ` ${time}`),
+    );
+  }
+
+  showViews(cell) {
+    list(this.parts.views, cell.cameras.map((camera) => camera.name), (name) => {
+      this.views.set(name, new View(this.name, name));
+      return this.views.get(name).root;
+    });
+    for (const camera of cell.cameras) this.views.get(camera.name).show(camera);
+  }
+
+  showProtocol(cell) {
+    const current = cell.steps.findIndex((step) => step.id === cell.step_id);
+    const unlisted = cell.step_id && current < 0 ? [{ id: cell.step_id, now: true }] : [];
+    const steps = [...cell.steps.map((step, n) => ({ ...step, now: n === current, past: n < current })), ...unlisted];
+    say(this.parts.protocol, cell.protocol ? `Protocol: ${cell.protocol}` : "No protocol is known");
+    list(this.parts.steps, steps, ({ id, description, irreversible, now, past }) => {
+      const marks = now ? { "aria-current": "step" } : { class: past ? "quiet" : "" };
+      const notes = [description, irreversible && "cannot be undone"].filter(Boolean).join("; ");
+      return make("li", marks, `${id}${notes && ` (${notes})`}${now ? " ◀ now" : ""}`);
+    });
+  }
+
+  showHealth(cell) {
+    list(this.parts.health, cell.health, ({ part, level, message }) => {
+      const name = make("b", {}, sentence(PART_NAMES[part] ?? part));
+      return make("li", { "data-level": level }, `${HEALTH_SIGNS[level]} `, name, ` ${message}`);
+    });
+  }
+}

@@ -1,0 +1,122 @@
+// Signing in, asking how the cells stand, and choosing the page.
+
+import { get, request, session } from "./api.js";
+import { Banner } from "./banner.js";
+import { Cell } from "./cell.js";
+import { onSubmit, pause, say, sentence, spaced } from "./dom.js";
+import { historyPage, incidentPage } from "./history.js";
+import { notificationsPage, shadowPage } from "./summaries.js";
+import { refreshViews } from "./views.js";
+
+// Short requests and no open stream: a browser has only six connections, and a stop needs one.
+const ASK_EVERY_MS = 120;
+const LOST_AFTER_MS = 2000;
+const PAGES = { history: historyPage, incident: incidentPage, shadow: shadowPage, notifications: notificationsPage };
+const GRAVITY = ["stopped", "no_contact", "holding", "running"];
+
+const byId = (id) => document.getElementById(id);
+const shown = new Map();
+let [cells, heard_ms] = [[], 0];
+
+function stopAll() {
+  for (const { banner } of shown.values()) banner.stop();
+}
+
+/** What was last heard is never passed off as the present. */
+function unreachable(cell) {
+  const reason = "this page cannot reach the console, so the arm may be moving";
+  const cameras = cell.cameras.map((camera) => ({ ...camera, stale: true }));
+  return { ...cell, state: "no_contact", reason, mode: null, stop: null, proposal: null, health: [], cameras };
+}
+
+function draw() {
+  const lost = performance.now() - heard_ms > LOST_AFTER_MS;
+  const present = lost ? cells.map(unreachable) : cells;
+  for (const cell of present) {
+    if (!shown.has(cell.name)) {
+      const [banner, panel] = [new Banner(cell.name), new Cell(cell.name)];
+      shown.set(cell.name, { banner, panel });
+      byId("banners").append(banner.parts.root);
+      byId("live").append(panel.parts.root);
+      if (shown.size === cells.length) route();
+    }
+    for (const part of Object.values(shown.get(cell.name))) part.show(cell);
+  }
+  document.body.classList.toggle("several", cells.length > 1);
+  byId("stop-all").hidden = cells.length < 2;
+  byId("waiting").hidden = cells.length > 0;
+  say(byId("waiting"), lost ? "No contact with the console." : "No cell is heard yet. Is the supervisor running, in the same ROS domain?");
+  const worst = GRAVITY.find((state) => present.some((cell) => cell.state === state));
+  document.title = worst ? `${spaced(worst).toUpperCase()} · Supervisor` : "Supervisor";
+}
+
+function route() {
+  const [name, ...rest] = (location.hash.slice(1) || "live").split("/").map(decodeURIComponent);
+  const page = Object.hasOwn(PAGES, name) && cells.length ? PAGES[name](cells, ...rest) : null;
+  byId("live").hidden = Boolean(page);
+  byId("page").replaceChildren(page ?? "");
+  for (const link of document.querySelectorAll("nav a")) {
+    link.setAttribute("aria-current", link.hash === `#${name}` ? "page" : "false");
+  }
+  document.documentElement.style.scrollPaddingTop = `${byId("bar").offsetHeight + 8}px`;
+  const target = name === "live" && shown.get(rest[0])?.panel.parts.root;
+  if (target) target.scrollIntoView();
+}
+
+async function follow() {
+  for (;;) {
+    const [round, asked_ms] = [pause(ASK_EVERY_MS), performance.now()];
+    try {
+      const heard = await get("api/cells", { timeout_ms: LOST_AFTER_MS });
+      const gone = cells.filter((old) => !heard.some((cell) => cell.name === old.name));
+      [cells, heard_ms] = [[...heard, ...gone.map(unreachable)], asked_ms];
+    } catch (error) {
+      if (error.status === 401) return location.reload();
+    }
+    draw();
+    await round;
+  }
+}
+
+function offerSignIn() {
+  byId("sign-in").hidden = false;
+  byId("waiting").hidden = true;
+  onSubmit(byId("sign-in"), (body, _, output) =>
+    request("api/session", { method: "POST", body }).then(
+      () => location.reload(),
+      (error) => say(output, sentence(error.message)),
+    ),
+  );
+}
+
+function showWho() {
+  const [field, signedIn] = [byId("operator"), byId("signed-in")];
+  byId("who").hidden = session.tokens;
+  signedIn.hidden = !session.tokens;
+  say(signedIn.firstElementChild, `${session.name} (${session.role})`);
+  signedIn.lastElementChild.onclick = () => request("api/session", { method: "DELETE" }).then(() => location.reload());
+  field.value = localStorage.getItem("operator") ?? "";
+  field.addEventListener("input", () => localStorage.setItem("operator", field.value));
+  document.body.classList.toggle("viewer", session.role === "viewer");
+}
+
+let answer;
+while (!(answer = await get("api/session").catch((error) => say(byId("waiting"), sentence(error.message))))) {
+  await pause(1000);
+}
+Object.assign(session, answer);
+if (session.role) {
+  showWho();
+  byId("stop-all").addEventListener("click", stopAll);
+  addEventListener("keydown", (event) => {
+    if (!(event.altKey && !event.ctrlKey && event.code === "KeyS")) return;
+    event.preventDefault();
+    stopAll();
+  });
+  addEventListener("hashchange", route);
+  setInterval(draw, 500);
+  refreshViews();
+  follow();
+} else {
+  offerSignIn();
+}

@@ -1,0 +1,1 @@
+"""Incidents, clips and operator actions: deciding on them, keeping them, and telling people."""

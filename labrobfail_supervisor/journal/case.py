@@ -1,0 +1,123 @@
+"""An open incident, and how each piece of news changes it."""
+
+from typing import Any
+from uuid import uuid4
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.signals import FOR_MAINTENANCE, Source, Stage, Stop
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.verdict import Response, Verdict
+from labrobfail_supervisor.journal.cell import Cell
+from labrobfail_supervisor.journal.incident import Incident, Kind, Note
+from labrobfail_supervisor.journal.stakes import stakes_of
+
+YOUNG_S = 5.0
+"""Until then its clip is not cut, so its onset may still be moved."""
+LONGEST_REASON = 1000
+STOPPING = (Response.STOP, Response.EMERGENCY_STOP)
+
+
+def wall_s(now: Now) -> float:
+    return now.stamp_ns / 1e9
+
+
+def new_incident(
+    kind: Kind, reason: str, where: tuple[str, str], cell: Cell, at: float
+) -> Incident:
+    holding = cell.event.holding if cell.event and cell.event.run_id == where[0] else ""
+    return Incident(
+        key=uuid4().hex,
+        kind=kind,
+        mode=cell.mode,
+        opened_at=at,
+        onset_at=at,
+        reason=reason[:LONGEST_REASON],
+        run_id=where[0],
+        step_id=where[1],
+        stakes=stakes_of(cell.roster.protocol, where[1], holding, reason),
+    )
+
+
+class Case:
+    """What is to be written collects in `out`. `seen` is when there was last a sign of it."""
+
+    def __init__(self, incident: Incident, out: list[Incident | Note], now: Now) -> None:
+        self.incident, self.seen, self.opened_s = incident, now, now.monotonic_s
+        self._out = out
+
+    @property
+    def acted(self) -> bool:
+        return self.incident.response not in (Response.NONE, Response.ALERT)
+
+    def change(self, **fields: Any) -> bool:
+        changed = self.incident.model_copy(update=fields)
+        if news := changed != self.incident:
+            self.incident = changed
+            self._out.append(changed)
+        return news
+
+    def note(self, what: str, detail: str, now: Now) -> None:
+        self._out.append(Note(wall_s(now), what, detail, incident_key=self.incident.key))
+
+    def escalate(self, severity: Severity, response: Response, calls: bool = False) -> None:
+        was, order = self.incident, list(Response)
+        graver = severity.rank > was.severity.rank or (calls and not was.calls)
+        self.change(
+            severity=max(severity, was.severity, key=lambda grade: grade.rank),
+            response=max(response, was.response, key=order.index),
+            calls=calls or was.calls,
+            occasion=was.occasion + (graver or not was.occasion),
+        )
+
+    def add_verdict(self, verdict: Verdict, onset_at: float, now: Now) -> None:
+        """The gravest finding describes it. A stop that had another cause stays what it was."""
+        was, severity = self.incident, verdict.severity or Severity.CRITICAL
+        reason, young = verdict.reason[:LONGEST_REASON], now.monotonic_s - self.opened_s < YOUNG_S
+        graver = severity.rank > was.severity.rank
+        self.seen = now
+        if was.kind is Kind.FAILURE:
+            names_it = was.type is None and verdict.failure_type is not None
+            describes = graver or names_it or not was.detector
+        else:
+            describes = graver and was.stop_reason != FOR_MAINTENANCE
+        if describes or verdict.detector not in was.evidence:
+            self.change(evidence={**was.evidence, verdict.detector: reason})
+            self.note("seen", f"{verdict.detector}: {reason}", now)
+        if describes:
+            named = {"type": verdict.failure_type or was.type, "detector": verdict.detector}
+            self.change(kind=Kind.FAILURE, reason=reason, **named)
+        if self.incident.kind is Kind.FAILURE:
+            self.escalate(severity, verdict.response)
+            if young and len(verdict.region) == 4 and (describes or not was.region):
+                self.change(view=verdict.view, region=verdict.region, onset_at=onset_at)
+            elif young and not was.region:
+                self.change(onset_at=min(onset_at, was.onset_at))
+
+    def add_stop(self, stop: Stop, now: Now) -> None:
+        was, self.seen = self.incident, now
+        stop_ids = tuple(dict.fromkeys((*was.stop_ids, *stop.covers, stop.stop_id)))
+        if was.stage is None or (stop.stage is Stage.LATCHED and was.stage is not Stage.LATCHED):
+            self.note("stopped", stop.reason[:LONGEST_REASON], now)
+        if stop.confirmed and not was.at_rest:
+            self.note("at rest", "the joints have shown that the arm stands still", now)
+        planned = stop.reason == FOR_MAINTENANCE and stop.source is Source.OPERATOR
+        urgent = stop.freeze or stop.severity is Severity.CATASTROPHIC
+        self.change(
+            stop_ids=stop_ids,
+            stop_rule=stop.rule,
+            stop_reason=stop.reason[:LONGEST_REASON],
+            stage=stop.stage,
+            at_rest=stop.confirmed,
+            resumption=stop.resumption,
+            operator=stop.operator_name,
+            type=was.type or stop.failure_type,
+            proposal="",
+        )
+        response = Response.EMERGENCY_STOP if urgent else Response.STOP
+        self.escalate(Severity.MINOR if planned else stop.severity, response, calls=not planned)
+        again = stop.stage is Stage.LATCHED and was.stage not in (None, Stage.LATCHED)
+        if again and not planned and self.incident.occasion == was.occasion:
+            self.change(occasion=was.occasion + 1)
+
+    def end(self, now: Now) -> None:
+        self.change(ended_at=wall_s(now), proposal="")

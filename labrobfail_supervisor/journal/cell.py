@@ -1,0 +1,128 @@
+"""How a cell stands, as told by its topics."""
+
+import math
+from enum import StrEnum
+
+from labrobfail_supervisor.core.protocol import Step
+from labrobfail_supervisor.core.roster import Roster
+from labrobfail_supervisor.core.signals import (
+    GateState,
+    Mode,
+    Motion,
+    Permit,
+    Stage,
+    StepEvent,
+    Stop,
+)
+
+SILENT_S = 1.0
+
+
+class Condition(StrEnum):
+    RUNNING = "running"
+    HOLDING = "holding"
+    STOPPED = "stopped"
+    NO_CONTACT = "no_contact"
+
+
+def cell_name(namespace: str) -> str:
+    """As it stands in a URL. No two namespaces have the same."""
+    path = namespace.strip("/")
+    return {"": "default", "default": ".default"}.get(path, path.replace("/", "."))
+
+
+class Cell:
+    """Times are on the monotonic clock. `permit` and `gate` are the last heard, however old."""
+
+    def __init__(self) -> None:
+        self.roster = Roster()
+        self.permit: Permit | None = None
+        self.gate: GateState | None = None
+        self.event: StepEvent | None = None
+        self.permit_s = self.gate_s = -math.inf
+        self._latch: Stop | None = None
+
+    def receive(self, message: object, now_s: float) -> None:
+        match message:
+            case Roster():
+                self.roster = message
+            case Permit():
+                self.permit, self.permit_s = message, now_s
+            case GateState():
+                self.gate, self.gate_s = message, now_s
+            case StepEvent():
+                self.event = message
+            # One that covers nothing is not the supervisor's; the gate tells whether it took hold.
+            case Stop() if message.covers:
+                self._latch = message
+
+    @property
+    def mode(self) -> Mode:
+        if self.permit and self.permit.mode is Mode.MAINTENANCE:
+            return Mode.MAINTENANCE
+        speaker = self.gate or self.permit
+        return speaker.mode if speaker else Mode.ENFORCE
+
+    @property
+    def where(self) -> tuple[str, str]:
+        """The run and the step, by whichever side spoke last and knows of runs."""
+        gate_later = self.gate and self.gate.kind != "guard" and self.gate_s > self.permit_s + 0.5
+        speaker = self.gate if gate_later else self.permit
+        return (speaker.run_id, speaker.step_id) if speaker else ("", "")
+
+    @property
+    def idle(self) -> bool:
+        """Known to have no run. A guard cannot know that."""
+        return self.gate is not None and self.gate.kind != "guard" and not self.gate.run_id
+
+    def step(self, step_id: str) -> Step | None:
+        return self.roster.protocol.step(step_id) if self.roster.protocol else None
+
+    def fresh_permit(self, now_s: float) -> Permit | None:
+        return self.permit if now_s - self.permit_s <= SILENT_S else None
+
+    def fresh_gate(self, now_s: float) -> GateState | None:
+        return self.gate if now_s - self.gate_s <= SILENT_S else None
+
+    def stop(self, now_s: float) -> Stop | None:
+        """The one in force. One that a gate in shadow mode ignores is none."""
+        permit, gate, latch = self.fresh_permit(now_s), self.fresh_gate(now_s), self._latch
+        at_gate = gate.stop if gate else None
+        named = {permit.extra.get("stop") if permit else None, at_gate and at_gate.stop_id}
+        if latch and named & set(latch.covers):
+            if latch.stage is not Stage.RELEASED:
+                return latch
+            return at_gate if at_gate and at_gate.stop_id not in latch.covers else None
+        return at_gate
+
+    def release_of(self, stop_ids: tuple[str, ...]) -> Stop | None:
+        latch = self._latch
+        released = latch and latch.stage is Stage.RELEASED and set(latch.covers) & set(stop_ids)
+        return latch if released else None
+
+    def hold(self, now_s: float) -> str:
+        """Why the arm is held, or in shadow mode would be."""
+        permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
+        if permit and not permit.allowed:
+            return permit.reason or "no permit"
+        return (gate.reason or "held") if gate and gate.motion is not Motion.RUNNING else ""
+
+    def condition(self, now_s: float) -> tuple[Condition, str]:
+        """And why. Nothing but news from both sides counts as running."""
+        permit, gate, stop = self.fresh_permit(now_s), self.fresh_gate(now_s), self.stop(now_s)
+        if permit is None:
+            silent = "has ended" if self.roster.leaving else "is silent"
+            arm = (
+                f"the gate says that the arm is {gate.motion}" if gate else "the arm may be moving"
+            )
+            return Condition.NO_CONTACT, f"the supervisor {silent}; {arm}"
+        if stop:
+            return Condition.STOPPED, stop.reason
+        if self.gate and not gate:
+            return Condition.NO_CONTACT, "the program that moves the arm is silent"
+        if self.mode is Mode.SHADOW and gate and gate.motion is Motion.RUNNING:
+            would = "" if permit.allowed else f"it would hold the arm: {permit.reason}"
+            return Condition.RUNNING, would
+        if reason := self.hold(now_s):
+            return Condition.HOLDING, reason
+        return Condition.RUNNING, "" if gate else "no gate is heard, so nothing holds the arm"

@@ -1,0 +1,57 @@
+"""Calling a dead-man URL for as long as all is well, so that someone else notices silence."""
+
+import time
+from http.client import HTTPException
+from threading import Event, Thread
+from urllib.parse import urlsplit
+from urllib.request import urlopen
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.journal.config import NotifyConfig, with_secrets
+
+TIMEOUT_S = 10.0
+VOUCHED_S = 2.0
+RETRY_S = 5.0
+
+
+def heartbeat_url(config: NotifyConfig) -> str:
+    url = with_secrets(config.heartbeat_url, "notify.heartbeat_url")
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if url and not usable:
+        raise InputError("notify.heartbeat_url must be a URL that begins with http:// or https://")
+    return url
+
+
+class Heartbeat:
+    """It beats only while `vouch` keeps being called, so a process that hangs falls silent too."""
+
+    def __init__(self, config: NotifyConfig) -> None:
+        self.error = ""
+        self._url, self._period_s = heartbeat_url(config), config.heartbeat_s
+        self._vouched_s, self._closed = -VOUCHED_S, Event()
+        if self._url:
+            Thread(target=self._serve, daemon=True, name="heartbeat").start()
+
+    def vouch(self) -> None:
+        self._vouched_s = time.monotonic()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _serve(self) -> None:
+        pause_s = 0.0
+        while not self._closed.wait(pause_s):
+            if time.monotonic() - self._vouched_s > VOUCHED_S:
+                pause_s = 0.25
+                continue
+            try:
+                urlopen(self._url, timeout=TIMEOUT_S).close()
+                self.error, pause_s = "", self._period_s
+            except (OSError, HTTPException, ValueError) as error:
+                cause = getattr(error, "reason", type(error).__name__)
+                self.error = f"the heartbeat does not get through: {cause}"
+                pause_s = min(self._period_s, RETRY_S)

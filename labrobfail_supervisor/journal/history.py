@@ -1,0 +1,131 @@
+"""Reading the journal."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from sqlite3 import Row
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from labrobfail_supervisor.core.signals import Mode
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.journal.incident import ClipState, Incident, Kind, Label, Note, Record
+from labrobfail_supervisor.journal.store import Journal
+
+LARGEST_ID = 2**62
+SLIGHT_STANDS_S = 3600.0
+_PAGE = 500
+_RECORDS = """SELECT id, acknowledged_at, acknowledged_by, clip_state, clip, clip_at,
+  (SELECT json FROM bodies WHERE incident = id) AS body,
+  (SELECT json FROM labels WHERE incident = id) AS label,
+  EXISTS (SELECT 1 FROM pictures WHERE incident = id) AS has_picture FROM incidents"""
+
+
+class Search(BaseModel):
+    """A time without a zone is local. Each word of `text` must be there, in any letter case."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    since: datetime | None = None
+    until: datetime | None = None
+    kind: Kind | None = None
+    mode: Mode | None = None
+    severity: Severity | None = None
+    type: FailureType | None = None
+    label: Literal["confirmed", "false_alarm", "missed", "none"] | None = None
+    run_id: str = Field(default="", max_length=200)
+    text: str = Field(default="", max_length=200)
+    before: int = Field(default=LARGEST_ID, ge=0, le=LARGEST_ID)
+    limit: int = Field(default=50, ge=1, le=_PAGE)
+
+
+def find(journal: Journal, search: Search) -> list[Record]:
+    """The newest first. The next page is that `before` the last one's id."""
+    terms: list[tuple[str, object]] = [("id < ?", search.before)]
+    for name in ("kind", "mode", "severity", "type", "run_id"):
+        terms += [(f"{name} = ?", str(value))] if (value := getattr(search, name)) else []
+    if search.label:
+        terms.append(("judgement IS ?", None if search.label == "none" else search.label))
+    terms += [("opened_at >= ?", unix_s(search.since))] if search.since else []
+    terms += [("opened_at < ?", unix_s(search.until))] if search.until else []
+    terms += [("instr(words, ?)", w) for w in search.text.casefold().replace("_", " ").split()]
+    where = " AND ".join(term for term, _ in terms)
+    values = [value for _, value in terms]
+    return select(journal, f"{where} ORDER BY id DESC LIMIT ?", *values, search.limit)
+
+
+def find_all(journal: Journal, search: Search) -> Iterator[list[Record]]:
+    """Page by page, so that no read stays open while a slow client takes them."""
+    search = search.model_copy(update={"limit": _PAGE})
+    while page := find(journal, search):
+        yield page
+        search = search.model_copy(update={"before": page[-1].id})
+
+
+def unix_s(time: datetime) -> float:
+    return time.timestamp() if 1970 < time.year < 9999 else (time.year - 1970) * 3.2e7
+
+
+def select(journal: Journal, where: str, *values: object) -> list[Record]:
+    return list(map(_record, journal.db.execute(f"{_RECORDS} WHERE {where}", values).fetchall()))
+
+
+def record(journal: Journal, number: int) -> Record | None:
+    return next(iter(select(journal, "id = ?", number)), None)
+
+
+def unended(journal: Journal) -> list[Record]:
+    return select(journal, "ended_at IS NULL ORDER BY id")
+
+
+def alerts(journal: Journal, most: int, at: float) -> list[Record]:
+    """Those that go on, then those that nobody has acknowledged; in each, the grave ones first.
+
+    One that is over and needed no person is left to the history after a while.
+    """
+    unseen = "acknowledged_at IS NULL AND mode != 'shadow' AND ended_at"
+    grave = "severity IN ('critical', 'catastrophic')"
+    going = select(journal, f"ended_at IS NULL ORDER BY {grave} DESC, id DESC")
+    over = select(journal, f"{unseen} AND {grave} ORDER BY id DESC LIMIT ?", most)
+    slight = f"{unseen} > ? AND NOT {grave} ORDER BY id DESC LIMIT ?"
+    return [*going, *over, *select(journal, slight, at - SLIGHT_STANDS_S, most)][:most]
+
+
+def picture(journal: Journal, number: int) -> bytes | None:
+    rows = journal.db.execute("SELECT jpeg FROM pictures WHERE incident = ?", (number,)).fetchall()
+    return bytes(rows[0][0]) if rows else None
+
+
+def timeline(journal: Journal, number: int) -> list[Note]:
+    rows = journal.db.execute(
+        """SELECT * FROM notes WHERE incident = :id UNION
+           SELECT notes.* FROM stops JOIN notes ON notes.stop_id = stops.stop_id
+           WHERE stops.incident = :id AND notes.stop_id != '' ORDER BY at""",
+        {"id": number},
+    ).fetchall()
+    return [Note(r["at"], r["what"], r["detail"], r["by"], r["refusal"]) for r in rows]
+
+
+def actions(journal: Journal, before: int, limit: int) -> list[dict[str, Any]]:
+    rows = journal.db.execute(
+        """SELECT id, at, by, what, detail, refusal,
+             coalesce(incident, (SELECT incident FROM stops WHERE stop_id = notes.stop_id))
+             AS incident
+           FROM notes WHERE by IS NOT NULL AND id < ? ORDER BY id DESC LIMIT ?""",
+        (before, limit),
+    )
+    return list(map(dict, rows.fetchall()))
+
+
+def _record(row: Row) -> Record:
+    return Record(
+        row["id"],
+        Incident.model_validate_json(row["body"]),
+        row["acknowledged_at"],
+        row["acknowledged_by"] if row["acknowledged_at"] else "",
+        Label.model_validate_json(row["label"]) if row["label"] else None,
+        ClipState(row["clip_state"]),
+        row["clip"],
+        row["clip_at"],
+        bool(row["has_picture"]),
+    )

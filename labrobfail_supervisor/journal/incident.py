@@ -1,0 +1,147 @@
+"""One thing that went wrong, from its first sign to its end."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+
+from labrobfail_supervisor.core.signals import Mode, Resumption, Stage
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Response
+
+
+class Stored(BaseModel):
+    """Every field has a default, so that an older journal opens when one is added."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Kind(StrEnum):
+    FAILURE = "failure"
+    STOP = "stop"
+    HOLD = "hold"
+    LOST_CONTACT = "lost_contact"
+    MISSED = "missed"
+
+
+class Affected(Stored):
+    """As the protocol has it at the start of the step."""
+
+    labware: str = ""
+    sample: str = ""
+    contents_ml: dict[str, float] = {}
+    hazards: tuple[str, ...] = ()
+
+
+class Stakes(Stored):
+    protocol: str = ""
+    step_description: str = ""
+    affected: tuple[Affected, ...] = ()
+    running: tuple[str, ...] = ()
+    instructions: tuple[str, ...] = ()
+    spill_instructions: tuple[str, ...] = ()
+
+
+class Incident(Stored):
+    """Times are Unix seconds.
+
+    Attributes:
+        response: The gravest that was made, or in shadow mode called for.
+        evidence: What each detector first said.
+        operator: Who last acted on its stop.
+        calls: It is a stop, a long hold or lost contact, and a person has to come.
+        occasion: Counts the times that it became news: by growing graver, or latching anew.
+    """
+
+    key: str = ""
+    kind: Kind = Kind.FAILURE
+    mode: Mode = Mode.ENFORCE
+    opened_at: float = 0.0
+    onset_at: float = 0.0
+    ended_at: float | None = None
+    severity: Severity = Severity.MINOR
+    response: Response = Response.NONE
+    type: FailureType | None = None
+    reason: str = ""
+    detector: str = ""
+    evidence: dict[str, str] = {}
+    view: str = ""
+    region: tuple[float, ...] = ()
+    run_id: str = ""
+    step_id: str = ""
+    stakes: Stakes = Stakes()
+    proposal: str = ""
+    correction: str = ""
+    correction_outcome: str = ""
+    stop_ids: tuple[str, ...] = ()
+    stop_rule: str = ""
+    stop_reason: str = ""
+    stage: Stage | None = None
+    at_rest: bool = False
+    resumption: Resumption | None = None
+    operator: str = ""
+    calls: bool = False
+    occasion: int = 0
+
+    @property
+    def noticed_at(self) -> float:
+        """What its clip must reach."""
+        return self.onset_at if self.kind is Kind.MISSED else self.opened_at
+
+
+class Judgement(StrEnum):
+    CONFIRMED = "confirmed"
+    FALSE_ALARM = "false_alarm"
+    MISSED = "missed"
+
+
+class Label(Stored):
+    """What a person says really happened."""
+
+    judgement: Judgement = Judgement.CONFIRMED
+    type: FailureType | None = None
+    severity: Severity | None = None
+    correction: str = ""
+    note: str = ""
+    by: str = ""
+    at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Note:
+    """A line of an incident's timeline. One with `by` is a person's action, and may have none.
+
+    It belongs to the incident with that `incident_key`, or else to the one with that stop.
+    """
+
+    at: float
+    what: str
+    detail: str = ""
+    by: str | None = None
+    refusal: str = ""
+    incident_key: str = ""
+    stop_id: str = ""
+    key: str | None = None
+
+
+class ClipState(StrEnum):
+    WANTED = "wanted"
+    EARLY = "early"
+    WHOLE = "whole"
+    NONE = "none"
+    DROPPED = "dropped"
+
+
+@dataclass(frozen=True)
+class Record:
+    """An incident as the journal has it. `clip` is a folder's name, and began at `clip_at`."""
+
+    id: int
+    incident: Incident
+    acknowledged_at: float | None = None
+    acknowledged_by: str = ""
+    label: Label | None = None
+    clip_state: ClipState = ClipState.NONE
+    clip: str = ""
+    clip_at: float = 0.0
+    has_picture: bool = False

@@ -1,0 +1,99 @@
+"""The console as a node. It shows the cells of its config, or else every one that it hears."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+
+from labrobfail_supervisor.console.config import CellConfig, ConsoleConfig, read_console_config
+from labrobfail_supervisor.console.station import Station
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.schema import Section
+from labrobfail_supervisor.core.signals import GateState, Permit
+from labrobfail_supervisor.journal.cell import cell_name
+from labrobfail_supervisor.journal.store import FILE
+from labrobfail_supervisor.recordings.fields import TOPICS
+from labrobfail_supervisor.ros import runtime
+from labrobfail_supervisor.ros.cell_link import CellLink
+from labrobfail_supervisor.ros.diagnostics import read_diagnostics
+
+MOST_CELLS = 32
+ANNOUNCEMENT = "the console is at "
+
+
+class ConsoleParameters(Section):
+    config: Path | None = None
+    host: str = ""
+    port: int | None = None
+    people: Path | None = None
+
+
+class ConsoleNode(Node):  # type: ignore[misc]
+    """Given a `config` it reads no parameters, and is beside no cell in particular."""
+
+    def __init__(
+        self, config: ConsoleConfig | None = None, tell: Callable[[str], None] | None = None
+    ) -> None:
+        name = f"console_{os.getpid()}" if config else "console"
+        super().__init__(name, **runtime.NODE_OPTIONS)
+        has_own_cell = (
+            config is None or (runtime.state_folder(self, None) / "journal" / FILE).exists()
+        )
+        if config is None:
+            given = dict(runtime.read_parameters(self, ConsoleParameters))
+            config = read_console_config(given.pop("config"), **given)
+        try:
+            from labrobfail_supervisor.console.server import Server
+        except ModuleNotFoundError as error:
+            raise InputError(f"{error.name} is missing; install the 'console' extra") from error
+        self._stations: dict[str, Station] = {}
+        self._links: list[CellLink] = []
+        self._looking = not config.cells
+        for cell in config.cells or [CellConfig(namespace=self.get_namespace())] * has_own_cell:
+            self._add(cell)
+        self._server = Server(config, self._stations)
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
+        runtime.steady_timer(self, 0.5, self._look_around)
+        if self._server.in_the_clear:
+            self.get_logger().warning("tokens cross the network unencrypted; set `certificate`")
+        if tell:
+            tell(self._server.url)
+        else:
+            self.get_logger().info(ANNOUNCEMENT + self._server.url)
+
+    def finish(self) -> None:
+        self._server.close()
+        for link in self._links:
+            link.node.destroy_node()
+
+    def _add(self, cell: CellConfig) -> None:
+        self._links.append(link := CellLink(cell))
+        self._stations[link.station.name] = link.station
+
+    def _look_around(self) -> None:
+        endings = [f"/{TOPICS[kind][0]}" for kind in (Permit, GateState)]
+        for topic, _ in self.get_topic_names_and_types() if self._looking else ():
+            for namespace in (topic.removesuffix(end) for end in endings if topic.endswith(end)):
+                new = cell_name(namespace) not in self._stations and len(self._links) < MOST_CELLS
+                if new and self.count_publishers(topic):
+                    self._add(CellConfig(namespace=namespace))
+        for link in self._links:
+            if link.node.executor is None:
+                self.executor.add_node(link.node)
+
+    def _on_diagnostics(self, message: Any) -> None:
+        for namespace, parts in read_diagnostics(message).items():
+            if station := self._stations.get(cell_name(namespace)):
+                station.on_health(parts)
+
+
+def main(config: ConsoleConfig | None = None, tell: Callable[[str], None] | None = None) -> None:
+    os.nice(runtime.BYSTANDER_NICENESS)
+    runtime.run_node(lambda: ConsoleNode(config, tell), [] if config else None)
+
+
+if __name__ == "__main__":
+    main()

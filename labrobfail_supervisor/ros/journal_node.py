@@ -1,0 +1,111 @@
+"""The journal as a node. It is a process of its own, so that it outlives the supervisor."""
+
+import math
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.health import Level
+from labrobfail_supervisor.core.roster import Roster
+from labrobfail_supervisor.core.schema import Section
+from labrobfail_supervisor.journal.cell import cell_name
+from labrobfail_supervisor.journal.config import read_journal_config
+from labrobfail_supervisor.journal.keeper import Keeper
+from labrobfail_supervisor.recordings.fields import TOPICS, read_joints
+from labrobfail_supervisor.ros import runtime
+from labrobfail_supervisor.ros.diagnostics import diagnostics
+from labrobfail_supervisor.ros.ears import Develop, Ears
+from labrobfail_supervisor.ros.messages import SENSOR_QOS
+
+JOINT_PERIOD_S = 0.04
+
+
+class JournalParameters(Section):
+    config: Path | None = None
+    folder: Path | None = None
+    state_dir: Path | None = None
+
+
+def _now() -> Now:
+    return Now(time.monotonic(), time.time_ns())
+
+
+class JournalNode(Node):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("journal", **runtime.NODE_OPTIONS)
+        given = runtime.read_parameters(self, JournalParameters)
+        config = read_journal_config(given.config)
+        usual = runtime.state_folder(self, given.state_dir) / "journal"
+        folder = (given.folder or config.folder or usual).expanduser().resolve()
+        try:
+            self._keeper = Keeper(folder, config, cell_name(self.get_namespace()), _now())
+        except OSError as error:
+            raise InputError(f"cannot keep the journal in {folder}: {error.strerror}") from error
+        self._period_s, self._due_s = 1 / config.clips.rate_hz, dict[str | None, float]()
+        self._joints: Any = None
+        self._said = "ok"
+        self._ears = Ears(self, TOPICS, self._take, self._on_frame)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        runtime.steady_timer(self, 0.1, lambda: self._keeper.tick(_now()))
+        runtime.steady_timer(self, 1.0, self._diagnose)
+        self.get_logger().info(f"the journal is in {folder}")
+
+    def finish(self) -> None:
+        self._keeper.close(_now())
+
+    def _take(self, message: object) -> None:
+        topic = message.joint_states if isinstance(message, Roster) else ""
+        if topic and topic != self._keeper.cell.roster.joint_states:
+            if self._joints:
+                self.destroy_subscription(self._joints)
+            self._joints = self.create_subscription(
+                JointState, topic, self._on_joints, SENSOR_QOS, raw=True
+            )
+        self._keeper.receive(message, _now())
+
+    def _is_due(self, source: str | None, period_s: float) -> bool:
+        """At that rate on average, though messages come a little early or late."""
+        now_s, due_s = time.monotonic(), self._due_s.get(source, -math.inf)
+        if now_s < due_s:
+            return False
+        self._due_s[source] = max(due_s, now_s - 0.9 * period_s) + period_s
+        return True
+
+    def _on_joints(self, data: bytes) -> None:
+        if self._is_due(None, JOINT_PERIOD_S):
+            self._keeper.receive(read_joints(deserialize_message(data, JointState)), _now())
+
+    def _on_frame(self, camera: str, develop: Develop) -> None:
+        if not self._is_due(camera, self._period_s):
+            return
+        try:
+            now, picture = _now(), develop()
+        except InputError as error:
+            self._ears.refuse(error)
+        else:
+            self._keeper.receive(replace(picture, stamp_ns=picture.stamp_ns or now.stamp_ns), now)
+
+    def _diagnose(self) -> None:
+        health = self._keeper.health()
+        self._diagnostics.publish(diagnostics(self, [health]))
+        if health.message != self._said and health.level is not Level.OK:
+            self.get_logger().warning(health.message)
+        self._said = health.message
+
+
+def main() -> None:
+    os.nice(runtime.BYSTANDER_NICENESS)
+    runtime.run_node(JournalNode)
+
+
+if __name__ == "__main__":
+    main()
