@@ -20,7 +20,7 @@ demo: .venv/.demo
 	$(BIN)/labrobfail demo $(ARGS)
 
 # The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
-STEPPED := test/core test/guarding test/sim test/execution test/evaluation \
+STEPPED := test/core test/guarding test/sim test/execution test/evaluation test/journal \
   $(filter-out test/loop/test_generate.py,$(wildcard test/loop/test_*.py))
 
 test: lint

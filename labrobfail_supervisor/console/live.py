@@ -1,7 +1,9 @@
 """The routes that tell how things stand now."""
 
 import time
+from contextlib import suppress
 from typing import Any
+from uuid import uuid4
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import JSONResponse
@@ -11,9 +13,9 @@ from labrobfail_supervisor.console.needs import Here, Stations
 from labrobfail_supervisor.console.station import Station, View
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.health import Level
-from labrobfail_supervisor.journal.cell import Condition
 
 STALE_S = 2.0
+_BOUNDARY = uuid4().hex
 router = APIRouter(prefix="/api/cells")
 
 
@@ -39,8 +41,8 @@ def state_of(station: Station) -> dict[str, Any]:
         "title": station.title,
         "state": condition,
         "reason": reason,
-        "may_move": condition is Condition.RUNNING,
         "mode": cell.mode if cell.permit or cell.gate else None,
+        "gate": gate.kind if (gate := cell.fresh_gate(now_s)) else None,
         "run_id": run_id,
         "step_id": step_id,
         "protocol": protocol.name if protocol else None,
@@ -83,6 +85,20 @@ async def cell(station: Here) -> dict[str, Any]:
     return state_of(station)
 
 
+@router.get("/{cell}/views")
+async def views(station: Here) -> Response:
+    """Every camera's newest JPEG, as form data: named by its number, with its age as file name."""
+    parts = []
+    for number, name in enumerate(station.cell.roster.cameras):
+        with suppress(InputError, KeyError):
+            jpeg, age_s = await _newest(station.views[name])
+            disposition = f'form-data; name="{number}"; filename="{age_s:.2f}"'
+            head = f"--{_BOUNDARY}\r\nContent-Disposition: {disposition}\r\n"
+            parts += [head.encode(), b"Content-Type: image/jpeg\r\n\r\n", jpeg, b"\r\n"]
+    body = b"".join([*parts, f"--{_BOUNDARY}--\r\n".encode()])
+    return Response(body, media_type=f"multipart/form-data; boundary={_BOUNDARY}")
+
+
 @router.get("/{cell}/views/{camera:path}")
 async def view(station: Here, camera: str) -> Response:
     """The newest picture, as a JPEG. The header `X-Age` gives its age in seconds."""
@@ -91,7 +107,12 @@ async def view(station: Here, camera: str) -> Response:
     if (feed := station.views.get(camera)) is None:
         raise HTTPException(503, f"the camera {camera} has sent no picture")
     try:
-        jpeg, came_s = feed.ready() or await run_in_threadpool(feed.jpeg)
+        jpeg, age_s = await _newest(feed)
     except InputError as error:
         raise HTTPException(503, f"camera {camera}: {error}") from error
-    return Response(jpeg, 200, {"X-Age": f"{time.monotonic() - came_s:.2f}"}, "image/jpeg")
+    return Response(jpeg, 200, {"X-Age": f"{age_s:.2f}"}, "image/jpeg")
+
+
+async def _newest(feed: View) -> tuple[bytes, float]:
+    jpeg, came_s = feed.ready() or await run_in_threadpool(feed.jpeg)
+    return jpeg, time.monotonic() - came_s

@@ -20,7 +20,7 @@ from labrobfail_supervisor.journal.store import Journal
 
 MOST_ALERTS = 10
 HEALTH_LASTS_S = 4.0
-SHOWN_PERIOD_S = 0.15
+SHOWN_PERIOD_S = 0.25
 NO_JOURNAL = "nothing is being recorded, and nobody will be notified"
 
 
@@ -97,7 +97,9 @@ class Station:
         if journal := self.journal:
             try:
                 if (version := journal.one("PRAGMA data_version")) != self._version:
-                    self.alerts = list(map(telling.as_json, history.alerts(journal, MOST_ALERTS, time.time())))
+                    self.alerts = list(
+                        map(telling.as_json, history.alerts(journal, MOST_ALERTS, time.time()))
+                    )
                     self._version = version
             except (sqlite3.Error, ValueError) as error:
                 logging.getLogger(__name__).warning("cannot read the journal: %s", error)

@@ -39,10 +39,15 @@ def new_incident(
 
 
 class Case:
-    """What is to be written collects in `out`. `seen` is when there was last a sign of it."""
+    """What is to be written collects in `out`.
+
+    `seen` is when there was last a sign of it, and `failing` are the detectors that have seen it
+    and have not said `ok` since.
+    """
 
     def __init__(self, incident: Incident, out: list[Incident | Note], now: Now) -> None:
         self.incident, self.seen, self.opened_s = incident, now, now.monotonic_s
+        self.failing: set[str] = set()
         self._out = out
 
     @property
@@ -75,6 +80,7 @@ class Case:
         reason, young = verdict.reason[:LONGEST_REASON], now.monotonic_s - self.opened_s < YOUNG_S
         graver = severity.rank > was.severity.rank
         self.seen = now
+        self.failing.add(verdict.detector)
         if was.kind is Kind.FAILURE:
             names_it = was.type is None and verdict.failure_type is not None
             describes = graver or names_it or not was.detector

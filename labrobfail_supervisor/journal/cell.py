@@ -118,7 +118,8 @@ class Cell:
             return Condition.NO_CONTACT, f"the supervisor {silent}; {arm}"
         if stop:
             return Condition.STOPPED, stop.reason
-        if self.gate and not gate:
+        # A program with the Python gate ends when its work is done.
+        if self.gate and not gate and not (self.idle and self.gate.kind == "python"):
             return Condition.NO_CONTACT, "the program that moves the arm is silent"
         if self.mode is Mode.SHADOW and gate and gate.motion is Motion.RUNNING:
             would = "" if permit.allowed else f"it would hold the arm: {permit.reason}"

@@ -25,6 +25,7 @@ from labrobfail_supervisor.journal.incident import Incident, Kind, Note
 
 QUIET_S = AlarmCount.QUIET_S
 START_UP_S = 30.0
+SLOWEST_DETECTOR_S = 60.0
 FOR_A_FAILURE = (
     "critical_failure",
     "catastrophic_failure",
@@ -53,7 +54,7 @@ class Clerk:
         self._case: Case | None = None
         self._silence: Case | None = None
         self._ended: Case | None = None
-        self._sender, self._held_s = "", math.inf
+        self._sender, self._held_s, self._stop_lapsed = "", math.inf, True
         self._settled_s = self._contact_due_s = now.monotonic_s + START_UP_S
         self._awake_s = self._ticked_s = now.monotonic_s
         for incident in unended:
@@ -70,6 +71,9 @@ class Clerk:
         match message:
             case Verdict(state=State.FAILURE) if message.response is not Response.NONE:
                 self._on_failure(message, now)
+            case Verdict(state=State.OK) if self._case and message.detector in self._case.failing:
+                self._case.failing.remove(message.detector)
+                self._case.seen = now
             case Correction():
                 case = self._failure_case(message.remedy.wording, self.cell.where, now)
                 case.escalate(Severity.RECOVERABLE, Response.CORRECT)
@@ -95,6 +99,9 @@ class Clerk:
             self._mind_release(now)
             self._mind_hold(now)
             self._mind_quiet(now)
+        else:
+            self._held_s = math.inf
+        self._stop_lapsed = stop is None
         if (case := self._case) and self.cell.mode is Mode.SHADOW and not case.incident.at_rest:
             # Until its gate has spoken, a cell seems to enforce.
             young = now.monotonic_s - case.opened_s < START_UP_S
@@ -108,6 +115,7 @@ class Clerk:
 
     def _close(self, now: Now) -> None:
         if case := self._case:
+            case.change(stage=case.incident.stage and Stage.RELEASED)
             case.end(now if case.incident.stage else case.seen)
             self._case, self._ended, case.seen = None, case, now
 
@@ -139,8 +147,8 @@ class Clerk:
     def _on_stop(self, stop: Stop, now: Now) -> None:
         case, ids = self._case, {*stop.covers, stop.stop_id}
         if case and case.incident.stage and not ids & set(case.incident.stop_ids):
-            # While the gate and the supervisor each have a stop, they have yet to be joined.
-            if now.monotonic_s - case.seen.monotonic_s > SILENT_S or case.opened_s < 0:
+            # With no gap between them they are the gate's and the supervisor's, not yet joined.
+            if self._stop_lapsed:
                 self._close(now)
         elif case is None and self._ended and ids <= set(self._ended.incident.stop_ids):
             return
@@ -239,5 +247,7 @@ class Clerk:
         incident, quiet_s = case.incident, now.monotonic_s - case.seen.monotonic_s
         moved_on = self.cell.where != (incident.run_id, incident.step_id)
         mended = incident.correction_outcome == Outcome.APPLIED and moved_on
-        if quiet_s > QUIET_S or (mended and incident.response not in STOPPING):
+        if quiet_s > (SLOWEST_DETECTOR_S if case.failing else QUIET_S) or (
+            mended and incident.response not in STOPPING
+        ):
             self._close(now)

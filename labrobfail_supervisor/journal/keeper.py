@@ -4,7 +4,7 @@ import json
 import math
 import sqlite3
 from collections import defaultdict
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -61,9 +61,12 @@ class Keeper:
         self._retry_s = self._tallied_s = -math.inf
         self._write(now)
         for _ in range(3):
-            self._cutter.submit(int).result()
+            self.wait_for_clips()
             self._chores(now, closing=True)
         self._parts.close()
+
+    def wait_for_clips(self) -> None:
+        wait([self._cutting] if self._cutting else [])
 
     def receive(self, message: object, now: Now) -> None:
         if isinstance(message, Picture):

@@ -35,13 +35,17 @@ class ShadowSummary:
             return "Nothing has been watched in shadow mode in that time."
         runs = f" It would have disturbed {self.runs_disturbed} of {self.runs} runs."
         return (
-            f"In {self.hours:.1f} hours of shadow mode: {self.stops} stops "
-            f"({self.stops_per_hour:.3g} an hour), {self.corrections} corrections and "
-            f"{self.holds} holds that it would have made.{runs if self.runs else ''} "
-            f"Of those, {self.confirmed} are confirmed, {self.false_alarms} are false alarms "
-            f"({self.false_alarms_per_hour:.3g} an hour) and {self.unlabelled} are not labelled. "
-            f"Failures reported as missed: {self.missed}."
+            f"In {self.hours:.1f} hours of shadow mode it would have made "
+            f"{_counted(self.stops, 'stop')} ({self.stops_per_hour:g} an hour), "
+            f"{_counted(self.corrections, 'correction')} and {_counted(self.holds, 'hold')}. "
+            f"Confirmed: {self.confirmed}. False alarms: {self.false_alarms} "
+            f"({self.false_alarms_per_hour:g} an hour). Not labelled: {self.unlabelled}. "
+            f"Reported as missed: {self.missed}.{runs if self.runs else ''}"
         )
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"
 
 
 def summarise(journal: Journal, since: float = 0.0) -> ShadowSummary:

@@ -59,8 +59,9 @@ class Child:
                 stdout=log,
                 stderr=log,
                 env={**os.environ, "ROS_LOG_DIR": str(folder), "OPENBLAS_NUM_THREADS": "1"},
-                # Ctrl-C then reaches only the parent, which ends the nodes in order.
-                start_new_session=True,
+                # Ctrl-C then reaches only the parent, which ends the nodes in order. A session of
+                # its own would do that too, but Linux compares niceness only within a session.
+                process_group=0,
                 preexec_fn=die_with_parent(signal.SIGKILL),
             )
 

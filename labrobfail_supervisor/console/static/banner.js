@@ -25,7 +25,7 @@ export class Banner {
     say(state, spaced(cell.state).toUpperCase());
     say(title, cell.title);
     const modes = { shadow: "Shadow mode: it only watches", maintenance: "Maintenance", enforce: "Enforcing" };
-    say(mode, modes[cell.mode] ?? "");
+    say(mode, cell.mode === "enforce" && !cell.gate ? "No gate" : (modes[cell.mode] ?? ""));
     const unseen = cell.alerts.filter((each) => !each.acknowledged_at && each.mode !== "shadow").length;
     const faults = cell.health.filter((each) => each.level === "error").length;
     const counted = (count, thing) => (count ? [`${count} ${thing}${count > 1 ? "s" : ""}`] : []);

@@ -5,7 +5,7 @@ import { act, cellPath, incidentLink, session } from "./api.js";
 import { clock, list, make, onSubmit, options, say, sentence, stamp } from "./dom.js";
 import { Recovery } from "./recovery.js";
 import { Simulator } from "./simulator.js";
-import { View } from "./views.js";
+import { Views } from "./views.js";
 
 const HEALTH_SIGNS = { ok: "✓", warn: "△", error: "✗" };
 const PART_NAMES = { sync: "camera timing", links: "stop calls and messages", shadow: "shadow mode" };
@@ -14,8 +14,8 @@ export class Cell {
   constructor(name) {
     const path = cellPath(name);
     const { proposal, missed, maintenance } = (this.parts = stamp("cell"));
-    Object.assign(this, { name, alert: null, views: new Map() });
-    this.panels = [new Recovery(name, this.parts), new Simulator(name, this.parts)];
+    Object.assign(this, { name, alert: null });
+    this.panels = [Recovery, Simulator, Views].map((Panel) => new Panel(name, this.parts));
     onSubmit(proposal, (_, pressed, output) => {
       act(`${path}/approve`, { correction_id: this.cell.proposal?.id ?? "", approved: pressed === "yes" }, output);
     });
@@ -40,7 +40,6 @@ export class Cell {
     say(button, `${within ? "Leave" : "Enter"} maintenance mode`);
     for (const panel of this.panels) panel.show(cell);
     this.showAlerts(cell);
-    this.showViews(cell);
     this.showProtocol(cell);
     this.showHealth(cell);
   }
@@ -57,14 +56,6 @@ export class Cell {
     list(earlier, lines, ([id, text, time]) =>
       make("li", {}, make("a", { href: incidentLink(this.name, id) }, text), ` ${time}`),
     );
-  }
-
-  showViews(cell) {
-    list(this.parts.views, cell.cameras.map((camera) => camera.name), (name) => {
-      this.views.set(name, new View(this.name, name));
-      return this.views.get(name).root;
-    });
-    for (const camera of cell.cameras) this.views.get(camera.name).show(camera);
   }
 
   showProtocol(cell) {

@@ -9,7 +9,7 @@ import { notificationsPage, shadowPage } from "./summaries.js";
 import { refreshViews } from "./views.js";
 
 // Short requests and no open stream: a browser has only six connections, and a stop needs one.
-const ASK_EVERY_MS = 120;
+const ASK_EVERY_MS = 160;
 const LOST_AFTER_MS = 2000;
 const PAGES = { history: historyPage, incident: incidentPage, shadow: shadowPage, notifications: notificationsPage };
 const GRAVITY = ["stopped", "no_contact", "holding", "running"];

@@ -1,20 +1,18 @@
 // Live pictures. One request at a time serves them all, so that none ever stands in a stop's way.
 
 import { cellPath, request } from "./api.js";
-import { make, pause, say, span } from "./dom.js";
+import { list, make, pause, say, span } from "./dom.js";
 
-const ROUND_MS = 200;
+const ROUND_MS = 250;
 const STALE_S = 2;
-const everyView = new Set();
+const everyCell = [];
 
-export class View {
-  constructor(cell, name) {
-    this.path = `${cellPath(cell)}/views/${encodeURIComponent(name)}`;
+class View {
+  constructor(name) {
     this.image = make("img", { alt: `Live view: ${name}`, hidden: "" });
     this.warning = make("strong");
     this.root = make("figure", { class: "view" }, this.image, this.warning, make("figcaption", {}, name));
     this.taken_ms = null;
-    everyView.add(this);
   }
 
   /** The age is that of the picture on the screen, so a slow network shows too. */
@@ -26,24 +24,39 @@ export class View {
     say(this.warning, !stale ? "" : age_s <= STALE_S && camera.trouble ? `NOT LIVE: ${camera.trouble}` : since);
   }
 
-  async refresh() {
-    const asked_ms = performance.now();
-    const response = await request(this.path, { timeout_ms: 3000 });
+  async take(file, asked_ms) {
     const before = this.image.src;
-    this.image.src = URL.createObjectURL(await response.blob());
+    this.image.src = URL.createObjectURL(file);
     URL.revokeObjectURL(before);
     await this.image.decode();
     this.image.hidden = false;
-    this.taken_ms = asked_ms - 1000 * response.headers.get("X-Age");
+    this.taken_ms = asked_ms - 1000 * file.name;
+  }
+}
+
+export class Views {
+  constructor(name, parts) {
+    Object.assign(this, { path: `${cellPath(name)}/views`, root: parts.views, views: [] });
+    everyCell.push(this);
+  }
+
+  show({ cameras }) {
+    list(this.root, cameras.map((camera) => camera.name), (name, number) => (this.views[number] = new View(name)).root);
+    cameras.forEach((camera, number) => this.views[number].show(camera));
+  }
+
+  async refresh() {
+    const asked_ms = performance.now();
+    const files = await (await request(this.path, { timeout_ms: 3000 })).formData();
+    await Promise.allSettled([...files].map(([number, file]) => this.views[number]?.take(file, asked_ms)));
   }
 }
 
 export async function refreshViews() {
   for (;;) {
     const round = pause(ROUND_MS);
-    for (const view of everyView) {
-      if (!view.root.isConnected) everyView.delete(view);
-      else if (view.root.offsetParent && !document.hidden) await view.refresh().catch(() => {});
+    for (const views of everyCell) {
+      if (views.root.offsetParent && !document.hidden) await views.refresh().catch(() => {});
     }
     await round;
   }

@@ -19,7 +19,9 @@ def point_at(found: Suspicion, geometry: Geometry) -> tuple[str, tuple[float, ..
     The place is the labware in question if that stood on the bench at the onset, else the hand.
     """
     standing_m = found.onset.places_m.get(found.labware)
-    middle_m = found.onset.tip_m - BELOW_TIP_M if standing_m is None else np.append(standing_m, REACH_M)
+    middle_m = (
+        found.onset.tip_m - BELOW_TIP_M if standing_m is None else np.append(standing_m, REACH_M)
+    )
     corners_m, count = middle_m + REACH_M * _CORNERS, len(_CORNERS)
     boxes = []
     for view in range(WRIST_VIEW):

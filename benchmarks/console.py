@@ -1,0 +1,177 @@
+"""The figures of docs/console.md and docs/journal.md.
+
+PYTHONPATH=test .venv/bin/python benchmarks/console.py alert|viewers|kills|history
+"""
+
+import json
+import random
+import signal
+import subprocess
+import sys
+import time
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from browsing import WATCH_FOR_ALERTS, chromium, visit
+from builders import bench_photo, labrobfail, save
+from cell import running_cell, supervisor
+from desk import Client, incident
+from operating import CELL, kill_at_random
+from sensor_msgs.msg import CompressedImage
+
+from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.core.signals import Permit, Stop
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.journal.incident import Note
+from labrobfail_supervisor.journal.store import Journal
+from labrobfail_supervisor.ros import messages
+
+VIEWS = ("front", "side", "top")
+
+
+def spread(times_s: list[float]) -> str:
+    median, high, worst = np.percentile(times_s, [50, 95, 100]) * 1000
+    return f"median {median:.1f} ms, 95% {high:.1f} ms, worst {worst:.1f} ms of {len(times_s)}"
+
+
+def alert(folder: Path) -> None:
+    """From the first verdict that calls for something to the painted alert, on the real loop."""
+    delays_s, faults = [], cycle(["object_slippage", "grasp_target_misalignment"])
+    with chromium() as browser:
+        for seed in range(20):
+            (place := folder / str(seed)).mkdir()
+            with running_cell(place) as cell:
+                heard: list[float] = []
+
+                def hear(verdict: Verdict, heard: list[float] = heard) -> None:
+                    if verdict.state == "failure" and verdict.response != "none":
+                        heard.append(time.time())
+
+                messages.subscribe(cell.node, Verdict, hear, print)
+                cell.start_bystanders()
+                with visit(browser, cell.console_url()) as page:
+                    page.evaluate(WATCH_FOR_ALERTS)
+                    cell.start_sim(fault=next(faults), seed=str(seed))
+                    cell.wait(heard.__len__)
+                    cell.spin(2)
+                    delays_s.append(page.evaluate("shown[1]") - heard[0])
+    print(spread(delays_s))
+
+
+def viewers(folder: Path) -> None:
+    """From publishing a bad frame to hearing the stop, in turns with and without the viewers."""
+    pictures = [save(folder / f"{seed}.png", bench_photo(seed)) for seed in range(8)]
+    labrobfail("teach", *pictures, "--out", folder / "model").check_returncode()
+    good = cycle([encode_jpeg(bench_photo(seed)) for seed in range(20, 27)])
+    bad = cycle([encode_jpeg(bench_photo(seed, rack_at=(330, 250))) for seed in range(3)])
+    config = {
+        "cameras": {name: {"topic": f"{name}/compressed"} for name in VIEWS},
+        "detectors": {"taught": {"model": "model", "camera": "front", "confirmations": 1}},
+    }
+    with running_cell(folder) as cell:
+        cameras = [cell.node.create_publisher(CompressedImage, f"{v}/compressed", 2) for v in VIEWS]
+        failing, sent_s, stopped_s = [], [], []
+
+        def film() -> None:
+            frames = [
+                messages.fill(CompressedImage(), {"data": next(bad if failing else good)})
+                for _ in VIEWS
+            ]
+            sent_s.extend([time.monotonic()] * bool(failing))
+            for camera, frame in zip(cameras, frames, strict=True):
+                camera.publish(frame)
+
+        cell.node.create_timer(0.1, film)
+        messages.subscribe(cell.node, Stop, lambda _: stopped_s.append(time.monotonic()), print)
+        cell.start(supervisor(cell, json.dumps(config)))
+        cell.start_bystanders()
+        command = [
+            sys.executable,
+            Path(__file__).with_name("viewers.py"),
+            cell.console_url().split("/")[2],
+        ]
+        delays_s: dict[bool, list[float]] = {False: [], True: []}
+        rates = []
+        for watched in [False, True, True, False] * 5:
+            crowd = subprocess.Popen(command, stdout=subprocess.PIPE) if watched else None
+            began_s = time.monotonic()
+            cell.spin(1.5)
+            for _ in range(10):
+                cell.wait_for(Permit, allowed=True)
+                cell.spin(random.uniform(0.3, 0.5))
+                sent_s.clear(), stopped_s.clear(), failing.append(True)
+                cell.wait(stopped_s.__len__)
+                delays_s[watched].append(stopped_s[0] - sent_s[0])
+                failing.clear()
+                cell.spin(0.25)
+                cell.release()
+            if crowd:
+                crowd.terminate()
+                rates.append(int(crowd.communicate()[0].split()[-1]) / (time.monotonic() - began_s))
+    for watched, each in delays_s.items():
+        print(f"{10 * watched} viewers: {spread(each)}")
+    change = np.median(delays_s[True]) / np.median(delays_s[False]) - 1
+    print(f"the median changes by {change:+.1%}; they got {np.mean(rates):.0f} answers a second")
+
+
+def kills(folder: Path) -> None:
+    with running_cell(folder) as cell:
+        print(
+            "{} incidents were shown and all are kept; {} clips open".format(
+                *kill_at_random(cell, 60, 2)
+            )
+        )
+
+
+def history(folder: Path) -> None:
+    journal, rng = Journal(folder / "journal", create=True), random.Random(0)
+    with journal.change():
+        for number in range(100_000):
+            kind = {"type": rng.choice(list(FailureType)), "severity": rng.choice(list(Severity))}
+            kind |= {"mode": rng.choice(["shadow", "enforce"]), "run_id": f"run-{number // 3}"}
+            reason = (
+                f"rules: acid_beaker (corrosive) has slipped: the fingers are {number} mm apart"
+            )
+            said = {"reason": reason, "stop_reason": f"{reason}!", "evidence": {"rules": reason}}
+            journal.save(incident(number, stop_ids=[f"s{number}"], response="stop", **kind, **said))
+            journal.note(Note(number, "reset", by="operator", stop_id=f"s{number}"))
+    journal.count_watch("shadow", 1e7, time.time())
+    command = [sys.executable, "-m", "labrobfail_supervisor", "console", "--port=0", "--json"]
+    with (
+        running_cell(folder),
+        subprocess.Popen(
+            [*command, f"--journal={journal.folder}"], stdout=subprocess.PIPE
+        ) as console,
+    ):
+        client = Client(json.loads(console.stdout.readline())["url"])
+        time.sleep(1)
+        searches = [
+            "",
+            "before=500",
+            "severity=minor&type=step_omission&mode=shadow",
+            "run_id=run-7",
+        ]
+        searches += ["text=nitric+nowhere", "label=confirmed", "until=2023-11-14T23:00Z"]
+        for path in (
+            *(f"incidents?{each}" for each in searches),
+            "incidents/7",
+            "actions",
+            "shadow",
+        ):
+            times_s = []
+            for _ in range(10):
+                began_s = time.monotonic()
+                client.get(f"{CELL}/{path}")
+                times_s.append(time.monotonic() - began_s)
+            print(f"{path}: {spread(times_s)}")
+        console.send_signal(signal.SIGINT)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        {each.__name__: each for each in (alert, viewers, kills, history)}[sys.argv[1]](
+            Path(scratch)
+        )

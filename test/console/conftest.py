@@ -1,0 +1,59 @@
+import time
+from contextlib import ExitStack
+from threading import Event, Thread
+
+import pytest
+from builders import picture
+from desk import FRONT, Client, soon
+
+from labrobfail_supervisor.console.config import CellConfig, ConsoleConfig
+from labrobfail_supervisor.console.server import Server
+from labrobfail_supervisor.console.station import Station
+from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.core.roster import Roster
+from labrobfail_supervisor.core.signals import Permit
+from labrobfail_supervisor.journal.store import Journal
+
+
+class StandIn:
+    """A cell that says what a test tells it to, and notes what it is asked."""
+
+    def __init__(self, namespace, folder):
+        self.journal = Journal(folder, create=True)
+        self.station = Station(CellConfig(namespace=namespace, journal=folder), self, folder)
+        self.says, self.films, self.asked = [Roster(cameras=FRONT), Permit(0, True)], True, []
+
+    async def call(self, service, fields, timeout_s):
+        self.asked.append((service, fields))
+        return {"accepted": True, "reason": ""}
+
+    def add(self, *incidents):
+        with self.journal.change():
+            return [self.journal.save(each) for each in incidents]
+
+    def speak(self, ended):
+        while not ended.wait(0.05):
+            for message in self.says:
+                self.station.cell.receive(message, time.monotonic())
+            if self.films:
+                self.station.on_frame("front", lambda: encode_jpeg(picture(1)))
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Gives a client, with the `server` and the `cells`; `cell` is the first."""
+
+    def start(namespaces=("",), **config):
+        cells = [StandIn(name, tmp_path / f"journal{name}") for name in namespaces]
+        for cell in cells:
+            Thread(target=cell.speak, args=(ended,), daemon=True).start()
+        server = Server(ConsoleConfig(port=0, **config), {c.station.name: c.station for c in cells})
+        stack.callback(server.close)
+        soon(lambda: all(cell.station.journal and cell.station.views for cell in cells))
+        client = Client(server.url)
+        client.server, client.cells, client.cell = server, cells, cells[0]
+        return client
+
+    with ExitStack() as stack:
+        stack.callback((ended := Event()).set)
+        yield start

@@ -1,0 +1,246 @@
+"""What the journal makes of real runs of the bench, the executor and the pipeline."""
+
+from dataclasses import replace
+
+import pytest
+from builders import failure
+from rig import OK
+
+from labrobfail_supervisor.core.latch import RefusedError
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.roster import Roster
+from labrobfail_supervisor.core.signals import Correction, Permit, Resumption, Stop
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.core.verdict import Action, Response, Verdict
+from labrobfail_supervisor.journal import history, telling
+from labrobfail_supervisor.journal.shadow import summarise
+from labrobfail_supervisor.journal.stakes import stakes_of
+from labrobfail_supervisor.sim.scenario import load_scenario
+
+NUDGE = failure("recoverable", Action.SHIFT, translation_m=(0, 0.002, 0), text="Shift by 2 mm.")
+
+
+def gist(cell):
+    return [(each.kind, each.severity, each.response) for each in cell.incidents]
+
+
+def test_a_good_run_and_its_start_up_hold_leave_nothing(desk):
+    cell = desk()
+    camera, cell.camera = cell.camera, None
+    cell.run(6)
+    cell.camera = camera
+    assert cell.start().finish().truth.problems == [] == cell.incidents
+
+
+def test_a_dropped_beaker_is_one_alert_that_says_what_is_at_stake(desk):
+    cell = desk(fault="object_slippage").start().finish()
+    cell.eye.verdict = failure("critical")
+    cell.run(12)
+    assert len([each for each in cell.sent(Verdict) if each.state == "failure"]) > 100
+    [told] = map(telling.as_json, cell.records)
+    assert told["headline"] == "Something slipped from the gripper"
+    assert (told["severity"], told["step_id"]) == ("catastrophic", "place_acid")
+    assert told["did"] == "It made an emergency stop. The arm is at rest."
+    assert told["affected"] == [
+        "acid_beaker (sample A-1): 80 mL of sulfuric acid; hazards: corrosive"
+    ]
+    assert "neutraliser" in told["to_do"][0]
+    assert [line.split(":")[0] for line in told["why"]] == ["Seen by rules", "Seen by reflex"]
+    assert told["acknowledged_at"] is told["ended_at"] is None
+
+    cell.responder.latch.acknowledge("night shift")
+    cell.run(0.1)
+    cell.reset("it is a drill", 60)
+    cell.responder.resume("night shift", Resumption.ABORT, cell.now)
+    cell.run(12)
+    [record] = cell.records
+    assert (record.acknowledged_by, record.incident.stage) == ("night shift", "released")
+    assert history.alerts(cell.keeper.journal, 9, cell.wall.stamp_ns / 1e9) == []
+
+
+def test_a_correction_is_one_alert_and_a_later_failure_is_another(desk):
+    cell = desk().start().at("pick_acid", "inspect")
+    cell.say_once(NUDGE)
+    cell.at("place_acid", "approach", then_s=0.5)
+    cell.say_once(failure("critical"))
+    cell.run(1)
+    assert gist(cell) == [("failure", "recoverable", "correct"), ("failure", "critical", "stop")]
+    assert telling.deed(cell.incidents[0]) == "It corrected the arm: Shift by 2 mm."
+
+
+def test_corrections_that_run_out_stay_one_alert(desk):
+    cell = desk().start().at("pick_acid", "inspect")
+    cell.eye.verdict = NUDGE
+    cell.finish()
+    assert (gist(cell), cell.stop.rule) == ([("failure", "critical", "stop")], "attempts_exhausted")
+
+
+@pytest.mark.parametrize("late", [Stop, Verdict, Permit])
+def test_it_is_one_alert_in_whatever_order_the_topics_come(desk, late):
+    cell = desk().mid_carry()
+    keeper, cell.keeper = cell.keeper, None
+    cell.messages.clear()
+    cell.say_once(replace(failure("critical"), view="front", region=(0.1, 0.1, 0.5, 0.5)))
+    cell.run(0.2)
+    cell.keeper = keeper
+    for message in sorted(cell.messages, key=lambda each: isinstance(each, late)):
+        keeper.receive(message, cell.wall)
+    cell.run(1)
+    [found] = cell.incidents
+    assert (found.kind, found.detector, found.stage, found.view) == (
+        "failure",
+        "reflex",
+        "latched",
+        "front",
+    )
+
+
+def test_a_standing_minor_alert_does_not_hide_a_stop(desk):
+    cell = desk()
+    cell.eye.verdict = failure("minor")
+    cell.run(12)
+    cell.say_once(replace(failure("critical"), failure_type=FailureType.OBJECT_SLIPPAGE))
+    cell.run(1)
+    assert gist(cell) == [("failure", "minor", "alert"), ("failure", "critical", "stop")]
+
+
+def test_a_slow_detector_that_goes_on_seeing_it_raises_one_alert(desk):
+    cell = desk(mode="shadow")
+    cell.run(1)
+    for _ in range(2):
+        cell.keeper.receive(
+            replace(failure("critical"), detector="vlm", response=Response.STOP), cell.wall
+        )
+        cell.run(14)
+    cell.keeper.receive(replace(OK, detector="vlm"), cell.wall)
+    cell.run(11)
+    assert [bool(each.ended_at) for each in cell.incidents] == [True]
+
+
+def test_a_new_cause_makes_an_acknowledgement_void(desk):
+    cell = desk().mid_carry()
+    cell.say_once(failure("critical"))
+    cell.responder.latch.acknowledge("night shift")
+    cell.run(1)
+    assert cell.records[0].acknowledged_by == "night shift"
+    cell.say_once(failure("catastrophic"))
+    cell.run(1)
+    [record] = cell.records
+    assert (record.acknowledged_at, record.incident.severity) == (None, "catastrophic")
+
+
+def test_a_dead_camera_is_a_hold_that_grows_into_its_stop(desk):
+    cell = desk(journal={"long_hold_s": 8}).mid_carry()
+    cell.camera = None
+    cell.run(5)
+    assert gist(cell) == [("hold", "recoverable", "hold")]
+    assert "camera front sends no frames" in cell.incidents[0].reason
+    cell.run(5)
+    assert (cell.incidents[0].severity, cell.incidents[0].calls) == ("critical", True)
+    cell.run(22)
+    assert [(each.kind, each.stop_rule) for each in cell.incidents] == [("hold", "hold_timeout")]
+
+
+def test_a_dark_lab_with_no_run_and_maintenance_call_nobody(desk):
+    cell = desk(journal={"long_hold_s": 4})
+    cell.run(1)
+    cell.camera = None
+    cell.run(6)
+    cell.responder.set_maintenance("day shift", True, cell.now)
+    cell.run(1)
+    assert [(each.severity, each.calls) for each in cell.incidents] == [("minor", False)] * 2
+    assert telling.headline(cell.incidents[1]) == "Stopped for maintenance"
+
+
+def test_silence_is_lost_contact_unless_an_idle_cell_was_ended_on_purpose(desk):
+    cell = desk()
+    cell.run(1)
+    cell.lost = (Permit,)
+    cell.keeper.receive(Roster(leaving=True), cell.wall)
+    cell.run(5)
+    assert cell.incidents == []
+    cell.lost = ()
+    cell.mid_carry().lost = (Permit,)
+    cell.run(5)
+    assert [(each.kind, each.calls, each.ended_at) for each in cell.incidents] == [
+        ("lost_contact", True, None)
+    ]
+    assert cell.keeper.cell.condition(cell.now.monotonic_s)[0] == "no_contact"
+    cell.lost = ()
+    cell.run(1)
+    assert cell.incidents[0].ended_at
+
+
+def test_a_restarted_journal_goes_on_with_its_incident_and_finds_a_stop_that_it_missed(desk):
+    cell = desk().mid_carry()
+    cell.say_once(failure("critical"))
+    cell.run(1)
+    cell.close()
+    cell.open()
+    cell.run(3)
+    assert [each.ended_at for each in cell.incidents] == [None]
+    cell.close()
+    cell.release()
+    cell.responder.request_stop("day shift", "a smell", False, cell.now)
+    cell.run(1)
+    cell.open()
+    cell.run(3)
+    first, second = cell.incidents
+    assert first.ended_at and first.stage == "released"
+    assert (second.reason, second.ended_at) == ("a smell", None)
+
+
+def test_shadow_mode_counts_what_it_would_have_done(desk):
+    cell = desk(mode="shadow").mid_carry()
+    cell.eye.verdict = failure("critical")
+    cell.run(2)
+    cell.eye.verdict = OK
+    cell.finish().run(12)
+    cell.say_once(failure("minor"))
+    cell.run(1)
+    summary = summarise(cell.keeper.journal)
+    assert (summary.stops, summary.alerts, summary.unlabelled) == (1, 1, 1)
+    assert (summary.runs, summary.runs_disturbed) == (1, 1)
+    assert summary.stops_per_hour == pytest.approx(3600 / cell.now.monotonic_s, rel=0.1)
+    assert (
+        telling.deed(cell.incidents[0]) == "Nothing, in shadow mode. It would have stopped the arm."
+    )
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_a_correction_waits_for_approval_where_the_config_asks(desk, approved):
+    cell = desk(corrections={"approval": ["shift"]}).start().at("pick_acid", "inspect")
+    cell.say_once(NUDGE)
+    cell.run(4)
+    proposal = cell.sent(Permit)[-1].extra["proposal"]
+    assert cell.stands_still() and not cell.sent(Correction)
+    assert telling.deed(cell.incidents[0]) == "It holds the arm, and proposes: Shift by 2 mm."
+    with pytest.raises(RefusedError, match="the correction that waits is"):
+        cell.responder.decide_proposal("day shift", "another", True, "", cell.now)
+    cell.responder.decide_proposal("day shift", proposal, approved, "", cell.now)
+    cell.finish()
+    assert len(cell.sent(Correction)) == approved == (cell.truth.problems == [])
+    assert [each.stop_rule for each in cell.incidents] == [
+        "" if approved else "correction_declined"
+    ]
+    with pytest.raises(RefusedError, match="no correction waits"):
+        cell.responder.decide_proposal("day shift", proposal, True, "", cell.now)
+
+
+def test_a_correction_that_nobody_approves_is_never_made(desk):
+    cell = desk(corrections={"approval": True}).start().at("pick_acid", "inspect")
+    cell.say_once(NUDGE)
+    cell.finish()
+    assert cell.stop.rule in ("hold_timeout", "inspection_timeout")
+    assert (cell.sent(Correction), cell.responder.proposal, len(cell.incidents)) == ([], None, 1)
+
+
+def test_the_stakes_follow_the_protocols_books():
+    assert stakes_of(load_scenario("heating"), "wait", "", "").running == (
+        "hotplate is switched on",
+    )
+    assert stakes_of(load_scenario("heating"), "pick_flask_2", "", "").running == ()
+    step = {"id": "dose", "running": ["pump"], "hazards": ["toxic"], "on_failure": "Shut valve 2."}
+    own = stakes_of(Protocol(name="p", on_failure="Ring 222.", steps=[step]), "dose", "", "")
+    assert (own.running, own.instructions) == (("pump is running",), ("Shut valve 2.", "Ring 222."))
+    assert list(map(telling.affected, own.affected)) == ["this step: hazards: toxic"]

@@ -1,0 +1,163 @@
+"""The console and the journal beside real supervisors."""
+
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+from browsing import PHONE, chromium, fits, press, visit
+from desk import Client, webhook
+from operating import CELL, beside_a_guard, kept_running, kill_at_random
+from playwright.sync_api import expect
+
+from labrobfail_supervisor.core.signals import GateState, Permit
+from labrobfail_supervisor.ros.bringup import Process
+from labrobfail_supervisor.ros.processes import Child
+
+
+def test_an_operator_injects_a_fault_understands_the_alert_and_lifts_the_stop(tmp_path):
+    with webhook() as hook, chromium() as browser:
+        contacts = {"lab": {"url": f"json://{hook.address}/"}}
+        (tmp_path / "journal.yaml").write_text(json.dumps({"notify": {"contacts": contacts}}))
+        flags = ("--journal=kept", "--journal-config=journal.yaml")
+        with kept_running(tmp_path, *flags) as url, visit(browser, url) as page:
+            state, refusal = page.locator(".banner strong"), page.locator("[data-part=refusal]")
+            expect(page.locator(".view:not(.stale)")).to_have_count(3)
+            page.get_by_label("Your name").fill("night shift")
+            page.get_by_label("Fault").select_option("object_slippage")
+            press(page, "Run on a new bench")
+            expect(state).to_have_text("STOPPED")
+            alert = page.locator(".alert")
+            for words in (
+                "Catastrophic",
+                "slipped",
+                "80 mL of sulfuric acid",
+                "neutraliser",
+                "place marked",
+            ):
+                expect(alert).to_contain_text(words)
+            expect(page.locator(".steps [aria-current]")).to_contain_text("place_acid")
+
+            scrubber, seen = page.get_by_label("Time in the clip"), set()
+            page.wait_for_function("() => document.querySelector('[type=range]').max > 4")
+            for key, words in (("Home", "before it began"), ("End", "after it began")):
+                with page.expect_response("**/frame.jpg*") as frame:
+                    scrubber.press(key)
+                expect(alert).to_contain_text(words)
+                seen.add(frame.value.body())
+            assert len(seen) == 2 and all(jpeg.startswith(b"\xff\xd8") for jpeg in seen)
+            page.set_viewport_size(PHONE)
+            assert fits(page)
+
+            press(page, "Resume")
+            expect(refusal).to_have_text("Refused: reset the stop first")
+            press(page, "Acknowledge")
+            expect(alert).to_contain_text("Acknowledged by night shift")
+            press(page, "Reset")
+            expect(refusal).to_contain_text("the cause persists")
+            press(page, "Confirmed")
+            expect(alert).to_contain_text("Labelled confirmed")
+            press(page, "Abort the run")
+            expect(page.locator(".steps [aria-current]")).to_have_count(0)
+            while page.locator("[data-stage=acknowledged].done").count() == 0:
+                press(page, "Reset")
+                page.wait_for_timeout(500)
+            press(page, "Resume")
+            expect(state).to_have_text("RUNNING")
+
+            page.get_by_role("link", name="Notifications").click()
+            press(page, "Send a test")
+            expect(page.get_by_role("row", name="test")).to_contain_text("sent")
+            client = Client(url)
+            [found] = client.get(f"{CELL}/incidents")
+            acts = [
+                (it["what"], not it["refusal"])
+                for it in client.get(f"{CELL}/incidents/1")["timeline"]
+                if it["by"] == "night shift"
+            ]
+            assert acts[:4] == [
+                ("resume", False),
+                ("acknowledge", True),
+                ("reset", False),
+                ("label", True),
+            ]
+            assert acts[-2:] == [("reset", True), ("resume", True)]
+            assert client.post(f"{CELL}/simulator", scenario="/etc/passwd")[0] == 409
+    assert "CATASTROPHIC" in hook.heard[0][1]["title"] and hook.heard[0][1]["attachments"]
+    assert (found["stage"], "object_slippage" in (tmp_path / "kept/labels.yaml").read_text()) == (
+        "released",
+        True,
+    )
+
+
+def asking(cell, work):
+    """The test's node has to go on spinning, as it is the camera."""
+    with ThreadPoolExecutor(1) as pool:
+        cell.wait((running := pool.submit(work)).done)
+    return running.result()
+
+
+def test_a_scheduler_drives_a_cell_and_can_stop_it_with_the_supervisor_dead(cell):
+    beside_a_guard(cell)
+    (cell.folder / "other").mkdir()
+    cell.children["other"] = Child(
+        Process("supervisor", {"state_dir": str(cell.folder / "other")}),
+        cell.folder / "other",
+        "lab/hood_2",
+    )
+    client = Client(cell.console_url())
+
+    def post(route, **fields):
+        return asking(cell, lambda: client.post(f"{CELL}/{route}", **fields))
+
+    def state(**wanted):
+        def found():
+            cell.spin(0.05)
+            now = client.get(CELL)
+            return wanted.items() <= now.items() and now
+
+        return cell.wait(found)
+
+    state(state="running", mode="enforce")
+    cell.wait(
+        lambda: (
+            [(it["name"], it["state"]) for it in client.get("api/cells")][1:]
+            == [("lab.hood_2", "holding")]
+        )
+    )
+    assert cell.wait(lambda: client.raw(f"{CELL}/views/camera")[1].startswith(b"\xff\xd8"))
+    protocol = "name: own\nsteps: [{id: dose, running: [pump]}, {id: rinse}]"
+    assert post("steps", run_id="r1", step_id="dose", protocol=protocol)[0] == 200
+    assert (cell.wait_for(Permit, step_id="dose").run_id, state(protocol="own")["step_id"]) == (
+        "r1",
+        "dose",
+    )
+    assert post("inspect", allow_blind=True, timeout_s=1)[1]["state"] == "ok"
+    assert "looks at pictures" in post("inspect")[1]["reason"]
+
+    assert post("mode", operator="day shift", mode="maintenance")[0] == 200
+    state(state="stopped", mode="maintenance")
+    assert post("resume", operator="day shift", action="continue") == (
+        409,
+        {"accepted": False, "reason": "leave maintenance mode first"},
+    )
+    assert post("mode", operator="day shift", mode="enforce")[0] == 200
+    cell.release()
+    state(state="running")
+
+    cell.send("supervisor", signal.SIGKILL)
+    state(state="no_contact")
+    status, answer = post("stop", operator="scheduler", reason="a leak")
+    assert (status, "told directly" in answer["reason"]) == (200, True)
+    assert cell.wait_for(GateState, motion="stopped").stop.reason == "a leak"
+    assert post("resume", operator="day shift", action="continue")[0] == 503
+    cell.wait(
+        lambda: any("pump is running" in str(it["running"]) for it in client.get(CELL)["alerts"])
+    )
+    cell.wait(
+        lambda: [it["by"] for it in client.get(f"{CELL}/actions")][:2] == ["day shift", "scheduler"]
+    )
+
+
+def test_every_incident_that_was_shown_survives_kill_9(cell):
+    """`benchmarks/console.py kills` goes on for longer."""
+    assert kill_at_random(cell, rounds=4, seed=1)[0] >= 4
