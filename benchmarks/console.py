@@ -95,7 +95,7 @@ def viewers(folder: Path) -> None:
         ]
         delays_s: dict[bool, list[float]] = {False: [], True: []}
         rates = []
-        for watched in [False, True, True, False] * 5:
+        for watched in [False, True, True, False] * 10:
             crowd = subprocess.Popen(command, stdout=subprocess.PIPE) if watched else None
             began_s = time.monotonic()
             cell.spin(1.5)
@@ -114,13 +114,17 @@ def viewers(folder: Path) -> None:
     for watched, each in delays_s.items():
         print(f"{10 * watched} viewers: {spread(each)}")
     change = np.median(delays_s[True]) / np.median(delays_s[False]) - 1
-    print(f"the median changes by {change:+.1%}; they got {np.mean(rates):.0f} answers a second")
+    rng = np.random.default_rng(0)
+    without, with_them = (np.median(rng.choice(d, (2000, len(d))), 1) for d in delays_s.values())
+    low, high = np.percentile(with_them / without - 1, [2.5, 97.5])
+    print(f"the median changes by {change:+.1%} ({low:+.1%} to {high:+.1%})")
+    print(f"the viewers got {np.mean(rates):.0f} answers a second")
 
 
 def kills(folder: Path) -> None:
     with running_cell(folder) as cell:
         print(
-            "{} incidents were shown and all are kept; {} clips open".format(
+            "{} incidents were shown and all are kept; {} have a clip".format(
                 *kill_at_random(cell, 60, 2)
             )
         )

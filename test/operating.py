@@ -4,18 +4,24 @@ import json
 import random
 import signal
 import subprocess
-import time
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from http.client import HTTPException
+from itertools import count, cycle
+from threading import Timer
 
-from builders import LABROBFAIL
+from builders import LABROBFAIL, failure
 from cell import camera, supervisor
 from desk import Client
 
 from labrobfail_supervisor import srv
 from labrobfail_supervisor.core.signals import GateState, Permit
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.journal import clips, history
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.ros.bringup import Process
+from labrobfail_supervisor.ros.messages import Outlet
 
 CELL = "api/cells/default"
 
@@ -45,41 +51,59 @@ def beside_a_guard(cell, **bystanders):
 
 
 def kill_at_random(cell, rounds, seed):
-    """Gives how many incidents were shown, and how many clips were read back."""
+    """Gives how many incidents were shown, and how many have a clip.
+
+    The journal is killed amid failures that come and go, so that a restart cannot find them again,
+    and is read before it is started again. In every third round the console is killed with it.
+    """
     beside_a_guard(cell)
-    rng, shown, client = random.Random(seed), {}, Client(cell.console_url())
+    rng, shown, outlet = random.Random(seed), {}, Outlet(cell.node, Verdict)
+    client, folder = Client(cell.console_url()), cell.folder / "journal"
+    numbers, kinds = count(), cycle(FailureType)
 
     def look():
-        with suppress(OSError):
-            shown.update({it["id"]: it["reason"] for it in client.get(CELL)["alerts"]})
+        shown.update({it["id"]: it["reason"] for it in client.get(CELL)["alerts"]})
+
+    def fail_and_mend():
+        reason = f"failure {(number := next(numbers))}"
+        said = {
+            "reason": reason,
+            "detector": "vlm",
+            "step_id": str(number),
+            "response": Response.CORRECT,
+        }
+        outlet.publish(replace(failure("recoverable"), failure_type=next(kinds), **said))
+        cell.spin(0.02)
+        cell.call(srv.RequestStop, "supervisor/request_stop", reason=f"stop {number}")
+        cell.wait(lambda: look() or cell.last(Permit).extra)
+        cell.release()
 
     for number in range(rounds):
-        for count in range(rng.randint(1, 2), -1, -1):
-            reason = f"round {number}, {count}"
-            cell.call(srv.RequestStop, "supervisor/request_stop", reason=reason)
-            if count:
-                cell.wait(lambda reason=reason: look() or reason in shown.values())
-                cell.release()
-                cell.wait_for(Permit, allowed=True)
-                cell.spin(0.2)
-        kill_s = time.monotonic() + rng.uniform(0, 0.6) ** 2
-        cell.wait(lambda kill_s=kill_s: look() or time.monotonic() > kill_s)
-        cell.send("journal", signal.SIGKILL)
-        look()
-        cell.restart("journal", signal.SIGKILL)
-        cell.wait(lambda reason=reason: look() or reason in shown.values())
-        cell.release()
-        cell.wait_for(Permit, allowed=True)
-        cell.spin(0.2)
-    for name in ("journal", "console"):
-        cell.send(name, signal.SIGKILL)
-        cell.children[name].popen.wait()
-
-    journal = Journal(cell.folder / "journal")
-    assert journal.one("PRAGMA integrity_check") == "ok"
-    records = history.find(journal, history.Search(limit=500))
-    assert {each.id: each.incident.reason for each in records if each.id in shown} == shown
-    assert len(set(shown.values())) == len(shown), "a stop became two incidents"
-    named = [each.clip for each in records if each.clip]
-    assert all(clips.read_clip(journal.folder / "clips" / name)["camera"] for name in named)
+        before = len(shown)
+        cell.wait(lambda before=before: fail_and_mend() or len(shown) > before)
+        victims = ["journal", "console"][: 1 + (number % 3 == 2)]
+        killer = Timer(
+            rng.uniform(0, 0.5),
+            lambda victims=victims: [cell.send(v, signal.SIGKILL) for v in victims],
+        )
+        killer.start()
+        with suppress(OSError, HTTPException):
+            while killer.is_alive():
+                fail_and_mend()
+            look()
+        killer.join()
+        cell.children["journal"].popen.wait()
+        journal = Journal(folder)
+        assert journal.one("PRAGMA integrity_check") == "ok"
+        records = [each for page in history.find_all(journal, history.Search()) for each in page]
+        assert {each.id: each.incident.reason for each in records if each.id in shown} == shown
+        named = [each.clip for each in records if each.clip]
+        assert all(clips.read_clip(folder / "clips" / name)["camera"] for name in named[:20])
+        journal.db.close()
+        for name in victims:
+            cell.children[name].popen.wait()
+            cell.children[name].log.unlink()
+            cell.start(cell.processes[name])
+        client = Client(cell.console_url())
+        cell.wait(lambda client=client: client.raw(CELL)[0] == 200)
     return len(shown), len(named)

@@ -1,11 +1,13 @@
 """The routes by which an operator acts on a cell. None of them waits for a thread or the disk."""
 
 import asyncio
+import json
 import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+from uuid import uuid4
 
 from fastapi import APIRouter, Body, Request
 from fastapi.responses import JSONResponse
@@ -14,19 +16,16 @@ from starlette.background import BackgroundTask
 
 from labrobfail_supervisor.console.link import Fields
 from labrobfail_supervisor.console.needs import Act, Here, Text
+from labrobfail_supervisor.console.people import LONGEST_NAME
 from labrobfail_supervisor.console.station import Station
 from labrobfail_supervisor.core.signals import Resumption
+from labrobfail_supervisor.core.wording import request_detail
 from labrobfail_supervisor.journal.incident import Note
 
 ANSWER_WITHIN_S = 3.0
 STOP_WITHIN_S = 0.3
 NO_ANSWER = "the supervisor does not answer"
 router = APIRouter(prefix="/api/cells/{cell}")
-
-
-class StopAct(Act):
-    reason: Text = ""
-    gentle: bool = False
 
 
 class ResetAct(Act):
@@ -60,50 +59,78 @@ async def soon(condition: Callable[[], object], timeout_s: float) -> bool:
     return bool(condition())
 
 
-def _unanswered(station: Station, what: str, by: str, done: bool, reason: str) -> JSONResponse:
-    """The supervisor reports the acts that reach it. This one has to be written from here."""
+class _Call:
+    """One call of an operator's service. With `expires`, it cannot be carried out after its 503."""
 
-    def write() -> None:
-        stop = station.cell.stop(time.monotonic())
-        said = (reason, by, "") if done else ("", by, reason)
-        if journal := station.journal:
-            with suppress(sqlite3.Error):
-                journal.note(Note(time.time(), what, *said, stop_id=stop.stop_id if stop else ""))
+    def __init__(self, station: Station, service: str, fields: Fields, expires: bool) -> None:
+        self._station, self._service, self._fields = station, service, fields
+        self._at, self._id = time.time(), f"act-{uuid4().hex}"
+        self._extra = {"action_id": self._id}
+        if expires:
+            self._extra["expires"] = str(self._at + ANSWER_WITHIN_S - 0.5)
 
-    body = {"accepted": done, "reason": reason}
-    return JSONResponse(body, 200 if done else 503, background=BackgroundTask(write))
+    async def make(self, timeout_s: float) -> Fields | None:
+        extra = [{"key": key, "value": value} for key, value in self._extra.items()]
+        request = {**self._fields, "extra": extra}
+        return await self._station.link.call(f"supervisor/{self._service}", request, timeout_s)
+
+    def unanswered(self, done: bool, reason: str) -> JSONResponse:
+        """The supervisor reports the acts that reach it. This one has to be written from here."""
+        station, by = self._station, self._fields["operator_name"]
+        stop, detail = station.cell.stop(time.monotonic()), request_detail(self._fields)
+        about = ("" if done else reason, "", stop.stop_id if stop else "", self._id)
+
+        def write() -> None:
+            if journal := station.journal:
+                with suppress(sqlite3.Error):
+                    journal.note(
+                        Note(self._at, self._service, detail, by, *about), provisional=True
+                    )
+
+        body = {"accepted": done, "reason": reason}
+        return JSONResponse(body, 200 if done else 503, background=BackgroundTask(write))
 
 
 async def _relay(station: Station, service: str, act: Act, request: Request) -> JSONResponse:
-    by, aborts = act.by(request), isinstance(act, ResumeAct) and act.action is Resumption.ABORT
-    if not station.cell.fresh_permit(time.monotonic()):
-        if aborts and await station.link.call("executor/abort", {}, ANSWER_WITHIN_S):
-            return _unanswered(
-                station, service, by, True, "the executor was told to abort directly"
-            )
-        if service in ("resume", "approve") and not aborts:
-            # A frozen supervisor would move the arm whenever it woke, long after the press.
-            return _unanswered(station, service, by, False, NO_ANSWER)
-    fields = {**act.model_dump(mode="json", exclude={"operator"}), "operator_name": by}
-    answer = await station.link.call(f"supervisor/{service}", fields, ANSWER_WITHIN_S)
-    return outcome(answer) if answer else _unanswered(station, service, by, False, NO_ANSWER)
+    fields = {**act.model_dump(mode="json", exclude={"operator"}), "operator_name": act.by(request)}
+    aborts = fields.get("action") == Resumption.ABORT
+    call = _Call(station, service, fields, not aborts and fields.get("mode") != "maintenance")
+    if answer := await call.make(ANSWER_WITHIN_S):
+        return outcome(answer)
+    if aborts and await station.link.call("executor/abort", {}, ANSWER_WITHIN_S):
+        return call.unanswered(True, "the executor was told to abort directly")
+    return call.unanswered(False, NO_ANSWER)
+
+
+async def _stop_fields(request: Request) -> Fields:
+    """Whatever can be made of the body. No mistake in it is a reason to go on moving."""
+    given: Any = {}
+    with suppress(ValueError, RecursionError):
+        given = json.loads(await request.body())
+
+    def text(key: str, longest: int) -> str:
+        value = given.get(key) if isinstance(given, dict) else None
+        return value[:longest].encode(errors="replace").decode() if isinstance(value, str) else ""
+
+    return {
+        "operator_name": request.scope["person"].name or text("operator", LONGEST_NAME).strip(),
+        "reason": text("reason", 1000),
+        "gentle": isinstance(given, dict) and given.get("gentle") is True,
+    }
 
 
 @router.post("/stop")
-async def stop(
-    station: Here, request: Request, act: Annotated[StopAct, Body(default_factory=StopAct)]
-) -> JSONResponse:
-    """Stop the arm, in any mode. It needs no name, and goes straight to the gate if need be."""
-    by = act.by(request, required=False)
-    fields = {"operator_name": by, "reason": act.reason, "gentle": act.gentle}
-    if answer := await station.link.call("supervisor/request_stop", fields, STOP_WITHIN_S):
+async def stop(station: Here, request: Request) -> JSONResponse:
+    """Stop the arm, in any mode. The body may give `operator`, `reason` and `gentle`."""
+    fields = await _stop_fields(request)
+    call = _Call(station, "request_stop", fields, expires=False)
+    if answer := await call.make(STOP_WITHIN_S):
         return outcome(answer)
-    station.link.stop_the_gate(by, act.reason, act.gentle)
+    station.link.stop_the_gate(fields["operator_name"], fields["reason"], fields["gentle"])
     if await soon(lambda: station.cell.stop(time.monotonic()), ANSWER_WITHIN_S):
-        reason = "the supervisor did not answer in time, so the gate was told directly"
-        return _unanswered(station, "request_stop", by, True, reason)
+        return call.unanswered(True, f"{NO_ANSWER} in time, so the gate was told directly")
     reason = "neither the supervisor nor the gate answers; use the hardware e-stop"
-    return _unanswered(station, "request_stop", by, False, reason)
+    return call.unanswered(False, reason)
 
 
 @router.post("/acknowledge")

@@ -129,6 +129,7 @@ async def _body(request: Request) -> bytes:
                     raise too_large
     except TimeoutError:
         raise HTTPException(408, "the request did not arrive in time") from None
-    if body and not request.headers.get("content-type", "").lower().startswith("application/json"):
+    as_json = request.headers.get("content-type", "").lower().startswith("application/json")
+    if body and not as_json and not request.scope["path"].endswith("/stop"):
         raise HTTPException(415, "send JSON, with the header Content-Type: application/json")
     return body

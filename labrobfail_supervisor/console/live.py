@@ -12,7 +12,6 @@ from starlette.concurrency import run_in_threadpool
 from labrobfail_supervisor.console.needs import Here, Stations
 from labrobfail_supervisor.console.station import Station, View
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.health import Level
 
 STALE_S = 2.0
 _BOUNDARY = uuid4().hex
@@ -28,7 +27,7 @@ def state_of(station: Station) -> dict[str, Any]:
 
     def camera(name: str) -> dict[str, Any]:
         age_s, part = now_s - station.views.get(name, View()).came_s, health.get(f"camera {name}")
-        trouble = part.message if part and part.level is Level.ERROR else ""
+        trouble = part.values.get("trouble", "") if part else ""
         return {
             "name": name,
             "age_s": round(age_s, 2) if name in station.views else None,
@@ -59,6 +58,13 @@ def state_of(station: Station) -> dict[str, Any]:
             "severity": stop.severity,
             "at_rest": stop.confirmed,
             "aborted": stop.resumption is not None,
+        },
+        "resumed": (release := cell.release)
+        and {
+            "stop_id": release.stop_id,
+            "action": release.resumption,
+            "run_id": release.run_id,
+            "step_id": release.step_id,
         },
         "proposal": {"id": proposal, "text": permit.extra.get("proposal_text", "")}
         if permit and proposal

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from labrobfail_supervisor.console.acts import ANSWER_WITHIN_S, NO_ANSWER, outcome, soon
 from labrobfail_supervisor.console.needs import Here, Text
+from labrobfail_supervisor.console.station import Station
 from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.schema import Section, parse
@@ -35,6 +36,11 @@ class Look(Section):
     allow_blind: bool = False
 
 
+def _refuse_if_aborted(station: Station, run_id: str) -> None:
+    if run_id in station.cell.aborted:
+        raise HTTPException(409, f"an operator has aborted the run {run_id}")
+
+
 @router.post("/steps")
 async def announce(station: Here, step: Announcement) -> JSONResponse:
     """Announce a step, or the run's end. It is accepted once the supervisor follows it."""
@@ -48,6 +54,8 @@ async def announce(station: Here, step: Announcement) -> JSONResponse:
             raise HTTPException(
                 422, not_one_of("step", step.step_id, (s.id for s in protocol.steps))
             )
+    if not event.ends_run:
+        _refuse_if_aborted(station, step.run_id)
     if (gate := cell.fresh_gate(time.monotonic())) and gate.kind != "guard" and gate.run_id:
         return outcome({"accepted": False, "reason": f"the executor is running {gate.run_id}"})
     if not cell.fresh_permit(time.monotonic()):
@@ -68,6 +76,7 @@ async def inspect(
     station: Here, look: Annotated[Look, Body(default_factory=Look)]
 ) -> dict[str, object]:
     """Ask at standstill, in the final pose. Act only if `state` is `ok`."""
+    _refuse_if_aborted(station, look.run_id)
     answer = await station.link.call("supervisor/inspect", look.model_dump(), look.timeout_s + 2)
     if answer is None:
         raise HTTPException(503, NO_ANSWER)

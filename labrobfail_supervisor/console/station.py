@@ -74,7 +74,10 @@ class Station:
     def on_health(self, parts: Iterable[Health]) -> None:
         now_s = time.monotonic()
         known = {n: each for n, each in self._health.items() if now_s - each[1] < HEALTH_LASTS_S}
-        self._health = known | {part.name: (part, now_s) for part in parts}
+        fresh = {part.name: (part, now_s) for part in parts}
+        if "state" in fresh:
+            known.pop("override", None)
+        self._health = known | fresh
 
     def health(self) -> dict[str, Health]:
         """Nothing is said of a part that has not been heard of lately."""

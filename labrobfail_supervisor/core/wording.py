@@ -1,4 +1,7 @@
-"""Corrections with the sentences that people are shown."""
+"""Corrections and requests, in the words that people are shown."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +40,16 @@ def close_on(name: str, taking: bool) -> Remedy:
 
 def finish_motion(short_m: float) -> Remedy:
     return Remedy(Action.FINISH_MOTION, text=f"Finish the motion: {short_m * 1000:.0f} mm more.")
+
+
+def request_detail(fields: Mapping[str, Any]) -> str:
+    """What a call of an operator's service asks for."""
+    words = [fields.get("action"), fields.get("mode"), "gentle" if fields.get("gentle") else ""]
+    if "approved" in fields:
+        words.append("approved" if fields["approved"] else "rejected")
+    if override_s := fields.get("override_s"):
+        words.append(f"override for {override_s:g} s")
+    return ": ".join(filter(None, [*words, fields.get("reason")]))
 
 
 def _rounded(vector: ArrayLike) -> Vector:

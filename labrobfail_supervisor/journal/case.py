@@ -3,18 +3,21 @@
 from typing import Any
 from uuid import uuid4
 
+from labrobfail_supervisor.core.alarms import AlarmCount
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.signals import FOR_MAINTENANCE, Source, Stage, Stop
+from labrobfail_supervisor.core.signals import FOR_MAINTENANCE, STILL_MOVING, Source, Stage, Stop
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.journal.cell import Cell
-from labrobfail_supervisor.journal.incident import Incident, Kind, Note
+from labrobfail_supervisor.journal.incident import Incident, Kind, Note, Stakes
 from labrobfail_supervisor.journal.stakes import stakes_of
 
+QUIET_S = AlarmCount.QUIET_S
 YOUNG_S = 5.0
 """Until then its clip is not cut, so its onset may still be moved."""
 LONGEST_REASON = 1000
 STOPPING = (Response.STOP, Response.EMERGENCY_STOP)
+_OUTRANKING = (STILL_MOVING, "collision")
 
 
 def wall_s(now: Now) -> float:
@@ -24,7 +27,6 @@ def wall_s(now: Now) -> float:
 def new_incident(
     kind: Kind, reason: str, where: tuple[str, str], cell: Cell, at: float
 ) -> Incident:
-    holding = cell.event.holding if cell.event and cell.event.run_id == where[0] else ""
     return Incident(
         key=uuid4().hex,
         kind=kind,
@@ -34,8 +36,14 @@ def new_incident(
         reason=reason[:LONGEST_REASON],
         run_id=where[0],
         step_id=where[1],
-        stakes=stakes_of(cell.roster.protocol, where[1], holding, reason),
+        stakes=_stakes(reason, where, cell),
+        gated=cell.gate is not None,
     )
+
+
+def _stakes(reason: str, where: tuple[str, str], cell: Cell) -> Stakes:
+    holding = cell.event.holding if cell.event and cell.event.run_id == where[0] else ""
+    return stakes_of(cell.roster.protocol, where[1], holding, reason)
 
 
 class Case:
@@ -48,6 +56,7 @@ class Case:
     def __init__(self, incident: Incident, out: list[Incident | Note], now: Now) -> None:
         self.incident, self.seen, self.opened_s = incident, now, now.monotonic_s
         self.failing: set[str] = set()
+        self.proposed = {incident.proposal}
         self._out = out
 
     @property
@@ -74,55 +83,71 @@ class Case:
             occasion=was.occasion + (graver or not was.occasion),
         )
 
-    def add_verdict(self, verdict: Verdict, onset_at: float, now: Now) -> None:
-        """The gravest finding describes it. A stop that had another cause stays what it was."""
+    def add_verdict(self, verdict: Verdict, onset_at: float, cell: Cell, now: Now) -> None:
+        """The gravest finding describes it. Only a catastrophe does so for another stop."""
         was, severity = self.incident, verdict.severity or Severity.CRITICAL
-        reason, young = verdict.reason[:LONGEST_REASON], now.monotonic_s - self.opened_s < YOUNG_S
-        graver = severity.rank > was.severity.rank
+        reason, graver = verdict.reason[:LONGEST_REASON], severity.rank > was.severity.rank
         self.seen = now
         self.failing.add(verdict.detector)
         if was.kind is Kind.FAILURE:
             names_it = was.type is None and verdict.failure_type is not None
             describes = graver or names_it or not was.detector
         else:
-            describes = graver and was.stop_reason != FOR_MAINTENANCE
+            # The stop that this verdict causes may have come first, and raised the severity.
+            grave = severity is Severity.CATASTROPHIC and was.stop_rule not in _OUTRANKING
+            describes = grave and not was.reason.startswith(FOR_MAINTENANCE)
         if describes or verdict.detector not in was.evidence:
             self.change(evidence={**was.evidence, verdict.detector: reason})
             self.note("seen", f"{verdict.detector}: {reason}", now)
         if describes:
             named = {"type": verdict.failure_type or was.type, "detector": verdict.detector}
             self.change(kind=Kind.FAILURE, reason=reason, **named)
-        if self.incident.kind is Kind.FAILURE:
-            self.escalate(severity, verdict.response)
-            if young and len(verdict.region) == 4 and (describes or not was.region):
-                self.change(view=verdict.view, region=verdict.region, onset_at=onset_at)
-            elif young and not was.region:
-                self.change(onset_at=min(onset_at, was.onset_at))
+        if describes and was.kind is not Kind.FAILURE:
+            self.opened_s = now.monotonic_s
+            self.change(found_at=wall_s(now), onset_at=onset_at)
+        if self.incident.kind is not Kind.FAILURE:
+            return
+        self.escalate(severity, verdict.response)
+        if now.monotonic_s - self.opened_s > YOUNG_S:
+            return
+        if describes:
+            where = {"run_id": verdict.run_id, "step_id": verdict.step_id}
+            self.change(stakes=_stakes(reason, (verdict.run_id, verdict.step_id), cell), **where)
+        if len(verdict.region) == 4 and (describes or not was.region):
+            self.change(view=verdict.view, region=verdict.region, onset_at=onset_at)
+        elif not was.region:
+            self.change(onset_at=min(onset_at, self.incident.onset_at))
 
     def add_stop(self, stop: Stop, now: Now) -> None:
-        was, self.seen = self.incident, now
-        stop_ids = tuple(dict.fromkeys((*was.stop_ids, *stop.covers, stop.stop_id)))
-        if was.stage is None or (stop.stage is Stage.LATCHED and was.stage is not Stage.LATCHED):
-            self.note("stopped", stop.reason[:LONGEST_REASON], now)
+        """It is known by its first stop, unless the arm itself then raises an alarm."""
+        was, reason, self.seen = self.incident, stop.reason[:LONGEST_REASON], now
+        by_hand, latched = stop.source is Source.OPERATOR, stop.stage is Stage.LATCHED
+        first, again = was.stage is None, latched and was.stage not in (None, Stage.LATCHED)
+        if first or again:
+            self.note("stopped", reason, now)
         if stop.confirmed and not was.at_rest:
             self.note("at rest", "the joints have shown that the arm stands still", now)
-        planned = stop.reason == FOR_MAINTENANCE and stop.source is Source.OPERATOR
-        urgent = stop.freeze or stop.severity is Severity.CATASTROPHIC
+        if first or stop.source is Source.ARM or (stop.rule == was.stop_rule and not by_hand):
+            self.change(stop_rule=stop.rule, stop_reason=reason, type=was.type or stop.failure_type)
+        if first and by_hand:
+            self.change(stopped_by=stop.operator_name if latched else "")
         self.change(
-            stop_ids=stop_ids,
-            stop_rule=stop.rule,
-            stop_reason=stop.reason[:LONGEST_REASON],
+            stop_ids=tuple(dict.fromkeys((*was.stop_ids, *stop.covers, stop.stop_id))),
             stage=stop.stage,
             at_rest=stop.confirmed,
             resumption=stop.resumption,
             operator=stop.operator_name,
-            type=was.type or stop.failure_type,
             proposal="",
         )
-        response = Response.EMERGENCY_STOP if urgent else Response.STOP
-        self.escalate(Severity.MINOR if planned else stop.severity, response, calls=not planned)
-        again = stop.stage is Stage.LATCHED and was.stage not in (None, Stage.LATCHED)
-        if again and not planned and self.incident.occasion == was.occasion:
+        if by_hand and stop.reason.startswith(FOR_MAINTENANCE):
+            self.escalate(Severity.MINOR, Response.STOP)
+            return
+        urgent = stop.freeze or stop.severity is Severity.CATASTROPHIC
+        self.escalate(stop.severity, STOPPING[urgent], calls=True)
+        # A person who adds a stop of their own has been told already.
+        added_by_hand = by_hand and stop.stop_id not in was.stop_ids
+        news = (first and was.response not in STOPPING) or (again and not added_by_hand)
+        if news and self.incident.occasion == was.occasion:
             self.change(occasion=was.occasion + 1)
 
     def end(self, now: Now) -> None:

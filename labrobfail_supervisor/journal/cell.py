@@ -1,6 +1,7 @@
 """How a cell stands, as told by its topics."""
 
 import math
+from collections import deque
 from enum import StrEnum
 
 from labrobfail_supervisor.core.protocol import Step
@@ -10,6 +11,7 @@ from labrobfail_supervisor.core.signals import (
     Mode,
     Motion,
     Permit,
+    Resumption,
     Stage,
     StepEvent,
     Stop,
@@ -40,6 +42,7 @@ class Cell:
         self.gate: GateState | None = None
         self.event: StepEvent | None = None
         self.permit_s = self.gate_s = -math.inf
+        self.aborted = deque[str](maxlen=100)
         self._latch: Stop | None = None
 
     def receive(self, message: object, now_s: float) -> None:
@@ -55,6 +58,11 @@ class Cell:
             # One that covers nothing is not the supervisor's; the gate tells whether it took hold.
             case Stop() if message.covers:
                 self._latch = message
+                if message.resumption is Resumption.ABORT and message.run_id not in (
+                    "",
+                    *self.aborted,
+                ):
+                    self.aborted.append(message.run_id)
 
     @property
     def mode(self) -> Mode:
@@ -95,10 +103,13 @@ class Cell:
             return at_gate if at_gate and at_gate.stop_id not in latch.covers else None
         return at_gate
 
+    @property
+    def release(self) -> Stop | None:
+        """Of the last stop, unless there is a new one."""
+        return self._latch if self._latch and self._latch.stage is Stage.RELEASED else None
+
     def release_of(self, stop_ids: tuple[str, ...]) -> Stop | None:
-        latch = self._latch
-        released = latch and latch.stage is Stage.RELEASED and set(latch.covers) & set(stop_ids)
-        return latch if released else None
+        return self.release if self.release and set(self.release.covers) & set(stop_ids) else None
 
     def hold(self, now_s: float) -> str:
         """Why the arm is held, or in shadow mode would be."""
@@ -124,6 +135,9 @@ class Cell:
         if self.mode is Mode.SHADOW and gate and gate.motion is Motion.RUNNING:
             would = "" if permit.allowed else f"it would hold the arm: {permit.reason}"
             return Condition.RUNNING, would
+        if gate and gate.motion is Motion.CORRECTING:
+            return Condition.RUNNING, f"correcting: {gate.reason}"
+        ungated = "" if gate else "no gate is heard, so nothing holds the arm"
         if reason := self.hold(now_s):
-            return Condition.HOLDING, reason
-        return Condition.RUNNING, "" if gate else "no gate is heard, so nothing holds the arm"
+            return Condition.HOLDING, "; ".join(filter(None, [reason, ungated]))
+        return Condition.RUNNING, ungated

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
-from labrobfail_supervisor.core.alarms import AlarmCount
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.response import SET_ASIDE
 from labrobfail_supervisor.core.signals import (
@@ -16,22 +16,19 @@ from labrobfail_supervisor.core.signals import (
     Stage,
     Stop,
 )
-from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Response, State, Verdict
-from labrobfail_supervisor.journal.case import STOPPING, Case, new_incident, wall_s
+from labrobfail_supervisor.journal.case import QUIET_S, STOPPING, Case, new_incident, wall_s
 from labrobfail_supervisor.journal.cell import SILENT_S, Cell
 from labrobfail_supervisor.journal.config import JournalConfig
 from labrobfail_supervisor.journal.incident import Incident, Kind, Note
+from labrobfail_supervisor.journal.lapses import KINDS, START_UP_S, Lapses
 
-QUIET_S = AlarmCount.QUIET_S
-START_UP_S = 30.0
 SLOWEST_DETECTOR_S = 60.0
-FOR_A_FAILURE = (
-    "critical_failure",
-    "catastrophic_failure",
-    "no_correction_available",
-    "attempts_exhausted",
-)
+AT_ONCE_S = 2.0
+FOR_A_FAILURE = ("critical_failure", "catastrophic_failure")
+FOR_NO_REMEDY = ("no_correction_available", "attempts_exhausted")
+FOR_A_WAIT = ("hold_timeout", "inspection_timeout")
 
 
 class Clerk:
@@ -50,68 +47,65 @@ class Clerk:
     ) -> None:
         self.cell = Cell()
         self.out: list[Incident | Note] = []
-        self._config, self._when = config, when
+        self._when = when
         self._case: Case | None = None
-        self._silence: Case | None = None
         self._ended: Case | None = None
-        self._sender, self._held_s, self._stop_lapsed = "", math.inf, True
-        self._settled_s = self._contact_due_s = now.monotonic_s + START_UP_S
+        self._stop_lapsed = True
         self._awake_s = self._ticked_s = now.monotonic_s
-        for incident in unended:
-            case = Case(incident, self.out, now)
+        lapses = []
+        for case in (Case(incident, self.out, now) for incident in unended):
             case.opened_s = -math.inf
-            if incident.kind is Kind.LOST_CONTACT and incident.stage is None:
-                self._silence = case
+            if case.incident.kind in KINDS and case.incident.stage is None:
+                lapses.append(case)
             else:
-                self._close(now)
-                self._case = case
+                self._take_up(case, now)
+        self._lapses = Lapses(config, self.cell, self.out, lapses, now)
 
     def receive(self, message: object, now: Now) -> None:
         self.cell.receive(message, now.monotonic_s)
         match message:
-            case Verdict(state=State.FAILURE) if message.response is not Response.NONE:
-                self._on_failure(message, now)
-            case Verdict(state=State.OK) if self._case and message.detector in self._case.failing:
-                self._case.failing.remove(message.detector)
-                self._case.seen = now
+            case Verdict():
+                self._on_verdict(message, now)
             case Correction():
-                case = self._failure_case(message.remedy.wording, self.cell.where, now)
-                case.escalate(Severity.RECOVERABLE, Response.CORRECT)
-                case.change(correction=message.remedy.wording, correction_outcome="", proposal="")
+                case = self._correcting(message.remedy.wording, "", now)
                 case.note("correcting", message.remedy.wording, now)
             case CorrectionResult() if self._case:
                 self._case.change(correction_outcome=str(message.outcome))
                 self._case.note(f"correction {message.outcome}", message.reason, now)
             case OperatorAction():
-                self._on_action(message)
+                about = self._case if message.action == "approve" else None
+                self.out.append(note_of(message, about.incident.key if about else ""))
         self.tick(now)
 
     def tick(self, now: Now) -> None:
-        if now.monotonic_s - self._ticked_s > SILENT_S:
+        cell, now_s = self.cell, now.monotonic_s
+        if now_s - self._ticked_s > SILENT_S:
             # It is this process that was stalled, and the cell's messages are still unread.
-            self._awake_s = now.monotonic_s
-        self._ticked_s = now.monotonic_s
-        self._mind_contact(now)
-        if stop := self.cell.stop(now.monotonic_s):
-            self._held_s = math.inf
+            self._awake_s = now_s
+            self._lapses.forget()
+        self._ticked_s, stop, permit = now_s, cell.stop(now_s), cell.fresh_permit(now_s)
+        if stop:
             self._on_stop(stop, now)
-        elif self.cell.fresh_permit(now.monotonic_s):
+        elif permit:
             self._mind_release(now)
-            self._mind_hold(now)
+            self._mind_proposal(now)
             self._mind_quiet(now)
-        else:
-            self._held_s = math.inf
         self._stop_lapsed = stop is None
-        if (case := self._case) and self.cell.mode is Mode.SHADOW and not case.incident.at_rest:
-            # Until its gate has spoken, a cell seems to enforce.
-            young = now.monotonic_s - case.opened_s < START_UP_S
-            case.change(mode=Mode.SHADOW if young else case.incident.mode)
+        self._lapses.tick(self._held_for(), now)
+        for case in filter(None, [self._case, *self._lapses.open.values()]):
+            # Until its gate has spoken, a cell seems to enforce and to have none.
+            if cell.gate and not case.incident.gated and now_s - case.opened_s < START_UP_S:
+                shadow = cell.mode is Mode.SHADOW
+                case.change(gated=True, mode=Mode.SHADOW if shadow else case.incident.mode)
 
     def _open(self, kind: Kind, reason: str, where: tuple[str, str], now: Now) -> Case:
-        self._close(now)
         incident = new_incident(kind, reason, where, self.cell, wall_s(now))
-        self._case = Case(incident, self.out, now)
-        return self._case
+        return self._take_up(Case(incident, self.out, now), now)
+
+    def _take_up(self, case: Case, now: Now) -> Case:
+        self._close(now)
+        self._case = case
+        return case
 
     def _close(self, now: Now) -> None:
         if case := self._case:
@@ -119,30 +113,81 @@ class Clerk:
             case.end(now if case.incident.stage else case.seen)
             self._case, self._ended, case.seen = None, case, now
 
-    def _failure_case(self, reason: str, where: tuple[str, str], now: Now) -> Case:
-        """The one that something done about a failure belongs to."""
-        case = self._case
-        if case and (case.incident.stage or self._is_one_failure(case, now)):
-            return case
+    def _held_for(self) -> Case | None:
+        """The failure for which the arm is held, if it is."""
+        case, permit = self._case, self.cell.permit
+        if case is None or permit is None or case.incident.stage:
+            return None
+        undecided = case.failing and case.incident.response is Response.HOLD
+        return case if undecided or permit.correction_id or "proposal" in permit.extra else None
+
+    def _failure_case(
+        self,
+        reason: str,
+        where: tuple[str, str],
+        severity: Severity,
+        kind: FailureType | None,
+        now: Now,
+    ) -> Case:
+        """The one that something done about a failure belongs to.
+
+        What is graver and of another type is another failure, with its own stakes and clip.
+        """
+        if case := self._case:
+            was = case.incident
+            here = where == (was.run_id, was.step_id)
+            at_once = here and now.monotonic_s - case.opened_s < AT_ONCE_S
+            other = severity.rank > was.severity.rank and kind not in (None, was.type)
+            if was.stage or at_once or (case.acted and not other):
+                return case
         return self._open(Kind.FAILURE, reason, where, now)
 
-    def _is_one_failure(self, case: Case, now: Now) -> bool:
-        """An alert that has long been standing must not hide what is acted on later."""
-        recent = now.monotonic_s - case.opened_s < QUIET_S
-        return case.incident.kind is Kind.FAILURE and (case.acted or recent)
+    def _correcting(self, text: str, proposal: str, now: Now) -> Case:
+        case = self._failure_case(text, self.cell.where, Severity.RECOVERABLE, None, now)
+        case.escalate(Severity.RECOVERABLE, Response.CORRECT)
+        case.change(correction=text, correction_outcome="", proposal=proposal)
+        return case
 
-    def _on_failure(self, verdict: Verdict, now: Now) -> None:
-        case, ended, where = self._case, self._ended, (verdict.run_id, verdict.step_id)
-        if verdict.extra.get("rule") == SET_ASIDE:
+    def _mind_proposal(self, now: Now) -> None:
+        extra = self.cell.permit.extra if self.cell.permit else {}
+        if (proposal := extra.get("proposal")) and not (
+            self._case and proposal in self._case.proposed
+        ):
+            case = self._correcting(text := extra.get("proposal_text", ""), proposal, now)
+            case.proposed.add(proposal)
+            case.change(occasion=case.incident.occasion + 1)
+            case.note("waiting for approval", text, now)
+
+    def _on_verdict(self, verdict: Verdict, now: Now) -> None:
+        case, where = self._case, (verdict.run_id, verdict.step_id)
+        self._lapses.on_verdict(verdict)
+        if verdict.state is State.OK and case and verdict.detector in case.failing:
+            case.failing.remove(verdict.detector)
+            case.seen = now
+        if verdict.state is not State.FAILURE or verdict.response is Response.NONE:
             return
         if verdict.response is not Response.ALERT:
-            case = self._failure_case(verdict.reason, where, now)
-        elif case is None or case.incident.kind is not Kind.FAILURE:
-            late = ended and ended.acted and now.monotonic_s - ended.seen.monotonic_s < QUIET_S
-            if late and ended and where == (ended.incident.run_id, ended.incident.step_id):
-                return
-            case = self._failure_case(verdict.reason, where, now)
-        case.add_verdict(verdict, self._when(verdict.onset_ns) or wall_s(now), now)
+            severity = verdict.severity or Severity.CRITICAL
+            case = self._failure_case(verdict.reason, where, severity, verdict.failure_type, now)
+        elif self._is_old_news(verdict, now):
+            return
+        if verdict.extra.get("rule") == SET_ASIDE:
+            reason = f"{verdict.reason} (an operator has overridden this)"
+            verdict = replace(verdict, severity=Severity.MINOR, reason=reason)
+        case = case or self._open(Kind.FAILURE, verdict.reason, where, now)
+        case.add_verdict(verdict, self._when(verdict.onset_ns) or wall_s(now), self.cell, now)
+
+    def _is_old_news(self, verdict: Verdict, now: Now) -> bool:
+        """A late word on the failure that has just ended, or that failure under its override."""
+        ended = self._ended
+        if self._case or not (ended and ended.acted):
+            return False
+        if now.monotonic_s - ended.seen.monotonic_s > QUIET_S:
+            return False
+        if verdict.extra.get("rule") == SET_ASIDE:
+            ended.seen = now
+            return True
+        return (verdict.run_id, verdict.step_id) == (ended.incident.run_id, ended.incident.step_id)
 
     def _on_stop(self, stop: Stop, now: Now) -> None:
         case, ids = self._case, {*stop.covers, stop.stop_id}
@@ -152,94 +197,38 @@ class Clerk:
                 self._close(now)
         elif case is None and self._ended and ids <= set(self._ended.incident.stop_ids):
             return
-        where, case = (stop.run_id, stop.step_id) if stop.run_id else self.cell.where, self._case
-        holding = case and case.incident.kind is Kind.HOLD
-        if stop.rule in FOR_A_FAILURE or (case and not holding and self._is_one_failure(case, now)):
-            case = self._failure_case(stop.reason, where, now)
-        elif case and (case.incident.stage or (holding and stop.source is Source.GATE)):
-            pass
-        elif self._silence:
-            self._close(now)
-            self._case = case = self._silence
-        else:
-            case = self._open(Kind.STOP, stop.reason, where, now)
-        case.add_stop(stop, now)
+        self._case_of(stop, now).add_stop(stop, now)
 
-    def _on_action(self, action: OperatorAction) -> None:
-        about_case = self._case and action.action == "approve"
-        self.out.append(
-            Note(
-                action.stamp_ns / 1e9,
-                action.action,
-                action.detail,
-                action.operator_name,
-                "" if action.accepted else action.reason or "refused",
-                self._case.incident.key if self._case and about_case else "",
-                action.stop_id,
-                action.action_id or None,
-            )
-        )
-
-    def _mind_contact(self, now: Now) -> None:
-        cell, now_s = self.cell, now.monotonic_s
-        if cell.fresh_permit(now_s):
-            if self._silence:
-                self._silence.note("contact is back", "", now)
-                if self._silence is not self._case:
-                    self._silence.end(now)
-            self._silence, self._contact_due_s = None, -math.inf
-            return
-        due_s = max(cell.permit_s, self._awake_s) + self._config.lost_after_s
-        if cell.roster.leaving and (cell.idle or not cell.where[0]):
-            # It was ended on purpose, with no run under way. The next one needs time to start.
-            self._contact_due_s = now_s + START_UP_S
-        if now_s > max(due_s, self._contact_due_s) and not self._silence:
-            reason = cell.condition(now_s)[1]
-            incident = new_incident(Kind.LOST_CONTACT, reason, cell.where, cell, wall_s(now))
-            self._silence = Case(incident, self.out, now)
-            self._silence.escalate(Severity.CRITICAL, Response.NONE, calls=True)
+    def _case_of(self, stop: Stop, now: Now) -> Case:
+        """That of what led to the stop, or one of its own."""
+        case, lapses = self._case, self._lapses.open
+        where = (stop.run_id, stop.step_id) if stop.run_id else self.cell.where
+        if case and case.incident.stage:
+            return case
+        if stop.rule in (*FOR_A_FAILURE, *FOR_NO_REMEDY):
+            severity = Severity.RECOVERABLE if stop.rule in FOR_NO_REMEDY else stop.severity
+            return self._failure_case(stop.reason, where, severity, stop.failure_type, now)
+        for kind in (Kind.LOST_CONTACT, Kind.HOLD) if stop.rule in FOR_A_WAIT else ():
+            if kind in lapses and now.monotonic_s - lapses[kind].seen.monotonic_s < SILENT_S:
+                return self._take_up(self._lapses.hand_over(kind), now)
+        if case and case.acted:
+            answers_it = stop.source is Source.OPERATOR and case.incident.response in STOPPING
+            if answers_it or stop.rule in FOR_A_WAIT or stop.rule.startswith("correction_"):
+                return case
+        return self._open(Kind.STOP, stop.reason, where, now)
 
     def _mind_release(self, now: Now) -> None:
         """With no release heard, it takes a while without the stop: topics come in any order."""
         if (case := self._case) and case.incident.stage:
             release = self.cell.release_of(case.incident.stop_ids)
             since_s = now.monotonic_s - max(case.seen.monotonic_s, self._awake_s)
-            if release or (since_s > 2 * SILENT_S and not self.cell.hold(now.monotonic_s)):
+            named = self.cell.permit and "stop" in self.cell.permit.extra
+            if release or (since_s > 2 * SILENT_S and not named):
                 resumption = release.resumption if release else None
                 operator = release.operator_name if release else ""
                 case.change(stage=Stage.RELEASED, resumption=resumption, operator=operator)
                 case.note("released", str(resumption or "the cell has no stop any more"), now)
                 self._close(now)
-
-    def _mind_hold(self, now: Now) -> None:
-        cell, now_s, case = self.cell, now.monotonic_s, self._case
-        permit, reason = cell.fresh_permit(now_s), cell.hold(now_s)
-        assert permit is not None
-        if permit.sender != self._sender:
-            self._sender, self._settled_s = permit.sender, now_s + START_UP_S
-        if not reason:
-            self._settled_s, self._held_s = -math.inf, math.inf
-            return
-        if proposal := permit.extra.get("proposal"):
-            text = permit.extra.get("proposal_text", "")
-            case = self._failure_case(text, cell.where, now)
-            case.escalate(Severity.RECOVERABLE, Response.CORRECT)
-            if case.change(proposal=proposal, correction=text, correction_outcome=""):
-                case.change(occasion=case.incident.occasion + 1)
-                case.note("waiting for approval", text, now)
-        self._held_s = min(self._held_s, now_s)
-        held_for_s = now_s - self._held_s
-        if now_s < self._settled_s or held_for_s < self._config.hold_after_s:
-            return
-        if case is None or not case.acted:
-            case = self._open(Kind.HOLD, reason, cell.where, now)
-            case.change(onset_at=wall_s(now) - min(held_for_s, self._config.hold_after_s))
-        if case.incident.stage is None:
-            # With no run there is nothing to save, and a dark lab at night must wake nobody.
-            long = held_for_s > self._config.long_hold_s and not cell.idle
-            usual = Severity.MINOR if cell.idle else Severity.RECOVERABLE
-            case.escalate(Severity.CRITICAL if long else usual, Response.HOLD, calls=long)
-            case.seen = now
 
     def _mind_quiet(self, now: Now) -> None:
         if (case := self._case) is None or case.incident.stage:
@@ -247,7 +236,14 @@ class Clerk:
         incident, quiet_s = case.incident, now.monotonic_s - case.seen.monotonic_s
         moved_on = self.cell.where != (incident.run_id, incident.step_id)
         mended = incident.correction_outcome == Outcome.APPLIED and moved_on
-        if quiet_s > (SLOWEST_DETECTOR_S if case.failing else QUIET_S) or (
-            mended and incident.response not in STOPPING
-        ):
+        patience_s = SLOWEST_DETECTOR_S if case.failing else QUIET_S
+        if quiet_s > patience_s or (mended and incident.response not in STOPPING):
             self._close(now)
+
+
+def note_of(action: OperatorAction, incident_key: str = "") -> Note:
+    refusal = "" if action.accepted else action.reason or "refused"
+    what = (action.action, action.detail, action.operator_name, refusal)
+    return Note(
+        action.stamp_ns / 1e9, *what, incident_key, action.stop_id, action.action_id or None
+    )

@@ -8,6 +8,7 @@ from pathlib import Path
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.files import write_atomically
+from labrobfail_supervisor.journal import history
 from labrobfail_supervisor.journal.incident import ClipState, Record
 from labrobfail_supervisor.journal.labelling import PROTOCOL, write_labels
 from labrobfail_supervisor.journal.reel import Heard, Shot
@@ -27,7 +28,7 @@ def write_clip(
     state: ClipState,
 ) -> None:
     """It is whole on disk before the journal names it, and replaces the one named before."""
-    opened = datetime.fromtimestamp(record.incident.opened_at, UTC)
+    opened = datetime.fromtimestamp(record.incident.noticed_at, UTC)
     name = f"{opened:%Y%m%dT%H%M%SZ}-{record.id}" + _EARLY * (state is ClipState.EARLY)
     path = journal.folder / CLIPS / name
     shutil.rmtree(path, ignore_errors=True)
@@ -38,10 +39,12 @@ def write_clip(
         write_atomically(path / PROTOCOL, protocol.model_dump_json(exclude_unset=True).encode())
     size = sum(file.stat().st_size for file in path.iterdir())
     with journal.change() as db:
+        newest = history.record(journal, record.id) or record
+        moved = newest.incident.noticed_at != record.incident.noticed_at
         db.execute(
             """UPDATE incidents SET clip_state = ?, clip = ?, clip_at = ?, clip_bytes = ?
                WHERE id = ?""",
-            (state, name, heard[0].at, size, record.id),
+            (ClipState.WANTED if moved else state, name, heard[0].at, size, record.id),
         )
         write_labels(journal, only_if_of=record.id)
     if record.clip not in ("", name):

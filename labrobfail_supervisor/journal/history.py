@@ -81,13 +81,15 @@ def unended(journal: Journal) -> list[Record]:
 def alerts(journal: Journal, most: int, at: float) -> list[Record]:
     """Those that go on, then those that nobody has acknowledged; in each, the grave ones first.
 
-    One that is over and needed no person is left to the history after a while.
+    One that is over, and needed no person or is of shadow mode, is left out after a while.
     """
     unseen = "acknowledged_at IS NULL AND mode != 'shadow' AND ended_at"
     grave = "severity IN ('critical', 'catastrophic')"
     going = select(journal, f"ended_at IS NULL ORDER BY {grave} DESC, id DESC")
     over = select(journal, f"{unseen} AND {grave} ORDER BY id DESC LIMIT ?", most)
-    slight = f"{unseen} > ? AND NOT {grave} ORDER BY id DESC LIMIT ?"
+    slight = f"""id > (SELECT max(id) - {_PAGE} FROM incidents) AND acknowledged_at IS NULL
+        AND ended_at > ? AND iif(mode = 'shadow', judgement IS NULL, NOT {grave})
+        ORDER BY id DESC LIMIT ?"""
     return [*going, *over, *select(journal, slight, at - SLIGHT_STANDS_S, most)][:most]
 
 

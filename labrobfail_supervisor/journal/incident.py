@@ -20,6 +20,7 @@ class Kind(StrEnum):
     FAILURE = "failure"
     STOP = "stop"
     HOLD = "hold"
+    UNSURE = "unsure"
     LOST_CONTACT = "lost_contact"
     MISSED = "missed"
 
@@ -35,6 +36,7 @@ class Affected(Stored):
 
 class Stakes(Stored):
     protocol: str = ""
+    step_known: bool = False
     step_description: str = ""
     affected: tuple[Affected, ...] = ()
     running: tuple[str, ...] = ()
@@ -49,6 +51,9 @@ class Incident(Stored):
         response: The gravest that was made, or in shadow mode called for.
         evidence: What each detector first said.
         operator: Who last acted on its stop.
+        stopped_by: Who stopped the arm, if a person did.
+        gated: A gate has been heard, so something obeys the supervisor.
+        found_at: When a failure was found, in what had been only a stop.
         calls: It is a stop, a long hold or lost contact, and a person has to come.
         occasion: Counts the times that it became news: by growing graver, or latching anew.
     """
@@ -80,13 +85,16 @@ class Incident(Stored):
     at_rest: bool = False
     resumption: Resumption | None = None
     operator: str = ""
+    stopped_by: str | None = None
+    gated: bool = True
+    found_at: float = 0.0
     calls: bool = False
     occasion: int = 0
 
     @property
     def noticed_at(self) -> float:
         """What its clip must reach."""
-        return self.onset_at if self.kind is Kind.MISSED else self.opened_at
+        return self.onset_at if self.kind is Kind.MISSED else self.found_at or self.opened_at
 
 
 class Judgement(StrEnum):

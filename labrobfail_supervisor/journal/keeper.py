@@ -142,6 +142,10 @@ class Keeper:
             self.journal.acknowledge(number, incident.operator, at)
         if self._pictured.get(incident.key) != _place(incident):
             self._keep_onset(number, incident)
+            if incident.found_at:
+                self.journal.db.execute(
+                    "UPDATE incidents SET clip_state = 'wanted' WHERE id = ?", (number,)
+                )
         if incident.ended_at is None or incident.key not in self._pictured:
             outbox.post_alert(self.journal, self._config.notify, number, incident, at)
 

@@ -33,7 +33,7 @@ def word(letter: Letter, record: Record | None, cell: str, console_url: str) -> 
         "How bad": [told["how_bad"]],
         "Step": [", ".join(filter(None, [told["protocol"], incident.step_id]))],
         "Why": told["why"],
-        "The supervisor": [told["did"]],
+        "What was done": [told["did"]],
         "Affected": told["affected"],
         "Still running": told["running"],
         "Do now": told["to_do"],

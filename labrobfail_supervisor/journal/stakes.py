@@ -32,6 +32,7 @@ def stakes_of(protocol: Protocol | None, step_id: str, holding: str, reason: str
     reagents = dict.fromkeys(name for each in affected for name in each.contents_ml)
     return Stakes(
         protocol=protocol.name,
+        step_known=step is not None,
         step_description=step.description if step else "",
         affected=tuple(affected),
         running=(*running, *(f"{name} is running" for name in (step.running if step else ()))),

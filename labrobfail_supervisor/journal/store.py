@@ -102,12 +102,13 @@ class Journal:
         self.db.executemany("INSERT OR REPLACE INTO stops VALUES (?, ?)", stops)
         return int(number)
 
-    def note(self, note: Note) -> None:
-        """One with a `key` is written once, however often it is heard."""
+    def note(self, note: Note, provisional: bool = False) -> None:
+        """One with a `key` is there once. The outcome is the last heard that is not provisional."""
         self.db.execute(
-            """INSERT OR IGNORE INTO notes (key, incident, stop_id, at, what, detail, by, refusal)
-               VALUES (:key, (SELECT id FROM incidents WHERE key = :incident_key), :stop_id, :at,
-                 :what, :detail, :by, :refusal)""",
+            f"""INSERT INTO notes (key, incident, stop_id, at, what, detail, by, refusal)
+                VALUES (:key, (SELECT id FROM incidents WHERE key = :incident_key), :stop_id, :at,
+                  :what, :detail, :by, :refusal)
+                ON CONFLICT DO {"NOTHING" if provisional else "UPDATE SET refusal = :refusal"}""",
             vars(note),
         )
 

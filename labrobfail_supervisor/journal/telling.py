@@ -66,11 +66,14 @@ def headline(incident: Incident) -> str:
         return "The arm is still moving after a stop"
     if incident.kind is Kind.STOP and incident.reason == FOR_MAINTENANCE:
         return "Stopped for maintenance"
+    if incident.stage and incident.kind in (Kind.HOLD, Kind.LOST_CONTACT):
+        return _STOPS.get(incident.stop_rule, "The arm was stopped")
     return {
         Kind.FAILURE: failure,
+        Kind.UNSURE: "A detector cannot tell what it sees",
         Kind.STOP: _STOPS.get(incident.stop_rule, "The arm was stopped"),
         Kind.HOLD: "The arm would be held" if incident.mode is Mode.SHADOW else "The arm is held",
-        Kind.LOST_CONTACT: "Contact with the supervisor was lost",
+        Kind.LOST_CONTACT: "Contact with the cell was lost",
         Kind.MISSED: f"Missed by the supervisor: {failure.lower()}",
     }[incident.kind]
 
@@ -85,11 +88,19 @@ def why(incident: Incident) -> list[str]:
 
 
 def deed(incident: Incident) -> str:
+    asked = incident.response not in (Response.NONE, Response.ALERT)
+    unobeyed = " But no gate is heard, so the arm may not have obeyed."
+    return _deed(incident) + unobeyed * (asked and not incident.gated)
+
+
+def _deed(incident: Incident) -> str:
     if incident.kind is Kind.MISSED:
         return "It did not notice."
     if incident.stage:
         rest = "The arm is at rest." if incident.at_rest else "The arm is not yet seen to be still."
         over = _RESUMED[incident.resumption] if incident.stage is Stage.RELEASED else rest
+        if incident.stopped_by is not None:
+            return f"The arm was stopped by {incident.stopped_by or 'an operator'}. {over}"
         return f"It {_DEEDS[incident.response]}. {over}"
     if incident.kind is Kind.LOST_CONTACT:
         return "An enforcing gate holds the arm when the supervisor is silent."
@@ -118,7 +129,12 @@ def affected(each: Affected) -> str:
 def running(incident: Incident) -> list[str]:
     carries_on = incident.mode is Mode.SHADOW or incident.response is Response.ALERT
     arm = ["the arm was not stopped"] if carries_on and not incident.stage else []
-    return [*arm, *(f"{each}, by the protocol" for each in incident.stakes.running)]
+    others = [f"{each}, by the protocol" for each in incident.stakes.running]
+    unknown = "not known: there is no step of a protocol to tell by"
+    return [
+        *arm,
+        *(others or ["nothing that the protocol names" if incident.stakes.step_known else unknown]),
+    ]
 
 
 def to_do(incident: Incident) -> list[str]:
@@ -149,7 +165,7 @@ def local_time(at: float) -> str:
 
 def as_json(record: Record) -> dict[str, Any]:
     incident = record.incident
-    hidden = {"key", "stakes", "stop_ids", "occasion", "calls", "evidence"}
+    hidden = {"key", "stakes", "stop_ids", "occasion", "calls", "evidence", "found_at", "operator"}
     return {
         "id": record.id,
         **incident.model_dump(mode="json", exclude=hidden),

@@ -17,7 +17,7 @@ from labrobfail_supervisor import srv
 from labrobfail_supervisor.console.config import CellConfig
 from labrobfail_supervisor.console.link import Fields
 from labrobfail_supervisor.console.station import Station
-from labrobfail_supervisor.core.signals import GateState, Permit, Source, StepEvent, Stop
+from labrobfail_supervisor.core.signals import GateState, Permit, Phase, Source, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.execution.bulletin import STEP_PERIOD_S
 from labrobfail_supervisor.recordings.fields import from_message, verdict_json
@@ -104,6 +104,8 @@ class CellLink:
 
     def _take(self, message: object) -> None:
         self.station.cell.receive(message, time.monotonic())
+        if (event := self._announced) and event.run_id in self.station.cell.aborted:
+            self.announce(replace(event, phase=Phase.ABORTED))
 
     def _on_frame(self, camera: str, develop: Develop) -> None:
         self.station.on_frame(camera, lambda: develop().jpeg)

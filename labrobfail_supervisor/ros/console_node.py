@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,15 @@ class ConsoleParameters(Section):
     people: Path | None = None
 
 
+def _server_type() -> Any:
+    """Imported late, as it needs an extra."""
+    try:
+        from labrobfail_supervisor.console.server import Server
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error.name} is missing; install the 'console' extra") from error
+    return Server
+
+
 class ConsoleNode(Node):  # type: ignore[misc]
     """Given a `config` it reads no parameters, and is beside no cell in particular."""
 
@@ -45,16 +55,12 @@ class ConsoleNode(Node):  # type: ignore[misc]
         if config is None:
             given = dict(runtime.read_parameters(self, ConsoleParameters))
             config = read_console_config(given.pop("config"), **given)
-        try:
-            from labrobfail_supervisor.console.server import Server
-        except ModuleNotFoundError as error:
-            raise InputError(f"{error.name} is missing; install the 'console' extra") from error
         self._stations: dict[str, Station] = {}
         self._links: list[CellLink] = []
         self._looking = not config.cells
         for cell in config.cells or [CellConfig(namespace=self.get_namespace())] * has_own_cell:
             self._add(cell)
-        self._server = Server(config, self._stations)
+        self._server = _server_type()(config, self._stations)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
         runtime.steady_timer(self, 0.5, self._look_around)
         if self._server.in_the_clear:
@@ -91,6 +97,9 @@ class ConsoleNode(Node):  # type: ignore[misc]
 
 
 def main(config: ConsoleConfig | None = None, tell: Callable[[str], None] | None = None) -> None:
+    with suppress(InputError):
+        # At the lower priority, the imports would take long while a cell is starting.
+        _server_type()
     os.nice(runtime.BYSTANDER_NICENESS)
     runtime.run_node(lambda: ConsoleNode(config, tell), [] if config else None)
 

@@ -1,13 +1,14 @@
 """The services through which a person stops the arm and lifts a stop."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import Any, TypeVar
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.signals import Mode, OperatorAction, Resumption
+from labrobfail_supervisor.core.wording import request_detail
 from labrobfail_supervisor.ros.runtime import now_of, unique_name
 from labrobfail_supervisor.srv import Acknowledge, Approve, RequestStop, Reset, Resume, SetMode
 from labrobfail_supervisor.supervision.pipeline import Pipeline
@@ -53,16 +54,14 @@ def _approve(pipeline: Pipeline, request: Any, now: Now) -> None:
     )
 
 
-def _detail(request: Any) -> str:
-    """What was asked for, in a few words."""
-    words = [getattr(request, name, "") for name in ("action", "mode")]
-    if hasattr(request, "approved"):
-        words.append("approved" if request.approved else "rejected")
-    if getattr(request, "gentle", False):
-        words.append("gentle")
-    if override_s := getattr(request, "override_s", 0):
-        words.append(f"override for {override_s:g} s")
-    return ": ".join(filter(None, [*words, getattr(request, "reason", "")]))
+def _require_timely(extra: Mapping[str, str]) -> None:
+    """A request that waited for a frozen supervisor must not move the arm when that wakes."""
+    try:
+        late = not time.time() <= float(extra.get("expires", "inf"))
+    except ValueError:
+        raise InputError(f"expires is '{extra['expires']}', which is no Unix time") from None
+    if late:
+        raise InputError("the request came too late; if that goes on, check the clocks")
 
 
 Act = Callable[[Pipeline, Any, Now], None]
@@ -81,22 +80,19 @@ def offer_operator_services(node: Any, pipeline: Pipeline, step: Callable[[], No
 
     def offer(name: str, kind: Any, act: Act) -> Any:
         def serve(request: Any, response: Any) -> Any:
-            now, latch = now_of(node), pipeline.responder.latch
-            stop, where = latch.stop, pipeline.responder.where()
+            latch, where = pipeline.responder.latch, pipeline.responder.where()
+            fields = {key: getattr(request, key) for key in request.get_fields_and_field_types()}
+            stop, extra = latch.stop, {pair.key: pair.value for pair in request.extra}
             try:
-                act(pipeline, request, now)
+                if act is not _request_stop:
+                    _require_timely(extra)
+                act(pipeline, request, now_of(node))
                 response.accepted = True
             except InputError as error:
                 response.reason = str(error)
             step()
-            stop = latch.stop or stop
-            asked = (
-                time.time_ns(),
-                unique_name("act"),
-                name,
-                request.operator_name,
-                _detail(request),
-            )
+            stop, action_id = latch.stop or stop, extra.get("action_id") or unique_name("act")
+            asked = (time.time_ns(), action_id, name, request.operator_name, request_detail(fields))
             answered = (response.accepted, response.reason, stop.stop_id if stop else "")
             node.outlet.publish(OperatorAction(*asked, *answered, *where))
             outcome = "accepted" if response.accepted else f"refused: {response.reason}"

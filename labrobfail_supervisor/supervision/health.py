@@ -16,6 +16,7 @@ def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> lis
     """`hints` adds to a camera's trouble what only the transport can know."""
     sync = pipeline.sync
     loose = sync.loose_sets > sync.sets / 2
+    overrides = "; ".join(pipeline.responder.overrides(now))
     return [
         _latch(pipeline, now),
         *(_camera(name, c, hints.get(name, ""), now) for name, c in sync.cameras.items()),
@@ -26,6 +27,7 @@ def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> lis
             {"sets": sync.sets, "loose_sets": sync.loose_sets},
         ),
         *(_detector(watch, pipeline.progress, now) for watch in pipeline.watches),
+        *([Health("override", Level.WARN, overrides)] if overrides else []),
         *([_shadow(pipeline.shadow)] if pipeline.responder.arm.shadow else []),
     ]
 
@@ -59,6 +61,7 @@ def _camera(name: str, camera: Camera, hint: str, now: Now) -> Health:
         **{key: camera.counts[key] for key in ("good", "unreadable", "frozen", "covered", "late")},
         "time_jumps": camera.counts["time_jumps"],
         "last_error": camera.last_error,
+        "trouble": camera.trouble(now.monotonic_s) or "",
     }
     if trouble := camera.trouble(now.monotonic_s):
         detail = hint or (camera.last_error if trouble.name == "UNREADABLE" else "")

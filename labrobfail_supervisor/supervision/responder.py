@@ -55,6 +55,7 @@ class Responder:
         self._ids = (f"{name}-{number}" for number in count(1))
         self._attempts: Counter[tuple[str, str]] = Counter()
         self._overrides: dict[Hashable, float] = {}
+        self._overriders: dict[Hashable, str] = {}
         self._stopped_for: set[tuple[str, Severity]] = set()
         self._unexplained: dict[tuple[str, Severity], str] = {}
         self._seen: set[Hashable] = set()
@@ -84,6 +85,14 @@ class Responder:
 
     def overridden(self, verdict: Verdict, now: Now) -> bool:
         return now.monotonic_s < self._overrides.get(_finding_of(verdict), -math.inf)
+
+    def overrides(self, now: Now) -> list[str]:
+        """Those in force, in words."""
+        return [
+            f"{self._overriders[key]} for {math.ceil((until_s - now.monotonic_s) / 60)} min more"
+            for key, until_s in self._overrides.items()
+            if until_s > now.monotonic_s
+        ]
 
     def set_aside(self, finding: Finding, now: Now) -> bool:
         """A late verdict on what a person has since cleared is old news; any other still counts."""
@@ -180,6 +189,8 @@ class Responder:
         self.latch.reset(operator, causes)
         for verdict in standing:
             self._overrides[_finding_of(verdict)] = now.monotonic_s + override_s
+            what = f"{verdict.detector}'s {verdict.failure_type or 'anomaly'}"
+            self._overriders[_finding_of(verdict)] = f"{operator} has overridden {what}"
         self._stopped_for.clear()
         self._cleared, self._seen = self._seen, set()
         self._reset_s, self._alarmed = now.monotonic_s, False
@@ -217,6 +228,8 @@ class Responder:
     def set_maintenance(self, operator: str, wanted: bool, now: Now) -> None:
         if wanted and not self.maintenance:
             self.request_stop(operator, FOR_MAINTENANCE, True, now)
+        elif not (wanted or self.maintenance):
+            self._overrides.clear()
         self.maintenance = wanted
 
     @property

@@ -67,7 +67,7 @@ def test_the_token_says_who_acts_and_ends_when_revoked(serve, people):
     console = serve(people=people)
     client = bearing(console, granted["token"])
     assert client.post("api/cells/default/acknowledge", operator="someone else")[0] == 200
-    assert console.cell.asked == [("supervisor/acknowledge", {"operator_name": "night shift"})]
+    assert [fields["operator_name"] for _, fields in console.cell.asked] == ["night shift"]
     later = bearing(console, grant(people, "day shift", Role.OPERATOR))
     revoke(people, "night shift")
     assert (client.raw("api/cells")[0], later.raw("api/cells")[0]) == (401, 200)
@@ -124,9 +124,18 @@ def test_requests_are_capped_whether_or_not_they_state_their_size(serve):
         connection.send(body)
         assert connection.getresponse().status == 413
         connection.close()
-    assert console.post(STOP, reason="x" * 1001)[0] == 422
-    assert console.raw(STOP, b"reason=x")[0] == 415
+    assert console.post("api/cells/default/reset", operator="me", reason="x" * 1001)[0] == 422
+    assert console.raw("api/cells/default/reset", b"reason=x")[0] == 415
     assert console.cell.asked == []
+
+
+def test_no_mistake_in_its_body_keeps_a_stop_from_being_made(serve):
+    console = serve()
+    assert console.post(STOP, reason="x" * 5000, operator=7, gentel=True)[0] == 200
+    for body in (b"reason=x", b"[]", b"\xff{", b"[" * 100_000):
+        assert console.raw(STOP, body)[0] == 200
+    asked = [(len(fields["reason"]), fields["gentle"]) for _, fields in console.cell.asked]
+    assert asked == [(1000, False)] + [(0, False)] * 4
 
 
 def test_it_serves_https_with_a_cookie_that_needs_it(serve, people, tmp_path):

@@ -8,6 +8,7 @@ from desk import FRONT, incident, soon
 from playwright.sync_api import expect
 
 from labrobfail_supervisor.console.people import Role, grant
+from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import Permit
@@ -29,6 +30,7 @@ def test_several_cells_each_show_a_word_and_stop_by_one_key(serve, browser):
     with visit(browser, console.url, TABLET) as page:
         expect(page.locator(".banner strong")).to_have_text(["RUNNING", "HOLDING", "NO CONTACT"])
         assert "NO CONTACT" in page.title() and fits(page)
+        assert page.locator("[data-state=no_contact]").bounding_box()["y"] == 0
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
         soon(lambda: page.title() and console.cell.asked)
@@ -52,6 +54,10 @@ def test_a_stale_picture_and_a_lost_console_look_it(serve, browser):
         )
         console.cell.films = True
         expect(page.locator(".view.stale")).to_have_count(0)
+        frozen = Health("camera front", Level.WARN, "", {"trouble": "repeats one picture"})
+        console.cell.station.on_health([frozen])
+        expect(page.locator(".view.stale")).to_contain_text("NOT LIVE: repeats one picture")
+        expect(page.locator(".banner")).to_contain_text("1 warning")
         page.evaluate("scrollTo(0, 9999)")
         expect(page.get_by_role("button", name="Stop Bench")).to_be_in_viewport()
         console.server.close()

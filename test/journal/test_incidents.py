@@ -9,13 +9,15 @@ from rig import OK
 from labrobfail_supervisor.core.latch import RefusedError
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.roster import Roster
-from labrobfail_supervisor.core.signals import Correction, Permit, Resumption, Stop
+from labrobfail_supervisor.core.signals import Correction, GateState, Permit, Resumption, Stop
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.core.verdict import Action, Response, Verdict
+from labrobfail_supervisor.core.verdict import Action, Response, Verdict, unknown
 from labrobfail_supervisor.journal import history, telling
+from labrobfail_supervisor.journal.clips import read_clip
 from labrobfail_supervisor.journal.shadow import summarise
 from labrobfail_supervisor.journal.stakes import stakes_of
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.supervision.health import assess_health
 
 NUDGE = failure("recoverable", Action.SHIFT, translation_m=(0, 0.002, 0), text="Shift by 2 mm.")
 
@@ -104,6 +106,108 @@ def test_a_standing_minor_alert_does_not_hide_a_stop(desk):
     assert gist(cell) == [("failure", "minor", "alert"), ("failure", "critical", "stop")]
 
 
+def test_a_drop_soon_after_a_minor_alert_has_its_own_stakes(desk):
+    cell = desk(fault="object_slippage")
+    cell.run(1)
+    cell.say_once(failure("minor"))
+    minor, drop = cell.start().finish().incidents
+    assert (minor.severity, minor.step_id, drop.step_id) == ("minor", "", "place_acid")
+    assert "neutraliser" in telling.to_do(drop)[0]
+
+
+def test_a_graver_failure_of_another_type_in_a_corrected_step_is_another(desk):
+    cell = desk().start().at("pick_acid", "inspect")
+    cell.say_once(NUDGE)
+    cell.run(2.2)
+    cell.say_once(replace(failure("catastrophic"), failure_type=FailureType.OBJECT_SLIPPAGE))
+    cell.run(1)
+    assert [(each.step_id, each.severity) for each in cell.incidents] == [
+        ("pick_acid", "recoverable"),
+        ("pick_acid", "catastrophic"),
+    ]
+
+
+def test_an_operators_stop_is_theirs_until_a_catastrophe_follows(desk):
+    cell = desk().mid_carry()
+    cell.say_once(failure("minor"))
+    cell.responder.request_stop("day shift", "", False, cell.now)
+    cell.run(12)
+    assert gist(cell) == [("failure", "minor", "alert"), ("stop", "critical", "emergency_stop")]
+    assert telling.deed(cell.incidents[1]).startswith("The arm was stopped by day shift.")
+    cell.say_once(failure("catastrophic"))
+    found_at = cell.wall.stamp_ns / 1e9
+    cell.run(7)
+    record = cell.records[1]
+    assert (record.incident.kind, record.incident.severity) == ("failure", "catastrophic")
+    times = [at - found_at for at, _ in read_clip(cell.folder / "clips" / record.clip)["front"]]
+    assert (times[0], times[-1]) == pytest.approx((-5, 5), abs=0.3)
+
+
+def test_a_hold_beside_a_standing_alert_is_one_incident_more(desk):
+    cell = desk().mid_carry()
+    cell.eye.verdict, cell.pipeline.progress.error = failure("minor"), "the protocol is unreadable"
+    cell.run(10)
+    assert gist(cell) == [("failure", "minor", "alert"), ("hold", "recoverable", "hold")]
+
+
+def test_an_override_is_on_show_records_what_recurs_and_can_be_ended(desk):
+    cell = desk()
+    cell.eye.verdict = failure("catastrophic")
+    cell.run(2)
+    cell.responder.latch.acknowledge("operator")
+    cell.reset("a reflection", 600)
+    cell.responder.resume("operator", Resumption.CONTINUE, cell.now)
+    cell.run(12)
+    health = {part.name: part.message for part in assess_health(cell.pipeline, {}, cell.now)}
+    assert (
+        health["override"] == "operator has overridden reflex's pose_control_error for 10 min more"
+    )
+    assert len(cell.incidents) == 1
+    cell.eye.verdict = OK
+    cell.run(11)
+    cell.eye.verdict = failure("catastrophic")
+    cell.run(3)
+    assert (gist(cell)[1:], cell.stop) == ([("failure", "minor", "alert")], None)
+    cell.responder.set_maintenance("operator", False, cell.now)
+    cell.run(1)
+    assert gist(cell)[2:] == [("failure", "catastrophic", "emergency_stop")]
+
+
+def test_an_arm_that_is_being_corrected_is_not_said_to_hold(desk):
+    cell = desk().start().at("pick_acid", "inspect")
+    cell.say_once(NUDGE)
+    cell.until(lambda: cell.motion == "correcting")
+    assert cell.keeper.cell.condition(cell.now.monotonic_s) == (
+        "running",
+        "correcting: Shift by 2 mm.",
+    )
+
+
+def test_an_optional_detector_that_cannot_tell_and_a_silent_idle_gate_are_minor(desk):
+    cell = desk(detectors={"rules": {}, "reflex": {"required": False}})
+    cell.eye.verdict = unknown("its server is down")
+    cell.run(5)
+    cell.lost = (GateState,)
+    cell.run(5)
+    assert gist(cell) == [("unsure", "minor", "alert"), ("lost_contact", "minor", "none")]
+
+
+def test_maintenance_to_clean_up_is_no_news(desk):
+    cell = desk().mid_carry()
+    cell.say_once(failure("catastrophic"))
+    cell.responder.latch.acknowledge("day shift")
+    cell.run(1)
+    [before] = cell.records
+    cell.responder.set_maintenance("day shift", True, cell.now)
+    cell.run(1)
+    [after] = cell.records
+    assert (after.acknowledged_by, after.incident.stop_rule) == (
+        "day shift",
+        "catastrophic_failure",
+    )
+    assert after.incident.occasion == before.incident.occasion
+
+
 def test_a_slow_detector_that_goes_on_seeing_it_raises_one_alert(desk):
     cell = desk(mode="shadow")
     cell.run(1)
@@ -137,7 +241,10 @@ def test_a_dead_camera_is_a_hold_that_grows_into_its_stop(desk):
     assert "camera front sends no frames" in cell.incidents[0].reason
     cell.run(5)
     assert (cell.incidents[0].severity, cell.incidents[0].calls) == ("critical", True)
+    cell.keeper.journal.acknowledge(1, "day shift", 1.0)
     cell.run(22)
+    assert cell.records[0].acknowledged_at is None
+    assert telling.headline(cell.incidents[0]) == "The arm was held for too long"
     assert [(each.kind, each.stop_rule) for each in cell.incidents] == [("hold", "hold_timeout")]
 
 
@@ -147,6 +254,8 @@ def test_a_dark_lab_with_no_run_and_maintenance_call_nobody(desk):
     cell.camera = None
     cell.run(6)
     cell.responder.set_maintenance("day shift", True, cell.now)
+    cell.run(1)
+    cell.camera, cell.eye.verdict = cell._film, failure("catastrophic")
     cell.run(1)
     assert [(each.severity, each.calls) for each in cell.incidents] == [("minor", False)] * 2
     assert telling.headline(cell.incidents[1]) == "Stopped for maintenance"
@@ -166,9 +275,12 @@ def test_silence_is_lost_contact_unless_an_idle_cell_was_ended_on_purpose(desk):
         ("lost_contact", True, None)
     ]
     assert cell.keeper.cell.condition(cell.now.monotonic_s)[0] == "no_contact"
+    cell.run(30)
+    assert [each.stop_rule for each in cell.incidents] == ["hold_timeout"]
     cell.lost = ()
     cell.run(1)
-    assert cell.incidents[0].ended_at
+    cell.release()
+    assert [bool(each.ended_at) for each in cell.incidents] == [True]
 
 
 def test_a_restarted_journal_goes_on_with_its_incident_and_finds_a_stop_that_it_missed(desk):

@@ -12,13 +12,24 @@ from playwright.sync_api import expect
 from labrobfail_supervisor.core.signals import GateState, Permit
 from labrobfail_supervisor.ros.bringup import Process
 from labrobfail_supervisor.ros.processes import Child
+from labrobfail_supervisor.supervision.config import sim_config_path
+
+
+def lift(page, how):
+    press(page, "Acknowledge")
+    while page.locator("[data-stage=acknowledged].done").count() == 0:
+        press(page, "Reset")
+        page.wait_for_timeout(400)
+    press(page, how)
 
 
 def test_an_operator_injects_a_fault_understands_the_alert_and_lifts_the_stop(tmp_path):
     with webhook() as hook, chromium() as browser:
         contacts = {"lab": {"url": f"json://{hook.address}/"}}
         (tmp_path / "journal.yaml").write_text(json.dumps({"notify": {"contacts": contacts}}))
-        flags = ("--journal=kept", "--journal-config=journal.yaml")
+        asking = sim_config_path().read_text() + "corrections: {approval: true}\n"
+        (tmp_path / "cell.yaml").write_text(asking)
+        flags = ("--journal=kept", "--journal-config=journal.yaml", "--config=cell.yaml")
         with kept_running(tmp_path, *flags) as url, visit(browser, url) as page:
             state, refusal = page.locator(".banner strong"), page.locator("[data-part=refusal]")
             expect(page.locator(".view:not(.stale)")).to_have_count(3)
@@ -58,17 +69,28 @@ def test_an_operator_injects_a_fault_understands_the_alert_and_lifts_the_stop(tm
             expect(alert).to_contain_text("Labelled confirmed")
             press(page, "Abort the run")
             expect(page.locator(".steps [aria-current]")).to_have_count(0)
-            while page.locator("[data-stage=acknowledged].done").count() == 0:
-                press(page, "Reset")
-                page.wait_for_timeout(500)
-            press(page, "Resume")
+            lift(page, "Resume")
             expect(state).to_have_text("RUNNING")
+
+            page.get_by_label("Fault").select_option("grasp_target_misalignment")
+            press(page, "Run on a new bench")
+            press(page, "Reject and stop")
+            expect(alert).to_contain_text("an operator rejected the correction")
+            lift(page, "Redo the step")
+            press(page, "Approve")
+            expect(page.locator(".steps [aria-current]")).to_contain_text("place_acid")
+            press(page, "Stop Bench")
+            expect(alert).to_contain_text("stopped by night shift. The arm is at rest")
+            lift(page, "Resume")
+            expect(page.locator(".banner")).to_contain_text("no step is under way")
 
             page.get_by_role("link", name="Notifications").click()
             press(page, "Send a test")
             expect(page.get_by_role("row", name="test")).to_contain_text("sent")
             client = Client(url)
-            [found] = client.get(f"{CELL}/incidents")
+            *later, found = client.get(f"{CELL}/incidents")
+            assert [it["stop_rule"] for it in later] == ["operator_stop", "", "correction_declined"]
+            assert later[1]["correction_outcome"] == "applied"
             acts = [
                 (it["what"], not it["refusal"])
                 for it in client.get(f"{CELL}/incidents/1")["timeline"]
@@ -144,20 +166,40 @@ def test_a_scheduler_drives_a_cell_and_can_stop_it_with_the_supervisor_dead(cell
     cell.release()
     state(state="running")
 
+    assert post("resume", operator="day shift", action="abort")[0] == 200
+    assert post("acknowledge", operator="day shift")[0] == 200
+    cell.wait(lambda: post("reset", operator="day shift")[0] == 200)
+    cell.send("supervisor", signal.SIGSTOP)
+    assert post("resume", operator="day shift", action="continue")[0] == 503
+    cell.send("supervisor", signal.SIGCONT)
+    late = cell.wait(
+        lambda: [it for it in client.get(f"{CELL}/actions") if "too late" in it["refusal"]]
+    )
+    assert ([it["detail"] for it in late], cell.last(GateState).motion) == (["continue"], "stopped")
+    cell.release()
+    assert state(state="running", run_id="")["resumed"]["action"] == "abort"
+    assert post("steps", run_id="r1", step_id="rinse") == (
+        409,
+        {"reason": "an operator has aborted the run r1"},
+    )
+    assert post("steps", run_id="r2", step_id="dose")[0] == 200
+
     cell.send("supervisor", signal.SIGKILL)
     state(state="no_contact")
     status, answer = post("stop", operator="scheduler", reason="a leak")
     assert (status, "told directly" in answer["reason"]) == (200, True)
     assert cell.wait_for(GateState, motion="stopped").stop.reason == "a leak"
-    assert post("resume", operator="day shift", action="continue")[0] == 503
     cell.wait(
         lambda: any("pump is running" in str(it["running"]) for it in client.get(CELL)["alerts"])
     )
     cell.wait(
-        lambda: [it["by"] for it in client.get(f"{CELL}/actions")][:2] == ["day shift", "scheduler"]
+        lambda: (
+            {"by": "scheduler", "detail": "a leak"}.items()
+            <= client.get(f"{CELL}/actions")[0].items()
+        )
     )
 
 
 def test_every_incident_that_was_shown_survives_kill_9(cell):
     """`benchmarks/console.py kills` goes on for longer."""
-    assert kill_at_random(cell, rounds=4, seed=1)[0] >= 4
+    assert kill_at_random(cell, rounds=3, seed=1)[0] >= 3

@@ -44,10 +44,10 @@ export class Alert {
     when.setAttribute("aria-live", "off");
     say(when, `${clock(incident.onset_at)}, ${span(serverNow() - incident.onset_at)} ago${step}.${over}${seen}`);
     const rows = [
-      ["The supervisor", [incident.did]],
+      ["What was done", [incident.did]],
       ["Do now", incident.to_do, "do"],
       ["Affected", incident.affected],
-      ["Still running", incident.running.length ? incident.running : ["Nothing that the protocol names."]],
+      ["Still running", incident.running],
       ["Why", incident.why],
     ];
     list(facts, rows.filter(([, lines]) => lines.length), ([name, lines, kind = ""]) => [
@@ -55,7 +55,7 @@ export class Alert {
       make("dd", { class: kind }, ...lines.map((line) => make("p", {}, line))),
     ]);
     const acknowledge = label.querySelector("[value=acknowledge]");
-    acknowledge.hidden = Boolean(incident.acknowledged_at) || incident.mode === "shadow" || withRecovery;
+    acknowledge.hidden = Boolean(incident.acknowledged_at) || withRecovery;
     const { judgement, by, note } = incident.label ?? {};
     say(judged, judgement ? `Labelled ${spaced(judgement)} by ${by}${note ? `: ${note}` : "."}` : "Was it right?");
     this.clip.show(incident);

@@ -25,11 +25,14 @@ export class Banner {
     say(state, spaced(cell.state).toUpperCase());
     say(title, cell.title);
     const modes = { shadow: "Shadow mode: it only watches", maintenance: "Maintenance", enforce: "Enforcing" };
-    say(mode, cell.mode === "enforce" && !cell.gate ? "No gate" : (modes[cell.mode] ?? ""));
     const unseen = cell.alerts.filter((each) => !each.acknowledged_at && each.mode !== "shadow").length;
     const faults = cell.health.filter((each) => each.level === "error").length;
     const counted = (count, thing) => (count ? [`${count} ${thing}${count > 1 ? "s" : ""}`] : []);
-    say(alerts, [...counted(unseen, "new alert"), ...counted(faults, "fault")].join(", "));
+    const warned = cell.health.filter((each) => each.level === "warn").map((each) => each.part);
+    const warnings = warned.filter((part) => !/^(shadow|override)$/.test(part) && !(cell.stop && /^detector/.test(part)));
+    say(alerts, [...counted(unseen, "new alert"), ...counted(faults, "fault"), ...counted(warnings.length, "warning")].join(", "));
+    const weakness = !cell.gate ? "No gate" : warned.includes("override") ? "Partly overridden" : "";
+    say(mode, (cell.mode === "enforce" && weakness) || (modes[cell.mode] ?? ""));
     const usual = cell.step_id ? `Step ${cell.step_id}` : "Watching; no step is under way";
     const cause = cell.state === "stopped" && cell.alerts.find((each) => each.stage && !each.ended_at);
     say(reason, cause ? cause.headline : sentence(cell.reason || usual));

@@ -26,6 +26,7 @@ export class Cell {
       const answer = await act(`${path}/missed`, fields, output);
       if (answer) output.append(make("a", { href: incidentLink(name, answer.id) }, `Recorded as incident ${answer.id}.`));
     });
+    onSubmit(this.parts.overridden, (_, __, output) => act(`${path}/mode`, { mode: "enforce" }, output));
     onSubmit(maintenance, (_, mode, output) => act(`${path}/mode`, { mode }, output));
   }
 
@@ -35,6 +36,9 @@ export class Cell {
     say(title, cell.title);
     proposal.hidden = !cell.proposal;
     say(proposalText, cell.proposal?.text ?? "");
+    const override = cell.mode === "enforce" && cell.health.find((each) => each.part === "override");
+    this.parts.overridden.hidden = !override;
+    say(this.parts.overriddenText, override ? `${override.message}.` : "");
     const [button, within] = [maintenance.firstElementChild, cell.mode === "maintenance"];
     button.value = within ? "enforce" : "maintenance";
     say(button, `${within ? "Leave" : "Enter"} maintenance mode`);

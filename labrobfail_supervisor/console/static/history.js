@@ -27,7 +27,7 @@ export function historyPage(cells) {
   const choices = {
     severity: severityOptions(),
     type: Object.entries(session.types),
-    kind: named("failure", "stop", "hold", "lost_contact", "missed"),
+    kind: named("failure", "stop", "hold", "unsure", "lost_contact", "missed"),
     mode: named("enforce", "shadow", "maintenance"),
     label: named("confirmed", "false_alarm", "missed", "none"),
   };
