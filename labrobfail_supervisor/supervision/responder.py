@@ -189,7 +189,7 @@ class Responder:
         self.latch.reset(operator, causes)
         for verdict in standing:
             self._overrides[_finding_of(verdict)] = now.monotonic_s + override_s
-            what = f"{verdict.detector}'s {verdict.failure_type or 'anomaly'}"
+            what = f"{verdict.failure_type or 'an anomaly'} from {verdict.detector}"
             self._overriders[_finding_of(verdict)] = f"{operator} has overridden {what}"
         self._stopped_for.clear()
         self._cleared, self._seen = self._seen, set()

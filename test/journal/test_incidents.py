@@ -160,7 +160,8 @@ def test_an_override_is_on_show_records_what_recurs_and_can_be_ended(desk):
     cell.run(12)
     health = {part.name: part.message for part in assess_health(cell.pipeline, {}, cell.now)}
     assert (
-        health["override"] == "operator has overridden reflex's pose_control_error for 10 min more"
+        health["override"]
+        == "operator has overridden pose_control_error from reflex for 10 min more"
     )
     assert len(cell.incidents) == 1
     cell.eye.verdict = OK
