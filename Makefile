@@ -53,8 +53,10 @@ clean:
 	@tools/system-packages
 	@$(PYTHON) -m venv .venv
 	@touch .venv/COLCON_IGNORE
-	@rm -rf build/lib.*
-	@$(INSTALL) ".[demo]"
+	@rm -rf build/lib.* .venv/wheel
+	@$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir .venv/wheel .
+	@$(INSTALL) --force-reinstall --no-deps .venv/wheel/*.whl
+	@$(INSTALL) "$$(echo .venv/wheel/*.whl)[demo]"
 	@$(BIN)/python -c 'import os, site; \
 	  print(f"import sys; sys.path.insert(0, {os.getcwd()!r})", \
 	        file=open(site.getsitepackages()[0] + "/checkout.pth", "w"))'

@@ -34,6 +34,9 @@ def kept_running(folder, *flags):
             yield json.loads(demo.stdout.readline())["console"]
         finally:
             demo.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                demo.wait(60)
+            demo.kill()
     assert demo.returncode == 0
 
 

@@ -75,7 +75,9 @@ def demo(
         raise InputError("--keep-running is for the console, which needs the supervisor")
 
     cv2.setNumThreads(0)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, as a script's background job starts out ignoring it.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     out = messages if as_json else results
     given = {"scenario": scenario, "seed": str(seed), "supervisor": str(not no_supervisor)}
     files = {"config": config, "journal_folder": journal, "journal_config": journal_config}

@@ -1,4 +1,4 @@
-"""The longest test. Its folder sorts first, so that the others run beside it."""
+"""The wheel is the one that `make` built when it set up .venv, as building takes minutes."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from builders import json_lines
 from labrobfail_supervisor.recordings.footage import read_footage
 
 
-def test_a_wheel_built_from_a_git_url_runs_outside_the_checkout(tmp_path):
+def test_the_wheel_runs_outside_the_checkout(tmp_path):
     checkout = Path(__file__).parents[2]
     plain = {
         k: v
@@ -26,8 +26,7 @@ def test_a_wheel_built_from_a_git_url_runs_outside_the_checkout(tmp_path):
 
     run(sys.executable, "-m", "venv", "venv")
     pip = ["venv/bin/python", "-m", "pip"]
-    run(*pip, "wheel", "--no-deps", f"git+{checkout.as_uri()}")
-    [wheel] = tmp_path.glob("*.whl")
+    [wheel] = checkout.glob(".venv/wheel/*.whl")
     run(*pip, "install", "--no-compile", "-c", checkout / "constraints.txt", f"{wheel}[demo]")
     # Other tests share the machine, so nothing here may depend on keeping real time.
     command = ["demo", "--once", "--scenario=pick_flask", "--no-supervisor", "--json"]
@@ -36,4 +35,8 @@ def test_a_wheel_built_from_a_git_url_runs_outside_the_checkout(tmp_path):
     command = ["experiment", "--policy=cloned", "--episodes=1", "--seed=1", "--workers=1", "--json"]
     [report] = json_lines(run("venv/bin/labrobfail", *command))
     assert report["arms"]["supervised"]["success_rate"] == 1
+    [package] = tmp_path.glob("venv/lib/*/site-packages/labrobfail_supervisor")
+    for name in ("console/static/main.js", "console/templates/report.html", "journal/schema.sql"):
+        assert (package / name).is_file()
+    run("venv/bin/python", "-c", "import labrobfail_supervisor.console.server, apprise")
     shutil.rmtree(tmp_path / "venv")

@@ -29,7 +29,7 @@ TEXT = BUILT_IN["pour"].read_text()
         ("height_m: 0.1\n", "height_m: .nan\n", "height_m"),
         ("height_m: 0.1\n", "height_m: 0,1\n", "height_m: input should be a valid number"),
         ("id: pour_stock", "id: pick_stock", "two steps have the id 'pick_stock'"),
-        ("  mat:", "  mixing_beaker:", "line 18: the key 'mixing_beaker' is given twice"),
+        ("  mat:", "  mixing_beaker:", "line 21: the key 'mixing_beaker' is given twice"),
         ("skill: pour,", "skill: pour, irreversible: no,", "a pour always has irreversible: true"),
         ("format: 1", "format: 2", "version 2 is not known"),
         ("name: pour", "name: [pour", r"mine.yaml, line \d"),

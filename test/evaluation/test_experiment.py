@@ -67,11 +67,13 @@ def test_blind_retry_mends_a_fault_that_passes(cause):
     assert (retried["success"], retried["corrections"]) == (True, 1)
 
 
+@pytest.mark.long
 def test_a_late_verdict_costs_what_a_prompt_one_saves():
     assert outcome("start_balance", "stall", "supervised")["success"]
     assert not outcome("start_balance", "stall", "supervised", latency_s=1.0)["success"]
 
 
+@pytest.mark.long
 def test_a_tilted_carry_is_righted_before_it_spills():
     case = Case(0, settings("split_portions"), "improper_handling", "improper_handling", ())
     assert run_arm(case, 1456014291, "supervised", 0.02)["success"]

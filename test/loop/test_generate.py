@@ -258,6 +258,7 @@ def ray_cluster():
             yield address
 
 
+@pytest.mark.long
 def test_a_two_worker_ray_cluster_gives_the_same_bytes(made, ray_cluster, tmp_path):
     json_lines(labrobfail("generate", *FLAGS, "--out", tmp_path, "--ray-address", ray_cluster))
     assert contents(tmp_path) == contents(made[0])

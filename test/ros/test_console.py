@@ -5,7 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from browsing import PHONE, chromium, fits, press, visit
-from desk import Client, webhook
+from desk import Client, soon, webhook
 from operating import CELL, beside_a_guard, kept_running, kill_at_random
 from playwright.sync_api import expect
 
@@ -17,9 +17,8 @@ from labrobfail_supervisor.supervision.config import sim_config_path
 
 def lift(page, how):
     press(page, "Acknowledge")
-    while page.locator("[data-stage=acknowledged].done").count() == 0:
-        press(page, "Reset")
-        page.wait_for_timeout(400)
+    reset = page.locator("[data-stage=acknowledged].done")
+    soon(lambda: press(page, "Reset") or page.wait_for_timeout(400) or reset.count())
     press(page, how)
 
 

@@ -74,9 +74,14 @@ def test_a_guarded_arm_from_start_up_to_the_guards_death(cell):
     cell.start(supervisor(cell, cameras="image", gate_config=str(config)))
     set_going()
     assert not any(heater), "start-up switches no heater on"
+    # On a busy machine a permit can come late, and that hold would end the motion for good.
+    urging = cell.node.create_timer(
+        0.05, lambda: arm.moving or cell.last(GateState).motion != "running" or arm.send_goal()
+    )
     report = cell.command(
         "doctor", "--gate-config", config, "--listen-s=1", "--stop-drill", "--json"
     )
+    urging.cancel()
     checks = {check["name"]: check for check in json_lines(report)[0]["checks"]}
     assert [checks[name]["status"] for name in ("gate", "devices.heater", "stop drill")] == [
         "ok"
