@@ -76,8 +76,8 @@ def demo(
 
     cv2.setNumThreads(0)
     # SIGINT too, as a script's background job starts out ignoring it.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)
     out = messages if as_json else results
     given = {"scenario": scenario, "seed": str(seed), "supervisor": str(not no_supervisor)}
     files = {"config": config, "journal_folder": journal, "journal_config": journal_config}
