@@ -73,7 +73,7 @@ class Station:
 
     def on_health(self, parts: Iterable[Health]) -> None:
         now_s = time.monotonic()
-        known = {n: each for n, each in self._health.items() if now_s - each[1] < HEALTH_LASTS_S}
+        known = self._heard_lately()
         fresh = {part.name: (part, now_s) for part in parts}
         if "state" in fresh:
             known.pop("override", None)
@@ -81,10 +81,7 @@ class Station:
 
     def health(self) -> dict[str, Health]:
         """Nothing is said of a part that has not been heard of lately."""
-        now_s = time.monotonic()
-        parts = {
-            n: part for n, (part, at_s) in self._health.items() if now_s - at_s < HEALTH_LASTS_S
-        }
+        parts = {name: part for name, (part, _) in self._heard_lately().items()}
         parts.pop("state", None)
         if "journal" not in parts:
             parts["journal"] = Health("journal", Level.ERROR, NO_JOURNAL)
@@ -107,6 +104,10 @@ class Station:
             except (sqlite3.Error, ValueError) as error:
                 logging.getLogger(__name__).warning("cannot read the journal: %s", error)
                 self.journal, self.journal_error = None, f"cannot read the journal: {error}"
+
+    def _heard_lately(self) -> dict[str, tuple[Health, float]]:
+        now_s = time.monotonic()
+        return {n: each for n, each in self._health.items() if now_s - each[1] < HEALTH_LASTS_S}
 
     def _find_journal(self) -> None:
         heard = self._health.get("journal")

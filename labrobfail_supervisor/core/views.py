@@ -41,12 +41,17 @@ def _namespace(topic: str) -> str:
     return topic.removesuffix("/compressed").rpartition("/")[0].strip("/")
 
 
+def without_transport(topic: str) -> str:
+    """`front/image_raw/compressed` gives `front`."""
+    return re.sub(r"(/image\w*)?(/compressed)?$", "", topic)
+
+
 def named_topics(entries: Iterable[str]) -> dict[str, str]:
     """From `name=topic`, or from a topic alone."""
     cameras: dict[str, str] = {}
     for entry in entries:
         name, _, topic = entry.rpartition("=")
-        name = name or re.sub(r"(/image\w*)?(/compressed)?$", "", topic).strip("/") or topic
+        name = name or without_transport(topic).strip("/") or topic
         if name in cameras:
             raise InputError(f"cameras: '{name}' is given twice; write each as name=topic")
         cameras[name] = topic

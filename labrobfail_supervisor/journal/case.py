@@ -14,7 +14,7 @@ from labrobfail_supervisor.journal.stakes import stakes_of
 
 QUIET_S = AlarmCount.QUIET_S
 YOUNG_S = 5.0
-"""Until then its clip is not cut, so its onset may still be moved."""
+"""Until then a verdict may still move its onset, its place and its stakes."""
 LONGEST_REASON = 1000
 STOPPING = (Response.STOP, Response.EMERGENCY_STOP)
 _OUTRANKING = (STILL_MOVING, "collision")
@@ -63,12 +63,11 @@ class Case:
     def acted(self) -> bool:
         return self.incident.response not in (Response.NONE, Response.ALERT)
 
-    def change(self, **fields: Any) -> bool:
+    def change(self, **fields: Any) -> None:
         changed = self.incident.model_copy(update=fields)
-        if news := changed != self.incident:
+        if changed != self.incident:
             self.incident = changed
             self._out.append(changed)
-        return news
 
     def note(self, what: str, detail: str, now: Now) -> None:
         self._out.append(Note(wall_s(now), what, detail, incident_key=self.incident.key))

@@ -4,7 +4,6 @@ import math
 from collections import deque
 from enum import StrEnum
 
-from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import (
     GateState,
@@ -82,9 +81,6 @@ class Cell:
     def idle(self) -> bool:
         """Known to have no run. A guard cannot know that."""
         return self.gate is not None and self.gate.kind != "guard" and not self.gate.run_id
-
-    def step(self, step_id: str) -> Step | None:
-        return self.roster.protocol.step(step_id) if self.roster.protocol else None
 
     def fresh_permit(self, now_s: float) -> Permit | None:
         return self.permit if now_s - self.permit_s <= SILENT_S else None

@@ -86,13 +86,13 @@ def used_bytes(journal: Journal) -> int:
 
 def make_room(journal: Journal, cap_bytes: float) -> None:
     """Drop the oldest clips, labelled ones last; then the oldest pictures; never a record."""
-    if used_bytes(journal) > cap_bytes:
-        _compact(journal)
+    if used_bytes(journal) <= cap_bytes:
+        return
+    _compact(journal)
     excess = used_bytes(journal) - cap_bytes
     for number, name, size in journal.db.execute(
         """SELECT id, clip, clip_bytes FROM incidents WHERE clip != '' AND clip_state = 'whole'
-           AND ? > 0 ORDER BY judgement IS NOT NULL, id""",
-        (excess,),
+           ORDER BY judgement IS NOT NULL, id"""
     ).fetchall():
         if excess <= 0:
             return

@@ -1,6 +1,5 @@
 """Reading a recorded episode back, as the messages that a supervisor would have been sent."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from rosbags.rosbag2 import Reader
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints, StepEvent
+from labrobfail_supervisor.core.views import without_transport
 from labrobfail_supervisor.recordings.bag import JointCommands, Picture, typestore
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_joints, time_ns
 
@@ -34,7 +34,7 @@ def play_bag(path: Path, pictures_only: bool = False) -> Iterator[Picture | Join
 
 
 def camera_of(topic: str) -> str:
-    return re.sub(r"(/image\w*)?(/compressed)?$", "", topic.removeprefix("/camera/"))
+    return without_transport(topic.removeprefix("/camera/"))
 
 
 def _value(topic: str, message: Any) -> Picture | Joints | StepEvent:
