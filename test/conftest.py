@@ -2,11 +2,17 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 # Without this, rclpy sends an int in a float field as garbage and says nothing.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["NO_PROXY"] = "127.0.0.1"
+
+_ANY_SPEED = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("short", derandomize=True, max_examples=60, **_ANY_SPEED)
+settings.register_profile("long", derandomize=False, max_examples=5000, **_ANY_SPEED)
+settings.load_profile("short")
 
 
 @pytest.fixture(scope="session")

@@ -56,6 +56,7 @@ class Decoder:
         step: int,
         big_endian: bool = False,
     ) -> Pixels:
+        """The picture may share its memory with `data`, which must then stay as it is."""
         if encoding not in ENCODINGS:
             raise InputError(not_one_of("image encoding", encoding, ENCODINGS))
         size, channels, conversion = ENCODINGS[encoding]
@@ -69,7 +70,7 @@ class Decoder:
                 f"{max(step, row_bytes) * height} bytes, but has {step} and {len(data)}"
             )
         rows = np.frombuffer(data, np.uint8, step * height).reshape(height, step)[:, :row_bytes]
-        samples = rows.copy().view(f"{'>' if big_endian else '<'}u{size}")
+        samples = np.ascontiguousarray(rows).view(f"{'>' if big_endian else '<'}u{size}")
         image = samples.astype(f"u{size}", copy=False).reshape(height, width, channels)
         return self._eight_bit(image if conversion is None else cv2.cvtColor(image, conversion))
 
