@@ -18,6 +18,7 @@ SKEW_LIMIT_S = 1.0
 JUMP_BACK_S = 0.25
 DRIFT_ALLOWANCE = 1e-3
 COVERED_CONTRAST = 3.0
+CELLS = 16
 
 
 class CameraConfig(Section):
@@ -44,8 +45,37 @@ class Trouble(StrEnum):
 def is_covered(pixels: Pixels) -> bool:
     """True for a picture with nothing in it. Averaging first keeps sensor noise from counting."""
     stride = max(1, min(pixels.shape[:2]) // 128)
-    thumbnail = cv2.resize(pixels[::stride, ::stride], (16, 16), interpolation=cv2.INTER_AREA)
-    return bool(thumbnail.reshape(-1, 3).std(axis=0).max() < COVERED_CONTRAST)
+    sample = pixels[::stride, ::stride]
+    if min(sample.shape[:2]) >= CELLS and _edge_has_contrast(sample):
+        return False
+    thumbnail = cv2.resize(sample, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
+    return _contrast(thumbnail) < COVERED_CONTRAST
+
+
+def _edge_has_contrast(sample: Pixels) -> bool:
+    """Whether the thumbnail's first column or row alone proves that the whole has contrast.
+
+    A sixteenth of the cells holds at most all of the variance; the 1 is for their rounding.
+    """
+    height, width = sample.shape[:2]
+    for edge in (sample[:, : math.ceil(width / CELLS)], sample[: math.ceil(height / CELLS)]):
+        cells = cv2.resize(
+            edge, None, fx=CELLS / width, fy=CELLS / height, interpolation=cv2.INTER_AREA
+        )
+        if min(cells.shape[:2]) == 1 and _contrast(cells) > COVERED_CONTRAST * CELLS**0.5 + 1:
+            return True
+    return False
+
+
+def _contrast(cells: cv2.typing.MatLike) -> float:
+    return float(max(cv2.meanStdDev(cells)[1].flat))
+
+
+def is_repeat(previous: Pixels, pixels: Pixels) -> bool:
+    """Equality, found out early: a live picture differs in nearly any row."""
+    if previous.shape != pixels.shape:
+        return False
+    return all(np.array_equal(previous[::step], pixels[::step]) for step in (128, 8, 1))
 
 
 class Camera:
@@ -74,11 +104,7 @@ class Camera:
         previous, self._previous = self._previous, pixels
         if is_covered(pixels):
             self._count(Trouble.COVERED, now)
-        elif (
-            not self.config.allow_repeats
-            and previous is not None
-            and np.array_equal(previous, pixels)
-        ):
+        elif not self.config.allow_repeats and previous is not None and is_repeat(previous, pixels):
             self._count(Trouble.FROZEN, now)
         elif now.monotonic_s - captured_s > self.config.max_age_s:
             self._count(Trouble.LATE, now)
