@@ -26,7 +26,8 @@ LONGEST_FALL_S = 2.0
 class Episode:
     """With no `pipeline` the gate is in shadow mode, as it would otherwise never open.
 
-    `wire` sees every message, and gives back the one to deliver or None to lose it.
+    `wire` sees every message, and gives back the one to deliver or None to lose it. Episodes
+    that follow one another under one pipeline each need their own `name` and `start_s`.
     """
 
     bench: Bench
@@ -35,13 +36,15 @@ class Episode:
     wire: Callable[[object], object | None] = lambda message: message
     config: ExecutorConfig | None = None
     rate_hz: float = RATE_HZ
+    name: str = "stepped"
+    start_s: float = 0.0
 
     def __post_init__(self) -> None:
         usual = ExecutorConfig(mode="enforce" if self.pipeline else "shadow")
         self.executor_config = self.config or usual
-        self.executor = Executor("stepped", self.executor_config, self.bench.setup.conduct())
+        self.executor = Executor(self.name, self.executor_config, self.bench.setup.conduct())
         self._decoder = Decoder()
-        self._ticks = 0
+        self._ticks = self._ticks_without_physics = round(self.start_s / TICK_S)
 
     @property
     def now(self) -> Now:
@@ -49,10 +52,21 @@ class Episode:
 
     def tick(self) -> None:
         self._ticks += 1
+        self.bench.run_until((self._ticks - self._ticks_without_physics) * TICK_S)
+        self._exchange(self.rate_hz)
+
+    def doze(self, period_s: float, rate_hz: float) -> None:
+        """A long tick with no physics, for a bench at rest. The period must divide a frame's."""
+        stride = round(period_s / TICK_S)
+        skipped = stride - self._ticks % stride
+        self._ticks += skipped
+        self._ticks_without_physics += skipped
+        self._exchange(rate_hz)
+
+    def _exchange(self, rate_hz: float) -> None:
         now = self.now
-        self.bench.run_until(now.monotonic_s)
         self.send(Joints(now.stamp_ns, self.bench.joint_positions))
-        if self.cameras and self._ticks % round(1 / (self.rate_hz * TICK_S)) == 0:
+        if self.cameras and self._ticks % round(1 / (rate_hz * TICK_S)) == 0:
             for name, pixels in self.cameras.shoot().items():
                 self.send(Picture(name, now.stamp_ns, encode_jpeg(pixels)))
         for message in self.pipeline.tick(now) if self.pipeline else ():
@@ -61,7 +75,7 @@ class Episode:
             self.send(output)
 
     def begin(self, rehearse: bool = True) -> None:
-        while self.now.monotonic_s < SETTLE_S:
+        while self.now.monotonic_s < self.start_s + SETTLE_S:
             self.tick()
         start = self.executor.start if rehearse else self.executor.start_rehearsed
         start(self.bench.protocol, self.now)
