@@ -10,6 +10,7 @@ from labrobfail_supervisor.cli.console import console, token
 from labrobfail_supervisor.cli.doctor import doctor
 from labrobfail_supervisor.cli.experiment import experiment
 from labrobfail_supervisor.cli.generate import generate
+from labrobfail_supervisor.cli.latency import latency
 from labrobfail_supervisor.cli.recordings import record, replay
 from labrobfail_supervisor.cli.review import review
 from labrobfail_supervisor.cli.simulation import demo, scenarios, simulate
@@ -25,7 +26,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, train, clone)
+_IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, latency, train, clone)
 _BESIDE_AN_ARM = (doctor, record, teach, calibrate, review, replay, console, token)
 for command in (*_IN_SIMULATION, finetune, serve, *_BESIDE_AN_ARM):
     app.command()(command)
@@ -37,7 +38,7 @@ _EXTRA_OF_MODULE = {
     **dict.fromkeys(("torch", "transformers", "peft", "accelerate", "PIL"), "train"),
     "huggingface_hub": "train",
     "ray": "ray",
-    **dict.fromkeys(("sacrebleu", "sklearn"), "evaluate"),
+    **dict.fromkeys(("psutil", "sacrebleu", "sklearn"), "evaluate"),
 }
 
 

@@ -33,8 +33,10 @@ class Sightings:
 
 def shrink(pictures: Sequence[Pixels]) -> Pixels:
     def resized(pixels: Pixels) -> Pixels:
-        how = cv2.INTER_AREA if max(pixels.shape) > 1.5 * SIZE else cv2.INTER_LINEAR
-        return np.asarray(cv2.resize(pixels, (SIZE, SIZE), interpolation=how), np.uint8)
+        if max(pixels.shape) > 1.5 * SIZE:
+            # Halving averages, as INTER_AREA does, which takes many times as long at odd ratios.
+            pixels = np.asarray(cv2.resize(pixels, (2 * SIZE, 2 * SIZE)), np.uint8)
+        return np.asarray(cv2.resize(pixels, (SIZE, SIZE)), np.uint8)
 
     return np.stack([resized(pixels) for pixels in pictures])
 

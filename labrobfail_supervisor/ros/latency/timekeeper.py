@@ -1,0 +1,98 @@
+"""The gate of a latency trial. It notes when things reach it, and has each stop lifted."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.logging import LoggingSeverity
+from std_msgs.msg import Header
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.gate import Gate
+from labrobfail_supervisor.core.health import Level
+from labrobfail_supervisor.core.interlock import Demand
+from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Phase, Stage, Stop
+from labrobfail_supervisor.core.verdict import Response, State, Verdict
+from labrobfail_supervisor.execution.bulletin import GateBulletin, StepBulletin
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.executor import TICK_S
+from labrobfail_supervisor.recordings.fields import time_ns
+from labrobfail_supervisor.ros import messages, runtime
+from labrobfail_supervisor.ros.diagnostics import read_diagnostics
+from labrobfail_supervisor.ros.gate_wiring import GateWiring
+from labrobfail_supervisor.ros.latency.figures import Log
+from labrobfail_supervisor.ros.latency.film import STEP, VESSEL
+from labrobfail_supervisor.ros.latency.load import CLAPPER_TOPIC, DROPPED
+from labrobfail_supervisor.ros.latency.relay_node import RELAY
+from labrobfail_supervisor.srv import Acknowledge, Reset, Resume
+
+RUN = "latency"
+ACT_PERIOD_S = 0.1
+
+
+class Timekeeper:
+    def __init__(self, node: Any, state_dir: Path) -> None:
+        self.gate = Gate("timekeeper", Mode.ENFORCE, ExecutorConfig().permit_timeout_s)
+        self.demand, self.withheld = Demand.FREE, False
+        self.log = Log()
+        self._node = node
+        node.get_logger().set_level(LoggingSeverity.WARN)
+        self._states, self._steps = GateBulletin(self.gate), StepBulletin(RUN, None)
+        # The run is joined midway, so that the steps before do not count as left out.
+        self._steps.event = replace(self._steps.event, sequence=1)
+        self._acted_s = 0.0
+        self._acts = {
+            stage: (node.create_client(kind, f"supervisor/{name}"), kind.Request(**fields))
+            for stage, kind, name, fields in (
+                (Stage.LATCHED, Acknowledge, "acknowledge", {}),
+                (Stage.ACKNOWLEDGED, Reset, "reset", {}),
+                (Stage.RESET, Resume, "resume", {"action": "continue"}),
+            )
+        }
+        self._wiring = GateWiring(node, "gate", self, "", {}, state_dir)
+        messages.subscribe(node, Verdict, self._on_verdict, lambda error: None)
+        node.create_subscription(Header, CLAPPER_TOPIC, self._on_clapper, 1000)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+        runtime.steady_timer(node, TICK_S, self._tick)
+
+    def receive(self, message: object, now: Now) -> None:
+        if isinstance(message, Permit):
+            self.gate.on_permit(message, now)
+            self.log.permitted |= message.allowed
+            self.log.refusal = message.reason
+        elif isinstance(message, Stop):
+            was_open = self.gate.stop is None
+            self.gate.on_stop(message)
+            if message.rule == RELAY:
+                self.log.relayed_ns[message.stamp_ns] = time.time_ns()
+            elif was_open and self.gate.stop:
+                self.log.stopped_ns[message.stamp_ns] = time.time_ns()
+
+    def _on_verdict(self, verdict: Verdict) -> None:
+        if verdict.detector == "reflex" and verdict.state is not State.UNKNOWN:
+            self.log.judged_ns[verdict.stamp_ns] = time.time_ns()
+            if verdict.response in (Response.STOP, Response.EMERGENCY_STOP):
+                self.log.alarming_ns.append(verdict.stamp_ns)
+
+    def _on_clapper(self, header: Any) -> None:
+        self.log.shows_failure[time_ns(header.stamp)] = header.frame_id == DROPPED
+
+    def _on_diagnostics(self, array: Any) -> None:
+        for parts in read_diagnostics(array).values():
+            self.log.warnings |= {p.name: p.message for p in parts if p.level is Level.WARN}
+
+    def _tick(self) -> None:
+        now = runtime.now_of(self._node)
+        clearance = self.gate.update(now, joints_fresh=True, max_hold_s=None)
+        at_rest = clearance.motion is not Motion.RUNNING
+        for news in (
+            *self._steps.due(STEP, Phase.APPROACH, VESSEL, now),
+            *self._states.due(clearance, at_rest, (RUN, STEP), now),
+        ):
+            self._wiring.send(news)
+        if self.gate.stop and now.monotonic_s - self._acted_s > ACT_PERIOD_S:
+            self._acted_s = now.monotonic_s
+            client, request = self._acts[self.gate.stop.stage]
+            client.call_async(request)
