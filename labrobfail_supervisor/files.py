@@ -2,40 +2,68 @@
 
 import codecs
 import fcntl
+import math
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import SectionT, parse
+from labrobfail_supervisor.core.schema import SectionT, largest_bytes, parse
+from labrobfail_supervisor.core.yaml_tree import line_at
 
+LARGEST_TEXT_BYTES = 2_000_000_000
 _PACKAGE = Path(__file__).resolve().parent
 
 
-def read_text(path: Path) -> str:
-    """Read UTF-8, or the UTF-16 that Windows editors write."""
+def require_file(path: Path, most_bytes: float = math.inf) -> None:
+    """Without opening it: a pipe would wait for a writer, and a device may never end."""
     try:
-        raw = path.expanduser().read_bytes()
+        status = path.stat()
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    if not stat.S_ISREG(status.st_mode):
+        what = "a directory" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+        raise InputError(f"cannot read {path}: it is {what}, not a file")
+    if status.st_size > most_bytes:
+        raise InputError(f"{path} is larger than the limit of {most_bytes / 1e6:g} MB")
+
+
+def read_text(path: Path, most_bytes: int = LARGEST_TEXT_BYTES) -> str:
+    """Read UTF-8, or the UTF-16 that Windows editors write."""
+    require_file(_expanded(path), most_bytes)
+    try:
+        raw = _expanded(path).read_bytes()
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return raw.decode("utf-16" if wide else "utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text (byte {error.start}); save it so") from error
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        line = line_at(before, len(before))
+        raise InputError(f"{path}, line {line}: it is not UTF-8 text; save it so") from error
 
 
 def read_document(kind: type[SectionT], path: Path) -> SectionT:
-    return parse(kind, read_text(path), str(path))
+    return parse(kind, read_text(path, largest_bytes(kind)), str(path))
 
 
 def anchored(section: SectionT, document: Path) -> SectionT:
     """With its paths counted from the folder of the document that it was read from."""
-    folder = document.expanduser().resolve().parent
-    paths = {key: folder / each.expanduser() for key, each in section if isinstance(each, Path)}
+    folder = _expanded(document).resolve().parent
+    paths = {key: folder / _expanded(each) for key, each in section if isinstance(each, Path)}
     return section.model_copy(update=paths)
+
+
+def _expanded(path: Path) -> Path:
+    """As in a shell, `~name` is an ordinary name if there is no such user."""
+    try:
+        return path.expanduser()
+    except (RuntimeError, ValueError):
+        return path
 
 
 def files_in(path: Path, endings: tuple[str, ...]) -> list[Path]:

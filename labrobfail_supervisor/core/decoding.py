@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.core.image_size import claimed_size, require_within_limit
 
 # ROS names a Bayer pattern by its first row and OpenCV by its second, so RGGB is BayerBG.
 _BAYER = {
@@ -59,6 +60,7 @@ class Decoder:
         """The picture may share its memory with `data`, which must then stay as it is."""
         if encoding not in ENCODINGS:
             raise InputError(not_one_of("image encoding", encoding, ENCODINGS))
+        require_within_limit(width, height)
         size, channels, conversion = ENCODINGS[encoding]
         row_bytes = width * channels * size
         step = step or row_bytes
@@ -78,9 +80,11 @@ class Decoder:
         """Decode by the bytes. `format_text` is too often wrong to be more than a hint."""
         if bytes(data[13:16]) == b"PNG" or "rvl" in format_text:
             raise InputError("this is a compressed depth image; use the camera's colour topic")
+        if size := claimed_size(data):
+            require_within_limit(*size)
         flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
         try:
-            image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if len(data) else None
+            image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if size else None
         except cv2.error:
             image = None
         if image is None or image.dtype not in (np.uint8, np.uint16):

@@ -2,15 +2,31 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
+
+Place = tuple[str | int, ...]
+"""The keys and list indices that lead to a part of a document."""
 
 
 class InputError(ValueError):
     """Something that the user gave is wrong. The message names it and says how to fix it."""
 
 
+class MistakeAt(ValueError):
+    """A validator's complaint about one part of its section, so that its line can be named."""
+
+    def __init__(self, problem: str, *place: str | int) -> None:
+        super().__init__(problem)
+        self.place: Place = place
+
+
 def not_one_of(what: str, value: object, choices: Iterable[str]) -> str:
     """Word the complaint that `value` is not among `choices`."""
-    valid = [str(choice) for choice in choices]
-    close = get_close_matches(str(value), valid, n=1)
+    valid, given = [str(choice) for choice in choices], f"{value!s:.100}"
+    by_likeness = {f"{choice.casefold():.100}": choice for choice in valid}
+    close = [by_likeness[key] for key in get_close_matches(given.casefold(), by_likeness, n=1)]
     hint = f" (did you mean '{close[0]}'?)" if close else ""
-    return f"unknown {what} '{value}'{hint}; valid choices: {', '.join(valid) or 'none defined'}"
+    if any(each != given and normalize("NFC", each) == normalize("NFC", given) for each in valid):
+        hint = " (its accents are encoded in another way; copy the name)"
+    shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in given)
+    return f"unknown {what} '{shown}'{hint}; valid choices: {', '.join(valid) or 'none defined'}"

@@ -1,12 +1,12 @@
 """A protocol: the labware, reagents and steps of one experiment."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import product
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from labrobfail_supervisor.core.errors import not_one_of
+from labrobfail_supervisor.core.errors import MistakeAt, Place, not_one_of
 from labrobfail_supervisor.core.labware import (
     CONTAINERS,
     FURNITURE,
@@ -84,12 +84,13 @@ class Step(Section):
         if self.skill == "pour":
             for key, value in (("irreversible", True), ("safe_stop", "upright")):
                 if key in self.model_fields_set and getattr(self, key) != value:
-                    raise ValueError(f"a pour always has {key}: {str(value).lower()}")
+                    raise MistakeAt(f"a pour always has {key}: {str(value).lower()}", key)
                 object.__setattr__(self, key, value)
         return self
 
 
 class Protocol(Document):
+    LARGEST_BYTES: ClassVar[int] = 500_000
     name: str = Field(min_length=1)
     description: str = ""
     on_failure: str = ""
@@ -101,44 +102,55 @@ class Protocol(Document):
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
         for name, reagent in self.reagents.items():
-            others = (*reagent.incompatible_with, *reagent.must_not_receive)
-            _require(f"reagents.{name}", "reagent", others, self.reagents)
-        _require("goal", "labware", self.goal, self.labware)
+            for key in ("incompatible_with", "must_not_receive"):
+                for index, other in enumerate(getattr(reagent, key)):
+                    _require(("reagents", name, key, index), "reagent", other, self.reagents)
         for name, condition in self.goal.items():
             self._check_goal(name, condition)
-        for name, item in self.labware.items():
-            _require(f"labware.{name}", "reagent", item.contents_ml, self.reagents)
-            if item.at:
-                self._check_seat(name, item)
-        for index, step in enumerate(self.steps):
-            named = [name for name in (step.object, step.source, step.target) if name]
-            _require(f"step '{step.id}'", "labware", named, self.labware)
-            if self.index_of(step.id) != index:
-                raise ValueError(f"two steps have the id '{step.id}'")
+        self._check_labware()
+        self._check_steps()
         return self
 
     def _check_goal(self, name: str, condition: Condition) -> None:
+        _require(("goal", name), "labware", name, self.labware)
         kind = self.labware[name].kind
-        for key in condition.model_fields_set:
-            if kind not in _KINDS_WITH[key]:
-                raise ValueError(f"goal.{name}: a {kind} has no '{key}'")
-        _require(f"goal.{name}", "reagent", condition.holds_ml, self.reagents)
+        for key, kinds in _KINDS_WITH.items():
+            if key in condition.model_fields_set and kind not in kinds:
+                raise _mistake(("goal", name, key), f"a {kind} has no '{key}'")
+        for reagent in condition.holds_ml:
+            _require(("goal", name, "holds_ml", reagent), "reagent", reagent, self.reagents)
         if condition.at:
-            self._require_fit(f"goal.{name}", kind, condition.at)
+            self._require_fit(("goal", name, "at"), kind, condition.at)
 
-    def _require_fit(self, where: str, kind: Kind, holder: str) -> None:
-        _require(where, "labware", [holder], self.labware)
+    def _require_fit(self, place: Place, kind: Kind, holder: str) -> None:
+        _require(place, "labware", holder, self.labware)
         if kind not in TAKES.get(self.labware[holder].kind, ()):
-            raise ValueError(f"{where}: a {kind} cannot stand at a {self.labware[holder].kind}")
+            raise _mistake(place, f"a {kind} cannot stand at a {self.labware[holder].kind}")
 
-    def _check_seat(self, name: str, item: Labware) -> None:
-        self._require_fit(f"labware.{name}", item.kind, item.at)
-        holder = self.labware[item.at].kind
-        if item.slot > 1 and holder is not Kind.RACK:
-            raise ValueError(f"labware.{name}: a {holder} has no slots")
-        for other, rival in self.labware.items():
-            if other != name and (rival.at, rival.slot) == (item.at, item.slot):
-                raise ValueError(f"'{name}' and '{other}' have the same seat at '{item.at}'")
+    def _check_labware(self) -> None:
+        seated: dict[tuple[str, int], str] = {}
+        for name, item in self.labware.items():
+            for each in item.contents_ml:
+                _require(("labware", name, "contents_ml", each), "reagent", each, self.reagents)
+            if not item.at:
+                continue
+            self._require_fit(("labware", name, "at"), item.kind, item.at)
+            holder = self.labware[item.at].kind
+            if item.slot > 1 and holder is not Kind.RACK:
+                raise _mistake(("labware", name, "slot"), f"a {holder} has no slots")
+            if (rival := seated.setdefault((item.at, item.slot), name)) != name:
+                problem = f"'{rival}' and '{name}' have the same seat at '{item.at}'"
+                raise MistakeAt(problem, "labware", name, "at")
+
+    def _check_steps(self) -> None:
+        first_with: dict[str, int] = {}
+        for index, step in enumerate(self.steps):
+            for key in ("object", "source", "target"):
+                if (name := getattr(step, key)) and name not in self.labware:
+                    problem = f"step '{step.id}': {not_one_of('labware', name, self.labware)}"
+                    raise MistakeAt(problem, "steps", index, key)
+            if first_with.setdefault(step.id, index) != index:
+                raise MistakeAt(f"two steps have the id '{step.id}'", "steps", index, "id")
 
     def index_of(self, step_id: str) -> int | None:
         return next((index for index, step in enumerate(self.steps) if step.id == step_id), None)
@@ -162,7 +174,10 @@ class Protocol(Document):
         )
 
 
-def _require(where: str, what: str, names: Iterable[str], defined: Iterable[str]) -> None:
-    for name in names:
-        if name not in defined:
-            raise ValueError(f"{where}: {not_one_of(what, name, defined)}")
+def _require(place: Place, what: str, name: str, defined: Collection[str]) -> None:
+    if name not in defined:
+        raise _mistake(place, not_one_of(what, name, defined))
+
+
+def _mistake(place: Place, problem: str) -> MistakeAt:
+    return MistakeAt(f"{place[0]}.{place[1]}: {problem}", *place)

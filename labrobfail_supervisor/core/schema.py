@@ -1,13 +1,22 @@
 """Strict parsing of the YAML and JSON documents that people write."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, TypeVar
 
-import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
-from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.errors import InputError, MistakeAt, Place, not_one_of
+from labrobfail_supervisor.core.spelling import respelt
+from labrobfail_supervisor.core.yaml_tree import Tree, read_tree
+
+LARGEST_DOCUMENT_BYTES = 8_000_000
+MOST_MISTAKES_NAMED = 5
+_SHAPES = {
+    "tuple_type": "a list, in [ ] or with a - before each item",
+    "dict_type": "keys and values, with a space after each colon",
+    "model_type": "keys and values, with a space after each colon",
+}
 
 
 class Section(BaseModel):
@@ -22,7 +31,10 @@ class Section(BaseModel):
             return {}
         for key in data if isinstance(data, Mapping) else ():
             if key not in cls.model_fields:
-                raise ValueError(not_one_of("key", key, cls.model_fields))
+                problem = not_one_of("key", key, cls.model_fields)
+                if data[key] is None and str(key)[:1].isdigit():
+                    problem = f"'{key!s:.80}' stands alone; write a decimal point, not a comma"
+                raise MistakeAt(problem, str(key))
         return data
 
 
@@ -30,6 +42,7 @@ class Document(Section):
     """A whole file, with the version of its format."""
 
     NEWEST_FORMAT: ClassVar[int] = 1
+    LARGEST_BYTES: ClassVar[int] = LARGEST_DOCUMENT_BYTES
     format: int = 1
 
     @field_validator("format")
@@ -45,70 +58,76 @@ class Document(Section):
 SectionT = TypeVar("SectionT", bound=BaseModel)
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, which plain YAML loading resolves by dropping the first value."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"the key '{key.value}' is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-# YAML 1.1 reads `040` as octal 32, `1:30` as 90 and a step called `on` as true. Such words are
-# left as text, which a numeric or boolean field then converts as a person would.
-_Loader.yaml_implicit_resolvers = {
-    first: [(tag, form) for tag, form in resolvers if tag.endswith((":null", ":merge"))]
-    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-}
-for _tag, _form in (
-    ("bool", r"true|True|TRUE|false|False|FALSE"),
-    ("int", r"[-+]?(0|[1-9][0-9]*)"),
-    ("float", r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"),
-):
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^({_form})$"), None)
+def largest_bytes(kind: type[BaseModel]) -> int:
+    return kind.LARGEST_BYTES if issubclass(kind, Document) else LARGEST_DOCUMENT_BYTES
 
 
 def parse(kind: type[SectionT], text: str, source: str) -> SectionT:
     """Read YAML or JSON `text`. `source` names it in errors."""
-    try:
-        # Text copied from a web page has no-break spaces, which YAML would take for letters.
-        data = yaml.load(text.replace("\u00a0", " "), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{source} is not YAML: {error}") from error
-    if not isinstance(data, dict):
-        raise InputError(f"{source} must hold keys and values: {', '.join(kind.model_fields)}")
-    return validate(kind, data, source)
+    most = largest_bytes(kind)
+    if len(text[: most + 1].encode(errors="replace")) > most:
+        raise InputError(f"{source} is larger than the limit of {most / 1e6:g} MB")
+    tree = read_tree(text, source)
+    if not isinstance(tree.data, dict):
+        problem = f"it must hold keys and values: {', '.join(kind.model_fields)}"
+        raise InputError(f"{source}, line {tree.line_of(())}: {problem}")
+    return _validate(kind, tree.data, source, tree)
 
 
 def validate(kind: type[SectionT], data: Mapping[str, Any], source: str) -> SectionT:
+    return _validate(kind, dict(data), source, None)
+
+
+def _validate(kind: type[SectionT], data: object, source: str, tree: Tree | None) -> SectionT:
     try:
-        return kind.model_validate(data)
+        return kind.model_validate(respelt(data, kind))
+    except MistakeAt as error:
+        mistakes = [(error.place, _worded(error.place, str(error)))]
     except ValidationError as error:
-        raise InputError(f"{source}: {describe_errors(error)}") from error
+        mistakes = [(_place(detail), describe_error(detail)) for detail in _details(error)]
+    named = [
+        f"line {tree.line_of(place)}: {words}" if tree else words
+        for place, words in mistakes[:MOST_MISTAKES_NAMED]
+    ]
+    if len(mistakes) > len(named):
+        named.append(f"and {len(mistakes) - len(named)} more")
+    raise InputError(f"{source}{',' if tree else ':'} {'; '.join(named)}")
+
+
+def _place(detail: Mapping[str, Any]) -> Place:
+    """A check of a whole section is placed at the key that it quotes or begins with."""
+    error, section = detail.get("ctx", {}).get("error"), detail["input"]
+    if isinstance(error, MistakeAt):
+        return (*detail["loc"], *error.place)
+    words = re.findall(r"(?:^|['`])(\w+)", str(error or ""))
+    keys = [word for word in words if isinstance(section, dict) and word in section]
+    return (*detail["loc"], *keys[:1])
+
+
+def _details(error: ValidationError) -> list[Any]:
+    # A list whose only item is wrong is also reported as too short, which misleads.
+    details = error.errors(include_url=False)
+    return [detail for detail in details if detail["type"] != "too_short"] or details
 
 
 def describe_errors(error: ValidationError) -> str:
-    # A list whose only item is wrong is also reported as too short, which misleads.
-    details = [d for d in error.errors() if d["type"] != "too_short"] or error.errors()
-    return "; ".join(map(describe_error, details))
+    return "; ".join(map(describe_error, _details(error)))
 
 
 def describe_error(detail: Mapping[str, Any]) -> str:
-    where = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in detail["loc"]).lstrip(".")
     if detail["type"] == "value_error":
         problem = str(detail["ctx"]["error"])
     elif detail["type"] == "missing":
         problem = "is required"
     elif detail["input"] is None:
         problem = "has no value; give one, or leave the key out"
+    elif detail["type"] in _SHAPES:
+        problem = f"should be {_SHAPES[detail['type']]}, not {detail['input']!r:.80}"
     else:
         problem = f"{detail['msg'][0].lower()}{detail['msg'][1:]}, not {detail['input']!r:.80}"
+    return _worded(detail["loc"], problem)
+
+
+def _worded(place: Place, problem: str) -> str:
+    where = "".join(f"[{p}]" if isinstance(p, int) else f".{p:.80}" for p in place).lstrip(".")
     return f"{where}: {problem}" if where else problem

@@ -10,11 +10,15 @@ import numpy as np
 from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Frame, Pixels
-from labrobfail_supervisor.files import files_in
+from labrobfail_supervisor.core.image_size import MOST_PIXELS
+from labrobfail_supervisor.files import files_in, require_file
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEOS = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".gif")
 STILL_PERIOD_S = 1.0
+LARGEST_PICTURE_BYTES = 600_000_000
+# FFmpeg decodes while it opens a file, and a video may change its size at any frame.
+_WITHIN_LIMIT = {"max_pixels": str(MOST_PIXELS)}
 
 
 def is_video(path: Path) -> bool:
@@ -30,6 +34,7 @@ def read_footage(path: Path, warn: Callable[[str], None] | None = None) -> Itera
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if is_video(path):
+        require_file(path)
         return _read_video(path, warn)
     if not (pictures := files_in(path, PICTURES)):
         raise InputError(
@@ -43,6 +48,7 @@ def _read_pictures(files: list[Path], warn: Callable[[str], None] | None) -> Ite
     unread = 0
     for number, file in enumerate(files):
         try:
+            require_file(file, LARGEST_PICTURE_BYTES)
             pixels = Decoder().compressed(file.read_bytes())
         except (InputError, OSError) as error:
             trouble, unread = f"cannot read the picture {file}: {error}", unread + 1
@@ -60,7 +66,10 @@ def _frame(pixels: Pixels, time_s: float) -> Frame:
 def _read_video(path: Path, warn: Callable[[str], None] | None) -> Iterator[Frame]:
     count, first_s = 0, None
     try:
-        with path.open("rb") as file, av.open(file, "r") as container:
+        with path.open("rb") as file, av.open(file, "r", options=_WITHIN_LIMIT) as container:
+            for stream in container.streams.video:
+                if stream.codec_context:
+                    stream.codec_context.options = dict(_WITHIN_LIMIT)
             for frame in container.decode(video=0) if container.streams.video else ():
                 time_s = count / 30 if frame.time is None else frame.time
                 first_s = time_s if first_s is None else first_s
@@ -70,6 +79,9 @@ def _read_video(path: Path, warn: Callable[[str], None] | None) -> Iterator[Fram
                 count += 1
     except (av.FFmpegError, OSError) as error:
         trouble = f"cannot read the video {path} at frame {count}: {error.strerror}"
+        if isinstance(error, ValueError):
+            # FFmpeg gives one code for both.
+            trouble += f"; it is damaged, or over the limit of {MOST_PIXELS / 1e6:g} megapixels"
         if warn is None or not count:
             raise InputError(trouble) from error
         warn(trouble)

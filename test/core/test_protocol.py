@@ -27,7 +27,7 @@ TEXT = BUILT_IN["pour"].read_text()
         ("stock_beaker: {at: mat}", "stock_beaker: {at: mixing_beaker}", "cannot stand at a"),
         ("holds_ml: {water", "holds_ml: {wine", "goal.mixing_beaker: unknown reagent 'wine'"),
         ("height_m: 0.1\n", "height_m: .nan\n", "height_m"),
-        ("height_m: 0.1\n", "height_m: 0,1\n", "height_m: input should be a valid number"),
+        ("height_m: 0.1\n", "height_m: 0,1\n", "height_m: write .0,1. with a decimal point"),
         ("id: pour_stock", "id: pick_stock", "two steps have the id 'pick_stock'"),
         ("  mat:", "  mixing_beaker:", "line 21: the key 'mixing_beaker' is given twice"),
         ("skill: pour,", "skill: pour, irreversible: no,", "a pour always has irreversible: true"),

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from unicodedata import normalize
 
 from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.protocol import Protocol
@@ -49,24 +50,30 @@ _ACTIONS = {
     r"(?:redo|repeat|retry) th(?:e|is) step": Action.REDO_STEP,
     r"put it back": Action.PUT_BACK,
 }
-_FRAME = r",? ?\(?\bin the (base|tool) frame\)?"
+_FRAME = r",? ?\(?\bin the (base|tool) frame\b\)?"
 
 
 def read_advice(
     text: str, protocol: Protocol | None, step_id: str, holding: str = ""
 ) -> Remedy | None:
     """None if it is unclear. Directions are the base frame's: x forward, y left, z up."""
-    words = " ".join(text.lower().replace("\u2212", "-").split()).rstrip(".!")
+    words = _plain(text).rstrip(".!")
     remedy = _naming(words, protocol, step_id) if protocol else None
     if protocol and (step := protocol.step(step_id)):
         # These actions take no target, so a sentence about any other thing is not one of them.
         for verb, name in (("re-?grasp", step.object), ("put", holding or step.object)):
             if item := protocol.labware.get(name):
-                calls = {word.lower() for word in (name, name.split("_")[-1], item.kind)}
-                thing = "|".join(map(re.escape, calls - _WAYS.keys()))
-                words = re.sub(rf"\b({verb}) (?:the )?(?:{thing})\b", r"\1 it", words)
+                calls = {_plain(word) for word in (name, name.split("_")[-1], item.kind)}
+                # The longest first, or `tube` would be found in `tube-1`.
+                longest_first = sorted(calls - {"", *_WAYS}, key=len, reverse=True)
+                thing = "|".join(map(re.escape, longest_first))
+                words = re.sub(rf"\b({verb}) (?:the )?(?:{thing})(?!\w)", r"\1 it", words)
     remedy = remedy or _by_clauses(words)
     return remedy and replace(remedy, text=text)
+
+
+def _plain(text: str) -> str:
+    return " ".join(normalize("NFC", text).lower().replace("\u2212", "-").split())
 
 
 def _naming(words: str, protocol: Protocol, step_id: str) -> Remedy | None:
@@ -88,7 +95,7 @@ def _naming(words: str, protocol: Protocol, step_id: str) -> Remedy | None:
 
 
 def _spelt(word: str, names: Iterable[str]) -> str:
-    alike = [name for name in names if name.lower() == word.removeprefix("the ")]
+    alike = [name for name in names if _plain(name) in (word, word.removeprefix("the "))]
     return alike[0] if len(alike) == 1 else ""
 
 
@@ -119,12 +126,13 @@ def _by_clauses(words: str) -> Remedy | None:
         if axis in along or (sign < 0 and number < 0):
             return None
         along[axis] = sign * number * size
-    moves = any(shift_m.values()) or any(turn_rad.values())
+    translation_m, rotation_rad = _vector(shift_m), _vector(turn_rad)
+    moves = any((*translation_m, *rotation_rad))
     if action is None and moves:
-        action = Action.ROTATE if turn_rad else Action.SHIFT
+        action = Action.ROTATE if any(rotation_rad) else Action.SHIFT
     elif action is None or (moves and action is not Action.REGRASP):
         return None
-    return Remedy(action, _vector(shift_m), _vector(turn_rad), frames.pop())
+    return Remedy(action, translation_m, rotation_rad, frames.pop())
 
 
 def _first(forms: Iterable[str], clause: str) -> dict[str, str] | None:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal
@@ -18,6 +19,8 @@ from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.advice import read_advice
 from labrobfail_supervisor.detectors.vlm.client import Completion
 from labrobfail_supervisor.detectors.vlm.exhibit import Shot
+
+LONGEST_REPLY_CHARACTERS = 20_000
 
 Millimetres = Annotated[int, Field(ge=-100, le=100)]
 Degrees = Annotated[int, Field(ge=-30, le=30)]
@@ -59,6 +62,7 @@ class Failed(_Strict):
 
 _REPLY: TypeAdapter[Fine | Failed] = TypeAdapter(Fine | Failed)
 _MEASURED = (Action.SHIFT, Action.ROTATE, Action.REGRASP)
+_ROUNDED_ZERO = 0.01
 _GRAVE = re.compile(r'\s*\{\s*"failure":\s*true,\s*"severity":\s*"(critical|catastrophic)"')
 
 
@@ -92,12 +96,7 @@ def early_stop(partial: Completion) -> Verdict | None:
 
 def to_verdict(completion: Completion, shots: Sequence[Shot], observation: Observation) -> Verdict:
     """Raises InputError if it is not a valid reply."""
-    if not completion.text:
-        raise InputError("the reply has no content")
-    try:
-        reply = _REPLY.validate_json(completion.text)
-    except ValidationError:
-        raise InputError(f"the reply does not fit the schema: {completion.text[:120]!r}") from None
+    reply = _validated(completion.text)
     score = failure_probability(completion.tokens)
     extra = {"score_from": "answer" if score is None else "logprobs"}
     score = float(reply.failure) if score is None else score
@@ -128,6 +127,26 @@ def to_verdict(completion: Completion, shots: Sequence[Shot], observation: Obser
     )
 
 
+def _validated(text: str) -> Fine | Failed:
+    if not text:
+        raise InputError("the reply has no content")
+    if len(text) > LONGEST_REPLY_CHARACTERS:
+        raise InputError(f"the reply is over the limit of {LONGEST_REPLY_CHARACTERS:,} characters")
+    try:
+        reply = _REPLY.validate_json(text)
+    except ValidationError:
+        raise InputError(f"the reply does not fit the schema: {text[:120]!r}") from None
+    json.loads(text, object_pairs_hook=_each_key_once)
+    return reply
+
+
+def _each_key_once(pairs: list[tuple[str, object]]) -> None:
+    """Of two values pydantic takes the last, so a failure could be unsaid."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"the reply gives {key!r:.40} twice")
+
+
 def _remedy(fix: Correction | Sentence | str, in_words: Remedy | None) -> Remedy | None:
     """A correction whose numbers are all zero has them in its sentence, if anywhere."""
     if not isinstance(fix, Correction):
@@ -144,20 +163,32 @@ def _remedy(fix: Correction | Sentence | str, in_words: Remedy | None) -> Remedy
 
 
 def failure_probability(tokens: Sequence[Mapping[str, Any]]) -> float | None:
-    """The share of `true` at the token that decides the value of `failure`."""
+    """The share of `true` at the token that decides the value of `failure`.
+
+    None if the server's figures make no sense, which must not cost the answer itself.
+    """
     text = ""
-    for token in tokens:
-        if _decision(text + token["token"]) is None:
+    try:
+        for token in tokens:
+            if _decision(text + token["token"]) is not None:
+                return _share_of_true(text, [*token["top_logprobs"], token])
             text += token["token"]
-            continue
-        mass = {True: 0.0, False: 0.0}
-        offered = {other["token"]: other["logprob"] for other in [*token["top_logprobs"], token]}
-        for piece, logprob in offered.items():
-            if (decision := _decision(text + piece)) is not None:
-                mass[decision] += math.exp(min(logprob, 0.0))
-        total = mass[True] + mass[False]
-        return mass[True] / total if total > 0 else None
+            if len(text) > LONGEST_REPLY_CHARACTERS:
+                break
+    except (LookupError, TypeError, OverflowError):
+        pass
     return None
+
+
+def _share_of_true(text: str, offers: Sequence[Mapping[str, Any]]) -> float | None:
+    mass = {True: 0.0, False: 0.0}
+    for piece, logprob in {offer["token"]: offer["logprob"] for offer in offers}.items():
+        if (decision := _decision(text + piece)) is not None:
+            if not logprob <= _ROUNDED_ZERO:
+                return None
+            mass[decision] += math.exp(min(logprob, 0.0))
+    total = mass[True] + mass[False]
+    return mass[True] / total if total > 0 else None
 
 
 def _decision(text: str) -> bool | None:

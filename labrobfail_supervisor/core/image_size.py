@@ -1,0 +1,89 @@
+"""The size that a compressed picture claims, which OpenCV cannot tell without decoding it."""
+
+import re
+import struct
+
+from labrobfail_supervisor.core.errors import InputError
+
+MOST_PIXELS = 70_000_000
+
+Encoded = bytes | memoryview
+Size = tuple[int, int]
+
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
+_JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_MOST_SEGMENTS = 4096
+_TIFF_NUMBERS = {3: "H", 4: "I", 16: "Q"}
+_WIDTH, _HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 256, 257, 322, 323
+
+
+def require_within_limit(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise InputError(
+            f"a {width}x{height} image is over the limit of {MOST_PIXELS / 1e6:g} megapixels"
+        )
+
+
+def claimed_size(data: Encoded) -> Size | None:
+    """Width and height. None unless it begins as a JPEG, PNG, WebP, BMP or TIFF does."""
+    head = bytes(data[:16])
+    try:
+        if head.startswith(b"\xff\xd8\xff"):
+            return _jpeg(data)
+        if head.startswith(b"\x89PNG") and head.endswith(b"IHDR"):
+            return struct.unpack_from(">II", data, 16)
+        if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
+            return _webp(data, head[12:])
+        if head.startswith(b"BM"):
+            width, height = struct.unpack_from("<HH" if head[14:] == b"\x0c\0" else "<ii", data, 18)
+            return abs(width), abs(height)
+        if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+            return _tiff(data, "<" if head.startswith(b"II") else ">", b"+" in head[:4])
+    except (struct.error, OverflowError):
+        pass
+    return None
+
+
+def _jpeg(data: Encoded) -> Size | None:
+    """Segments are stepped over, as one may hold a thumbnail. So are stray bytes, as in libjpeg."""
+    at = 2
+    for _ in range(_MOST_SEGMENTS):
+        if (marker := _JPEG_MARKER.search(data, at)) is None:
+            break
+        length, height, width = struct.unpack_from(">HxHH", data, marker.end())
+        if data[marker.end() - 1] in _JPEG_FRAMES:
+            return width, height
+        at = marker.end() + max(length, 2)
+    return None
+
+
+def _webp(data: Encoded, chunk: bytes) -> Size | None:
+    if chunk == b"VP8X":
+        width, height = (int.from_bytes(data[at : at + 3], "little") for at in (24, 27))
+        return width + 1, height + 1
+    if chunk == b"VP8L":
+        [bits] = struct.unpack_from("<I", data, 21)
+        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+    width, height = struct.unpack_from("<HH", data, 26)
+    return (width & 0x3FFF, height & 0x3FFF) if chunk == b"VP8 " else None
+
+
+def _tiff(data: Encoded, order: str, big: bool) -> Size | None:
+    """A tile is decoded whole, so one that is over the limit counts in place of the picture."""
+    word, counter = (f"{order}Q", f"{order}Q") if big else (f"{order}I", f"{order}H")
+    word_bytes = struct.calcsize(word)
+    [at] = struct.unpack_from(word, data, word_bytes)
+    [count] = struct.unpack_from(counter, data, at)
+    if count > _MOST_SEGMENTS:
+        return None
+    sides = dict.fromkeys((_WIDTH, _HEIGHT, _TILE_WIDTH, _TILE_HEIGHT), 0)
+    for number in range(count):
+        entry = at + struct.calcsize(counter) + number * (4 + 2 * word_bytes)
+        tag, kind = struct.unpack_from(f"{order}HH", data, entry)
+        if tag in sides:
+            if kind not in _TIFF_NUMBERS or (kind == 16 and not big):
+                return None
+            [side] = struct.unpack_from(order + _TIFF_NUMBERS[kind], data, entry + 4 + word_bytes)
+            sides[tag] = max(sides[tag], side)
+    picture, tile = (sides[_WIDTH], sides[_HEIGHT]), (sides[_TILE_WIDTH], sides[_TILE_HEIGHT])
+    return tile if tile[0] * tile[1] > max(picture[0] * picture[1], MOST_PIXELS) else picture
