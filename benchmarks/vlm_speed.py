@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-import openai
+import httpx2
 
 from labrobfail_supervisor.core.buffer import Keyframe
 from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
@@ -51,8 +51,8 @@ def fast_client(url: str) -> Decide:
 
 
 def plain_client(url: str) -> Decide:
-    client = openai.OpenAI(base_url=url, api_key="none")
-    names = [model.id for model in client.models.list()]
+    client = httpx2.Client(base_url=url, timeout=None)
+    names = [model["id"] for model in client.get("models").json()["data"]]
     dialect, shown = dialect_among(names), list[Part]()
     tuned = bool(dialect and dialect.tuned)
 
@@ -62,7 +62,8 @@ def plain_client(url: str) -> Decide:
         task = describe_task(Exhibit((), ()), seen.protocol, tuned)
         schema = reply_schema(len(seen.keyframes), seen.protocol, tuned)
         request = chat_request([task, *shown], "verdict", schema)
-        client.chat.completions.create(model=names[0], max_tokens=320, **request)
+        request |= {"model": names[0], "max_tokens": 320}
+        client.post("chat/completions", json=request).raise_for_status()
         return time.perf_counter()
 
     return decide

@@ -9,16 +9,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cv2
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.schema import SectionT, validate
+from labrobfail_supervisor.ros.spinning import LeanExecutor, tune_process
 from labrobfail_supervisor.supervision.latch_store import LatchStore, default_state_directory
 
 LEAVE_WITHIN_S = 4
@@ -92,14 +91,13 @@ def run_node(make_node: Callable[[], Any], arguments: list[str] | None = None) -
     under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
         signal.signal(number, lambda *_: signalled.append(True))
-    cv2.setNumThreads(0)
+    tune_process()
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
+        executor = LeanExecutor(node)
         while not signalled:
-            executor.spin_once(timeout_sec=0.1)
+            executor.spin_once()
         node.finish()
         _leave_the_network(node)
     except (InputError, NameValidationException) as error:

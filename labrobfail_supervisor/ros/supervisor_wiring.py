@@ -36,7 +36,7 @@ from labrobfail_supervisor.recordings.fields import (
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.calls import stop_boards
 from labrobfail_supervisor.ros.diagnostics import diagnostics
-from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Outlet
+from labrobfail_supervisor.ros.messages import NEWEST_QOS, PERMIT_QOS, SENSOR_QOS, Outlet
 from labrobfail_supervisor.ros.operator_services import offer_operator_services
 from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
@@ -44,6 +44,7 @@ from labrobfail_supervisor.srv import Inspect
 from labrobfail_supervisor.supervision.arm_watch import StopCalls
 from labrobfail_supervisor.supervision.health import assess_health
 from labrobfail_supervisor.supervision.latch_store import StoredLatch
+from labrobfail_supervisor.supervision.load import LoadGauge
 from labrobfail_supervisor.supervision.pipeline import PERMIT_PERIOD_S, Pipeline
 from labrobfail_supervisor.supervision.workers import ThreadWorker
 
@@ -71,6 +72,7 @@ class SupervisorWiring:
         make_worker = partial(ThreadWorker, wake=verdict_ready.trigger)
         self._pipeline = Pipeline(unique_name("supervisor"), config, make_worker)
         parts.callback(self._pipeline.close)
+        self._load = LoadGauge(self._pipeline.watches)
         self._connect(parts)
         node.roster.configure(config, self._pipeline.progress.protocol)
         parts.callback(node.roster.leave)
@@ -91,16 +93,13 @@ class SupervisorWiring:
                 parts.callback(destroy, entity)
             return entities[0]
 
-        def listen(kind: Any, topic: str, callback: Any) -> None:
-            keep(
-                node.destroy_subscription,
-                node.create_subscription(kind, topic, callback, SENSOR_QOS),
-            )
+        def listen(kind: Any, topic: str, callback: Any, qos: Any) -> None:
+            keep(node.destroy_subscription, node.create_subscription(kind, topic, callback, qos))
 
         for name, camera in config.cameras.items():
             kind = CompressedImage if camera.compressed else Image
-            listen(kind, camera.topic, partial(self._on_image, name, Decoder()))
-        listen(JointState, config.joint_states, self._on_joints)
+            listen(kind, camera.topic, partial(self._on_image, name, Decoder()), NEWEST_QOS)
+        listen(JointState, config.joint_states, self._on_joints, SENSOR_QOS)
         for value in (StepEvent, CorrectionResult, GateState):
             keep(
                 node.destroy_subscription, messages.subscribe(node, value, self._take, self._refuse)
@@ -124,7 +123,8 @@ class SupervisorWiring:
         beat = steady_timer(node, PERMIT_PERIOD_S / 2, self._step)
         keep(node.destroy_timer, beat, steady_timer(node, 1.0, self._diagnose))
 
-    def _on_image(self, camera: str, decoder: Decoder, message: Any) -> None:
+    def _on_image(self, camera: str, decoder: Decoder, message: Any, info: Any) -> None:
+        self._load.on_frame(camera, info.get("publication_sequence_number"))
         if not self.active:
             return
         now = now_of(self._node)
@@ -134,8 +134,8 @@ class SupervisorWiring:
             self._pipeline.sync.cameras[camera].reject(str(error), now)
             self._node.get_logger().warning(f"camera {camera}: {error}", throttle_duration_sec=10)
             return
-        self._pipeline.on_picture(camera, pixels, time_ns(message.header.stamp), now)
-        self._step()
+        if self._pipeline.on_picture(camera, pixels, time_ns(message.header.stamp), now):
+            self._step()
 
     def _on_joints(self, message: Any) -> None:
         self._pipeline.receive(read_joints(message), now_of(self._node))
@@ -211,8 +211,10 @@ class SupervisorWiring:
         if shadow and shadow.values["alarms"] != self._shadow_alarms:
             self._shadow_alarms, cause = shadow.values["alarms"], shadow.values["last_cause"]
             node.get_logger().warning(f"shadow mode would have acted on {cause}; {shadow.message}")
-        links = Health("links", level, message, counts)
-        self._diagnostics.publish(diagnostics(node, [*parts, links]))
+        links, load = Health("links", level, message, counts), self._load.read()
+        if load.level is Level.WARN:
+            node.get_logger().warning(load.message, throttle_duration_sec=60)
+        self._diagnostics.publish(diagnostics(node, [*parts, load, links]))
 
     def _type_hints(self, now_s: float) -> dict[str, str]:
         hints = {}

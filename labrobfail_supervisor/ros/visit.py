@@ -9,12 +9,12 @@ from typing import Any
 
 import rclpy
 from rclpy.exceptions import NameValidationException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_topic_name import validate_topic_name
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.ros.spinning import LeanExecutor
 
 DISCOVERY_S = 3.0
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
@@ -33,8 +33,7 @@ def use_large_image_profile() -> None:
 class Visit:
     def __init__(self, node: Any) -> None:
         self.node = node
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(node)
+        self._executor = LeanExecutor(node, longest_wait_s=0.02)
 
     def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
         """Take messages until then. False if the time ran out first."""
@@ -42,7 +41,7 @@ class Visit:
         while not done():
             if time.monotonic() > give_up_s:
                 return False
-            self._executor.spin_once(timeout_sec=0.02)
+            self._executor.spin_once()
         return True
 
     def resolve(self, topic: str) -> str:

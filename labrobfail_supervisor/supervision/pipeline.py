@@ -89,10 +89,12 @@ class Pipeline:
         for watch in self.watches:
             watch.worker.close()
 
-    def on_picture(self, camera: str, pixels: Pixels, stamp_ns: int, now: Now) -> None:
+    def on_picture(self, camera: str, pixels: Pixels, stamp_ns: int, now: Now) -> bool:
+        """True if it completes a frame set."""
         self._mind_the_clock(now)
         if frames := self.sync.add(camera, pixels, stamp_ns, now):
             self.buffer.add(frames, self.progress.step_id)
+        return frames is not None
 
     def receive(self, message: object, now: Now) -> None:
         """Take any message on the wire; those that are not for the supervisor are ignored."""

@@ -38,6 +38,7 @@ class Watch:
         self.worker = worker
         self.latest: Finding | None = None
         self.counts: Counter[State] = Counter()
+        self.sets: Counter[str] = Counter()
         self.last_unknown = ""
         self._asked = Now(-math.inf, 0)
         self._asked_index = -1
@@ -71,6 +72,9 @@ class Watch:
         return (newest_index if every_set else keyframe_index) > self._asked_index
 
     def submit(self, observation: Observation, now: Now) -> None:
+        always = self.config.when == "always" and not self.config.steps
+        if always and self.worker.detector.cadence == "frames":
+            self.sets.update(shown=1, skipped=observation.frames.index - self._asked_index - 1)
         self._asked, self._asked_index = now, observation.frames.index
         self.worker.submit(observation)
 

@@ -5,19 +5,37 @@ import base64
 import json
 import os
 import re
+import ssl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
+
+import httpx2
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.dialect import Dialect, dialect_among
 from labrobfail_supervisor.detectors.vlm.exhibit import Part
+from labrobfail_supervisor.detectors.vlm.response import (
+    RefusalError,
+    events,
+    message_of,
+    read_body,
+    require_success,
+    whole,
+)
 
 T = TypeVar("T")
 _SHORTEST_SECRET = 6
 _NO_LISTING = (400, 401, 403, 404, 405, 501)
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """Loading the certificates takes longer than all the rest of making a request."""
+    return httpx2.create_ssl_context()
 
 
 @dataclass
@@ -31,7 +49,7 @@ class Completion:
 
     def add(self, chunk: Any, key: str) -> None:
         if "error" in chunk:
-            raise InputError(f"the server broke off its reply: {_message(chunk['error'])}")
+            raise InputError(f"the server broke off its reply: {message_of(chunk['error'])}")
         self.model = chunk.get("model") or self.model
         for choice in chunk["choices"][:1]:
             self.text += (choice.get(key) or {}).get("content") or ""
@@ -50,24 +68,22 @@ def chat_request(parts: Sequence[Part], name: str, schema: dict[str, Any]) -> di
         "messages": [{"role": "user", "content": list(map(content, parts))}],
         "response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema}},
         "temperature": 0.0,
-        "extra_body": {"chat_template_kwargs": {"enable_thinking": False}},
+        "chat_template_kwargs": {"enable_thinking": False},
     }
 
 
 class Client:
     """With no `model` it takes the first that the server lists, and keeps to that one.
 
-    Each call must end within `deadline_s` of `began_s`, on the monotonic clock.
+    Each call must end within `deadline_s` of `began_s`, on the monotonic clock. The `openai`
+    package is not used, as importing it takes a third of the supervisor's start.
     """
 
     def __init__(
         self, url: str, model: str, key_variable: str, deadline_s: float, rank: int | None = None
     ) -> None:
-        # Importing the client takes a second, which a cell with no VLM should not wait for.
-        import openai
-
         self.model = model
-        self._openai, self._url, self._key_variable = openai, url, key_variable
+        self._url, self._key_variable = url, key_variable
         self._deadline_s, self._rank = deadline_s, rank
         self._where = url.replace(urlsplit(url).netloc, urlsplit(url).netloc.rpartition("@")[2])
         self._names: list[str] | None = None
@@ -86,14 +102,16 @@ class Client:
     ) -> Completion:
         """`overhear` is given the reply each time it grows."""
 
-        async def exchange(client: Any) -> Completion:
+        async def exchange(client: httpx2.AsyncClient) -> Completion:
             completion = Completion()
             pinned = {} if self._rank is None else {"X-data-parallel-rank": str(self._rank)}
-            async with client.chat.completions.with_streaming_response.create(
-                model=self.model, stream=True, extra_headers=pinned, **request
+            body = {**request, "model": self.model, "stream": True}
+            async with client.stream(
+                "POST", "chat/completions", json=body, headers=pinned
             ) as response:
+                await require_success(response)
                 streamed = "event-stream" in response.headers.get("content-type", "")
-                async for chunk in _events(response) if streamed else _whole(response):
+                async for chunk in events(response) if streamed else whole(response):
                     completion.add(chunk, "delta" if streamed else "message")
                     completion.text = self._hidden(completion.text)
                     if completion.model not in ("", self.model, *(self._names or ())):
@@ -111,15 +129,17 @@ class Client:
 
         return self._call(exchange, began_s)
 
-    async def _identify(self, client: Any, answered_as: str = "") -> None:
+    async def _identify(self, client: httpx2.AsyncClient, answered_as: str = "") -> None:
         try:
-            listing = (await client.models.with_raw_response.list()).http_response.json()["data"]
+            async with client.stream("GET", "models") as response:
+                await require_success(response)
+                listing = json.loads(await read_body(response))["data"]
             roots = {str(card["id"]): card.get("root") or card["id"] for card in listing}
             self.model = self.model or next(iter(roots), "")
-        except (self._openai.APIStatusError, LookupError, TypeError, ValueError) as error:
+        except (RefusalError, LookupError, TypeError, ValueError) as error:
             # A gateway, or a key with a narrow scope, may allow completions and nothing else.
             # A server in passing trouble has a dialect, which must not be taken for none.
-            if not self.model or getattr(error, "status_code", 404) not in _NO_LISTING:
+            if not self.model or getattr(error, "status", 404) not in _NO_LISTING:
                 raise
             roots = {}
         if not self.model:
@@ -133,10 +153,14 @@ class Client:
             raise InputError(f"another model than {self.model} has answered: {answered_as}")
         self._names = [*aliases, answered_as]
 
-    def _call(self, work: Callable[[Any], Awaitable[T]], began_s: float) -> T:
+    def _call(self, work: Callable[[httpx2.AsyncClient], Awaitable[T]], began_s: float) -> T:
         async def with_client() -> T:
-            async with self._openai.AsyncOpenAI(
-                base_url=self._url, api_key=self._key(), max_retries=0, timeout=None
+            async with httpx2.AsyncClient(
+                base_url=self._url,
+                headers={"Authorization": f"Bearer {self._key()}"},
+                verify=_trust(),
+                timeout=None,
+                follow_redirects=True,
             ) as client:
                 return await work(client)
 
@@ -157,15 +181,15 @@ class Client:
             return str(error)
         if isinstance(error, TimeoutError):
             return f"no whole reply from {self._where} within {self._deadline_s:g} s"
-        if isinstance(error, self._openai.APIStatusError):
-            status, detail = error.status_code, _message(error.body)
+        if isinstance(error, RefusalError):
+            status, detail = error.status, error.detail
             if status in (429, 503):
                 return f"the server is overloaded or not ready, and answered {status}: {detail}"
             hint = f"; put the key in ${self._key_variable}" if status == 401 else ""
             return f"the server answered {status}: {detail}{hint}"
-        if isinstance(error, self._openai.APIConnectionError):
+        if isinstance(error, httpx2.ConnectError | httpx2.ProxyError):
             return f"cannot reach a server at {self._where}"
-        if isinstance(error, (AttributeError, LookupError, TypeError, ValueError)):
+        if isinstance(error, (AttributeError, LookupError, RecursionError, TypeError, ValueError)):
             return f"{self._where} did not send a chat completion ({type(error).__name__}: {error})"
         return f"the reply was cut off: the connection to {self._where} broke ({error!r})"
 
@@ -173,7 +197,6 @@ class Client:
         key = os.environ.get(self._key_variable, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"the key in ${self._key_variable} is not one line of ASCII")
-        # Given no key, the client would send the user's OPENAI_API_KEY to this server.
         return key or "none"
 
     def _hidden(self, text: str) -> str:
@@ -184,21 +207,3 @@ class Client:
 
 def _tagged(model: str) -> str:
     return rf"(.*/)?{re.escape(model)}(:.*)?"
-
-
-async def _events(response: Any) -> AsyncIterator[Any]:
-    async for line in response.iter_lines():
-        if line.startswith("data:") and (data := line[5:].strip()) != "[DONE]":
-            yield json.loads(data)
-
-
-async def _whole(response: Any) -> AsyncIterator[Any]:
-    """From a server that does not stream."""
-    reply = json.loads(await response.read())
-    if "error" not in reply and not reply["choices"]:
-        raise ValueError("it has no choices")
-    yield reply
-
-
-def _message(body: object) -> object:
-    return body.get("message", body) if isinstance(body, dict) else body

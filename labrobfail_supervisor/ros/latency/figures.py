@@ -27,7 +27,7 @@ class Log:
     stopped_ns: dict[int, int] = field(default_factory=dict)
     permitted: bool = False
     refusal: str = ""
-    warnings: dict[str, str] = field(default_factory=dict)
+    overload: str = ""
 
 
 def _spread_ms(prefix: str, delays_ns: Iterable[int]) -> dict[str, float | None]:
@@ -73,7 +73,11 @@ def relay_figures(log: Log, from_ns: int, until_ns: int) -> dict[str, float | No
 def supervisor_figures(log: Log, from_ns: int, until_ns: int) -> dict[str, float | None]:
     sets_ns = [each for each in log.shows_failure if from_ns <= each < until_ns]
     delays_ns, onsets_ns = _delays_ns(log.judged_ns, sets_ns), _onsets_ns(log)
-    stops = [(set_ns, came_ns) for set_ns, came_ns in _stops(log) if set_ns >= from_ns and came_ns < until_ns]
+    stops = [
+        (set_ns, came_ns)
+        for set_ns, came_ns in _stops(log)
+        if set_ns >= from_ns and came_ns < until_ns
+    ]
     since_onset_ns = (came - onsets_ns[bisect_right(onsets_ns, each) - 1] for each, came in stops)
     return {
         **_spread_ms("", (came_ns - set_ns for set_ns, came_ns in stops)),

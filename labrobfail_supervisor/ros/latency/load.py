@@ -6,7 +6,7 @@ from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.schema import Section
 
 CLAPPER_TOPIC = "latency/clapper"
-"""A `std_msgs/Header` for each frame set, whose `frame_id` is `DROPPED` while it shows a failure."""
+"""A `std_msgs/Header` for each frame set, with the `frame_id` `DROPPED` if it shows that."""
 DROPPED = "dropped"
 
 

@@ -9,7 +9,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from labrobfail_supervisor.msg import Stop
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.latency.load import Load
-from labrobfail_supervisor.ros.messages import LATCHED_QOS, SENSOR_QOS
+from labrobfail_supervisor.ros.messages import LATCHED_QOS, NEWEST_QOS
 
 RELAY = "relay"
 
@@ -24,7 +24,7 @@ class RelayNode(Node):  # type: ignore[misc]
         self._stop = Stop(stop_id=RELAY, rule=RELAY, reason=RELAY, source="arm", stage="released")
         kind = CompressedImage if load.compressed else Image
         for name, topic in load.topics.items():
-            self.create_subscription(kind, topic, partial(self._on_frame, name), SENSOR_QOS)
+            self.create_subscription(kind, topic, partial(self._on_frame, name), NEWEST_QOS)
 
     def finish(self) -> None:
         """It leaves nothing behind."""

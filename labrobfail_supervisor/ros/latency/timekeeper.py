@@ -11,7 +11,6 @@ from std_msgs.msg import Header
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.gate import Gate
-from labrobfail_supervisor.core.health import Level
 from labrobfail_supervisor.core.interlock import Demand
 from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Phase, Stage, Stop
 from labrobfail_supervisor.core.verdict import Response, State, Verdict
@@ -81,7 +80,9 @@ class Timekeeper:
 
     def _on_diagnostics(self, array: Any) -> None:
         for parts in read_diagnostics(array).values():
-            self.log.warnings |= {p.name: p.message for p in parts if p.level is Level.WARN}
+            for part in parts:
+                if part.name == "load":
+                    self.log.overload = "" if part.message == "ok" else part.message
 
     def _tick(self) -> None:
         now = runtime.now_of(self._node)

@@ -89,7 +89,7 @@ class _Trial:
             "memory_mb": round(max(memories_mb)),
             "memory_halfway_mb": round(max(memories_mb[: len(memories_mb) // 2 + 1])),
             "vlm_in_flight": round(vlm.busy_share(from_s, until_s), 3),
-            "overload": self.log.warnings.get("load", ""),
+            "overload": self.log.overload,
         }
 
     def _check(self) -> None:

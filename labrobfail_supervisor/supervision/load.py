@@ -1,0 +1,49 @@
+"""Whether the supervisor keeps up with its cameras."""
+
+from collections import Counter, deque
+
+from labrobfail_supervisor.core.health import Health, Level
+from labrobfail_supervisor.supervision.watch import Watch
+
+WORTH_TELLING = 0.1
+READINGS = 5
+
+
+class LoadGauge:
+    """Shares are of the last few readings.
+
+    A detector that is slower than the cameras is usual, and is only mentioned. Frames that never
+    reach the supervisor are a warning.
+    """
+
+    def __init__(self, watches: list[Watch]) -> None:
+        self._watches = watches
+        self._frames = Counter[str]()
+        self._numbers: dict[str, int] = {}
+        self._readings = deque([Counter[str]()], maxlen=READINGS)
+
+    def on_frame(self, camera: str, number: int | None) -> None:
+        """`number` is the publisher's own count, where the middleware gives one."""
+        self._frames["taken"] += 1
+        if number:
+            self._frames["lost"] += max(number - self._numbers.get(camera, number) - 1, 0)
+            self._numbers[camera] = number
+
+    def read(self) -> Health:
+        totals = self._frames.copy()
+        for watch in self._watches:
+            totals.update({f"{watch.name}_{key}": n for key, n in watch.sets.items()})
+        lately = totals - self._readings[0]
+        self._readings.append(totals)
+        lost = _share(lately["lost"], lately["taken"])
+        news = [f"{lost:.0%} of the frames are dropped unread"] if lost > WORTH_TELLING else []
+        for name in (watch.name for watch in self._watches):
+            skipped = _share(lately[f"{name}_skipped"], lately[f"{name}_shown"])
+            if skipped > WORTH_TELLING:
+                news.append(f"{name} leaves out {skipped:.0%} of the frame sets")
+        message = f"it skips to the newest frames: {', and '.join(news)}" if news else "ok"
+        return Health("load", Level.WARN if lost > WORTH_TELLING else Level.OK, message, totals)
+
+
+def _share(missed: int, kept: int) -> float:
+    return missed / max(missed + kept, 1)
