@@ -49,12 +49,12 @@ class Latch:
             return
         if old and new.stop_id in old.covers:
             return
-        covers = (*(old.covers if old else ()), new.stop_id)
+        covers = tuple(dict.fromkeys((*(old.covers if old else ()), *new.covers, new.stop_id)))
         shown = new if old is None or old.stage is Stage.RESET else _to_show(old, new)
         self.latest = replace(
             shown,
             stage=Stage.LATCHED,
-            severity=max(shown.severity, (old or new).severity, key=lambda grade: grade.rank),
+            severity=max(new.severity, (old or new).severity, key=lambda grade: grade.rank),
             freeze=new.freeze or bool(old and old.freeze),
             confirmed=False,
             resumption=old.resumption if old else None,
