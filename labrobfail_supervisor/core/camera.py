@@ -1,4 +1,4 @@
-"""One camera's health, and its stamps mapped onto the monotonic clock."""
+"""One camera's health."""
 
 import math
 from collections import Counter, deque
@@ -10,15 +10,14 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.clock import CameraClock, Now
 from labrobfail_supervisor.core.frames import Frame, Pixels
 from labrobfail_supervisor.core.schema import Section
 
-SKEW_LIMIT_S = 1.0
-JUMP_BACK_S = 0.25
-DRIFT_ALLOWANCE = 1e-3
 COVERED_CONTRAST = 3.0
 CELLS = 16
+REORDER_S = 0.005
+"""A frame older than the last by more than this has been overtaken. Less is the clocks' jitter."""
 
 
 class CameraConfig(Section):
@@ -85,11 +84,8 @@ class Camera:
         self.config = config
         self.counts: Counter[str] = Counter()
         self.last_error = ""
-        self.clock_note = ""
+        self._clock = CameraClock(config.max_age_s)
         self._previous: Pixels | None = None
-        self._last_stamp_ns: int | None = None
-        self._stamps_advance = False
-        self._offset_s: float | None = None
         self._heard_s = -math.inf
         self._good_s = -math.inf
         self._last_trouble = Trouble.DEAD
@@ -99,16 +95,24 @@ class Camera:
     def period_s(self) -> float:
         return median_low(self._intervals_s or [math.inf])
 
+    @property
+    def clock_note(self) -> str:
+        return self._clock.note
+
     def admit(self, pixels: Pixels, stamp_ns: int, now: Now) -> Frame | None:
-        captured_s = self._capture_time(stamp_ns, now)
-        previous, self._previous = self._previous, pixels
+        age_s = self._clock.age_s(stamp_ns, now)
+        captured_s = now.monotonic_s - age_s
+        self.counts["time_jumps"] = self._clock.jumps
         if is_covered(pixels):
             self._count(Trouble.COVERED, now)
-        elif not self.config.allow_repeats and previous is not None and is_repeat(previous, pixels):
+            return None
+        previous, self._previous = self._previous, pixels
+        if not self.config.allow_repeats and previous is not None and is_repeat(previous, pixels):
             self._count(Trouble.FROZEN, now)
-        elif now.monotonic_s - captured_s > self.config.max_age_s:
+        elif age_s > self.config.max_age_s or captured_s < self._good_s - REORDER_S:
             self._count(Trouble.LATE, now)
         else:
+            captured_s = max(captured_s, self._good_s)
             self.counts["good"] += 1
             self._intervals_s.append(captured_s - self._good_s)
             self._heard_s, self._good_s = now.monotonic_s, captured_s
@@ -126,32 +130,8 @@ class Camera:
         return Trouble.DEAD if now_s - self._heard_s > self.config.max_age_s else self._last_trouble
 
     def forget_clock(self) -> None:
-        self._last_stamp_ns = None
+        self._clock.forget()
 
     def _count(self, trouble: Trouble, now: Now) -> None:
         self.counts[trouble.name.lower()] += 1
         self._heard_s, self._last_trouble = now.monotonic_s, trouble
-
-    def _capture_time(self, stamp_ns: int, now: Now) -> float:
-        last_ns, self._last_stamp_ns = self._last_stamp_ns, stamp_ns
-        self._stamps_advance |= last_ns is not None and stamp_ns > last_ns
-        if stamp_ns == 0 or (stamp_ns == last_ns and not self._stamps_advance):
-            self.clock_note = "its stamps are zero or stand still, so arrival times are used"
-            self._last_stamp_ns = stamp_ns or None
-            return now.monotonic_s
-        age_s = (now.stamp_ns - stamp_ns) * 1e-9
-        offset_s = stamp_ns * 1e-9 - now.monotonic_s
-        # Whose clock the camera keeps is settled only at a start or a jump. A camera that merely
-        # falls behind therefore shows as late, and is not excused as skewed.
-        jumped = last_ns is not None and (last_ns - stamp_ns) * 1e-9 > JUMP_BACK_S
-        self.counts["time_jumps"] += jumped
-        if last_ns is None or jumped or (self._offset_s is None and age_s < -0.05):
-            self._offset_s = None if -0.05 <= age_s <= SKEW_LIMIT_S else offset_s
-        if self._offset_s is None:
-            self.clock_note = ""
-            return now.monotonic_s - max(age_s, 0.0)
-        self.clock_note = f"its clock is {-age_s:+.1f} s off this node's, which is allowed for"
-        # The frame that came quickest shows the offset best.
-        drift_s = DRIFT_ALLOWANCE * min(max(now.monotonic_s - self._heard_s, 0.0), 1.0)
-        self._offset_s = max(self._offset_s - drift_s, offset_s)
-        return now.monotonic_s - (self._offset_s - offset_s)

@@ -1,6 +1,13 @@
-"""The two times that a node lives by."""
+"""The two times that a node lives by, and the third that a camera may keep."""
 
+import math
+from collections import deque
 from dataclasses import dataclass
+
+SKEW_LIMIT_S = 1.0
+AHEAD_LIMIT_S = 0.05
+JUMP_BACK_S = 0.25
+DRIFT_ALLOWANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -25,3 +32,88 @@ class JumpWatch:
             return False
         elapsed_s = (now.stamp_ns - last.stamp_ns) * 1e-9
         return elapsed_s < 0 or elapsed_s > now.monotonic_s - last.monotonic_s + self.LEAP_S
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """`offset_s` is the stamp less the time of arrival. `early` puts the stamp in the future."""
+
+    stamp_ns: int
+    offset_s: float
+    early: bool = False
+
+
+class CameraClock:
+    """Tells a frame's age from its stamp, on whichever clock the camera keeps.
+
+    That is settled only at a start or a jump, and a jump is believed only once a second frame
+    bears it out. So neither falling behind nor one wild stamp gets a camera excused as skewed.
+    """
+
+    REMEMBERED = 3
+
+    def __init__(self, max_age_s: float) -> None:
+        self.note = ""
+        self.jumps = 0
+        self._max_age_s = max_age_s
+        self._readings: deque[_Reading] = deque(maxlen=self.REMEMBERED)
+        self._offset_s: float | None = None
+        self._advances = self._stamped = False
+        self._age_s, self._heard_s = 0.0, -math.inf
+
+    def forget(self) -> None:
+        self._readings.clear()
+
+    def age_s(self, stamp_ns: int, now: Now) -> float:
+        last = self._readings[-1] if self._readings else None
+        self._advances |= last is not None and stamp_ns != 0 and stamp_ns > last.stamp_ns
+        stamped, self._stamped = self._stamped, stamp_ns != 0
+        if stamp_ns == 0 or (last and stamp_ns == last.stamp_ns and not self._advances):
+            self.note = "its stamps are zero or stand still, so arrival times are used"
+            return self._age_s if stamped and stamp_ns == 0 else 0.0
+        self._age_s, self._heard_s = self._read(stamp_ns, now), now.monotonic_s
+        self.note = ""
+        if self._offset_s is not None:
+            skew_s = (stamp_ns - now.stamp_ns) * 1e-9
+            self.note = f"its clock is {skew_s:+.1f} s off this node's, which is allowed for"
+        return self._age_s
+
+    def _read(self, stamp_ns: int, now: Now) -> float:
+        offset_s = stamp_ns * 1e-9 - now.monotonic_s
+        by_node_s = (now.stamp_ns - stamp_ns) * 1e-9
+        agrees = -AHEAD_LIMIT_S <= by_node_s <= self._max_age_s / 2
+        jumped = self._went_back(offset_s)
+        self.jumps += jumped
+        if jumped or not self._readings:
+            self.forget()
+            self._offset_s = None if -AHEAD_LIMIT_S <= by_node_s <= SKEW_LIMIT_S else offset_s
+        elif agrees and len(self._readings) < self.REMEMBERED:
+            # The first frames after a jump of the node's clock may have been stamped before it.
+            self._offset_s = None
+        elif self._offset_s is not None and self._age_s <= self._max_age_s:
+            # Not while it is late, or a steady delay would in the end pass for drift.
+            self._offset_s -= DRIFT_ALLOWANCE * min(now.monotonic_s - self._heard_s, 1.0)
+        age_s = by_node_s if self._offset_s is None else self._offset_s - offset_s
+        early, last = age_s < -AHEAD_LIMIT_S, self._readings[-1] if self._readings else None
+        self._readings.append(_Reading(stamp_ns, offset_s, early))
+        if not early:
+            if self._offset_s is not None:
+                # The frame that came quickest shows the offset best.
+                self._offset_s = max(self._offset_s, offset_s)
+            return max(age_s, 0.0)
+        if not (last and last.early):
+            return self._age_s
+        self._offset_s = None if agrees else min(offset_s, last.offset_s)
+        return max(by_node_s, 0.0) if agrees else 0.0
+
+    def _went_back(self, offset_s: float) -> bool:
+        """The last stamp fell behind those before it, and this one carries on from there."""
+        if len(self._readings) < 2:
+            return False
+        *before, last = self._readings
+        return all(
+            last.stamp_ns < old.stamp_ns
+            and old.offset_s - last.offset_s > JUMP_BACK_S
+            and abs(offset_s - last.offset_s) < abs(offset_s - old.offset_s)
+            for old in before
+        )

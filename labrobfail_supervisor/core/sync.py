@@ -42,6 +42,7 @@ class Synchroniser:
         if frame is None:
             return None
         self._queues[name].append(frame)
+        self._drop_stale(now.monotonic_s)
         impatient = now.monotonic_s - self._emitted_s >= self._config.patience_s
         queues = {
             name: self._queues[name]
@@ -49,7 +50,7 @@ class Synchroniser:
             if camera.trouble(now.monotonic_s) is None
             and (self._queues[name] or camera.config.required or not impatient)
         }
-        if not all(queues.values()):
+        if not (queues and all(queues.values())):
             return None
         pivot_s = min(queue[-1].captured_s for queue in queues.values())
         chosen = {
@@ -78,3 +79,9 @@ class Synchroniser:
         for name, camera in self.cameras.items():
             camera.forget_clock()
             self._queues[name].clear()
+
+    def _drop_stale(self, now_s: float) -> None:
+        """A frame may grow too old while it waits for a slower camera."""
+        for name, queue in self._queues.items():
+            while queue and now_s - queue[0].captured_s > self.cameras[name].config.max_age_s:
+                queue.popleft()
