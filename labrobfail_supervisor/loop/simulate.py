@@ -7,6 +7,7 @@ from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.mounts import CAMERAS
+from labrobfail_supervisor.core.signals import InspectionRequest
 from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.loop.report import Report
 from labrobfail_supervisor.recordings.bag import BagWriter
@@ -34,7 +35,9 @@ def simulate(
         writer = stack.enter_context(BagWriter(bag)) if bag else None
 
         def overhear(message: object) -> object:
-            if writer:
+            if writer and isinstance(message, InspectionRequest):
+                writer.add_request(message, episode.now.stamp_ns)
+            elif writer:
                 writer.add(message, episode.now.stamp_ns)
             if line := report.add(message):
                 tell(line)

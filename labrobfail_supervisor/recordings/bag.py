@@ -1,7 +1,8 @@
 """Writing a run as a rosbag2 MCAP bag, with the topics that it would have had live."""
 
+import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
@@ -15,7 +16,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import Joints
+from labrobfail_supervisor.core.signals import InspectionRequest, Joints
 from labrobfail_supervisor.files import rename_durably, share_directory
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
@@ -26,6 +27,7 @@ from labrobfail_supervisor.recordings.fields import (
 )
 
 PACKAGE = "labrobfail_supervisor"
+REQUEST_TOPIC = "supervisor/inspection_request"
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,11 @@ class BagWriter:
         elif type(message) in TOPICS:
             topic, name = TOPICS[type(message)]
             self.write(topic, f"{PACKAGE}/msg/{name}", to_fields(message), time_ns)
+
+    def add_request(self, request: InspectionRequest, time_ns: int) -> None:
+        """Live it is a service call, on no topic; but without it no decision can be made again."""
+        fields = {"data": json.dumps(asdict(request))}
+        self.write(REQUEST_TOPIC, "std_msgs/msg/String", fields, time_ns)
 
     def write(self, topic: str, type_name: str, fields: Fields, time_ns: int) -> None:
         if topic not in self._connections:
