@@ -47,7 +47,7 @@ class Gate:
         protocol: A file that lists the steps. Without one, any step id will do.
         corrections: For each action that the executor can carry out, the function that does. It
             is called from `wait`, `step` or `inspect`, and refuses by raising an exception.
-        namespace: The cell's.
+        namespace: The cell's ROS namespace.
         state_dir: Where the latch is kept.
 
     Raises:
@@ -100,11 +100,12 @@ class Gate:
 
         `holding` names the labware that is in the hand.
         """
+        give_up_s = time.monotonic() + timeout_s
         # A correction or a redo may still be due for the step before.
         self.wait(timeout_s=timeout_s)
         with self._thread.ticked:
             self._session.begin_step(step_id, holding, self._thread.now())
-        self.wait(timeout_s=timeout_s)
+        self.wait(timeout_s=give_up_s - time.monotonic())
 
     def wait(self, *, timeout_s: float = DAY_S) -> None:
         """Return once motion is allowed, making any correction that comes meanwhile.

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from labrobfail_supervisor.cli.jobs import Workers, episode_progress, runner
+from labrobfail_supervisor.cli.review import Model, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 
@@ -13,7 +14,6 @@ DETECTOR_HELP = "reflex (the default), rules, vlm, a model's folder, or a VLM se
 VlmUrl = Annotated[
     str, typer.Option(help="An OpenAI-compatible server; by default that of `labrobfail serve`.")
 ]
-VlmModel = Annotated[str, typer.Option(help="By default the first that the server lists.")]
 _SHOWN = (
     ("q1", "Q1 actions, %", 100),
     ("q2_balanced", "Q2 detection, balanced, %", 100),
@@ -28,6 +28,12 @@ _SHOWN = (
 )
 
 
+def detector_word(detector: str, model: Path | None, vlm_url: str) -> str:
+    if model and (detector or vlm_url):
+        raise InputError("give only one of --detector, --model and --vlm-url")
+    return str(model.expanduser().absolute()) if model else detector
+
+
 def bench(
     data: Annotated[Path, typer.Argument(metavar="DIR", help="From `labrobfail generate`.")],
     inputs: Annotated[
@@ -38,7 +44,7 @@ def bench(
         ),
     ] = "cameras",
     detector: Annotated[str, typer.Option(help=DETECTOR_HELP)] = "",
-    model: Annotated[Path | None, typer.Option(help="A folder from `train` or `teach`.")] = None,
+    model: Model = None,
     vlm_url: VlmUrl = "",
     vlm_model: VlmModel = "",
     rescue: Annotated[bool, typer.Option(help="Try each correction in the simulator.")] = True,
@@ -56,9 +62,7 @@ def bench(
 
     if inputs not in INPUTS:
         raise InputError(not_one_of("inputs", inputs, INPUTS))
-    if model and (detector or vlm_url):
-        raise InputError("give only one of --detector, --model and --vlm-url")
-    word = str(model.expanduser().absolute()) if model else detector
+    word = detector_word(detector, model, vlm_url)
     detectors, data = choose_detector(word, vlm_model, vlm_url), data.expanduser()
     name = "control" if inputs == "blind" else next(name for name, config in detectors if config)
     source = getattr(getattr(detectors, name, None), "model", None)

@@ -20,13 +20,14 @@ def console(
     port: Port = None,
     host: Annotated[str, typer.Option(help="The address. Any but loopback needs --people.")] = "",
     people: Annotated[Path | None, typer.Option(help="A file from `labrobfail token`.")] = None,
-    cell: Annotated[
-        list[str] | None, typer.Option(help="Show only this namespace. May be repeated.")
+    namespace: Annotated[
+        list[str] | None, typer.Option(help="Show only this cell; repeat it for more.")
     ] = None,
     journal: Annotated[
         Path | None, typer.Option(help="The one cell's journal, if no running node names it.")
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A file like config/console.yaml.")] = None,
+    old_namespace: Annotated[list[str] | None, typer.Option("--cell", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Serve the operator's page for the cells on this ROS domain, until Ctrl-C.
@@ -37,10 +38,11 @@ def console(
     from labrobfail_supervisor.journal.store import Journal
     from labrobfail_supervisor.ros import console_node
 
-    if journal and len(cell or ()) > 1:
+    names = [*(namespace or ()), *(old_namespace or ())]
+    if journal and len(names) > 1:
         raise InputError("--journal is for one cell; for several, list them in a config")
     folder = Journal(journal.expanduser()).folder if journal else None
-    cells = [{"namespace": name, "journal": folder} for name in cell or [""] * bool(journal)]
+    cells = [{"namespace": name, "journal": folder} for name in names or [""] * bool(journal)]
     settings = read_console_config(config, host=host, port=port, people=people, cells=cells)
 
     def tell(url: str) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from labrobfail_supervisor.cli.recordings import Cameras, Config
+from labrobfail_supervisor.cli.recordings import Cameras, Config, Namespace
 from labrobfail_supervisor.cli.review import Model, VlmModel, VlmUrl
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 
@@ -20,7 +20,7 @@ def doctor(
     model: Model = None,
     vlm_url: VlmUrl = "",
     vlm_model: VlmModel = "",
-    namespace: Annotated[str, typer.Option(help="The cell's.")] = "",
+    namespace: Namespace = "",
     listen_s: Annotated[float, typer.Option(min=1, max=600, help="How long to listen.")] = 3.0,
     stop_drill: Annotated[
         bool, typer.Option("--stop-drill", help="Stop the arm, time it, and leave it stopped.")

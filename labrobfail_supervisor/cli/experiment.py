@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmModel, VlmUrl
+from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmUrl, detector_word
 from labrobfail_supervisor.cli.generate import SPLIT_HELP, Scenarios, Strength
 from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress, runner
+from labrobfail_supervisor.cli.review import Model, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.schema import validate
@@ -23,12 +24,13 @@ def experiment(
         str, typer.Option(help="In place of the skills: cloned, a folder, module:Class or a URL.")
     ] = "",
     detector: Annotated[str, typer.Option(help=f"Beside rules: {DETECTOR_HELP}")] = "",
+    model: Model = None,
     vlm_url: VlmUrl = "",
     vlm_model: VlmModel = "",
     fault_rate: Annotated[
         float | None, typer.Option(help="The share with a fault: 0.5, or 0 with a policy.")
     ] = None,
-    latency: Annotated[
+    latency_s: Annotated[
         list[float] | None,
         typer.Option(help="Seconds a verdict takes; repeat it to sweep. 0.02, or as a VLM takes."),
     ] = None,
@@ -39,6 +41,7 @@ def experiment(
     ] = None,
     workers: Workers = None,
     ray_address: RayAddress = None,
+    old_latency_s: Annotated[list[float] | None, typer.Option("--latency", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure success and hazards with and without supervision. Run it again to resume.
@@ -55,7 +58,7 @@ def experiment(
     from labrobfail_supervisor.execution.policy.interface import load_policy, weights_of
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
-    detectors = choose_detector(detector, vlm_model, vlm_url)
+    detectors = choose_detector(detector_word(detector, model, vlm_url), vlm_model, vlm_url)
     policy = "" if policy == "scripted" else policy
     chosen = [rehearsed(load_scenario(name)) for name in scenario or ()]
     config = detectors.reflex or detectors.taught
@@ -78,7 +81,7 @@ def experiment(
         "strength": strength,
         "fault_rate": (0.0 if policy else 0.5) if fault_rate is None else fault_rate,
         "detectors": detectors,
-        "latencies_s": latency or usual,
+        "latencies_s": [*(latency_s or ()), *(old_latency_s or ())] or usual,
         "policy": policy,
         "fingerprint": running.fingerprint(files),
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],

@@ -30,9 +30,10 @@ def generate(
         int | None, typer.Option(help="A seed for one room and layout, shared by all episodes.")
     ] = None,
     fps: Annotated[int, typer.Option(help="Frames a second: 5, 10 or 25.")] = 5,
-    size: Annotated[int, typer.Option(help="Each view's side, in pixels.")] = 224,
+    size_px: Annotated[int, typer.Option(help="Each view's side, in pixels.")] = 224,
     workers: Workers = None,
     ray_address: RayAddress = None,
+    old_size_px: Annotated[int | None, typer.Option("--size", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a data set: episodes as MCAP bags, an index of labels, Q1 to Q6, and a data card.
@@ -56,7 +57,7 @@ def generate(
         "strength": strength,
         "look": look,
         "fps": fps,
-        "size_px": size,
+        "size_px": size_px if old_size_px is None else old_size_px,
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
     }
     recipe = validate(Recipe, settings, "generate")

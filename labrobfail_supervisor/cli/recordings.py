@@ -16,6 +16,7 @@ Cameras = Annotated[
     typer.Option("--camera", help="A topic, or name=topic; repeat it. By default, every camera."),
 ]
 Config = Annotated[Path | None, typer.Option(help="The supervisor's config file.")]
+Namespace = Annotated[str, typer.Option(help="The cell's ROS namespace; by default the root.")]
 
 
 def progress(work: Sequence[Any], title: str) -> Iterable[Any]:
@@ -26,9 +27,9 @@ def record(
     out: Annotated[Path, typer.Option(help="A new folder for the bag.")],
     camera: Cameras = None,
     config: Config = None,
-    namespace: Annotated[str, typer.Option(help="The cell's.")] = "",
+    namespace: Namespace = "",
     duration_s: Annotated[
-        float | None, typer.Option(min=0.1, help="By default, until Ctrl-C.")
+        float | None, typer.Option(min=0.1, help="How long to record; by default until Ctrl-C.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -62,12 +63,13 @@ def replay(
             "topics, or camera/image_raw."
         ),
     ] = "",
-    rate: Annotated[
+    fps: Annotated[
         float, typer.Option(min=0.1, max=200, help="Frames a second, for pictures.")
     ] = 10,
     hold_s: Annotated[float, typer.Option(min=0, max=86400, help="Time on each picture.")] = 3.0,
     loop: Annotated[bool, typer.Option("--loop", help="Go round until Ctrl-C.")] = False,
     camera: Cameras = None,
+    old_fps: Annotated[float | None, typer.Option("--rate", min=0.1, max=200, hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Publish recordings on camera topics, one after another.
@@ -79,6 +81,6 @@ def replay(
     from labrobfail_supervisor.ros import replay as replaying
 
     opened = [open_run(run, named_topics(camera or ())) for run in runs]
-    sent = replaying.replay(opened, topic, rate, hold_s, loop, messages.print)
+    sent = replaying.replay(opened, topic, old_fps or fps, hold_s, loop, messages.print)
     if as_json:
         print_json({"topic": next(iter(sent)), "frames": sum(sent.values()), "topics": sent})

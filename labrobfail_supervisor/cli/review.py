@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 USUAL_REPORT = Path("out/review.html")
 Model = Annotated[Path | None, typer.Option(help="A folder from `labrobfail teach` or `train`.")]
-VlmUrl = Annotated[str, typer.Option(help="An OpenAI-compatible server.")]
-VlmModel = Annotated[str, typer.Option(help="By default the first that it lists.")]
+VlmUrl = Annotated[str, typer.Option(help="An OpenAI-compatible server's URL.")]
+VlmModel = Annotated[str, typer.Option(help="By default the first that the server lists.")]
 VlmDeadline = Annotated[float, typer.Option(help="How long one reply may take.")]
 ProtocolFile = Annotated[
     Path | None, typer.Option(help="What was meant. By default, what a bag announces.")
@@ -31,7 +31,8 @@ def review(
     protocol: ProtocolFile = None,
     config: Config = None,
     camera: Cameras = None,
-    report: Annotated[Path, typer.Option(help="The HTML report.")] = USUAL_REPORT,
+    out: Annotated[Path, typer.Option(help="File for the HTML report.")] = USUAL_REPORT,
+    old_out: Annotated[Path | None, typer.Option("--report", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Judge recordings, one line for each. A run that cannot be read does not stop the others.
@@ -46,7 +47,7 @@ def review(
     from labrobfail_supervisor.teaching.panel import Panel, Served
 
     panel = Panel(config, model, Served(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or [])
-    reviewed, errors = [], []
+    report, reviewed, errors = old_out or out, [], []
     for run in runs:
         judges = panel.judges()
         try:

@@ -95,7 +95,7 @@ def demo(
                 print_json({"console": url})
             Simulator(venue, out.print).run(faults[0])
             return
-        writer = stack.enter_context(closing(VideoWriter(video, round(RATE_HZ))))
+        writer = stack.enter_context(closing(VideoWriter(video.expanduser(), round(RATE_HZ))))
         for number, name in enumerate(faults, 1):
             title = f"{protocol.name}, fault: {name}" + (", no supervisor" if no_supervisor else "")
             out.print(f"Episode {number} of {len(faults)}: {title}", style="bold")
@@ -140,7 +140,8 @@ def simulate(
         raise InputError(not_one_of("split", split, Split))
     bench = Bench(load_scenario(scenario), seed, fault, Split(split) if split else None, strength)
     supervisor = None if no_supervisor else read_config(config or sim_config_path())
-    summary = loop.simulate(bench, supervisor, out, (messages if as_json else results).print)
+    bag = out and out.expanduser()
+    summary = loop.simulate(bench, supervisor, bag, (messages if as_json else results).print)
     if as_json:
         print_json({"scenario": bench.protocol.name, "fault": fault, "seed": seed, **summary})
 

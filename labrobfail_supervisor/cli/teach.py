@@ -101,7 +101,7 @@ def calibrate(
     if name not in panel.configs:
         raise InputError(f"--detector: {not_one_of('detector', name, panel.configs)}")
     panel.configs = {name: panel.configs[name].model_copy(update={"calibration": None})}
-    if out.is_dir():
+    if out.expanduser().is_dir():
         raise InputError(f"{out} is a folder; name a file")
     opened = [panel.open(run) for run in runs]
     found = calibrating.calibrate(progress(opened, "Judging good runs"), panel, false_alarm_rate)

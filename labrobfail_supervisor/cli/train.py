@@ -28,6 +28,7 @@ def train(
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from labrobfail_supervisor.training import reflex
 
+    out, work = out.expanduser(), work.expanduser()
     out.mkdir(parents=True, exist_ok=True)
     card = reflex.train(out, work, episodes, epochs, workers or cores(), messages.print)
     if as_json:

@@ -39,15 +39,15 @@ def finetune(
     vision_learning_rate: Annotated[
         float | None, typer.Option(help=f"Of the vision encoder and projector. {_PRESET}")
     ] = None,
-    rank: Annotated[int, typer.Option(help="Of LoRA.")] = 64,
-    tile_px: Annotated[int | None, typer.Option(help=f"A picture's size. {_PRESET}")] = None,
+    rank: Annotated[int, typer.Option(help="The rank of LoRA.")] = 64,
+    tile_px: Annotated[int | None, typer.Option(help=f"A view's side. {_PRESET}")] = None,
     freeze_tower: Annotated[
         bool | None,
         typer.Option("--freeze-tower/--tune-tower", help=f"Store its features. {_PRESET}"),
     ] = None,
-    bf16: Annotated[bool, typer.Option(help="Where the device has it; else float32.")] = True,
-    seed: int = 0,
-    processes: Annotated[int, typer.Option(min=1, help="One for each GPU.")] = 1,
+    bf16: Annotated[bool, typer.Option(help="Use bfloat16 where the device has it.")] = True,
+    seed: Annotated[int, typer.Option(help="Chooses the order and LoRA's first weights.")] = 0,
+    processes: Annotated[int, typer.Option(min=1, help="How many train, one for each GPU.")] = 1,
     fsdp: Annotated[bool, typer.Option("--fsdp", help="Share the weights out among them.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -102,8 +102,8 @@ def serve(
     more: Annotated[
         list[str] | None, typer.Argument(metavar="[-- FLAGS]", help="Passed on to vLLM.")
     ] = None,
-    host: Annotated[str, typer.Option(help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535)] = USUAL_PORT,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The server's port.")] = USUAL_PORT,
     data_parallel: Annotated[int, typer.Option(min=1, help="Copies, one for each GPU.")] = 1,
     layout: Annotated[str, typer.Option(help="For an untuned model: grid, strips or folded.")] = "",
     views: Annotated[int, typer.Option(min=1, max=6, help="The most cameras of a cell.")] = 3,
