@@ -1,0 +1,163 @@
+"""All that is public, read from the code: for each owner, its members and what each is."""
+
+import inspect
+import re
+from enum import EnumType, IntEnum
+from typing import get_type_hints
+
+import typer
+from interface import graph, web
+from interface.schemas import model_keys, shown
+
+from labrobfail_supervisor import gate
+from labrobfail_supervisor.cli.main import app
+from labrobfail_supervisor.console.config import ConsoleConfig
+from labrobfail_supervisor.console.people import PeopleFile
+from labrobfail_supervisor.core import signals, taxonomy, verdict
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.detectors.calibration import Calibration
+from labrobfail_supervisor.detectors.reflex import model as reflex
+from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.taught import model as taught
+from labrobfail_supervisor.detectors.vlm import card as vlm
+from labrobfail_supervisor.evaluation.bench.run import INPUTS
+from labrobfail_supervisor.evaluation.experiment import cases
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.presets import preset_files
+from labrobfail_supervisor.execution.skills import SKILLS
+from labrobfail_supervisor.guarding.config import GuardConfig
+from labrobfail_supervisor.journal import incident
+from labrobfail_supervisor.journal.cell import Condition
+from labrobfail_supervisor.journal.config import JournalConfig
+from labrobfail_supervisor.loop.generation.index import Entry
+from labrobfail_supervisor.loop.generation.plan import Recipe
+from labrobfail_supervisor.recordings.labels import Labels
+from labrobfail_supervisor.sim.faults import CAUSES
+from labrobfail_supervisor.sim.scenario import BUILT_IN
+from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.supervision.config import SupervisorConfig
+from labrobfail_supervisor.supervision.latch_store import StoredLatch
+from labrobfail_supervisor.training.vlm import settings as tuning
+
+DOCUMENTS = {
+    "supervisor config": SupervisorConfig,
+    "executor config": ExecutorConfig,
+    "guard config": GuardConfig,
+    "journal config": JournalConfig,
+    "console config": ConsoleConfig,
+    "protocol": Protocol,
+    "labels": Labels,
+    "people": PeopleFile,
+    "latch": StoredLatch,
+    "calibration": Calibration,
+    "reflex model": reflex.Card,
+    "taught model": taught.Card,
+    "tuned VLM": vlm.Card,
+    "finetune settings": tuning.Settings,
+    "experiment": cases.Settings,
+    "data set": Recipe,
+    "data set index": Entry,
+}
+_VALUES = {
+    "phase": signals.Phase,
+    "mode": signals.Mode,
+    "motion": signals.Motion,
+    "source": signals.Source,
+    "stage": signals.Stage,
+    "resumption": signals.Resumption,
+    "outcome": signals.Outcome,
+    "state": verdict.State,
+    "action": verdict.Action,
+    "response": verdict.Response,
+    "category": taxonomy.Category,
+    "failure type": taxonomy.FailureType,
+    "severity": taxonomy.Severity,
+    "cell state": Condition,
+    "incident kind": incident.Kind,
+    "label": incident.Judgement,
+    "landmark": Mark,
+    "split": Split,
+    "bench inputs": INPUTS,
+    "finetune preset": tuning.PRESETS,
+    "device preset": preset_files(),
+    "skill": SKILLS,
+    "scenario": BUILT_IN,
+    "cause": [cause.name for cause in CAUSES],
+}
+
+
+def collect():
+    parts = (commands, documents, values, python, web.http, graph.messages, graph.parameters)
+    parts += (graph.launch_arguments, graph.endpoints)
+    return {owner: members for part in parts for owner, members in part().items()}
+
+
+def commands(application=app):
+    found = {}
+    for name, command in typer.main.get_command(application).commands.items():
+        members = found[f"command {name}"] = {}
+        kinds = get_type_hints(inspect.unwrap(command.callback))
+        arguments = [each for each in command.params if each.param_type_name == "argument"]
+        for each in command.params:
+            spellings, kind = [*each.opts, *each.secondary_opts], kinds[each.name]
+            if each in arguments:
+                spellings = [f"argument {arguments.index(each) + 1}"]
+            default = "required" if each.required else f"default {shown(each.default)}"
+            members |= dict.fromkeys(spellings, f"{_type(kind).removesuffix(' | None')}, {default}")
+            members |= {f"${each.envvar}": f"for {spellings[0]}"} if each.envvar else {}
+            for choice in kind if isinstance(kind, EnumType) else ():
+                members[f"{spellings[0]} = {choice}"] = "choice"
+    return found
+
+
+def documents():
+    found = {}
+    for name, model in DOCUMENTS.items():
+        found |= model_keys(f"file {name}", model, {"Protocol": "protocol"})
+    return found
+
+
+def values():
+    """A model's outputs are in the order of the landmarks, so their numbers count too."""
+    return {
+        f"values of {name}": dict(
+            (each.name.lower(), f"number {each.value}")
+            if isinstance(each, IntEnum)
+            else (str(each), "choice")
+            for each in choices
+        )
+        for name, choices in _VALUES.items()
+    }
+
+
+def python():
+    found = {}
+    for name in gate.__all__:
+        kind = getattr(gate, name)
+        members = found[f"python {name}"] = {"(base)": kind.__base__.__name__}
+        for key, member in vars(kind).items():
+            if key.startswith("_") and key not in ("__init__", "__enter__", "__exit__"):
+                continue
+            if isinstance(member, property):
+                members[key] = (
+                    f"property, {_type(inspect.signature(member.fget).return_annotation)}"
+                )
+            elif inspect.isfunction(member):
+                members[key] = f"method, gives {_type(inspect.signature(member).return_annotation)}"
+                if key not in ("__enter__", "__exit__"):
+                    found[f"python {name}.{key}"] = _signature(member)
+    return found
+
+
+def _signature(method):
+    found = {}
+    for number, each in enumerate(list(inspect.signature(method).parameters.values())[1:], 1):
+        place = "keyword" if each.kind is each.KEYWORD_ONLY else f"position {number}"
+        default = "required" if each.default is each.empty else f"default {shown(each.default)}"
+        found[each.name] = f"{place}, {_type(each.annotation)}, {default}"
+    return found
+
+
+def _type(annotation):
+    """Without the modules, which are internal or differ between Pythons."""
+    return re.sub(r"(\w+\.)+", "", inspect.formatannotation(annotation))

@@ -1,0 +1,100 @@
+"""The HTTP surface, from the console's application in this process, with no socket."""
+
+import re
+import sqlite3
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi.testclient import TestClient
+from interface.schemas import keys_of
+
+from labrobfail_supervisor.console.app import make_app
+from labrobfail_supervisor.console.config import CellConfig
+from labrobfail_supervisor.console.station import Station
+from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.roster import CameraFeed, Roster
+from labrobfail_supervisor.core.signals import Permit, Resumption, Source, Stage, Stop
+from labrobfail_supervisor.journal.store import FILE
+
+CELL = "/api/cells/{cell}"
+_READ = ("", "/incidents", "/incidents/{number}", "/shadow")
+_STOP = Stop(1, "a", Source.OPERATOR, "operator", "a leak", covers=("a",))
+
+
+def restore_journal(folder):
+    with closing(sqlite3.connect(folder / FILE)) as db:
+        db.executescript((Path(__file__).parents[1] / "journal/format1.sql").read_text())
+
+
+def http():
+    with TemporaryDirectory() as folder:
+        restore_journal(Path(folder))
+        station = _stopped_cell(Path(folder))
+        client = TestClient(make_app({"default": station}, None, ()), "http://127.0.0.1")
+
+        def get(path):
+            return client.get(path.format(cell="default", number=1)).raise_for_status()
+
+        found = _routes(get("/api/openapi.json").json())
+        for path in _READ:
+            found[f"reply of GET {CELL}{path}"] = _reply_keys(get(CELL + path).json())
+        _tell(station, replace(_STOP, stage=Stage.RELEASED, resumption=Resumption.REDO))
+        found[f"reply of GET {CELL}"] |= _reply_keys(get(CELL).json())
+        columns = get(f"{CELL}/incidents.csv").text.lstrip("\ufeff").splitlines()[0].split(",")
+        found[f"reply of GET {CELL}/incidents.csv"] = {
+            name: f"column {number}" for number, name in enumerate(columns, 1)
+        }
+        return found | {"metrics": _metrics(get("/metrics").text)}
+
+
+def _stopped_cell(folder):
+    """So that every part of its state has something in it."""
+    station = Station(CellConfig(journal=folder), None, folder)
+    station.follow_journal()
+    station.on_frame("front", bytes)
+    feed = CameraFeed(topic="/front", compressed=False, view="front")
+    protocol = Protocol(name="dose", steps=[{"id": "dose"}])
+    permit = Permit(2, False, extra={"proposal": "b"})
+    _tell(station, Roster(cameras={"front": feed}, protocol=protocol), _STOP, permit)
+    return station
+
+
+def _tell(station, *messages):
+    for message in messages:
+        # From the future, so that it is still fresh however slowly this runs.
+        station.cell.receive(message, time.monotonic() + 3600)
+
+
+def _routes(api):
+    found, definitions = {}, api["components"]["schemas"]
+    for path, methods in api["paths"].items():
+        for method, operation in methods.items():
+            owner = f"route {method.upper()} {path}"
+            query = [each for each in operation.get("parameters", ()) if each["in"] == "query"]
+            inputs = {f"?{each['name']}": each["schema"] for each in query}
+            required = [f"?{each['name']}" for each in query if each["required"]]
+            if body := operation.get("requestBody"):
+                inputs["body"] = body["content"]["application/json"]["schema"]
+                required += ["body"] * body.get("required", False)
+            found |= keys_of(owner, {"properties": inputs, "required": required}, definitions)
+    return found
+
+
+def _reply_keys(value, prefix=""):
+    if isinstance(value, list):
+        return _reply_keys(value[0], prefix) if value else {}
+    found = {}
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        found |= {prefix + key: "key", **_reply_keys(inner, f"{prefix}{key}.")}
+    return found
+
+
+def _metrics(text):
+    found = {}
+    for name, kind in re.findall(r"^# TYPE (\w+) (\w+)", text, re.MULTILINE):
+        labels = re.findall(r'(\w+)="', re.search(rf"^{name}{{.*", text, re.MULTILINE)[0])
+        found[name] = f"{kind} by {', '.join(sorted(labels))}"
+    return found
