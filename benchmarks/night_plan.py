@@ -1,5 +1,6 @@
 """What a night holds, drawn from its seed: the runs with their waits, and the light."""
 
+import math
 from bisect import bisect, insort
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ TWILIGHT_SHARE, DAYLIGHT_STEPS = 1 / 6, 200
 
 def pace(hours: float) -> float:
     """What waits are multiplied by, so that a short trial night still has several."""
-    return min(hours / 12, 1.0) ** 0.5
+    return math.sqrt(min(hours / 12, 1.0))
 
 
 @dataclass(frozen=True)
