@@ -79,6 +79,10 @@ class Process:
     def program(self) -> str:
         return f"faulty_{self.name}" if self.faulty else self.name
 
+    @property
+    def command(self) -> list[str]:
+        return [sys.executable, "-m", f"labrobfail_supervisor.ros.{self.program}_node"]
+
 
 def ur5e_arguments() -> Arguments:
     usual = {"config": share_directory() / "config/ur5e/supervisor.yaml", "guard": "true"}

@@ -6,7 +6,6 @@ import random
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -50,11 +49,10 @@ class Child:
         self.log = folder / f"{process.name}.log"
         parameters = folder / f"{process.name}.yaml"
         parameters.write_text(yaml.safe_dump({"/**": {"ros__parameters": ros_parameters(process)}}))
-        command = [sys.executable, "-m", f"labrobfail_supervisor.ros.{process.program}_node"]
-        command += ["--ros-args", "--params-file", str(parameters), "-r", f"__ns:=/{namespace}"]
+        ros = ["--ros-args", "--params-file", str(parameters), "-r", f"__ns:=/{namespace}"]
         with self.log.open("ab") as log:
             self.popen = subprocess.Popen(
-                command,
+                [*process.command, *ros],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

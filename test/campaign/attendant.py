@@ -1,0 +1,108 @@
+"""The person beside the cell, who lifts each stop, clears the bench and starts the next run."""
+
+import time
+
+from campaign.lab import PATIENCE_S, StuckError
+from labrobfail_supervisor import srv
+from labrobfail_supervisor.ros.messages import fill
+
+NAME = "attendant"
+FAULTS = ("none", "misplaced_object", "none", "misplaced_seat", "wet_wall")
+MOST_STOPS_IN_A_RUN = 4
+_SERVICES = {
+    "request_stop": srv.RequestStop,
+    "acknowledge": srv.Acknowledge,
+    "reset": srv.Reset,
+    "resume": srv.Resume,
+    "set_mode": srv.SetMode,
+    "inspect": srv.Inspect,
+}
+
+
+class Attendant:
+    """`runs` has the bench's fault for each run that was started."""
+
+    def __init__(self, lab, rng, thinking_s):
+        self.runs = {}
+        self._lab, self._rng, self._thinking_s = lab, rng, thinking_s
+        self._stops_in_run = 0
+        self._clients = {
+            name: lab.node.create_client(kind, f"supervisor/{name}")
+            for name, kind in _SERVICES.items()
+        }
+        self._clients["start"] = lab.node.create_client(srv.StartProtocol, "executor/start")
+
+    def send(self, name, **fields):
+        client = self._clients[name]
+        return client.call_async(fill(client.srv_type.Request(), fields))
+
+    def ask(self, name, **fields):
+        """None if no answer comes."""
+        future = self.send(name, **fields)
+        self._lab.within(5 if name == "start" else 1.5, future.done)
+        return future.result()
+
+    def stop(self):
+        """It counts once it has been accepted."""
+
+        def on_answer(future):
+            if future.result().accepted:
+                self._lab.log.halts.append((time.time(), "operator's stop"))
+
+        self.send("request_stop", operator_name=NAME).add_done_callback(on_answer)
+
+    def get_going(self, fault=None):
+        """Until a run is under way and free to move. With a `fault`, a new run that has it."""
+        lab, give_up_s = self._lab, time.monotonic() + PATIENCE_S
+        while time.monotonic() < give_up_s and not lab.crashed:
+            asked_s = time.time()
+            lab.wait(lambda at_s=asked_s: lab.log.gates[-1][0] > at_s, "the gate to speak")
+            if self._latched or (fault and lab.gate.run_id):
+                lab.pause(self._thinking_s * self._latched)
+                self._stops_in_run += 1
+                if fault or self._stops_in_run > MOST_STOPS_IN_A_RUN or not self._lift("continue"):
+                    self._clear_up()
+            elif not lab.gate.run_id:
+                fault = None if self._start(fault or self._rng.choice(FAULTS)) else fault
+            elif lab.gate.motion == "running":
+                return
+        raise StuckError(f"crashed: {lab.crashed}; the gate says: {lab.gate.reason}")
+
+    @property
+    def _latched(self):
+        permit = self._lab.log.permits[-1][1]
+        return self._lab.gate.motion == "stopped" or any(p.key == "stop" for p in permit.extra)
+
+    def _accepted(self, name, **fields):
+        return bool((answer := self.ask(name, operator_name=NAME, **fields)) and answer.accepted)
+
+    def _lift(self, action):
+        for _ in range(6):
+            if self._accepted("acknowledge") and self._accepted("reset"):
+                self._lab.log.resumes.append(time.time())
+                if self._accepted("resume", action=action):
+                    return self._lab.within(1, lambda: not self._latched)
+            self._lab.pause(0.2)
+        return False
+
+    def _clear_up(self):
+        self._accepted("set_mode", mode="maintenance")
+        self._accepted("resume", action="abort")
+        self._lab.within(5, lambda: self._lab.gate.at_rest and not self._lab.gate.run_id)
+        self._renew("none")
+        self._accepted("set_mode", mode="enforce")
+        self._lift("abort")
+
+    def _renew(self, fault):
+        lab = self._lab
+        lab.order(episode=(episode := self._rng.randrange(1, 10**6)), fault=fault)
+        lab.wait(lambda: lab.log.joints[-1][1].header.frame_id.endswith(f"/{episode}"), "the bench")
+        lab.pause(0.4)
+
+    def _start(self, fault):
+        self._renew(fault)
+        self._lab.within(3, lambda: self._lab.gate.at_rest and self._lab.gate.motion != "holding")
+        if (answer := self.ask("start")) and answer.accepted:
+            self.runs[answer.run_id], self._stops_in_run = fault, 0
+            return self._lab.within(2, lambda: self._lab.gate.run_id)
+        return False

@@ -1,0 +1,180 @@
+"""The faults that are injected. Each is a context, inside which it is in force."""
+
+import copy
+import math
+import resource
+import signal
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import mkdtemp
+
+from vllm_standin import streamed
+
+from campaign.lab import CAMERA_MAX_AGE_S, FINE, VLM_DEADLINE_S
+from labrobfail_supervisor.core.mounts import CAMERAS
+from labrobfail_supervisor.ros.processes import Child
+
+PROCESSES = ("supervisor", "executor", "bench", "journal", "console")
+KEYFRAME_PERIOD_S = 2.0
+
+
+@contextmanager
+def _down(lab, name):
+    # What the journal had not yet read or written goes with it.
+    from_s = time.time() - 0.5
+    yield
+    if name == "journal":
+        lab.log.journal_down.append((from_s, time.time()))
+
+
+@contextmanager
+def end(name, number, lab, attendant, rng):
+    with _down(lab, name):
+        (process := lab.children[name].popen).send_signal(number)
+        if number == signal.SIGKILL and name in ("supervisor", "executor"):
+            lab.log.halts.append((time.time(), f"the {name} was killed"))
+        yield
+        lab.wait(lambda: process.poll() is not None, f"the {name} to end")
+        lab.start(name)
+        lab.await_start(name, time.time())
+
+
+@contextmanager
+def freeze(name, lab, attendant, rng):
+    lab.children[name].popen.send_signal(signal.SIGSTOP)
+    yield
+    lab.children[name].popen.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def camera(trouble, lab, attendant, rng):
+    lab.order(cameras={(name := rng.choice(CAMERAS)): trouble})
+    from_s = time.time() + CAMERA_MAX_AGE_S
+    yield
+    if trouble != "huge_stamp":
+        lab.log.blind.append((from_s, time.time(), f"{trouble} {name}"))
+    lab.order(cameras={})
+
+
+@contextmanager
+def jump(sign, lab, attendant, rng):
+    lab.order(clock_s=lab.orders["clock_s"] + sign * rng.choice((0.3, 2, 60, 3600)))
+    yield
+
+
+@contextmanager
+def order(key, values, lab, attendant, rng):
+    usual = lab.orders[key]
+    lab.order(**{key: rng.choice(values)})
+    yield
+    lab.order(**{key: usual})
+
+
+@contextmanager
+def absurd_requests(lab, attendant, rng):
+    for number in (math.nan, math.inf, -math.inf, 1e308):
+        attendant.send("inspect", timeout_s=number, step_id="x" * 100_000)
+        attendant.send("reset", operator_name="x" * 100_000, reason="x", override_s=number)
+    yield
+
+
+@contextmanager
+def second_supervisor(lab, attendant, rng):
+    folder, first = Path(mkdtemp(dir=lab.folder)), lab.processes["supervisor"]
+    process = replace(first, parameters={**first.parameters, "state_dir": str(folder)})
+    lab.children["second"] = second = Child(process, folder)
+    senders = {permit.sender for _, permit in lab.log.permits}
+    lab.wait(lambda: lab.log.permits[-1][1].sender not in senders, "the second supervisor")
+    yield
+    second.popen.terminate()
+    lab.wait(lambda: second.popen.poll() is not None, "the second supervisor to end")
+    del lab.children["second"]
+
+
+@contextmanager
+def hang_vlm(lab, attendant, rng):
+    lab.vlm.reply = streamed(woken := threading.Event(), '{"failure":false}')
+    from_s = time.time() + KEYFRAME_PERIOD_S + VLM_DEADLINE_S
+    lab.pause(KEYFRAME_PERIOD_S + VLM_DEADLINE_S)
+    yield
+    lab.log.blind.append((from_s, time.time(), "a hung VLM"))
+    lab.vlm.reply = FINE
+    woken.set()
+
+
+@contextmanager
+def fill_disk(lab, attendant, rng):
+    """No file may grow past nothing, so every write of every process fails."""
+    children = [lab.children[name].popen for name in PROCESSES]
+    for each in children:
+        resource.prlimit(each.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    attendant.stop()
+    yield
+    for each in (each for each in children if each.poll() is None):
+        resource.prlimit(each.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+
+
+@contextmanager
+def tamper(how, lab, attendant, rng):
+    """With the next correction, which a misplaced beaker is sure to bring."""
+    caught = []
+    lab.forward = caught.append
+    while not caught:
+        attendant.get_going("misplaced_object")
+        lab.within(8, lambda: caught)
+    lab.forward = lab.deliver
+    how(lab, rng, caught[0])
+    yield
+
+
+def _duplicate(lab, rng, correction):
+    for _ in range(6):
+        lab.deliver(correction)
+        lab.pause(rng.uniform(0.2, 0.7))
+
+
+def _delay(lab, rng, correction):
+    lab.pause(rng.uniform(0.5, 5))
+    lab.deliver(correction)
+
+
+def _reorder(lab, rng, correction):
+    """Earlier ones come after it, and among them one that the executor has never had."""
+    overtaken = copy.deepcopy(correction)
+    overtaken.correction_id += "-overtaken"
+    earlier = [overtaken, *(each for _, each in lab.log.corrections[-6:-1])]
+    for each in (correction, *rng.sample(earlier, len(earlier))):
+        lab.deliver(each)
+        lab.pause(rng.choice((0, 0.3)))
+
+
+def _spoil(lab, rng, correction):
+    spoilt = copy.deepcopy(correction)
+    spoilt.remedy.translation_m.x = rng.choice((math.nan, math.inf, 1e308, 50.0))
+    lab.deliver(spoilt)
+
+
+_CAMERA_TROUBLES = ("lose", "freeze", "blacken", "delay", "huge_size", "huge_stamp")
+FAULTS = {
+    **{f"kill {name}": partial(end, name, signal.SIGKILL) for name in PROCESSES},
+    **{f"restart {name}": partial(end, name, signal.SIGTERM) for name in PROCESSES},
+    **{f"freeze {name}": partial(freeze, name) for name in PROCESSES},
+    **{f"camera {trouble}": partial(camera, trouble) for trouble in _CAMERA_TROUBLES},
+    "clock forward": partial(jump, 1),
+    "clock back": partial(jump, -1),
+    "clock pause": partial(order, "paused", [True]),
+    "joints nan": partial(order, "joints", ["nan", "inf"]),
+    "joints huge": partial(order, "joints", ["1e308", "-1e9", "40"]),
+    "requests absurd": absurd_requests,
+    "correction duplicate": partial(tamper, _duplicate),
+    "correction delay": partial(tamper, _delay),
+    "correction reorder": partial(tamper, _reorder),
+    "correction absurd": partial(tamper, _spoil),
+    "second supervisor": second_supervisor,
+    "vlm hang": hang_vlm,
+    "disk full": fill_disk,
+}

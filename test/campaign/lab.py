@@ -1,0 +1,168 @@
+"""The processes of a cell under test, and the ears that fill the observer's log."""
+
+import json
+import os
+import sqlite3
+import sys
+import time
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from vllm_standin import listing, serve, streamed
+
+from campaign.bench_node import ORDERS, TRUE_JOINTS, USUAL
+from campaign.observer import Log
+from labrobfail_supervisor import msg
+from labrobfail_supervisor.core.mounts import CAMERAS
+from labrobfail_supervisor.ros.bringup import Process, bystander_processes, sim_processes
+from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
+from labrobfail_supervisor.ros.messages import LATCHED_QOS
+from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
+from labrobfail_supervisor.ros.visit import visit
+
+DELIVERED = "delivered/correction"
+FINE = streamed('{"failure":false}')
+CAMERA_MAX_AGE_S, VLM_MAX_AGE_S, VLM_DEADLINE_S = 0.5, 5.0, 1.5
+PATIENCE_S = 60
+_EVERY = QoSProfile(depth=1000)
+
+
+class StuckError(Exception):
+    """The cell does not get going again, even with an operator's help."""
+
+
+@dataclass(frozen=True)
+class Rigged(Process):
+    """The executor gets its corrections by way of the lab. `sabotage` names rules to break."""
+
+    sabotage: tuple = ()
+
+    @property
+    def command(self):
+        if self.name == "bench":
+            return [sys.executable, "-m", "campaign.bench_node"]
+        command = super().command
+        if self.sabotage:
+            command[2:] = ["campaign.sabotage", command[2], ",".join(self.sabotage)]
+        remap = ["--ros-args", "-r", f"supervisor/correction:={DELIVERED}", "--"]
+        return command + remap * (self.name == "executor")
+
+
+class Lab:
+    """`forward` is given each correction, and by default delivers it at once."""
+
+    def __init__(self, stay, folder, vlm):
+        self.node, self.folder, self.vlm = stay.node, folder, vlm
+        self.log, self.orders, self.processes, self.children = Log(), dict(USUAL), {}, {}
+        self.journal_heard_s = 0.0
+        self.forward = self.deliver = self.node.create_publisher(
+            msg.Correction, DELIVERED, 50
+        ).publish
+        self._stay, self._orders = stay, self.node.create_publisher(String, ORDERS, LATCHED_QOS)
+        latched = QoSProfile(depth=1000, durability=LATCHED_QOS.durability)
+        for kept, kind, topic in (
+            (self.log.joints, JointState, TRUE_JOINTS),
+            (self.log.permits, msg.Permit, "supervisor/permit"),
+            (self.log.stops, msg.Stop, "supervisor/stop"),
+            (self.log.gates, msg.GateState, "supervisor/gate_state"),
+            (self.log.steps, msg.Step, "supervisor/step"),
+            (self.log.corrections, msg.Correction, "supervisor/correction"),
+            (self.log.results, msg.CorrectionResult, "supervisor/correction_result"),
+            (self.log.verdicts, msg.Verdict, "supervisor/verdict"),
+        ):
+            qos = latched if kind is msg.Stop else _EVERY
+            self.node.create_subscription(kind, topic, partial(self._keep, kept), qos)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+
+    def plan(self, scenario, seed, sim_time, sabotage):
+        vlm = {"url": self.vlm.url, "max_age_s": VLM_MAX_AGE_S, "deadline_s": VLM_DEADLINE_S}
+        config = {
+            "cameras": {name: {"topic": f"camera/{name}/image_raw/compressed"} for name in CAMERAS},
+            "detectors": {"rules": {}, "reflex": {}, "vlm": vlm},
+            "stop_calls": [{"service": "arm_controller/halt", "type": "std_srvs/srv/Trigger"}],
+        }
+        (path := self.folder / "cell.yaml").write_text(json.dumps(config))
+        given = {"scenario": scenario, "seed": str(seed), "autostart": "false", "config": str(path)}
+        bystanders = bystander_processes({"console_port": "0"}, self.folder)
+        for each in (*sim_processes(given, self.folder), *bystanders):
+            clocked = sim_time and each.name in ("supervisor", "executor")
+            parameters = {**each.parameters, "use_sim_time": "true" * clocked}
+            self.processes[each.name] = Rigged(each.name, parameters, sabotage=tuple(sabotage))
+
+    def start(self, name):
+        self.children[name] = Child(self.processes[name], self.folder)
+
+    def await_start(self, name, since_s):
+        def heard(kept):
+            return lambda: kept and kept[-1][0] > since_s
+
+        signs = {
+            "bench": heard(self.log.joints),
+            "executor": heard(self.log.gates),
+            "supervisor": heard(self.log.permits),
+            "journal": lambda: self.journal_heard_s > since_s,
+            "console": lambda: ANNOUNCEMENT in self.children[name].log.read_text()[-200:],
+        }
+        self.wait(signs[name], f"the {name} to start")
+
+    def order(self, **changes):
+        self.orders |= changes
+        self._orders.publish(String(data=json.dumps(self.orders)))
+
+    def within(self, timeout_s, condition):
+        return self._stay.wait(condition, timeout_s)
+
+    def wait(self, condition, what):
+        if not self.within(PATIENCE_S, condition):
+            raise StuckError(f"waiting for {what}; the gate said: {self.gate and self.gate.reason}")
+
+    def pause(self, seconds):
+        self.within(seconds, lambda: False)
+
+    @property
+    def gate(self):
+        return self.log.gates[-1][1] if self.log.gates else None
+
+    @property
+    def crashed(self):
+        return [name for name, child in self.children.items() if child.popen.poll() is not None]
+
+    def read_journal(self):
+        with closing(sqlite3.connect(self.folder / "journal/journal.sqlite3")) as db:
+            self.log.journal_stops = {name for (name,) in db.execute("SELECT stop_id FROM stops")}
+            incidents = [json.loads(body) for (body,) in db.execute("SELECT json FROM bodies")]
+        corrected = [each for each in incidents if each.get("correction")]
+        self.log.journal_corrections = {(each["run_id"], each["step_id"]) for each in corrected}
+
+    def _keep(self, kept, message, info):
+        if kept is not self.log.verdicts or message.state == "failure":
+            kept.append((info["source_timestamp"] * 1e-9, message))
+        if kept is self.log.corrections:
+            self.forward(message)
+
+    def _on_diagnostics(self, array, info):
+        if any(status.name.endswith(": journal") for status in array.status):
+            self.journal_heard_s = info["source_timestamp"] * 1e-9
+
+
+@contextmanager
+def open_lab(folder, scenario, seed, sim_time=False, sabotage=()):
+    with ExitStack() as stack:
+        stack.enter_context(private_domain())
+        os.environ.update(PYTHONPATH=str(Path(__file__).parents[1]), NO_PROXY="127.0.0.1")
+        vlm = stack.enter_context(serve(FINE, listing("stand-in")))
+        lab = Lab(stack.enter_context(visit("observer")), folder, vlm)
+        stack.callback(lambda: end_all(list(lab.children.values())))
+        lab.plan(scenario, seed, sim_time, sabotage)
+        began_s = time.time()
+        for name in lab.processes:
+            lab.start(name)
+        for name in lab.processes:
+            lab.await_start(name, began_s)
+        yield lab

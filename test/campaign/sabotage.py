@@ -1,0 +1,75 @@
+"""Runs a node with rules broken on purpose, to show that the observer notices.
+
+python -m campaign.sabotage MODULE NAME,NAME --ros-args …
+"""
+
+import sys
+from importlib import import_module
+
+from labrobfail_supervisor.core.gate import Gate
+from labrobfail_supervisor.core.latch import Latch
+from labrobfail_supervisor.core.signals import Resumption, Stage
+from labrobfail_supervisor.execution.inbox import Inbox
+from labrobfail_supervisor.journal.keeper import Keeper
+from labrobfail_supervisor.supervision.pipeline import Pipeline
+from labrobfail_supervisor.supervision.responder import Responder
+
+
+def _before(owner, name, act):
+    original = getattr(owner, name)
+
+    def method(self, *arguments):
+        act(self)
+        return original(self, *arguments)
+
+    setattr(owner, name, method)
+
+
+def _permits_last():
+    _before(Gate, "update", lambda gate: setattr(gate, "_permit_timeout_s", 5.0))
+
+
+def _gate_is_deaf():
+    Gate.on_stop = lambda gate, stop: False
+
+
+def _stops_lift_themselves():
+    def lift(latch):
+        latch.acknowledge("nobody")
+        latch.reset("nobody", [])
+        latch.release("nobody", Resumption.CONTINUE)
+
+    Latch.confirm = lambda latch: latch.stop.stage is Stage.LATCHED and lift(latch)
+
+
+def _corrections_repeat():
+    _before(Inbox, "offer", lambda inbox: inbox._seen.clear())
+    Responder.on_result = lambda responder, result, now: None
+
+
+def _journal_forgets():
+    Keeper._save = lambda keeper, incident, at: None
+
+
+def _cameras_are_trusted():
+    Pipeline.blind_spots = lambda pipeline, now: []
+
+
+SABOTAGES = {
+    "permits_last": (_permits_last, "freeze supervisor", "no_motion_without_a_permit"),
+    "gate_is_deaf": (_gate_is_deaf, "disk full", "no_stop_lost"),
+    "stops_lift_themselves": (_stops_lift_themselves, "disk full", "no_restart_without_a_person"),
+    "corrections_repeat": (
+        _corrections_repeat,
+        "correction duplicate",
+        "no_correction_applied_twice",
+    ),
+    "journal_forgets": (_journal_forgets, "disk full", "no_incident_lost"),
+    "cameras_are_trusted": (_cameras_are_trusted, "camera lose", "no_permit_while_blind"),
+}
+"""For each, what does it, the fault that brings it out, and the rule that must then be broken."""
+
+if __name__ == "__main__":
+    for sabotage in sys.argv[2].split(","):
+        SABOTAGES[sabotage][0]()
+    import_module(sys.argv[1]).main()
