@@ -21,21 +21,21 @@ def latency(
         float, typer.Option(min=2, max=3600, help="How long to time the supervisor.")
     ] = 60.0,
     cameras: Annotated[int, typer.Option(help="From 3 to 6.")] = 3,
-    width: Annotated[int, typer.Option(help="Of each frame, in pixels.")] = 640,
-    height: Annotated[int, typer.Option(help="Of each frame, in pixels.")] = 480,
-    rate_hz: Annotated[float, typer.Option(help="Of each camera.")] = 30.0,
+    width_px: Annotated[int, typer.Option(help="Of each frame, in pixels.")] = 640,
+    height_px: Annotated[int, typer.Option(help="Of each frame, in pixels.")] = 480,
+    fps: Annotated[float, typer.Option(help="Frames a second, of each camera.")] = 30.0,
     compressed: Annotated[bool, typer.Option("--compressed", help="Send JPEG, not rgb8.")] = False,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the bench's looks.")] = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Time frame published to stop received, through real processes, beside a bare relay.
 
-    Example: labrobfail latency --cameras 6 --width 1920 --height 1080
+    Example: labrobfail latency --cameras 6 --width-px 1920 --height-px 1080
     """
     from labrobfail_supervisor.ros.latency.load import Load
     from labrobfail_supervisor.ros.latency.trial import run_trial
 
-    given = {"cameras": cameras, "width": width, "height": height, "rate_hz": rate_hz}
+    given = {"cameras": cameras, "width_px": width_px, "height_px": height_px, "fps": fps}
     load = validate(Load, {**given, "compressed": compressed}, "the options")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A spinner's own thread would hold up the gate, which is in this process.
@@ -55,8 +55,8 @@ def _print(figures: dict[str, Any]) -> None:
         results.print(f"{label:<26}" + "".join(f"{cell:>8}" for cell in cells))
     results.print(
         "{stops} stops. It judged {frames_judged:.1%} of {frames_published} frame sets, sent at "
-        "{published_hz:g} Hz, on {cores:g} cores and {memory_mb} MB, and was ready in {ready_s:g} "
+        "{published_fps:g} Hz, on {cores:g} cores and {memory_mb} MB, and was ready in {ready_s:g} "
         "s. A VLM request was in flight for {vlm_in_flight:.0%} of the time.".format(**figures)
     )
     if figures["overload"]:
-        results.print(f"The supervisor warned: {figures['overload']}")
+        results.print(f"The supervisor said: {figures['overload']}")

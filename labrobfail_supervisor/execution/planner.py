@@ -23,12 +23,8 @@ from labrobfail_supervisor.execution.obstacles import check_way
 from labrobfail_supervisor.execution.panda import HOME, tip_pose
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import Run
-from labrobfail_supervisor.execution.stream import (
-    INSTANT_S,
-    Path,
-    Stream,
-    reach_duration_s,
-)
+from labrobfail_supervisor.execution.stream import Path, Stream
+from labrobfail_supervisor.execution.timing import INSTANT_S, reach_duration_s
 
 GRIP_CLEARANCE_M = 0.01
 

@@ -122,6 +122,15 @@ command generate:
   --ray-address: str, default null
   --size: int, default null
   --json: bool, default false
+command latency:
+  --duration-s: float, default 60
+  --cameras: int, default 3
+  --width-px: int, default 640
+  --height-px: int, default 480
+  --fps: float, default 30
+  --compressed: bool, default false
+  --seed: int, default 0
+  --json: bool, default false
 command record:
   --out: Path, required
   --camera: list[str], default null

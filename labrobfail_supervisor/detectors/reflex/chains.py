@@ -22,7 +22,7 @@ from labrobfail_supervisor.execution.moves import (
     Trace,
 )
 from labrobfail_supervisor.execution.pose import Array, Pose
-from labrobfail_supervisor.execution.stream import minimum_jerk, reach_duration_s
+from labrobfail_supervisor.execution.timing import minimum_jerk, reach_duration_s
 
 SAMPLE_S, LOOK_S, LONGEST_DWELL_S = 0.1, 0.45, 30.0
 _CONFIG = ExecutorConfig()

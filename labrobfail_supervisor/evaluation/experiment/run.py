@@ -80,8 +80,9 @@ def _require_same(folder: Path, settings: dict[str, Any]) -> None:
         require_vacant(folder, SETTINGS)
         write_atomically(folder / SETTINGS, json.dumps(settings).encode())
     try:
-        before = dict(json.loads(read_text(folder / SETTINGS)))
-    except (ValueError, TypeError) as error:
+        # Through today's classes, so that keys added since it was written have their defaults.
+        before = stored(Settings.model_validate_json(read_text(folder / SETTINGS)))
+    except ValueError as error:
         raise InputError(f"{folder / SETTINGS} is damaged: {error}") from error
     if differing := [key for key in settings if before.get(key) != settings[key]]:
         words = ", ".join(differing).replace("fingerprint", "model files")

@@ -38,12 +38,12 @@ class CamerasNode(Node):  # type: ignore[misc]
         self._load = load = runtime.read_parameters(self, Parameters)
         self._film = shoot(load, load.seed)
         self._rng = np.random.default_rng(load.seed)
-        size = 3 * load.width * load.height
+        size = 3 * load.width_px * load.height_px
         self._noise = self._rng.integers(NOISE_LEVELS, size=2 * size, dtype=np.uint8)
         self._at, self._heading, self._allowed = 0, 1, False
         self._moved_s, self._dropped = 0.0, False
 
-        shape = {"width": load.width, "height": load.height, "step": 3 * load.width}
+        shape = {"width": load.width_px, "height": load.height_px, "step": 3 * load.width_px}
         self._images = [
             fill(Image(), {**shape, "encoding": "rgb8", "data": bytes(size)}) for _ in load.topics
         ]
@@ -53,7 +53,7 @@ class CamerasNode(Node):  # type: ignore[misc]
         self._clapper = self.create_publisher(Header, CLAPPER_TOPIC, 1000)
         self.create_subscription(Bool, "supervisor/motion_allowed", self._on_permit, PERMIT_QOS)
         runtime.steady_timer(self, JOINT_PERIOD_S, self._move)
-        runtime.steady_timer(self, 1 / load.rate_hz, self._publish)
+        runtime.steady_timer(self, 1 / load.fps, self._publish)
 
     def finish(self) -> None:
         """It leaves nothing behind."""

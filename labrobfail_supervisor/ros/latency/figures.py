@@ -87,6 +87,6 @@ def supervisor_figures(log: Log, from_ns: int, until_ns: int) -> dict[str, float
         **_spread_ms("first_frame_", since_onset_ns),
         **_spread_ms("verdict_", delays_ns),
         "frames_published": len(sets_ns),
-        "published_hz": round(len(sets_ns) / (until_ns - from_ns) * 1e9, 1),
+        "published_fps": round(len(sets_ns) / (until_ns - from_ns) * 1e9, 1),
         "frames_judged": round(len(delays_ns) / max(len(sets_ns), 1), 4),
     }

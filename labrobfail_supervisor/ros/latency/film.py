@@ -44,7 +44,9 @@ def shoot(load: Load, seed: int) -> Film:
             cameras.capture()
             cameras.data.qpos[:FINGER] = arm
             joints = dict(zip(JOINT_NAMES, cameras.data.qpos.tolist(), strict=False))
-            views = (cv2.resize(v, (load.width, load.height)) for v in cameras.render().values())
+            views = (
+                cv2.resize(v, (load.width_px, load.height_px)) for v in cameras.render().values()
+            )
             return Still(joints, [np.asarray(view, np.uint8) for view in views])
 
         episode.begin()

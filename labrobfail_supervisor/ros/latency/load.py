@@ -12,9 +12,9 @@ DROPPED = "dropped"
 
 class Load(Section):
     cameras: int = Field(default=3, ge=3, le=6)
-    width: int = Field(default=640, ge=192, le=3840)
-    height: int = Field(default=480, ge=192, le=2160)
-    rate_hz: float = Field(default=30.0, ge=5, le=1000)
+    width_px: int = Field(default=640, ge=192, le=3840)
+    height_px: int = Field(default=480, ge=192, le=2160)
+    fps: float = Field(default=30.0, ge=5, le=1000)
     compressed: bool = False
 
     @property

@@ -15,7 +15,7 @@ from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.grasps import heading
 from labrobfail_supervisor.execution.moves import Move, Reach, Trace
 from labrobfail_supervisor.execution.pose import Pose
-from labrobfail_supervisor.execution.stream import minimum_jerk
+from labrobfail_supervisor.execution.timing import minimum_jerk
 from labrobfail_supervisor.sim.faults.control import glitch
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site, at_skills
 
