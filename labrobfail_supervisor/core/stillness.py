@@ -4,6 +4,13 @@ import math
 
 from labrobfail_supervisor.core.signals import Joints
 
+LARGEST_POSITION = 1e4
+
+
+def is_reading(position: float) -> bool:
+    """NaN is none, and nor is a number that no joint could have."""
+    return abs(position) < LARGEST_POSITION
+
 
 class Stillness:
     """At rest means that no joint but `ignored` has left a small band for `SETTLE_S`.
@@ -24,8 +31,7 @@ class Stillness:
         self._anchored_s = math.inf
 
     def add(self, joints: Joints, now_s: float) -> None:
-        """Take a reading. A NaN is no reading."""
-        positions = {name: q for name, q in joints.positions.items() if math.isfinite(q)}
+        positions = {name: q for name, q in joints.positions.items() if is_reading(q)}
         self._stamp_ns = joints.stamp_ns
         self._readings.update((name, (q, now_s)) for name, q in positions.items())
         positions.pop(self._ignored, None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints
-from labrobfail_supervisor.core.stillness import Stillness
+from labrobfail_supervisor.core.stillness import Stillness, is_reading
 from labrobfail_supervisor.execution.arm import FINGER
 from labrobfail_supervisor.execution.commands import Command, commands
 from labrobfail_supervisor.execution.config import ExecutorConfig
@@ -15,7 +15,7 @@ from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.stream import Stream, rest_at
 
 LAG_ALLOWANCE_S = 0.4
-DISPLACED_RAD = 0.02
+DISPLACED_RAD, LEAP_RAD = 0.02, 0.1
 FINGER_MARGIN_M = 0.003
 
 
@@ -42,12 +42,14 @@ class Driver:
         known = {name: joints.positions[name] for name in self.names if name in joints.positions}
         if (finger := self.names[FINGER]) in known:
             known[finger] = self._config.gripper.travel_m(known[finger])
-        if all(np.isfinite(known.get(name, np.nan)) for name in self.names[:FINGER]):
+        if whole := all(is_reading(known.get(name, np.nan)) for name in self.names[:FINGER]):
             self.stillness.add(Joints(joints.stamp_ns, known), now_s)
         for name, position in known.items():
-            if np.isfinite(position):
-                self.measured[self.names.index(name)] = position
+            if is_reading(position):
                 self._unheard.discard(name)
+                # Some old joints among new ones would be a pose that the arm never had.
+                if whole or name == finger:
+                    self.measured[self.names.index(name)] = position
 
     def require_at_rest(self, now_s: float) -> None:
         lacking = ", ".join(name for name in self.names if name in self._unheard)
@@ -72,9 +74,17 @@ class Driver:
     @property
     def blocked(self) -> bool:
         """The arm is far from every pose that it was lately told to be in."""
-        errors = (np.abs(self.measured - q)[:FINGER].max() for _, q in self._lately_commanded)
-        commanding = self.stream is not None and bool(self._lately_commanded)
-        return commanding and all(error > self._config.collision_error_rad for error in errors)
+        return self._astray_rad > self._config.collision_error_rad
+
+    @property
+    def lost(self) -> bool:
+        """Further than an arm falls behind between two readings, so these may be wrong."""
+        return self._astray_rad > self._config.collision_error_rad + LEAP_RAD
+
+    @property
+    def _astray_rad(self) -> float:
+        poses = np.array([self.commanded, *(pose for _, pose in self._lately_commanded)])
+        return float(np.abs(self.measured - poses)[:, :FINGER].max(axis=1).min())
 
     def adopt_measured(self) -> None:
         """Take the arm's word for where it is. The grip stays as commanded, and so stays firm."""

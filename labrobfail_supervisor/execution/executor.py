@@ -147,7 +147,8 @@ class Executor:
         if self._jumps.jumped(now):
             self.checkpoint.void()
         fresh = self.driver.stillness.fresh(now.monotonic_s)
-        if fresh and self.driver.blocked:
+        in_charge = self.driver.stream or (self.run and not self.gate.stop)
+        if fresh and in_charge and self.driver.blocked:
             self._yield_to_obstacle(now)
         elif not fresh and self._tilted:
             # Were this only a hold, the vessel would turn upright whenever the joints came back.
@@ -175,6 +176,11 @@ class Executor:
         return self.moving and (self._playing is None or isinstance(self._playing, Tilt))
 
     def _yield_to_obstacle(self, now: Now) -> None:
+        if self.driver.lost:
+            # Were the reading wrong, resting where it says would make the arm leap there.
+            reason = "joint states put the arm somewhere other than where it was sent"
+            self.gate.trip(Source.ARM, "arm_displaced", reason, now, freeze=True)
+            return
         reason = "the arm does not follow its trajectory: it may have hit something"
         self.gate.trip(Source.ARM, "collision", reason, now, freeze=True)
         self.driver.stream = self._playing = None
