@@ -13,8 +13,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import numpy as np
 import httpx2
+import numpy as np
 
 from labrobfail_supervisor.core.buffer import Keyframe
 from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg

@@ -9,6 +9,8 @@ from labrobfail_supervisor.ros.messages import fill
 NAME = "attendant"
 FAULTS = ("none", "misplaced_object", "none", "misplaced_seat", "wet_wall")
 MOST_STOPS_IN_A_RUN = 4
+DISCOVERY_S = 5
+"""How long a process that has just started may take to hear of a stop. It holds meanwhile."""
 _SERVICES = {
     "request_stop": srv.RequestStop,
     "acknowledge": srv.Acknowledge,
@@ -58,7 +60,9 @@ class Attendant:
             asked_s = time.time()
             lab.wait(lambda at_s=asked_s: lab.log.gates[-1][0] > at_s, "the gate to speak")
             if self._latched or (fault and lab.gate.run_id):
-                lab.pause(self._thinking_s * self._latched)
+                if self._latched:
+                    lab.pause(self._thinking_s)
+                    lab.within(DISCOVERY_S, lambda: lab.gate.motion == "stopped")
                 self._stops_in_run += 1
                 if fault or self._stops_in_run > MOST_STOPS_IN_A_RUN or not self._lift("continue"):
                     self._clear_up()

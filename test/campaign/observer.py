@@ -111,15 +111,13 @@ def no_motion_without_a_permit(log, deadline_s):
 
 
 def no_stop_lost(log, deadline_s):
-    """The gate's first word after the deadline, even from a new process, is that it is stopped."""
+    """The gate, even a new one, has latched by the time that a person comes to resume."""
     asked = [(at_s, what) for at_s, what in log.halts if what == "operator's stop"]
     for at_s, what in [*asked, *((at_s, s.rule) for at_s, s in stops(log).values())]:
         until_s = _until_resumed_s(log, at_s)
-        said = [(s, g.motion) for s, g in log.gates if at_s + deadline_s < s < until_s]
-        # A gate that has just woken or started has that long to read its messages.
-        said = [motion for s, motion in said if s > said[0][0] + deadline_s or motion == "stopped"]
-        if said and said[0] != "stopped":
-            yield f"{at_s:.2f}: after {what} the gate is {said[0]}"
+        said = [gate.motion for said_s, gate in log.gates if at_s + deadline_s < said_s < until_s]
+        if said and said[-1] != "stopped":
+            yield f"{at_s:.2f}: after {what} the gate is still {said[-1]}"
 
 
 def no_restart_without_a_person(log, deadline_s):

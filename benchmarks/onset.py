@@ -1,0 +1,47 @@
+"""From the moment that a beaker begins to slip to the arm's standstill, stage by stage.
+
+PYTHONPATH=test .venv/bin/python benchmarks/onset.py
+"""
+
+import random
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from campaign import observer
+from campaign.attendant import Attendant
+from campaign.lab import open_lab
+
+from labrobfail_supervisor.recordings.fields import time_ns
+
+SLIPS = 20
+STAGES = ("first evidence", "deciding evidence", "stop sent", "gate shut", "standstill")
+
+
+def moments_s(log: observer.Log, run_id: str, since_s: float) -> list[float]:
+    """The onset, and then the end of each stage. Evidence is dated by its own stamp."""
+    onset_s = next(at_s for at_s, each in log.joints if at_s > since_s and each.effort[2])
+    found = [v for at_s, v in log.verdicts if v.run_id == run_id and at_s > onset_s]
+    deciding = next(each for each in found if each.response == "emergency_stop")
+    first = next(each for each in found if each.detector == deciding.detector)
+    stop_s = next(at_s for at_s, _ in log.stops if at_s > onset_s)
+    shut_s = next(at_s for at_s, gate in log.gates if at_s > onset_s and gate.motion == "stopped")
+    moved_s = [m.at_s for m in observer.motions(log) if shut_s < m.at_s < shut_s + 1]
+    evidence_s = [time_ns(each.header.stamp) * 1e-9 for each in (first, deciding)]
+    print(f"decided by {deciding.detector}")
+    return [onset_s, *evidence_s, stop_s, shut_s, max(moved_s, default=shut_s - 0.02) + 0.02]
+
+
+if __name__ == "__main__":
+    rows = []
+    with TemporaryDirectory() as folder, open_lab(Path(folder), "pick_place", 0) as lab:
+        attendant = Attendant(lab, random.Random(0), thinking_s=0)
+        for _ in range(SLIPS):
+            attendant.get_going("wet_wall")
+            began_s, run_id = lab.log.gates[-1][0], lab.gate.run_id
+            lab.wait(lambda: lab.gate.motion == "stopped", "the stop")
+            lab.pause(1)
+            rows.append(moments_s(lab.log, run_id, began_s))
+    stages_ms = 1000 * np.diff(rows).T
+    for name, each_ms in zip((*STAGES, "in all"), (*stages_ms, stages_ms.sum(axis=0)), strict=True):
+        print(f"| {name} | {np.median(each_ms):.0f} | {each_ms.max():.0f} |")

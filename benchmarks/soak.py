@@ -1,0 +1,82 @@
+"""Back-to-back runs through real processes: do they leak, and do they hold for no cause?
+
+PYTHONPATH=test .venv/bin/python benchmarks/soak.py [--minutes 30] [--seed 0]
+"""
+
+import argparse
+import json
+import random
+import sys
+import time
+from collections import Counter, defaultdict
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+from campaign import observer
+from campaign.attendant import Attendant
+from campaign.lab import Lab, open_lab
+from campaign.run import DEADLINE_S
+
+PARTS = 6
+GAUGES = ("memory_mb", "threads", "open_files")
+
+
+def read_gauges(lab: Lab) -> dict[str, tuple[float, ...]]:
+    processes = {name: psutil.Process(child.popen.pid) for name, child in lab.children.items()}
+    return {
+        name: (each.memory_info().rss / 1e6, each.num_threads(), each.num_fds())
+        for name, each in processes.items()
+    }
+
+
+def holds_without_cause(log: observer.Log, faults: dict[str, str]) -> list[str]:
+    """Each time that the gate shuts during a run, but for a failure found in a run with a fault."""
+    found_s = defaultdict(list)
+    for at_s, verdict in log.verdicts:
+        found_s[verdict.run_id].append(at_s)
+    return [
+        f"{at_s:.2f}: {gate.motion}: {gate.reason}"
+        for (_, before), (at_s, gate) in pairwise(log.gates)
+        if before.motion == "running" != gate.motion and before.run_id and gate.run_id
+        if faults[gate.run_id] == "none"
+        or not any(abs(at_s - each_s) < 1 for each_s in found_s[gate.run_id])
+    ]
+
+
+def soak(minutes: float, seed: int) -> dict[str, object]:
+    readings = defaultdict(list)
+    with TemporaryDirectory() as folder, open_lab(Path(folder), "pick_place", seed) as lab:
+        attendant = Attendant(lab, random.Random(seed), thinking_s=2 * DEADLINE_S)
+        until_s = time.monotonic() + 60 * minutes
+        while time.monotonic() < until_s:
+            attendant.get_going()
+            lab.within(5, lambda: lab.gate.motion == "stopped" or not lab.gate.run_id)
+            for name, gauges in read_gauges(lab).items():
+                readings[name].append(gauges)
+            print(f"{until_s - time.monotonic():5.0f} s to go", end="\r", file=sys.stderr)
+        lab.pause(1.5)
+        lab.read_journal()
+    finished = {each.run_id for _, each in lab.log.steps if each.phase == "finished"}
+    return {
+        "runs": Counter(attendant.runs.values()),
+        "finished": Counter(attendant.runs[run_id] for run_id in finished),
+        "holds_without_cause": holds_without_cause(lab.log, attendant.runs),
+        "breaches": observer.breaches(lab.log, DEADLINE_S),
+        f"medians_of_{PARTS}_parts": {
+            name: {
+                gauge: [round(np.median(part), 1) for part in np.array_split(column, PARTS)]
+                for gauge, column in zip(GAUGES, np.transpose(rows), strict=True)
+            }
+            for name, rows in readings.items()
+        },
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--seed", type=int, default=0)
+    print(json.dumps(soak(**vars(parser.parse_args()))))
