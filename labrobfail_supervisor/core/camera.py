@@ -114,7 +114,8 @@ class Camera:
         else:
             captured_s = max(captured_s, self._good_s)
             self.counts["good"] += 1
-            self._intervals_s.append(captured_s - self._good_s)
+            if captured_s > self._good_s + 1e-6:
+                self._intervals_s.append(captured_s - self._good_s)
             self._heard_s, self._good_s = now.monotonic_s, captured_s
             self._last_trouble = Trouble.DEAD
             return Frame(pixels, stamp_ns, captured_s)

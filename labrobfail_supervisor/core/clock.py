@@ -70,7 +70,7 @@ class CameraClock:
         stamped, self._stamped = self._stamped, stamp_ns != 0
         if stamp_ns == 0 or (last and stamp_ns == last.stamp_ns and not self._advances):
             self.note = "its stamps are zero or stand still, so arrival times are used"
-            return self._age_s if stamped and stamp_ns == 0 else 0.0
+            return self._last_frames_age_s(now) if stamped and stamp_ns == 0 else 0.0
         self._age_s, self._heard_s = self._read(stamp_ns, now), now.monotonic_s
         self.note = ""
         if self._offset_s is not None:
@@ -102,9 +102,13 @@ class CameraClock:
                 self._offset_s = max(self._offset_s, offset_s)
             return max(age_s, 0.0)
         if not (last and last.early):
-            return self._age_s
+            return self._last_frames_age_s(now)
         self._offset_s = None if agrees else min(offset_s, last.offset_s)
         return max(by_node_s, 0.0) if agrees else 0.0
+
+    def _last_frames_age_s(self, now: Now) -> float:
+        """All that is known of a frame with a wild stamp is that it is no older than the last."""
+        return self._age_s + now.monotonic_s - self._heard_s
 
     def _went_back(self, offset_s: float) -> bool:
         """The last stamp fell behind those before it, and this one carries on from there."""

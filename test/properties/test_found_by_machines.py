@@ -73,6 +73,7 @@ def passed(camera, frames):
 def test_one_wild_stamp_does_not_excuse_a_late_camera(wild_s):
     frames = [(0, 0), (3, 1), (3.1, 1.1), (3.2, wild_s), (3.3, 1.3), (3.4, 1.4), (3.5, 1.5)]
     assert passed(Camera(CameraConfig(topic="a")), frames) == [True] + [False] * 6
+    assert passed(Camera(CameraConfig(topic="a")), [frames[0], frames[3]]) == [True, False]
 
 
 def test_a_steady_delay_never_passes_for_drift():

@@ -3,8 +3,7 @@
 The oracle is rules 1, 3 and 10 of docs/safety.md, and the meaning of `covers` in Stop.msg.
 """
 
-from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import pytest
@@ -21,6 +20,7 @@ from labrobfail_supervisor.core.taxonomy import Severity
 # Times are in 64ths of a second, which floats hold exactly.
 TIMEOUT, STALL, MAX_HOLD = 16, 32, 64
 ACTS = ("acknowledge", "reset", "release")
+GAPS = st.sampled_from([TIMEOUT, 1, STALL + 1, MAX_HOLD])
 WHO = st.sampled_from("aab")
 FATES = st.sampled_from(["prompt", "prompt", "late", "twice", "lost"])
 
@@ -35,6 +35,10 @@ class Supervisor:
     done: int = 0
     freeze: bool = False
     rank: int = 0
+
+    def copy(self):
+        latch = Latch(self.latch.latest, self.latch.released)
+        return replace(self, latch=latch, causes={*self.causes}, ended={*self.ended})
 
     def trip(self, stop):
         self.latch.trip(stop)
@@ -75,7 +79,7 @@ class GateMachine(RuleBasedStateMachine):
     def start(self, mode):
         self.shadow, self.ids, self.time = mode is Mode.SHADOW, count(), 0
         self.supervisors = {"a": Supervisor(), "b": Supervisor()}
-        self.stored = deepcopy(self.supervisors)
+        self.stored = {"a": Supervisor(), "b": Supervisor()}
         self.wire, self.standing, self.frozen = [], set(), False
         self.start_gate(mode)
 
@@ -140,19 +144,22 @@ class GateMachine(RuleBasedStateMachine):
         return clearance.motion
 
     @rule(
-        gaps=st.lists(st.sampled_from([1, TIMEOUT, TIMEOUT + 1, STALL + 1, MAX_HOLD]), max_size=3),
+        unlatched=st.booleans(),
+        gaps=st.lists(GAPS, min_size=2, max_size=4),
         senders=st.sampled_from(["a", "a", "b", "ab", ""]),
         says=st.sampled_from([(True, ""), (True, ""), (False, ""), (False, "c1")]),
         fate=FATES,
         joints=st.sampled_from([True, True, True, False]),
         in_run=st.sampled_from([True, True, False]),
     )
-    def time_passes(self, gaps, senders, says, fate, joints, in_run):
-        for number, gap in enumerate([1, *gaps]):
-            for sender in senders if number == 0 or gap > STALL else ():
-                self.time += gap * (number > 0)
+    def time_passes(self, unlatched, gaps, senders, says, fate, joints, in_run):
+        """Permits come at first, and again as the gate wakes from a stall."""
+        if unlatched:
+            self.a_person_can_always_get_going_again()
+        for gap in [0, *gaps]:
+            self.time += gap
+            for sender in senders if gap == 0 or gap > STALL else ():
                 self.send("gate", Permit(0, says[0], "", says[1], sender, Mode.SHADOW), fate)
-            self.time += gap * (gap <= STALL or not senders)
             self.tick(joints, in_run)
 
     @rule(
@@ -189,13 +196,24 @@ class GateMachine(RuleBasedStateMachine):
         who=WHO,
         acts=st.sampled_from([ACTS, ACTS, ACTS[:2], ACTS[::2], ACTS[1:], ACTS[2:]]),
         persists=st.sampled_from([False, False, False, True]),
-        fate=FATES,
+        fates=st.tuples(FATES, FATES, FATES),
+        then=st.sampled_from(["supervisor crashes", "gate restarts", "wire drains", ""]),
     )
-    def operator_acts(self, who, acts, persists, fate):
-        self.stored[who] = deepcopy(self.supervisors[who])
-        for act in acts:
+    def operator_acts(self, who, acts, persists, fates, then):
+        if then and not self.supervisors[who].causes:
+            self.supervisor_stops(who, Source.OPERATOR, Severity.CRITICAL, False, "twice")
+        self.stored[who] = self.supervisors[who].copy()
+        for too_early in ACTS[self.supervisors[who].done + 1 :]:
+            self.supervisors[who].act(too_early)
+        for act, fate in zip(acts, fates, strict=False):
             self.supervisors[who].act(act, persists)
-        self.announce(who, fate)
+            self.announce(who, fate)
+        if then == "supervisor crashes":
+            self.supervisor_crashes(who, "behind", "prompt")
+        elif then == "gate restarts":
+            self.gate_restarts()
+        while then and self.wire:
+            self.late_message_arrives(-1)
 
     @precondition(lambda self: self.wire)
     @rule(which=st.integers(0, 7))
@@ -207,8 +225,7 @@ class GateMachine(RuleBasedStateMachine):
     def supervisor_crashes(self, who, store, fate):
         """A stop is published first and stored afterwards, so the store may be behind."""
         left = {"behind": self.stored[who], "whole": self.supervisors[who], "lost": Supervisor()}
-        self.supervisors[who] = reborn = deepcopy(left[store])
-        reborn.latch = Latch(reborn.latch.latest, tuple(reborn.latch.released))
+        self.supervisors[who] = left[store].copy()
         self.supervisor_stops(who, Source.SUPERVISOR, Severity.CRITICAL, False, fate)
 
     @rule()
@@ -218,6 +235,18 @@ class GateMachine(RuleBasedStateMachine):
         if stored:
             self.gate.on_stop(stored)
         self.tick()
+
+    @rule(freeze=st.booleans())
+    def gate_is_down_for_a_release(self, freeze):
+        """It comes back with its old stop, and hears only of the next one."""
+        self.supervisor_stops("a", Source.OPERATOR, Severity.CRITICAL, freeze, "prompt")
+        self.operator_acts("a", ACTS, False, ["lost"] * 3, "")
+        self.supervisor_stops("a", Source.OPERATOR, Severity.CRITICAL, False, "prompt")
+        self.gate_restarts()
+
+    @rule(who=WHO)
+    def supervisor_dies_before_it_stores_a_release(self, who):
+        self.operator_acts(who, ACTS, False, ["prompt"] * 3, "supervisor crashes")
 
     @rule()
     def a_person_can_always_get_going_again(self):
@@ -237,4 +266,4 @@ class GateMachine(RuleBasedStateMachine):
 
 
 TestGate = GateMachine.TestCase
-TestGate.settings = settings(stateful_step_count=30)
+TestGate.settings = settings(stateful_step_count=15)

@@ -11,7 +11,7 @@ import pytest
 from builders import at
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from labrobfail_supervisor.core.latch import RefusedError
 from labrobfail_supervisor.core.protocol import Step
@@ -37,6 +37,7 @@ from labrobfail_supervisor.supervision.watch import Finding
 VALID_S, DEADLINE_S = 3.0, 2.0
 STEPS = {"carry": Step(id="carry"), "pour": Step(id="pour", skill="pour")}
 KINDS = st.sampled_from([FailureType.OBJECT_SLIPPAGE] * 3 + [FailureType.POSE_CONTROL_ERROR])
+ENDS = st.sampled_from(["stop", "wait", *Outcome, None])
 RARELY = st.sampled_from([False] * 5 + [True])
 
 
@@ -47,8 +48,13 @@ def refused_if(condition):
 class ResponseMachine(RuleBasedStateMachine):
     """`stage`, `flying` and `waiting` are what the rules ask for; `told` is what was published."""
 
-    @initialize(attempts=st.sampled_from([1, 2, 0]), approval=st.booleans(), shadow=RARELY)
-    def start(self, attempts, approval, shadow):
+    @initialize(
+        attempts=st.sampled_from([1, 2, 0]),
+        approval=st.booleans(),
+        shadow=RARELY,
+        step=st.sampled_from([*STEPS]),
+    )
+    def start(self, attempts, approval, shadow, step):
         limits = {"attempts": attempts, "approval": approval, "deadline_s": DEADLINE_S}
         cameras, detectors = {"front": {"topic": "front"}}, {"rules": {}}
         config = SupervisorConfig(cameras=cameras, detectors=detectors, corrections=limits)
@@ -61,6 +67,7 @@ class ResponseMachine(RuleBasedStateMachine):
         self.settled_s = self.reset_s = -1.0
         self.where = ("", "")
         self.run_goes_on("new run")
+        self.run_goes_on(step)
 
     @property
     def now(self):
@@ -99,9 +106,9 @@ class ResponseMachine(RuleBasedStateMachine):
         assert may_call if called else not (may_call and self.calls_due)
         self.calls_due &= bool(self.stage) and not called
         self.sent, self.due = self.sent + corrections, []
+        self.check_what_was_published()
 
-    @invariant()
-    def what_was_published_is_what_the_rules_ask_for(self):
+    def check_what_was_published(self):
         told, responder = self.told, self.responder
         assert (told.stage if told else "released") == (self.stage or "released")
         if self.stage:
@@ -158,14 +165,20 @@ class ResponseMachine(RuleBasedStateMachine):
         self.tick()
 
     @precondition(lambda self: not self.stage)
-    @rule(times=st.integers(1, 3), age_s=st.sampled_from([0, 0, 0, 1]), finish=st.booleans())
-    def the_step_misses(self, times, age_s, finish):
-        for number in range(times):
-            self.failure(Severity.RECOVERABLE, FailureType.POSE_CONTROL_ERROR, age_s * (number > 0))
-            if finish and self.waiting:
-                self.operator_decides(True, wrong_id=False)
-            if finish and self.sent:
-                self.result_arrives(Outcome.APPLIED, stale=False)
+    @rule(times=st.integers(0, 2), end=ENDS)
+    def the_step_misses(self, times, end):
+        for ending in [Outcome.APPLIED] * times + [end]:
+            self.failure(Severity.RECOVERABLE, FailureType.POSE_CONTROL_ERROR)
+            for wrong_id in (True, False) if ending and self.waiting else ():
+                self.operator_decides(True, wrong_id)
+            for stale in (True, False) if ending in list(Outcome) and self.sent else ():
+                self.result_arrives(ending, stale)
+            self.failure(Severity.RECOVERABLE, FailureType.POSE_CONTROL_ERROR, age_s=1 / 8)
+        if end == "wait":
+            self.run_goes_on(end)
+        elif end == "stop":
+            self.operator_steps_in(end)
+            self.failure(Severity.CATASTROPHIC, FailureType.OBJECT_SLIPPAGE)
 
     @precondition(lambda self: self.last_failure)
     @rule(age_s=st.sampled_from([0, 1]), graver=RARELY)
@@ -242,9 +255,26 @@ class ResponseMachine(RuleBasedStateMachine):
     @precondition(lambda self: self.stage)
     @rule(override=st.booleans())
     def operator_gets_going(self, override):
-        self.operator_steps_in("enforce") if self.maintenance else self.tick()
+        if self.maintenance:
+            self.operator_clears("ack reset resume", "", (0, ""), Resumption.CONTINUE)
+            self.operator_steps_in("enforce")
         persists, terms = ("failure", (2, "why")) if override else ("", (0, ""))
         self.operator_clears("ack reset resume", persists, terms, Resumption.CONTINUE)
+
+    @precondition(lambda self: not self.shadow)
+    @rule(
+        severity=st.sampled_from([Severity.CRITICAL, Severity.CATASTROPHIC]),
+        then=st.sampled_from(["lasts", "worsens", "expires", "is ended"]),
+    )
+    def a_failure_is_overridden(self, severity, then):
+        self.failure(severity, FailureType.OBJECT_SLIPPAGE)
+        if self.stage:
+            self.operator_gets_going(override=True)
+        if then == "expires":
+            self.run_goes_on("wait")
+        elif then == "is ended":
+            self.operator_steps_in("enforce")
+        self.the_failure_is_seen_again(0, graver=then == "worsens")
 
     def reset(self, persists, override_s, reason):
         seen = [self.last_failure] if persists == "failure" and self.last_failure else []
@@ -272,4 +302,4 @@ class ResponseMachine(RuleBasedStateMachine):
 
 
 TestResponses = ResponseMachine.TestCase
-TestResponses.settings = settings(stateful_step_count=30)
+TestResponses.settings = settings(stateful_step_count=20)

@@ -5,6 +5,7 @@ The oracle is rules 1 and 7 of docs/safety.md, and "Trouble" and "Time" in docs/
 
 import math
 import weakref
+from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
@@ -31,6 +32,7 @@ TROUBLES = {
     "garbled": Trouble.UNREADABLE,
 }
 WHICH = st.integers(0, 2)
+JUMPS = st.sampled_from([5, 0.7, 1e6])
 TICKS = st.sampled_from([30, 30, 12, 1])
 
 
@@ -68,7 +70,7 @@ class Source:
 
 SOURCES = st.builds(
     lambda pace, *rest: Source(*pace, *rest),
-    st.sampled_from([(1, 0.5), (2, 0.5), (10, 1.25)]),
+    st.sampled_from([(2, 0.5), (1, 0.5), (10, 1.25)]),
     st.booleans(),
     st.sampled_from([0.0, 0.05]),
     st.sampled_from([None, None, 0.0, 0.3, 3600.0, -7.0]),
@@ -77,7 +79,7 @@ SOURCES = st.builds(
 
 
 class SyncMachine(RuleBasedStateMachine):
-    @initialize(sources=st.lists(SOURCES, min_size=1, max_size=3))
+    @initialize(sources=st.sampled_from([2, 3, 1]).flatmap(lambda n: st.tuples(*[SOURCES] * n)))
     def start(self, sources):
         self.sources = {f"camera{number}": source for number, source in enumerate(sources)}
         configs = {
@@ -106,13 +108,15 @@ class SyncMachine(RuleBasedStateMachine):
             now = Now(self.time_s, EPOCH_NS + round((self.time_s + self.node_skew_s) * 1e9))
             if self.jumps.jumped(now):
                 self.sync.restart()
-            for name, source in self.sources.items():
-                if self.ticks % source.every == 0 and source.state == "garbled":
+            for phase, (name, source) in enumerate(self.sources.items()):
+                due = (self.ticks + phase) % source.every == 0
+                if due and source.state == "garbled":
                     self.sync.cameras[name].reject("garbled", now)
-                elif self.ticks % source.every == 0 and source.state != "dead":
+                elif due and source.state != "dead":
                     self.shoot(name, source, now)
             self.check_health()
-        assert len(self.alive) <= 6 * len(self.sources), "pictures pile up"
+            kept = Counter(self.truth[number][0] for number in self.alive)
+            assert max(kept.values(), default=0) <= 6, "pictures pile up"
 
     def shoot(self, name, source, now):
         late, glitch, source.glitch = source.state == "late", source.glitch, None
@@ -182,22 +186,32 @@ class SyncMachine(RuleBasedStateMachine):
         behind_s = 0 if source.skew_s is None else self.node_skew_s - source.skew_s
         source.ambiguous |= 0 < behind_s <= 1
 
-    @rule(which=WHICH, state=st.sampled_from(["well"] * 3 + ["late", *TROUBLES]), ticks=TICKS)
+    @rule(which=WHICH, troubles=st.permutations([*TROUBLES]), ticks=TICKS, recovers=st.booleans())
+    def camera_fails(self, which, troubles, ticks, recovers):
+        for state in [*troubles[:2], *["well"] * recovers]:
+            self.camera_changes(which, state, ticks)
+
     def camera_changes(self, which, state, ticks):
         source = self.source(which)
         source.excused |= state == "late" and source.sent < source.clock_since + 3
         source.state, source.since_s = state, self.time_s
         self.play(ticks + round(LAG_S / TICK_S) * (state == "late"))
 
-    @rule(which=WHICH, glitch=st.sampled_from([*ABSURD_NS, "ahead", "old"]), ticks=TICKS)
-    def one_stamp_is_wrong(self, which, glitch, ticks):
+    @rule(which=WHICH, glitch=st.sampled_from(["old", *ABSURD_NS]), late=st.booleans())
+    def one_stamp_is_wrong(self, which, glitch, late):
         source = self.source(which)
-        if source.sent >= source.clock_since + 3:
-            source.glitch, source.since_s = glitch, self.time_s
-            self.play(source.every * 4 + ticks)
+        if late and source.state != "late":
+            self.camera_changes(which, "late", 1)
+        for wrong in (glitch, "ahead") if source.sent >= source.clock_since + 3 else ():
+            source.glitch, source.since_s = wrong, self.time_s
+            self.play(source.every * 4 + 8)
             source.glitch = None
 
-    @rule(which=WHICH, by_s=st.sampled_from([0.7, 5, 1e6, -0.7, -5, -1e6]), ticks=TICKS)
+    @rule(which=WHICH, ahead_s=JUMPS, back_s=JUMPS, order=st.sampled_from([1, -1]))
+    def camera_clock_jumps_both_ways(self, which, ahead_s, back_s, order):
+        for by_s in (-back_s, ahead_s)[::order]:
+            self.camera_clock_jumps(which, by_s, 14)
+
     def camera_clock_jumps(self, which, by_s, ticks):
         source = self.source(which)
         # Back by no more than the gap between two frames, a jump cannot be told from a delay.
@@ -221,4 +235,4 @@ class SyncMachine(RuleBasedStateMachine):
 
 
 TestSynchroniser = SyncMachine.TestCase
-TestSynchroniser.settings = settings(stateful_step_count=10)
+TestSynchroniser.settings = settings(stateful_step_count=5)
