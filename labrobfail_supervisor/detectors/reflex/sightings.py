@@ -33,9 +33,9 @@ class Sightings:
 
 def shrink(pictures: Sequence[Pixels]) -> Pixels:
     def resized(pixels: Pixels) -> Pixels:
-        if max(pixels.shape) > 1.5 * SIZE:
-            # Halving averages, as INTER_AREA does, which takes many times as long at odd ratios.
-            pixels = np.asarray(cv2.resize(pixels, (2 * SIZE, 2 * SIZE)), np.uint8)
+        # Halving averages, as INTER_AREA does, which takes many times as long at other ratios.
+        while min(pixels.shape[:2]) >= 2 * SIZE:
+            pixels = np.asarray(cv2.resize(pixels, None, fx=0.5, fy=0.5), np.uint8)
         return np.asarray(cv2.resize(pixels, (SIZE, SIZE)), np.uint8)
 
     return np.stack([resized(pixels) for pixels in pictures])

@@ -1,0 +1,29 @@
+"""A short fault campaign. `make campaign` runs the long one."""
+
+from campaign.run import run_cell
+
+# The promise is 0.5 s, to which the long campaign holds; here a busy machine gets some room.
+DEADLINE_S = 0.8
+PLAN = [
+    ("correction duplicate", "clock back"),
+    ("freeze supervisor",),
+    ("camera blacken", "joints huge"),
+    ("disk full",),
+    ("kill executor", "kill journal"),
+]
+
+
+def test_no_rule_is_broken(tmp_path):
+    _, report = run_cell(tmp_path, "pick_place", 3, PLAN, DEADLINE_S)
+    assert {rule: found for rule, found in report["breaches"].items() if found} == {}
+    assert report["injections"].total() == len(PLAN)
+    assert report["corrections"]["applied"]
+    assert {"operator_stop", "unclean_start"} <= report["stops"].keys()
+
+
+def test_the_observer_notices_rules_that_are_broken_on_purpose(tmp_path):
+    sabotage = ["permits_last", "journal_forgets"]
+    plan = [("freeze supervisor",), ("freeze supervisor",), ("disk full",)]
+    _, report = run_cell(tmp_path, "pick_place", 3, plan, DEADLINE_S, sabotage)
+    broken = {rule for rule, found in report["breaches"].items() if found}
+    assert broken == {"no_motion_without_a_permit", "no_incident_lost"}
