@@ -8,6 +8,7 @@ import typer
 from labrobfail_supervisor.cli.bench import bench
 from labrobfail_supervisor.cli.console import console, token
 from labrobfail_supervisor.cli.doctor import doctor
+from labrobfail_supervisor.cli.exam import exam
 from labrobfail_supervisor.cli.experiment import experiment
 from labrobfail_supervisor.cli.generate import generate
 from labrobfail_supervisor.cli.latency import latency
@@ -28,7 +29,7 @@ app = typer.Typer(
 )
 _IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, latency, train, clone)
 _BESIDE_AN_ARM = (doctor, record, teach, calibrate, review, replay, console, token)
-for command in (*_IN_SIMULATION, finetune, serve, *_BESIDE_AN_ARM):
+for command in (*_IN_SIMULATION, finetune, serve, exam, *_BESIDE_AN_ARM):
     app.command()(command)
 
 _EXTRA_OF_MODULE = {

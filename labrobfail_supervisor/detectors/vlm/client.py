@@ -32,6 +32,14 @@ _SHORTEST_SECRET = 6
 _NO_LISTING = (400, 401, 403, 404, 405, 501)
 
 
+class CallError(InputError):
+    """`passing` is true where the same request may well succeed a moment later."""
+
+    def __init__(self, message: str, passing: bool) -> None:
+        super().__init__(message)
+        self.passing = passing
+
+
 @cache
 def _trust() -> ssl.SSLContext:
     """Loading the certificates takes longer than all the rest of making a request."""
@@ -58,6 +66,11 @@ class Completion:
 
 
 def chat_request(parts: Sequence[Part], name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    form = {"type": "json_schema", "json_schema": {"name": name, "schema": schema}}
+    return {**free_request(parts), "response_format": form}
+
+
+def free_request(parts: Sequence[Part]) -> dict[str, Any]:
     def content(part: Part) -> dict[str, Any]:
         if isinstance(part, str):
             return {"type": "text", "text": part}
@@ -66,7 +79,6 @@ def chat_request(parts: Sequence[Part], name: str, schema: dict[str, Any]) -> di
 
     return {
         "messages": [{"role": "user", "content": list(map(content, parts))}],
-        "response_format": {"type": "json_schema", "json_schema": {"name": name, "schema": schema}},
         "temperature": 0.0,
         "chat_template_kwargs": {"enable_thinking": False},
     }
@@ -99,8 +111,10 @@ class Client:
         request: dict[str, Any],
         began_s: float,
         overhear: Callable[[Completion], None] = lambda completion: None,
+        may_run_out: bool = False,
     ) -> Completion:
-        """`overhear` is given the reply each time it grows."""
+        """`overhear` is given the reply each time it grows. With `may_run_out`, one that ends at
+        `max_tokens` is no error."""
 
         async def exchange(client: httpx2.AsyncClient) -> Completion:
             completion = Completion()
@@ -121,6 +135,8 @@ class Client:
                         break
                     overhear(completion)
             if completion.finish_reason == "length":
+                if may_run_out:
+                    return completion
                 raise InputError("the reply was cut off at max_tokens")
             if completion.finish_reason not in ("stop", *(() if streamed else (None,))):
                 why = completion.finish_reason or "the stream ended"
@@ -171,7 +187,9 @@ class Client:
             return loop.run_until_complete(asyncio.wait_for(with_client(), max(left_s, 1e-3)))
         except Exception as error:
             self._names = None
-            raise InputError(f"{self._hidden(self._explain(error)):.400}") from None
+            status = getattr(error, "status", 0)
+            passing = status == 429 or status >= 500 or isinstance(error, httpx2.TransportError)
+            raise CallError(f"{self._hidden(self._explain(error)):.400}", passing) from None
         finally:
             loop.run_until_complete(loop.shutdown_asyncgens())
             loop.close()

@@ -1,0 +1,57 @@
+"""Whether the offline pointing scores predict execution, on answers that are off by graded noise.
+
+.venv/bin/python benchmarks/exam_pointing.py SEED [ROUNDS]
+"""
+
+import sys
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from labrobfail_supervisor.evaluation.exam.candidates import answering, guessing, truthful
+from labrobfail_supervisor.evaluation.exam.conditions import Conditions
+from labrobfail_supervisor.evaluation.exam.marking import Mark
+from labrobfail_supervisor.evaluation.exam.question import Paper, Question, digest
+from labrobfail_supervisor.evaluation.exam.sim import pointing
+from labrobfail_supervisor.evaluation.exam.sim.paper import GROUPS, MAKERS, Order, make
+from labrobfail_supervisor.evaluation.exam.sim.reflex import reflex
+from labrobfail_supervisor.evaluation.exam.sitting import sit
+from labrobfail_supervisor.evaluation.exam.summary import summarise
+from labrobfail_supervisor.evaluation.pages import worded
+
+NOISES = (0.01, 0.02, 0.04)
+"""Standard deviations of each coordinate, as shares of the picture."""
+
+
+def noisy(spread: float, question: Question) -> Any:
+    rng = np.random.default_rng(int(digest([spread, question.task, question.id]), 16))
+    return rng.normal(question.truth, spread).tolist()
+
+
+def show(name: str, paper: Paper, marks: list[Mark]) -> None:
+    summary = summarise(paper, marks)
+    for task, run in summary["execution"].items():
+        figures = map(worded, (summary["figures"][task], run["success"], run["auroc"]))
+        counts = f"{run['succeeded']} succeeded, {run['failed']} failed"
+        print(f"| {name} | {task} | {' | '.join(figures)} | {counts} |", flush=True)
+
+
+def main(seed: int, rounds: int = 40) -> None:
+    makers = [n for n, (maker, _) in enumerate(MAKERS) if maker.__module__ == pointing.__name__]
+    questions = [make(Order(seed, *each))[1][0] for each in product(range(rounds), makers)]
+    paper, pooled = Paper("sim", "", GROUPS, questions), []
+    print("| Answerer | Task | Offline score | Executed | AUROC | |")
+    others = {"truth": truthful(), "reflex": reflex(), "reflex, blind": reflex(sighted=False)}
+    for name, candidate in (others | {"random": guessing(seed)}).items():
+        show(name, paper, sit(paper, candidate, Conditions(), concurrency=1))
+    for spread in NOISES:
+        marks = sit(paper, answering("", partial(noisy, spread)), Conditions(), concurrency=1)
+        show(f"noise {spread:.0%}", paper, marks)
+        pooled += marks
+    show("all noise", paper, pooled)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

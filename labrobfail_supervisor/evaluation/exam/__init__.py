@@ -1,0 +1,1 @@
+"""Exams that score how well a served model understands a lab."""

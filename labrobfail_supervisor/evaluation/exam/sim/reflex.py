@@ -1,0 +1,48 @@
+"""`reflex` as a candidate for the pointing questions, from the pictures and the protocol."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.core.mounts import CAMERAS
+from labrobfail_supervisor.detectors.reflex.geometry import ON_NOTHING, Points
+from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED, Finder
+from labrobfail_supervisor.detectors.reflex.survey import ArmReading, Survey
+from labrobfail_supervisor.evaluation.exam.candidates import Candidate, answering
+from labrobfail_supervisor.evaluation.exam.question import Form, Question
+from labrobfail_supervisor.evaluation.exam.sim.attempts import GOAL, TARGET
+from labrobfail_supervisor.evaluation.exam.sim.lens import VIEW
+from labrobfail_supervisor.evaluation.exam.sim.pointing import Cell, grip_m, way_m
+from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.panda import HOME
+
+_LOOKS_S = (0.0, 1.0, 2.0)
+"""Its filter takes a few frames to settle, so it is shown the same ones again."""
+
+
+def reflex(sighted: bool = True) -> Candidate:
+    """Unless it is `sighted` it goes by the protocol alone."""
+    finder = Finder(SHIPPED / NETWORK) if sighted else None
+
+    def answer(question: Question) -> Any:
+        return _pointed(question.cell, question.form, finder)
+
+    return replace(answering("reflex", answer), sits=lambda question: question.cell is not None)
+
+
+def _pointed(cell: Cell, form: Form, finder: Finder | None) -> Any:
+    survey = Survey(Belief(cell.protocol))
+    if finder:
+        seen = finder.find({view: Decoder().compressed(jpeg) for view, jpeg in cell.jpegs.items()})
+        for time_s in _LOOKS_S:
+            survey.update(seen, time_s, ArmReading(HOME, 0.0), "")
+    bases_m = {name: survey.inventory.base_m(n) for n, name in enumerate(survey.inventory.names)}
+    if form is Form.POINT:
+        points_m = grip_m(cell.protocol, bases_m[TARGET])[None]
+    else:
+        points_m = way_m(cell.protocol, bases_m[TARGET], bases_m[GOAL])
+    views, owners = (np.full(len(points_m), each) for each in (CAMERAS.index(VIEW), ON_NOTHING))
+    places, _ = survey.geometry.project(Points(views, views * 0, owners, points_m, views * 0.0))
+    return (places[0] if form is Form.POINT else places).tolist()
