@@ -117,7 +117,7 @@ class CameraClock:
         *before, last = self._readings
         return all(
             last.stamp_ns < old.stamp_ns
-            and old.offset_s - last.offset_s > JUMP_BACK_S
-            and abs(offset_s - last.offset_s) < abs(offset_s - old.offset_s)
+            and (back_s := old.offset_s - last.offset_s) > JUMP_BACK_S
+            and abs(offset_s - last.offset_s) < back_s / 4
             for old in before
         )

@@ -76,6 +76,11 @@ def test_one_wild_stamp_does_not_excuse_a_late_camera(wild_s):
     assert passed(Camera(CameraConfig(topic="a")), [frames[0], frames[3]]) == [True, False]
 
 
+def test_an_old_frame_as_a_camera_falls_behind_is_no_jump():
+    frames = [(0, 0), (0.1, 0.1), (3.2, -2), (3.3, 0.3), (3.4, 0.4)]
+    assert passed(Camera(CameraConfig(topic="a")), frames) == [True] * 2 + [False] * 3
+
+
 def test_a_steady_delay_never_passes_for_drift():
     frames = [(0, HOUR_S), *((now_s, HOUR_S + now_s - 0.8) for now_s in range(1, 600))]
     assert sum(passed(Camera(CameraConfig(topic="a")), frames)) == 1
