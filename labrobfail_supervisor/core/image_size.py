@@ -31,7 +31,7 @@ def claimed_size(data: Encoded) -> Size | None:
         if head.startswith(b"\xff\xd8\xff"):
             return _jpeg(data)
         if head.startswith(b"\x89PNG") and head.endswith(b"IHDR"):
-            return struct.unpack_from(">II", data, 16)
+            return _png(data)
         if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
             return _webp(data, head[12:])
         if head.startswith(b"BM"):
@@ -54,6 +54,23 @@ def _jpeg(data: Encoded) -> Size | None:
         if data[marker.end() - 1] in _JPEG_FRAMES:
             return width, height
         at = marker.end() + max(length, 2)
+    return None
+
+
+def _png(data: Encoded) -> Size | None:
+    """OpenCV sets aside what a chunk claims, up to 4 GB, before it finds the data too short.
+
+    It does so up to the first pixels, and in an animation beyond them.
+    """
+    at, last = 8, b"IDAT"
+    for _ in range(_MOST_SEGMENTS):
+        length, kind = struct.unpack_from(">I4s", data, at)
+        if (at := at + length + 12) > len(data):
+            break
+        if kind == last:
+            return struct.unpack_from(">II", data, 16)
+        if kind in (b"acTL", b"fcTL"):
+            last = b"IEND"
     return None
 
 
@@ -81,9 +98,9 @@ def _tiff(data: Encoded, order: str, big: bool) -> Size | None:
         entry = at + struct.calcsize(counter) + number * (4 + 2 * word_bytes)
         tag, kind = struct.unpack_from(f"{order}HH", data, entry)
         if tag in sides:
-            if kind not in _TIFF_NUMBERS or (kind == 16 and not big):
+            if sides[tag] or kind not in _TIFF_NUMBERS or (kind == 16 and not big):
                 return None
             [side] = struct.unpack_from(order + _TIFF_NUMBERS[kind], data, entry + 4 + word_bytes)
-            sides[tag] = max(sides[tag], side)
+            sides[tag] = side
     picture, tile = (sides[_WIDTH], sides[_HEIGHT]), (sides[_TILE_WIDTH], sides[_TILE_HEIGHT])
     return tile if tile[0] * tile[1] > max(picture[0] * picture[1], MOST_PIXELS) else picture

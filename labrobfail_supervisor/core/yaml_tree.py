@@ -42,6 +42,7 @@ class Tree:
 class _Fault(Exception):
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(f"line {line}: {problem}")
+        self.line, self.problem = line, problem
 
 
 def read_tree(text: str, source: str) -> Tree:
@@ -87,6 +88,8 @@ def _load_with_tabs(text: str) -> Tree:
     if isinstance(narrow, Tree) and isinstance(wide, Tree) and narrow.data == wide.data:
         return narrow
     if isinstance(narrow, _Fault) and str(narrow) == str(wide):
+        if isinstance(narrow.__cause__, (yaml.scanner.ScannerError, yaml.parser.ParserError)):
+            raise _Fault(narrow.line, f"{narrow.problem}; indent with spaces, not tabs")
         raise narrow
     problem = "what belongs to what depends on the width of a tab; indent with spaces"
     raise _Fault(line_at(text, first.start()), problem)
@@ -126,7 +129,7 @@ class _Loader(yaml.SafeLoader):
         self._accented: list[yaml.ScalarNode] = []
         self._keys: dict[yaml.Node, list[yaml.Node]] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
         event: Any = self.peek_event()  # type: ignore[no-untyped-call]
         if isinstance(event, yaml.AliasEvent):
             self._count_alias(event)

@@ -27,26 +27,10 @@ FILES = {
     "preset": (Device, CONFIG / "presets/ur.yaml"),
 }
 SYNTAX = [
-    *("[", "]", "{", "}", "[]", "{}", ",", ": ", "- ", "? ", "#", "'", '"', "\n", "\n  ", "\r"),
-    *(
-        "\t",
-        "\n\t",
-        "&a ",
-        "*a",
-        "<<: ",
-        "---\n",
-        "%YAML ",
-        ">",
-        "|",
-        "~",
-        "0",
-        "-1",
-        "1e999",
-        ".nan",
-    ),
-    *("inf", "true", "null", "5 mL", "3mm", "2,5", "mat", "\0", "\ufeff", "\ud800", "\x85"),
-    *("e\u0301",),
+    *"[]{},#'\"|>~\n\r\t\0\ufeff\ud800\x85",
+    *("[]", "{}", ": ", "- ", "? ", "\n  ", "\n\t", "&a ", "*a", "<<: ", "---\n", "%YAML "),
     *(f"!!{tag} " for tag in ("int", "float", "bool", "timestamp", "binary", "set", "omap", "map")),
+    *("0", "-1", "1e999", ".nan", "inf", "true", "null", "5 mL", "3mm", "2,5", "mat", "e\u0301"),
     *('"\\UFFFFFFFF"', '"\\ud800"', '"\\0"', "9" * 400, "http://[", "!!python/name:os.x "),
 ]
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\u00a0"), min_size=1)

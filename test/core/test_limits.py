@@ -53,6 +53,22 @@ def test_a_thumbnail_and_stray_bytes_do_not_hide_the_size_of_a_jpeg():
     assert claimed_size(huge[:2] + exif + b"stray\xff\0\xff\xff" + huge[2:]) == (30_000, 30_000)
 
 
+@pytest.mark.parametrize("chunk", [b"IDAT", b"IEND"])
+def test_a_png_with_a_chunk_longer_than_itself_is_never_decoded(chunk, monkeypatch):
+    png, animation = encoded(".png"), struct.pack(">I4s12x", 8, b"acTL")
+    png = png[:33] + animation + png[33:] if chunk == b"IEND" else png
+    assert claimed_size(png) == (WIDTH, HEIGHT)
+    at = png.index(chunk) - 4
+    monkeypatch.delattr(cv2, "imdecode")
+    with pytest.raises(InputError, match="not a whole"):
+        Decoder().compressed(png[:at] + b"\xff" + png[at + 1 :])
+
+
+def test_a_tiff_with_two_widths_has_no_size():
+    rows_per_strip, width = struct.pack("<HH", 278, 3), struct.pack("<HH", 256, 3)
+    assert claimed_size(encoded(".tiff").replace(rows_per_strip, width)) is None
+
+
 def test_the_tiles_of_a_tiff_count_too():
     tags = ((256, 8), (257, 8), (322, 16_000), (323, 16_000))
     entries = b"".join(struct.pack(">HHQQ", tag, 16, 1, side) for tag, side in tags)

@@ -61,17 +61,14 @@ NAMES = "acid|água|Bécher|mat|jar|camera|controller|controller_manager|dashboa
 CHOICES = "shadow|auto|always|beaker|pad|pour|hold|stop|ParallelGripperCommand|true|false"
 HABITS = {
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-    "tabs": lambda text: re.sub(r"(?m)^(  )+", lambda m: "\t" * (len(m[0]) // 2), text),
+    "tabs": lambda text: text.replace("\n  ", "\n\t"),
     "tabs between words": lambda text: text.replace(": ", ":\t").replace("\n", "\t\n"),
     "capital keys": lambda text: re.sub(
         rf"(?m)^[ -]*(?!(?:{NAMES}):)\w+:", lambda m: m[0].upper(), text
     ),
     "capital choices": lambda text: re.sub(rf": ({CHOICES})\b", lambda m: m[0].upper(), text),
-    "units": lambda text: (
-        re.sub(r"(?m)_(ml|s|m|hz|rad): [\d.]+$", r"\g<0> \1", text)
-        .replace("0.4 s", "0.4 m/s")
-        .replace("speed_m_s: 0.1 s", "speed_m_s: 0.1m/s")
-        .replace("rad_s: 2.0 s", "rad_s: 2 rad/s")
+    "units": lambda text: re.sub(
+        r"(?m)_(m_s|rad_s|ml|s|m|hz|rad): [\d.]+$", lambda m: m[0] + m[1].replace("_", "/"), text
     ),
     "integers": lambda text: re.sub(r"(?m)\.0$", "", text),
 }
@@ -88,14 +85,7 @@ def outcome(kind, text):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_a_habit_of_typing_does_not_change_the_result(sample, habit):
     kind, text = SAMPLES[sample]
-    if habit == "tabs":
-        # The further keys of an item are aligned with spaces, as no tab is as wide as "- ".
-        text = re.sub(r"(?m)^  - .*\n(    .*\n)*", lambda m: re.sub("(?m)^  ", "", m[0]), text)
-        head, dash, items = text.partition("\n- ")
-        typed = HABITS[habit](head) + dash + items
-    else:
-        typed = HABITS[habit](text)
-    assert outcome(kind, typed) == parse(kind, text, "")
+    assert outcome(kind, HABITS[habit](text)) == parse(kind, text, "")
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
@@ -132,6 +122,8 @@ def test_a_misspelt_or_repeated_key_is_named_with_its_line(sample):
         ("volume_ml: 5", "volume_ml: \x07", 20, "U+0007 is not text"),
         ("volume_ml: 5", "volume_ml: !!int five", 20, "cannot be read as int"),
         ("    volume_ml", "\tvolume_ml", 20, "indent with spaces"),
+        ("    contents_ml:\n      acid: 5", "\tform: variant\n   sample: a", 10, "with spaces"),
+        ("    kind: beaker\n", "    sample: 'a'\n\t\t\tform: variant\n", 10, "not tabs"),
         ("goal:", "  - {id: b, volume_ml: 2,5}\ngoal:", 21, "a decimal point"),
         ("goal:", "  - id: Verser\ngoal:", 21, "two steps have the id"),
         ("goal:\n  jar", "goal:\n  jug", 22, "unknown labware 'jug'"),
@@ -139,7 +131,7 @@ def test_a_misspelt_or_repeated_key_is_named_with_its_line(sample):
         ("acid: 4", "wine: 4", 24, "unknown reagent 'wine'"),
         ("  mat:", "  Be\u0301cher:\n  mat:", 12, "given twice, first in line 8"),
     ],
-    ids=range(23),
+    ids=range(25),
 )
 def test_a_mistake_in_a_protocol_is_named_with_its_line(old, new, line, cause):
     message = outcome(Protocol, PROTOCOL.replace(old, new, 1))
@@ -226,7 +218,9 @@ def test_json_may_have_tabs_and_escaped_pairs():
     assert parse(Protocol, text, "").name == "\N{TEST TUBE}"
 
 
-def test_tabs_that_can_be_read_in_two_ways_are_refused():
+def test_tabs_are_refused_only_if_they_can_be_read_in_two_ways():
+    text = "name: x\nlabware:\n\tjar:\n\t\tsample: a\nsteps:\n\t- id: a\n\t  object: jar"
+    assert parse(Protocol, text, "") == parse(Protocol, text.replace("\t", "    "), "")
     text = "name: x\nlabware:\n  jar:\n\tsample:\nsteps: [{id: a}]"
     assert outcome(Protocol, text).startswith("mine.yaml, line 4: what belongs to what")
 

@@ -13,13 +13,12 @@ NAMES = ["tube", "tube-1", "Bécher", "left", "a_", "(", "x.*", "the jar"]
 STEPS = [{"id": f"take {name}", "skill": "pick", "object": name} for name in NAMES]
 PROTOCOL = Protocol(name="odd names", labware=dict.fromkeys(NAMES), steps=STEPS)
 PHRASES = [
-    *("move", "shift the hand", "rotate", "turn it", "raise", "lower", "by", "left", "up"),
-    *("back", "in x", "along -y", "about z", "clockwise from above", "mm", "cm", "metres", "°"),
-    *("degrees", "0", "2", "-3", ".5", "0.0001", "9999", "٣", "and", "then", ",", ".", "not"),
-    *("in the tool frame", "in the base frame", "regrasp", "put", "it", "the", "pick"),
-    *("go back to", "take", "leave", "open the gripper", "redo the step", "move 2 cm left"),
-    *("move 0 mm up", "rotate 5 deg about z", "rotate 0 deg about x", "shift 1 mm in z"),
-    *NAMES,
+    *("move", "shift the hand", "rotate", "turn it", "raise", "lower", "by", "left", "up", "back"),
+    *("in x", "along -y", "about z", "clockwise from above", "mm", "cm", "metres", "°", "degrees"),
+    *("0", "2", "-3", ".5", "0.0001", "9999", "٣", "and", "then", ",", ".", "not", "it", "the"),
+    *("in the tool frame", "in the base frame", "regrasp", "put", "pick", "go back to", "take"),
+    *("leave", "open the gripper", "redo the step", "move 2 cm left", "move 0 mm up"),
+    *("rotate 5 deg about z", "rotate 0 deg about x", "shift 1 mm in z", *NAMES),
 ]
 SENTENCES = st.text() | st.builds(
     str.join,
