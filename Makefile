@@ -13,11 +13,15 @@ endif
 # Modules are compiled when first imported, which must not happen again in every process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-ros test-stepped lint clean
+.PHONY: demo campaign test test-ros test-stepped lint clean
 
 # For example: make demo ARGS="--no-supervisor"
 demo: .venv/.demo
 	$(BIN)/labrobfail demo $(ARGS)
+
+# About 25 minutes. For example: make campaign ARGS="--seed 1"
+campaign: .venv/.demo
+	PYTHONPATH=test $(BIN)/python benchmarks/faults.py $(ARGS)
 
 # The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
 STEPPED := test/core test/guarding test/sim test/execution test/evaluation test/journal \

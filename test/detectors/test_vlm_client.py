@@ -228,3 +228,10 @@ def test_the_key_is_sent_and_appears_nowhere_else(reply, monkeypatch, caplog):
         verdict = config.build().judge(moment(0))
     assert server.requests[0][1]["Authorization"] == "Bearer sk-very-secret"
     assert "very-secret" not in f"{verdict!r} {config.model_dump_json()} {caplog.text}"
+
+
+def test_a_reply_without_end_is_cut_off():
+    flood = {"choices": [], "padding": "x" * 2**20}
+    with serve(streamed(*[flood] * 20, '{"failure":false}')) as server:
+        verdict = VlmConfig(url=server.url).build().judge(moment(0))
+    assert (verdict.state, verdict.reason) == ("unknown", "the reply is over the limit of 16 MiB")
