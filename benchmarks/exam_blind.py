@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from labrobfail_supervisor.evaluation.exam.candidates import answering, guessing
 from labrobfail_supervisor.evaluation.exam.conditions import Conditions
 from labrobfail_supervisor.evaluation.exam.metrics import score
-from labrobfail_supervisor.evaluation.exam.question import Form, Paper, Question
+from labrobfail_supervisor.evaluation.exam.question import Footage, Form, Paper, Question
 from labrobfail_supervisor.evaluation.exam.sim import clips, paper, pointing, procedures, stills
 from labrobfail_supervisor.evaluation.exam.sim.staging import VESSELS
 from labrobfail_supervisor.evaluation.exam.sitting import sit
@@ -109,7 +109,8 @@ def studied(questions: Sequence[Question]) -> Callable[[Question], Any]:
 
 def main(study_rounds: int = 500, exam_rounds: int = 500) -> None:
     learnt = answering("text only", studied(unfilmed(study_rounds, STUDY_SEED)))
-    questions = [replace(each, attempt=None) for each in unfilmed(exam_rounds, EXAM_SEED)]
+    bare = {"attempt": None, "footage": Footage(())}
+    questions = [replace(each, **bare) for each in unfilmed(exam_rounds, EXAM_SEED)]
     exam, blind = Paper("sim", "", paper.GROUPS, questions), Conditions(blind=True)
     guessed, read = (
         summarise(exam, sit(exam, who, blind, None, 1)) for who in (guessing(0), learnt)

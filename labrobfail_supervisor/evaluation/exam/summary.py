@@ -97,7 +97,10 @@ def _score(marks: Sequence[Mark]) -> Figure:
     weights = np.array([len(mark.truth) if mark.form is Form.BLANKS else 1 for mark in marks])
     if np.isin(scores, (0, 1)).all() and (weights == 1).all():
         return share(scores)
-    figure = statistics.ratio(scores * weights, weights)
+    alike = round(scores[0].item(), 4)
+    figure = Figure(value=alike, low=alike, high=alike, count=len(marks))
+    if np.ptp(scores):
+        figure = statistics.ratio(scores * weights, weights)
     # A bootstrap knows nothing of scores that a small sample lacks; Wilson's bound allows for them.
     value, sure = figure["value"] or 0.0, share([True] * len(marks))["low"] or 0.0
     figure["low"] = min(figure["low"] or 0.0, round(value * sure, 4))

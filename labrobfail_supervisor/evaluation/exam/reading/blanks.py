@@ -34,7 +34,7 @@ def _is_all(text: str) -> bool:
 
 
 def _split(text: str, count: int) -> list[str]:
-    text = next(iter(declared(text)), text).strip()
+    text = re.sub(r"(?s)^\[([^][]*)\]$", r"\1", next(iter(declared(text)), text).strip())
     labelled = re.split(rf"(?:^|(?<=\s)){_LABEL}", text, flags=re.I)[1:]
     lines = [line for line in text.splitlines() if line.strip() and line.rstrip()[-1] != ":"]
     splits = [

@@ -9,17 +9,20 @@ from labrobfail_supervisor.evaluation.exam.reading.text import declared, gist, p
 _NAMED = r"(?:(?i:option|choice|letter)\s+)?"
 _HEDGE = r"(?:(?i:most likely|likely|probably|clearly|therefore|either),?\s+)?"
 _OPEN, _CLOSE = r"[(\[\"']*", r"[)\]\"']*"
-_LEADING = re.compile(rf"{_HEDGE}{_NAMED}{_OPEN}([A-Z](?![\w'-])|[a-z](?=[).\]\"]|\s*$)){_CLOSE}")
+_LEADING = re.compile(
+    rf"{_HEDGE}{_NAMED}{_OPEN}([A-Z](?![\w-]|'\w)|[a-z](?=[).\]\"]|\s*$)){_CLOSE}"
+)
 _RIVAL = re.compile(rf"\s*(?:,?\s*(?:or|and)(?: maybe)?\s|[,/&])\s*{_NAMED}{_OPEN}")
 _CHOOSING = re.compile(r"\b(?:choose|pick|select|go with|say)\s+", re.I)
 _ENDORSED = re.compile(r"\b([A-Z])\)? is (?:the )?(?:correct|right|best|answer)\b")
 # Not the article or the pronoun, a unit, or the genus in "E. coli".
 _LETTER = re.compile(
-    r"(?<![\w°'/-])(?<!\d )(?!I(?:'| (?!is\b|or\b|and\b)[a-z])|[A-Z]\. coli)"
-    r"(?!A (?!(?:is|or|and|because|since|as|seems|looks|fits|matches)\b)\w)([A-Z])(?![\w'-])"
+    r"(?<![\w°-])(?<!\w')(?<!\d )(?!I(?:'| (?!is\b|or\b|and\b)[a-z])|[A-Z]\. coli)"
+    r"(?!A (?!(?:is|or|and|because|since|as|seems|looks|fits|matches)\b)\w)([A-Z])(?![\w-]|'\w)"
 )
 _DENIED = re.compile(
     rf"(?:\b[Nn]ot|n't|\b[Nn]either|\bnor|rather than)(?: be)? {_NAMED}\(?[A-Z]\b"
+    r"(?: n?or [A-Z]\b)*"
     r"|\b[A-Z]\)? is (?:not|wrong|incorrect)\b"
 )
 
@@ -48,7 +51,7 @@ def read_choice(reply: str, options: Mapping[str, str]) -> str | None:
             letter.upper()
             for letter in re.findall(r"^\(?([A-Za-z])(?:[.):]\s|\.?$)", unquoted, re.M)
         },
-        set(_LETTER.findall(unquoted)),
+        {*_LETTER.findall(unquoted), *re.findall(r"\b[Oo]ption ([A-Z])\b", unquoted)},
         _mentioned(text, options),
     ):
         if named := named & options.keys():
@@ -70,7 +73,7 @@ def _leading(text: str, options: Mapping[str, str]) -> set[str]:
     if as_word and (first[1] != "A" or _mentioned(text.partition("\n")[0], options) - {"A"}):
         return set()
     joined = _RIVAL.match(text, first.end())
-    rival = joined and _LETTER.match(text[joined.end() :])
+    rival = joined and _LETTER.match(_DENIED.sub("_", text[joined.end() :]))
     return {first[1].upper(), *([rival[1]] if rival else [])} & options.keys()
 
 

@@ -20,7 +20,8 @@ LONGEST_RANGE = 200
 def read_number(reply: str) -> int | None:
     text = plain(gist(reply))
     foretold = [text[match.end() :] for match in _NEXT.finditer(text)][::-1]
-    numbers = _declared([*declared(text), *foretold[:9]]) or _named(text)
+    trailing = re.findall(r"\bstep ([0-9]+) (?:is|comes) (?:the )?next\b", text, re.I)
+    numbers = _declared([*declared(text), *foretold[:9], *trailing[-1:]]) or _named(text)
     return numbers[0] if len(numbers) == 1 else None
 
 

@@ -32,7 +32,7 @@ def read_path(reply: str) -> list[Point] | None:
 
 def _likeliest_first(reply: str) -> list[str]:
     text = plain(spoken(reply))
-    return [*declared(re.sub(r'"(answer|point|path|waypoints)"\s*:', "answer:", text)), text]
+    return [*declared(re.sub(r'"(answer|path|waypoints)"\s*:', "answer:", text)), text]
 
 
 def _marked(text: str) -> list[Point]:

@@ -1,0 +1,235 @@
+"""Reading replies, and the formulas, on cases that are worked out by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from labrobfail_supervisor.evaluation.exam import metrics
+from labrobfail_supervisor.evaluation.exam.conditions import Conditions
+from labrobfail_supervisor.evaluation.exam.judge import read_verdict
+from labrobfail_supervisor.evaluation.exam.marking import marked, read_answer
+from labrobfail_supervisor.evaluation.exam.question import Footage, Form, Paper, Question, drawn
+from labrobfail_supervisor.evaluation.exam.reading.blanks import read_blanks
+from labrobfail_supervisor.evaluation.exam.reading.choices import read_choice
+from labrobfail_supervisor.evaluation.exam.reading.numbers import read_number, read_steps
+from labrobfail_supervisor.evaluation.exam.reading.points import read_path, read_point
+from labrobfail_supervisor.evaluation.exam.summary import auroc, execution, summarise
+
+OPTIONS = {"A": "beaker", "B": "pipette", "C": "test tube", "D": "test tube rack"}
+OPTIONS |= {"E": "buffer B", "I": "37 °C", "K": "scalpel"}
+
+
+def asked(form, truth, task="t", **more):
+    return Question("1", task, form, "?", truth, Footage(()), **more)
+
+
+def readings(table):
+    return [(reply, meant) for meant, replies in table for reply in replies]
+
+
+CHOICES = [
+    ("A", ["A", "a", "A.", "(A)", "Answer: A", "A) beaker", "A is correct.", "The answer is A"]),
+    ("A", ["The answer is A because it is wide.", "It is a beaker.", "I think A, since it's wide"]),
+    ("A", ["A\n\nIt is wide.", "A - beaker", "A beaker.", "Option A shows it."]),
+    ("B", ["The answer is (B).", "**B**", "b)", "B. pipette", "Option B", "\\boxed{\\text{B}}"]),
+    ("B", ['{"answer": "B", "why": "not A"}', '```json\n{"choice": "b"}\n```', '["B"]', '"B"']),
+    ("B", ["A pipette is used.", "A careful look shows that it is B.", "I would choose B over C."]),
+    ("B", ["<think>A? The answer is C.</think>B", "Answer: A. No, wait: the final answer is B"]),
+    ("B", ["It is not A; it is B.", "**Answer:** B", "The answer is a pipette.", "answer: b"]),
+    ("B", ["A. beaker: no\nB. pipette: yes\nC. test tube: no\nSo the correct option is **B**."]),
+    ("B", ["B. A beaker would be wider than C.", "The answer is B, and I am sure.", "Answer:\nB"]),
+    ("B", ["The answer is B, A is wrong.", "Between A and B, B is correct.", "<answer>B</answer>"]),
+    ("B", ["It's B.", "I believe it is 'B'.", "The answer is: A pipette", "B (not A or C)"]),
+    ("C", ["test tube", "It is a test tube, not a beaker."]),
+    ("D", ["They use the test tube rack."]),
+    ("E", ["buffer B", "They add buffer B here."]),
+    ("I", ["I", "I. 37 °C", "The answer is I.", "It is held at 37 °C."]),
+    ("K", ["I think it is K.", "K"]),
+    (None, ["", "A or B", "The answer is B or C.", "A, B", "F", "The answer is Z.", "{}"]),
+    (None, ["I cannot tell.", "A man works at a bench.", "A beaker or a pipette.", "<think>B"]),
+    (None, ["A. beaker\nB. pipette", '{"answer": null}', "Not B.", "I'm sorry, I can't see it."]),
+    (None, ['{"answer": ["A", "B"]}', "Answer: B, C"]),
+]
+
+
+@pytest.mark.parametrize(("reply", "letter"), readings(CHOICES))
+def test_a_choice_is_read(reply, letter):
+    assert read_choice(reply, OPTIONS) == letter
+
+
+NUMBERS = [
+    (5, ["5", "5.", "Step 5", "**5**", '{"answer": "5"}', "5. Add 10 ml of 2 buffers"]),
+    (5, ["After step 4, the next step is 5.", "Step 5: spin at 300 g", "Add 10 ml, which is 5"]),
+    (5, ["Steps 1 to 4 are shown. Answer: step 5", "The next step is step 5 (add 3 drops)."]),
+    (5, ["The video shows steps 2, 3 and 4, so step 5 is next.", '{"next_step": 5}']),
+    (None, ["", "4 or 5", "Answer: 4, 5", "2.5", "No idea."]),
+]
+STEPS = [
+    ([3, 4, 5], ["3, 4, 5", "3 4 5", '["3", "4", "5"]', "3-5", "Steps 3 to 5.", "3\n4\n5"]),
+    ([3, 4, 5], ["Steps 3, 4, and 5 are shown, over 40 seconds.", '{"steps": [3, 4, 5, 5]}']),
+    ([3, 4, 5], ["3. Add 10 drops\n4. Mix 2 tubes\n5. Wait", "Of 9 in all, the answer is 3,4,5"]),
+    ([3, 4, 5], ["- 3\n- 4\n- 5", "1. Step 3: add\n2. Step 4: mix\n3. Step 5: wait"]),
+    ([3, 5], ["- 3\n- 5", "3 -> 5", "Step 3 and step 5"]),
+    (None, ["", "[]", "None of them."]),
+]
+
+
+@pytest.mark.parametrize(("reply", "number"), readings(NUMBERS))
+def test_a_step_is_read(reply, number):
+    assert read_number(reply) == number
+
+
+@pytest.mark.parametrize(("reply", "numbers"), readings(STEPS))
+def test_a_list_of_steps_is_read(reply, numbers):
+    assert read_steps(reply) == numbers
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'Here:\n```json\n["pH", "1,000 g"]\n```',
+        '{"answer": ["pH", "1,000 g"]}',
+        '{"1": "pH", "2": "1,000 g"}',
+        '{"answer": "pH; 1,000 g"}',
+        "pH | 1,000 g",
+        "The blanks are:\n1. **pH**\n2. 1,000 g\n\nI hope that helps.",
+        "Blank 1: pH, Blank 2: 1,000 g",
+        "- pH\n- 1,000 g",
+        "The answers are pH and 1,000 g",
+        "pH, 1,000 g",
+        "[pH, 1,000 g]",
+    ],
+)
+def test_blanks_are_read(reply):
+    assert read_blanks(reply, 2) == ["pH", "1,000 g"]
+
+
+def test_too_few_or_many_phrases_keep_their_places():
+    assert read_blanks('["pH"]', 2) == read_blanks("pH", 2) == ["pH", ""]
+    assert read_blanks("pH | salt | heat", 2) == ["pH", "salt"]
+    assert read_blanks("salt, and heat", 1) == ["salt, and heat"]
+    assert read_blanks("[]", 1) is read_blanks("...", 2) is None
+
+
+def test_a_match_overlooks_form_and_not_meaning():
+    same = {"The Cell-Wall.": "cell wall", "5mL": "5 ml", "CO₂": "CO2"}
+    other = {"1.5": "15", "-20": "20", "vitamin A": "vitamin", "not toxic": "toxic", "5%": "5"}
+    assert all(metrics.matches(same.keys(), same.values()))
+    assert not any(metrics.matches(other.keys(), other.values()))
+
+
+POINTS = [
+    ((12, 30.5), ["[12, 30.5]", "(12,30.5)", "12, 30.5", "x=12, y=30.5", '{"y": 30.5, "x": 12}']),
+    ((12, 30.5), ['<point x="12" y="30.5">', '[{"point_2d": [12, 30.5], "label": "flask 2"}]']),
+    ((12, 30.5), ["[10, 30, 14, 31]", "From (0, 0) it is far. Answer: **(12, 30.5)**", "12 30.5"]),
+    (None, ["[x, y]", "(1, 2) or (3, 4)", "[NaN, 3]", "[1e999, 3]", "On the left.", "12"]),
+]
+
+
+@pytest.mark.parametrize(("reply", "point"), readings(POINTS))
+def test_a_point_is_read(reply, point):
+    assert read_point(reply) == point
+
+
+def test_a_path_is_read():
+    for reply in (
+        "From (1, 2): [[1, 2], [3, 4]]",
+        "1. (1, 2)\n2. (3, 4)",
+        '[{"x": 1, "y": 2}, {"x": 3, "y": 4}]',
+        '[{"point": [1, 2]}, {"point": [3, 4]}]',
+    ):
+        assert read_path(reply) == [(1, 2), (3, 4)], reply
+    assert read_path("[[1, 2]]") is None
+
+
+def test_a_judges_verdict_is_read():
+    replies = ("Yes.", "**Correct**", '{"correct": true}', "No, not correct", '{"correct": false}')
+    assert list(map(read_verdict, replies)) == [True, True, True, False, False]
+    assert read_verdict("It is incorrect.") is False
+    assert read_verdict("Perhaps.") is None
+
+
+PIECES = ['{"answer":', "[", "]", "(", ")", "}", ",", " ", "\n", "A", "1", "9" * 400, "-", '"', "."]
+
+
+@given(st.lists(st.sampled_from([*PIECES, "step ", "answer is ", "NaN"]) | st.text(max_size=3)))
+def test_any_reply_scores_from_0_to_1_or_is_not_parsed(pieces):
+    for question in (
+        asked(Form.CHOICE, "A", options=OPTIONS),
+        asked(Form.NUMBER, 1),
+        asked(Form.STEPS, [1, 2]),
+        asked(Form.BLANKS, ["A", "1"]),
+        asked(Form.POINT, [0.5, 0.5], box=(0.1, 0.1)),
+        asked(Form.PATH, [[0, 0], [1, 1]]),
+    ):
+        answer = read_answer(question, "".join(pieces), Conditions())
+        assert answer is None or 0 <= metrics.score(question, answer) <= 1
+
+
+def test_jaccard():
+    assert metrics.score(asked(Form.STEPS, [3, 4, 5]), [4, 5, 6, 7]) == 2 / 5
+    # Where the question bounds the list, naming every step gains nothing.
+    bounded = asked(Form.STEPS, [3, 4, 5], pool=tuple(range(1, 9)))
+    assert metrics.score(bounded, list(range(1, 9))) == 1 / 5
+    # Of 56 triples, 30 share one step, 15 share two, and one all three.
+    assert metrics.chance(bounded) == pytest.approx((30 / 5 + 15 / 2 + 1) / 56)
+
+
+def test_the_overlap_of_a_point():
+    question = asked(Form.POINT, [0.5, 0.5], box=(0.2, 0.1))
+    places = ([0.5, 0.5], [0.6, 0.5], [0.4, 0.55], [0.5, 0.6], [0.9, 0.9])
+    scores = [metrics.score(question, place) for place in places]
+    assert scores == pytest.approx([1, 1 / 3, 1 / 7, 0, 0])
+    grid = (np.mgrid[:60, :60].reshape(2, -1).T + 0.5) / 60
+    everywhere = np.mean([metrics.score(question, place) for place in grid])
+    assert metrics.chance(question) == pytest.approx(everywhere, rel=0.02)
+
+
+def test_the_distance_of_a_path():
+    question = asked(Form.PATH, [[0.1, 0.5], [0.9, 0.5]], size_px=(400, 200))
+    assert metrics.score(question, [[0.1, 0.5], [0.2, 0.5], [0.9, 0.5]]) == pytest.approx(1)
+    # 10 pixels lower all the way is a fortieth of the longer side, and a quarter of the limit.
+    assert metrics.score(question, [[0.1, 0.55], [0.9, 0.55]]) == pytest.approx(0.75)
+    # Ending 32 pixels short is 16 on average.
+    assert metrics.score(question, [[0.1, 0.5], [0.82, 0.5]]) == pytest.approx(0.6)
+    assert metrics.score(question, question.truth[::-1]) == 0
+
+
+def test_auroc():
+    # Of six pairs, four are in order and one is tied.
+    assert auroc([0.9, 0.5, 0.3], [0.5, 0.1])["value"] == 0.75
+    won, lost = np.random.default_rng(0).integers([[2], [0]], 8, (2, 40))
+    oracle = roc_auc_score([1] * 40 + [0] * 40, [*won, *lost])
+    assert auroc(won, lost)["value"] == pytest.approx(oracle, abs=1e-4)
+    few = auroc([1, 1], [0, 0])
+    assert few["low"] < 0.5 < few["value"] == few["high"] == 1
+    assert auroc([1], []) == {"value": None, "low": None, "high": None, "count": 1}
+
+
+def test_what_is_not_parsed_fails_in_execution_and_stays_out_of_the_auroc():
+    question = asked(Form.POINT, [0, 0])
+    cases = [("read", 0.2, True), ("read", 0.6, False), ("unparsed", 0, False)]
+    run = execution([marked(question, s, score=n, executed=done) for s, n, done in cases])
+    assert (run["success"]["value"], run["auroc"]["value"], run["failed"]) == (0.3333, 0, 1)
+
+
+def test_each_blank_counts_once_and_an_error_not_at_all():
+    one, three = asked(Form.BLANKS, ["a"]), asked(Form.BLANKS, ["a", "b", "c"])
+    marks = [marked(one, "read", score=1), marked(three, "read", score=1 / 3)]
+    marks += [marked(one, "unparsed", score=0), marked(three, "error"), marked(one, "skipped")]
+    summary = summarise(Paper("p", "", {"t": "g"}, [one, three]), marks)
+    assert (summary["tasks"], summary["figures"]["t"]["count"]) == ({"t": 0.4}, 3)
+    assert [summary[key] for key in ("answered", "unparsed", "errors", "skipped")] == [3, 1, 1, 1]
+
+
+def test_a_draw_is_even_seeded_and_nested():
+    pool = [
+        replace(asked(Form.NUMBER, 1, t), id=n) for n, t in enumerate("a" * 20 + "b" * 20 + "c")
+    ]
+    assert [question.task for question in drawn(pool, 7, 0)] == list("aaabbbc")
+    ids = [{question.id for question in drawn(pool, *how)} for how in ((7, 0), (9, 0), (7, 1))]
+    assert ids[1] > ids[0] != ids[2]
