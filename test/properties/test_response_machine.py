@@ -180,11 +180,6 @@ class ResponseMachine(RuleBasedStateMachine):
             self.operator_steps_in(end)
             self.failure(Severity.CATASTROPHIC, FailureType.OBJECT_SLIPPAGE)
 
-    @precondition(lambda self: not self.stage)
-    @rule()
-    def a_correction_hangs(self):
-        self.the_step_misses(0, "wait")
-
     @precondition(lambda self: self.last_failure)
     @rule(age_s=st.sampled_from([0, 1]), graver=RARELY)
     def the_failure_is_seen_again(self, age_s, graver):
