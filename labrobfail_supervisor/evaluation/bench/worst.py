@@ -4,9 +4,10 @@ import base64
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
+from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.evaluation.bench.scoring import Result
 
@@ -41,16 +42,13 @@ def worst_cases(results: list[Result]) -> list[dict[str, Any]]:
 
 def picture_of(folder: Path, case: dict[str, Any]) -> str:
     """That keyframe's views and the last one's, as a data URL; empty if the grid is gone."""
-    path = folder / case["grid"]
-    grid = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if path.is_file() else None
-    if grid is None:
+    try:
+        grid = Decoder().compressed((folder / case["grid"]).read_bytes())
+    except (InputError, OSError):
         return ""
     side = grid.shape[1] // len(CAMERAS)
     strip = np.hstack([grid[min(case["keyframe"] * side, len(grid) - side) :][:side], grid[-side:]])
-    return (
-        "data:image/jpeg;base64,"
-        + base64.b64encode(cv2.imencode(".jpg", strip)[1].tobytes()).decode()
-    )
+    return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(strip, 95)).decode()
 
 
 def _gravity(result: Result) -> int:
