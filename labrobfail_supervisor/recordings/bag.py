@@ -104,7 +104,7 @@ class BagWriter:
             self.write(topic, f"{PACKAGE}/msg/{name}", to_fields(message), time_ns)
 
     def add_request(self, request: InspectionRequest, time_ns: int) -> None:
-        """Live it is a service call, on no topic; but without it no decision can be made again."""
+        """Live it is a service call, on no topic; but it bears on when a detector is asked."""
         fields = {"data": json.dumps(asdict(request))}
         self.write(REQUEST_TOPIC, "std_msgs/msg/String", fields, time_ns)
 
