@@ -107,10 +107,10 @@ def studied(questions: Sequence[Question]) -> Callable[[Question], Any]:
     return answer
 
 
-def main(study_rounds: int = 500, exam_rounds: int = 500) -> None:
+def main(study_rounds: int = 300, exam_rounds: int = 300) -> None:
     learnt = answering("text only", studied(unfilmed(study_rounds, STUDY_SEED)))
-    bare = {"attempt": None, "footage": Footage(())}
-    questions = [replace(each, **bare) for each in unfilmed(exam_rounds, EXAM_SEED)]
+    made = unfilmed(exam_rounds, EXAM_SEED)
+    questions = [replace(each, attempt=None, footage=Footage(())) for each in made]
     exam, blind = Paper("sim", "", paper.GROUPS, questions), Conditions(blind=True)
     guessed, read = (
         summarise(exam, sit(exam, who, blind, None, 1)) for who in (guessing(0), learnt)

@@ -21,7 +21,7 @@ from labrobfail_supervisor.evaluation.exam.sitting import sit
 from labrobfail_supervisor.evaluation.exam.summary import summarise
 from labrobfail_supervisor.evaluation.pages import worded
 
-NOISES = (0.01, 0.02, 0.04)
+NOISES = (0.02, 0.04, 0.08)
 """Standard deviations of each coordinate, as shares of the picture."""
 
 

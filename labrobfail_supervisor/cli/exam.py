@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
 from labrobfail_supervisor.cli.bench import VlmUrl
@@ -18,6 +19,7 @@ from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, r
 from labrobfail_supervisor.core.errors import InputError
 
 if TYPE_CHECKING:
+    from labrobfail_supervisor.evaluation.exam.candidates import Candidate
     from labrobfail_supervisor.evaluation.exam.question import Paper
 
 MOST_NAMED = 20
@@ -185,7 +187,7 @@ def _make(count: int | None, seed: int, workers: int | None) -> "Paper":
         return sim_paper(count, seed, run, show)
 
 
-def _reflex(sighted: bool) -> Any:
+def _reflex(sighted: bool) -> "Candidate":
     from labrobfail_supervisor.evaluation.exam.sim.reflex import reflex
 
     return reflex(sighted)
@@ -194,10 +196,9 @@ def _reflex(sighted: bool) -> Any:
 @contextmanager
 def _progress(what: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal. In a log, a line now and then, and one at the end."""
-    columns = (*Progress.get_default_columns()[1:], MofNCompleteColumn())
-    messages.print(f"{what}:") if messages.is_terminal else None
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=messages, disable=not messages.is_terminal) as bar:
-        task, logged_s = bar.add_task("", total=None), time.monotonic()
+        task, logged_s = bar.add_task(escape(what), total=None), time.monotonic()
 
         def show(done: int, total: int) -> None:
             nonlocal logged_s

@@ -158,6 +158,7 @@ def test_bad_rows_and_videos_are_named_and_the_run_goes_on():
     counts = [report[key] for key in ("answered", "unparsed", "bad_rows", "skipped", "errors")]
     assert (counts, report["tasks"]) == ([2, 1, 6, 3, 0], {"tools": 0.5})
     assert len(report["absent_tasks"]) == 9
+    assert "&lt;choice&gt; mute?" in Path(report["html"]).read_text()
     for words in (
         "line 3: q1",
         "line 4: q2",
@@ -210,6 +211,19 @@ def test_nothing_is_reused_after_a_change():
     assert [len(shown) for _, shown in served.asked] == [3, 3, 0, 2, 1, 3, 3, 3, 4]
 
 
+def test_a_torn_line_is_asked_again_and_a_newer_format_is_refused():
+    choices(3)
+    with serving(knowing) as served:
+        exam("expvid set", served)
+        [kept] = Path("out/exam/replies").iterdir()
+        kept.write_bytes(kept.read_bytes()[:-9])
+        assert [exam("expvid set", served)["reused"] for _ in range(2)] == [2, 3]
+        kept.write_text('{"format": 2}')
+        with pytest.raises(InputError, match="version 2 is not known"):
+            exam("expvid set", served)
+
+
+@pytest.mark.long
 def test_a_killed_sitting_resumes_past_a_torn_line():
     choices(6)
     both_waiting, killed = threading.Barrier(3), threading.Event()
@@ -300,6 +314,7 @@ def test_beakers_eleven_tasks_with_its_sampling_and_captions():
     assert "128 frames" in served.asked[-3][0]
 
 
+@pytest.mark.long
 def test_the_report_compares_models_and_their_words_stay_words():
     choices(2)
     rude = "<script>alert(1)</script><img src=//x/y>"

@@ -101,6 +101,8 @@ def test_a_list_of_steps_is_read(reply, numbers):
         "- pH\n- 1,000 g",
         "The answers are pH and 1,000 g",
         "pH, 1,000 g",
+        "The blanks are: pH; 1,000 g",
+        "**Answer:** The **pH** falls at **1,000 g**.",
         "[pH, 1,000 g]",
     ],
 )

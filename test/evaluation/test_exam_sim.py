@@ -26,6 +26,11 @@ def paper():
     return sim_paper(len(GROUPS), seed=1)
 
 
+@pytest.fixture(scope="module")
+def unexecuted(paper):
+    return replace(paper, questions=[replace(each, attempt=None) for each in paper.questions])
+
+
 def of(paper, task):
     return next(question for question in paper.questions if question.task == task)
 
@@ -61,8 +66,7 @@ def test_a_wrong_point_or_path_fails_in_the_physics(paper):
     assert carry.attempt(aside) == "the vessel does not stand on the mat"
 
 
-def test_reflex_points_by_the_pictures(paper):
-    unexecuted = replace(paper, questions=[replace(q, attempt=None) for q in paper.questions])
+def test_reflex_points_by_the_pictures(unexecuted):
     seeing, blind = (sit(unexecuted, reflex(sighted), Conditions()) for sighted in (True, False))
     assert [mark.task for mark in seeing] == ["grasp_point", "trajectory"]
     for found, assumed in zip(seeing, blind, strict=True):
@@ -103,8 +107,8 @@ def test_without_pictures_pointing_scores_next_to_nothing():
     assert np.mean([metrics.score(question, learnt(question)) for question in exam]) < 0.1
 
 
-def test_a_random_answerers_words_are_all_read(paper):
-    summary = summarise(paper, sit(paper, guessing(0), Conditions()))
+def test_a_random_answerers_words_are_all_read(unexecuted):
+    summary = summarise(unexecuted, sit(unexecuted, guessing(0), Conditions()))
     assert (summary["answered"], summary["unparsed"]) == (14, 0)
     assert summary["tasks"]["grasp_point"] == summary["tasks"]["trajectory"] == 0
 

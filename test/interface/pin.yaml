@@ -68,6 +68,45 @@ command doctor:
   --stop-drill: bool, default false
   --strict: bool, default false
   --json: bool, default false
+command exam:
+  argument 1: Exam, required
+  argument 1 = expvid: choice
+  argument 1 = beaker: choice
+  argument 1 = sim: choice
+  argument 2: Path, default null
+  --vlm-url: str, default ""
+  --vlm-model: str, default ""
+  --vlm-deadline-s: float, default 300
+  --questions: int, default null
+  --seed: int, default 0
+  --answerer: Answerer, default "vlm"
+  --answerer = vlm: choice
+  --answerer = reflex: choice
+  --answerer = random: choice
+  --answerer = truth: choice
+  --blind: bool, default false
+  --captions: Captions, default "none"
+  --captions = none: choice
+  --captions = only: choice
+  --captions = added: choice
+  --coordinates: Coordinates, default "0-1000"
+  --coordinates = pixels: choice
+  --coordinates = 0-1: choice
+  --coordinates = 0-1000: choice
+  --frames: int, default null
+  --grids: bool, default null
+  --no-grids: bool, default null
+  --size-px: int, default 768
+  --max-tokens: int, default 512
+  --judge-url: str, default ""
+  --judge-model: str, default ""
+  --reflex: bool, default true
+  --no-reflex: bool, default true
+  --concurrency: int, default 4
+  --fresh: bool, default false
+  --out: Path, default "out/exam"
+  --workers: int, default null
+  --json: bool, default false
 command experiment:
   --episodes: int, default 100
   --seed: int, default 0
@@ -207,6 +246,18 @@ command train:
   --epochs: int, default 10
   --workers: int, default null
   --json: bool, default false
+file BEAKER question:
+  format: integer, default 1
+  id: text, required
+  task: text, required
+  question: text, required
+  image: text, default ""
+  video: text, default ""
+  caption: text, default ""
+  options: mapping of (text) or null, default null
+  answer: list of (text) or null or text, default null
+  box_px: '[number, number, number, number] or null, default null'
+  path_px: list of ([number, number]) or null, default null
 file calibration:
   format: integer, default 1
   false_alarm_rate: number, required
@@ -310,6 +361,63 @@ file data set index / correction:
 file data set index / keyframes:
   time_s: number, required
   step: text, required
+file exam reply:
+  format: integer, default 1
+  key: text, required
+  text: text, required
+  cut_off: boolean, default false
+file exam result:
+  format: integer, default 1
+  exam: text, required
+  source: text, required
+  paper: text, required
+  model: text, required
+  url: text, default ""
+  conditions: section, present
+  blanks_scored_by: text, default "normalised match"
+  group_of: mapping of (text), required
+  summary: mapping, required
+  marks: list of (section), required
+file exam result / conditions:
+  blind: boolean, default false
+  captions = none: choice
+  captions = only: choice
+  captions = added: choice
+  captions: choice, default "none"
+  coordinates = pixels: choice
+  coordinates = 0-1: choice
+  coordinates = 0-1000: choice
+  coordinates: choice, default "0-1000"
+  frames: integer or null, default null
+  grids: boolean or null, default null
+  size_px: integer, default 768
+  max_tokens: integer, default 512
+file exam result / marks:
+  id: text, required
+  task: text, required
+  form = choice: choice
+  form = number: choice
+  form = steps: choice
+  form = blanks: choice
+  form = point: choice
+  form = path: choice
+  form: choice, required
+  status = read: choice
+  status = unparsed: choice
+  status = error: choice
+  status = skipped: choice
+  status: choice, required
+  question: text, default ""
+  options: mapping of (text), default {}
+  truth: anything, default null
+  reply: text, default ""
+  answer: anything, default null
+  score: null or number, default null
+  distance: null or number, default null
+  executed: boolean or null, default null
+  problem: text, default ""
+  reused: boolean, default false
+  cut_off: boolean, default false
 file executor config:
   format: integer, default 1
   mode = enforce: choice
@@ -1933,6 +2041,18 @@ route POST /api/session:
   body: section, required
 route POST /api/session / body:
   token: text, required
+values of BEAKER task:
+  affordance_grounding: choice
+  trajectory_planning: choice
+  equipment_recognition: choice
+  state_recognition: choice
+  safety_recognition: choice
+  apparatus_setup: choice
+  operation_reasoning: choice
+  step_reasoning: choice
+  step_order_short: choice
+  step_order_mid: choice
+  step_order_long: choice
 values of action:
   shift: choice
   rotate: choice

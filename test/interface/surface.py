@@ -21,6 +21,9 @@ from labrobfail_supervisor.detectors.reflex.landmarks import Mark
 from labrobfail_supervisor.detectors.taught import model as taught
 from labrobfail_supervisor.detectors.vlm import card as vlm
 from labrobfail_supervisor.evaluation.bench.run import INPUTS
+from labrobfail_supervisor.evaluation.exam.beaker import DIMENSIONS, Item
+from labrobfail_supervisor.evaluation.exam.report import Result
+from labrobfail_supervisor.evaluation.exam.store import Reply
 from labrobfail_supervisor.evaluation.experiment import cases
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.presets import preset_files
@@ -57,6 +60,9 @@ DOCUMENTS = {
     "experiment": cases.Settings,
     "data set": Recipe,
     "data set index": Entry,
+    "BEAKER question": Item,
+    "exam result": Result,
+    "exam reply": Reply,
 }
 _VALUES = {
     "phase": signals.Phase,
@@ -78,6 +84,7 @@ _VALUES = {
     "landmark": Mark,
     "split": Split,
     "bench inputs": INPUTS,
+    "BEAKER task": DIMENSIONS,
     "finetune preset": tuning.PRESETS,
     "device preset": preset_files(),
     "skill": SKILLS,

@@ -27,6 +27,9 @@ from labrobfail_supervisor.detectors.reflex.landmarks import Mark
 from labrobfail_supervisor.detectors.taught import model as taught
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.detectors.vlm import card as vlm
+from labrobfail_supervisor.evaluation.exam.beaker import read_beaker
+from labrobfail_supervisor.evaluation.exam.report import comparison, read_result
+from labrobfail_supervisor.evaluation.exam.store import Replies
 from labrobfail_supervisor.evaluation.experiment import cases
 from labrobfail_supervisor.evaluation.experiment.run import run_experiment
 from labrobfail_supervisor.execution import panda
@@ -193,6 +196,20 @@ def test_an_experiment_gives_its_report_again_without_running_anything(tmp_path)
     assert report["arms"]["blind_retry"]["success_rate"] == 0.5
 
 
+def test_an_exams_questions_replies_and_result(tmp_path):
+    folder = Path(shutil.copytree(SAMPLES / "exam", tmp_path / "exam"))
+    grasp, carry, order, blanks = read_beaker(folder / "beaker.jsonl").questions
+    assert (grasp.truth, grasp.box, carry.truth[1]) == ([0.25, 0.625], (0.25, 0.25), [0.5, 0.25])
+    assert (order.truth, order.footage.frames, blanks.truth) == ("B", 8, ["flask", "hotplate"])
+    replies = Replies(folder / "replies.jsonl")
+    for line in map(json.loads, (folder / "replies.jsonl").read_text().splitlines()):
+        assert replies.get(line["key"]).text == line["text"]
+    stored = json.loads((path := folder / "result.json").read_text())
+    assert within(read_result(path).model_dump(mode="json"), stored) == stored
+    path.rename(folder / "beaker-model.json")
+    assert "33.3 (" in comparison(folder, "beaker").decode()
+
+
 def test_data_set():
     recipe, (failed, good) = read_data_set(folder := SAMPLES / "data_set")
     assert (failed.twin, good.failure, failed.type) == (good.id, False, "pose_control_error")
@@ -241,6 +258,9 @@ def test_every_format_in_the_docs_has_a_sample():
         "`reflex` model": "reflex",
         "cloned policy": "policy",
         "experiment": "experiment",
+        "BEAKER questions": "exam/beaker.jsonl",
+        "exam result": "exam/result.json",
+        "exam replies": "exam/replies.jsonl",
         "`taught` model": "taught",
         "calibration": "calibration.json",
         "tuned VLM": "vlm",

@@ -76,7 +76,7 @@ def mark(
         reply, reused = candidate.reply(question, conditions)
     except InputError as error:
         status: Status = "error" if isinstance(error, CallError) else "skipped"
-        return marked(question, status, problem=str(error))
+        return marked(question, status, problem=str(error).encode(errors="replace").decode())
     said = {"reply": reply.text, "reused": reused, "cut_off": reply.cut_off}
     if (answer := read_answer(question, reply.text, conditions)) is None:
         return marked(question, "unparsed", score=0.0, **said)

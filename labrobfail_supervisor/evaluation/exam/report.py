@@ -39,7 +39,9 @@ class Result(Document):
     def variant(self) -> str:
         """How its conditions differ from the usual ones."""
         changed = self.conditions.model_dump(exclude_defaults=True)
-        return ", ".join(key if key == "blind" else f"{key} {changed[key]}" for key in changed)
+        words = [key if value is True else f"{key} {value}" for key, value in changed.items()]
+        judged = [] if self.blanks_scored_by == BY_MATCH else [self.blanks_scored_by]
+        return ", ".join(words + judged)
 
 
 def read_result(path: Path) -> Result:

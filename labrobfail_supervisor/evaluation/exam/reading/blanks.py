@@ -6,6 +6,9 @@ from unicodedata import normalize
 from labrobfail_supervisor.evaluation.exam.reading.text import declared, json_in, plain, spoken
 
 _LABEL = r"(?:(?:blank|answer) ?\(?[0-9]+\)?[.:]?|\(?[0-9]{1,2}[.):])\s+"
+_INTRODUCTION = re.compile(
+    r"\b(?:blanks?|missing (?:word|phrase|term)s?) (?:is|are|should be(?: filled with)?)\b:?", re.I
+)
 _TOKEN = re.compile(r"(?:(?<!\w)-)?[0-9]*\.?[0-9]+|[^\W\d_]+|[%+<>]")
 
 
@@ -23,6 +26,8 @@ def read_blanks(reply: str, count: int) -> list[str] | None:
         value = list(value.values())
     if isinstance(value, list) and (len(value) == count or _is_all(text)):
         phrases = ["" if each is None else str(each).strip() for each in value]
+    elif len(bold := re.findall(r"\*\*(?!answer|blank)([^*:\n]+)\*\*", text, re.I)) == count:
+        phrases = bold
     else:
         phrases = _split(plain(value if isinstance(value, str) else text), count)
     return [*phrases, *[""] * count][:count] if any(map(normalised, phrases)) else None
@@ -34,6 +39,7 @@ def _is_all(text: str) -> bool:
 
 
 def _split(text: str, count: int) -> list[str]:
+    text = _INTRODUCTION.sub("answer:", text, count=1) if text.count("blank") < 2 else text
     text = re.sub(r"(?s)^\[([^][]*)\]$", r"\1", next(iter(declared(text)), text).strip())
     labelled = re.split(rf"(?:^|(?<=\s)){_LABEL}", text, flags=re.I)[1:]
     lines = [line for line in text.splitlines() if line.strip() and line.rstrip()[-1] != ":"]

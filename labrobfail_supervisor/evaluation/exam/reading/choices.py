@@ -12,7 +12,7 @@ _OPEN, _CLOSE = r"[(\[\"']*", r"[)\]\"']*"
 _LEADING = re.compile(
     rf"{_HEDGE}{_NAMED}{_OPEN}([A-Z](?![\w-]|'\w)|[a-z](?=[).\]\"]|\s*$)){_CLOSE}"
 )
-_RIVAL = re.compile(rf"\s*(?:,?\s*(?:or|and)(?: maybe)?\s|[,/&])\s*{_NAMED}{_OPEN}")
+_RIVAL = re.compile(rf"\s*(?:(?:, ?)?(?:or|and)(?: maybe)?\s|[,/&])\s*{_NAMED}{_OPEN}")
 _CHOOSING = re.compile(r"\b(?:choose|pick|select|go with|say)\s+", re.I)
 _ENDORSED = re.compile(r"\b([A-Z])\)? is (?:the )?(?:correct|right|best|answer)\b")
 # Not the article or the pronoun, a unit, or the genus in "E. coli".

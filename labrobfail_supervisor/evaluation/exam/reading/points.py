@@ -24,7 +24,7 @@ def read_point(reply: str) -> Point | None:
 
 def read_path(reply: str) -> list[Point] | None:
     for text in _likeliest_first(reply):
-        nested = re.findall(r"\[\s*[(\[][-0-9.,\s()\[\]]*[)\]]\s*\]", text)
+        nested = re.findall(r"\[\s*[(\[]\s*[-0-9.][-0-9.,\s()\[\]]{0,3000}[)\]]\s*\]", text)
         if found := (nested and _marked(nested[-1])) or _marked(text) or _bare(text):
             return found if len(found) > 1 else None
     return None

@@ -51,7 +51,7 @@ class Cell:
 
 
 def grip_m(protocol: Protocol, base_m: Array) -> Array:
-    return base_m + grip_height_m(protocol.labware[TARGET]) * UP
+    return np.asarray(base_m + grip_height_m(protocol.labware[TARGET]) * UP)
 
 
 def way_m(protocol: Protocol, base_m: Array, goal_m: Array) -> Array:

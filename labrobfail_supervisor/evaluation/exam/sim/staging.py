@@ -55,7 +55,7 @@ def some(rng: Generator, among: Sequence[T], count: int) -> list[T]:
 
 
 def one(rng: Generator, among: Sequence[T]) -> T:
-    return among[rng.integers(len(among))]
+    return among[int(rng.integers(len(among)))]
 
 
 def lettered(texts: Sequence[str], right: int) -> dict[str, Any]:
