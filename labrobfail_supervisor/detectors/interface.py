@@ -92,6 +92,13 @@ class Detector(typing.Protocol):
     def judge(self, observation: Observation) -> Verdict: ...
 
 
+class Brisk:
+    """Marks a detector that waits for nothing and takes milliseconds, and so needs no thread."""
+
+    def hurry(self) -> None:
+        """An arm now waits for its verdicts, so it may spend processor time to save wall time."""
+
+
 @dataclass(frozen=True)
 class Account:
     """With hindsight: the run's first failure, graded by how the run ended, and the steps begun."""

@@ -13,7 +13,7 @@ from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
 from labrobfail_supervisor.detectors.grip import GripHistory
-from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
+from labrobfail_supervisor.detectors.interface import Brisk, Cadence, DetectorConfig, Observation
 
 EMPTY_BELOW_M = 0.004
 LOOSE_BEYOND_M = 0.01
@@ -30,7 +30,7 @@ class RulesConfig(DetectorConfig):
         return Rules(self)
 
 
-class Rules:
+class Rules(Brisk):
     cadence: Cadence = "clock"
 
     def __init__(self, config: RulesConfig) -> None:

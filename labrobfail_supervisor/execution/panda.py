@@ -1,6 +1,7 @@
 """The arm's joints, and where they put its tip. This needs no MuJoCo, unlike the way back."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -28,8 +29,14 @@ _LINKS = (
 
 def tip_frame(joints: Array) -> tuple[Array, Array]:
     """The tip's position and rotation matrix in the base frame."""
+    frame = _frame(*np.asarray(joints[:FINGER]).tolist()).copy()
+    return frame[:3, 3], frame[:3, :3]
+
+
+@lru_cache(maxsize=1)
+def _frame(*angles: float) -> Array:
     frame = np.eye(4)
-    for (a_m, d_m, twist), angle in zip(_LINKS, [*joints[:FINGER], -math.pi / 4], strict=True):
+    for (a_m, d_m, twist), angle in zip(_LINKS, [*angles, -math.pi / 4], strict=True):
         cos, sin, level = math.cos(angle), math.sin(angle), 1 - abs(twist)
         frame = frame @ [
             [cos, -sin, 0, a_m],
@@ -37,7 +44,7 @@ def tip_frame(joints: Array) -> tuple[Array, Array]:
             [sin * twist, cos * twist, level, d_m * level],
             [0, 0, 0, 1],
         ]
-    return frame[:3, 3], frame[:3, :3]
+    return frame
 
 
 def tip_pose(joints: Array) -> Pose:

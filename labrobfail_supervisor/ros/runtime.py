@@ -1,5 +1,6 @@
 """What every node's process needs: parameters, the time, and an orderly end."""
 
+import gc
 import random
 import signal
 import sys
@@ -96,6 +97,8 @@ def run_node(make_node: Callable[[], Any], arguments: list[str] | None = None) -
     try:
         node = make_node()
         executor = LeanExecutor(node)
+        # A full collection would otherwise go through every imported module, between two frames.
+        gc.freeze()
         while not signalled:
             executor.spin_once()
         node.finish()

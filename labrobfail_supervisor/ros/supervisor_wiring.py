@@ -46,7 +46,7 @@ from labrobfail_supervisor.supervision.health import assess_health
 from labrobfail_supervisor.supervision.latch_store import StoredLatch
 from labrobfail_supervisor.supervision.load import LoadGauge
 from labrobfail_supervisor.supervision.pipeline import PERMIT_PERIOD_S, Pipeline
-from labrobfail_supervisor.supervision.workers import ThreadWorker
+from labrobfail_supervisor.supervision.workers import live_worker
 
 
 class SupervisorWiring:
@@ -69,7 +69,7 @@ class SupervisorWiring:
         verdict_ready = node.create_guard_condition(self._step)
         parts.callback(node.destroy_guard_condition, verdict_ready)
         self._boards = self._own_calls, self._device_calls = stop_boards(node, config, parts)
-        make_worker = partial(ThreadWorker, wake=verdict_ready.trigger)
+        make_worker = partial(live_worker, wake=verdict_ready.trigger)
         self._pipeline = Pipeline(unique_name("supervisor"), config, make_worker)
         parts.callback(self._pipeline.close)
         self._load = LoadGauge(self._pipeline.watches)

@@ -1,4 +1,4 @@
-"""Where a detector does its work: on a thread of its own, or at once on a stepped clock."""
+"""Where a detector does its work: on a thread of its own, or at once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from queue import SimpleQueue
 from threading import Thread
 
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.detectors.interface import Detector, Observation, ask
+from labrobfail_supervisor.detectors.interface import Brisk, Detector, Observation, ask
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,14 @@ class Worker:
 
     def _deliver(self, result: Result) -> None:
         self._done.put(result)
+
+
+def live_worker(detector: Detector, wake: Callable[[], None]) -> Worker:
+    """Handing a frame to a thread and back costs a third as much as `reflex` takes to judge it."""
+    if not isinstance(detector, Brisk):
+        return ThreadWorker(detector, wake)
+    detector.hurry()
+    return Worker(detector)
 
 
 class ThreadWorker(Worker):

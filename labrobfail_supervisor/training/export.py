@@ -66,4 +66,25 @@ def _quantised(model: onnx.ModelProto, examples: Examples) -> bytes:
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
         )
-        return path.read_bytes()
+        return without_idle_scaling(onnx.load(path)).SerializeToString()  # type: ignore[no-any-return]
+
+
+def without_idle_scaling(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Scaling the pictures and quantising them again gives back their bytes, at a tenth of the
+    network's time. That holds if the quantiser has seen both black and white.
+    """
+    nodes = {node.op_type: node for node in reversed(model.graph.node)}
+    cast, transpose, divide, subtract = (nodes[k] for k in ("Cast", "Transpose", "Div", "Sub"))
+    [quantise] = (node for node in model.graph.node if subtract.output[0] in node.input)
+    constants = {each.name: onnx.numpy_helper.to_array(each) for each in model.graph.initializer}
+    scale, zero = (constants[name] for name in quantise.input[1:])
+    if scale * constants[divide.input[1]] != 1 or scale * zero != constants[subtract.input[1]]:
+        return model
+    transpose.input[0], transpose.output[0] = cast.input[0], quantise.output[0]
+    for node in (cast, divide, subtract, quantise):
+        model.graph.node.remove(node)
+    used = {name for node in model.graph.node for name in node.input}
+    for parts in (model.graph.initializer, model.graph.value_info):
+        for part in [each for each in parts if each.name not in used]:
+            parts.remove(part)
+    return model

@@ -1,5 +1,6 @@
 """From what the network finds in the pictures to a verdict."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.grip import loss_severity
 from labrobfail_supervisor.detectors.interface import (
     Account,
+    Brisk,
     Cadence,
     Detector,
     DetectorConfig,
@@ -53,7 +55,7 @@ class ReflexConfig(DetectorConfig):
         return Reflex(Finder(folder / NETWORK))
 
 
-class Reflex:
+class Reflex(Brisk):
     cadence: Cadence = "frames"
 
     def __init__(self, finder: Finder) -> None:
@@ -94,6 +96,9 @@ class Reflex:
                 return unknown(doubt)
         verdict = _pointed(found, follower) if found else Verdict(State.OK)
         return _graded(verdict, stretch) if stretch and (not found or found.of_aim) else verdict
+
+    def hurry(self) -> None:
+        self._finder.use_threads(min(len(os.sched_getaffinity(0)), 2))
 
     def account(self) -> Account:
         return account_of(self._follower) if self._follower else Account(unknown("it saw nothing"))

@@ -30,10 +30,11 @@ class Card(Document):
     validation: dict[str, float] = {}
 
 
-def open_network(source: Path | bytes) -> Any:
-    """On one thread."""
+def open_network(source: Path | bytes, threads: int = 1) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    # Otherwise its threads spin on from one frame to the next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     given = source if isinstance(source, bytes) else str(source.expanduser())
     try:
         return onnxruntime.InferenceSession(given, options, ["CPUExecutionProvider"])
@@ -45,7 +46,10 @@ class Finder:
     """A network of format 2."""
 
     def __init__(self, network: Path | bytes) -> None:
-        self._session = open_network(network)
+        self._network, self._session = network, open_network(network)
+
+    def use_threads(self, threads: int) -> None:
+        self._session = open_network(self._network, threads)
 
     def find(self, pictures: Mapping[str, Pixels]) -> Sightings:
         [cells] = self._session.run(None, {"views": shrink([pictures[view] for view in CAMERAS])})

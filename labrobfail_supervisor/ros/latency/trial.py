@@ -1,5 +1,6 @@
 """Starting the processes of a latency trial, and measuring them."""
 
+import gc
 import json
 import os
 import time
@@ -49,15 +50,13 @@ class _Trial:
 
     def relay(self, seconds: float) -> dict[str, Any]:
         """Alone, as the two would slow each other down."""
-        relay = self.start("latency.relay", self._load.parameters)
+        self.start("latency.relay", self._load.parameters)
         self.wait(lambda: self.log.relayed_ns, "the relay's first answer")
         self.pause(LAST_ANSWERS_S)
         from_ns = time.time_ns()
         self.pause(seconds)
         until_ns = time.time_ns()
         self.pause(LAST_ANSWERS_S)
-        self.children.remove(relay)
-        end_all([relay])
         return relay_figures(self.log, from_ns, until_ns)
 
     def supervisor(
@@ -105,9 +104,11 @@ def run_trial(load: Load, seconds: float, seed: int, tell: Callable[[str], None]
         vlm = stack.enter_context(slow_vlm())
         trial = _Trial(load, folder, stack.enter_context(visit("timekeeper")))
         stack.callback(end_all, trial.children)
+        gc.freeze()
         tell("Making the pictures")
         trial.start("latency.cameras", {**load.parameters, "seed": str(seed)})
         trial.wait(lambda: trial.log.shows_failure, "the cameras")
+        figures = trial.supervisor(seconds, vlm, tell)
+        end_all([trial.children.pop()])
         tell("Timing the relay")
-        relay = trial.relay(RELAY_SHARE * seconds)
-        return {**trial.supervisor(seconds, vlm, tell), **relay, **load.model_dump()}
+        return {**figures, **trial.relay(RELAY_SHARE * seconds), **load.model_dump()}
