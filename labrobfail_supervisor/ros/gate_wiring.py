@@ -83,11 +83,12 @@ class GateWiring:
 
         self._store = runtime.open_latch_store(node, role, state_dir)
         self._stored = self._store.found.stop
-        if self._stored:
-            core.gate.on_stop(self._stored)
+        # First, so that an old release of the stored stop cannot lift this one with it.
         if self._store.unclean:
             reason = f"the {role} starts latched: {self._store.unclean}"
             core.gate.trip(Source.GATE, "unclean_start", reason, now_of(node))
+        if self._stored:
+            core.gate.on_stop(self._stored)
         if core.gate.mode is not Mode.SHADOW:
             # Even if a permit is waiting: only a release undoes what the last process left held.
             self._devices.update(Demand.HELD, now_of(node).monotonic_s)
