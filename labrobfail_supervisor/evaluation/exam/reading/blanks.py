@@ -26,11 +26,16 @@ def read_blanks(reply: str, count: int) -> list[str] | None:
         value = list(value.values())
     if isinstance(value, list) and (len(value) == count or _is_all(text)):
         phrases = ["" if each is None else str(each).strip() for each in value]
-    elif len(bold := re.findall(r"\*\*(?!answer|blank)([^*:\n]+)\*\*", text, re.I)) == count:
+    elif len(bold := _in_bold(text)) == count:
         phrases = bold
     else:
         phrases = _split(plain(value if isinstance(value, str) else text), count)
     return [*phrases, *[""] * count][:count] if any(map(normalised, phrases)) else None
+
+
+def _in_bold(text: str) -> list[str]:
+    spans = re.findall(r"\*\*([^*\n]+)\*\*", text)
+    return [span for span in spans if not re.search(r"^(?:answer|blank)|:|\|", span, re.I)]
 
 
 def _is_all(text: str) -> bool:
