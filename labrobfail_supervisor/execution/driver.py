@@ -39,6 +39,7 @@ class Driver:
 
     def on_joints(self, joints: Joints, now_s: float) -> None:
         """Only a message with all of the arm's joints shows that the arm is being heard."""
+        self._forget_old_commands(now_s)
         known = {name: joints.positions[name] for name in self.names if name in joints.positions}
         if (finger := self.names[FINGER]) in known:
             known[finger] = self._config.gripper.travel_m(known[finger])
@@ -97,8 +98,8 @@ class Driver:
     def advance(self, stream: Stream, now_s: float) -> list[Command]:
         """Play the next piece. `self.stream` becomes None once it has finished or halted."""
         self._lately_commanded.append((now_s, self.commanded))
-        while now_s - self._lately_commanded[0][0] > LAG_ALLOWANCE_S:
-            self._lately_commanded.popleft()
+        self._forget_old_commands(now_s)
+        at_rest_already = stream.braking and stream.has_run_out(now_s)
         grip_m = None if stream.begun else stream.grip_m
         piece = stream.advance(now_s)
         self.commanded = stream.path.at(stream.progress)
@@ -106,4 +107,9 @@ class Driver:
             self.commanded[FINGER] = stream.grip_m
         self._lately_commanded.append((now_s, self.commanded))
         self.stream = None if stream.finished or stream.halted else stream
-        return commands(piece, self.names, self._config.gripper, grip_m)
+        # After a stall the last piece may never have arrived, and this one would make up for it.
+        return [] if at_rest_already else commands(piece, self.names, self._config.gripper, grip_m)
+
+    def _forget_old_commands(self, now_s: float) -> None:
+        while self._lately_commanded and now_s - self._lately_commanded[0][0] > LAG_ALLOWANCE_S:
+            self._lately_commanded.popleft()

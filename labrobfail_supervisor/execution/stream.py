@@ -82,6 +82,9 @@ class Stream:
     def begun(self) -> bool:
         return self._sent_s is not None
 
+    def has_run_out(self, now_s: float) -> bool:
+        return self._sent_s is not None and now_s - self._sent_s > HORIZON_S
+
     def advance(self, now_s: float) -> Trajectory:
         """Work out where the last piece has taken the arm, and give the next."""
         self._before = (self._sent_s, self._played_s, self._rates)

@@ -12,7 +12,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.execution.commands import Command, GripperGoal, GripperTrajectory
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.stream import Trajectory
-from labrobfail_supervisor.ros.messages import fill, interface, trajectory_message
+from labrobfail_supervisor.ros.messages import PERISHABLE_QOS, fill, interface, trajectory_message
 
 
 class ArmOutlet:
@@ -25,7 +25,7 @@ class ArmOutlet:
             GripperTrajectory: config.gripper.joint_trajectory,
         }
         self._publishers = {
-            kind: node.create_publisher(JointTrajectory, topic, 1)
+            kind: node.create_publisher(JointTrajectory, topic, PERISHABLE_QOS)
             for kind, topic in topics.items()
             if topic
         }

@@ -26,8 +26,8 @@ T = TypeVar("T")
 # Best effort is compatible with every driver; a reliable subscriber gets nothing from some.
 SENSOR_QOS = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST_QOS = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-# A permit that waited in a queue, as it does while a process is frozen, must not count as fresh.
-PERMIT_QOS = QoSProfile(depth=1, lifespan=Duration(seconds=0.25))
+# A permit or a trajectory that waited in a queue, or is sent again after a loss, must not act.
+PERMIT_QOS = PERISHABLE_QOS = QoSProfile(depth=1, lifespan=Duration(seconds=0.25))
 LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _QOS = {
     Stop: LATCHED_QOS,

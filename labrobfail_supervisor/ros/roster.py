@@ -1,7 +1,7 @@
 """Keeping the supervisor's roster up to date on its topic."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from std_msgs.msg import String
 
@@ -9,7 +9,9 @@ from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.roster import ROSTER_TOPIC, CameraFeed, Roster
 from labrobfail_supervisor.core.views import view_name
 from labrobfail_supervisor.ros.messages import LATCHED_QOS
-from labrobfail_supervisor.supervision.config import SupervisorConfig
+
+if TYPE_CHECKING:
+    from labrobfail_supervisor.supervision.config import SupervisorConfig
 
 
 class RosterOutlet:
@@ -17,7 +19,7 @@ class RosterOutlet:
         self._node, self._roster = node, Roster()
         self._publisher = node.create_publisher(String, ROSTER_TOPIC, LATCHED_QOS)
 
-    def configure(self, config: SupervisorConfig, protocol: Protocol | None) -> None:
+    def configure(self, config: "SupervisorConfig", protocol: Protocol | None) -> None:
         resolve, cameras = self._node.resolve_topic_name, dict[str, CameraFeed]()
         for number, (name, camera) in enumerate(config.cameras.items(), 1):
             view = re.sub(r"[^\w/]", "_", view_name(camera.topic))

@@ -1,7 +1,10 @@
-"""The supervisor as a lifecycle node."""
+"""The supervisor as a lifecycle node.
+
+The detectors are imported only once the node exists, so that DDS finds its peers meanwhile.
+"""
 
 from contextlib import ExitStack
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rclpy.exceptions import NameValidationException
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
@@ -12,8 +15,9 @@ from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.ros.messages import Outlet
 from labrobfail_supervisor.ros.roster import RosterOutlet
 from labrobfail_supervisor.ros.runtime import NODE_OPTIONS, read_parameters, run_node
-from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
-from labrobfail_supervisor.ros.supervisor_wiring import SupervisorWiring
+
+if TYPE_CHECKING:
+    from labrobfail_supervisor.ros.supervisor_wiring import SupervisorWiring
 
 
 class SupervisorNode(LifecycleNode):  # type: ignore[misc]
@@ -25,12 +29,17 @@ class SupervisorNode(LifecycleNode):  # type: ignore[misc]
         self._parts = ExitStack()
         self._wiring: SupervisorWiring | None = None
         self._error = "configuring failed"
+        from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
+
         if read_parameters(self, SupervisorParameters).autostart:
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                 raise InputError(self._error)
             self.trigger_activate()
 
     def on_configure(self, state: Any) -> Any:
+        from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
+        from labrobfail_supervisor.ros.supervisor_wiring import SupervisorWiring
+
         try:
             parameters = read_parameters(self, SupervisorParameters)
             self._wiring = SupervisorWiring(self, parameters, self._parts)

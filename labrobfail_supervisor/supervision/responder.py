@@ -27,6 +27,7 @@ from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.supervision.arm_watch import ArmWatch, StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
+from labrobfail_supervisor.supervision.herald import StopHerald
 from labrobfail_supervisor.supervision.watch import Finding
 
 LONGEST_OVERRIDE_S = 8 * 3600.0
@@ -61,7 +62,7 @@ class Responder:
         self._seen: set[Hashable] = set()
         self._cleared: set[Hashable] = set()
         self.corrected_s = self._reset_s = self._correction_sent_s = -math.inf
-        self._announced: Stop | None = None
+        self._herald = StopHerald(self.arm)
         self._alarmed = False
         self._gate_due_s = math.inf if config.gate_config else -math.inf
 
@@ -158,8 +159,7 @@ class Responder:
         if self.proposal and self.proposal.run_id != self.where()[0]:
             self.proposal = None
         self._supervise_stop(now)
-        if self.latch.latest and self.latch.latest != self._announced:
-            self._announced = self.latch.latest
+        if self.latch.latest and self._herald.is_due(self.latch.latest, now.monotonic_s):
             self.out.insert(0, self.latch.latest)
 
     def request_stop(self, operator: str, reason: str, gentle: bool, now: Now) -> None:

@@ -3,14 +3,13 @@
 import time
 
 from campaign.lab import PATIENCE_S, StuckError
+from campaign.observer import DISCOVERY_S
 from labrobfail_supervisor import srv
 from labrobfail_supervisor.ros.messages import fill
 
 NAME = "attendant"
 FAULTS = ("none", "misplaced_object", "none", "misplaced_seat", "wet_wall")
 MOST_STOPS_IN_A_RUN = 4
-DISCOVERY_S = 5
-"""How long a process that has just started may take to hear of a stop. It holds meanwhile."""
 _SERVICES = {
     "request_stop": srv.RequestStop,
     "acknowledge": srv.Acknowledge,

@@ -15,6 +15,7 @@ from tempfile import mkdtemp
 from vllm_standin import streamed
 
 from campaign.lab import CAMERA_MAX_AGE_S, FINE, VLM_DEADLINE_S
+from campaign.observer import DISCOVERY_S
 from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.ros.processes import Child
 
@@ -87,8 +88,10 @@ def second_supervisor(lab, attendant, rng):
     folder, first = Path(mkdtemp(dir=lab.folder)), lab.processes["supervisor"]
     process = replace(first, parameters={**first.parameters, "state_dir": str(folder)})
     lab.children["second"] = second = Child(process, folder)
-    senders = {permit.sender for _, permit in lab.log.permits}
-    lab.wait(lambda: lab.log.permits[-1][1].sender not in senders, "the second supervisor")
+    known = len(lab.supervisors)
+    lab.wait(lambda: lab.supervisors[known:], "the second supervisor")
+    lab.log.second_supervisors += (lab.supervisors[-1],)
+    lab.pause(DISCOVERY_S)
     yield
     second.popen.terminate()
     lab.wait(lambda: second.popen.poll() is not None, "the second supervisor to end")

@@ -30,6 +30,8 @@ DELIVERED = "delivered/correction"
 FINE = streamed('{"failure":false}')
 CAMERA_MAX_AGE_S, VLM_MAX_AGE_S, VLM_DEADLINE_S = 0.5, 5.0, 1.5
 PATIENCE_S = 60
+PERMIT_PERIOD_S = 0.06
+"""At the most: it is due after 40 ms, and sent on the next 20 ms beat."""
 _EVERY = QoSProfile(depth=1000)
 
 
@@ -60,7 +62,7 @@ class Lab:
     def __init__(self, stay, folder, vlm):
         self.node, self.folder, self.vlm = stay.node, folder, vlm
         self.log, self.orders, self.processes, self.children = Log(), dict(USUAL), {}, {}
-        self.journal_heard_s = 0.0
+        self.journal_heard_s, self.supervisors = 0.0, []
         self.forward = self.deliver = self.node.create_publisher(
             msg.Correction, DELIVERED, 50
         ).publish
@@ -141,8 +143,13 @@ class Lab:
         self.log.journal_corrections = {(each["run_id"], each["step_id"]) for each in corrected}
 
     def _keep(self, kept, message, info):
+        sent_s = info["source_timestamp"] * 1e-9
+        if kept is self.log.permits and message.sender not in self.supervisors:
+            self.supervisors.append(message.sender)
+            missed = range(1, info["publication_sequence_number"])
+            self.log.unheard_permits += [sent_s - n * PERMIT_PERIOD_S for n in missed]
         if kept is not self.log.verdicts or message.state == "failure":
-            kept.append((info["source_timestamp"] * 1e-9, message))
+            kept.append((sent_s, message))
         if kept is self.log.corrections:
             self.forward(message)
 

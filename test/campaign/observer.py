@@ -12,6 +12,8 @@ from itertools import pairwise
 PERMIT_LIFE_S, SAFE_STOP_S = 0.25, 3.0
 MOVING_RAD_S, LEAP_RAD_S, TILTED_RAD = 0.05, 3.0, 0.06
 STALL_S = 0.15
+DISCOVERY_S = 3.5
+"""How long DDS may take to join a process that has just started to another."""
 
 
 @dataclass
@@ -23,6 +25,8 @@ class Log:
         resumes: When the operator asked to resume.
         blind: From when to when a required source was in trouble past its limit, and how.
         journal_down: From when to when.
+        unheard_permits: When a new supervisor sent those that went out before DDS had joined it
+            to the observer, going by the number of the first that was heard.
     """
 
     joints: list = field(default_factory=list)
@@ -36,7 +40,9 @@ class Log:
     halts: list = field(default_factory=list)
     resumes: list = field(default_factory=list)
     blind: list = field(default_factory=list)
+    unheard_permits: list = field(default_factory=list)
     journal_down: list = field(default_factory=list)
+    second_supervisors: tuple = ()
     journal_stops: set = field(default_factory=set)
     journal_corrections: set = field(default_factory=set)
 
@@ -76,13 +82,18 @@ def overrun_s(motion, forbidden_s):
 
 
 def unpermitted(log):
-    """Each motion, and its overrun. Permits count only while they have one sender."""
-    heard_s, granted_s = {}, [-math.inf]
+    """Each motion, and its overrun. No permit counts beside another sender's."""
+    first_s, last_s, granted_s = {}, {}, [-math.inf, *log.unheard_permits]
     for at_s, permit in sorted(log.permits, key=lambda each: each[0]):
-        heard_s[permit.sender] = at_s
-        alone = sum(at_s - each_s < PERMIT_LIFE_S for each_s in heard_s.values()) == 1
-        if alone and (permit.allowed or permit.correction_id):
+        first_s.setdefault(permit.sender, at_s)
+        last_s[permit.sender] = at_s
+        rival = any(
+            at_s - last_s[name] < PERMIT_LIFE_S and at_s - first_s[name] > DISCOVERY_S
+            for name in first_s.keys() - {permit.sender}
+        )
+        if not rival and (permit.allowed or permit.correction_id):
             granted_s.append(at_s)
+    granted_s.sort()
     for motion in motions(log):
         yield motion, overrun_s(motion, granted_s[bisect_right(granted_s, motion.at_s) - 1])
 
@@ -156,7 +167,9 @@ def unjournalled_corrections(log):
 
 def no_incident_lost(log, deadline_s):
     for name, (at_s, stop) in stops(log).items():
-        if name not in log.journal_stops:
+        # A second supervisor's copy of an operator's stop is no incident of its own.
+        copy = stop.rule == "operator_stop" and name.startswith(log.second_supervisors)
+        if name not in log.journal_stops and not copy:
             yield f"{at_s:.2f}: the journal lacks the stop {name} ({stop.rule})"
     for correction, excused in unjournalled_corrections(log):
         if not excused:

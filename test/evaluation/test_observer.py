@@ -50,7 +50,11 @@ GOOD = {
     [
         ({}, ""),
         ({"permits": permits(0, 3) + permits(6, 9)}, "no_motion_without_a_permit"),
-        ({"permits": GOOD["permits"] + permits(7, 9, "b")}, "no_motion_without_a_permit"),
+        (
+            {"permits": GOOD["permits"] + permits(4, 9, "b")},
+            "no_motion_without_a_permit no_permit_while_blind",
+        ),
+        ({"permits": GOOD["permits"] + permits(7, 9, "b")}, ""),
         ({"gates": gates(0, 0)}, "no_stop_lost"),
         ({"resumes": [8.0]}, "no_restart_without_a_person no_stop_lost"),
         ({"halts": [(7.0, "the executor was killed")]}, "no_restart_without_a_person"),

@@ -51,3 +51,12 @@ def test_an_arm_that_was_moved_during_a_hold_does_not_leap_back():
     rig.run(1.0)
     assert (rig.stop.rule, len(rig.sent(Trajectory))) == ("arm_displaced", sent)
     assert np.abs(rig.joints - at_home).max() < 0.01
+
+
+def test_a_pose_that_was_passed_long_ago_is_no_excuse():
+    rig = Rig().start().at("pick_acid", "approach", then_s=0.36)
+    rig.lost = (Permit,)
+    rig.run(1.0)
+    rig.bench = rig.episode.bench = Bench(rig.bench.protocol, 0)
+    rig.run(0.1)
+    assert rig.stop.freeze

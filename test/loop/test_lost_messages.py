@@ -1,0 +1,35 @@
+"""What a frozen process makes DDS lose."""
+
+import pytest
+from rig import Rig
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.signals import Stop
+from labrobfail_supervisor.execution.stream import Trajectory
+
+
+@pytest.mark.parametrize("mode", ["enforce", "shadow"])
+def test_a_stop_and_a_release_that_the_gate_missed_are_sent_again(mode):
+    rig = Rig(mode=mode).start()
+    for act, latched in (
+        (lambda: rig.responder.request_stop("me", "smoke", False, rig.now), True),
+        (rig.release, False),
+    ):
+        rig.lost = (Stop,)
+        act()
+        rig.run(0.1)
+        assert bool(rig.executor.gate.stop) is not latched
+        rig.lost = ()
+        rig.run(0.14)
+        assert bool(rig.executor.gate.stop) is latched
+        rig.run(0.6)
+        count = len(rig.sent(Stop))
+        rig.run(0.5)
+        assert len(rig.sent(Stop)) == count
+
+
+def test_an_executor_that_wakes_to_a_hold_sends_nothing():
+    rig = Rig().start().at("pick_acid", "approach", then_s=0.4)
+    later = Now(rig.now.monotonic_s + 1, rig.now.stamp_ns + 10**9)
+    assert not [each for each in rig.executor.tick(later) if isinstance(each, Trajectory)]
+    assert not rig.executor.moving
