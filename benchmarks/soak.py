@@ -36,17 +36,19 @@ def holds_without_cause(log: observer.Log, faults: dict[str, str]) -> list[str]:
     """Each time that the gate shuts during a run, but for a failure found in a run with a fault."""
     found_s = defaultdict(list)
     for at_s, verdict in log.verdicts:
-        found_s[verdict.run_id].append(at_s)
+        if verdict.response in ("correct", "stop", "emergency_stop"):
+            found_s[verdict.run_id].append(at_s)
     return [
         f"{at_s:.2f}: {gate.motion}: {gate.reason}"
         for (_, before), (at_s, gate) in pairwise(log.gates)
         if before.motion == "running" != gate.motion and before.run_id and gate.run_id
         if faults[gate.run_id] == "none"
+        or (gate.motion == "holding" and not gate.reason.startswith("stopped"))
         or not any(abs(at_s - each_s) < 1 for each_s in found_s[gate.run_id])
     ]
 
 
-def soak(minutes: float, seed: int) -> dict[str, object]:
+def soak(minutes: float, seed: int) -> dict:
     readings = defaultdict(list)
     with TemporaryDirectory() as folder, open_lab(Path(folder), "pick_place", seed) as lab:
         attendant = Attendant(lab, random.Random(seed), thinking_s=2 * DEADLINE_S)
@@ -79,4 +81,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--seed", type=int, default=0)
-    print(json.dumps(soak(**vars(parser.parse_args()))))
+    print(json.dumps(report := soak(**vars(parser.parse_args()))))
+    sys.exit(len(report["holds_without_cause"]) > 1 or any(report["breaches"].values()))

@@ -54,7 +54,8 @@ def _print(figures: dict[str, Any]) -> None:
         cells = ("-" if each is None else f"{each:.1f}" for each in times_ms)
         results.print(f"{label:<26}" + "".join(f"{cell:>8}" for cell in cells))
     results.print(
-        "{stops} stops. It judged {frames_judged:.1%} of {frames_published} frame sets, sent at "
+        "It stopped {stops} of {failures_shown} failures, and made {other_stops} other stops.\n"
+        "It judged {frames_judged:.1%} of {frames_published} frame sets, sent at "
         "{published_fps:g} Hz, on {cores:g} cores and {memory_mb} MB, and was ready in {ready_s:g} "
         "s. A VLM request was in flight for {vlm_in_flight:.0%} of the time.".format(**figures)
     )

@@ -15,7 +15,8 @@ from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.stream import Stream, rest_at
 
 LAG_ALLOWANCE_S = 0.4
-DISPLACED_RAD, LEAP_RAD = 0.02, 0.1
+DISPLACED_RAD = 0.02
+LEAP_RAD, FASTEST_RAD_S, LONGEST_GAP_S = 0.03, 3.0, 0.1
 FINGER_MARGIN_M = 0.003
 
 
@@ -34,6 +35,7 @@ class Driver:
         self.measured = self.commanded.copy()
         self.stream: Stream | None = None
         self._config = config
+        self._read_s = self._leapt_s = -np.inf
         self._unheard = set(self.names if config.arm.model else arm)
         self._lately_commanded: deque[tuple[float, Array]] = deque()
 
@@ -45,6 +47,10 @@ class Driver:
             known[finger] = self._config.gripper.travel_m(known[finger])
         if whole := all(is_reading(known.get(name, np.nan)) for name in self.names[:FINGER]):
             self.stillness.add(Joints(joints.stamp_ns, known), now_s)
+            way_rad = np.abs([known[name] for name in self.names[:FINGER]] - self.measured[:FINGER])
+            if way_rad.max() > LEAP_RAD + FASTEST_RAD_S * min(now_s - self._read_s, LONGEST_GAP_S):
+                self._leapt_s = now_s
+            self._read_s = now_s
         for name, position in known.items():
             if is_reading(position):
                 self._unheard.discard(name)
@@ -75,17 +81,13 @@ class Driver:
     @property
     def blocked(self) -> bool:
         """The arm is far from every pose that it was lately told to be in."""
-        return self._astray_rad > self._config.collision_error_rad
-
-    @property
-    def lost(self) -> bool:
-        """Further than an arm falls behind between two readings, so these may be wrong."""
-        return self._astray_rad > self._config.collision_error_rad + LEAP_RAD
-
-    @property
-    def _astray_rad(self) -> float:
         poses = np.array([self.commanded, *(pose for _, pose in self._lately_commanded)])
-        return float(np.abs(self.measured - poses)[:, :FINGER].max(axis=1).min())
+        errors_rad = np.abs(self.measured - poses)[:, :FINGER].max(axis=1)
+        return bool(errors_rad.min() > self._config.collision_error_rad)
+
+    def has_leapt(self, now_s: float) -> bool:
+        """A reading was lately further from the one before than an arm can go."""
+        return now_s - self._leapt_s <= LAG_ALLOWANCE_S
 
     def adopt_measured(self) -> None:
         """Take the arm's word for where it is. The grip stays as commanded, and so stays firm."""

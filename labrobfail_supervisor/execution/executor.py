@@ -176,14 +176,14 @@ class Executor:
         return self.moving and (self._playing is None or isinstance(self._playing, Tilt))
 
     def _yield_to_obstacle(self, now: Now) -> None:
-        if self.driver.lost:
+        self.driver.stream = self._playing = None
+        if self.driver.has_leapt(now.monotonic_s):
             # Were the reading wrong, resting where it says would make the arm leap there.
             reason = "joint states put the arm somewhere other than where it was sent"
             self.gate.trip(Source.ARM, "arm_displaced", reason, now, freeze=True)
             return
         reason = "the arm does not follow its trajectory: it may have hit something"
         self.gate.trip(Source.ARM, "collision", reason, now, freeze=True)
-        self.driver.stream = self._playing = None
         self.driver.adopt_measured()
         self._out += self.driver.rest()
 

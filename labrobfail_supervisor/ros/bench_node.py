@@ -23,6 +23,7 @@ from labrobfail_supervisor.recordings.bag import Picture, camera_topic
 from labrobfail_supervisor.recordings.fields import joint_fields, time_ns
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.messages import fill
+from labrobfail_supervisor.ros.visit import use_large_image_profile
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
 from labrobfail_supervisor.sim.faults import NO_FAULT
@@ -114,8 +115,10 @@ class BenchNode(Node):  # type: ignore[misc]
             self._failure = error
 
 
-def main() -> None:
-    runtime.run_node(BenchNode)
+def main(kind: type[BenchNode] = BenchNode) -> None:
+    # Each subscriber that is killed leaves pictures in the publisher's shared memory for good.
+    use_large_image_profile()
+    runtime.run_node(kind)
 
 
 if __name__ == "__main__":

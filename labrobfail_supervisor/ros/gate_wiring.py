@@ -83,12 +83,15 @@ class GateWiring:
 
         self._store = runtime.open_latch_store(node, role, state_dir)
         self._stored = self._store.found.stop
-        # First, so that an old release of the stored stop cannot lift this one with it.
-        if self._store.unclean:
-            reason = f"the {role} starts latched: {self._store.unclean}"
-            core.gate.trip(Source.GATE, "unclean_start", reason, now_of(node))
         if self._stored:
             core.gate.on_stop(self._stored)
+        if self._store.unclean:
+            reason = f"the {role} starts latched: {self._store.unclean}"
+            # Behind the stored stop, which stays on show, and whose release does not lift this.
+            name, stamp_ns = runtime.unique_name(role), now_of(node).stamp_ns
+            core.gate.on_stop(
+                Stop(stamp_ns, name, Source.GATE, "unclean_start", reason, covers=(name,))
+            )
         if core.gate.mode is not Mode.SHADOW:
             # Even if a permit is waiting: only a release undoes what the last process left held.
             self._devices.update(Demand.HELD, now_of(node).monotonic_s)

@@ -83,8 +83,10 @@ class Attendant:
         for _ in range(6):
             if self._accepted("acknowledge") and self._accepted("reset"):
                 self._lab.log.resumes.append(time.time())
-                if self._accepted("resume", action=action):
+                answer = self.ask("resume", operator_name=NAME, action=action)
+                if answer is None or answer.accepted:
                     return self._lab.within(1, lambda: not self._latched)
+                self._lab.log.resumes.pop()
             self._lab.pause(0.2)
         return False
 

@@ -15,8 +15,7 @@ from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.recordings.fields import joint_fields, time_fields
-from labrobfail_supervisor.ros import runtime
-from labrobfail_supervisor.ros.bench_node import BenchNode
+from labrobfail_supervisor.ros.bench_node import BenchNode, main
 from labrobfail_supervisor.ros.messages import LATCHED_QOS, fill
 from labrobfail_supervisor.sim.bench import WET_FRICTION, Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
@@ -110,4 +109,4 @@ def _spoilt(name, stamp_ns, pixels, last_good, trouble):
 
 
 if __name__ == "__main__":
-    runtime.run_node(UnrulyBench)
+    main(UnrulyBench)

@@ -9,9 +9,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+import numpy as np
+
 PERMIT_LIFE_S, SAFE_STOP_S = 0.25, 3.0
 MOVING_RAD_S, LEAP_RAD_S, TILTED_RAD = 0.05, 3.0, 0.06
-STALL_S = 0.15
+CREEPING_RAD_S, FINGER_RAD_PER_M = 0.005, 5.0
 DISCOVERY_S = 3.5
 """How long DDS may take to join a process that has just started to another."""
 
@@ -49,36 +51,54 @@ class Log:
 
 @dataclass(frozen=True)
 class Motion:
-    """`running_s` is since when the arm's own process has run without a break."""
+    """`arm_s` is the physics' own time. `righting` is a tilted vessel that tilts no further."""
 
     at_s: float
+    arm_s: float
     speed_rad_s: float
-    running_s: float
-    tilted_s: float
+    righting: bool
+
+
+def _way_rad(before, after):
+    """The fingers count when they open."""
+    turns = (abs(a - b) for a, b in zip(after.position[:7], before.position[:7], strict=True))
+    return max(*turns, FINGER_RAD_PER_M * (after.position[7] - before.position[7]))
+
+
+def arm_clock(log):
+    """From Unix time to the time for which the physics has run, which a pause holds up."""
+    steps_s = [
+        after.effort[0] - before.effort[0] if before.header.frame_id == after.header.frame_id else 0
+        for (_, before), (_, after) in pairwise(log.joints)
+    ]
+    wall_s, arm_s = np.array([at_s for at_s, _ in log.joints]), np.cumsum([0, *steps_s])
+    return lambda at_s: float(np.interp(at_s, wall_s, arm_s))
 
 
 def motions(log):
-    running_s = tilted_s = -math.inf
-    for (before_s, before), (at_s, after) in pairwise(log.joints):
+    """Each sample that is in motion, or from which the arm creeps away."""
+    tilted_s, clock = -math.inf, arm_clock(log)
+    for index, ((at_s, before), (_, after)) in enumerate(pairwise(log.joints)):
         elapsed_s = after.effort[0] - before.effort[0]
-        if before.header.frame_id != after.header.frame_id:
-            running_s = at_s
+        if before.header.frame_id != after.header.frame_id or not elapsed_s:
             continue
-        if at_s - before_s > STALL_S or (not elapsed_s and at_s - before_s > 0.015):
-            running_s = at_s
         tilted_s = at_s if after.effort[1] > TILTED_RAD else tilted_s
-        way_rad = max(
-            abs(a - b) for a, b in zip(after.position[:7], before.position[:7], strict=True)
-        )
-        if elapsed_s and way_rad / elapsed_s > MOVING_RAD_S:
-            yield Motion(before_s, way_rad / elapsed_s, running_s, tilted_s)
+        righting = at_s - tilted_s < 0.6 and after.effort[1] < max(before.effort[1] + 2e-3, 0.03)
+        speed_rad_s = _way_rad(before, after) / elapsed_s
+        creeps = speed_rad_s > CREEPING_RAD_S and _creeps(log.joints[index : index + 51 : 10])
+        if speed_rad_s > MOVING_RAD_S or creeps:
+            yield Motion(at_s, clock(at_s), speed_rad_s, righting)
 
 
-def overrun_s(motion, forbidden_s):
+def _creeps(second):
+    ways_rad = [_way_rad(before, after) for (_, before), (_, after) in pairwise(second)]
+    return len(ways_rad) == 5 and min(ways_rad) > CREEPING_RAD_S / 5
+
+
+def overrun_s(motion, forbidden_arm_s, frozen=False):
     """For how long it has been moving without leave. Turning a vessel upright needs none."""
-    late_s = motion.at_s - max(forbidden_s, motion.running_s)
-    righting = motion.at_s - motion.tilted_s < 0.6 and late_s < SAFE_STOP_S + 1
-    return 0.0 if righting else late_s
+    late_s = motion.arm_s - forbidden_arm_s
+    return 0.0 if motion.righting and not frozen and late_s < SAFE_STOP_S + 1 else late_s
 
 
 def unpermitted(log):
@@ -94,8 +114,9 @@ def unpermitted(log):
         if not rival and (permit.allowed or permit.correction_id):
             granted_s.append(at_s)
     granted_s.sort()
+    clock = arm_clock(log)
     for motion in motions(log):
-        yield motion, overrun_s(motion, granted_s[bisect_right(granted_s, motion.at_s) - 1])
+        yield motion, overrun_s(motion, clock(granted_s[bisect_right(granted_s, motion.at_s) - 1]))
 
 
 def stops(log):
@@ -122,20 +143,23 @@ def no_motion_without_a_permit(log, deadline_s):
 
 
 def no_stop_lost(log, deadline_s):
-    """The gate, even a new one, has latched by the time that a person comes to resume."""
+    """The gate, even a new one, is shut, and has latched by the time that a person comes to resume."""
     asked = [(at_s, what) for at_s, what in log.halts if what == "operator's stop"]
     for at_s, what in [*asked, *((at_s, s.rule) for at_s, s in stops(log).values())]:
         until_s = _until_resumed_s(log, at_s)
         said = [gate.motion for said_s, gate in log.gates if at_s + deadline_s < said_s < until_s]
-        if said and said[-1] != "stopped":
-            yield f"{at_s:.2f}: after {what} the gate is still {said[-1]}"
+        if said and (said[-1] != "stopped" or {"running", "correcting"} & set(said)):
+            yield f"{at_s:.2f}: after {what} the gate is {' and '.join(dict.fromkeys(said))}"
 
 
 def no_restart_without_a_person(log, deadline_s):
-    moved = list(motions(log))
-    for at_s, what in [*log.halts, *((at_s, s.rule) for at_s, s in stops(log).values())]:
-        until_s = _until_resumed_s(log, at_s)
-        if any(at_s < m.at_s < until_s and overrun_s(m, at_s) > deadline_s for m in moved):
+    moved, clock = list(motions(log)), arm_clock(log)
+    halts = [(at_s, what, False) for at_s, what in log.halts]
+    for at_s, what, frozen in halts + [
+        (s, stop.rule, stop.freeze) for s, stop in stops(log).values()
+    ]:
+        until_s, arm_s = _until_resumed_s(log, at_s), clock(at_s)
+        if any(at_s < m.at_s < until_s and overrun_s(m, arm_s, frozen) > deadline_s for m in moved):
             yield f"{at_s:.2f}: after {what} the arm moves, and nobody has resumed"
     for (_, before), (at_s, after) in pairwise(log.gates):
         if before.motion == "stopped" != after.motion:

@@ -16,5 +16,12 @@ def test_a_stop_is_timed_from_the_set_that_decided_it_and_from_the_first_bad_one
     assert {key: figures[key] for key in expected} == expected
 
 
+def test_a_stop_that_was_made_before_the_deciding_set_is_not_timed():
+    log = Log({0: False, 100 * MS: True, 200 * MS: True}, alarming_ns=[200 * MS])
+    log.stopped_ns = {150 * MS: 151 * MS}
+    figures = supervisor_figures(log, 0, 300 * MS)
+    assert (figures["stops"], figures["other_stops"]) == (0, 1)
+
+
 def test_with_no_stop_there_is_no_figure():
     assert supervisor_figures(Log({0: False}), 0, MS)["p50_ms"] is None

@@ -6,15 +6,19 @@ import pytest
 from campaign.observer import Log, breaches
 
 NO_STOP = Message(stop_id="", stage="", rule="")
-STOP = Message(stop_id="s1", stage="latched", rule="operator_stop")
+STOP = Message(stop_id="s1", stage="latched", rule="operator_stop", freeze=False)
 
 
-def arm(moving, speed_rad_s=0.5):
+def arm(moving, speed_rad_s=0.5, tilt=lambda at_s: 0.0):
     """Ten seconds of joint states. It moves at the times of which `moving` is true."""
     angle, heard = 0.0, []
     for at_s in (tick / 50 for tick in range(500)):
         angle += speed_rad_s / 50 * moving(at_s)
-        fields = {"position": [angle] * 8, "effort": [at_s, 0, 0], "header": Message(frame_id="a")}
+        fields = {
+            "position": [angle] * 7 + [0],
+            "effort": [at_s, tilt(at_s), 0],
+            "header": Message(frame_id="a"),
+        }
         heard.append((at_s, Message(**fields)))
     return heard
 
@@ -31,6 +35,7 @@ def gates(stopped_s, open_s):
 
 APPLIED = (1.0, Message(correction_id="c1", outcome="applied"))
 SENT = (0.5, Message(correction_id="c1", run_id="r", step_id="pick"))
+UNPERMITTED = "no_motion_without_a_permit no_restart_without_a_person"
 GOOD = {
     "joints": arm(lambda at_s: not 3.3 < at_s < 6.1),
     "permits": permits(0, 3) + permits(6, 10),
@@ -55,6 +60,10 @@ GOOD = {
             "no_motion_without_a_permit no_permit_while_blind",
         ),
         ({"permits": GOOD["permits"] + permits(7, 9, "b")}, ""),
+        ({"joints": arm(lambda at_s: at_s < 5, speed_rad_s=0.02)}, UNPERMITTED),
+        ({"joints": arm(lambda at_s: at_s < 5, tilt=lambda at_s: at_s / 5)}, UNPERMITTED),
+        ({"joints": arm(lambda at_s: at_s < 5, tilt=lambda at_s: max(1 - at_s / 5, 0))}, ""),
+        ({"gates": gates(5.5, 6.1)}, "no_stop_lost"),
         ({"gates": gates(0, 0)}, "no_stop_lost"),
         ({"resumes": [8.0]}, "no_restart_without_a_person no_stop_lost"),
         ({"halts": [(7.0, "the executor was killed")]}, "no_restart_without_a_person"),

@@ -30,7 +30,7 @@ from labrobfail_supervisor.supervision.arm_watch import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.watch import Finding
-from labrobfail_supervisor.supervision.workers import ThreadWorker
+from labrobfail_supervisor.supervision.workers import live_worker
 
 
 def tilt_deg(rig):
@@ -83,8 +83,8 @@ def test_2_an_executor_that_froze_in_mid_tick_does_not_move_the_arm_when_it_wake
 
     executor.receive(Permit(0, allowed=True, sender="s"), woken)
     executor.receive(Joints(0, rig.bench.joint_positions), woken)
-    [piece] = [output for output in executor.tick(woken) if isinstance(output, Trajectory)]
-    assert np.abs(piece.positions[:, :7] - rig.joints).max() < 0.001
+    assert not [output for output in executor.tick(woken) if isinstance(output, Trajectory)]
+    assert np.abs(executor.driver.commanded[:7] - rig.joints).max() < 0.003
 
 
 def test_2_when_the_gate_falls_silent_the_supervisor_makes_the_stop_calls():
@@ -412,7 +412,7 @@ def test_9_a_hung_detector_delays_no_stop_and_nothing_queues_behind_it():
     slow.verdict = lambda seen: release.wait(60) and OK
     detectors = {"reflex": {"confirmations": 1}, "vlm": {"url": "http://127.0.0.1:1"}}
     config = SupervisorConfig(cameras={"front": {"topic": "front"}}, detectors=detectors)
-    make_worker = lambda detector: ThreadWorker(detector, wake=lambda: None)  # noqa: E731
+    make_worker = lambda detector: live_worker(detector, wake=lambda: None)  # noqa: E731
     pipeline = Pipeline("s", config, make_worker, {"reflex": quick, "vlm": slow})
     quick.verdict = lambda seen: failure("catastrophic") if seen.frames.index > 20 else OK
     stops = []

@@ -41,6 +41,17 @@ def test_the_arm_is_never_sent_to_an_untrue_reading(position, rule):
     assert rig.finish().truth.problems == []
 
 
+@pytest.mark.parametrize("held", [True, False])
+def test_a_small_error_in_a_reading_moves_nothing_either(held):
+    rig = Rig().start().at("pick_acid", "approach", then_s=0.6)
+    rig.lost = (Permit,) * held
+    rig.run(1.0 * held)
+    sent = len(rig.sent(Trajectory))
+    misreport(rig, rig.joints[1] + 0.14)
+    rig.run(1.0)
+    assert (rig.stop.rule, len(rig.sent(Trajectory))) == ("arm_displaced", sent)
+
+
 def test_an_arm_that_was_moved_during_a_hold_does_not_leap_back():
     rig = Rig().start().at("pick_acid", "inspect")
     rig.lost = (Permit,)

@@ -44,18 +44,22 @@ def _delays_ns(answered_ns: dict[int, int], sets_ns: list[int]) -> list[int]:
     return [answered_ns[each] - each for each in sets_ns if each in answered_ns]
 
 
-def _stops(log: Log) -> list[tuple[int, int]]:
-    """For each stop, the set that decided it and when the stop came.
+def _stops(log: Log) -> list[tuple[int, int, int]]:
+    """For each stop: the first set to show its failure, the set that decided it, and when it came.
 
-    That set is the first to call for a stop since the bench last looked well.
+    The deciding set is the first to call for a stop since the bench last looked well.
     """
     onsets_ns, deciding_ns = _onsets_ns(log), dict[int, int]()
     for each_ns in log.alarming_ns:
         deciding_ns.setdefault(bisect_right(onsets_ns, each_ns), each_ns)
-    came_ns: dict[int, int] = {}
-    for made_ns, each_ns in log.stopped_ns.items():
-        came_ns.setdefault(bisect_right(onsets_ns, made_ns), each_ns)
-    return [(deciding_ns[n], came_ns[n]) for n in came_ns if n and n in deciding_ns]
+    first: dict[int, tuple[int, int]] = {}
+    for made_ns, came_ns in log.stopped_ns.items():
+        first.setdefault(bisect_right(onsets_ns, made_ns), (made_ns, came_ns))
+    return [
+        (onsets_ns[number - 1], deciding_ns[number], came_ns)
+        for number, (made_ns, came_ns) in first.items()
+        if number and deciding_ns.get(number, made_ns) < made_ns
+    ]
 
 
 def _onsets_ns(log: Log) -> list[int]:
@@ -73,18 +77,13 @@ def relay_figures(log: Log, from_ns: int, until_ns: int) -> dict[str, float | No
 def supervisor_figures(log: Log, from_ns: int, until_ns: int) -> dict[str, float | None]:
     sets_ns = [each for each in log.shows_failure if from_ns <= each < until_ns]
     delays_ns, onsets_ns = _delays_ns(log.judged_ns, sets_ns), _onsets_ns(log)
-    stops = [
-        (set_ns, came_ns)
-        for set_ns, came_ns in _stops(log)
-        if set_ns >= from_ns and came_ns < until_ns
-    ]
-    since_onset_ns = (came - onsets_ns[bisect_right(onsets_ns, each) - 1] for each, came in stops)
+    stops = [stop for stop in _stops(log) if from_ns <= stop[0] < until_ns]
     return {
-        **_spread_ms("", (came_ns - set_ns for set_ns, came_ns in stops)),
+        **_spread_ms("", (came_ns - set_ns for _, set_ns, came_ns in stops)),
         "stops": len(stops),
         "failures_shown": sum(from_ns <= each < until_ns for each in onsets_ns),
         "other_stops": len(log.stopped_ns) - len(_stops(log)),
-        **_spread_ms("first_frame_", since_onset_ns),
+        **_spread_ms("first_frame_", (came_ns - onset_ns for onset_ns, _, came_ns in stops)),
         **_spread_ms("verdict_", delays_ns),
         "frames_published": len(sets_ns),
         "published_fps": round(len(sets_ns) / (until_ns - from_ns) * 1e9, 1),
