@@ -34,6 +34,7 @@ class Driver:
         )
         self.measured = self.commanded.copy()
         self.stream: Stream | None = None
+        self.sent_late = False
         self._config = config
         self._read_s = self._leapt_s = -np.inf
         self._unheard = set(self.names if config.arm.model else arm)
@@ -101,7 +102,7 @@ class Driver:
         """Play the next piece. `self.stream` becomes None once it has finished or halted."""
         self._lately_commanded.append((now_s, self.commanded))
         self._forget_old_commands(now_s)
-        at_rest_already = stream.braking and stream.has_run_out(now_s)
+        at_rest_already = stream.braking and stream.has_run_out(now_s) and not self.sent_late
         grip_m = None if stream.begun else stream.grip_m
         piece = stream.advance(now_s)
         self.commanded = stream.path.at(stream.progress)

@@ -143,6 +143,10 @@ class Executor:
             self.driver.stream.retract()
         return False
 
+    def note_sent(self, decided: Now, now_s: float) -> None:
+        """A process that froze in the act may have sent an old piece, which must be overridden."""
+        self.driver.sent_late = now_s - decided.monotonic_s > HORIZON_S
+
     def tick(self, now: Now) -> list[Output]:
         if self._jumps.jumped(now):
             self.checkpoint.void()

@@ -89,6 +89,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
                 send = self._arm.prepare(output)
                 if self._core.may_still_send(now, time.monotonic()):
                     send()
+                    self._core.note_sent(now, time.monotonic())
             else:
                 self._wiring.send(output)
             if isinstance(output, GateState):

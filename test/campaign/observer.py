@@ -14,6 +14,7 @@ import numpy as np
 PERMIT_LIFE_S, SAFE_STOP_S = 0.25, 3.0
 MOVING_RAD_S, LEAP_RAD_S, TILTED_RAD = 0.05, 3.0, 0.06
 CREEPING_RAD_S, FINGER_RAD_PER_M = 0.005, 5.0
+LONGEST_STEP_S = 0.15
 DISCOVERY_S = 3.5
 """How long DDS may take to join a process that has just started to another."""
 
@@ -66,11 +67,12 @@ def _way_rad(before, after):
 
 
 def arm_clock(log):
-    """From Unix time to the time for which the physics has run, which a pause holds up."""
+    """From Unix time to the time for which the arm has run: not while it is paused or frozen."""
     steps_s = [
         after.effort[0] - before.effort[0] if before.header.frame_id == after.header.frame_id else 0
         for (_, before), (_, after) in pairwise(log.joints)
     ]
+    steps_s = np.minimum(steps_s, LONGEST_STEP_S)
     wall_s, arm_s = np.array([at_s for at_s, _ in log.joints]), np.cumsum([0, *steps_s])
     return lambda at_s: float(np.interp(at_s, wall_s, arm_s))
 

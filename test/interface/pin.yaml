@@ -1428,7 +1428,7 @@ node bench:
   serves arm_controller/halt: std_srvs/Trigger
   serves bench/truth: std_srvs/Trigger
 node executor:
-  publishes arm_controller/joint_trajectory: trajectory_msgs/JointTrajectory, reliable, volatile
+  publishes arm_controller/joint_trajectory: trajectory_msgs/JointTrajectory, reliable, volatile, lifespan 0.25 s
   publishes supervisor/step: labrobfail_supervisor/Step, reliable, volatile
   publishes supervisor/correction_result: labrobfail_supervisor/CorrectionResult, reliable, volatile
   publishes supervisor/gate_state: labrobfail_supervisor/GateState, reliable, volatile

@@ -28,8 +28,10 @@ def test_a_stop_and_a_release_that_the_gate_missed_are_sent_again(mode):
         assert len(rig.sent(Stop)) == count
 
 
-def test_an_executor_that_wakes_to_a_hold_sends_nothing():
+@pytest.mark.parametrize("late", [False, True])
+def test_an_executor_that_wakes_to_a_hold_sends_only_to_override_a_late_piece(late):
     rig = Rig().start().at("pick_acid", "approach", then_s=0.4)
     later = Now(rig.now.monotonic_s + 1, rig.now.stamp_ns + 10**9)
-    assert not [each for each in rig.executor.tick(later) if isinstance(each, Trajectory)]
+    rig.executor.note_sent(rig.now, (later if late else rig.now).monotonic_s)
+    assert any(isinstance(each, Trajectory) for each in rig.executor.tick(later)) is late
     assert not rig.executor.moving

@@ -45,6 +45,7 @@ def test_a_dead_executor_halts_the_arm_and_latches(cell, number):
     back_ns = time.time_ns()
     cell.wait_for(GateState, motion="stopped")
     cell.spin(1)
+    # Frozen inside DDS's own write, it delivers one old piece on waking, and overrides it at once.
     assert cell.time_to_rest_s(back_ns) < 0.3
     assert cell.joints[-1].position[:7] == pytest.approx(rested, abs=0.03)
 
