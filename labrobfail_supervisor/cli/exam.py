@@ -126,7 +126,9 @@ def exam(
     if (judge_url or judge_model) and paper:
         key = judge.KEY_VARIABLE if judge_url not in ("", url) else KEY_VARIABLE
         try:
-            marker = Served(judge_url or url, judge_model, vlm_deadline_s, out, fresh, key)
+            marker = Served(
+                judge_url or url, judge_model, vlm_deadline_s, out, fresh, key, "verdicts"
+            )
         except InputError as error:
             raise InputError(f"the judge: {error}") from None
     paper = paper or _make(questions, seed, workers)

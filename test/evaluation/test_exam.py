@@ -171,6 +171,25 @@ def test_bad_rows_and_videos_are_named_and_the_run_goes_on():
         assert words in "".join(report["problems"])
 
 
+def test_an_answer_may_be_a_list_or_its_text():
+    gaps = "____ in the ____"
+    phrases = ("salt | wall", "salt; wall", "salt, wall", '["salt", "wall"]', "['salt', 'wall']")
+    annotate("scientific_discovery", *(row(Form.BLANKS, question=gaps, answer=a) for a in phrases))
+    annotate("experimental_conclusion", row(Form.BLANKS, question="____", answer="salt, wall"))
+    annotate("sequence_generation", *(row(Form.STEPS, answer=a) for a in ("2, 3", "['2', '3']")))
+    annotate("tools", row(Form.CHOICE, answer=["b"]), row(Form.CHOICE, answer=["A", "B"]))
+    paper = expvid.read_expvid(Path("set"))
+    truths = [question.truth for question in paper.questions]
+    assert truths == ["B", [2, 3], [2, 3], ["salt, wall"], *[["salt", "wall"]] * 5]
+    assert len(paper.left_out) == 1
+
+
+def test_half_a_character_in_a_replys_json_spoils_no_report():
+    annotate("scientific_discovery", row(Form.BLANKS))
+    with serving(lambda words: r'["salt", "\ud83d wall"]') as served:
+        assert exam("expvid set", served)["tasks"] == {"scientific_discovery": 0.5}
+
+
 def test_a_servers_error_is_not_scored_and_is_asked_again_on_resuming():
     choices(4)
     hiccups = [503]
@@ -266,6 +285,14 @@ def test_a_judge_marks_the_blanks_and_its_failure_is_no_wrong_answer():
     assert not any(SECRET in words or shown for words, shown in judge.asked)
 
 
+def test_a_fresh_sitting_keeps_the_judges_own_answers():
+    annotate("scientific_discovery", row(Form.BLANKS))
+    with serving(lambda words: "yes", ("model", "wise")) as served:
+        exam("expvid set --vlm-model wise", served)
+        exam("expvid set --judge-model wise --fresh", served)
+        assert exam("expvid set --vlm-model wise", served)["reused"] == 1
+
+
 def write_beaker(*rows):
     save(Path("set/wide.png"), picture(0, 1600, 800))
     lines = (json.dumps({"id": n, "question": "?", **each}) for n, each in enumerate(rows))
@@ -300,9 +327,11 @@ def test_beakers_eleven_tasks_with_its_sampling_and_captions():
     rows[0] = {"task": "equipment_recognition", "image": "wide.png", "answer": "flask"}
     rows[-2]["caption"] = "First it is weighed."
     bad = [GRASP | {"box_px": [0, 0, 1601, 9]}, GRASP | {"task": "x"}, GRASP | {"format": 2}]
-    write_beaker(GRASP, CARRY, *rows, *bad, GRASP | {"image": "gone.png"})
+    write_beaker(
+        GRASP, CARRY, *rows, *bad, *(GRASP | {"image": n} for n in ("gone.png", "x" * 300))
+    )
     truth = exam("beaker set/b.jsonl --answerer truth")
-    assert (truth["tasks"], truth["bad_rows"]) == (dict.fromkeys(beaker.DIMENSIONS, 1), 4)
+    assert (truth["tasks"], truth["bad_rows"]) == (dict.fromkeys(beaker.DIMENSIONS, 1), 5)
     assert (len(truth["tasks"]), len(truth["groups"])) == (11, 4)
     with serving(knowing) as served:
         exam("beaker set/b.jsonl --concurrency 1", served)

@@ -44,6 +44,13 @@ CHOICES = [
     ("B", ["B. A beaker would be wider than C.", "The answer is B, and I am sure.", "Answer:\nB"]),
     ("B", ["The answer is B, A is wrong.", "Between A and B, B is correct.", "<answer>B</answer>"]),
     ("B", ["It's B.", "I believe it is 'B'.", "The answer is: A pipette", "B (not A or C)"]),
+    ("B", ["The answer is B. The other choice is A.", "Answer: B\nA wrong answer would be C."]),
+    ("B", ['{"reasoning": "A is wide", "prediction": "B"}', "{'answer': 'B', 'why': 'A is wide'}"]),
+    ("B", ['{"answer": "B", "why": "A is wide, and C is', 'Answer: B. Evidence: {"frame": 3}']),
+    ("B", ["B\n\nA. beaker is wide\nC. test tube is thin", "```B```", "It is (b).", "option b"]),
+    ("B", ["<thinking>The answer is A?</thinking>B", "The answer here is B. A is wide."]),
+    ("I", ["The answer is I because it is warm."]),
+    (None, ["I CANNOT TELL", "I, for one, can't", "B isn't right.", "Answer: A B C D", "A\nB"]),
     ("C", ["test tube", "It is a test tube, not a beaker."]),
     ("D", ["They use the test tube rack."]),
     ("E", ["buffer B", "They add buffer B here."]),
@@ -61,7 +68,15 @@ def test_a_choice_is_read(reply, letter):
     assert read_choice(reply, OPTIONS) == letter
 
 
+def test_a_count_of_frames_is_no_quantity():
+    assert read_choice("I see 4 frames, and cannot tell.", {"A": "3", "B": "4"}) is None
+
+
 NUMBERS = [
+    (5, ["5\n\nStep 4 was the last.", "1. Step 5", "The next step after step 4 is step 5."]),
+    (5, ['{"reasoning": "step 4 is shown", "prediction": 5}', '{"next_step": 5, "steps": [1]}']),
+    (5, ['{"answer": "5", "why": "it shows step 4']),
+    (None, ["I see 32 pictures, and cannot tell."]),
     (5, ["5", "5.", "Step 5", "**5**", '{"answer": "5"}', "5. Add 10 ml of 2 buffers"]),
     (5, ["After step 4, the next step is 5.", "Step 5: spin at 300 g", "Add 10 ml, which is 5"]),
     (5, ["Steps 1 to 4 are shown. Answer: step 5", "The next step is step 5 (add 3 drops)."]),
@@ -69,6 +84,12 @@ NUMBERS = [
     (None, ["", "4 or 5", "Answer: 4, 5", "2.5", "No idea."]),
 ]
 STEPS = [
+    ([3, 4, 5], ["3, 4, 5\n\nStep 6 comes later.", "Steps 3, 4 and 5 are shown, but not step 6."]),
+    ([3, 4, 5], ["[3, 4, 5]. Step 3 is mixing.", "Answer: 3, 4, 5\n\n1. It is red\n2. It is wet"]),
+    ([3, 4, 5], ["Answer: 3 | 4 | 5", "Answer: Step 3 (mix), Step 4 (add), Step 5 (wait)"]),
+    ([3, 4, 5], ["Step 3: mix, Step 4: add, Step 5: wait", "1. 3\n2. 4\n3. 5"]),
+    ([3, 4, 5], ['{"observed": [3, 4, 5], "confidence": 1}', "Answer: [3], [4], [5]"]),
+    ([3, 4, 5], ["I see steps 3-5. Step 6 is not shown."]),
     ([3, 4, 5], ["3, 4, 5", "3 4 5", '["3", "4", "5"]', "3-5", "Steps 3 to 5.", "3\n4\n5"]),
     ([3, 4, 5], ["Steps 3, 4, and 5 are shown, over 40 seconds.", '{"steps": [3, 4, 5, 5]}']),
     ([3, 4, 5], ["3. Add 10 drops\n4. Mix 2 tubes\n5. Wait", "Of 9 in all, the answer is 3,4,5"]),
@@ -104,6 +125,16 @@ def test_a_list_of_steps_is_read(reply, numbers):
         "The blanks are: pH; 1,000 g",
         "**Answer:** The **pH** falls at **1,000 g**.",
         "[pH, 1,000 g]",
+        '[{"blank": 1, "answer": "pH"}, {"blank": 2, "answer": "1,000 g"}]',
+        '{"reasoning": "It is acid.", "phrases": ["pH", "1,000 g"]}',
+        '{"blank2": "1,000 g", "blank1": "pH"}',
+        '["pH", "1,000 g",]\nSee [1].',
+        '["pH"]\n["1,000 g"]',
+        '[["pH", "1,000 g"]]',
+        '["pH | 1,000 g"]',
+        "Here: ['pH', '1,000 g']",
+        'They read "pH" and "1,000 g".',
+        "<|begin_of_box|>pH | 1,000 g<|end_of_box|>",
     ],
 )
 def test_blanks_are_read(reply):
@@ -117,14 +148,22 @@ def test_too_few_or_many_phrases_keep_their_places():
     assert read_blanks("[]", 1) is read_blanks("...", 2) is None
 
 
+def test_one_blank_is_read_without_its_explanation():
+    for reply in ("5\n\nIt is on the label.", '{"answer": 5}', "{'answer': '5'}", "[5]"):
+        assert read_blanks(reply, 1) == ["5"], reply
+
+
 def test_a_match_overlooks_form_and_not_meaning():
     same = {"The Cell-Wall.": "cell wall", "5mL": "5 ml", "CO₂": "CO2"}
     other = {"1.5": "15", "-20": "20", "vitamin A": "vitamin", "not toxic": "toxic", "5%": "5"}
+    same, other = same | {"1,000 g": "1000 g"}, other | {"≥5": "≤5"}
     assert all(metrics.matches(same.keys(), same.values()))
     assert not any(metrics.matches(other.keys(), other.values()))
 
 
 POINTS = [
+    ((12, 30.5), ["- **x**: 12\n- **y**: 30.5", "[1.2e1, 30.5]"]),
+    (None, ["It is 1,000 wide, and I cannot see it.", "[12, 30, 5]"]),
     ((12, 30.5), ["[12, 30.5]", "(12,30.5)", "12, 30.5", "x=12, y=30.5", '{"y": 30.5, "x": 12}']),
     ((12, 30.5), ['<point x="12" y="30.5">', '[{"point_2d": [12, 30.5], "label": "flask 2"}]']),
     ((12, 30.5), ["[10, 30, 14, 31]", "From (0, 0) it is far. Answer: **(12, 30.5)**", "12 30.5"]),
@@ -140,6 +179,7 @@ def test_a_point_is_read(reply, point):
 def test_a_path_is_read():
     for reply in (
         "From (1, 2): [[1, 2], [3, 4]]",
+        '{"x": [1, 3], "y": [2, 4]}',
         "1. (1, 2)\n2. (3, 4)",
         '[{"x": 1, "y": 2}, {"x": 3, "y": 4}]',
         '[{"point": [1, 2]}, {"point": [3, 4]}]',
@@ -152,6 +192,9 @@ def test_a_judges_verdict_is_read():
     replies = ("Yes.", "**Correct**", '{"correct": true}', "No, not correct", '{"correct": false}')
     assert list(map(read_verdict, replies)) == [True, True, True, False, False]
     assert read_verdict("It is incorrect.") is False
+    assert read_verdict("That isn't correct.") is read_verdict("It is not quite true") is False
+    assert read_verdict("They differ; the correct phrase has salt.") is None
+    assert read_verdict("There is no difference, so yes.") is True
     assert read_verdict("Perhaps.") is None
 
 

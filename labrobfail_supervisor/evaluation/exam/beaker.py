@@ -54,7 +54,7 @@ def read_beaker(path: Path, count: int | None = None, seed: int = 0) -> Paper:
 def _question(folder: Path, row: Row, line: int) -> Question:
     try:
         return _from_item(folder, Item.model_validate(row))
-    except (InputError, ValidationError) as error:
+    except (InputError, OSError, ValidationError) as error:
         problem = describe_errors(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{row.get('id', 'no id')!s:.80}: {problem}") from None
 
@@ -74,7 +74,7 @@ def _from_item(folder: Path, item: Item) -> Question:
     if item.answer is None:
         raise InputError("it has no 'answer'")
     if item.options is None:
-        return replace(asked, form=Form.BLANKS, truth=phrases_of(item.answer))
+        return replace(asked, form=Form.BLANKS, truth=phrases_of(item.answer, item.question))
     options, letter = choice_of(item.options, item.answer)
     return replace(asked, options=options, truth=letter)
 

@@ -8,7 +8,13 @@ from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.evaluation.exam.question import Footage, Form, Paper, Question, drawn
-from labrobfail_supervisor.evaluation.exam.rows import Row, choice_of, phrases_of, read_rows
+from labrobfail_supervisor.evaluation.exam.rows import (
+    Row,
+    choice_of,
+    items_of,
+    phrases_of,
+    read_rows,
+)
 
 TASKS = {
     "materials": (1, Form.CHOICE),
@@ -75,8 +81,8 @@ def _answer(form: Form, row: Row) -> tuple[dict[str, str], Any]:
     if form is Form.CHOICE:
         return choice_of(row.get("options"), answer)
     if form is Form.BLANKS:
-        return {}, phrases_of(answer)
-    given = [str(each).strip() for each in (answer if isinstance(answer, list) else [answer])]
+        return {}, phrases_of(answer, row["question"])
+    given = [part for each in items_of(answer) for part in re.split(r"[\s,;]+", str(each).strip())]
     one = form is Form.NUMBER
     if not given or (one and given[1:]) or not all(re.fullmatch("[0-9]{1,6}", n) for n in given):
         wanted = "a step number" if one else "a list of step numbers"

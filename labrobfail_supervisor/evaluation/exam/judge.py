@@ -12,7 +12,11 @@ from labrobfail_supervisor.evaluation.exam.server import Served
 KEY_VARIABLE = "LABROBFAIL_JUDGE_API_KEY"
 MAX_TOKENS = 256
 _LONGEST_PHRASE = 300
-_VERDICT = re.compile(r"\b(?:(no|false|incorrect|wrong|not correct)|yes|true|correct)\b", re.I)
+_VERDICT = re.compile(
+    r"(?:\b(no|false|incorrect|wrong)|(\bnot|n't) (?:\w+ )?(?:correct|true)|\b(?:yes|true|correct))"
+    r"\b(?! (?:answer|phrase|word|term|one|difference|doubt))",
+    re.I,
+)
 
 
 def judged(judge: Served, question: Question, phrases: Sequence[str]) -> list[bool]:
@@ -29,8 +33,8 @@ def read_verdict(reply: str) -> bool | None:
         text = " ".join(re.findall(r':\s*"?(\w+)"?\s*[,}]', text))
     for rest in (*declared(text), text):
         if first := _VERDICT.match(rest.lstrip("\"' ")):
-            return not first[1]
-    verdicts = {not denial for denial in _VERDICT.findall(text)}
+            return not any(first.groups())
+    verdicts = {not any(denials) for denials in _VERDICT.findall(text)}
     return verdicts.pop() if len(verdicts) == 1 else None
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.evaluation.exam.question import Question
+from labrobfail_supervisor.evaluation.exam.reading.text import json_in
 from labrobfail_supervisor.files import LARGEST_TEXT_BYTES, read_text, require_file
 
 Row = dict[str, Any]
@@ -55,13 +56,24 @@ def choice_of(options: object, answer: object) -> tuple[dict[str, str], str]:
     texts = {key.strip().upper(): str(text) for key, text in options.items() if text is not None}
     if len(texts) < 2 or not all(re.fullmatch("[A-Z]", letter) for letter in texts):
         raise InputError("'options' must map two or more letters to texts")
-    if (letter := str(answer).strip().upper()) not in texts:
+    if (letter := ",".join(map(str, items_of(answer))).strip().upper()) not in texts:
         raise InputError(f"the answer {answer!r:.40} is not one of {', '.join(texts)}")
     return dict(sorted(texts.items())), letter
 
 
-def phrases_of(answer: object) -> list[str]:
-    given = answer if isinstance(answer, list) else [answer]
+def items_of(answer: object) -> list[Any]:
+    """A table's export writes a list as text."""
+    if isinstance(answer, str) and re.fullmatch(r"(?s)\s*\[.*\]\s*", answer):
+        answer = next((value for value in json_in(answer) if isinstance(value, list)), answer)
+    return answer if isinstance(answer, list) else [answer]
+
+
+def phrases_of(answer: object, question: str) -> list[str]:
+    """One text for several blanks is parted where that gives a phrase for each."""
+    given, blanks = items_of(answer), len(re.findall("_{3,}", question))
+    if given == [answer] and isinstance(answer, str) and blanks > 1:
+        splits = (re.split(mark, answer) for mark in (r"\|", ";", r",(?![0-9])"))
+        given = next((parts for parts in splits if len(parts) == blanks), given)
     if not given or not all(type(p) in (str, int, float) and str(p).strip() for p in given):
         raise InputError(f"the answer {answer!r:.40} is not a phrase for each blank")
     return [str(phrase).strip() for phrase in given]

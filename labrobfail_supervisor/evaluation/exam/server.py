@@ -35,6 +35,7 @@ class Served:
         out: Path,
         fresh: bool = False,
         key_variable: str = KEY_VARIABLE,
+        folder: str = "replies",
     ) -> None:
         config = validate(VlmConfig, {"url": url, "deadline_s": deadline_s}, "the server")
         self._client = Client(config.url, model, key_variable, deadline_s)
@@ -43,7 +44,7 @@ class Served:
         self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
         self.model = self._client.model
         name = file_name(self.model, [self.url, self.model])
-        self._replies = Replies(out / "replies" / f"{name}.jsonl", fresh)
+        self._replies = Replies(out / folder / f"{name}.jsonl", fresh)
 
     def ask(
         self,

@@ -12,26 +12,29 @@ _OPEN, _CLOSE = r"[(\[\"']*", r"[)\]\"']*"
 _LEADING = re.compile(
     rf"{_HEDGE}{_NAMED}{_OPEN}([A-Z](?![\w-]|'\w)|[a-z](?=[).\]\"]|\s*$)){_CLOSE}"
 )
-_RIVAL = re.compile(rf"\s*(?:(?:, ?)?(?:or|and)(?: maybe)?\s|[,/&])\s*{_NAMED}{_OPEN}")
+_RIVAL = re.compile(
+    rf"\s*(?:(?:, ?)?(?:or|and)(?: maybe)?\s|[,/&]|(?=[A-Z](?:\s+[A-Z])*\.?$))\s*{_NAMED}{_OPEN}"
+)
 _CHOOSING = re.compile(r"\b(?:choose|pick|select|go with|say)\s+", re.I)
 _ENDORSED = re.compile(r"\b([A-Z])\)? is (?:the )?(?:correct|right|best|answer)\b")
 # Not the article or the pronoun, a unit, or the genus in "E. coli".
 _LETTER = re.compile(
-    r"(?<![\w°-])(?<!\w')(?<!\d )(?!I(?:'| (?!is\b|or\b|and\b)[a-z])|[A-Z]\. coli)"
+    r"(?<![\w°-])(?<!\w')(?<!\d )(?![A-Z]\. coli)"
+    r"(?!I(?:'|,? (?!(?:is|or|and|because|since|as)\b)(?:[a-z]|[A-Z]{2})))"
     r"(?!A (?!(?:is|or|and|because|since|as|seems|looks|fits|matches)\b)\w)([A-Z])(?![\w-]|'\w)"
 )
 _DENIED = re.compile(
     rf"(?:\b[Nn]ot|n't|\b[Nn]either|\bnor|rather than)(?: be)? {_NAMED}\(?[A-Z]\b"
     r"(?: n?or [A-Z]\b)*"
-    r"|\b[A-Z]\)? is (?:not|wrong|incorrect)\b"
+    r"|\b[A-Z]\)? is(?:n't| not| wrong| incorrect)\b"
 )
 
 
 def read_choice(reply: str, options: Mapping[str, str]) -> str | None:
     """By the first of these that the reply has; if that names two options, it has chosen none.
 
-    The last declaration; a reply that is an option's text; a letter in bold or at the head of a
-    line; any letter that is not denied; an option's text among other words.
+    The last declaration; a reply that is an option's text; a letter alone on the first line; one
+    in bold or at the head of a line; any that is not denied; an option's text among other words.
     """
     marked = gist(reply)
     text = plain(marked)
@@ -42,8 +45,11 @@ def read_choice(reply: str, options: Mapping[str, str]) -> str | None:
     if len(text) < 6 and (named := _leading(text, options)):
         return _only(named)
     unquoted = _DENIED.sub(" ", _without_texts(text, options))
+    alone = r"(?m)^\(?([A-Z])[.)]?[ \t\r]*$"
+    lower = re.findall(r"\b[Oo]ption \(?([b-z]\b|a(?! \w)\b)|(?<!\w)\(([a-z])\)", unquoted)
     for named in (
         _worded(text, options),
+        set(re.findall(alone, text)) if re.match(alone, text) else set(),
         next(filter(None, (_leading(rest, options) for rest in chosen[:9])), set()),
         set(_ENDORSED.findall(text)),
         set(re.findall(r"\*\*(?:Option )?\(?([A-Z])(?:[.):][^*\n]*)?\*\*", marked)),
@@ -52,7 +58,8 @@ def read_choice(reply: str, options: Mapping[str, str]) -> str | None:
             for letter in re.findall(r"^\(?([A-Za-z])(?:[.):]\s|\.?$)", unquoted, re.M)
         },
         {*_LETTER.findall(unquoted), *re.findall(r"\b[Oo]ption ([A-Z])\b", unquoted)},
-        _mentioned(text, options),
+        {"".join(groups).upper() for groups in lower},
+        _mentioned(re.sub(r"\b[0-9]+ (?:frames|pictures|images)\b", "|", text), options),
     ):
         if named := named & options.keys():
             return _only(named)

@@ -5,12 +5,15 @@ import re
 from labrobfail_supervisor.evaluation.exam.reading.text import declared, plain, spoken
 
 Point = tuple[float, float]
-_N = r"(?<![\w.])(-?(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:e-[0-9]{1,2})?)(?![0-9])"
+_POWER = r"(?:e-[0-9]{1,2}|e\+?0?[0-9])?"
+_N = rf"(?<![\w.])(-?(?:[0-9]{{1,9}}(?:\.[0-9]{{0,20}})?|\.[0-9]{{1,20}}){_POWER})(?![0-9])"
 _VALUE = rf"[0-9]*[\"']?\s*[:=]\s*[\"']?{_N}"
-_GAP = r"(?:\s*(?:px|pixels))?[\s,;\"']{1,40}(?:and )?[\"']?"
+_GAP = r"(?:\s*(?:px|pixels))?[\s,;\"']{1,40}(?:and |- )?[\"']?"
 _X_THEN_Y = re.compile(rf"\bx{_VALUE}{_GAP}y{_VALUE}|\by{_VALUE}{_GAP}x{_VALUE}", re.I)
 _PAIR = re.compile(rf"[(\[>]\s*\"?{_N}\"?(?:\s*,\s*|\s+)\"?{_N}\"?\s*[)\]<]")
-_BARE_PAIR = re.compile(rf"{_N}\s*,\s*{_N}|^{_N} +{_N}$", re.M)
+_BARE_PAIR = re.compile(rf"{_N}\s*,(?!0[0-9])\s*{_N}|^{_N} +{_N}$", re.M)
+_TRIPLE = re.compile(rf"[(\[]\s*{_N}\s*,\s*{_N}\s*,\s*{_N}\s*[)\]]")
+_AXIS = r"\b{}s?[\"']?\s*[:=]\s*\[([^][]*)\]"
 _BOX = re.compile(rf"[(\[]\s*{_N}\s*,\s*{_N}\s*,\s*{_N}\s*,\s*{_N}\s*[)\]]")
 
 
@@ -24,6 +27,10 @@ def read_point(reply: str) -> Point | None:
 
 def read_path(reply: str) -> list[Point] | None:
     for text in _likeliest_first(reply):
+        xs, ys = (re.search(_AXIS.format(axis), text) for axis in "xy")
+        if xs and ys:
+            across, down = (list(map(float, re.findall(_N, axis[1]))) for axis in (xs, ys))
+            return list(zip(across, down, strict=True)) if len(across) == len(down) > 1 else None
         nested = re.findall(r"\[\s*[(\[]\s*[-0-9.][-0-9.,\s()\[\]]{0,3000}[)\]]\s*\]", text)
         if found := (nested and _marked(nested[-1])) or _marked(text) or _bare(text):
             return found if len(found) > 1 else None
@@ -41,7 +48,9 @@ def _marked(text: str) -> list[Point]:
 
 
 def _bare(text: str) -> list[Point]:
-    return [(float(a or c), float(b or d)) for a, b, c, d in _BARE_PAIR.findall(text)]
+    return [
+        (float(a or c), float(b or d)) for a, b, c, d in _BARE_PAIR.findall(_TRIPLE.sub("", text))
+    ]
 
 
 def _middles(text: str) -> list[Point]:
