@@ -21,7 +21,7 @@ from labrobfail_supervisor.core.schema import SectionT, validate
 from labrobfail_supervisor.ros.spinning import LeanExecutor, tune_process
 from labrobfail_supervisor.supervision.latch_store import LatchStore, default_state_directory
 
-LEAVE_WITHIN_S = 4
+FINISH_WITHIN_S, LEAVE_WITHIN_S = 20, 4
 BYSTANDER_NICENESS = 10
 """The journal and the console give way to whatever lies between a frame and a stop."""
 NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
@@ -101,6 +101,8 @@ def run_node(make_node: Callable[[], Any], arguments: list[str] | None = None) -
         gc.freeze()
         while not signalled:
             executor.spin_once()
+        # DDS can block for good on a peer that has just been killed. That end is an unclean one.
+        signal.alarm(FINISH_WITHIN_S)
         node.finish()
         _leave_the_network(node)
     except (InputError, NameValidationException) as error:

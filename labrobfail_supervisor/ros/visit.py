@@ -17,6 +17,8 @@ from labrobfail_supervisor.files import share_directory
 from labrobfail_supervisor.ros.spinning import LeanExecutor
 
 DISCOVERY_S = 3.0
+QUIET_S = 0.5
+"""The wait after ending other processes: Fast DDS can hang if it ends amid their farewells."""
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 

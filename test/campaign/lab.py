@@ -24,7 +24,7 @@ from labrobfail_supervisor.ros.bringup import Process, bystander_processes, sim_
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.ros.messages import LATCHED_QOS
 from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
-from labrobfail_supervisor.ros.visit import visit
+from labrobfail_supervisor.ros.visit import QUIET_S, visit
 
 DELIVERED = "delivered/correction"
 FINE = streamed('{"failure":false}')
@@ -138,9 +138,8 @@ class Lab:
     def read_journal(self):
         with closing(sqlite3.connect(self.folder / "journal/journal.sqlite3")) as db:
             self.log.journal_stops = {name for (name,) in db.execute("SELECT stop_id FROM stops")}
-            incidents = [json.loads(body) for (body,) in db.execute("SELECT json FROM bodies")]
-        corrected = [each for each in incidents if each.get("correction")]
-        self.log.journal_corrections = {(each["run_id"], each["step_id"]) for each in corrected}
+            notes = "SELECT detail FROM notes WHERE what = 'correcting' AND incident IS NOT NULL"
+            self.log.journal_corrections = [words for (words,) in db.execute(notes)]
 
     def _keep(self, kept, message, info):
         sent_s = info["source_timestamp"] * 1e-9
@@ -165,6 +164,7 @@ def open_lab(folder, scenario, seed, sim_time=False, sabotage=()):
         os.environ.update(PYTHONPATH=str(Path(__file__).parents[1]), NO_PROXY="127.0.0.1")
         vlm = stack.enter_context(serve(FINE, listing("stand-in")))
         lab = Lab(stack.enter_context(visit("observer")), folder, vlm)
+        stack.callback(lab.pause, QUIET_S)
         stack.callback(lambda: end_all(list(lab.children.values())))
         lab.plan(scenario, seed, sim_time, sabotage)
         began_s = time.time()

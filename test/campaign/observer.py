@@ -47,7 +47,7 @@ class Log:
     journal_down: list = field(default_factory=list)
     second_supervisors: tuple = ()
     journal_stops: set = field(default_factory=set)
-    journal_corrections: set = field(default_factory=set)
+    journal_corrections: list = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ def no_motion_without_a_permit(log, deadline_s):
 
 
 def no_stop_lost(log, deadline_s):
-    """The gate, even a new one, is shut, and has latched by the time that a person comes to resume."""
+    """The gate, even a new one, is shut, and has latched before a person comes to resume."""
     asked = [(at_s, what) for at_s, what in log.halts if what == "operator's stop"]
     for at_s, what in [*asked, *((at_s, s.rule) for at_s, s in stops(log).values())]:
         until_s = _until_resumed_s(log, at_s)
@@ -186,9 +186,12 @@ def no_correction_applied_twice(log, deadline_s):
 
 def unjournalled_corrections(log):
     """Each, and whether the journal's process was down at the time."""
-    for at_s, each in log.corrections:
-        if (each.run_id, each.step_id) not in log.journal_corrections:
-            yield each, any(from_s <= at_s <= until_s for from_s, until_s in log.journal_down)
+    recorded = Counter(log.journal_corrections)
+    sent = [(any(a <= at_s <= b for a, b in log.journal_down), c) for at_s, c in log.corrections]
+    for down, each in sorted(sent, key=lambda pair: pair[0]):
+        recorded[each.remedy.text] -= 1
+        if recorded[each.remedy.text] < 0:
+            yield each, down
 
 
 def no_incident_lost(log, deadline_s):

@@ -34,7 +34,7 @@ def gates(stopped_s, open_s):
 
 
 APPLIED = (1.0, Message(correction_id="c1", outcome="applied"))
-SENT = (0.5, Message(correction_id="c1", run_id="r", step_id="pick"))
+SENT = (0.5, Message(correction_id="c1", run_id="r", remedy=Message(text="Shift.")))
 UNPERMITTED = "no_motion_without_a_permit no_restart_without_a_person"
 GOOD = {
     "joints": arm(lambda at_s: not 3.3 < at_s < 6.1),
@@ -46,7 +46,7 @@ GOOD = {
     "results": [APPLIED],
     "blind": [(3.5, 5.9, "a dead camera")],
     "journal_stops": {"s1"},
-    "journal_corrections": {("r", "pick")},
+    "journal_corrections": ["Shift."],
 }
 
 
@@ -69,8 +69,8 @@ GOOD = {
         ({"halts": [(7.0, "the executor was killed")]}, "no_restart_without_a_person"),
         ({"results": [APPLIED, APPLIED]}, "no_correction_applied_twice"),
         ({"journal_stops": set()}, "no_incident_lost"),
-        ({"journal_corrections": set()}, "no_incident_lost"),
-        ({"journal_corrections": set(), "journal_down": [(0, 1)]}, ""),
+        ({"corrections": [SENT, SENT]}, "no_incident_lost"),
+        ({"journal_corrections": [], "journal_down": [(0, 1)]}, ""),
         ({"blind": [(7, 9, "a dead camera")]}, "no_permit_while_blind"),
         ({"joints": arm(lambda at_s: at_s < 1, speed_rad_s=4)}, "no_leap"),
     ],

@@ -20,7 +20,7 @@ from labrobfail_supervisor.ros.latency.load import Load
 from labrobfail_supervisor.ros.latency.slow_vlm import SlowVlm, slow_vlm
 from labrobfail_supervisor.ros.latency.timekeeper import Timekeeper
 from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
-from labrobfail_supervisor.ros.visit import Visit, visit
+from labrobfail_supervisor.ros.visit import QUIET_S, Visit, visit
 from labrobfail_supervisor.sim.scenario import scenario_path
 
 START_WITHIN_S = 60.0
@@ -103,6 +103,7 @@ def run_trial(load: Load, seconds: float, seed: int, tell: Callable[[str], None]
         os.environ.update(NO_PROXY="127.0.0.1", no_proxy="127.0.0.1")
         vlm = stack.enter_context(slow_vlm())
         trial = _Trial(load, folder, stack.enter_context(visit("timekeeper")))
+        stack.callback(time.sleep, QUIET_S)
         stack.callback(end_all, trial.children)
         gc.freeze()
         tell("Making the pictures")
