@@ -164,7 +164,7 @@ def open_lab(folder, scenario, seed, sim_time=False, sabotage=()):
         os.environ.update(PYTHONPATH=str(Path(__file__).parents[1]), NO_PROXY="127.0.0.1")
         vlm = stack.enter_context(serve(FINE, listing("stand-in")))
         lab = Lab(stack.enter_context(visit("observer")), folder, vlm)
-        stack.callback(lab.pause, QUIET_S)
+        stack.callback(time.sleep, QUIET_S)
         stack.callback(lambda: end_all(list(lab.children.values())))
         lab.plan(scenario, seed, sim_time, sabotage)
         began_s = time.time()
