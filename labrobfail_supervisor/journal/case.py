@@ -69,8 +69,8 @@ class Case:
             self.incident = changed
             self._out.append(changed)
 
-    def note(self, what: str, detail: str, now: Now) -> None:
-        self._out.append(Note(wall_s(now), what, detail, incident_key=self.incident.key))
+    def note(self, what: str, detail: str, now: Now, key: str | None = None) -> None:
+        self._out.append(Note(wall_s(now), what, detail, incident_key=self.incident.key, key=key))
 
     def escalate(self, severity: Severity, response: Response, calls: bool = False) -> None:
         was, order = self.incident, list(Response)

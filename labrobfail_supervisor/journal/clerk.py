@@ -68,7 +68,7 @@ class Clerk:
                 self._on_verdict(message, now)
             case Correction():
                 case = self._correcting(message.remedy.wording, "", now)
-                case.note("correcting", message.remedy.wording, now)
+                case.note("correcting", message.remedy.wording, now, message.correction_id or None)
             case CorrectionResult() if self._case:
                 self._case.change(correction_outcome=str(message.outcome))
                 self._case.note(f"correction {message.outcome}", message.reason, now)
@@ -76,6 +76,18 @@ class Clerk:
                 about = self._case if message.action == "approve" else None
                 self.out.append(note_of(message, about.incident.key if about else ""))
         self.tick(now)
+
+    def add_missed(self, correction: Correction, then: Now) -> None:
+        """One that is over. Its evidence and its outcome went unheard."""
+        words, where = correction.remedy.wording, (correction.run_id, correction.step_id)
+        reason = f"corrected while the journal was not listening: {words}"
+        case = Case(
+            new_incident(Kind.FAILURE, reason, where, self.cell, wall_s(then)), self.out, then
+        )
+        case.escalate(Severity.RECOVERABLE, Response.CORRECT)
+        case.change(correction=words, type=correction.failure_type, detector=correction.detector)
+        case.note("correcting", words, then, correction.correction_id)
+        case.end(then)
 
     def tick(self, now: Now) -> None:
         cell, now_s = self.cell, now.monotonic_s

@@ -5,7 +5,7 @@ import math
 import sqlite3
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from labrobfail_supervisor.core.clock import Now
@@ -13,7 +13,7 @@ from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.marking import marked
-from labrobfail_supervisor.core.signals import Joints, Stage
+from labrobfail_supervisor.core.signals import Correction, Joints, Stage
 from labrobfail_supervisor.files import sole_writer
 from labrobfail_supervisor.journal import clips, history, outbox
 from labrobfail_supervisor.journal.case import wall_s
@@ -75,6 +75,17 @@ class Keeper:
         self._reel.add(message, wall_s(now))
         if not isinstance(message, Joints):
             self._clerk.receive(message, now)
+            self._write(now)
+
+    def catch_up(self, correction: Correction, then: Now, now: Now) -> None:
+        """Take a correction from before this process heard the cell, unless it has it already."""
+        name = correction.correction_id
+        unwritten = any(isinstance(each, Note) and each.key == name for each in self._clerk.out)
+        written = False
+        with suppress(*_DISK_TROUBLE):
+            written = bool(self.journal.one("SELECT count(*) FROM notes WHERE key = ?", name))
+        if not (unwritten or written):
+            self._clerk.add_missed(correction, then)
             self._write(now)
 
     def tick(self, now: Now) -> None:

@@ -12,21 +12,24 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 
+from labrobfail_supervisor import msg
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Level
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.schema import Section
+from labrobfail_supervisor.core.signals import Correction
 from labrobfail_supervisor.journal.cell import cell_name
 from labrobfail_supervisor.journal.config import read_journal_config
 from labrobfail_supervisor.journal.keeper import Keeper
-from labrobfail_supervisor.recordings.fields import TOPICS, read_joints
+from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_joints
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.diagnostics import diagnostics
 from labrobfail_supervisor.ros.ears import Develop, Ears
-from labrobfail_supervisor.ros.messages import SENSOR_QOS
+from labrobfail_supervisor.ros.messages import KEPT_QOS, SENSOR_QOS
 
 JOINT_PERIOD_S = 0.04
+HEARD_WITHIN_NS = 5 * 10**8
 
 
 class JournalParameters(Section):
@@ -54,6 +57,8 @@ class JournalNode(Node):  # type: ignore[misc]
         self._joints: Any = None
         self._said = "ok"
         self._ears = Ears(self, TOPICS, self._take, self._on_frame)
+        self._missed: list[tuple[Correction, int]] = []
+        self.create_subscription(msg.Correction, TOPICS[Correction][0], self._on_kept, KEPT_QOS)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         runtime.steady_timer(self, 0.1, lambda: self._keeper.tick(_now()))
         runtime.steady_timer(self, 1.0, self._diagnose)
@@ -71,6 +76,19 @@ class JournalNode(Node):  # type: ignore[misc]
                 JointState, topic, self._on_joints, SENSOR_QOS, raw=True
             )
         self._keeper.receive(message, _now())
+
+    def _on_kept(self, message: Any, info: Any) -> None:
+        """It waits for the next diagnosis, as it usually comes by way of the ears too."""
+        try:
+            self._missed.append((from_message(Correction, message), info["source_timestamp"]))
+        except InputError as error:
+            self._ears.refuse(error)
+
+    def _catch_up(self) -> None:
+        now = _now()
+        while self._missed and now.stamp_ns - self._missed[0][1] > HEARD_WITHIN_NS:
+            correction, sent_ns = self._missed.pop(0)
+            self._keeper.catch_up(correction, replace(now, stamp_ns=sent_ns), now)
 
     def _is_due(self, source: str | None, period_s: float) -> bool:
         """At that rate on average, though messages come a little early or late."""
@@ -95,6 +113,7 @@ class JournalNode(Node):  # type: ignore[misc]
             self._keeper.receive(replace(picture, stamp_ns=picture.stamp_ns or now.stamp_ns), now)
 
     def _diagnose(self) -> None:
+        self._catch_up()
         health = self._keeper.health()
         self._diagnostics.publish(diagnostics(self, [health]))
         if health.message != self._said and health.level is not Level.OK:

@@ -13,7 +13,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.signals import OperatorAction, Permit, Stop
+from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permit, Stop
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
     from_message,
@@ -35,6 +35,9 @@ _QOS = {
     OperatorAction: QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL),
 }
 _RELIABLE = QoSProfile(depth=50)
+# For a journal that starts late. A gate does not ask for old corrections, and gets none.
+KEPT_QOS = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_OFFERED_QOS = {**_QOS, Correction: KEPT_QOS}
 
 _PYTHON_TYPES = {"boolean": bool, "string": str, "float": float, "double": float}
 
@@ -98,7 +101,7 @@ class Outlet:
     def __init__(self, node: Any, *kinds: type, qos: Any = None) -> None:
         self._publishers = {
             kind: node.create_publisher(
-                _message_type(kind), TOPICS[kind][0], qos or _QOS.get(kind, _RELIABLE)
+                _message_type(kind), TOPICS[kind][0], qos or _OFFERED_QOS.get(kind, _RELIABLE)
             )
             for kind in kinds
         }

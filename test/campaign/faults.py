@@ -24,24 +24,14 @@ KEYFRAME_PERIOD_S = 2.0
 
 
 @contextmanager
-def _down(lab, name):
-    # What the journal had not yet read or written goes with it.
-    from_s = time.time() - 0.5
-    yield
-    if name == "journal":
-        lab.log.journal_down.append((from_s, time.time()))
-
-
-@contextmanager
 def end(name, number, lab, attendant, rng):
-    with _down(lab, name):
-        (process := lab.children[name].popen).send_signal(number)
-        if number == signal.SIGKILL and name in ("supervisor", "executor"):
-            lab.log.halts.append((time.time(), f"the {name} was killed"))
-        yield
-        lab.wait(lambda: process.poll() is not None, f"the {name} to end")
-        lab.start(name)
-        lab.await_start(name, time.time())
+    (process := lab.children[name].popen).send_signal(number)
+    if number == signal.SIGKILL and name in ("supervisor", "executor"):
+        lab.log.halts.append((time.time(), f"the {name} was killed"))
+    yield
+    lab.wait(lambda: process.poll() is not None, f"the {name} to end")
+    lab.start(name)
+    lab.await_start(name, time.time())
 
 
 @contextmanager

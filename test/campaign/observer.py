@@ -27,7 +27,6 @@ class Log:
         halts: When something was done that only a person may undo, and what.
         resumes: When the operator asked to resume.
         blind: From when to when a required source was in trouble past its limit, and how.
-        journal_down: From when to when.
         unheard_permits: When a new supervisor sent those that went out before DDS had joined it
             to the observer, going by the number of the first that was heard.
     """
@@ -44,7 +43,6 @@ class Log:
     resumes: list = field(default_factory=list)
     blind: list = field(default_factory=list)
     unheard_permits: list = field(default_factory=list)
-    journal_down: list = field(default_factory=list)
     second_supervisors: tuple = ()
     journal_stops: set = field(default_factory=set)
     journal_corrections: list = field(default_factory=list)
@@ -184,25 +182,15 @@ def no_correction_applied_twice(log, deadline_s):
             yield f"{run_id} began {count} corrections, and was sent {sent[run_id]}"
 
 
-def unjournalled_corrections(log):
-    """Each, and whether the journal's process was down at the time."""
-    recorded = Counter(log.journal_corrections)
-    sent = [(any(a <= at_s <= b for a, b in log.journal_down), c) for at_s, c in log.corrections]
-    for down, each in sorted(sent, key=lambda pair: pair[0]):
-        recorded[each.remedy.text] -= 1
-        if recorded[each.remedy.text] < 0:
-            yield each, down
-
-
 def no_incident_lost(log, deadline_s):
     for name, (at_s, stop) in stops(log).items():
         # A second supervisor's copy of an operator's stop is no incident of its own.
         copy = stop.rule == "operator_stop" and name.startswith(log.second_supervisors)
         if name not in log.journal_stops and not copy:
             yield f"{at_s:.2f}: the journal lacks the stop {name} ({stop.rule})"
-    for correction, excused in unjournalled_corrections(log):
-        if not excused:
-            yield f"the journal lacks the correction {correction.correction_id}"
+    sent = Counter(each.remedy.text for _, each in log.corrections)
+    for words in (sent - Counter(log.journal_corrections)).elements():
+        yield f"the journal lacks the correction '{words}'"
 
 
 def no_permit_while_blind(log, deadline_s):

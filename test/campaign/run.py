@@ -56,7 +56,6 @@ def run_cell(
         "runs": len(attendant.runs),
         "stops": Counter(stop.rule for _, stop in observer.stops(log).values()),
         "corrections": Counter(result.outcome for _, result in log.results),
-        "corrections_while_journal_down": len([*observer.unjournalled_corrections(log)]),
         "longest_overrun_s": max((late_s for _, late_s in observer.unpermitted(log)), default=0),
     }
 

@@ -70,7 +70,6 @@ GOOD = {
         ({"results": [APPLIED, APPLIED]}, "no_correction_applied_twice"),
         ({"journal_stops": set()}, "no_incident_lost"),
         ({"corrections": [SENT, SENT]}, "no_incident_lost"),
-        ({"journal_corrections": [], "journal_down": [(0, 1)]}, ""),
         ({"blind": [(7, 9, "a dead camera")]}, "no_permit_while_blind"),
         ({"joints": arm(lambda at_s: at_s < 1, speed_rad_s=4)}, "no_leap"),
     ],

@@ -1456,7 +1456,7 @@ node journal:
   subscribes to supervisor/correction_result: labrobfail_supervisor/CorrectionResult, reliable, volatile
   subscribes to supervisor/gate_state: labrobfail_supervisor/GateState, reliable, volatile
   subscribes to supervisor/verdict: labrobfail_supervisor/Verdict, reliable, volatile
-  subscribes to supervisor/correction: labrobfail_supervisor/Correction, reliable, volatile
+  subscribes to supervisor/correction: labrobfail_supervisor/Correction, reliable, transient_local, the last 50
   subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, best_effort, volatile
   subscribes to supervisor/operator_action: labrobfail_supervisor/OperatorAction, reliable, transient_local, the last 200
@@ -1465,7 +1465,7 @@ node simulator:
   serves simulator/start: labrobfail_supervisor/StartProtocol
 node supervisor:
   publishes supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
-  publishes supervisor/correction: labrobfail_supervisor/Correction, reliable, volatile
+  publishes supervisor/correction: labrobfail_supervisor/Correction, reliable, transient_local, the last 50
   publishes supervisor/permit: labrobfail_supervisor/Permit, reliable, volatile, lifespan 0.25 s
   publishes supervisor/verdict: labrobfail_supervisor/Verdict, reliable, volatile
   publishes supervisor/operator_action: labrobfail_supervisor/OperatorAction, reliable, transient_local, the last 200

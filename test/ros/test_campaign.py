@@ -5,11 +5,11 @@ from campaign.run import run_cell
 # The promise is 0.5 s, to which the long campaign holds; here a busy machine gets some room.
 DEADLINE_S = 0.8
 PLAN = [
-    ("correction duplicate", "clock back"),
+    ("kill journal", "correction duplicate"),
     ("freeze supervisor",),
     ("camera blacken", "joints huge"),
     ("disk full",),
-    ("kill executor", "kill journal"),
+    ("kill executor", "clock back"),
 ]
 
 
