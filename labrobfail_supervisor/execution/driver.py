@@ -39,6 +39,7 @@ class Driver:
         self._read_s = self._leapt_s = -np.inf
         self._unheard = set(self.names if config.arm.model else arm)
         self._lately_commanded: deque[tuple[float, Array]] = deque()
+        self._ahead: list[tuple[float, Array]] = []
 
     def on_joints(self, joints: Joints, now_s: float) -> None:
         """Only a message with all of the arm's joints shows that the arm is being heard."""
@@ -82,7 +83,9 @@ class Driver:
     @property
     def blocked(self) -> bool:
         """The arm is far from every pose that it was lately told to be in."""
-        poses = np.array([self.commanded, *(pose for _, pose in self._lately_commanded)])
+        lately = (pose for _, pose in self._lately_commanded)
+        # It plays on through the last piece while this process is held up.
+        poses = np.array([self.commanded, *lately, *(pose for _, pose in self._ahead)])
         errors_rad = np.abs(self.measured - poses)[:, :FINGER].max(axis=1)
         return bool(errors_rad.min() > self._config.collision_error_rad)
 
@@ -94,13 +97,15 @@ class Driver:
         """Take the arm's word for where it is. The grip stays as commanded, and so stays firm."""
         self.commanded = np.append(self.measured[:FINGER], self.commanded[FINGER])
         self._lately_commanded.clear()
+        self._ahead = []
 
     def rest(self) -> list[Command]:
         return commands(rest_at(self.commanded), self.names, self._config.gripper)
 
     def advance(self, stream: Stream, now_s: float) -> list[Command]:
         """Play the next piece. `self.stream` becomes None once it has finished or halted."""
-        self._lately_commanded.append((now_s, self.commanded))
+        passed = (pose for due_s, pose in self._ahead if due_s < now_s - 1e-3)
+        self._lately_commanded.extend((now_s, pose) for pose in (self.commanded, *passed))
         self._forget_old_commands(now_s)
         at_rest_already = stream.braking and stream.has_run_out(now_s) and not self.sent_late
         grip_m = None if stream.begun else stream.grip_m
@@ -110,6 +115,8 @@ class Driver:
             self.commanded[FINGER] = stream.grip_m
         self._lately_commanded.append((now_s, self.commanded))
         self.stream = None if stream.finished or stream.halted else stream
+        ahead = zip(now_s + piece.times_s, piece.positions, strict=True)
+        self._ahead = list(ahead) if self.stream else []
         # After a stall the last piece may never have arrived, and this one would make up for it.
         return [] if at_rest_already else commands(piece, self.names, self._config.gripper, grip_m)
 

@@ -35,3 +35,14 @@ def test_an_executor_that_wakes_to_a_hold_sends_only_to_override_a_late_piece(la
     rig.executor.note_sent(rig.now, (later if late else rig.now).monotonic_s)
     assert any(isinstance(each, Trajectory) for each in rig.executor.tick(later)) is late
     assert not rig.executor.moving
+
+
+def test_an_arm_that_plays_on_while_the_executor_is_held_up_has_hit_nothing():
+    rig = Rig(executor={"collision_error_rad": 0.03}).start().at("pick_acid", "approach", 0.3)
+    tick = rig.executor.tick
+    for _ in range(4):
+        rig.executor.tick = lambda now: []
+        rig.run(0.16)
+        rig.executor.tick = tick
+        rig.run(0.04)
+    assert rig.executor.gate.stop is None
