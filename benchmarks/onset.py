@@ -14,7 +14,7 @@ from campaign.lab import open_lab
 
 from labrobfail_supervisor.recordings.fields import time_ns
 
-SLIPS = 20
+SLIPS = 10
 STAGES = ("first evidence", "deciding evidence", "stop sent", "gate shut", "standstill")
 
 

@@ -1,5 +1,6 @@
 """A short fault campaign. `make campaign` runs the long one."""
 
+import pytest
 from campaign.run import run_cell
 
 # The promise is 0.5 s, to which the long campaign holds; here a busy machine gets some room.
@@ -21,6 +22,7 @@ def test_no_rule_is_broken(tmp_path):
     assert {"operator_stop", "unclean_start"} <= report["stops"].keys()
 
 
+@pytest.mark.long
 def test_the_observer_notices_rules_that_are_broken_on_purpose(tmp_path):
     sabotage = ["permits_last", "journal_forgets"]
     plan = [("freeze supervisor",), ("freeze supervisor",), ("disk full",)]
