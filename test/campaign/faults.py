@@ -25,7 +25,7 @@ KEYFRAME_PERIOD_S = 2.0
 
 @contextmanager
 def end(name, number, lab, attendant, rng):
-    (process := lab.children[name].popen).send_signal(number)
+    (process := lab.children.pop(name).popen).send_signal(number)
     if number == signal.SIGKILL and name in ("supervisor", "executor"):
         lab.log.halts.append((time.time(), f"the {name} was killed"))
     yield
