@@ -87,11 +87,7 @@ class GateWiring:
             core.gate.on_stop(self._stored)
         if self._store.unclean:
             reason = f"the {role} starts latched: {self._store.unclean}"
-            # Behind the stored stop, which stays on show, and whose release does not lift this.
-            name, stamp_ns = runtime.unique_name(role), now_of(node).stamp_ns
-            core.gate.on_stop(
-                Stop(stamp_ns, name, Source.GATE, "unclean_start", reason, covers=(name,))
-            )
+            core.gate.trip(Source.GATE, "unclean_start", reason, now_of(node))
         if core.gate.mode is not Mode.SHADOW:
             # Even if a permit is waiting: only a release undoes what the last process left held.
             self._devices.update(Demand.HELD, now_of(node).monotonic_s)

@@ -6,11 +6,11 @@ from campaign.run import run_cell
 # The promise is 0.5 s, to which the long campaign holds; here a busy machine gets some room.
 DEADLINE_S = 0.8
 PLAN = [
-    ("kill journal", "correction duplicate"),
+    ("correction duplicate", "clock back"),
     ("freeze supervisor",),
     ("camera blacken", "joints huge"),
     ("disk full",),
-    ("kill executor", "clock back"),
+    ("kill executor", "kill journal"),
 ]
 
 
