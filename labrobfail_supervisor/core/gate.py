@@ -11,6 +11,7 @@ from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Source, Sta
 from labrobfail_supervisor.core.taxonomy import Severity
 
 STALLED_S = 0.5
+_BEFORE = "; before that, "
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,19 @@ class Gate:
         self._released: deque[str] = deque(maxlen=256)
         self._held_since_s: float | None = None
         self._updated_s = math.inf
+
+    def restore(self, stored: Stop | None, unclean: str, now: Now) -> None:
+        """Take up what the last process left. `unclean` is the reason to latch anew, if any.
+
+        A crash has a stop of its own, because the stored one may have been released since. That
+        stop is shown and names the stored one, so a single release lifts both.
+        """
+        if unclean:
+            if stored:
+                unclean += _BEFORE + stored.reason.rpartition(_BEFORE)[2]
+            self.trip(Source.GATE, "unclean_start", unclean, now)
+        if stored:
+            self.on_stop(stored)
 
     def on_permit(self, permit: Permit, now: Now) -> None:
         self._permits[permit.sender] = (permit, now.monotonic_s)

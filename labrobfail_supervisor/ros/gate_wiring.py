@@ -83,11 +83,8 @@ class GateWiring:
 
         self._store = runtime.open_latch_store(node, role, state_dir)
         self._stored = self._store.found.stop
-        if self._stored:
-            core.gate.on_stop(self._stored)
-        if self._store.unclean:
-            reason = f"the {role} starts latched: {self._store.unclean}"
-            core.gate.trip(Source.GATE, "unclean_start", reason, now_of(node))
+        unclean = self._store.unclean and f"the {role} starts latched: {self._store.unclean}"
+        core.gate.restore(self._stored, unclean, now_of(node))
         if core.gate.mode is not Mode.SHADOW:
             # Even if a permit is waiting: only a release undoes what the last process left held.
             self._devices.update(Demand.HELD, now_of(node).monotonic_s)

@@ -4,7 +4,8 @@ import pytest
 from builders import at
 
 from labrobfail_supervisor.core.gate import Gate
-from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Source, Stage, Stop
+from labrobfail_supervisor.core.latch import Latch
+from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Resumption, Source, Stage, Stop
 
 YES = Permit(0, True, sender="one")
 STOP = Stop(0, "s1", Source.SUPERVISOR, "rule", "reason", covers=("s1",))
@@ -79,3 +80,38 @@ def test_shadow_mode_passes_motion_until_an_operator_stops_it():
 
 def test_a_permit_cannot_select_shadow_mode(gate):
     assert motion(gate, 0, Permit(0, False, mode=Mode.SHADOW)) is Motion.HOLDING
+
+
+def lift(latch):
+    latch.acknowledge("ann")
+    latch.reset("ann", [])
+    latch.release("ann", Resumption.CONTINUE)
+    return latch.latest
+
+
+@pytest.mark.parametrize("released_before", [False, True])
+def test_a_crash_with_a_stored_stop_takes_one_new_release(gate, released_before):
+    latch = Latch(STOP)
+    gate.restore(replace(STOP, freeze=True), "it crashed", at(0))
+    if released_before:
+        gate.on_stop(lift(latch))
+    assert (gate.stop.rule, gate.stop.freeze) == ("unclean_start", True)
+    assert motion(gate, 0) is Motion.STOPPED
+    latch.trip(gate.stop)
+    assert gate.on_stop(lift(latch))
+    assert motion(gate, 0.1) is Motion.RUNNING
+
+
+def test_crash_after_crash_keeps_the_first_reason_and_does_not_grow():
+    stored = STOP
+    for number in range(3):
+        gate = Gate(f"gate{number}", Mode.ENFORCE, 0.25)
+        gate.restore(stored, "it crashed", at(0))
+        stored = gate.stop
+    assert stored.reason == "it crashed; before that, reason"
+    assert STOP.stop_id in stored.covers
+
+
+def test_a_clean_start_shows_the_stored_stop(gate):
+    gate.restore(STOP, "", at(0))
+    assert gate.stop == STOP

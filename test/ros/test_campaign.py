@@ -15,11 +15,17 @@ PLAN = [
 
 
 def test_no_rule_is_broken(tmp_path):
-    _, report = run_cell(tmp_path, "pick_place", 3, PLAN, DEADLINE_S)
+    log, report = run_cell(tmp_path, "pick_place", 3, PLAN, DEADLINE_S)
     assert {rule: found for rule, found in report["breaches"].items() if found} == {}
     assert report["injections"].total() == len(PLAN)
     assert report["corrections"]["applied"]
-    assert {"operator_stop", "unclean_start"} <= report["stops"].keys()
+    assert report["stops"]["operator_stop"]
+    # DDS may join the new gate to the observer only when the supervisor's stop stands for the
+    # gate's own. That one is then known by the release, which must name it.
+    [killed_s] = (at_s for at_s, what in log.halts if what == "the executor was killed")
+    before = {name for at_s, stop in log.stops if at_s < killed_s for name in stop.covers}
+    lifted = {name for _, stop in log.stops if stop.stage == "released" for name in stop.covers}
+    assert any(name.startswith("executor") for name in lifted - before)
 
 
 @pytest.mark.long
