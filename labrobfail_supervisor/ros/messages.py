@@ -3,6 +3,7 @@
 import array
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -46,6 +47,7 @@ class MissingTypeError(InputError):
     """The name is well formed, but its package is not installed."""
 
 
+@cache
 def interface(name: str) -> Any:
     """The class for a name such as `std_srvs/srv/Trigger`."""
     if not (parts := re.fullmatch(r"(\w+)/(msg|srv|action)/(\w+)", name)):

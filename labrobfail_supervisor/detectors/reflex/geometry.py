@@ -4,7 +4,7 @@ The fixed cameras need no calibration: they are placed by what they see. Its sta
 each fixed camera's position and turn, the hand's, one finger's travel, and each labware's x and y.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Self
 
 import cv2
@@ -22,6 +22,7 @@ FLANGE_TO_TIP_M = 0.1034
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 Indices = NDArray[np.intp]
+Projection = tuple[Array, Array]
 
 
 def turn_matrix(turn_rad: ArrayLike) -> Array:
@@ -66,7 +67,7 @@ class Points:
     finger: Array
 
     def __getitem__(self, rows: Indices | NDArray[np.bool_]) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+        return type(self)(*(column[rows] for column in vars(self).values()))
 
 
 class Geometry:
@@ -118,13 +119,23 @@ class Geometry:
         points_m[standing, :2] += self.labware_m[points.owner[standing]]
         return points_m
 
-    def project(self, points: Points) -> tuple[Array, Array]:
-        """Where each is in its picture, from 0 to 1, and how that changes with the state."""
-        points_m, (cameras_m, axes) = self.in_base_m(points), self.cameras()
-        axes, rows = axes[points.view].transpose(0, 2, 1), np.arange(len(points_m))
-        seen_m = (axes @ (points_m - cameras_m[points.view])[:, :, None])[:, :, 0]
+    def in_picture(self, view: Indices, points_m: Array) -> Array:
+        """Where each is in its view, from 0 to 1."""
+        return self._rays(view, points_m)[0] * self._focal[view, None] + 0.5
+
+    def _rays(self, view: Indices, points_m: Array) -> tuple[Array, Array, Array]:
+        """Each point's slopes and depth before its camera, and that camera's axes as rows."""
+        cameras_m, axes = self.cameras()
+        axes = axes[view].transpose(0, 2, 1)
+        seen_m = (axes @ (points_m - cameras_m[view])[:, :, None])[:, :, 0]
         depths_m = np.maximum(seen_m[:, 2:], 1e-3)
-        slopes, focal = seen_m[:, :2] / depths_m, self._focal[points.view, None]
+        return seen_m[:, :2] / depths_m, depths_m, axes
+
+    def project(self, points: Points) -> Projection:
+        """Where each is in its picture, and how that changes with the state."""
+        points_m = self.in_base_m(points)
+        slopes, depths_m, axes = self._rays(points.view, points_m)
+        rows, focal = np.arange(len(points_m)), self._focal[points.view, None]
         by_point = (axes[:, :2] - slopes[:, :, None] * axes[:, 2:]) * (focal / depths_m)[:, :, None]
 
         def by_body(body: Indices | int) -> Array:
@@ -156,16 +167,18 @@ class Geometry:
         spreads: Array,
         leniency: list[float],
         hand_only: bool = False,
+        projected: Projection | None = None,
     ) -> Array:
         """Move the state towards sightings, and give the covariance that it would then have.
 
         There is one pass for each `leniency`: the misfit, in spreads, at which a weight is halved.
+        `projected` spares the first pass its `project`.
         """
         if not len(places):
             return self.covariance
         prior, moved = np.linalg.inv(self.covariance), np.zeros(len(self.covariance))
         for lenient in leniency:
-            expected, slopes = self.project(points)
+            (expected, slopes), projected = projected or self.project(points), None
             misfits = (places - expected) / spreads[:, None]
             roots = (1 + (misfits**2).sum(axis=1) / lenient**2)[:, None] ** -0.5
             rows = (slopes * (roots / spreads[:, None])[:, :, None]).reshape(-1, len(moved))

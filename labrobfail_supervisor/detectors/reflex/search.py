@@ -32,9 +32,10 @@ def search_camera(
     visible = (points.owner != ON_HAND) | hand_known
     rows, sightings = np.nonzero(alike(points, seen) & (visible & (points.view == view))[:, None])
     points, tries = points[rows], []
+    points_m = geometry.in_base_m(points)
     for swing_rad in SWINGS_RAD if len(rows) else ():
         geometry.swing_camera(view, swing_rad, 0.1)
-        gaps = (seen.place[sightings] - geometry.project(points)[0]) @ [1, 1j]
+        gaps = (seen.place[sightings] - geometry.in_picture(points.view, points_m)) @ [1, 1j]
         asides = np.append(0, gaps[np.abs(gaps) < 3 * ASIDE])
         nearness = seen.chance[sightings] * np.exp(
             -(np.abs(gaps - asides[:, None]) ** 2) / NEAR**2 / 2

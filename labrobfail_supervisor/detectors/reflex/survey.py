@@ -12,6 +12,7 @@ from labrobfail_supervisor.detectors.reflex.geometry import (
     WRIST_VIEW,
     Indices,
     Points,
+    Projection,
     turn_vector,
 )
 from labrobfail_supervisor.detectors.reflex.inventory import Inventory
@@ -92,8 +93,10 @@ class Survey:
             self._follow_hand(seen, spreads) if self.hand_doubt_m > 0.005 else geometry.covariance
         )
         self._search_labware(seen, time_s, [0, 1, WRIST_VIEW][: 2 + (_hand_doubt_m(rough) < 0.01)])
-        points, matches = self._match(seen, spreads, rough)
-        geometry.covariance = geometry.fit(points, seen.place[matches], spreads[matches], [6, 2])
+        points, matches, projected = self._match(seen, spreads, rough)
+        geometry.covariance = geometry.fit(
+            points, seen.place[matches], spreads[matches], [6, 2], projected=projected
+        )
         self._note_matches(points, seen.chance[matches], seen, time_s)
         if not first:
             self._velocity_m_s = (geometry.positions_m[HAND] - before_m) / elapsed_s
@@ -140,11 +143,13 @@ class Survey:
         ]
         search_labware(self.inventory, lost, seen, views)
 
-    def _match(self, seen: Sightings, spreads: Array, rough: Array) -> tuple[Points, Indices]:
+    def _match(
+        self, seen: Sightings, spreads: Array, rough: Array
+    ) -> tuple[Points, Indices, Projection | None]:
         """Each landmark's nearest sighting, if it is also that sighting's nearest landmark."""
         points = self.inventory.points
         if not len(seen.mark):
-            return points[points.view < 0], seen.mark
+            return points[points.view < 0], seen.mark, None
         expected, slopes = self.geometry.project(points)
         doubts = slopes @ rough @ slopes.transpose(0, 2, 1)
         rows, columns = np.nonzero(alike(points, seen))
@@ -162,7 +167,7 @@ class Survey:
         distances[np.abs(expected - 0.5).max(axis=1) > 0.6] = np.inf
         nearest, rows = distances.argmin(axis=1), np.arange(len(expected))
         good = (distances[rows, nearest] < GATE) & (distances.argmin(axis=0)[nearest] == rows)
-        return points[good], nearest[good]
+        return points[good], nearest[good], (expected[good], slopes[good])
 
     def _note_matches(self, points: Points, chances: Array, seen: Sightings, time_s: float) -> None:
         counts = np.bincount(points.owner[points.owner >= 0], minlength=len(self.found_s))

@@ -7,7 +7,6 @@ import numpy as np
 
 from labrobfail_supervisor.core.decoding import Decoder
 from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.detectors.reflex.geometry import ON_NOTHING, Points
 from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED, Finder
 from labrobfail_supervisor.detectors.reflex.survey import ArmReading, Survey
 from labrobfail_supervisor.evaluation.exam.candidates import Candidate, answering
@@ -43,6 +42,5 @@ def _pointed(cell: Cell, form: Form, finder: Finder | None) -> Any:
         points_m = grip_m(cell.protocol, bases_m[TARGET])[None]
     else:
         points_m = way_m(cell.protocol, bases_m[TARGET], bases_m[GOAL])
-    views, owners = (np.full(len(points_m), each) for each in (CAMERAS.index(VIEW), ON_NOTHING))
-    places, _ = survey.geometry.project(Points(views, views * 0, owners, points_m, views * 0.0))
+    places = survey.geometry.in_picture(np.full(len(points_m), CAMERAS.index(VIEW)), points_m)
     return (places[0] if form is Form.POINT else places).tolist()
