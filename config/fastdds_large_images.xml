@@ -27,6 +27,12 @@
         <transport_id>roomy_udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- As in fastdds.xml. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>250000000</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>

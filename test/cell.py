@@ -23,7 +23,7 @@ from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import GateState, Permit, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.recordings.fields import time_ns
-from labrobfail_supervisor.ros import messages
+from labrobfail_supervisor.ros import dds, messages
 from labrobfail_supervisor.ros.bringup import Process, bystander_processes, sim_processes
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.ros.messages import SENSOR_QOS, fill
@@ -201,6 +201,7 @@ def camera(cell, topic, kind=Image):
 def running_cell(folder):
     with ExitStack() as stack:
         stack.enter_context(private_domain())
+        dds.use_profile()
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)
         cell = Cell(folder)

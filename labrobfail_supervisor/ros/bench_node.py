@@ -21,9 +21,8 @@ from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.recordings.bag import Picture, camera_topic
 from labrobfail_supervisor.recordings.fields import joint_fields, time_ns
-from labrobfail_supervisor.ros import runtime
+from labrobfail_supervisor.ros import dds, runtime
 from labrobfail_supervisor.ros.messages import fill
-from labrobfail_supervisor.ros.visit import use_large_image_profile
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
 from labrobfail_supervisor.sim.faults import NO_FAULT
@@ -117,7 +116,7 @@ class BenchNode(Node):  # type: ignore[misc]
 
 def main(kind: type[BenchNode] = BenchNode) -> None:
     # Each subscriber that is killed leaves pictures in the publisher's shared memory for good.
-    use_large_image_profile()
+    dds.use_profile(dds.LARGE_IMAGES)
     runtime.run_node(kind)
 
 

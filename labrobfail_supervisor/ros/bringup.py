@@ -16,6 +16,8 @@ from labrobfail_supervisor.supervision.config import read_config, sim_config_pat
 
 Arguments = Mapping[str, tuple[str, str]]
 """For each launch argument, its default and its description."""
+NODE_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+"""The matrices are small, so more threads would only spin."""
 
 _SUPERVISOR: Arguments = {
     "config": ("", "The supervisor's config file; config/supervisor.yaml explains it."),

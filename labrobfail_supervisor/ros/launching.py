@@ -16,6 +16,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from labrobfail_supervisor.ros.bringup import (
+    NODE_ENVIRONMENT,
     SERVER_ARGUMENTS,
     Arguments,
     Process,
@@ -74,6 +75,7 @@ def _node(process: Process, namespace: str) -> Any:
         namespace=namespace or None,
         parameters=[parameters] if parameters else None,
         output="screen",
+        additional_env=NODE_ENVIRONMENT,
         respawn=process.name == "journal",
         respawn_delay=2.0,
         # The others are built to outlive each other, but without the bench there is no cell.

@@ -13,7 +13,7 @@ import yaml
 
 from labrobfail_supervisor.children import die_with_parent
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.ros.bringup import Process, ros_parameters
+from labrobfail_supervisor.ros.bringup import NODE_ENVIRONMENT, Process, ros_parameters
 
 
 @contextlib.contextmanager
@@ -56,7 +56,7 @@ class Child:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env={**os.environ, "ROS_LOG_DIR": str(folder), "OPENBLAS_NUM_THREADS": "1"},
+                env={**os.environ, **NODE_ENVIRONMENT, "ROS_LOG_DIR": str(folder)},
                 # Ctrl-C then reaches only the parent, which ends the nodes in order. A session of
                 # its own would do that too, but Linux compares niceness only within a session.
                 process_group=0,

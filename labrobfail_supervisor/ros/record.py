@@ -16,12 +16,12 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.views import IMAGE_TYPES, colour_cameras
 from labrobfail_supervisor.recordings.bag import typestore
 from labrobfail_supervisor.recordings.fields import TOPICS
+from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.messages import interface
 from labrobfail_supervisor.ros.visit import (
     DISCOVERY_S,
     Visit,
     interruptions,
-    use_large_image_profile,
     visit,
 )
 
@@ -41,7 +41,7 @@ def record(
     """From the first frame on. Gives the number of messages on each topic."""
     if out.exists():
         raise InputError(f"{out} exists already; a bag is never overwritten")
-    use_large_image_profile()
+    dds.use_profile(dds.LARGE_IMAGES)
     with visit("record", namespace) as stay, interruptions() as ended, ExitStack() as closing:
         filmed = _find_cameras(stay, cameras)
         others = (joint_states, *(topic for topic, _ in TOPICS.values()))

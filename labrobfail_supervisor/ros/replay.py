@@ -12,8 +12,9 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import FrameSet, Pixels
 from labrobfail_supervisor.recordings.fields import Fields, time_fields
 from labrobfail_supervisor.recordings.run import Run
+from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.messages import fill
-from labrobfail_supervisor.ros.visit import DISCOVERY_S, use_large_image_profile, visit
+from labrobfail_supervisor.ros.visit import DISCOVERY_S, visit
 
 USUAL_TOPIC = "camera/image_raw"
 
@@ -29,7 +30,7 @@ def replay(
     """Videos and bags play at their own speed, pictures for `hold_s`. Gives the frames sent."""
     routes = [_routes(run, topic) for run in runs]
     sent = Counter({name: 0 for each in routes for name in each.values()})
-    use_large_image_profile()
+    dds.use_profile(dds.LARGE_IMAGES)
     with visit("replay") as stay:
         kinds = {name: CompressedImage if name.endswith("/compressed") else Image for name in sent}
         outlets = {name: stay.node.create_publisher(kinds[name], name, 2) for name in sent}

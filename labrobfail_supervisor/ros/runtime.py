@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.schema import SectionT, validate
+from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.spinning import LeanExecutor, tune_process
 from labrobfail_supervisor.supervision.latch_store import LatchStore, default_state_directory
 
@@ -93,6 +94,7 @@ def run_node(make_node: Callable[[], Any], arguments: list[str] | None = None) -
     for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
         signal.signal(number, lambda *_: signalled.append(True))
     tune_process()
+    dds.use_profile()
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()

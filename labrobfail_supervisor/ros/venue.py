@@ -11,6 +11,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.bringup import bystander_processes, sim_processes
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
@@ -60,6 +61,7 @@ def open_venue(arguments: Mapping[str, str], domain_id: int | None) -> Iterator[
         stack.callback(lambda: end_all([*venue.cell, *venue.bystanders]))
         for process in bystander_processes(arguments, folder):
             venue.bystanders.append(Child(process, folder))
+        dds.use_profile()
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)
         yield venue

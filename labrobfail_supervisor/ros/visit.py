@@ -13,23 +13,12 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_topic_name import validate_topic_name
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.spinning import LeanExecutor
 
 DISCOVERY_S = 3.0
 QUIET_S = 0.5
 """The wait after ending other processes: Fast DDS can hang if it ends amid their farewells."""
-PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-
-
-def large_image_profile() -> str:
-    return str(share_directory() / "config" / "fastdds_large_images.xml")
-
-
-def use_large_image_profile() -> None:
-    """Unless the user has a profile. Call it before the visit."""
-    if not any(name in os.environ for name in PROFILE_VARIABLES):
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, large_image_profile()))
 
 
 class Visit:
@@ -64,6 +53,7 @@ class Visit:
 
 @contextmanager
 def visit(name: str, namespace: str = "") -> Iterator[Visit]:
+    dds.use_profile()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield Visit(rclpy.create_node(f"{name}_{os.getpid()}", namespace=namespace))

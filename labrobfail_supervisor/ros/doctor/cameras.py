@@ -8,9 +8,10 @@ from rclpy.qos import ReliabilityPolicy
 
 from labrobfail_supervisor.core.camera import Camera, Trouble
 from labrobfail_supervisor.core.views import IMAGE_TYPES
+from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.doctor.check import Check
 from labrobfail_supervisor.ros.doctor.listener import Arrival, Listener
-from labrobfail_supervisor.ros.visit import PROFILE_VARIABLES, Visit, large_image_profile
+from labrobfail_supervisor.ros.visit import Visit
 
 MOST_DROPPED = 0.05
 LARGE_BYTES = 250_000
@@ -45,7 +46,8 @@ def check_cameras(stay: Visit, heard: Listener, now_s: float) -> Iterator[Check]
 
 
 def _transport_fix() -> str:
-    return f"start its driver with {PROFILE_VARIABLES[0]}={large_image_profile()}"
+    profile = dds.profile_path(dds.LARGE_IMAGES)
+    return f"start its driver with {dds.PROFILE_VARIABLES[0]}={profile}"
 
 
 def _why_silent(stay: Visit, topic: str, camera: Camera) -> tuple[str, str]:

@@ -17,11 +17,10 @@ from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.fields import joint_fields
-from labrobfail_supervisor.ros import runtime
+from labrobfail_supervisor.ros import dds, runtime
 from labrobfail_supervisor.ros.latency.film import POSES, Still, shoot
 from labrobfail_supervisor.ros.latency.load import CLAPPER_TOPIC, DROPPED, Load
 from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, fill
-from labrobfail_supervisor.ros.visit import use_large_image_profile
 
 POSE_S, JOINT_PERIOD_S = 0.04, 0.02
 NOISE_LEVELS = 4
@@ -97,5 +96,5 @@ class CamerasNode(Node):  # type: ignore[misc]
 
 
 if __name__ == "__main__":
-    use_large_image_profile()
+    dds.use_profile(dds.LARGE_IMAGES)
     runtime.run_node(CamerasNode)

@@ -1,0 +1,19 @@
+"""The Fast DDS profile that a process of ours starts with. The user's own always comes first."""
+
+import os
+
+from labrobfail_supervisor.files import share_directory
+
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+USUAL, LARGE_IMAGES = "fastdds.xml", "fastdds_large_images.xml"
+
+
+def profile_path(name: str) -> str:
+    return str(share_directory() / "config" / name)
+
+
+def use_profile(name: str = USUAL) -> None:
+    """Call it before `rclpy.init`. The usual one, which a parent may have set, gives way."""
+    usual = profile_path(USUAL)
+    if all(os.environ.get(variable, usual) == usual for variable in PROFILE_VARIABLES):
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, profile_path(name)))
