@@ -4,11 +4,41 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distribution
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from builders import json_lines
+from packaging.requirements import Requirement
 
 from labrobfail_supervisor.recordings.footage import read_footage
+
+
+def link(source, target):
+    if source.exists() and not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            target.hardlink_to(source)
+        except OSError:
+            shutil.copy2(source, target)
+
+
+def link_requirements(name, extra, prefix, done):
+    """Put what a distribution asks for into another venv, which pip would take a minute over."""
+    for needed in map(Requirement, distribution(name).requires or ()):
+        if needed.marker and not needed.marker.evaluate({"extra": extra}):
+            continue
+        installed = distribution(needed.name)
+        for its_extra in ("", *needed.extras):
+            if (installed.name, its_extra) not in done:
+                done.add((installed.name, its_extra))
+                link_requirements(needed.name, its_extra, prefix, done)
+        for file in () if "labrobfail" in installed.name else installed.files:
+            source = Path(os.path.normpath(file.locate()))
+            target = prefix / source.relative_to(sys.prefix)
+            link(source, target)
+            if source.suffix == ".py":
+                link(Path(cache_from_source(source)), Path(cache_from_source(target)))
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
@@ -27,7 +57,8 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     run(sys.executable, "-m", "venv", "venv")
     pip = ["venv/bin/python", "-m", "pip"]
     [wheel] = checkout.glob(".venv/wheel/*.whl")
-    run(*pip, "install", "--no-compile", "-c", checkout / "constraints.txt", f"{wheel}[demo]")
+    link_requirements("labrobfail_supervisor", "demo", tmp_path / "venv", set())
+    run(*pip, "install", "--no-compile", "--no-index", f"{wheel}[demo]")
     # Other tests share the machine, so nothing here may depend on keeping real time.
     command = ["demo", "--once", "--scenario=pick_flask", "--no-supervisor", "--json"]
     [summary] = json_lines(run("venv/bin/labrobfail", *command))

@@ -2,7 +2,7 @@ import pytest
 from builders import json_lines, labrobfail
 from typer.testing import CliRunner
 
-from labrobfail_supervisor.cli.main import app
+from labrobfail_supervisor.cli.main import app, main
 
 
 @pytest.mark.parametrize("command", [entry.callback.__name__ for entry in app.registered_commands])
@@ -43,8 +43,13 @@ def test_scenarios_are_listed_with_steps_and_faults():
         ("replay absent.mp4", "absent.mp4 does not exist"),
     ],
 )
-def test_bad_input_is_one_message_and_status_2(command, message, tmp_path):
-    result = labrobfail(*command.split(), "--json", cwd=tmp_path)
-    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
-    assert message in result.stderr
+def test_bad_input_is_one_message_and_status_2(command, message, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["labrobfail", *command.split(), "--json"])
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    with pytest.raises(SystemExit) as end:
+        main()
+    out, err = capfd.readouterr()
+    assert (end.value.code, out, len(err.splitlines())) == (2, "", 1)
+    assert message in err
     assert not list(tmp_path.iterdir())

@@ -142,6 +142,7 @@ def test_after_a_kill_it_resumes_to_the_same_bytes_and_leaves_no_worker(made, tm
     assert not [stat for stat in stats if int(stat[2]) == first.pid and stat[0] != "Z"]
 
 
+@pytest.mark.long
 def test_a_full_disk_is_a_clear_error_and_nothing_half_written_stays(tmp_path):
     def small_files_only():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))

@@ -24,12 +24,14 @@ def test_the_demo_leaves_alone_corrects_and_stops(tmp_path):
     assert red > 150 > 50 > green, "the video must end on the stop"
 
 
+@pytest.mark.long
 def test_without_the_supervisor_the_same_seed_fails(tmp_path):
     command = ["demo", "--fault", "grasp_target_misalignment", "--no-supervisor", "--json"]
     [summary] = json_lines(labrobfail(*command, cwd=tmp_path))
     assert (summary["success"], summary["corrections"], summary["verdicts"]) == (False, 0, [])
 
 
+@pytest.mark.long
 def test_a_control_fault_acts_in_the_executors_own_process(tmp_path):
     command = ["demo", "--scenario=start_balance", "--fault=stall", "--no-supervisor", "--json"]
     [summary] = json_lines(labrobfail(*command, cwd=tmp_path))

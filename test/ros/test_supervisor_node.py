@@ -165,6 +165,7 @@ def check_racks(cell, good, seated, misplaced, topic):
     assert cell.last(GateState).reason.startswith("taught: part of the picture")
 
 
+@pytest.mark.long
 def test_a_misplaced_rack_in_real_photographs_stops_the_executor(cell, lira):
     good = sorted((lira / "black_rack_placed/good").iterdir())
     seated = good.pop(2)

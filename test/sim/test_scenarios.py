@@ -47,7 +47,22 @@ def test_each_type_can_strike_at_least_five():
     assert min(counts[kind] for kind in FailureType) >= 5
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(ALL)))
+def with_the_repetitive_ones_marked():
+    """Those that are left still have every skill on every kind of labware that it meets."""
+
+    def uses(name):
+        steps = essence(ALL[name])
+        return {(skill, n, it[0]) for skill, *its in steps for n, it in enumerate(its) if it}
+
+    left, kept = set().union(*map(uses, ALL)), set()
+    while left:
+        kept.add(best := max(ALL, key=lambda name: len(uses(name) & left) / len(ALL[name].steps)))
+        left -= uses(best)
+    for seed, name in enumerate(ALL):
+        yield pytest.param(seed, name, marks=[] if name in kept else pytest.mark.long)
+
+
+@pytest.mark.parametrize(("seed", "name"), list(with_the_repetitive_ones_marked()))
 def test_with_no_fault_it_meets_its_goal_and_conserves_liquid(seed, name):
     bench = Bench(ALL[name], seed, split=[None, *Split][seed % 5])
     before_ml = total_ml(bench)
