@@ -10,6 +10,8 @@ from labrobfail_supervisor.core.schema import Document
 from labrobfail_supervisor.core.signals import Stop
 from labrobfail_supervisor.files import read_document, write_atomically
 
+RETRY_S = 0.5
+
 
 class StoredLatch(Document):
     """`clean` is written only on the way out, so a file without it shows an unclean end."""
@@ -83,7 +85,10 @@ class LatchStore:
     def _serve(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._closing or self._wanted != self._written)
+                self._changed.wait_for(
+                    lambda: self._closing or self._wanted != self._written,
+                    RETRY_S if self.error else None,
+                )
                 if self._closing:
                     return
                 self._written = self._wanted

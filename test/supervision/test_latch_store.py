@@ -1,4 +1,5 @@
 import errno
+import time
 
 import pytest
 
@@ -49,3 +50,23 @@ def test_a_stop_that_could_not_be_written_still_latches_the_next_start(tmp_path,
     assert "No space left" in store.error
     monkeypatch.undo()
     assert reopened(tmp_path / "latch.json").unclean
+
+
+def test_a_stop_that_a_full_disk_refused_is_written_once_there_is_room(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def wait(condition):
+        give_up_s = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < give_up_s
+            time.sleep(0.01)
+
+    store = LatchStore(tmp_path / "latch.json")
+    monkeypatch.setattr("os.fsync", full)
+    store.save(StoredLatch(stop=STOP))
+    wait(lambda: store.error)
+    monkeypatch.undo()
+    wait(lambda: not store.error)
+    assert StoredLatch.model_validate_json((tmp_path / "latch.json").read_text()).stop == STOP
+    store.close(clean=True)
