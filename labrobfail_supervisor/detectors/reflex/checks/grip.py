@@ -1,5 +1,7 @@
 """Fingers that do not close, close on nothing, or lose what they hold."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from labrobfail_supervisor.core.findings import Finding
@@ -14,18 +16,24 @@ from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.moments import Moment, Stretch
 from labrobfail_supervisor.execution.grasps import STANDOFF_M
 
-LOOSE_M = 0.004
+LOOSE_M, MOVED_M = 0.004, 0.002
 
 
 def slipped(recent: list[Moment]) -> Suspicion | None:
-    """It was held, and the fingers have since closed further instead of opening."""
-    if len(recent) < 3 or [moment.gripping for moment in recent[-3:]] != [True, True, False]:
+    """It was held, and the fingers have since closed further instead of opening.
+
+    Joint states may lag the pictures, so they may show the closing some moments after the loss.
+    """
+    empty = list(takewhile(lambda moment: not moment.gripping, reversed(recent)))
+    held = [moment for moment in recent[: len(recent) - len(empty)][-2:] if moment.gripping]
+    if not empty or len(held) < 2 or (len(empty) > 1 and not all(m.exact for m in empty)):
         return None
-    if recent[-1].finger_m > recent[-3].finger_m - 0.002:
+    closed_m = [held[0].finger_m - moment.finger_m for moment in empty]
+    if closed_m[0] < MOVED_M or min(closed_m) < -MOVED_M:
         return None
-    name = recent[-2].held
+    name = held[1].held
     finding = Finding(FailureType.OBJECT_SLIPPAGE, f"{name} has slipped out of the hand")
-    return Suspicion(finding, recent[-2], Severity.CRITICAL, name)
+    return Suspicion(finding, held[1], Severity.CRITICAL, name)
 
 
 def not_taken(stretch: Stretch) -> Suspicion | None:
