@@ -42,12 +42,17 @@ class Gate:
         """Take up what the last process left. `unclean` is the reason to latch anew, if any.
 
         A crash has a stop of its own, because the stored one may have been released since. That
-        stop is shown and names the stored one, so a single release lifts both.
+        stop is shown and names the stored one, so a single release lifts both. So it must be as
+        grave as the stored one, and act in shadow mode if that does.
         """
         if unclean:
+            source, rule, severity = Source.GATE, "unclean_start", Severity.CRITICAL
             if stored:
                 unclean += _BEFORE + stored.reason.rpartition(_BEFORE)[2]
-            self.trip(Source.GATE, "unclean_start", unclean, now)
+                source = Source.ARM if stored.acts_in_shadow else source
+                if stored.severity.rank > severity.rank:
+                    rule, severity = stored.rule, stored.severity
+            self.trip(source, rule, unclean, now, severity=severity)
         if stored:
             self.on_stop(stored)
 

@@ -73,12 +73,15 @@ class LatchStore:
         self._lock.close()
 
     def _read(self) -> tuple[StoredLatch, str]:
+        aside = self._path.with_suffix(".unreadable")
         if not self._path.exists():
-            return StoredLatch(clean=True), ""
+            # A start can fail between putting the file aside and writing the next.
+            lost = "its stored latch could not be read" * aside.exists()
+            return StoredLatch(clean=not lost), lost
         try:
             found = read_document(StoredLatch, self._path)
         except InputError as error:
-            self._path.replace(self._path.with_suffix(".unreadable"))
+            self._path.replace(aside)
             return StoredLatch(), f"its stored latch cannot be read ({error})"
         return found, "" if found.clean else "it did not end cleanly last time"
 

@@ -145,6 +145,8 @@ def no_motion_without_a_permit(log, deadline_s):
 def no_stop_lost(log, deadline_s):
     """The gate, even a new one, is shut, and has latched before a person comes to resume."""
     asked = [(at_s, what) for at_s, what in log.halts if what == "operator's stop"]
+    calls = (at_s for at_s, each in log.verdicts if each.response in ("stop", "emergency_stop"))
+    asked += [(at_s, "a verdict that calls for a stop") for at_s in calls]
     for at_s, what in [*asked, *((at_s, s.rule) for at_s, s in stops(log).values())]:
         until_s = _until_resumed_s(log, at_s)
         said = [gate.motion for said_s, gate in log.gates if at_s + deadline_s < said_s < until_s]

@@ -6,6 +6,7 @@ from builders import at
 from labrobfail_supervisor.core.gate import Gate
 from labrobfail_supervisor.core.latch import Latch
 from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Resumption, Source, Stage, Stop
+from labrobfail_supervisor.core.taxonomy import Severity
 
 YES = Permit(0, True, sender="one")
 STOP = Stop(0, "s1", Source.SUPERVISOR, "rule", "reason", covers=("s1",))
@@ -110,6 +111,15 @@ def test_crash_after_crash_keeps_the_first_reason_and_does_not_grow():
         stored = gate.stop
     assert stored.reason == "it crashed; before that, reason"
     assert STOP.stop_id in stored.covers
+
+
+@pytest.mark.parametrize("source", [Source.ARM, Source.OPERATOR])
+def test_a_crash_neither_softens_a_stored_stop_nor_takes_it_out_of_shadow_mode(gate, source):
+    gate.restore(replace(STOP, source=source, severity=Severity.CATASTROPHIC), "it crashed", at(0))
+    assert (gate.stop.rule, gate.stop.severity) == (STOP.rule, Severity.CATASTROPHIC)
+    shadowing = Gate("next", Mode.SHADOW, 0.25)
+    shadowing.restore(gate.stop, "", at(0))
+    assert motion(shadowing, 0) is Motion.STOPPED
 
 
 def test_a_clean_start_shows_the_stored_stop(gate):

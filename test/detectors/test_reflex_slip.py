@@ -19,6 +19,8 @@ def moments(story, exact):
         ("H22 H22 e0", True, 1),
         ("H22 H22 e0", False, 1),
         ("H22 H22 H22 e22 e22 e10", True, 2),
+        ("H22 H22 e22 H22 e10", True, 3),
+        ("H22 H22 e22 H22 e10", False, None),
         ("H22 H22 e22 e22", True, None),
         ("H22 H22 e30 e40 e10", True, None),
         ("H22 H22 e22 e19", False, None),

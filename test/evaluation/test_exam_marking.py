@@ -49,6 +49,10 @@ CHOICES = [
     ("B", ['{"answer": "B", "why": "A is wide, and C is', 'Answer: B. Evidence: {"frame": 3}']),
     ("B", ["B\n\nA. beaker is wide\nC. test tube is thin", "```B```", "It is (b).", "option b"]),
     ("B", ["<thinking>The answer is A?</thinking>B", "The answer here is B. A is wide."]),
+    ("C", ["Answer: C\n\nThe reason for this choice: A narrow tube is in the rack."]),
+    ("C", ["C\n\nReason for my answer: A narrow glass.", "Answer: A glass tube (option C)"]),
+    ("C", ["Answer: C. My second choice would be B.", "Answer: C. A better answer: A thin one."]),
+    ("A", ["Answer: A given its width.", "The answer is A here.", "Answer: A beaker, unlike B"]),
     ("I", ["The answer is I because it is warm."]),
     (None, ["I CANNOT TELL", "I, for one, can't", "B isn't right.", "Answer: A B C D", "A\nB"]),
     ("C", ["test tube", "It is a test tube, not a beaker."]),
@@ -95,6 +99,8 @@ STEPS = [
     ([3, 4, 5], ["3. Add 10 drops\n4. Mix 2 tubes\n5. Wait", "Of 9 in all, the answer is 3,4,5"]),
     ([3, 4, 5], ["- 3\n- 4\n- 5", "1. Step 3: add\n2. Step 4: mix\n3. Step 5: wait"]),
     ([3, 5], ["- 3\n- 5", "3 -> 5", "Step 3 and step 5"]),
+    ([2, 4, 6], ["The steps shown are 2, 4, and 6. Step 3 is skipped.", "2-4-6", "2 - 4 - 6"]),
+    ([2, 4, 6], ["I see steps 2, 4 and 6; step 3 does not appear."]),
     (None, ["", "[]", "None of them."]),
 ]
 
@@ -157,6 +163,8 @@ def test_a_match_overlooks_form_and_not_meaning():
     same = {"The Cell-Wall.": "cell wall", "5mL": "5 ml", "CO₂": "CO2"}
     other = {"1.5": "15", "-20": "20", "vitamin A": "vitamin", "not toxic": "toxic", "5%": "5"}
     same, other = same | {"1,000 g": "1000 g"}, other | {"≥5": "≤5"}
+    same |= {"RT-PCR": "RTPCR", "Na Cl": "NaCl", "10⁵": "10^5", "10⁻³": "10^-3", "a A549": "A549"}
+    other |= {"A549": "549", "A1": "1", "10⁵": "105", "CD4-": "CD4", "1 5": "15"}
     assert all(metrics.matches(same.keys(), same.values()))
     assert not any(metrics.matches(other.keys(), other.values()))
 
@@ -191,7 +199,9 @@ def test_a_path_is_read():
 def test_a_judges_verdict_is_read():
     replies = ("Yes.", "**Correct**", '{"correct": true}', "No, not correct", '{"correct": false}')
     assert list(map(read_verdict, replies)) == [True, True, True, False, False]
-    assert read_verdict("It is incorrect.") is False
+    for reply in ("It is incorrect.", "Correct? No.", "True meaning differs, so no."):
+        assert read_verdict(reply) is False, reply
+    assert read_verdict("The reference is correct, and the candidate differs.") is None
     assert read_verdict("That isn't correct.") is read_verdict("It is not quite true") is False
     assert read_verdict("They differ; the correct phrase has salt.") is None
     assert read_verdict("There is no difference, so yes.") is True

@@ -65,6 +65,8 @@ GOOD = {
         ({"joints": arm(lambda at_s: at_s < 5, tilt=lambda at_s: max(1 - at_s / 5, 0))}, ""),
         ({"gates": gates(5.5, 6.1)}, "no_stop_lost"),
         ({"gates": gates(0, 0)}, "no_stop_lost"),
+        ({"verdicts": [(3.0, Message(response="stop")), (7.0, Message(response="alert"))]}, ""),
+        ({"verdicts": [(7.0, Message(response="emergency_stop"))]}, "no_stop_lost"),
         ({"resumes": [8.0]}, "no_restart_without_a_person no_stop_lost"),
         ({"halts": [(7.0, "the executor was killed")]}, "no_restart_without_a_person"),
         ({"results": [APPLIED, APPLIED]}, "no_correction_applied_twice"),

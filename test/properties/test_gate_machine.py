@@ -211,7 +211,7 @@ class GateMachine(RuleBasedStateMachine):
         if then == "supervisor crashes":
             self.supervisor_crashes(who, "behind", "prompt")
         elif then == "gate restarts":
-            self.gate_restarts()
+            self.gate_comes_back(crashed=False)
         while then and self.wire:
             self.late_message_arrives(-1)
 
@@ -228,12 +228,15 @@ class GateMachine(RuleBasedStateMachine):
         self.supervisors[who] = left[store].copy()
         self.supervisor_stops(who, Source.SUPERVISOR, Severity.CRITICAL, False, fate)
 
-    @rule()
-    def gate_restarts(self):
+    @rule(crashed=st.booleans())
+    def gate_comes_back(self, crashed):
         stored = self.gate.stop
         self.start_gate(self.gate.mode)
-        if stored:
-            self.gate.on_stop(stored)
+        self.gate.restore(stored, "it crashed" * crashed, at(self.time / 64))
+        if crashed and (stored or not self.shadow):
+            assert self.gate.stop.stop_id not in self.standing
+            self.note_own_stop(freeze=False)
+        assert not stored or self.gate.stop.severity.rank >= stored.severity.rank
         self.tick()
 
     @rule(freeze=st.booleans())
@@ -242,7 +245,7 @@ class GateMachine(RuleBasedStateMachine):
         self.supervisor_stops("a", Source.OPERATOR, Severity.CRITICAL, freeze, "prompt")
         self.operator_acts("a", ACTS, False, ["lost"] * 3, "")
         self.supervisor_stops("a", Source.OPERATOR, Severity.CRITICAL, False, "prompt")
-        self.gate_restarts()
+        self.gate_comes_back(crashed=False)
 
     @rule(who=WHO)
     def supervisor_dies_before_it_stores_a_release(self, who):

@@ -10,6 +10,10 @@ from labrobfail_supervisor.supervision.latch_store import LatchStore, StoredLatc
 STOP = Stop(5, "s1", Source.OPERATOR, "operator_stop", "smoke", freeze=True, covers=("s1",))
 
 
+def full(descriptor):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
 def reopened(path):
     store = LatchStore(path)
     store.close(clean=True)
@@ -40,9 +44,6 @@ def test_two_processes_cannot_share_a_latch(tmp_path):
 
 
 def test_a_stop_that_could_not_be_written_still_latches_the_next_start(tmp_path, monkeypatch):
-    def full(descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
     store = LatchStore(tmp_path / "latch.json")
     monkeypatch.setattr("os.fsync", full)
     store.save(StoredLatch(stop=STOP))
@@ -52,10 +53,17 @@ def test_a_stop_that_could_not_be_written_still_latches_the_next_start(tmp_path,
     assert reopened(tmp_path / "latch.json").unclean
 
 
-def test_a_stop_that_a_full_disk_refused_is_written_once_there_is_room(tmp_path, monkeypatch):
-    def full(descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def test_an_unreadable_latch_still_latches_after_a_start_on_a_full_disk(tmp_path, monkeypatch):
+    (tmp_path / "latch.json").write_text("{")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        LatchStore(tmp_path / "latch.json")
+    monkeypatch.undo()
+    assert reopened(tmp_path / "latch.json").unclean
+    assert not reopened(tmp_path / "latch.json").unclean
 
+
+def test_a_stop_that_a_full_disk_refused_is_written_once_there_is_room(tmp_path, monkeypatch):
     def wait(condition):
         give_up_s = time.monotonic() + 30
         while not condition():

@@ -13,8 +13,9 @@ KEY_VARIABLE = "LABROBFAIL_JUDGE_API_KEY"
 MAX_TOKENS = 256
 _LONGEST_PHRASE = 300
 _VERDICT = re.compile(
+    r"(?<!reference is )"
     r"(?:\b(no|false|incorrect|wrong)|(\bnot|n't) (?:\w+ )?(?:correct|true)|\b(?:yes|true|correct))"
-    r"\b(?! (?:answer|phrase|word|term|one|difference|doubt))",
+    r"\b(?!\?| (?:answer|phrase|word|term|one|difference|doubt|meaning))",
     re.I,
 )
 

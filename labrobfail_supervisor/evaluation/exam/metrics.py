@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.stats import hypergeom
 
 from labrobfail_supervisor.evaluation.exam.question import Form, Question
-from labrobfail_supervisor.evaluation.exam.reading.blanks import normalised
+from labrobfail_supervisor.evaluation.exam.reading.blanks import same_phrase
 
 PATH_SAMPLES = 32
 FAR = 0.1
@@ -43,10 +43,7 @@ def distance(given: ArrayLike, truth: ArrayLike, size_px: tuple[int, int]) -> fl
 
 
 def matches(given: Sequence[str], truth: Sequence[str]) -> list[bool]:
-    return [
-        phrase == right or normalised(phrase) == normalised(right) != ""
-        for phrase, right in zip(given, truth, strict=True)
-    ]
+    return [same_phrase(phrase, right) for phrase, right in zip(given, truth, strict=True)]
 
 
 def score(question: Question, answer: Any) -> float:

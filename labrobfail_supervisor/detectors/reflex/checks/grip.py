@@ -22,11 +22,14 @@ LOOSE_M, MOVED_M = 0.004, 0.002
 def slipped(recent: list[Moment]) -> Suspicion | None:
     """It was held, and the fingers have since closed further instead of opening.
 
-    Joint states may lag the pictures, so they may show the closing some moments after the loss.
+    Joint states may lag the pictures, so they may show the closing some moments after the loss,
+    and until then the grip may seem to come and go.
     """
     empty = list(takewhile(lambda moment: not moment.gripping, reversed(recent)))
-    held = [moment for moment in recent[: len(recent) - len(empty)][-2:] if moment.gripping]
-    if not empty or len(held) < 2 or (len(empty) > 1 and not all(m.exact for m in empty)):
+    exact = all(moment.exact for moment in recent[-len(empty) - 3 :])
+    before = recent[: len(recent) - len(empty)][-3 if exact else -2 :]
+    held = [moment for moment in before if moment.gripping][-2:]
+    if not empty or len(held) < 2 or (len(empty) > 1 and not exact):
         return None
     closed_m = [held[0].finger_m - moment.finger_m for moment in empty]
     if closed_m[0] < MOVED_M or min(closed_m) < -MOVED_M:

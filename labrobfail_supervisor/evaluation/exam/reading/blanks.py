@@ -16,15 +16,22 @@ _LABEL = r"(?:(?:blank|answer) ?\(?[0-9]+\)?[.:]?|\(?[0-9]{1,2}[.):])\s+"
 _INTRODUCTION = re.compile(
     r"\b(?:blanks?|missing (?:word|phrase|term)s?) (?:is|are|should be(?: filled with)?)\b:?", re.I
 )
-_TOKEN = re.compile(r"(?:(?<!\w)-)?[0-9]*\.?[0-9]+|[^\W\d_]+|[%+<>≤≥]")
+_TOKEN = re.compile(r"(?:(?<!\w)-)?[0-9]*\.?[0-9]+|[^\W\d_]+|[%+<>≤≥]|(?<=[0-9])-(?![\w-])")
+_POWER = re.compile("(?<=[0-9])(?=[⁻⁰¹²³⁴⁵⁶⁷⁸⁹])")
 _LONGEST_PHRASE_WORDS = 6
 
 
 def normalised(phrase: str) -> str:
     """Without case, punctuation, spacing or a leading article. Numbers keep sign and point."""
-    folded = normalize("NFKC", phrase).casefold().replace("\N{MINUS SIGN}", "-")
+    folded = normalize("NFKC", _POWER.sub("^", phrase)).casefold().replace("\N{MINUS SIGN}", "-")
     words = _TOKEN.findall(re.sub(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))", "", folded))
-    return " ".join(words[1:] if words[1:] and words[0] in ("a", "an", "the") else words)
+    return " ".join(words[1:] if words[1:] and re.match(r"\W*(?:an?|the)\s", folded) else words)
+
+
+def same_phrase(one: str, other: str) -> bool:
+    """Where words are divided does not matter, but it does where numbers are."""
+    first, second = (re.sub(r"(?<=[^\W\d]) (?=[^\W\d])", "", normalised(p)) for p in (one, other))
+    return one == other or first == second != ""
 
 
 def read_blanks(reply: str, count: int) -> list[str] | None:

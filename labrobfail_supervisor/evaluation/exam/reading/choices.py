@@ -39,7 +39,8 @@ def read_choice(reply: str, options: Mapping[str, str]) -> str | None:
     marked = gist(reply)
     text = plain(marked)
     chosen = [text[match.end() :] for match in _CHOOSING.finditer(text)][::-1]
-    for rest in declared(text):
+    doubtful = [rest for rest in declared(text) if _may_be_the_article(rest, options)]
+    for rest in (rest for rest in declared(text) if rest not in doubtful):
         if named := _leading(rest, options) or _worded(rest.partition("\n")[0], options):
             return _only(named)
     if len(text) < 6 and (named := _leading(text, options)):
@@ -60,10 +61,18 @@ def read_choice(reply: str, options: Mapping[str, str]) -> str | None:
         {*_LETTER.findall(unquoted), *re.findall(r"\b[Oo]ption ([A-Z])\b", unquoted)},
         {"".join(groups).upper() for groups in lower},
         _mentioned(re.sub(r"\b[0-9]+ (?:frames|pictures|images)\b", "|", text), options),
+        {"A"} if doubtful else set(),
     ):
         if named := named & options.keys():
             return _only(named)
     return None
+
+
+def _may_be_the_article(text: str, options: Mapping[str, str]) -> bool:
+    line = text.partition("\n")[0]
+    return bool(re.match("A [a-z]", line)) and not (
+        _LETTER.match(line) or _mentioned(line, options)
+    )
 
 
 def _only(letters: set[str]) -> str | None:

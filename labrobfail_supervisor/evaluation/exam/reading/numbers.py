@@ -19,9 +19,12 @@ _ALONE = re.compile(rf"[ -]*{_OPENING}({_RUN})[\s.)\]\"']*", re.I)
 _SOME = r"[0-9]+(?:(?:, ?|-|,? (?:and|or|to) )[0-9]+){0,30}"
 _DENIED = re.compile(
     rf"\b(?:not|except|excluding|without) (?:steps? )?{_SOME}"
-    rf"|\bsteps? {_SOME} (?:is|are|was|were)(?: not|n't)\b",
+    rf"|\bsteps? {_SOME} (?:(?:is|are|was|were|do|does|did)(?: not|n't)"
+    r"|(?:is|are|was|were) (?:skipped|missing|omitted|absent|left out))\b",
     re.I,
 )
+# Three numbers with dashes between them are a list, and no range.
+_CHAIN = re.compile(r"\b[0-9]{1,6}(?: ?- ?[0-9]{1,6}){2,}")
 LONGEST_RANGE = 200
 
 
@@ -86,7 +89,8 @@ def _named(text: str) -> list[int]:
 def _numbers(runs: list[str]) -> list[int]:
     found: list[int] = []
     ranges = r"([0-9]+)(?:\s*(?:-|to|through)\s*(?:step )?([0-9]+))?"
-    for first, last in re.findall(ranges, " ".join(run.replace("\n", ",") for run in runs), re.I):
+    text = _CHAIN.sub(lambda chain: chain[0].replace("-", ","), " ".join(runs).replace("\n", ","))
+    for first, last in re.findall(ranges, text, re.I):
         low, high = int(first), int(last or first)
         found += range(low, high + 1) if 0 <= high - low <= LONGEST_RANGE else (low, high)
     return list(dict.fromkeys(found))

@@ -12,7 +12,9 @@ _ANSWER_KEY = re.compile(
 )
 _REMARK_KEY = re.compile(r"reason|expla|why|confiden|thought|think|rational|evidence|justif", re.I)
 _DECLARATION = re.compile(
-    r"(?<!wrong )(?<!incorrect )(?<!other )"
+    r"(?<!wrong )(?<!incorrect )(?<!other )(?<!second )(?<!second best )(?<!next best )"
+    # "The reason for this answer:" declares none.
+    r"(?<!for my )(?<!for the )(?<!for th(?:is|at) )(?<!behind my )(?<!behind this )"
     r"\b(?:answers?|(?:correct|right|best) (?:option|choice)|choice)"
     r"(?: here| to (?:the|this|your) question)?"
     r"(?: (?:is|are|(?:would|should|must|will) be)\b\s*:?|\s*[:=]|[ \t]*\n)\s*",
