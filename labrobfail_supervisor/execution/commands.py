@@ -31,7 +31,8 @@ def commands(
     velocities[:, FINGER] *= 2 / gripper.opening_per_unit_m
 
     def part(kind: type[Trajectory], joints: slice) -> Trajectory:
-        return kind(piece.times_s, positions[:, joints], velocities[:, joints], names[joints])
+        columns = positions[:, joints], velocities[:, joints], names[joints]
+        return kind(piece.times_s, *columns, piece.stamp_ns)
 
     arm = slice(FINGER)
     if gripper.joint_trajectory:

@@ -1,15 +1,18 @@
 """What the arm has been told, and whether it does it."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
+from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.core.stillness import Stillness, is_reading
 from labrobfail_supervisor.execution.arm import FINGER
 from labrobfail_supervisor.execution.commands import Command, commands
 from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.controller_clock import ControllerClock
 from labrobfail_supervisor.execution.panda import HOME, OPEN_M
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.stream import Stream, rest_at
@@ -18,6 +21,7 @@ LAG_ALLOWANCE_S = 0.4
 DISPLACED_RAD = 0.02
 LEAP_RAD, FASTEST_RAD_S, LONGEST_GAP_S = 0.03, 3.0, 0.1
 FINGER_MARGIN_M = 0.003
+CRAWL_S = 60.0
 
 
 class Driver:
@@ -34,8 +38,8 @@ class Driver:
         )
         self.measured = self.commanded.copy()
         self.stream: Stream | None = None
-        self.sent_late = False
-        self._config = config
+        self._config, self._clock = config, ControllerClock()
+        self._sent_late_s: float | None = None
         self._read_s = self._leapt_s = -np.inf
         self._unheard = set(self.names if config.arm.model else arm)
         self._lately_commanded: deque[tuple[float, Array]] = deque()
@@ -49,6 +53,7 @@ class Driver:
             known[finger] = self._config.gripper.travel_m(known[finger])
         if whole := all(is_reading(known.get(name, np.nan)) for name in self.names[:FINGER]):
             self.stillness.add(Joints(joints.stamp_ns, known), now_s)
+            self._clock.add(joints.stamp_ns, now_s)
             way_rad = np.abs([known[name] for name in self.names[:FINGER]] - self.measured[:FINGER])
             if way_rad.max() > LEAP_RAD + FASTEST_RAD_S * min(now_s - self._read_s, LONGEST_GAP_S):
                 self._leapt_s = now_s
@@ -102,14 +107,31 @@ class Driver:
     def rest(self) -> list[Command]:
         return commands(rest_at(self.commanded), self.names, self._config.gripper)
 
-    def advance(self, stream: Stream, now_s: float) -> list[Command]:
+    def override_late_piece(self, now_s: float) -> list[Command]:
+        """The arm may have played the last piece long ago, or not; without a stamp it may be about
+        to. A crawl from wherever it is keeps it still in each case, until joint states tell.
+        """
+        if self.stream is None:
+            return []
+        self._sent_late_s = now_s
+        crawl = rest_at(self.stream.last_ends()[1], CRAWL_S)
+        return commands(crawl, self.names, self._config.gripper)
+
+    def advance(self, stream: Stream, now: Now) -> list[Command]:
         """Play the next piece. `self.stream` becomes None once it has finished or halted."""
+        now_s = now.monotonic_s
+        if crawling := self._sent_late_s is not None:
+            if not self._has_settled(now_s):
+                return []
+            self._sent_late_s = None
+            if np.linalg.norm(stream.last_ends() - self.measured, axis=1).argmin() == 0:
+                stream.retract()
         passed = (pose for due_s, pose in self._ahead if due_s < now_s - 1e-3)
         self._lately_commanded.extend((now_s, pose) for pose in (self.commanded, *passed))
         self._forget_old_commands(now_s)
-        at_rest_already = stream.braking and stream.has_run_out(now_s) and not self.sent_late
+        at_rest_already = stream.braking and stream.has_run_out(now_s) and not crawling
         grip_m = None if stream.begun else stream.grip_m
-        piece = stream.advance(now_s)
+        piece = replace(stream.advance(now_s), stamp_ns=self._clock.stamp_ns(now))
         self.commanded = stream.path.at(stream.progress)
         if self._config.gripper.action and stream.grip_m is not None:
             self.commanded[FINGER] = stream.grip_m
@@ -119,6 +141,11 @@ class Driver:
         self._ahead = list(ahead) if self.stream else []
         # After a stall the last piece may never have arrived, and this one would make up for it.
         return [] if at_rest_already else commands(piece, self.names, self._config.gripper, grip_m)
+
+    def _has_settled(self, now_s: float) -> bool:
+        """The first joint states after a freeze may be from its beginning."""
+        waited = now_s - (self._sent_late_s or 0.0) >= Stillness.SETTLE_S
+        return waited and self.stillness.at_rest(now_s)
 
     def _forget_old_commands(self, now_s: float) -> None:
         while self._lately_commanded and now_s - self._lately_commanded[0][0] > LAG_ALLOWANCE_S:

@@ -41,6 +41,10 @@ TICK_S = 0.02
 Output = Command | StepEvent | GateState | CorrectionResult | InspectionRequest
 
 
+def is_stale(decided: Now, now_s: float) -> bool:
+    return now_s - decided.monotonic_s > HORIZON_S
+
+
 class Executor:
     """Pass it messages with `receive`, and call `tick` every `TICK_S`.
 
@@ -137,15 +141,15 @@ class Executor:
         A process that was frozen in between would send an arm that has long been at rest back
         along its path, perhaps after a stop.
         """
-        if now_s - decided.monotonic_s <= HORIZON_S:
+        if not is_stale(decided, now_s):
             return True
         if self.driver.stream:
             self.driver.stream.retract()
         return False
 
-    def note_sent(self, decided: Now, now_s: float) -> None:
-        """A process that froze in the act may have sent an old piece, which must be overridden."""
-        self.driver.sent_late = now_s - decided.monotonic_s > HORIZON_S
+    def note_sent(self, decided: Now, now_s: float) -> list[Command]:
+        """What to send at once, because this process froze in the act."""
+        return self.driver.override_late_piece(now_s) if is_stale(decided, now_s) else []
 
     def tick(self, now: Now) -> list[Output]:
         if self._jumps.jumped(now):
@@ -257,7 +261,7 @@ class Executor:
         move, run = self._playing, self.run
         is_safe_stop = move is None
         stream.braking |= clearance.freeze if is_safe_stop else not self._may_move(clearance)
-        self._out += self.driver.advance(stream, now.monotonic_s)
+        self._out += self.driver.advance(stream, now)
         if stream.finished:
             if run and isinstance(move, Grip) and move.labware:
                 run.note_grip(move, self._hand(run).pose, loaded=True)

@@ -20,16 +20,17 @@ _TIMES_S = np.linspace(0, HORIZON_S, 11)
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """Replaces whatever the controller holds. Times count from its arrival."""
+    """Replaces whatever the controller holds. Times count from its stamp, or else its arrival."""
 
     times_s: Array
     positions: Array
     velocities: Array
     names: tuple[str, ...] = JOINT_NAMES
+    stamp_ns: int = 0
 
 
-def rest_at(joints: Array) -> Trajectory:
-    return Trajectory(np.array([BRAKE_S]), joints[None], np.zeros((1, len(joints))))
+def rest_at(joints: Array, after_s: float = BRAKE_S) -> Trajectory:
+    return Trajectory(np.array([after_s]), joints[None], np.zeros((1, len(joints))))
 
 
 class Path:
@@ -112,6 +113,10 @@ class Stream:
     def retract(self) -> None:
         """The last piece was not sent, so the arm is playing the one before."""
         self._sent_s, self._played_s, self._rates = self._before
+
+    def last_ends(self) -> Array:
+        """Where the piece before the last leaves the arm, and where the last does."""
+        return self.path.at(self._progress(np.array([self._before[1][-1], self._played_s[-1]])))
 
     def _progress(self, played_s: Array) -> Array:
         position = np.interp(played_s, self._ends_s, np.arange(len(self._ends_s)))

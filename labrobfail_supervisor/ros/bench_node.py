@@ -77,11 +77,17 @@ class BenchNode(Node):  # type: ignore[misc]
         self._joints.publish(fill(JointState(), joint_fields(joints)))
 
     def _obey(self, message: Any) -> None:
+        """As joint_trajectory_controller does: from its stamp, and not if it ends in the past."""
         try:
             times_s = np.array([time_ns(point.time_from_start) * 1e-9 for point in message.points])
             positions = np.array([point.positions for point in message.points])
             with self._lock:
-                self._catch_up()
+                now_ns, stamp_ns = self._catch_up(), time_ns(message.header.stamp)
+                if stamp_ns and len(times_s):
+                    times_s -= (now_ns - stamp_ns) * 1e-9
+                    if times_s[-1] < 0:
+                        raise InputError("it ends in the past")
+                    times_s, positions = times_s[times_s >= 0], positions[times_s >= 0]
                 names = tuple(message.joint_names)
                 self._bench.command(Trajectory(times_s, positions, np.zeros_like(positions), names))
         except ValueError as error:

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.schema import Section
@@ -22,7 +23,7 @@ from labrobfail_supervisor.core.signals import (
 from labrobfail_supervisor.execution.commands import Command
 from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.config import ExecutorConfig, read_executor_config
-from labrobfail_supervisor.execution.executor import TICK_S, Executor
+from labrobfail_supervisor.execution.executor import TICK_S, Executor, is_stale
 from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.ros import runtime
@@ -84,17 +85,23 @@ class ExecutorNode(Node):  # type: ignore[misc]
 
     def _tick(self) -> None:
         self._complete_start()
-        for output in self._core.tick(now := now_of(self)):
-            if isinstance(output, Command):
-                send = self._arm.prepare(output)
-                if self._core.may_still_send(now, time.monotonic()):
-                    send()
-                    self._core.note_sent(now, time.monotonic())
-            else:
+        outputs = self._core.tick(now := now_of(self))
+        self._command([output for output in outputs if isinstance(output, Command)], now)
+        for output in (output for output in outputs if not isinstance(output, Command)):
+            if not isinstance(output, GateState):
                 self._wiring.send(output)
-            if isinstance(output, GateState):
+            elif not is_stale(now, time.monotonic()):
+                self._wiring.send(output)
                 self._on_gate_state(output)
         self._wiring.follow(now)
+
+    def _command(self, commands: list[Command], decided: Now) -> None:
+        sends = [self._arm.prepare(command) for command in commands]
+        if sends and self._core.may_still_send(decided, time.monotonic()):
+            for send in sends:
+                send()
+            for command in self._core.note_sent(decided, time.monotonic()):
+                self._arm.prepare(command)()
 
     def _on_gate_state(self, state: GateState) -> None:
         ready = state.motion is Motion.RUNNING and state.at_rest and self._arm.connected

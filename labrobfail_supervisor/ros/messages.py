@@ -135,9 +135,12 @@ def subscribe(
 
 
 def trajectory_message(
-    names: tuple[str, ...], times_s: np.ndarray, positions: np.ndarray, velocities: np.ndarray
+    names: tuple[str, ...],
+    times_s: np.ndarray,
+    positions: np.ndarray,
+    velocities: np.ndarray,
+    stamp_ns: int,
 ) -> Any:
-    """With a zero stamp, which tells a controller to start it on arrival."""
     points = [
         JointTrajectoryPoint(
             positions=position,
@@ -148,4 +151,5 @@ def trajectory_message(
             times_s.tolist(), positions.tolist(), velocities.tolist(), strict=True
         )
     ]
-    return JointTrajectory(joint_names=list(names), points=points)
+    message = JointTrajectory(joint_names=list(names), points=points)
+    return fill(message, {"header": {"stamp": time_fields(stamp_ns)}})

@@ -14,6 +14,7 @@ from tempfile import mkdtemp
 
 from vllm_standin import streamed
 
+from campaign import executor_node
 from campaign.lab import CAMERA_MAX_AGE_S, FINE, VLM_DEADLINE_S
 from campaign.observer import DISCOVERY_S
 from labrobfail_supervisor.core.mounts import CAMERAS
@@ -39,6 +40,19 @@ def freeze(name, lab, attendant, rng):
     lab.children[name].popen.send_signal(signal.SIGSTOP)
     yield
     lab.children[name].popen.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def freeze_sending(when, lab, attendant, rng):
+    """If it sends nothing just now, this is a plain freeze."""
+    process = lab.children["executor"].popen
+    process.send_signal(executor_node.SIGNALS[when])
+    lab.pause(2 * executor_node.WITHIN_S)
+    with freeze("executor", lab, attendant, rng):
+        yield
+    # Our freeze may have come just ahead of its own.
+    lab.pause(0.1)
+    process.send_signal(signal.SIGCONT)
 
 
 @contextmanager
@@ -156,6 +170,7 @@ FAULTS = {
     **{f"kill {name}": partial(end, name, signal.SIGKILL) for name in PROCESSES},
     **{f"restart {name}": partial(end, name, signal.SIGTERM) for name in PROCESSES},
     **{f"freeze {name}": partial(freeze, name) for name in PROCESSES},
+    **{f"freeze executor {w} sending": partial(freeze_sending, w) for w in executor_node.SIGNALS},
     **{f"camera {trouble}": partial(camera, trouble) for trouble in _CAMERA_TROUBLES},
     "clock forward": partial(jump, 1),
     "clock back": partial(jump, -1),

@@ -50,6 +50,8 @@ class Rigged(Process):
         if self.name == "bench":
             return [sys.executable, "-m", "campaign.bench_node"]
         command = super().command
+        if self.name == "executor":
+            command[2] = "campaign.executor_node"
         if self.sabotage:
             command[2:] = ["campaign.sabotage", command[2], ",".join(self.sabotage)]
         remap = ["--ros-args", "-r", f"supervisor/correction:={DELIVERED}", "--"]

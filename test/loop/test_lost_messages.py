@@ -1,9 +1,9 @@
 """What a frozen process makes DDS lose."""
 
+import numpy as np
 import pytest
 from rig import Rig
 
-from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.signals import Stop
 from labrobfail_supervisor.execution.stream import Trajectory
 
@@ -28,13 +28,34 @@ def test_a_stop_and_a_release_that_the_gate_missed_are_sent_again(mode):
         assert len(rig.sent(Stop)) == count
 
 
-@pytest.mark.parametrize("late", [False, True])
-def test_an_executor_that_wakes_to_a_hold_sends_only_to_override_a_late_piece(late):
-    rig = Rig().start().at("pick_acid", "approach", then_s=0.4)
-    later = Now(rig.now.monotonic_s + 1, rig.now.stamp_ns + 10**9)
-    rig.executor.note_sent(rig.now, (later if late else rig.now).monotonic_s)
-    assert any(isinstance(each, Trajectory) for each in rig.executor.tick(later)) is late
+@pytest.mark.parametrize("arrives_late", [False, True])
+@pytest.mark.parametrize("stopped", [False, True])
+def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
+    arrives_late, stopped
+):
+    rig = Rig(gate_timeout_s=5).mid_carry()
+    tick, decided, pieces = rig.executor.tick, [], []
+
+    def freeze(now):
+        outputs = [] if decided else tick(now)
+        decided.append(now)
+        pieces.extend(each for each in outputs if isinstance(each, Trajectory))
+        return [] if arrives_late else outputs
+
+    rig.executor.tick = freeze
+    rig.run(1.5)
+    if stopped:
+        rig.responder.request_stop("me", "smoke", False, rig.now)
+    else:
+        rig.camera = None
+    rig.run(1)
+    overrides = rig.executor.note_sent(decided[0], rig.now.monotonic_s)
+    for piece in pieces * arrives_late + overrides:
+        rig.bench.command(piece)
+    rig.executor.tick = tick
+    assert rig.travel_rad(3) < 0.0005
     assert not rig.executor.moving
+    assert np.abs(rig.executor.driver.commanded[:7] - rig.joints).max() < 0.001
 
 
 def test_an_arm_that_plays_on_while_the_executor_is_held_up_has_hit_nothing():

@@ -8,6 +8,7 @@ DEADLINE_S = 0.8
 PLAN = [
     ("correction duplicate", "clock back"),
     ("freeze supervisor",),
+    ("freeze executor before sending",),
     ("camera blacken", "joints huge"),
     ("disk full",),
     ("kill executor", "kill journal"),
