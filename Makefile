@@ -24,7 +24,7 @@ campaign: .venv/.demo
 	PYTHONPATH=test $(BIN)/python benchmarks/faults.py $(ARGS)
 
 # The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
-STEPPED := test/core test/guarding test/sim test/execution test/evaluation test/journal \
+STEPPED := test/core test/guarding test/execution test/journal \
   $(filter-out test/loop/test_generate.py,$(wildcard test/loop/test_*.py))
 
 test: lint

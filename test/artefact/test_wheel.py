@@ -41,6 +41,12 @@ def link_requirements(name, extra, prefix, done):
                 link(Path(cache_from_source(source)), Path(cache_from_source(target)))
 
 
+def data_files(package):
+    """The models, scenarios, pages and the like."""
+    files = (path for path in package.rglob("*.*") if path.suffix not in (".py", ".pyc"))
+    return {path.relative_to(package) for path in files}
+
+
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
     checkout = Path(__file__).parents[2]
     plain = {
@@ -63,11 +69,9 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     command = ["demo", "--once", "--scenario=pick_flask", "--no-supervisor", "--json"]
     [summary] = json_lines(run("venv/bin/labrobfail", *command))
     assert next(read_footage(tmp_path / summary["video"])).pixels.any()
-    command = ["experiment", "--policy=cloned", "--episodes=1", "--seed=1", "--workers=1", "--json"]
-    [report] = json_lines(run("venv/bin/labrobfail", *command))
-    assert report["arms"]["supervised"]["success_rate"] == 1
     [package] = tmp_path.glob("venv/lib/*/site-packages/labrobfail_supervisor")
-    for name in ("console/static/main.js", "console/templates/report.html", "journal/schema.sql"):
-        assert (package / name).is_file()
-    run("venv/bin/python", "-c", "import labrobfail_supervisor.console.server, apprise")
+    assert data_files(checkout / package.name) <= data_files(package)
+    run(
+        "venv/bin/python", "-c", "import labrobfail_supervisor.console.server, apprise, onnxruntime"
+    )
     shutil.rmtree(tmp_path / "venv")

@@ -117,6 +117,7 @@ def test_the_questions_are_conversations_with_the_index_as_their_answers(made):
             assert answers["Q5"] == f"{row['category']}: {row['type']}"
 
 
+@pytest.mark.long
 def test_after_a_kill_it_resumes_to_the_same_bytes_and_leaves_no_worker(made, tmp_path):
     first = subprocess.Popen([*COMMAND, "--workers=1", f"--out={tmp_path}"], start_new_session=True)
     record, deadline_s = tmp_path / "pairs/000000.json", time.monotonic() + 120

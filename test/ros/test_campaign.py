@@ -7,7 +7,6 @@ from campaign.run import run_cell
 DEADLINE_S = 0.8
 PLAN = [
     ("correction duplicate", "clock back"),
-    ("freeze supervisor",),
     ("freeze executor before sending",),
     ("camera blacken", "joints huge"),
     ("disk full",),

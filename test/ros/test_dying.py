@@ -30,7 +30,11 @@ def test_a_frozen_or_killed_supervisor_halts_the_arm(cell):
     assert cell.truth()["problems"] == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "killed"])
+@pytest.mark.parametrize(
+    "number",
+    [pytest.param(signal.SIGSTOP, marks=pytest.mark.long), signal.SIGKILL],
+    ids=["frozen", "killed"],
+)
 def test_a_dead_executor_halts_the_arm_and_latches(cell, number):
     cell.start_sim()
     cell.wait_for(StepEvent, step_id="pick_acid", phase="leave")

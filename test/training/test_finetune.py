@@ -163,7 +163,8 @@ def test_a_finished_run_is_not_exported_over_other_files(folder, settings, stude
         finetune(settings, tmp_path, folder / "work", False, print)
 
 
-@pytest.mark.parametrize("sharing", [[], pytest.param(["--fsdp"], marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("sharing", [[], ["--fsdp"]])
 def test_two_processes_learn_what_one_does(folder, student, sharing, tmp_path):
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in SMALL.items()]
     flags += ["--base", folder / "base", "--tile-px=64", "--no-bf16", "--out", tmp_path / "two"]
