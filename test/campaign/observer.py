@@ -102,14 +102,18 @@ def overrun_s(motion, forbidden_arm_s, frozen=False):
 
 
 def unpermitted(log):
-    """Each motion, and its overrun. No permit counts beside another sender's."""
+    """Each motion, and its overrun. No permit counts beside those of another that lives on."""
     first_s, last_s, granted_s = {}, {}, [-math.inf, *log.unheard_permits]
-    for at_s, permit in sorted(log.permits, key=lambda each: each[0]):
+    permits = sorted(log.permits, key=lambda each: each[0])
+    # The gate keeps only the newest permit, so it may never see the last of one that ends.
+    ended_s = {permit.sender: at_s for at_s, permit in permits}
+    for at_s, permit in permits:
         first_s.setdefault(permit.sender, at_s)
         last_s[permit.sender] = at_s
         rival = any(
             at_s - last_s[name] < PERMIT_LIFE_S and at_s - first_s[name] > DISCOVERY_S
             for name in first_s.keys() - {permit.sender}
+            if at_s < ended_s[name]
         )
         if not rival and (permit.allowed or permit.correction_id):
             granted_s.append(at_s)
