@@ -50,7 +50,8 @@ class Puppet:
 
     def stop_and_release(self, name, resumption):
         self.outlet.publish(stop := Stop(0, name, Source.OPERATOR, "test", "by hand"))
-        self.cell.wait_for(GateState, motion="stopped")
+        states = self.cell.heard[GateState]
+        self.cell.wait(lambda: any(each.stop and each.stop.stop_id == name for each in states))
         ended = replace(stop, stage=Stage.RELEASED, covers=(name,), resumption=resumption)
         self.outlet.publish(ended)
 
