@@ -33,6 +33,7 @@ from labrobfail_supervisor.recordings.footage import VideoWriter
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.processes import Child
 from labrobfail_supervisor.ros.venue import START_WITHIN_S, Venue
+from labrobfail_supervisor.ros.visit import uninterrupted
 from labrobfail_supervisor.sim.truth import Truth
 from labrobfail_supervisor.srv import StartProtocol
 
@@ -67,7 +68,8 @@ class _Audience:
         """With no timeout, wait for as long as the executor lives: all its waits have deadlines."""
         began_s = time.monotonic()
         while not done():
-            self._executor.spin_once(timeout_sec=0.05)
+            with uninterrupted():
+                self._executor.spin_once(timeout_sec=0.05)
             for child in self.children:
                 child.check()
             since_s = began_s if timeout_s else self._gate_heard_s

@@ -12,6 +12,7 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.ros.cell_link import SIMULATOR_TOPIC
 from labrobfail_supervisor.ros.messages import LATCHED_QOS
 from labrobfail_supervisor.ros.venue import Venue
+from labrobfail_supervisor.ros.visit import uninterrupted
 from labrobfail_supervisor.sim.faults import NO_FAULT, causes_of, faults_of
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.srv import StartProtocol
@@ -42,7 +43,8 @@ class Simulator:
         self._report(fault=fault, error="")
         try:
             while True:
-                executor.spin_once(timeout_sec=0.2)
+                with uninterrupted():
+                    executor.spin_once(timeout_sec=0.2)
                 if wanted := self._wanted:
                     self._wanted = None
                     self._tell(f"{wanted['scenario']}, fault: {wanted['fault']}")

@@ -32,7 +32,8 @@ class Visit:
         while not done():
             if time.monotonic() > give_up_s:
                 return False
-            self._executor.spin_once()
+            with uninterrupted():
+                self._executor.spin_once()
         return True
 
     def resolve(self, topic: str) -> str:
@@ -74,3 +75,12 @@ def interruptions() -> Iterator[list[int]]:
     finally:
         for number, handler in zip(numbers, before, strict=True):
             signal.signal(number, handler)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Ctrl-C waits for the end. Amid the reading of a message, rclpy makes a RuntimeError of it."""
+    with interruptions() as caught:
+        yield
+    for number in caught:
+        signal.raise_signal(number)

@@ -46,7 +46,7 @@ def test_ctrl_c_leaves_no_process_behind(tmp_path):
         nodes = [pid for task in tasks for pid in (task / "children").read_text().split()]
         demo.send_signal(signal.SIGINT)
         _, errors = demo.communicate(timeout=60)
-    assert (len(nodes), demo.returncode, "Traceback" in errors) == (5, 130, False)
+    assert (len(nodes), demo.returncode, "Traceback" in errors) == (5, 130, False), errors
     assert not any(Path(f"/proc/{pid}").exists() for pid in nodes)
 
 
