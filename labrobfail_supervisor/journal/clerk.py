@@ -77,18 +77,6 @@ class Clerk:
                 self.out.append(note_of(message, about.incident.key if about else ""))
         self.tick(now)
 
-    def add_missed(self, correction: Correction, then: Now) -> None:
-        """One that is over. Its evidence and its outcome went unheard."""
-        words, where = correction.remedy.wording, (correction.run_id, correction.step_id)
-        reason = f"corrected while the journal was not listening: {words}"
-        case = Case(
-            new_incident(Kind.FAILURE, reason, where, self.cell, wall_s(then)), self.out, then
-        )
-        case.escalate(Severity.RECOVERABLE, Response.CORRECT)
-        case.change(correction=words, type=correction.failure_type, detector=correction.detector)
-        case.note("correcting", words, then, correction.correction_id)
-        case.end(then)
-
     def tick(self, now: Now) -> None:
         cell, now_s = self.cell, now.monotonic_s
         if now_s - self._ticked_s > SILENT_S:

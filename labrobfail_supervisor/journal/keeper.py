@@ -5,7 +5,7 @@ import math
 import sqlite3
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from labrobfail_supervisor.core.clock import Now
@@ -13,7 +13,7 @@ from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.marking import marked
-from labrobfail_supervisor.core.signals import Correction, Joints, Stage
+from labrobfail_supervisor.core.signals import Correction, Joints, Stage, Stop
 from labrobfail_supervisor.files import sole_writer
 from labrobfail_supervisor.journal import clips, history, outbox
 from labrobfail_supervisor.journal.case import wall_s
@@ -22,6 +22,7 @@ from labrobfail_supervisor.journal.config import JournalConfig
 from labrobfail_supervisor.journal.couriers import Couriers
 from labrobfail_supervisor.journal.heartbeat import Heartbeat
 from labrobfail_supervisor.journal.incident import ClipState, Incident, Note, Record
+from labrobfail_supervisor.journal.missed import enter_missed
 from labrobfail_supervisor.journal.reel import Reel
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.recordings.bag import Picture
@@ -77,16 +78,10 @@ class Keeper:
             self._clerk.receive(message, now)
             self._write(now)
 
-    def catch_up(self, correction: Correction, then: Now, now: Now) -> None:
-        """Take a correction from before this process heard the cell, unless it has it already."""
-        name = correction.correction_id
-        unwritten = any(isinstance(each, Note) and each.key == name for each in self._clerk.out)
-        written = False
-        with suppress(*_DISK_TROUBLE):
-            written = bool(self.journal.one("SELECT count(*) FROM notes WHERE key = ?", name))
-        if not (unwritten or written):
-            self._clerk.add_missed(correction, then)
-            self._write(now)
+    def catch_up(self, over: Correction | Stop, then: Now, now: Now) -> None:
+        """Enter a correction that was sent `then`, or a stop lifted then, if it was not heard."""
+        enter_missed(over, then, self.cell, self._clerk.out, self.journal)
+        self._write(now)
 
     def tick(self, now: Now) -> None:
         self._clerk.tick(now)

@@ -4,6 +4,7 @@ import math
 import os
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Level
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.schema import Section
-from labrobfail_supervisor.core.signals import Correction
+from labrobfail_supervisor.core.signals import Correction, Stop
 from labrobfail_supervisor.journal.cell import cell_name
 from labrobfail_supervisor.journal.config import read_journal_config
 from labrobfail_supervisor.journal.keeper import Keeper
@@ -26,10 +27,10 @@ from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_j
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.diagnostics import diagnostics
 from labrobfail_supervisor.ros.ears import Develop, Ears
-from labrobfail_supervisor.ros.messages import KEPT_QOS, SENSOR_QOS
+from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, SENSOR_QOS
 
 JOINT_PERIOD_S = 0.04
-HEARD_WITHIN_NS = 5 * 10**8
+HEARD_WITHIN_S = 0.8
 
 
 class JournalParameters(Section):
@@ -57,10 +58,14 @@ class JournalNode(Node):  # type: ignore[misc]
         self._joints: Any = None
         self._said = "ok"
         self._ears = Ears(self, TOPICS, self._take, self._on_frame)
-        self._missed: list[tuple[Correction, int]] = []
-        self.create_subscription(msg.Correction, TOPICS[Correction][0], self._on_kept, KEPT_QOS)
+        self._kept: list[tuple[Correction | Stop, Now]] = []
+        for kind, message_type, topic in (
+            (Correction, msg.Correction, TOPICS[Correction][0]),
+            (Stop, msg.Stop, LIFTED_TOPIC),
+        ):
+            self.create_subscription(message_type, topic, partial(self._on_kept, kind), KEPT_QOS)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        runtime.steady_timer(self, 0.1, lambda: self._keeper.tick(_now()))
+        runtime.steady_timer(self, 0.1, self._tick)
         runtime.steady_timer(self, 1.0, self._diagnose)
         self.get_logger().info(f"the journal is in {folder}")
 
@@ -77,18 +82,18 @@ class JournalNode(Node):  # type: ignore[misc]
             )
         self._keeper.receive(message, _now())
 
-    def _on_kept(self, message: Any, info: Any) -> None:
-        """It waits for the next diagnosis, as it usually comes by way of the ears too."""
+    def _on_kept(self, kind: type[Correction | Stop], message: Any, info: Any) -> None:
+        """It waits a moment, as it usually comes by way of the ears too."""
         try:
-            self._missed.append((from_message(Correction, message), info["source_timestamp"]))
+            then = replace(_now(), stamp_ns=info["source_timestamp"])
+            self._kept.append((from_message(kind, message), then))
         except InputError as error:
             self._ears.refuse(error)
 
-    def _catch_up(self) -> None:
-        now = _now()
-        while self._missed and now.stamp_ns - self._missed[0][1] > HEARD_WITHIN_NS:
-            correction, sent_ns = self._missed.pop(0)
-            self._keeper.catch_up(correction, replace(now, stamp_ns=sent_ns), now)
+    def _tick(self) -> None:
+        self._keeper.tick(now := _now())
+        while self._kept and now.monotonic_s - self._kept[0][1].monotonic_s > HEARD_WITHIN_S:
+            self._keeper.catch_up(*self._kept.pop(0), now)
 
     def _is_due(self, source: str | None, period_s: float) -> bool:
         """At that rate on average, though messages come a little early or late."""
@@ -113,7 +118,6 @@ class JournalNode(Node):  # type: ignore[misc]
             self._keeper.receive(replace(picture, stamp_ns=picture.stamp_ns or now.stamp_ns), now)
 
     def _diagnose(self) -> None:
-        self._catch_up()
         health = self._keeper.health()
         self._diagnostics.publish(diagnostics(self, [health]))
         if health.message != self._said and health.level is not Level.OK:

@@ -39,6 +39,8 @@ _RELIABLE = QoSProfile(depth=50)
 # For a journal that starts late. A gate does not ask for old corrections, and gets none.
 KEPT_QOS = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _OFFERED_QOS = {**_QOS, Correction: KEPT_QOS}
+# Old stops have a topic of their own, as a gate would take them for new ones.
+LIFTED_TOPIC = "supervisor/lifted"
 
 _PYTHON_TYPES = {"boolean": bool, "string": str, "float": float, "double": float}
 
@@ -100,10 +102,12 @@ def _message_type(kind: type) -> Any:
 class Outlet:
     """Publishes each kind of value on its topic."""
 
-    def __init__(self, node: Any, *kinds: type, qos: Any = None) -> None:
+    def __init__(self, node: Any, *kinds: type, qos: Any = None, topic: str = "") -> None:
         self._publishers = {
             kind: node.create_publisher(
-                _message_type(kind), TOPICS[kind][0], qos or _OFFERED_QOS.get(kind, _RELIABLE)
+                _message_type(kind),
+                topic or TOPICS[kind][0],
+                qos or _OFFERED_QOS.get(kind, _RELIABLE),
             )
             for kind in kinds
         }

@@ -12,7 +12,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permit, Stop
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.ros.messages import Outlet
+from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, Outlet
 from labrobfail_supervisor.ros.roster import RosterOutlet
 from labrobfail_supervisor.ros.runtime import NODE_OPTIONS, read_parameters, run_node
 
@@ -25,6 +25,7 @@ class SupervisorNode(LifecycleNode):  # type: ignore[misc]
         super().__init__("supervisor", **NODE_OPTIONS)
         # It outlives a cleanup, so that a latched stop still reaches late subscribers.
         self.outlet = Outlet(self, Stop, Correction, Permit, Verdict, OperatorAction)
+        self.lifted = Outlet(self, Stop, qos=KEPT_QOS, topic=LIFTED_TOPIC)
         self.roster = RosterOutlet(self)
         self._parts = ExitStack()
         self._wiring: SupervisorWiring | None = None

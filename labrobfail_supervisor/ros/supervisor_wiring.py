@@ -22,6 +22,7 @@ from labrobfail_supervisor.core.signals import (
     InspectionAnswer,
     InspectionRequest,
     Permit,
+    Stage,
     StepEvent,
     Stop,
 )
@@ -61,7 +62,7 @@ class SupervisorWiring:
         self._answers: dict[str, Any] = {}
         self._bad_messages, self._last_bad_message = 0, ""
         self._stored: StoredLatch | None = None
-        self._held_for = ""
+        self._held_for = self._lifted_id = ""
         self._shadow_alarms: object = 0
         self._outlet: Outlet = node.outlet
         config = parameters.resolve()
@@ -172,6 +173,7 @@ class SupervisorWiring:
                     self._motion_allowed.publish(Bool(data=output.allowed))
                 case Stop() | Correction() | Verdict():
                     self._outlet.publish(output)
+                    self._keep_if_lifted(output)
                     self._log(output)
         for board in self._boards:
             board.poll(now.monotonic_s)
@@ -183,6 +185,14 @@ class SupervisorWiring:
                 stop=latch.latest, released=tuple(latch.released), maintenance=responder.maintenance
             )
             self._store.save(self._stored)
+
+    def _keep_if_lifted(self, output: object) -> None:
+        """Once, and not a stop that a gate in shadow mode has ignored."""
+        if isinstance(output, Stop) and output.stage is Stage.RELEASED:
+            acted = output.acts_in_shadow or not self._pipeline.responder.arm.shadow
+            if acted and output.stop_id != self._lifted_id:
+                self._lifted_id = output.stop_id
+                self._node.lifted.publish(output)
 
     def _log(self, output: Stop | Correction | Verdict) -> None:
         logger = self._node.get_logger()

@@ -36,6 +36,16 @@ def end(name, number, lab, attendant, rng):
 
 
 @contextmanager
+def stop_unheard(lab, attendant, rng):
+    """A stop comes and is lifted while the journal is down."""
+    with end("journal", signal.SIGKILL, lab, attendant, rng):
+        attendant.stop()
+        lab.within(2, lambda: lab.gate.motion == "stopped")
+        attendant.get_going()
+    yield
+
+
+@contextmanager
 def freeze(name, lab, attendant, rng):
     lab.children[name].popen.send_signal(signal.SIGSTOP)
     yield
@@ -185,4 +195,5 @@ FAULTS = {
     "second supervisor": second_supervisor,
     "vlm hang": hang_vlm,
     "disk full": fill_disk,
+    "stop without journal": stop_unheard,
 }

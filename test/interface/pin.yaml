@@ -1460,6 +1460,7 @@ node journal:
   subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, best_effort, volatile
   subscribes to supervisor/operator_action: labrobfail_supervisor/OperatorAction, reliable, transient_local, the last 200
+  subscribes to supervisor/lifted: labrobfail_supervisor/Stop, reliable, transient_local, the last 50
 node simulator:
   publishes simulator/state: std_msgs/String, reliable, transient_local, the last 1
   serves simulator/start: labrobfail_supervisor/StartProtocol
@@ -1484,6 +1485,7 @@ node supervisor:
   serves supervisor/resume: labrobfail_supervisor/Resume
   serves supervisor/set_mode: labrobfail_supervisor/SetMode
   serves supervisor/approve: labrobfail_supervisor/Approve
+  publishes supervisor/lifted: labrobfail_supervisor/Stop, reliable, transient_local, the last 50
 parameters of bench:
   scenario: text, default "pick_place"
   fault: text, default "none"

@@ -318,6 +318,39 @@ def test_a_correction_that_the_journal_missed_is_entered_once(desk):
     assert late.opened_at == late.ended_at == then.stamp_ns / 1e9
 
 
+def test_a_stop_that_came_and_went_while_the_journal_was_down_is_entered_once(desk):
+    cell = desk().mid_carry()
+    cell.responder.request_stop("day shift", "a smell", False, cell.now)
+    cell.run(1)
+    cell.release()
+    heard = cell.responder.latch.latest
+    cell.close()
+    cell.say_once(failure("critical"))
+    cell.run(1)
+    cell.release()
+    missed, then = cell.responder.latch.latest, cell.wall
+    cell.open()
+    cell.run(3)
+    for stop in (heard, missed, missed):
+        cell.keeper.catch_up(stop, then, cell.wall)
+    _, late = cell.records
+    told = telling.as_json(late)
+    assert (told["kind"], told["severity"], told["step_id"]) == (
+        "failure",
+        "critical",
+        "place_acid",
+    )
+    assert told["did"] == "It stopped the arm. The run was resumed."
+    assert (told["reason"], told["ended_at"]) == (missed.reason, then.stamp_ns / 1e9)
+    assert told["affected"][0].startswith("acid_beaker")
+    assert late.acknowledged_at
+
+    dated = replace(missed, stop_id="another", covers=(), stamp_ns=then.stamp_ns - 60 * 10**9)
+    cell.keeper.catch_up(dated, then, cell.wall)
+    [entered] = (each for each in cell.incidents if "another" in each.stop_ids)
+    assert entered.ended_at - entered.opened_at == pytest.approx(60)
+
+
 def test_shadow_mode_counts_what_it_would_have_done(desk):
     cell = desk(mode="shadow").mid_carry()
     cell.eye.verdict = failure("critical")

@@ -10,7 +10,8 @@ PLAN = [
     ("freeze executor before sending",),
     ("camera blacken", "joints huge"),
     ("disk full",),
-    ("kill executor", "kill journal"),
+    ("stop without journal",),
+    ("kill executor",),
 ]
 
 
