@@ -40,6 +40,7 @@ class Driver:
         self.stream: Stream | None = None
         self._config, self._clock = config, ControllerClock()
         self._sent_late_s: float | None = None
+        self._stamped = False
         self._read_s = self._leapt_s = -np.inf
         self._unheard = set(self.names if config.arm.model else arm)
         self._lately_commanded: deque[tuple[float, Array]] = deque()
@@ -108,12 +109,15 @@ class Driver:
         return commands(rest_at(self.commanded), self.names, self._config.gripper)
 
     def override_late_piece(self, now_s: float) -> list[Command]:
-        """The arm may have played the last piece long ago, or not; without a stamp it may be about
-        to. A crawl from wherever it is keeps it still in each case, until joint states tell.
+        """The arm may have played the last piece long ago, or not, and joint states will tell.
+
+        Without a stamp it may also be about to. A crawl from wherever it is keeps it all but still.
         """
         if self.stream is None:
             return []
         self._sent_late_s = now_s
+        if self._stamped:
+            return []
         crawl = rest_at(self.stream.last_ends()[1], CRAWL_S)
         return commands(crawl, self.names, self._config.gripper)
 
@@ -132,6 +136,7 @@ class Driver:
         at_rest_already = stream.braking and stream.has_run_out(now_s) and not crawling
         grip_m = None if stream.begun else stream.grip_m
         piece = replace(stream.advance(now_s), stamp_ns=self._clock.stamp_ns(now))
+        self._stamped = bool(piece.stamp_ns)
         self.commanded = stream.path.at(stream.progress)
         if self._config.gripper.action and stream.grip_m is not None:
             self.commanded[FINGER] = stream.grip_m

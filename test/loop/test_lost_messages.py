@@ -5,6 +5,7 @@ import pytest
 from rig import Rig
 
 from labrobfail_supervisor.core.signals import Stop
+from labrobfail_supervisor.execution.controller_clock import ControllerClock
 from labrobfail_supervisor.execution.stream import Trajectory
 
 
@@ -29,10 +30,12 @@ def test_a_stop_and_a_release_that_the_gate_missed_are_sent_again(mode):
 
 
 @pytest.mark.parametrize("arrives_late", [False, True])
-@pytest.mark.parametrize("stopped", [False, True])
+@pytest.mark.parametrize(("stopped", "stamped"), [(False, True), (True, True), (True, False)])
 def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
-    arrives_late, stopped
+    arrives_late, stopped, stamped, monkeypatch
 ):
+    if not stamped:
+        monkeypatch.setattr(ControllerClock, "stamp_ns", lambda *_: 0)
     rig = Rig(gate_timeout_s=5).mid_carry()
     tick, decided, pieces = rig.executor.tick, [], []
 
@@ -50,8 +53,11 @@ def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
         rig.camera = None
     rig.run(1)
     overrides = rig.executor.note_sent(decided[0], rig.now.monotonic_s)
+    assert bool(overrides) != stamped, "a crawl would outlast an executor that died now"
     for piece in pieces * arrives_late + overrides:
-        rig.bench.command(piece)
+        # The bench's node refuses, as a controller does, what has ended by its stamp.
+        if not 0 < piece.stamp_ns < rig.now.stamp_ns - piece.times_s[-1] * 1e9:
+            rig.bench.command(piece)
     rig.executor.tick = tick
     assert rig.travel_rad(3) < 0.0005
     assert not rig.executor.moving
