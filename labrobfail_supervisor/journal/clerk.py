@@ -77,6 +77,9 @@ class Clerk:
                 self.out.append(note_of(message, about.incident.key if about else ""))
         self.tick(now)
 
+    def open_case(self, key: str) -> Case | None:
+        return self._case if self._case and self._case.incident.key == key else None
+
     def tick(self, now: Now) -> None:
         cell, now_s = self.cell, now.monotonic_s
         if now_s - self._ticked_s > SILENT_S:
@@ -103,11 +106,11 @@ class Clerk:
         return self._take_up(Case(incident, self.out, now), now)
 
     def _take_up(self, case: Case, now: Now) -> Case:
-        self._close(now)
+        self.close(now)
         self._case = case
         return case
 
-    def _close(self, now: Now) -> None:
+    def close(self, now: Now) -> None:
         if case := self._case:
             case.change(stage=case.incident.stage and Stage.RELEASED)
             case.end(now if case.incident.stage else case.seen)
@@ -194,7 +197,7 @@ class Clerk:
         if case and case.incident.stage and not ids & set(case.incident.stop_ids):
             # With no gap between them they are the gate's and the supervisor's, not yet joined.
             if self._stop_lapsed:
-                self._close(now)
+                self.close(now)
         elif case is None and self._ended and ids <= set(self._ended.incident.stop_ids):
             return
         self._case_of(stop, now).add_stop(stop, now)
@@ -228,7 +231,7 @@ class Clerk:
                 operator = release.operator_name if release else ""
                 case.change(stage=Stage.RELEASED, resumption=resumption, operator=operator)
                 case.note("released", str(resumption or "the cell has no stop any more"), now)
-                self._close(now)
+                self.close(now)
 
     def _mind_quiet(self, now: Now) -> None:
         if (case := self._case) is None or case.incident.stage:
@@ -238,7 +241,7 @@ class Clerk:
         mended = incident.correction_outcome == Outcome.APPLIED and moved_on
         patience_s = SLOWEST_DETECTOR_S if case.failing else QUIET_S
         if quiet_s > patience_s or (mended and incident.response not in STOPPING):
-            self._close(now)
+            self.close(now)
 
 
 def note_of(action: OperatorAction, incident_key: str = "") -> Note:

@@ -5,7 +5,7 @@ import math
 import sqlite3
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from labrobfail_supervisor.core.clock import Now
@@ -13,7 +13,7 @@ from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.marking import marked
-from labrobfail_supervisor.core.signals import Correction, Joints, Stage, Stop
+from labrobfail_supervisor.core.signals import Joints, Stage
 from labrobfail_supervisor.files import sole_writer
 from labrobfail_supervisor.journal import clips, history, outbox
 from labrobfail_supervisor.journal.case import wall_s
@@ -22,7 +22,7 @@ from labrobfail_supervisor.journal.config import JournalConfig
 from labrobfail_supervisor.journal.couriers import Couriers
 from labrobfail_supervisor.journal.heartbeat import Heartbeat
 from labrobfail_supervisor.journal.incident import ClipState, Incident, Note, Record
-from labrobfail_supervisor.journal.missed import enter_missed
+from labrobfail_supervisor.journal.missed import Backlog
 from labrobfail_supervisor.journal.reel import Reel
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.recordings.bag import Picture
@@ -49,7 +49,7 @@ class Keeper:
         self._config, self._reel = config, Reel(config.clips)
         unended = [record.incident for record in history.unended(journal)]
         self._clerk = Clerk(config, self._reel.when, unended, now)
-        self.cell = self._clerk.cell
+        self.cell, self.backlog = self._clerk.cell, Backlog(self._clerk, journal)
         self._pictured = {each.key: _place(each) for each in unended}
         self._cutting: Future[None] | None = None
         self._watched_s, self._runs = defaultdict[str, float](float), dict[str, str]()
@@ -78,11 +78,6 @@ class Keeper:
             self._clerk.receive(message, now)
             self._write(now)
 
-    def catch_up(self, over: Correction | Stop, then: Now, now: Now) -> None:
-        """Enter a correction that was sent `then`, or a stop lifted then, if it was not heard."""
-        enter_missed(over, then, self.cell, self._clerk.out, self.journal)
-        self._write(now)
-
     def tick(self, now: Now) -> None:
         self._clerk.tick(now)
         elapsed_s, self._ticked_s = min(now.monotonic_s - self._ticked_s, 1.0), now.monotonic_s
@@ -92,6 +87,9 @@ class Keeper:
             if not self._errors["records"]:
                 self._heartbeat.vouch()
         self._write(now)
+        with suppress(*_DISK_TROUBLE):
+            while self.backlog.enter_next(now):
+                self._write(now)
         if now.monotonic_s - self._chores_s >= CHORES_S:
             self._chores_s = now.monotonic_s
             self._chores(now)
@@ -146,7 +144,9 @@ class Keeper:
         vanished = incident.stage is Stage.RELEASED and incident.resumption is None
         if incident.stage not in (None, Stage.LATCHED) and not vanished:
             self.journal.acknowledge(number, incident.operator, at)
-        if self._pictured.get(incident.key) != _place(incident):
+        # One that the backlog adds to has ended long ago, and keeps its picture.
+        settled = incident.key not in self._pictured and history.picture(self.journal, number)
+        if not settled and self._pictured.get(incident.key) != _place(incident):
             self._keep_onset(number, incident)
             if incident.found_at:
                 self.journal.db.execute(

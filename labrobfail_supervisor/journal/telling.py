@@ -60,10 +60,16 @@ _RESUMED = {
 }
 
 
+def is_dealt_with(incident: Incident) -> bool:
+    """A person has lifted its stop."""
+    return incident.stage is Stage.RELEASED and incident.resumption is not None
+
+
 def headline(incident: Incident) -> str:
     failure = FAILURES[incident.type] if incident.type else "The bench does not look as it should"
     if incident.stop_rule == STILL_MOVING:
-        return "The arm is still moving after a stop"
+        moves = "went on moving" if is_dealt_with(incident) else "is still moving"
+        return f"The arm {moves} after a stop"
     if incident.kind is Kind.STOP and incident.reason == FOR_MAINTENANCE:
         return "Stopped for maintenance"
     if incident.stage and incident.kind in (Kind.HOLD, Kind.LOST_CONTACT):
@@ -139,7 +145,8 @@ def running(incident: Incident) -> list[str]:
 
 def to_do(incident: Incident) -> list[str]:
     stakes, grave = incident.stakes, incident.severity.rank >= Severity.CRITICAL.rank
-    lines = ["Press the hardware e-stop now."] if incident.stop_rule == STILL_MOVING else []
+    runaway = incident.stop_rule == STILL_MOVING and not is_dealt_with(incident)
+    lines = ["Press the hardware e-stop now."] if runaway else []
     if grave and (
         incident.kind in (Kind.FAILURE, Kind.MISSED) or incident.stop_rule == "collision"
     ):

@@ -30,7 +30,6 @@ from labrobfail_supervisor.ros.ears import Develop, Ears
 from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, SENSOR_QOS
 
 JOINT_PERIOD_S = 0.04
-HEARD_WITHIN_S = 0.8
 
 
 class JournalParameters(Section):
@@ -58,14 +57,13 @@ class JournalNode(Node):  # type: ignore[misc]
         self._joints: Any = None
         self._said = "ok"
         self._ears = Ears(self, TOPICS, self._take, self._on_frame)
-        self._kept: list[tuple[Correction | Stop, Now]] = []
         for kind, message_type, topic in (
             (Correction, msg.Correction, TOPICS[Correction][0]),
             (Stop, msg.Stop, LIFTED_TOPIC),
         ):
             self.create_subscription(message_type, topic, partial(self._on_kept, kind), KEPT_QOS)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        runtime.steady_timer(self, 0.1, self._tick)
+        runtime.steady_timer(self, 0.1, lambda: self._keeper.tick(_now()))
         runtime.steady_timer(self, 1.0, self._diagnose)
         self.get_logger().info(f"the journal is in {folder}")
 
@@ -83,17 +81,12 @@ class JournalNode(Node):  # type: ignore[misc]
         self._keeper.receive(message, _now())
 
     def _on_kept(self, kind: type[Correction | Stop], message: Any, info: Any) -> None:
-        """It waits a moment, as it usually comes by way of the ears too."""
         try:
-            then = replace(_now(), stamp_ns=info["source_timestamp"])
-            self._kept.append((from_message(kind, message), then))
+            over, now = from_message(kind, message), _now()
         except InputError as error:
             self._ears.refuse(error)
-
-    def _tick(self) -> None:
-        self._keeper.tick(now := _now())
-        while self._kept and now.monotonic_s - self._kept[0][1].monotonic_s > HEARD_WITHIN_S:
-            self._keeper.catch_up(*self._kept.pop(0), now)
+        else:
+            self._keeper.backlog.add(over, replace(now, stamp_ns=info["source_timestamp"]), now)
 
     def _is_due(self, source: str | None, period_s: float) -> bool:
         """At that rate on average, though messages come a little early or late."""

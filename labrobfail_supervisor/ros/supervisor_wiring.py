@@ -82,6 +82,8 @@ class SupervisorWiring:
         parts.callback(self._store.close, clean=True)
         found, responder = self._store.found, self._pipeline.responder
         responder.restore(Latch(found.stop, found.released), found.maintenance)
+        if found.stop and found.stop.stage is Stage.RELEASED:
+            self._lifted_id = found.stop.stop_id
         if self._store.unclean:
             responder.start_latched(self._store.unclean, now_of(node))
         self._step()

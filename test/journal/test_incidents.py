@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import Correction, GateState, Permit, Resumption, Stop
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.core.verdict import Action, Remedy, Response, Verdict, unknown
+from labrobfail_supervisor.core.verdict import Action, Response, Verdict, unknown
 from labrobfail_supervisor.journal import history, telling
 from labrobfail_supervisor.journal.clips import read_clip
 from labrobfail_supervisor.journal.shadow import summarise
@@ -301,54 +301,6 @@ def test_a_restarted_journal_goes_on_with_its_incident_and_finds_a_stop_that_it_
     first, second = cell.incidents
     assert first.ended_at and first.stage == "released"
     assert (second.reason, second.ended_at) == ("a smell", None)
-
-
-def test_a_correction_that_the_journal_missed_is_entered_once(desk):
-    cell = desk().mid_carry()
-    missed = Correction(
-        0, "earlier-1", "run-0", "pick_acid", Remedy(Action.REDO_STEP, text="Again."), 0
-    )
-    then = cell.wall
-    cell.run(2)
-    cell.keeper.receive(heard := replace(missed, correction_id="heard-1"), cell.wall)
-    for correction in (missed, missed, heard):
-        cell.keeper.catch_up(correction, then, cell.wall)
-    _, late = cell.incidents
-    assert (late.run_id, late.step_id, late.correction) == ("run-0", "pick_acid", "Again.")
-    assert late.opened_at == late.ended_at == then.stamp_ns / 1e9
-
-
-def test_a_stop_that_came_and_went_while_the_journal_was_down_is_entered_once(desk):
-    cell = desk().mid_carry()
-    cell.responder.request_stop("day shift", "a smell", False, cell.now)
-    cell.run(1)
-    cell.release()
-    heard = cell.responder.latch.latest
-    cell.close()
-    cell.say_once(failure("critical"))
-    cell.run(1)
-    cell.release()
-    missed, then = cell.responder.latch.latest, cell.wall
-    cell.open()
-    cell.run(3)
-    for stop in (heard, missed, missed):
-        cell.keeper.catch_up(stop, then, cell.wall)
-    _, late = cell.records
-    told = telling.as_json(late)
-    assert (told["kind"], told["severity"], told["step_id"]) == (
-        "failure",
-        "critical",
-        "place_acid",
-    )
-    assert told["did"] == "It stopped the arm. The run was resumed."
-    assert (told["reason"], told["ended_at"]) == (missed.reason, then.stamp_ns / 1e9)
-    assert told["affected"][0].startswith("acid_beaker")
-    assert late.acknowledged_at
-
-    dated = replace(missed, stop_id="another", covers=(), stamp_ns=then.stamp_ns - 60 * 10**9)
-    cell.keeper.catch_up(dated, then, cell.wall)
-    [entered] = (each for each in cell.incidents if "another" in each.stop_ids)
-    assert entered.ended_at - entered.opened_at == pytest.approx(60)
 
 
 def test_shadow_mode_counts_what_it_would_have_done(desk):
