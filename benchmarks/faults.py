@@ -51,7 +51,7 @@ def sabotage(seed: int) -> bool:
     noticed = {}
     for name, (_, fault, rule) in SABOTAGES.items():
         folder = Path(mkdtemp(prefix="campaign-"))
-        _, report = run_cell(folder, SCENARIOS[0], seed, [(fault,)] * 2, sabotage=[name])
+        _, report = run_cell(folder, SCENARIOS[0], seed, [(fault,)] * 4, sabotage=[name])
         noticed[name] = report["breaches"][rule][:1]
         tell(f"{name}: {noticed[name] or 'NOT NOTICED'}")
     print(json.dumps(noticed, indent=1))

@@ -32,7 +32,8 @@ def test_no_rule_is_broken(tmp_path):
 @pytest.mark.long
 def test_the_observer_notices_rules_that_are_broken_on_purpose(tmp_path):
     sabotage = ["permits_last", "journal_forgets"]
-    plan = [("freeze supervisor",), ("freeze supervisor",), ("disk full",)]
+    # A permit that lasts shows only if the arm is not about to wait for an inspection anyway.
+    plan = [*[("freeze supervisor",)] * 6, ("disk full",)]
     _, report = run_cell(tmp_path, "pick_place", 3, plan, DEADLINE_S, sabotage)
     broken = {rule for rule, found in report["breaches"].items() if found}
     assert broken == {"no_motion_without_a_permit", "no_incident_lost"}
