@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 from enum import StrEnum
 
 from labrobfail_supervisor.core.roster import Roster
@@ -43,6 +44,7 @@ class Cell:
         self.permit_s = self.gate_s = -math.inf
         self.aborted = deque[str](maxlen=100)
         self._latch: Stop | None = None
+        self._rival: Stop | None = None
 
     def receive(self, message: object, now_s: float) -> None:
         match message:
@@ -56,6 +58,8 @@ class Cell:
                 self.event = message
             # One that covers nothing is not the supervisor's; the gate tells whether it took hold.
             case Stop() if message.covers:
+                if self._latch and not set(self._latch.covers) & set(message.covers):
+                    self._rival = self._latch
                 self._latch = message
                 if message.resumption is Resumption.ABORT and message.run_id not in (
                     "",
@@ -92,7 +96,12 @@ class Cell:
         """The one in force. One that a gate in shadow mode ignores is none."""
         permit, gate, latch = self.fresh_permit(now_s), self.fresh_gate(now_s), self._latch
         at_gate = gate.stop if gate else None
-        named = {permit.extra.get("stop") if permit else None, at_gate and at_gate.stop_id}
+        of_permit = permit.extra.get("stop") if permit else None
+        named = {of_permit, at_gate and at_gate.stop_id}
+        rival = self._rival if self._rival and self._rival.stage is not Stage.RELEASED else None
+        if latch and latch.stage is not Stage.RELEASED and rival and of_permit in rival.covers:
+            # Two supervisors have each latched, and no gate has joined their stops.
+            return replace(latch, covers=tuple(dict.fromkeys((*rival.covers, *latch.covers))))
         if latch and named & set(latch.covers):
             if latch.stage is not Stage.RELEASED:
                 return latch

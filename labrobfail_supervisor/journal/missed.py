@@ -15,8 +15,6 @@ from labrobfail_supervisor.journal.store import Journal
 
 UNHEARD = "while the journal was not listening"
 HEARD_WITHIN_S = 0.8
-LONGEST_STOP_NS = 30 * 86_400 * 10**9
-"""A stamp further from the release than this is on another clock, such as a simulator's."""
 _RECENT = "id > (SELECT max(id) - 200 FROM incidents)"
 
 
@@ -65,8 +63,7 @@ class Backlog:
         case.note("correcting", words, then, correction.correction_id)
 
     def _enter_stop(self, stop: Stop, lifted: Now, now: Now) -> None:
-        datable = 0 <= lifted.stamp_ns - stop.stamp_ns < LONGEST_STOP_NS
-        began = replace(lifted, stamp_ns=stop.stamp_ns) if datable else lifted
+        began = replace(lifted, stamp_ns=min(stop.stamp_ns, lifted.stamp_ns))
         homes = {name: self._incident_of(name) for name in (*stop.covers, stop.stop_id)}
         unknown = tuple(name for name, home in homes.items() if home is None)
         # A release may also name the stop of an earlier incident, for a gate that was down.

@@ -1,5 +1,6 @@
 """A configured supervisor: its pipeline, joined to topics and services."""
 
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -62,7 +63,7 @@ class SupervisorWiring:
         self._answers: dict[str, Any] = {}
         self._bad_messages, self._last_bad_message = 0, ""
         self._stored: StoredLatch | None = None
-        self._held_for = self._lifted_id = ""
+        self._held_for, self._latched_ns = "", 0
         self._shadow_alarms: object = 0
         self._outlet: Outlet = node.outlet
         config = parameters.resolve()
@@ -82,8 +83,6 @@ class SupervisorWiring:
         parts.callback(self._store.close, clean=True)
         found, responder = self._store.found, self._pipeline.responder
         responder.restore(Latch(found.stop, found.released), found.maintenance)
-        if found.stop and found.stop.stage is Stage.RELEASED:
-            self._lifted_id = found.stop.stop_id
         if self._store.unclean:
             responder.start_latched(self._store.unclean, now_of(node))
         self._step()
@@ -189,12 +188,15 @@ class SupervisorWiring:
             self._store.save(self._stored)
 
     def _keep_if_lifted(self, output: object) -> None:
-        """Once, and not a stop that a gate in shadow mode has ignored."""
-        if isinstance(output, Stop) and output.stage is Stage.RELEASED:
-            acted = output.acts_in_shadow or not self._pipeline.responder.arm.shadow
-            if acted and output.stop_id != self._lifted_id:
-                self._lifted_id = output.stop_id
-                self._node.lifted.publish(output)
+        """Stamped with the system's time when it latched, as the journal keeps no other time."""
+        if not isinstance(output, Stop):
+            return
+        if output.stage is not Stage.RELEASED:
+            self._latched_ns = self._latched_ns or time.time_ns()
+        elif latched_ns := self._latched_ns:
+            self._latched_ns = 0
+            if output.acts_in_shadow or not self._pipeline.responder.arm.shadow:
+                self._node.lifted.publish(replace(output, stamp_ns=latched_ns))
 
     def _log(self, output: Stop | Correction | Verdict) -> None:
         logger = self._node.get_logger()

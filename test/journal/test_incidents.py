@@ -9,7 +9,14 @@ from rig import OK
 from labrobfail_supervisor.core.latch import RefusedError
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.roster import Roster
-from labrobfail_supervisor.core.signals import Correction, GateState, Permit, Resumption, Stop
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    GateState,
+    Permit,
+    Resumption,
+    Source,
+    Stop,
+)
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.core.verdict import Action, Response, Verdict, unknown
 from labrobfail_supervisor.journal import history, telling
@@ -301,6 +308,20 @@ def test_a_restarted_journal_goes_on_with_its_incident_and_finds_a_stop_that_it_
     first, second = cell.incidents
     assert first.ended_at and first.stage == "released"
     assert (second.reason, second.ended_at) == ("a smell", None)
+
+
+def test_the_stops_of_two_supervisors_that_no_gate_has_joined_are_one_incident(desk):
+    cell = desk().mid_carry()
+    keeper, cell.keeper = cell.keeper, None
+    for name in ("second", "first"):
+        stop = Stop(
+            0, f"{name}-1", Source.SUPERVISOR, "gate_silent", "silent", covers=(f"{name}-1",)
+        )
+        keeper.receive(stop, cell.wall)
+    for name in ("first", "second") * 3:
+        keeper.receive(Permit(0, False, sender=name, extra={"stop": f"{name}-1"}), cell.wall)
+    cell.keeper = keeper
+    assert [set(each.stop_ids) for each in cell.incidents] == [{"first-1", "second-1"}]
 
 
 def test_shadow_mode_counts_what_it_would_have_done(desk):

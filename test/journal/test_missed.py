@@ -16,9 +16,10 @@ AGAIN = Correction(0, "earlier-1", "run-0", "pick_acid", Remedy(Action.REDO_STEP
 
 
 def lift(cell):
+    latched = cell.wall
     cell.run(1)
     cell.release()
-    return cell.responder.latch.latest, cell.wall
+    return replace(cell.responder.latch.latest, stamp_ns=latched.stamp_ns), cell.wall
 
 
 def catch_up(cell, *kept):
