@@ -1,6 +1,6 @@
 """The fault campaign of docs/trials.md. It ends with status 1 if a rule was broken.
 
-make campaign ARGS="[--injections 216] [--seed 0] [--sabotage]"
+make campaign ARGS="[--injections 222] [--seed 0] [--sabotage]"
 """
 
 import argparse
