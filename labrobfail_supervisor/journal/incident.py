@@ -92,6 +92,11 @@ class Incident(Stored):
     occasion: int = 0
 
     @property
+    def lifted(self) -> bool:
+        """By a person. A stop that vanished with its process is over too, but unseen."""
+        return self.stage is Stage.RELEASED and self.resumption is not None
+
+    @property
     def noticed_at(self) -> float:
         """What its clip must reach."""
         return self.onset_at if self.kind is Kind.MISSED else self.found_at or self.opened_at

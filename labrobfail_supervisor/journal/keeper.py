@@ -140,9 +140,7 @@ class Keeper:
 
     def _save(self, incident: Incident, at: float) -> None:
         number = self.journal.save(incident)
-        # A stop that vanished with its process is over, but nobody has seen it.
-        vanished = incident.stage is Stage.RELEASED and incident.resumption is None
-        if incident.stage not in (None, Stage.LATCHED) and not vanished:
+        if incident.stage in (Stage.ACKNOWLEDGED, Stage.RESET) or incident.lifted:
             self.journal.acknowledge(number, incident.operator, at)
         # One that the backlog adds to has ended long ago, and keeps its picture.
         settled = incident.key not in self._pictured and history.picture(self.journal, number)

@@ -27,7 +27,7 @@ def word(letter: Letter, record: Record | None, cell: str, console_url: str) -> 
         )
     incident, told = record.incident, telling.as_json(record)
     unanswered = "Still unacknowledged: " * (letter.purpose is Purpose.REMINDER)
-    over = "Over: " * telling.is_dealt_with(incident)
+    over = "Over: " * incident.lifted
     title = f"{over or unanswered}{incident.severity.upper()} in {cell}: {told['headline']}"
     parts = {
         "When": [telling.local_time(incident.onset_at)],

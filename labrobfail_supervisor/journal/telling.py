@@ -60,15 +60,10 @@ _RESUMED = {
 }
 
 
-def is_dealt_with(incident: Incident) -> bool:
-    """A person has lifted its stop."""
-    return incident.stage is Stage.RELEASED and incident.resumption is not None
-
-
 def headline(incident: Incident) -> str:
     failure = FAILURES[incident.type] if incident.type else "The bench does not look as it should"
     if incident.stop_rule == STILL_MOVING:
-        moves = "went on moving" if is_dealt_with(incident) else "is still moving"
+        moves = "went on moving" if incident.lifted else "is still moving"
         return f"The arm {moves} after a stop"
     if incident.kind is Kind.STOP and incident.reason == FOR_MAINTENANCE:
         return "Stopped for maintenance"
@@ -145,7 +140,7 @@ def running(incident: Incident) -> list[str]:
 
 def to_do(incident: Incident) -> list[str]:
     stakes, grave = incident.stakes, incident.severity.rank >= Severity.CRITICAL.rank
-    runaway = incident.stop_rule == STILL_MOVING and not is_dealt_with(incident)
+    runaway = incident.stop_rule == STILL_MOVING and not incident.lifted
     lines = ["Press the hardware e-stop now."] if runaway else []
     if grave and (
         incident.kind in (Kind.FAILURE, Kind.MISSED) or incident.stop_rule == "collision"

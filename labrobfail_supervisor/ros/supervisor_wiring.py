@@ -195,7 +195,7 @@ class SupervisorWiring:
             self._latched_ns = self._latched_ns or time.time_ns()
         elif latched_ns := self._latched_ns:
             self._latched_ns = 0
-            if output.acts_in_shadow or not self._pipeline.responder.arm.shadow:
+            if self._pipeline.responder.arm.heeds(output):
                 self._node.lifted.publish(replace(output, stamp_ns=latched_ns))
 
     def _log(self, output: Stop | Correction | Verdict) -> None:

@@ -35,6 +35,10 @@ class ArmWatch:
         """Only the gate can say so. Until it has, stops are meant."""
         return self.gate is not None and self.gate.mode is Mode.SHADOW
 
+    def heeds(self, stop: Stop) -> bool:
+        """A gate in shadow mode ignores most stops."""
+        return stop.acts_in_shadow or not self.shadow
+
     def on_gate_state(self, state: GateState, now_s: float) -> None:
         self.gate, self._gate_heard_s, self.gate_silent = state, now_s, False
 

@@ -28,5 +28,4 @@ class StopHerald:
         shown = self._arm.gate.stop
         if latest.stage is Stage.RELEASED:
             return shown is not None and shown.stop_id in latest.covers
-        heeded = latest.acts_in_shadow or not self._arm.shadow
-        return heeded and (shown is None or (latest.freeze and not shown.freeze))
+        return self._arm.heeds(latest) and (shown is None or (latest.freeze and not shown.freeze))

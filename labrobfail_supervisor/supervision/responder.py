@@ -70,7 +70,7 @@ class Responder:
     def acting_stop(self) -> Stop | None:
         """The latched stop, unless it is one that a gate in shadow mode ignores."""
         stop = self.latch.stop
-        return stop if stop and (stop.acts_in_shadow or not self.arm.shadow) else None
+        return stop if stop and self.arm.heeds(stop) else None
 
     @property
     def stops_devices(self) -> bool:
