@@ -30,7 +30,8 @@ def test_a_stop_and_a_release_that_the_gate_missed_are_sent_again(mode):
 
 
 @pytest.mark.parametrize("arrives_late", [False, True])
-@pytest.mark.parametrize(("stopped", "stamped"), [(False, True), (True, True), (True, False)])
+@pytest.mark.parametrize("stopped", [False, True])
+@pytest.mark.parametrize("stamped", [False, True])
 def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
     arrives_late, stopped, stamped, monkeypatch
 ):

@@ -11,7 +11,7 @@ PLAN = [
     ("camera blacken", "joints huge"),
     ("disk full",),
     ("stop without journal",),
-    ("kill executor",),
+    ("kill executor", "kill journal"),
 ]
 
 
