@@ -4,6 +4,7 @@ import math
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -14,9 +15,10 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.frames import FrameSet, Pixels
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.schema import Section
-from labrobfail_supervisor.core.signals import Joints, StepEvent
+from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.core.verdict import Verdict, unknown
 from labrobfail_supervisor.detectors.calibration import Calibration
+from labrobfail_supervisor.execution.aim import is_policy
 from labrobfail_supervisor.files import read_document
 
 Cadence = Literal["frames", "keyframes", "clock"]
@@ -66,6 +68,7 @@ class Observation:
         inspection_id: Set while the arm stands in its final pose and waits for this verdict.
         alarm: Another detector's failure, as a sentence, if this verdict is to diagnose it.
         corrected_s: Frames captured before this may show what has since been put right.
+        own_program: The arm is moved by a lab's own program, behind the guard or the Python gate.
     """
 
     frames: FrameSet
@@ -81,10 +84,22 @@ class Observation:
     corrected_s: float = -math.inf
     stopped: bool = False
     timed: bool = True
+    own_program: bool = False
 
     @property
     def event(self) -> StepEvent | None:
         return self.events[-1] if self.events else None
+
+    @property
+    def by_our_skills(self) -> bool:
+        """Whether the arm moves as the skills plan it. A policy or a lab's program need not."""
+        return not (self.own_program or (self.event and is_policy(self.event.extra)))
+
+    @property
+    def corrected(self) -> bool:
+        """Whether the step under way has been corrected at its inspection."""
+        of_step = takewhile(lambda e: e.step_id == self.events[-1].step_id, reversed(self.events))
+        return (Phase.CORRECT, Phase.INSPECT) in pairwise(event.phase for event in of_step)
 
 
 class Detector(typing.Protocol):

@@ -14,7 +14,6 @@ from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
 from labrobfail_supervisor.detectors.grip import GripHistory
 from labrobfail_supervisor.detectors.interface import Brisk, Cadence, DetectorConfig, Observation
-from labrobfail_supervisor.execution.aim import is_policy
 
 EMPTY_BELOW_M = 0.004
 LOOSE_BEYOND_M = 0.01
@@ -67,9 +66,9 @@ class Rules(Brisk):
         sized = labware and (
             labware.kind is not Kind.VESSEL or "diameter_m" in labware.model_fields_set
         )
-        # A policy may take a flask by its widest part.
+        # Others may take a flask by its widest part.
         width_m = labware and (
-            labware.diameter_m if is_policy(event.extra) else 2 * grip_radius_m(labware)
+            2 * grip_radius_m(labware) if observation.by_our_skills else labware.diameter_m
         )
         if width_m and sized and opening_m > width_m + LOOSE_BEYOND_M:
             return _failure(

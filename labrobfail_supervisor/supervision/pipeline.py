@@ -250,6 +250,7 @@ class Pipeline:
                     stopped=gate is not None and gate.motion is Motion.STOPPED,
                     alarm=alarm,
                     corrected_s=self.responder.corrected_s,
+                    own_program=gate is not None and gate.kind != "executor",
                 )
                 if alarm:
                     self._referrals.mark_asked()

@@ -1,11 +1,16 @@
 """`reflex` beside policies that move unlike the skills."""
 
+from dataclasses import replace
+
+import pytest
 from scripted_policy import Scripted
 
+from labrobfail_supervisor.core.signals import GateState, StepEvent
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.evaluation.experiment import arms
 from labrobfail_supervisor.evaluation.experiment.cases import Case, Settings
 from labrobfail_supervisor.execution.policy.interface import Policy
+from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.supervision.config import Detectors
 
@@ -32,3 +37,29 @@ def test_a_steep_grasp_and_a_low_lift_are_left_alone(monkeypatch):
 def test_a_pour_from_a_low_grasp_is_shifted_to_a_misplaced_receiver(monkeypatch):
     policy = Scripted(below_rim_m=0.055, pitch_deg=25, about_lip=False, chunk=3, speed=1.3)
     assert supervised(monkeypatch, policy, "pour", 904, "misplaced_workplace") == (None, True, 1)
+
+
+@pytest.fixture
+def behind_the_python_gate(monkeypatch):
+    """The motions come from a lab's program, which says nothing of how it moves or aims."""
+    send = Episode.send
+
+    def as_a_program(episode, message):
+        if isinstance(message, StepEvent | GateState):
+            message = replace(message, extra={"gate": "python"})
+        send(episode, message)
+
+    monkeypatch.setattr(Episode, "send", as_a_program)
+
+
+@pytest.mark.usefixtures("behind_the_python_gate")
+def test_a_labs_program_is_not_corrected_toward_the_skills(monkeypatch):
+    policy = Scripted(pitch_deg=65, lift_m=0.06, speed=1.3)
+    assert supervised(monkeypatch, policy, "pick_place", 1) == (None, True, 0)
+
+
+@pytest.mark.usefixtures("behind_the_python_gate")
+def test_a_labs_program_does_not_pour_beside_a_misplaced_receiver(monkeypatch):
+    policy = Scripted(below_rim_m=0.055, pitch_deg=25, about_lip=False, chunk=3, speed=1.3)
+    stop, _, corrections = supervised(monkeypatch, policy, "pour", 904, "misplaced_workplace")
+    assert ("from its place, so the pour may miss it" in stop, corrections) == (True, 0)

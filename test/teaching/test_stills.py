@@ -11,7 +11,7 @@ from labrobfail_supervisor.core import conformal
 from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Frame, FrameSet
-from labrobfail_supervisor.core.signals import StepEvent
+from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught import model
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
@@ -134,3 +134,19 @@ def test_teaching_again_leaves_one_whole_model_even_if_it_is_interrupted(tmp_pat
     assert model.load_model(folder).card.format == 2
     save_model(folder, new)
     assert (model.load_model(folder).card.format, len(list(folder.glob("*.npz")))) == (3, 1)
+
+
+def test_a_correction_explains_displaced_labware_in_its_step_but_no_spill(tmp_path):
+    detector = taught(tmp_path / "model", stills(tmp_path, [bench_photo(n) for n in range(4)]))
+    displaced = bench_photo(9, (265, 180))
+
+    def state(pixels, *events):
+        frames = FrameSet(0, {"camera": Frame(pixels, 0, 0.0)})
+        events = tuple(StepEvent(0, "r", *event) for event in events)
+        return detector.judge(Observation(frames, events=events)).state
+
+    corrected = [("load", Phase.INSPECT), ("load", Phase.CORRECT), ("load", Phase.INSPECT)]
+    assert detector.is_about_the_task(judge(detector, camera=displaced))
+    assert (state(displaced, corrected[0]), state(displaced, *corrected)) == ("failure", "ok")
+    assert state(displaced, *corrected, ("unload", Phase.INSPECT)) == "failure"
+    assert state(spilt(displaced, (500, 380)), *corrected) == "failure"

@@ -366,3 +366,16 @@ def test_a_pose_that_a_correction_has_shifted_is_no_failure(model, corrected):
     assert ("stopped" in cell.run(SHARES[HALF : HALF + 8], lift=9.0)) != corrected
     if corrected:
         assert cell.show(SHARES[HALF + 8], 2, with_person)[-1] == "holding"
+
+
+@pytest.mark.parametrize("spilt", [True, False])
+def test_a_correction_does_not_explain_a_spill_in_a_later_step(model, spilt):
+    cell, protocol = Cell(model), "{name: p, steps: [{id: pick}, {id: carry}]}"
+    cell.show(0.0)
+    cell.run(SHARES[:14])
+    for phase in (Phase.INSPECT, Phase.CORRECT, Phase.ACT):
+        cell.pipeline.receive(StepEvent(1, "r", "pick", phase, protocol_yaml=protocol), cell.now)
+        cell.show(SHARES[14], 0.4)
+    assert cell.run(SHARES[14:24]) == {"running"}
+    cell.pipeline.receive(StepEvent(2, "r", "carry", protocol_yaml=protocol), cell.now)
+    assert ("holding" in cell.run(SHARES[24:40], change=spill if spilt else None)) == spilt

@@ -26,7 +26,7 @@ from labrobfail_supervisor.detectors.interface import (
 )
 from labrobfail_supervisor.detectors.reflex.checks import suspicions
 from labrobfail_supervisor.detectors.reflex.checks.aim import miss_of
-from labrobfail_supervisor.detectors.reflex.checks.goal import policy_suspicions
+from labrobfail_supervisor.detectors.reflex.checks.goal import doubt_of_goal, goal_suspicions
 from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.close_ups import CloseUps
 from labrobfail_supervisor.detectors.reflex.doubts import EvidenceWatch, doubt_of_pose
@@ -39,7 +39,6 @@ from labrobfail_supervisor.detectors.reflex.moments import Stretch
 from labrobfail_supervisor.detectors.reflex.pointing import point_at
 from labrobfail_supervisor.detectors.reflex.script import Part
 from labrobfail_supervisor.detectors.reflex.sightings import Sightings
-from labrobfail_supervisor.execution.aim import is_policy
 from labrobfail_supervisor.files import read_document
 
 STRANGE_S = 2.1
@@ -102,10 +101,12 @@ class Reflex(Brisk):
             doubt = (
                 doubt_of_pose(protocol, stretch, observation) if observation.inspection_id else ""
             )
+            if stretch and observation.own_program and self._evidence.awaited(observation):
+                doubt = doubt or doubt_of_goal(stretch)
             if doubt:
                 return unknown(doubt)
         verdict = _pointed(found, follower) if found else Verdict(State.OK)
-        if observation.event and is_policy(observation.event.extra):
+        if not observation.by_our_skills:
             return verdict
         return _graded(verdict, stretch) if stretch and (not found or found.of_aim) else verdict
 
@@ -177,7 +178,7 @@ class Reflex(Brisk):
 
 def _suspicions(stretch: Stretch, observation: Observation) -> list[Suspicion]:
     extra = observation.event.extra if observation.event else {}
-    return policy_suspicions(stretch, extra) if is_policy(extra) else suspicions(stretch)
+    return suspicions(stretch) if observation.by_our_skills else goal_suspicions(stretch, extra)
 
 
 def _identity(found: Suspicion) -> tuple[FailureType, int]:

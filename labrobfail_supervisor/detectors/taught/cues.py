@@ -70,6 +70,9 @@ NEW_VIEW_CONTRAST = Measure("new_view_contrast", Cue.APPEARANCE, _UNSEEN, 0.1, 0
 # In log brightness.
 CHANGE = Measure("change", Cue.FINE_CHANGE, "something small has changed", 0.1, 0.25, 0.08)
 
+# In multiples of the play that labware has, for stills.
+DISPLACEMENT = Measure("displacement", Cue.FINE_CHANGE, "something is out of place", 1.0, 0.0, 1.0)
+
 # In shares of the gripper's travel, and in multiples of the good runs' range.
 GRIP = Measure(
     "grip",
@@ -132,11 +135,11 @@ MEASURES = {
     each.name: each
     for each in (
         *(NOVELTY, ARRIVAL, SCENE, ABSENCE, LOSS, DROP, RESULT, CHANGE, GRIP, POSE),
-        *(PEAK, CONTRAST, NEW_VIEW, NEW_VIEW_CONTRAST),
+        *(PEAK, CONTRAST, NEW_VIEW, NEW_VIEW_CONTRAST, DISPLACEMENT),
         *(RETREAT, JUMP, LATE_START, SHORTFALL, NO_RUN, STALL, STANDSTILL),
     )
 }
-FOREIGN = (NOVELTY, ARRIVAL, SCENE)
+FOREIGN = (NOVELTY, ARRIVAL, SCENE, PEAK, CONTRAST, NEW_VIEW, NEW_VIEW_CONTRAST)
 """These see what is no part of the task, such as a person."""
 OF_PLACE = (ABSENCE, LOSS, CHANGE, POSE, RESULT)
 """These see that labware or the arm is not where it is in good runs."""

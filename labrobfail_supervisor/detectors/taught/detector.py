@@ -86,7 +86,7 @@ class Taught:
 
     def is_about_the_task(self, verdict: Verdict) -> bool:
         measure = cues.MEASURES.get(verdict.extra.get("measure", ""))
-        return isinstance(self._model, TaskModel) and measure not in (None, *cues.FOREIGN)
+        return measure not in (None, *cues.FOREIGN)
 
     def good_picture(self, camera: str, seen: Pixels, verdict: Verdict) -> Pixels | None:
         view = next((view for view, each in self._camera_of.items() if each == camera), None)

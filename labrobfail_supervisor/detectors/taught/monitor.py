@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.taught import cues, readings
+from labrobfail_supervisor.detectors.taught.explained import ExplainedPlaces
 from labrobfail_supervisor.detectors.taught.pixels.album import View
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 from labrobfail_supervisor.detectors.taught.readings import Persistence, Reading
@@ -77,7 +78,7 @@ class Monitor:
         self._alarm: Assessment | None = None
         self._alarmed_s = 0.0
         self._excused: dict[str, float] = {}
-        self._explained: set[cues.Measure] = set()
+        self._explained = ExplainedPlaces(views)
         self._idle_worst = Assessment(Stage.IDLE, 0.0)
 
     def join(self) -> None:
@@ -98,7 +99,7 @@ class Monitor:
         if now.stopped:
             return self._while_stopped(novelty)
         if now.phase is Phase.CORRECT and self._stage is not Stage.IDLE:
-            return self._raise(self._while_corrected(before, novelty))
+            return self._raise(self._while_corrected(novelty))
         if self._excused:
             self._withdraw_excuses(sample, state)
         if self._alarm:
@@ -199,8 +200,8 @@ class Monitor:
         assert self._start is not None
         task, pace, now = self._task, self._pace, sample.signals
         pictures = readings.picture_readings(task, self._views, self._start, self._recent, state)
-        found = [*novelty, *self._lasting(pictures)]
-        found += self._lasting(readings.joint_readings(task, now, state))
+        joints = readings.joint_readings(task, now, state)
+        found = [*novelty, *self._lasting(self._unexplained([*pictures, *joints], sample))]
         order = (
             (cues.RETREAT, pace.retreat * max(USUAL_STATES / task.states, 1)),
             (cues.JUMP, pace.jump),
@@ -240,12 +241,8 @@ class Monitor:
             self._go_idle(finished=True)
         return seen
 
-    def _while_corrected(self, before: Sample | None, novelty: list[Reading]) -> Assessment:
-        """No good run moves like this. A correction at an inspection adapts the run to labware that
-        is out of place, so places count no more in this run.
-        """
-        if before and before.signals.phase is Phase.INSPECT:
-            self._explained = set(cues.OF_PLACE)
+    def _while_corrected(self, novelty: list[Reading]) -> Assessment:
+        """No good run moves like this, so only something foreign counts."""
         self._persistence.forget(keep=novelty)
         self._settling_s = SETTLING_S
         return self._rank(novelty)
@@ -273,7 +270,8 @@ class Monitor:
         return ended
 
     def _best_results(self, sample: Sample) -> list[Reading]:
-        for reading in readings.result_readings(self._task, self._views, sample):
+        results = readings.result_readings(self._task, self._views, sample)
+        for reading in self._unexplained(results, sample):
             best = self._results.get(reading.view, reading)
             self._results[reading.view] = min(reading, best, key=lambda each: each.value)
         return list(self._results.values())
@@ -310,11 +308,16 @@ class Monitor:
 
     def _instant_readings(self, sample: Sample, state: int) -> list[Reading]:
         """What one sample shows by itself."""
-        return [
+        found = [
             *readings.novelty_readings(self._views, sample),
             *readings.picture_readings(self._task, self._views, sample, [sample], state),
             *readings.joint_readings(self._task, sample.signals, state),
         ]
+        return self._unexplained(found, sample)
+
+    def _unexplained(self, found: Iterable[Reading], sample: Sample) -> list[Reading]:
+        corrected = sample.signals.corrected
+        return [self._explained.rest_of(each, corrected, self.limits) for each in found]
 
     def _go_idle(self, finished: bool) -> None:
         if self._stage is not Stage.IDLE:
@@ -339,8 +342,6 @@ class Monitor:
         return [self._persistence.lasting(reading) for reading in found]
 
     def _excess(self, reading: Reading) -> float:
-        if reading.measure in self._explained:
-            return 0.0
         limit = self.limits.get(reading.channel, math.inf)
         return reading.value / max(limit, self._excused.get(reading.channel, 0.0))
 

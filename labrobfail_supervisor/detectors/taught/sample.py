@@ -15,6 +15,7 @@ class Signals:
 
     Attributes:
         waiting: The arm is not meant to advance: it is held, inspected, corrected or told to wait.
+        corrected: This step has been corrected at its inspection.
     """
 
     time_s: float
@@ -28,6 +29,7 @@ class Signals:
     inspecting: bool = False
     paused: bool = False
     stopped: bool = False
+    corrected: bool = False
 
     @classmethod
     def of(cls, seen: Observation) -> "Signals":
@@ -47,6 +49,7 @@ class Signals:
             inspecting=bool(seen.inspection_id),
             paused=seen.paused,
             stopped=seen.stopped,
+            corrected=seen.corrected,
         )
 
 

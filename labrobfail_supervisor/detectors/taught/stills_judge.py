@@ -32,6 +32,10 @@ def still_readings(novelty: Map, name: str, view: View, new_view: bool) -> list[
     ]
 
 
+def _is_displacement(verdict: Verdict) -> bool:
+    return verdict.extra.get("measure") == cues.DISPLACEMENT.name and not verdict.failure_type
+
+
 class StillsJudge:
     """`severity` is that of a failure with no name."""
 
@@ -41,6 +45,8 @@ class StillsJudge:
     def judge(self, views: Mapping[str, Pixels], seen: Observation) -> Verdict:
         moment, inspecting = moment_of(seen.event), bool(seen.inspection_id)
         verdicts = [self.judge_view(name, views[name], moment, inspecting) for name in views]
+        if seen.corrected:
+            verdicts = [Verdict(State.OK) if _is_displacement(each) else each for each in verdicts]
         return max(verdicts, key=self._gravity)
 
     def judge_view(
@@ -89,8 +95,8 @@ class StillsJudge:
     def good_picture(self, name: str, seen: Pixels, step_id: str) -> Pixels:
         return self._model.examiners[name].album.glance(seen, (step_id, ""), 0.0).good
 
-    def _gravity(self, verdict: Verdict) -> tuple[float, bool, float]:
+    def _gravity(self, verdict: Verdict) -> tuple[float, bool, bool, float]:
         """A view that cannot be judged outranks a failure that would let the arm go on."""
         rank = {State.OK: -1.0, State.UNKNOWN: Severity.RECOVERABLE.rank + 0.5}.get(verdict.state)
         grade = (verdict.severity or self._severity).rank if rank is None else rank
-        return grade, verdict.failure_type is not None, verdict.score
+        return grade, verdict.failure_type is not None, not _is_displacement(verdict), verdict.score

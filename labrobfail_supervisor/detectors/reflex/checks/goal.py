@@ -1,4 +1,4 @@
-"""Whether a policy misses the goal of its step. How it moves on the way is its own affair."""
+"""Whether a policy or a lab's program misses the goal of its step, whatever way it takes there."""
 
 import math
 from collections.abc import Mapping
@@ -8,16 +8,45 @@ import numpy as np
 from labrobfail_supervisor.core import aims
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.reflex.checks import handling, order
+from labrobfail_supervisor.detectors.reflex.checks.aim import LEAST_MISS_M, final_stand
 from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.moments import Stretch
-from labrobfail_supervisor.execution.aim import Aim, announced_aim, finding_of
+from labrobfail_supervisor.execution.aim import Aim, announced_aim, finding_of, tolerance_m
 
 
-def policy_suspicions(stretch: Stretch, extra: Mapping[str, str]) -> list[Suspicion]:
+def goal_suspicions(stretch: Stretch, extra: Mapping[str, str]) -> list[Suspicion]:
     """`extra` is that of the latest step event."""
-    aim = announced_aim(extra) if stretch.phases[-1] is Phase.INSPECT else None
+    inspected = stretch.phases[-1] is Phase.INSPECT
+    aim = (announced_aim(extra) or _aim_of_hand(stretch)) if inspected else None
     found = (order.out_of_order(stretch), aim and _off_goal(stretch, aim), handling.jerked(stretch))
     return [suspicion for suspicion in found if suspicion]
+
+
+def doubt_of_goal(stretch: Stretch) -> str:
+    """Return why an irreversible step with no announced aim cannot be vouched for, or nothing."""
+    step, moment = stretch.meant.step, stretch.moments[-1]
+    if not (name := aims.aimed_at(step)) or name not in moment.places_m:
+        return ""
+    protocol, place_m = stretch.meant.belief.protocol, moment.places_m[name]
+    off_m = math.dist(place_m, moment.tip_m[:2])
+    if step.skill != "pour":
+        aimed = off_m <= max(tolerance_m(protocol, step), LEAST_MISS_M[stretch.exact])
+        return "" if aimed else f"the hand is {off_m * 1000:.0f} mm from {name}"
+    # Where a stream will land is not known until the vessel tilts.
+    source, receiver = protocol.labware[step.object], protocol.labware[name]
+    if off_m > (source.diameter_m + receiver.diameter_m) / 2 + source.height_m:
+        return f"{step.object} is {off_m * 1000:.0f} mm from {name}, too far to pour into it"
+    moved_m = math.dist(place_m, stretch.meant.belief.where_m(name)[:2])
+    if moved_m > tolerance_m(protocol, step):
+        return f"{name} is {moved_m * 1000:.0f} mm from its place, so the pour may miss it"
+    return ""
+
+
+def _aim_of_hand(stretch: Stretch) -> Aim | None:
+    """A program that announces no aim may be inspected anywhere on its way in."""
+    if stretch.meant.step.cannot_be_undone or not (stand := final_stand(stretch)):
+        return None
+    return Aim(stage="near", point_m=tuple(stand.tip_m[:2]))
 
 
 def _off_goal(stretch: Stretch, aim: Aim) -> Suspicion | None:

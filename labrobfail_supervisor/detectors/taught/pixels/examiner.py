@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.verdict import State, Verdict, score_of
+from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.naming import (
     NO_PRECEDENTS,
     Name,
@@ -49,6 +50,6 @@ class Examiner:
         if sign.excess <= 1:
             return Verdict(State.OK, score), glance
         reason = f"part of the picture is unlike the good runs: {sign.words}"
-        return Verdict(
-            State.FAILURE, score, reason=reason, region=sign.region(glance.nudge)
-        ), glance
+        extra = {"measure": cues.DISPLACEMENT.name} if signs.only_displaced else {}
+        region = sign.region(glance.nudge)
+        return Verdict(State.FAILURE, score, reason=reason, region=region, extra=extra), glance

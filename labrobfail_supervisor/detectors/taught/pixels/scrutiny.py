@@ -48,6 +48,14 @@ class Signs(NamedTuple):
     colour: Sign
     edges: Sign
 
+    @property
+    def only_displaced(self) -> bool:
+        """Whether all that has changed lies at something that is out of place."""
+        moved = (self.place.strength > 1).astype(np.uint8)
+        near = cv2.dilate(moved, np.ones((2 * _THING_PX, 2 * _THING_PX), np.uint8)) > 0
+        changed = np.maximum(self.colour.strength, self.edges.strength) > 1
+        return bool(moved.any()) and not changed[~near].any()
+
 
 def scrutinise(glance: Glance, beyond: float, view: View, allowance: float = 1.0) -> Signs:
     """About the cells whose ratio is `beyond`. `allowance` widens the limit on new edges."""
