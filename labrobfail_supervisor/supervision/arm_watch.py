@@ -36,10 +36,13 @@ class ArmWatch:
         return (self.gate.mode if self.gate else self._expected_mode) is Mode.SHADOW
 
     @property
+    def program_ended(self) -> bool:
+        """A Python gate is silent. It comes and goes with its program, unlike the other gates."""
+        return self.gate_silent and self.gate is not None and self.gate.kind == "python"
+
+    @property
     def gate_lost(self) -> bool:
-        """It is silent, and is not a Python gate whose program has ended with no run under way."""
-        left = self.gate is not None and self.gate.kind == "python" and not self.gate.run_id
-        return self.gate_silent and not left
+        return self.gate_silent and not self.program_ended
 
     def heeds(self, stop: Stop) -> bool:
         """A gate in shadow mode ignores most stops."""

@@ -194,6 +194,9 @@ class Pipeline:
             self._submit(now)
         verdicts += self._collect(now) + self._referrals.tick(now)
         self.responder.tick(now)
+        if self.responder.arm.program_ended and (gate := self.responder.arm.gate):
+            self.progress.end_run(gate.run_id)
+            self._follow_steps()
         permit = self._decide_permit(now)
         if self.responder.arm.shadow:
             self.shadow.add(verdicts, permit, now.monotonic_s)

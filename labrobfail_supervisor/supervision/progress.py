@@ -81,6 +81,10 @@ class Progress:
         if event and event.protocol_yaml and not state.run_id and state.stamp_ns > event.stamp_ns:
             self._end()
 
+    def end_run(self, run_id: str) -> None:
+        if self.event and self.event.run_id == run_id:
+            self._end()
+
     def _end(self) -> None:
         self.events.clear()
         if self.error:

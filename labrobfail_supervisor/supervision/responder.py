@@ -320,7 +320,8 @@ class Responder:
                 STILL_MOVING, f"the arm moves on after the stop ({stop.reason})", now
             )
             # With no gate, nothing has tried to stop the arm. One in shadow mode may yet start.
-            source = Source.ARM if self.arm.gate or stop.acts_in_shadow else Source.SUPERVISOR
+            gated = self.arm.gate and not self.arm.program_ended
+            source = Source.ARM if gated or stop.acts_in_shadow else Source.SUPERVISOR
             alarm = replace(alarm, source=source, severity=Severity.CATASTROPHIC, freeze=True)
             self._trip(alarm)
         if (stop := self.latch.stop) and self.arm.calls_due(stop, now_s):

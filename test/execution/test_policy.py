@@ -58,6 +58,12 @@ class Parrot(Giving):
         return self.rows[self.at - 9 : self.at + 1]
 
 
+class OverHeat(Scripted):
+    def _place(self, step, item, place_m):
+        yield self._aloft.moved([0, 0.28, 0]), self._shut_m(item), 3.0
+        yield self._aloft.moved([0, 0.28, -0.07]), self._shut_m(item), 2.0
+
+
 def rig_with(policy, scenario="pick_place", fault="none"):
     rig = Rig(scenario, fault)
     rig.executor = PolicyExecutor("p", rig.episode.executor_config, policy, dict)
@@ -102,6 +108,11 @@ def test_no_correction_takes_a_policy_to_a_pose_of_the_skills():
     assert rig.truth.tilts_deg["acid_beaker"] < 5
     rig.say_once(failure("recoverable", Action.PUT_BACK))
     assert "put_back needs the skills" in rig.finish().stop.reason
+
+
+def test_a_policy_may_not_carry_a_flammable_liquid_low_over_heat():
+    rig = rig_with(Policy("own", OverHeat(speed=1.3)), "carry_past_heat").start().finish()
+    assert "which is flammable, low over 'hotplate'" in rig.stop.reason
 
 
 def test_a_policy_may_not_spill_what_it_carries():

@@ -136,12 +136,22 @@ def test_a_stop_can_be_reset_after_the_users_program_has_ended(left):
     loop.run(0.2)
     loop.guarded = False
     loop.run(3)
-    if left:
-        loop.release("continue")
-        assert loop.rule is None
-    else:
-        with pytest.raises(RefusedError, match="silent, so start it again"):
-            loop.release("continue")
+    loop.release("continue")
+    assert (loop.rule, loop.pipeline.progress.event) == (None, None)
+
+
+def test_an_arm_that_is_jogged_between_two_programs_does_not_block_shadow_mode():
+    loop = Loop(session=True)
+    loop.say_once(failure("critical"))
+    loop.guarded = False
+    loop.run(3)
+    loop.deaf = True
+    loop.run(5)
+    loop.core, loop.guarded = Session("h", GuardConfig(mode="shadow"), PROTOCOL, []), True
+    loop.run(0.1)
+    loop.core.receive(loop.responder.latch.stop, loop.now)
+    loop.run(1)
+    assert (loop.rule, loop.core.may_move) == ("arm_still_moving", True)
 
 
 def test_shadow_mode_says_so_if_it_would_never_have_let_the_arm_go():
@@ -149,6 +159,16 @@ def test_shadow_mode_says_so_if_it_would_never_have_let_the_arm_go():
     loop.run(32)
     tally = loop.pipeline.shadow
     assert (tally.count.alarms, tally.held_s) == (1, pytest.approx(2.3, abs=0.1))
+
+
+def test_a_stop_is_not_reset_while_the_guard_is_dead():
+    loop = Loop()
+    loop.guarded = False
+    loop.run(3)
+    loop.core = SimpleNamespace(demand=Demand.STOPPED, receive=lambda *_: None)
+    loop.run(3)
+    with pytest.raises(RefusedError, match="silent, so start it again"):
+        loop.release("continue")
 
 
 def test_a_dead_guard_latches_a_stop():

@@ -270,6 +270,27 @@ def test_a_two_worker_ray_cluster_gives_the_same_bytes(made, ray_cluster, tmp_pa
     assert [arm["success_rate"] for arm in report["arms"].values()] == [1] * 5
 
 
+DYING_ON_RAY = """
+import os, sys
+from labrobfail_supervisor.loop.workers import on_ray
+
+def work(marker):
+    if not os.path.exists(marker):
+        open(marker, "w").close()
+        os._exit(1)
+    __import__("time").sleep(3)
+
+list(on_ray(work, [sys.argv[2]], sys.argv[1]))
+"""
+
+
+@pytest.mark.long
+def test_the_death_of_a_ray_worker_stays_out_of_standard_output(ray_cluster, tmp_path):
+    command = [sys.executable, "-c", DYING_ON_RAY, ray_cluster, tmp_path / "died"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
+    assert (result.stdout, "worker died" in result.stderr) == ("", True)
+
+
 def test_a_ray_address_where_nothing_listens_fails_at_once(tmp_path):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
