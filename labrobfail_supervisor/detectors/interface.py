@@ -69,6 +69,7 @@ class Observation:
         alarm: Another detector's failure, as a sentence, if this verdict is to diagnose it.
         corrected_s: Frames captured before this may show what has since been put right.
         own_program: The arm is moved by a lab's own program, behind the guard or the Python gate.
+        will_be_measured: A detector that can correct a miss is about to inspect this step.
     """
 
     frames: FrameSet
@@ -85,6 +86,7 @@ class Observation:
     stopped: bool = False
     timed: bool = True
     own_program: bool = False
+    will_be_measured: bool = False
 
     @property
     def event(self) -> StepEvent | None:

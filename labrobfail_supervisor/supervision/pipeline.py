@@ -254,6 +254,7 @@ class Pipeline:
                     alarm=alarm,
                     corrected_s=self.responder.corrected_s,
                     own_program=gate is not None and gate.kind != "executor",
+                    will_be_measured=self._team.will_be_measured(watch),
                 )
                 if alarm:
                     self._referrals.mark_asked()

@@ -34,12 +34,18 @@ class Teamwork:
 
         The anomaly still keeps that inspection from passing, and stops the arm once it has lasted.
         """
+        return (
+            watch.hesitates(finding)
+            and _may_give_way(watch, finding.verdict)
+            and self.will_be_measured(watch)
+        )
+
+    def will_be_measured(self, watch: Watch) -> bool:
+        """The arm is on its way to an inspection by a detector that can measure a miss."""
         event = self._responder.event
         return (
             event is not None
             and event.phase in (Phase.APPROACH, Phase.INSPECT)
-            and watch.hesitates(finding)
-            and _may_give_way(watch, finding.verdict)
             and watch.required
             and any(
                 other.required and other.sighted and other.on_duty(event.step_id)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from builders import at, json_lines, labrobfail
 from drawn_task import RATE_HZ, film, film_run, joints_at, scene, shares_of, with_person
+from rig import Scripted
 
 from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.gate import Gate
@@ -158,10 +159,12 @@ def test_a_named_failure_gives_its_correction_to_its_like(judge, model, tmp_path
 class Cell:
     """The supervisor with its defaults and an enforcing gate, on a stepped clock."""
 
-    def __init__(self, model, joints=True):
+    def __init__(self, model, joints=True, **others):
         cameras = {"front": {"topic": "front/image_raw", "allow_repeats": True}}
         settings = {"cameras": cameras, "detectors": {"taught": {"model": model}}}
-        self.pipeline = Pipeline("test", validate(SupervisorConfig, settings, "the test"))
+        settings["detectors"] |= {name: {} for name in others}
+        config = validate(SupervisorConfig, settings, "the test")
+        self.pipeline = Pipeline("test", config, detectors=others)
         self.gate, self.joints = Gate("gate", Mode.ENFORCE, 0.25), joints
         self.time_s, self.motion, self.heard = 0.0, Motion.HOLDING, []
 
@@ -379,3 +382,14 @@ def test_a_correction_does_not_explain_a_spill_in_a_later_step(model, spilt):
     assert cell.run(SHARES[14:24]) == {"running"}
     cell.pipeline.receive(StepEvent(2, "r", "carry", protocol_yaml=protocol), cell.now)
     assert ("holding" in cell.run(SHARES[24:40], change=spill if spilt else None)) == spilt
+
+
+def test_a_strange_pose_waits_for_a_detector_that_can_measure_it_and_then_stops(model):
+    cell = Cell(model, reflex=Scripted())
+    cell.show(0.0)
+    cell.run(SHARES[:HALF])
+    cell.pipeline.receive(StepEvent(1, "r", "carry", Phase.APPROACH), cell.now)
+    assert cell.run(SHARES[HALF : HALF + 8], lift=9.0) == {"running"}
+    cell.pipeline.receive(StepEvent(2, "r", "carry", Phase.INSPECT), cell.now)
+    assert cell.show(SHARES[HALF + 8], 16, lift=9.0)[-1] == "stopped"
+    assert "in a pose that no good run has" in cell.last(Stop).reason

@@ -3,7 +3,7 @@
 A channel is one measure in one view, or in the run as a whole, such as `novelty:wrist`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from labrobfail_supervisor.core.taxonomy import FailureType
@@ -88,6 +88,8 @@ POSE = Measure(
     *(1.0, 0.35, 0.5),
     FailureType.POSE_CONTROL_ERROR,
 )
+UNNAMED_POSE = replace(POSE, failure_type=None)
+"""With no type it is no stop at once, so that another detector can measure and correct it."""
 
 # In states.
 RETREAT = Measure(
@@ -141,7 +143,7 @@ MEASURES = {
 }
 FOREIGN = (NOVELTY, ARRIVAL, SCENE, PEAK, CONTRAST, NEW_VIEW, NEW_VIEW_CONTRAST)
 """These see what is no part of the task, such as a person."""
-OF_PLACE = (ABSENCE, LOSS, CHANGE, POSE, RESULT)
+OF_PLACE = (ABSENCE, LOSS, CHANGE, POSE, UNNAMED_POSE, RESULT)
 """These see that labware or the arm is not where it is in good runs."""
 
 

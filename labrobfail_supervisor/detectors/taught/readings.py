@@ -152,7 +152,8 @@ def joint_readings(task: Task, now: Signals, state: int) -> Iterator[Reading]:
     gripper = task.signal_costs.gripper
     if (arm := ~gripper & np.isfinite(positions)).any():
         usual = (high - low)[arm] + 0.1 * travel[~gripper].max()
-        yield Reading.single(cues.POSE, (outside[arm] / usual).max(), now)
+        pose = cues.UNNAMED_POSE if now.will_be_measured else cues.POSE
+        yield Reading.single(pose, (outside[arm] / usual).max(), now)
     if (fingers := np.flatnonzero(gripper & np.isfinite(positions))).size:
         worst = fingers[(outside / travel)[fingers].argmax()]
         reading = Reading.single(cues.GRIP, outside[worst] / travel[worst], now)

@@ -30,6 +30,7 @@ class Signals:
     paused: bool = False
     stopped: bool = False
     corrected: bool = False
+    will_be_measured: bool = False
 
     @classmethod
     def of(cls, seen: Observation) -> "Signals":
@@ -50,6 +51,7 @@ class Signals:
             paused=seen.paused,
             stopped=seen.stopped,
             corrected=seen.corrected,
+            will_be_measured=seen.will_be_measured,
         )
 
 
