@@ -1,6 +1,7 @@
 """Reaching this machine's own servers directly, whatever proxy the environment names."""
 
 import os
+import socket
 from http.client import HTTPResponse
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -15,9 +16,16 @@ def is_loopback(host: str) -> bool:
 
 
 def is_local(url: str) -> bool:
-    """Servers print the address that they listen on, so people also type `0.0.0.0`."""
+    """Whether the URL's host is this machine, by any of its names or spellings."""
     host = (urlsplit(url).hostname or "").rstrip(".")
-    return is_loopback(host) or host in ("0.0.0.0", "::") or host.endswith(".localhost")
+    if host in ("localhost", socket.gethostname().lower()) or host.endswith(".localhost"):
+        return True
+    try:
+        addresses = [ip_address(found[4][0]) for found in socket.getaddrinfo(host, None)]
+    except (OSError, ValueError):
+        return False
+    # Servers print the address that they listen on, so people also type `0.0.0.0`.
+    return any(each.is_loopback or each.is_unspecified for each in addresses)
 
 
 def open_url(request: Request, timeout_s: float) -> HTTPResponse:

@@ -1,6 +1,7 @@
 """Every outgoing call reaches a server on this machine directly, and any other by the proxy."""
 
 import os
+import socket
 from urllib.request import Request
 
 import pytest
@@ -16,6 +17,17 @@ from labrobfail_supervisor.journal.config import NotifyConfig
 from labrobfail_supervisor.journal.couriers import services_of
 from labrobfail_supervisor.journal.heartbeat import Heartbeat
 from labrobfail_supervisor.network import is_local, open_url
+
+
+@pytest.fixture(autouse=True)
+def no_name_server(monkeypatch):
+    resolve = socket.getaddrinfo
+
+    def offline(host, port, family=0, type=0, proto=0, flags=0):
+        host = {"gpu-box": "127.0.1.1"}.get(host, host)
+        return resolve(host, port, family, type, proto, socket.AI_NUMERICHOST)
+
+    monkeypatch.setattr(socket, "getaddrinfo", offline)
 
 
 @pytest.fixture
@@ -60,5 +72,6 @@ def test_another_machine_is_reached_by_the_proxy(proxy):
 
 def test_which_addresses_are_local():
     local = ["LocalHost:1", "localhost.", "vlm.localhost", "127.3.2.1", "[::1]:8000", "0.0.0.0"]
+    local += ["127.1", "gpu-box", socket.gethostname()]
     others = ["localhost.invalid", "127.0.0.1@lab.invalid", "192.0.2.1"]
     assert [host for host in local + others if is_local(f"http://{host}/v1")] == local

@@ -112,5 +112,19 @@ def test_episodes_of_other_code_are_neither_resumed_nor_added_to(tmp_path, monke
     with pytest.raises(InputError, match="another version of the code ran, so none can be added"):
         run_experiment(settings, 3, folder, None, lambda *_: None)
     name = run.folder_name(settings)
-    monkeypatch.setattr(run, "code_fingerprint", lambda: "edited")
+    monkeypatch.setattr(run, "code_fingerprint", lambda policy: "edited")
     assert run.folder_name(settings) != name
+
+
+def test_a_change_to_a_policys_code_or_to_what_it_imports_is_a_change_of_code(
+    tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    files = [tmp_path / "edited_policy.py", tmp_path / "edited_gains.py"]
+    files[0].write_text("import edited_gains\nclass Mine:\n    act = reset = print\n")
+    files[1].write_text("")
+    prints = [run.code_fingerprint.__wrapped__("edited_policy:Mine")]
+    for file in files:
+        file.write_text(file.read_text() + "GAIN = 2\n")
+        prints.append(run.code_fingerprint.__wrapped__("edited_policy:Mine"))
+    assert len(set(prints)) == 3

@@ -15,6 +15,7 @@ from labrobfail_supervisor.evaluation.experiment.arms import run_case
 from labrobfail_supervisor.evaluation.experiment.cases import Cases, Settings
 from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
 from labrobfail_supervisor.evaluation.pages import render
+from labrobfail_supervisor.execution.policy.interface import sources_of
 from labrobfail_supervisor.files import read_text, require_vacant, sole_writer, write_atomically
 from labrobfail_supervisor.loop.workers import Runner
 
@@ -26,9 +27,10 @@ def fingerprint(files: Iterable[Path]) -> str:
 
 
 @cache
-def code_fingerprint() -> str:
-    """Of this package's source, and of the physics."""
+def code_fingerprint(policy: str) -> str:
+    """Of this package's source, the policy's, and the physics."""
     source = sorted(Path(__file__).parents[2].rglob("*.py"))
+    source += sources_of(policy) if policy else []
     return f"{fingerprint(source)} with MuJoCo {version('mujoco')}"
 
 
@@ -40,7 +42,7 @@ def stored(settings: Settings) -> dict[str, Any]:
 
 def folder_name(settings: Settings) -> str:
     """The same for the same settings and code, so that the same command goes on where it ended."""
-    text = json.dumps([stored(settings), code_fingerprint()])
+    text = json.dumps([stored(settings), code_fingerprint(settings.policy)])
     return "experiment-" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
@@ -56,7 +58,7 @@ def run_experiment(
         _require_same(folder, stored(settings))
         rows = {n: row for n in range(episodes) if (row := _read_row(_path(folder, n)))}
         missing = [number for number in range(episodes) if number not in rows]
-        if any(row.get("code") != code_fingerprint() for row in rows.values()):
+        if any(row.get("code") != code_fingerprint(settings.policy) for row in rows.values()):
             other = f"{folder} holds episodes that another version of the code ran"
             if missing:
                 raise InputError(f"{other}, so none can be added; give another folder")
@@ -65,7 +67,7 @@ def run_experiment(
         if missing:
             with closing(run(run_case, map(cases.case, missing))) as results:
                 for row in results:
-                    row["code"] = code_fingerprint()
+                    row["code"] = code_fingerprint(settings.policy)
                     write_atomically(_path(folder, row["number"]), json.dumps(row).encode())
                     rows[row["number"]] = row
                     progress(len(rows), episodes)

@@ -78,6 +78,21 @@ def weights_of(name: str) -> Path | None:
     return path if path.is_file() else None
 
 
+def sources_of(name: str) -> list[Path]:
+    """Return the files of a `module:Class` policy: its module, and those in or below its folder
+    that have been imported.
+    """
+    load_policy(name)
+    file = getattr(sys.modules.get(name.partition(":")[0]), "__file__", None)
+    if file is None:
+        return []
+    imported = (getattr(each, "__dict__", {}).get("__file__") for each in [*sys.modules.values()])
+    beside = {Path(each) for each in imported if each and Path(file).parent in Path(each).parents}
+    # The working directory may hold a venv or this package, whose imports vary by the command.
+    others = {Path(sys.prefix), Path(__file__).parents[2]}
+    return sorted({Path(file), *(each for each in beside if others.isdisjoint(each.parents))})
+
+
 @cache
 def load_policy(name: str) -> Policy:
     """`cloned`, a cloned policy's folder, `module:Class`, or a URL; once for each process."""
