@@ -147,7 +147,7 @@ class Night:
 
     def _pass_until(self, time_s: float) -> None:
         """A latched stop is seen to first, as the next executor would not know of it."""
-        while self._time_s < time_s or self._pipeline.responder.latch.stop:
+        while self._time_s < time_s or self._pipeline.responder.stops.latch.stop:
             self._tick()
 
     def _tick(self) -> None:
@@ -162,7 +162,7 @@ class Night:
             episode.tick()
         self._tally.spend(episode.now.monotonic_s - self._time_s, during)
         self._time_s = episode.now.monotonic_s
-        if self._pipeline.responder.latch.stop is None:
+        if self._pipeline.responder.stops.latch.stop is None:
             self._latched_s = self._time_s
         elif self._time_s - self._latched_s > OPERATOR_COMES_S:
             self._clear_stop()
@@ -172,7 +172,7 @@ class Night:
     def _clear_stop(self) -> None:
         """The operator overrides a finding that persists, and gives a run up at its third stop."""
         pipeline, now = self._pipeline, self._episode.now
-        pipeline.responder.latch.acknowledge(OPERATOR)
+        pipeline.responder.stops.latch.acknowledge(OPERATOR)
         try:
             pipeline.reset(OPERATOR, "", 0.0, now)
         except RefusedError as refusal:
@@ -224,7 +224,7 @@ class Night:
             **self._tally.summary(),
             "overrides": self._overrides,
             "light_switches": bisect(self._lighting.switches_s, self._time_s),
-            "verdicts": {watch.name: watch.counts for watch in self._pipeline.watches},
+            "verdicts": {watch.name: watch.counts for watch in self._pipeline.runners},
         }
 
     def _log(self, event: str, **facts: object) -> None:

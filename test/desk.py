@@ -49,7 +49,7 @@ class Desk(Rig):
     def open(self):
         self.keeper = Keeper(self.folder, self.config, "default", self.wall)
         self.keeper.receive(Roster(cameras=FRONT, protocol=self.bench.protocol), self.wall)
-        self.keeper.receive(self.responder.latch.latest, self.wall)
+        self.keeper.receive(self.responder.stops.latch.latest, self.wall)
 
     def close(self):
         if self.keeper:

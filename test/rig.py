@@ -73,7 +73,7 @@ class Rig:
 
     @property
     def stop(self):
-        return self.responder.latch.stop
+        return self.responder.stops.latch.stop
 
     @property
     def truth(self):
@@ -139,7 +139,7 @@ class Rig:
         self.pipeline.reset("operator", reason, override_s, self.now)
 
     def release(self, resumption="continue"):
-        self.responder.latch.acknowledge("operator")
+        self.responder.stops.latch.acknowledge("operator")
         self.reset()
         self.responder.resume("operator", Resumption(resumption), self.now)
         self.run(0.1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import StrEnum, auto
 
 from labrobfail_supervisor.core.taxonomy import Category, FailureType, Severity
 
@@ -38,6 +38,35 @@ class Response(StrEnum):
     CORRECT = "correct"
     STOP = "stop"
     EMERGENCY_STOP = "emergency_stop"
+
+
+class Rule(StrEnum):
+    """Why a verdict gets its response. `supervision/decision.py` says when each applies."""
+
+    NO_FAILURE = auto()
+    CANNOT_TELL = auto()
+    OPTIONAL_CANNOT_TELL = auto()
+    UNCONFIRMED = auto()
+    UNNAMED_ANOMALY = auto()
+    AWAITING_MEASUREMENT = auto()
+    AWAITING_DIAGNOSIS = auto()
+    LEFT_TO_THE_ALARM = auto()
+    # The final ones.
+    EXPLAINED = auto()
+    SET_ASIDE = auto()
+    ADVISORY_DETECTOR = auto()
+    EVIDENCE_OUTDATED = auto()
+    MINOR_FAILURE = auto()
+    RECOVERABLE_FAILURE = auto()
+    NO_CORRECTION_AVAILABLE = auto()
+    ATTEMPTS_EXHAUSTED = auto()
+    CRITICAL_FAILURE = auto()
+    CATASTROPHIC_FAILURE = auto()
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it settles what becomes of a failure. Only such a rule is published."""
+        return [*Rule].index(self) >= [*Rule].index(Rule.EXPLAINED)
 
 
 @dataclass(frozen=True)

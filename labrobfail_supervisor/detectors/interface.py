@@ -174,6 +174,14 @@ class RunFollower(typing.Protocol):
 
 
 @typing.runtime_checkable
+class AnomalyDetector(typing.Protocol):
+    """A detector that can say only "not as usual", and so gives way to one that can correct."""
+
+    def is_about_the_task(self, verdict: Verdict) -> bool:
+        """Return whether a failure is in the arm or its labware, and shows nothing foreign."""
+
+
+@typing.runtime_checkable
 class Comparer(typing.Protocol):
     """A detector that can show what a camera should have seen in place of a failure."""
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.response import SET_ASIDE
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
@@ -17,7 +16,7 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.verdict import Response, State, Verdict
+from labrobfail_supervisor.core.verdict import Response, Rule, State, Verdict
 from labrobfail_supervisor.journal.case import QUIET_S, STOPPING, Case, new_incident, wall_s
 from labrobfail_supervisor.journal.cell import SILENT_S, Cell
 from labrobfail_supervisor.journal.config import JournalConfig
@@ -174,7 +173,7 @@ class Clerk:
             case = self._failure_case(verdict.reason, where, severity, verdict.failure_type, now)
         elif self._is_old_news(verdict, now):
             return
-        if verdict.extra.get("rule") == SET_ASIDE:
+        if verdict.extra.get("rule") == Rule.SET_ASIDE:
             reason = f"{verdict.reason} (an operator has overridden this)"
             verdict = replace(verdict, severity=Severity.MINOR, reason=reason)
         case = case or self._open(Kind.FAILURE, verdict.reason, where, now)
@@ -187,7 +186,7 @@ class Clerk:
             return False
         if now.monotonic_s - ended.seen.monotonic_s > QUIET_S:
             return False
-        if verdict.extra.get("rule") == SET_ASIDE:
+        if verdict.extra.get("rule") == Rule.SET_ASIDE:
             ended.seen = now
             return True
         return (verdict.run_id, verdict.step_id) == (ended.incident.run_id, ended.incident.step_id)

@@ -12,7 +12,7 @@ from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
-from labrobfail_supervisor.supervision.arm_watch import StopCalls
+from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
 START_NS = 10**9

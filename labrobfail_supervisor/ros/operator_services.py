@@ -23,11 +23,11 @@ def _choice(what: str, text: str, choices: list[Choice]) -> Choice:
 
 
 def _request_stop(pipeline: Pipeline, request: Any, now: Now) -> None:
-    pipeline.responder.request_stop(request.operator_name, request.reason, request.gentle, now)
+    pipeline.responder.stops.request(request.operator_name, request.reason, request.gentle, now)
 
 
 def _acknowledge(pipeline: Pipeline, request: Any, now: Now) -> None:
-    pipeline.responder.latch.acknowledge(request.operator_name)
+    pipeline.responder.stops.latch.acknowledge(request.operator_name)
 
 
 def _reset(pipeline: Pipeline, request: Any, now: Now) -> None:
@@ -80,7 +80,7 @@ def offer_operator_services(node: Any, pipeline: Pipeline, step: Callable[[], No
 
     def offer(name: str, kind: Any, act: Act) -> Any:
         def serve(request: Any, response: Any) -> Any:
-            latch, where = pipeline.responder.latch, pipeline.responder.where()
+            latch, where = pipeline.responder.stops.latch, pipeline.progress.where
             fields = {key: getattr(request, key) for key in request.get_fields_and_field_types()}
             stop, extra = latch.stop, {pair.key: pair.value for pair in request.extra}
             try:

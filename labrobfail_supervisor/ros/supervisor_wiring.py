@@ -47,7 +47,7 @@ from labrobfail_supervisor.ros.operator_services import offer_operator_services
 from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
 from labrobfail_supervisor.srv import Inspect
-from labrobfail_supervisor.supervision.arm_watch import StopCalls
+from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.health import assess_health
 from labrobfail_supervisor.supervision.latch_store import StoredLatch
 from labrobfail_supervisor.supervision.load import LoadGauge
@@ -84,17 +84,17 @@ class SupervisorWiring:
             unique_name("supervisor"), config, make_worker, reader=reader, gate_mode=gate_mode
         )
         parts.callback(self._pipeline.close)
-        self._load = LoadGauge(self._pipeline.watches)
+        self._load = LoadGauge(self._pipeline.runners)
         self._connect(parts)
         node.roster.configure(config, self._pipeline.progress.protocol)
         parts.callback(node.roster.leave)
 
         self._store = open_latch_store(node, "supervisor", parameters.state_dir)
         parts.callback(self._store.close, clean=True)
-        found, responder = self._store.found, self._pipeline.responder
-        responder.restore(Latch(found.stop, found.released), found.maintenance)
+        found, stops = self._store.found, self._pipeline.responder.stops
+        stops.latch, stops.maintenance = Latch(found.stop, found.released), found.maintenance
         if self._store.unclean:
-            responder.start_latched(self._store.unclean, now_of(node))
+            stops.start_latched(self._store.unclean, now_of(node))
         self._step()
 
     def _connect(self, parts: ExitStack) -> None:
@@ -176,7 +176,7 @@ class SupervisorWiring:
             match output:
                 case StopCalls():
                     self._own_calls.make_all(now.monotonic_s)
-                    if self._pipeline.responder.stops_devices:
+                    if self._pipeline.responder.stops.reach_devices:
                         self._device_calls.make_all(now.monotonic_s)
                 case InspectionAnswer():
                     self._answers.pop(output.request_id).set_result(output)
@@ -190,12 +190,12 @@ class SupervisorWiring:
         self._node.roster.follow(self._pipeline.progress.protocol)
         for board in self._boards:
             board.poll(now.monotonic_s)
-        responder = self._pipeline.responder
-        latch = responder.latch
-        state = (latch.latest, responder.maintenance)
+        stops = self._pipeline.responder.stops
+        latch = stops.latch
+        state = (latch.latest, stops.maintenance)
         if self._stored is None or state != (self._stored.stop, self._stored.maintenance):
             self._stored = StoredLatch(
-                stop=latch.latest, released=tuple(latch.released), maintenance=responder.maintenance
+                stop=latch.latest, released=tuple(latch.released), maintenance=stops.maintenance
             )
             self._store.save(self._stored)
 

@@ -64,7 +64,7 @@ class SupervisorConfig(Document):
     gate_config: Path | None = None
 
     @model_validator(mode="after")
-    def _something_watches(self) -> Self:
+    def _something_runners(self) -> Self:
         if not any(config for _, config in self.detectors):
             raise ValueError(f"detectors: name at least one of {', '.join(Detectors.model_fields)}")
         kept = [name for name, config in self.detectors if config and config.when == "alarm"]

@@ -6,17 +6,17 @@ from labrobfail_supervisor.core.camera import Camera
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.supervision.shadow import ShadowTally
-from labrobfail_supervisor.supervision.watch import Watch
 
 
 def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> list[Health]:
     """`hints` adds to a camera's trouble what only the transport can know."""
     sync = pipeline.sync
     loose = sync.loose_sets > sync.sets / 2
-    overrides = "; ".join(pipeline.responder.overrides(now))
+    overrides = "; ".join(pipeline.responder.overrides.describe(now.monotonic_s))
     return [
         _latch(pipeline, now),
         *(_camera(name, c, hints.get(name, ""), now) for name, c in sync.cameras.items()),
@@ -26,7 +26,7 @@ def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> lis
             "the cameras' frames are further apart than sync.tolerance_s" if loose else "ok",
             {"sets": sync.sets, "loose_sets": sync.loose_sets},
         ),
-        *(_detector(watch, pipeline.progress, now) for watch in pipeline.watches),
+        *(_detector(runner, pipeline.progress, now) for runner in pipeline.runners),
         *([Health("override", Level.WARN, overrides)] if overrides else []),
         *([_shadow(pipeline.shadow)] if pipeline.responder.arm.shadow else []),
     ]
@@ -44,7 +44,7 @@ def _shadow(tally: ShadowTally) -> Health:
 
 
 def _latch(pipeline: Pipeline, now: Now) -> Health:
-    stop, arm = pipeline.responder.latch.stop, pipeline.responder.arm
+    stop, arm = pipeline.responder.stops.latch.stop, pipeline.responder.arm
     gate = "silent" if arm.gate_silent else arm.gate.motion if arm.gate else "never heard"
     values: dict[str, object] = {"mode": pipeline.mode, "gate": gate}
     if stop:
@@ -73,16 +73,18 @@ def _camera(name: str, camera: Camera, hint: str, now: Now) -> Health:
     return Health(f"camera {name}", level, camera.clock_note or "ok", values)
 
 
-def _detector(watch: Watch, progress: Progress, now: Now) -> Health:
+def _detector(runner: DetectorRunner, progress: Progress, now: Now) -> Health:
     values = {
-        **{str(state): watch.counts[state] for state in State},
-        "last_unknown": watch.last_unknown,
+        **{str(state): runner.counts[state] for state in State},
+        "last_unknown": runner.last_unknown,
     }
-    name, verdict = f"detector {watch.name}", watch.standing(now.monotonic_s)
-    if (verdict or watch.on_duty(progress.step_id)) and (trouble := watch.trouble(now.monotonic_s)):
-        return Health(name, Level.ERROR if watch.required else Level.WARN, trouble, values)
+    name, verdict = f"detector {runner.name}", runner.standing(now.monotonic_s)
+    if (verdict or runner.on_duty(progress.step_id)) and (
+        trouble := runner.trouble(now.monotonic_s)
+    ):
+        return Health(name, Level.ERROR if runner.required else Level.WARN, trouble, values)
     if verdict and verdict.state is State.FAILURE:
         return Health(name, Level.WARN, verdict.reason, values)
-    if mistake := watch.config.unknown_step(progress.protocol):
+    if mistake := runner.config.unknown_step(progress.protocol):
         return Health(name, Level.WARN, f"its steps: {mistake}", values)
     return Health(name, Level.OK, "ok" if verdict else "not asked at present", values)

@@ -1,45 +1,100 @@
-"""One request to look before acting, and its answer."""
+"""Requests to inspect the arm before a step acts, and their answers."""
 
+from dataclasses import dataclass, field
+from itertools import count
+
+from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.core.signals import InspectionAnswer, InspectionRequest
+from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.core.wording import READING_PROTOCOL
+from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
+from labrobfail_supervisor.supervision.progress import Progress
 
 DEFAULT_TIMEOUT_S = 30.0
 LONGEST_TIMEOUT_S = 600.0
 
 
-class Inspection:
+@dataclass
+class _Inspection:
     """`tag` marks the observations made for it; only frames captured after `asked_s` are."""
 
-    def __init__(
-        self,
-        request: InspectionRequest,
-        tag: str,
-        asked_s: float,
-        judges: list[str],
-        may_be_blind: bool,
-    ) -> None:
-        self.request = request
-        self.tag = tag
-        self.asked_s = asked_s
-        self.judges = judges
-        self.may_be_blind = may_be_blind
-        self._verdicts: dict[str, Verdict] = {}
+    request: InspectionRequest
+    tag: str
+    asked_s: float
+    judges: list[str]
+    may_be_blind: bool
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
 
-    def record(self, verdict: Verdict, passes: bool) -> InspectionAnswer | None:
-        """Take a judge's confirmed verdict. A minor or overridden failure `passes`."""
-        self._verdicts[verdict.detector] = verdict
-        if not passes:
-            return self.answer(verdict.state, f"{verdict.detector}: {verdict.reason}")
-        return self.answer(State.OK) if self._verdicts.keys() >= set(self.judges) else None
 
-    def overdue(self, now_s: float) -> InspectionAnswer | None:
-        asked_for_s = self.request.timeout_s
+class Inspections:
+    """One is open at a time. It passes once every required detector has passed it."""
+
+    def __init__(self, runners: list[DetectorRunner], progress: Progress) -> None:
+        self._runners, self._progress = runners, progress
+        self._tags = (f"look-{number}" for number in count(1))
+        self._open: _Inspection | None = None
+        self._answers: list[InspectionAnswer] = []
+
+    def open(self, request: InspectionRequest, now_s: float, reading_protocol: bool) -> None:
+        self.void("a newer request came")
+        step_id, protocol = request.step_id or self._progress.step_id, self._progress.protocol
+        step = protocol.step(step_id) if protocol else None
+        may_be_blind = request.allow_blind and not (step and step.irreversible)
+        judges = [r for r in self._runners if r.required and r.inspects(step_id, may_be_blind)]
+        names = [runner.name for runner in judges]
+        self._open = _Inspection(request, next(self._tags), now_s, names, may_be_blind)
+        if reading_protocol:
+            self.void(READING_PROTOCOL)
+        elif not may_be_blind and not any(runner.sighted for runner in judges):
+            self.void("no required detector looks at pictures in this step")
+        elif not judges:
+            self._answer(State.OK)
+
+    def tag_for(self, runner: DetectorRunner, frames: FrameSet) -> str:
+        """Return the open inspection's tag, if this detector's verdict on these frames counts."""
+        if (open_ := self._open) is None:
+            return ""
+        step_id = open_.request.step_id or self._progress.step_id
+        # A request can overtake the step event that it belongs to.
+        announced = not open_.request.run_id or step_id == self._progress.step_id
+        later = not runner.visual or frames.earliest_s > open_.asked_s
+        counts = runner.inspects(step_id, open_.may_be_blind) and announced and later
+        return open_.tag if counts else ""
+
+    def record(self, tag: str, verdict: Verdict, overridden: bool) -> None:
+        """Take a confirmed verdict. A failure passes only if it is minor or overridden."""
+        open_ = self._open
+        if open_ is None or tag != open_.tag or verdict.detector not in open_.judges:
+            return
+        open_.verdicts[verdict.detector] = verdict
+        harmless = verdict.severity is Severity.MINOR or overridden
+        if not (verdict.state is State.OK or (verdict.state is State.FAILURE and harmless)):
+            self._answer(verdict.state, f"{verdict.detector}: {verdict.reason}")
+        elif open_.verdicts.keys() >= set(open_.judges):
+            self._answer(State.OK)
+
+    def check_deadline(self, now_s: float) -> None:
+        if (open_ := self._open) is None:
+            return
+        asked_for_s = open_.request.timeout_s
         timeout_s = min(asked_for_s, LONGEST_TIMEOUT_S) if asked_for_s > 0 else DEFAULT_TIMEOUT_S
-        if now_s - self.asked_s <= timeout_s:
-            return None
-        silent = ", ".join(name for name in self.judges if name not in self._verdicts)
-        return self.answer(State.UNKNOWN, f"no answer from {silent} within {timeout_s:g} s")
+        if now_s - open_.asked_s > timeout_s:
+            silent = ", ".join(name for name in open_.judges if name not in open_.verdicts)
+            self.void(f"no answer from {silent} within {timeout_s:g} s")
 
-    def answer(self, state: State, reason: str = "") -> InspectionAnswer:
-        verdicts = tuple(self._verdicts.values())
-        return InspectionAnswer(self.request.request_id, state, reason, verdicts)
+    def void(self, reason: str) -> None:
+        """Answer the open inspection, if there is one, with `unknown`."""
+        self._answer(State.UNKNOWN, reason)
+
+    def to_publish(self) -> list[InspectionAnswer]:
+        answers, self._answers = self._answers, []
+        return answers
+
+    def _answer(self, state: State, reason: str = "") -> None:
+        if open_ := self._open:
+            verdicts = tuple(open_.verdicts.values())
+            self._answers.append(
+                InspectionAnswer(open_.request.request_id, state, reason, verdicts)
+            )
+        self._open = None

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 
 from labrobfail_supervisor.core.health import Health, Level
-from labrobfail_supervisor.supervision.watch import Watch
+from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 
 WORTH_TELLING = 0.1
 READINGS = 5
@@ -16,8 +16,8 @@ class LoadGauge:
     reach the supervisor are a warning.
     """
 
-    def __init__(self, watches: list[Watch]) -> None:
-        self._watches = watches
+    def __init__(self, runners: list[DetectorRunner]) -> None:
+        self._runners = runners
         self._frames = Counter[str]()
         self._numbers: dict[str, int] = {}
         self._readings = deque([Counter[str]()], maxlen=READINGS)
@@ -31,13 +31,13 @@ class LoadGauge:
 
     def read(self) -> Health:
         totals = self._frames.copy()
-        for watch in self._watches:
-            totals.update({f"{watch.name}_{key}": n for key, n in watch.sets.items()})
+        for runner in self._runners:
+            totals.update({f"{runner.name}_{key}": n for key, n in runner.sets.items()})
         lately = totals - self._readings[0]
         self._readings.append(totals)
         lost = _share(lately["lost"], lately["taken"])
         news = [f"{lost:.0%} of the frames are dropped unread"] if lost > WORTH_TELLING else []
-        for name in (watch.name for watch in self._watches):
+        for name in (runner.name for runner in self._runners):
             skipped = _share(lately[f"{name}_skipped"], lately[f"{name}_shown"])
             if skipped > WORTH_TELLING:
                 news.append(f"{name} leaves out {skipped:.0%} of the frame sets")

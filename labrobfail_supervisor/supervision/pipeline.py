@@ -1,11 +1,9 @@
 """The supervisor without ROS: frames and events in; verdicts, permits, corrections, stops out."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import count
 
 from labrobfail_supervisor.core.buffer import FrameBuffer
 from labrobfail_supervisor.core.clock import JumpWatch, Now
@@ -22,25 +20,31 @@ from labrobfail_supervisor.core.signals import (
     Mode,
     Motion,
     Permit,
+    Phase,
     StepEvent,
     Stop,
 )
 from labrobfail_supervisor.core.sync import Synchroniser
 from labrobfail_supervisor.core.taxonomy import Severity
-from labrobfail_supervisor.core.verdict import Response, State, Verdict
+from labrobfail_supervisor.core.verdict import Rule, State, Verdict
 from labrobfail_supervisor.core.wording import READING_PROTOCOL
-from labrobfail_supervisor.detectors.interface import Detector, Observation, Onlooker, Previewer
+from labrobfail_supervisor.detectors.interface import (
+    Detector,
+    Observation,
+    Onlooker,
+    Previewer,
+)
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.supervision.announcements import Announcements
-from labrobfail_supervisor.supervision.arm_watch import StopCalls
+from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
-from labrobfail_supervisor.supervision.inspection import Inspection
+from labrobfail_supervisor.supervision.decision import Diagnosis, Role, Situation, decide
+from labrobfail_supervisor.supervision.detector_runner import DetectorReport, DetectorRunner
+from labrobfail_supervisor.supervision.escalation import Escalation, as_note, with_diagnosis
+from labrobfail_supervisor.supervision.inspection import Inspections
 from labrobfail_supervisor.supervision.progress import Progress
-from labrobfail_supervisor.supervision.referral import Referrals, as_note
 from labrobfail_supervisor.supervision.responder import Responder
 from labrobfail_supervisor.supervision.shadow import ShadowTally
-from labrobfail_supervisor.supervision.teamwork import EXPLAINED, Teamwork
-from labrobfail_supervisor.supervision.watch import Finding, Watch
 from labrobfail_supervisor.supervision.workers import Worker
 
 PERMIT_PERIOD_S = 0.04
@@ -75,7 +79,7 @@ class Pipeline:
         self.sync = Synchroniser(config.cameras, config.sync)
         self.buffer = FrameBuffer(config.buffer)
         self.progress = Progress(intended)
-        self.responder = Responder(name, config, gate_mode)
+        self.responder = Responder(name, config, self.progress, gate_mode)
         built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
         for _, given, detector in built:
             if isinstance(detector, Onlooker):
@@ -85,23 +89,20 @@ class Pipeline:
                 detector.preview(intended)
         previewers = [each for _, _, each in built if isinstance(each, Previewer)]
         self._announcements = Announcements(self.progress, reader, previewers)
-        self.watches = [Watch(n, c, make_worker(detector)) for n, c, detector in built]
-        specialist = next((w for w in self.watches if w.config.when == "alarm"), None)
-        self._referrals = Referrals(specialist, self.responder)
-        self._team = Teamwork(self.watches, self.responder)
+        self.runners = [DetectorRunner(n, c, make_worker(detector)) for n, c, detector in built]
+        specialist = next((r for r in self.runners if r.config.when == "alarm"), None)
+        self._escalation = Escalation(specialist, self.progress)
         self.shadow = ShadowTally()
         self._name = name
         self._jumps = JumpWatch()
-        self._tags = (f"look-{number}" for number in count(1))
-        self._inspection: Inspection | None = None
-        self._answers: deque[InspectionAnswer] = deque()
+        self._inspections = Inspections(self.runners, self.progress)
         self._permit: Permit | None = None
         self._permit_due_s = -math.inf
         self._published: dict[str, tuple[Verdict, float]] = {}
 
     def close(self) -> None:
-        for watch in self.watches:
-            watch.worker.close()
+        for runner in self.runners:
+            runner.worker.close()
 
     def on_picture(self, camera: str, pixels: Pixels, stamp_ns: int, now: Now) -> bool:
         """True if it completes a frame set."""
@@ -127,37 +128,24 @@ class Pipeline:
 
     def inspect(self, request: InspectionRequest, now: Now) -> None:
         """The answer comes out of a later `tick`."""
-        self._void_inspection("a newer request came")
-        step_id = request.step_id or self.progress.step_id
-        step = self.progress.protocol.step(step_id) if self.progress.protocol else None
-        may_be_blind = request.allow_blind and not (step and step.irreversible)
-        judges = [w for w in self.watches if w.required and w.inspects(step_id, may_be_blind)]
-        names = [watch.name for watch in judges]
-        tag = next(self._tags)
-        self._inspection = Inspection(request, tag, now.monotonic_s, names, may_be_blind)
-        if self._announcements.waiting:
-            self._void_inspection(READING_PROTOCOL)
-        elif not may_be_blind and not any(watch.sighted for watch in judges):
-            self._void_inspection("no required detector looks at pictures in this step")
-        elif not judges:
-            self._conclude(self._inspection.answer(State.OK))
+        self._inspections.open(request, now.monotonic_s, self._announcements.waiting)
 
     def reset(self, operator: str, reason: str, override_s: float, now: Now) -> None:
         """Refused while a detector still sees a failure, or cannot see whether it is gone."""
         enforcing = not self.responder.arm.shadow
         standing = [
             verdict
-            for watch in self.watches
-            if enforcing and not watch.config.advisory
+            for runner in self.runners
+            if enforcing and not runner.config.advisory
             # A diagnosis is not asked for again, so it cannot say whether the cause persists.
-            if watch.latest and not watch.latest.diagnosis
-            if (verdict := watch.standing(now.monotonic_s))
+            if runner.latest and not runner.latest.diagnosis
+            if (verdict := runner.standing(now.monotonic_s))
             if verdict.state is State.FAILURE and verdict.severity is not Severity.MINOR
         ]
         blind_spots = self.blind_spots(now) if enforcing else []
         self.responder.reset(operator, reason, override_s, standing, blind_spots, now)
-        for watch in self.watches:
-            watch.forget_failure()
+        for runner in self.runners:
+            runner.forget_failure()
 
     def blind_spots(self, now: Now) -> list[str]:
         """Why the supervisor cannot say that it is watching."""
@@ -168,19 +156,19 @@ class Pipeline:
             for name, camera in self.sync.cameras.items()
             if camera.config.required and (trouble := camera.trouble(now.monotonic_s))
         ]
-        on_duty = [w for w in self.watches if w.required and w.on_duty(self.progress.step_id)]
-        spots += filter(None, (watch.trouble(now.monotonic_s) for watch in on_duty))
-        if not any(watch.sighted for watch in on_duty):
+        on_duty = [r for r in self.runners if r.required and r.on_duty(self.progress.step_id)]
+        spots += filter(None, (runner.trouble(now.monotonic_s) for runner in on_duty))
+        if not any(runner.sighted for runner in on_duty):
             spots += [
-                f"detector {w.name} grants no permit, as {w.blindness}"
-                for w in on_duty
-                if w.blindness
+                f"detector {r.name} grants no permit, as {r.blindness}"
+                for r in on_duty
+                if r.blindness
             ]
         return spots + ([self.progress.error] if self.progress.error else [])
 
     @property
     def mode(self) -> Mode:
-        if self.responder.maintenance:
+        if self.responder.stops.maintenance:
             return Mode.MAINTENANCE
         return Mode.SHADOW if self.responder.arm.shadow else Mode.ENFORCE
 
@@ -192,54 +180,49 @@ class Pipeline:
         verdicts = self._collect(now)
         if not self._announcements.waiting:
             self._submit(now)
-        verdicts += self._collect(now) + self._referrals.tick(now)
-        self.responder.tick(now)
+        verdicts += self._collect(now)
+        if self._escalation.overdue(now.monotonic_s):
+            verdicts += self._act_on_held_alarm(None, now)
+        out: list[Output] = [*self.responder.tick(now)]
         if self.responder.arm.program_ended and (gate := self.responder.arm.gate):
             self.progress.end_run(gate.run_id)
-            self._follow_steps()
         permit = self._decide_permit(now)
         if self.responder.arm.shadow:
             self.shadow.add(verdicts, permit, now.monotonic_s)
-        if self._inspection and not permit.allowed:
-            self._void_inspection(permit.reason)
-        elif self._inspection:
-            self._conclude(self._inspection.overdue(now.monotonic_s))
+        if not permit.allowed:
+            self._inspections.void(permit.reason)
+        self._inspections.check_deadline(now.monotonic_s)
 
-        out: list[Output] = [*self.responder.out]
         late_s = now.monotonic_s - self._permit_due_s
         if permit != self._permit or late_s >= -1e-6:
             # Counted from when it was due, or each late tick would slow the rate.
             made_up_s = late_s if 0 < late_s < PERMIT_PERIOD_S else 0.0
             self._permit, self._permit_due_s = permit, now.monotonic_s + PERMIT_PERIOD_S - made_up_s
             out.append(replace(permit, stamp_ns=now.stamp_ns))
-        out += [*self._answers, *verdicts]
-        self.responder.out.clear()
-        self._answers.clear()
-        return out
+        return [*out, *self._inspections.to_publish(), *verdicts]
 
     def _follow_steps(self) -> None:
         for event in self._announcements.take():
             if self.progress.on_event(event):
                 self.buffer.clear()
-        self.responder.event, self.responder.step = self.progress.event, self.progress.step
 
     def _mind_the_clock(self, now: Now) -> None:
         if self._jumps.jumped(now):
             self.sync.restart()
             self.buffer.clear()
-            self._void_inspection("the clock jumped")
+            self._inspections.void("the clock jumped")
 
     def _submit(self, now: Now) -> None:
         buffer, progress, stillness = self.buffer, self.progress, self.responder.arm.stillness
         gate = self.responder.arm.gate
         frames = buffer.recent[-1] if buffer.recent else FrameSet(-1)
         keyframe_index = buffer.keyframes[-1].frames.index if buffer.keyframes else -1
-        for watch in self.watches:
-            look = self._inspection_for(watch, frames)
-            alarm = self._referrals.question_for(watch)
-            urgent = bool(look or alarm)
-            wanted = urgent or watch.on_duty(progress.step_id)
-            if wanted and watch.is_due(frames.index, keyframe_index, urgent, now):
+        for runner in self.runners:
+            tag = self._inspections.tag_for(runner, frames)
+            alarm = self._escalation.question_for(runner)
+            urgent = bool(tag or alarm)
+            wanted = urgent or runner.on_duty(progress.step_id)
+            if wanted and runner.is_due(frames.index, keyframe_index, urgent, now):
                 observation = Observation(
                     frames,
                     tuple(buffer.keyframes),
@@ -247,121 +230,133 @@ class Pipeline:
                     progress.protocol,
                     tuple(progress.events),
                     stillness.joints(now.monotonic_s),
-                    self._notes(watch, now),
-                    look.tag if look and not alarm else "",
+                    self._notes(runner, now),
+                    "" if alarm else tag,
                     paused=gate is not None and gate.motion is not Motion.RUNNING,
                     stopped=gate is not None and gate.motion is Motion.STOPPED,
                     alarm=alarm,
-                    corrected_s=self.responder.corrected_s,
+                    corrected_s=self.responder.corrections.settled_s,
                     own_program=gate is not None and gate.kind != "executor",
-                    will_be_measured=self._team.will_be_measured(watch),
+                    will_be_measured=self._will_be_measured(runner),
                 )
                 if alarm:
-                    self._referrals.mark_asked()
-                watch.submit(observation, now)
+                    self._escalation.mark_asked()
+                runner.submit(observation, now)
 
-    def _inspection_for(self, watch: Watch, frames: FrameSet) -> Inspection | None:
-        """The open inspection, if this detector's verdict on these frames would answer it."""
-        look = self._inspection
-        if look is None:
-            return None
-        step_id = look.request.step_id or self.progress.step_id
-        # A request can overtake the step event that it belongs to.
-        announced = not look.request.run_id or step_id == self.progress.step_id
-        later = not watch.visual or frames.earliest_s > look.asked_s
-        return look if watch.inspects(step_id, look.may_be_blind) and announced and later else None
-
-    def _notes(self, reader: Watch, now: Now) -> tuple[str, ...]:
+    def _notes(self, reader: DetectorRunner, now: Now) -> tuple[str, ...]:
         """A failure that is not to be acted on is kept back, or the reader might act on it."""
         return tuple(
             as_note(verdict)
-            for watch in self.watches
-            if watch is not reader and watch.latest and (verdict := watch.standing(now.monotonic_s))
+            for runner in self.runners
+            if runner is not reader
+            and runner.latest
+            and (verdict := runner.standing(now.monotonic_s))
             if verdict.state is not State.FAILURE
-            or (watch.latest.confirmed and not watch.config.advisory)
-            if not self.responder.overridden(verdict, now)
+            or (runner.latest.confirmed and not runner.config.advisory)
+            if not self.responder.overrides.covers(verdict, now.monotonic_s)
         )
 
     def _collect(self, now: Now) -> list[Verdict]:
         verdicts = []
-        for watch in self.watches:
-            while finding := watch.collect():
-                if finding.diagnosis:
-                    verdicts += self._referrals.on_diagnosis(finding, now)
+        for runner in self.runners:
+            while report := runner.collect():
+                if report.diagnosis:
+                    verdicts += self._on_diagnosis(runner, report, now)
                     continue
-                verdict = self._respond(watch, finding, now)
-                if not finding.early and self._is_news(watch, verdict, now):
+                verdict = self._respond(runner, report, now)
+                if not report.early and self._is_news(runner, verdict, now):
                     verdicts.append(verdict)
         return verdicts
 
-    def _respond(self, watch: Watch, finding: Finding, now: Now) -> Verdict:
-        verdict = finding.verdict
-        if self._team.is_explained(watch, finding):
-            watch.forget_failure()
-            return replace(verdict, extra={**verdict.extra, "rule": EXPLAINED})
-        if self._team.awaits_inspection(watch, finding) and not self.responder.set_aside(
-            finding, now
-        ):
-            return verdict
-        if verdict.state is State.UNKNOWN:
-            verdict = replace(verdict, response=Response.HOLD if watch.required else Response.ALERT)
-        elif watch.hesitates(finding) and not self.responder.set_aside(finding, now):
-            verdict = replace(
-                verdict, response=Response.HOLD if finding.confirmed else Response.NONE
-            )
-        elif verdict.state is State.FAILURE and finding.confirmed:
-            verdict = self._referrals.on_failure(watch, finding, now)
-        look = self._inspection
-        settled = finding.confirmed or verdict.state is State.UNKNOWN
+    def _situation(self, runner: DetectorRunner, report: DetectorReport, now: Now) -> Situation:
+        verdict, anomalies = report.verdict, runner.anomalies
+        if verdict.state is not State.FAILURE:
+            return Situation(runner.role)
+        return replace(
+            self.responder.situation(report, now),
+            role=runner.role,
+            diagnosis=self._escalation.standing_of(runner, verdict, self.responder.arm.shadow),
+            confirmed=report.confirmed,
+            lasted=report.early or report.lasted_s >= runner.config.hold_s,
+            about_the_task=bool(anomalies and anomalies.is_about_the_task(verdict)),
+            will_be_measured=self._will_be_measured(runner),
+        )
+
+    def _will_be_measured(self, runner: DetectorRunner) -> bool:
+        """Whether the arm is on its way to an inspection by a detector that can measure a miss."""
+        event = self.progress.event
+        if not (event and event.phase in (Phase.APPROACH, Phase.INSPECT) and runner.required):
+            return False
+        return any(
+            other.required and other.sighted and other.on_duty(event.step_id)
+            for other in self.runners
+            if not other.anomalies
+        )
+
+    def _respond(self, runner: DetectorRunner, report: DetectorReport, now: Now) -> Verdict:
+        responder = self.responder
+        rule = decide(report.verdict, self._situation(runner, report, now))
+        verdict = responder.carry_out(report, rule, now)
+        settled_s = responder.corrections.settled_s
+        self._escalation.note(runner, report, rule, settled_s, now.monotonic_s)
+        if rule is Rule.EXPLAINED:
+            runner.forget_failure()
+        settled = report.confirmed or verdict.state is State.UNKNOWN
+        settled &= rule not in (Rule.EXPLAINED, Rule.AWAITING_MEASUREMENT)
         # A warning that has not stopped the arm leaves the answer to its verdict.
-        settled &= not finding.early or self.responder.acting_stop is not None
-        if look and settled and finding.inspection_id == look.tag and watch.name in look.judges:
-            harmless = verdict.severity is Severity.MINOR or self.responder.overridden(verdict, now)
-            passes = verdict.state is State.OK or (verdict.state is State.FAILURE and harmless)
-            self._conclude(look.record(verdict, passes))
+        if settled and not (report.early and responder.stops.acting is None):
+            overridden = responder.overrides.covers(verdict, now.monotonic_s)
+            self._inspections.record(report.inspection_id, verdict, overridden)
         return verdict
 
-    def _is_news(self, watch: Watch, verdict: Verdict, now: Now) -> bool:
+    def _on_diagnosis(
+        self, runner: DetectorRunner, report: DetectorReport, now: Now
+    ) -> list[Verdict]:
+        """Return the diagnosis, and the alarm if that is now acted on, each with its response."""
+        verdict, latch, asked = report.verdict, self.responder.stops.latch, self._escalation.asked
+        if asked and verdict.state is State.FAILURE and (stop := latch.stop):
+            latch.explain(stop.stop_id, with_diagnosis(stop.reason, verdict), verdict.failure_type)
+        role = Role.ADVISORY if runner.config.advisory else Role.OPTIONAL
+        situation = self.responder.situation(report, now)
+        rule = decide(verdict, replace(situation, role=role, diagnosis=Diagnosis.GIVEN))
+        verdict = self.responder.carry_out(report, rule, now)
+        return [verdict, *(self._act_on_held_alarm(verdict, now) if asked else ())]
+
+    def _act_on_held_alarm(self, diagnosis: Verdict | None, now: Now) -> list[Verdict]:
+        if (alarm := self._escalation.close(diagnosis)) is None:
+            return []
+        rule = decide(alarm.verdict, self.responder.situation(alarm, now))
+        return [self.responder.carry_out(alarm, rule, now)]
+
+    def _is_news(self, runner: DetectorRunner, verdict: Verdict, now: Now) -> bool:
         """Every judged picture is reported; a detector that runs on the clock need not repeat."""
         gist = replace(verdict, stamp_ns=0)
-        last, last_s = self._published.get(watch.name, (None, -math.inf))
-        if watch.visual or gist != last or now.monotonic_s - last_s >= QUIET_VERDICT_PERIOD_S:
-            self._published[watch.name] = (gist, now.monotonic_s)
+        last, last_s = self._published.get(runner.name, (None, -math.inf))
+        if runner.visual or gist != last or now.monotonic_s - last_s >= QUIET_VERDICT_PERIOD_S:
+            self._published[runner.name] = (gist, now.monotonic_s)
             return True
         return False
 
     def _decide_permit(self, now: Now) -> Permit:
-        stop, correction = self.responder.acting_stop, self.responder.correction
+        stop, correction = self.responder.stops.acting, self.responder.corrections.running
         reason = f"stopped: {stop.reason}" if stop else "; ".join(self.blind_spots(now))
-        reason, correction_id = reason or self._referrals.hold_reason or self._doubt(now), ""
+        reason = reason or self._escalation.hold_reason or self._unnamed_anomaly(now)
+        correction_id = ""
         if correction and not reason:
             reason, correction_id = correction.remedy.wording, correction.correction_id
         extra = {"stop": stop.stop_id} if stop else {}
-        if proposal := self.responder.proposal:
+        if proposal := self.responder.corrections.proposal:
             extra = {"proposal": proposal.correction_id, "proposal_text": proposal.remedy.wording}
             reason = reason or f"waiting for approval: {proposal.remedy.wording}"
-        event = self.progress.event
-        where = (event.run_id, event.step_id) if event else ("", "")
+        where = self.progress.where
         return Permit(0, not reason, reason, correction_id, self._name, self.mode, *where, extra)
 
-    def _doubt(self, now: Now) -> str:
-        """A failure with no name, while it may yet pass by."""
-        doubts = (
+    def _unnamed_anomaly(self, now: Now) -> str:
+        """Return a failure with no type that holds the arm while it may yet pass, or nothing."""
+        notes = (
             as_note(verdict)
-            for watch in self.watches
-            if (found := watch.latest) and found.confirmed and watch.hesitates(found)
-            if (verdict := watch.standing(now.monotonic_s))
-            if not self.responder.set_aside(found, now)
-            if not self._team.is_explained(watch, found)
-            if not self._team.awaits_inspection(watch, found)
+            for runner in self.runners
+            if runner.latest and (verdict := runner.standing(now.monotonic_s))
+            if decide(verdict, self._situation(runner, runner.latest, now)) is Rule.UNNAMED_ANOMALY
         )
-        return next(doubts, "")
-
-    def _void_inspection(self, reason: str) -> None:
-        if self._inspection:
-            self._conclude(self._inspection.answer(State.UNKNOWN, reason))
-
-    def _conclude(self, answer: InspectionAnswer | None) -> None:
-        if answer:
-            self._answers.append(answer)
-            self._inspection = None
+        return next(notes, "")

@@ -44,6 +44,11 @@ class Progress:
         return self.events[-1].step_id if self.events else ""
 
     @property
+    def where(self) -> tuple[str, str]:
+        """The ids of the run and the step that are under way."""
+        return (self.event.run_id, self.event.step_id) if self.event else ("", "")
+
+    @property
     def step(self) -> Step | None:
         return self.protocol.step(self.step_id) if self.protocol else None
 

@@ -65,14 +65,14 @@ class Loop:
         return self.run(then_s)
 
     def release(self, resumption):
-        self.responder.latch.acknowledge("someone")
+        self.responder.stops.latch.acknowledge("someone")
         self.pipeline.reset("someone", "", 0, self.now)
         self.responder.resume("someone", Resumption(resumption), self.now)
         return self.run(0.1)
 
     @property
     def rule(self):
-        return self.responder.latch.stop and self.responder.latch.stop.rule
+        return self.responder.stops.latch.stop and self.responder.stops.latch.stop.rule
 
 
 def test_a_hold_lasts_as_long_as_there_is_no_permit_and_latches_past_its_deadline():
@@ -91,7 +91,7 @@ def test_in_shadow_mode_only_an_operator_stops_the_arm_and_alarms_are_counted():
     assert [loop.say_once(failure("critical"), 12) for _ in range(2)] == [Demand.FREE] * 2
     tally = loop.pipeline.shadow
     assert tally.count.per_hour(tally.watched_s) == pytest.approx(2 / 24.3 * 3600, rel=0.02)
-    loop.responder.request_stop("someone", "", False, loop.now)
+    loop.responder.stops.request("someone", "", False, loop.now)
     assert loop.run(0.1) is Demand.STOPPED
 
 
@@ -100,12 +100,15 @@ def test_an_arm_that_ignores_a_stop_or_a_hold_raises_the_alarm(latched):
     loop = Loop()
     loop.deaf, loop.camera = True, latched
     loop.say_once(failure("critical"), 2)
-    assert (loop.rule, loop.responder.latch.stop.severity) == ("arm_still_moving", "catastrophic")
+    assert (loop.rule, loop.responder.stops.latch.stop.severity) == (
+        "arm_still_moving",
+        "catastrophic",
+    )
 
 
 def test_a_supervisor_that_starts_latched_waits_to_hear_whether_its_gate_is_in_shadow():
     loop = Loop(mode="shadow", heard=False)
-    loop.responder.start_latched("a crash", loop.now)
+    loop.responder.stops.start_latched("a crash", loop.now)
     loop.run(3)
     loop.guarded = True
     assert (loop.run(2), loop.rule) == (Demand.FREE, "unclean_start")
@@ -149,7 +152,7 @@ def test_an_arm_that_is_jogged_between_two_programs_does_not_block_shadow_mode()
     loop.run(5)
     loop.core, loop.guarded = Session("h", GuardConfig(mode="shadow"), PROTOCOL, []), True
     loop.run(0.1)
-    loop.core.receive(loop.responder.latch.stop, loop.now)
+    loop.core.receive(loop.responder.stops.latch.stop, loop.now)
     loop.run(1)
     assert (loop.rule, loop.core.may_move) == ("arm_still_moving", True)
 
@@ -213,7 +216,7 @@ def test_a_correction_is_the_only_motion_of_its_hold_and_is_bounded():
     loop.say_once(shift)
     assert session.begin_correction(loop.now) is None
     assert loop.run(0.1) is Demand.STOPPED
-    assert "distance would be 0.12 m" in loop.responder.latch.stop.reason
+    assert "distance would be 0.12 m" in loop.responder.stops.latch.stop.reason
 
 
 def test_a_pour_may_turn_upright_before_its_devices_stop_and_is_never_redone():

@@ -57,7 +57,7 @@ def test_a_dropped_beaker_is_one_alert_that_says_what_is_at_stake(desk):
     assert [line.split(":")[0] for line in told["why"]] == ["Seen by rules", "Seen by reflex"]
     assert told["acknowledged_at"] is told["ended_at"] is None
 
-    cell.responder.latch.acknowledge("night shift")
+    cell.responder.stops.latch.acknowledge("night shift")
     cell.run(0.1)
     cell.reset("it is a drill", 60)
     cell.responder.resume("night shift", Resumption.ABORT, cell.now)
@@ -137,7 +137,7 @@ def test_a_graver_failure_of_another_type_in_a_corrected_step_is_another(desk):
 def test_an_operators_stop_is_theirs_until_a_catastrophe_follows(desk):
     cell = desk().mid_carry()
     cell.say_once(failure("minor"))
-    cell.responder.request_stop("day shift", "", False, cell.now)
+    cell.responder.stops.request("day shift", "", False, cell.now)
     cell.run(12)
     assert gist(cell) == [("failure", "minor", "alert"), ("stop", "critical", "emergency_stop")]
     assert telling.deed(cell.incidents[1]).startswith("The arm was stopped by day shift.")
@@ -161,7 +161,7 @@ def test_an_override_is_on_show_records_what_recurs_and_can_be_ended(desk):
     cell = desk()
     cell.eye.verdict = failure("catastrophic")
     cell.run(2)
-    cell.responder.latch.acknowledge("operator")
+    cell.responder.stops.latch.acknowledge("operator")
     cell.reset("a reflection", 600)
     cell.responder.resume("operator", Resumption.CONTINUE, cell.now)
     cell.run(12)
@@ -203,7 +203,7 @@ def test_an_optional_detector_that_cannot_tell_and_a_silent_idle_gate_are_minor(
 def test_maintenance_to_clean_up_is_no_news(desk):
     cell = desk().mid_carry()
     cell.say_once(failure("catastrophic"))
-    cell.responder.latch.acknowledge("day shift")
+    cell.responder.stops.latch.acknowledge("day shift")
     cell.run(1)
     [before] = cell.records
     cell.responder.set_maintenance("day shift", True, cell.now)
@@ -232,7 +232,7 @@ def test_a_slow_detector_that_goes_on_seeing_it_raises_one_alert(desk):
 def test_a_new_cause_makes_an_acknowledgement_void(desk):
     cell = desk().mid_carry()
     cell.say_once(failure("critical"))
-    cell.responder.latch.acknowledge("night shift")
+    cell.responder.stops.latch.acknowledge("night shift")
     cell.run(1)
     assert cell.records[0].acknowledged_by == "night shift"
     cell.say_once(failure("catastrophic"))
@@ -301,7 +301,7 @@ def test_a_restarted_journal_goes_on_with_its_incident_and_finds_a_stop_that_it_
     assert [each.ended_at for each in cell.incidents] == [None]
     cell.close()
     cell.release()
-    cell.responder.request_stop("day shift", "a smell", False, cell.now)
+    cell.responder.stops.request("day shift", "a smell", False, cell.now)
     cell.run(1)
     cell.open()
     cell.run(3)
@@ -366,7 +366,11 @@ def test_a_correction_that_nobody_approves_is_never_made(desk):
     cell.say_once(NUDGE)
     cell.finish()
     assert cell.stop.rule in ("hold_timeout", "inspection_timeout")
-    assert (cell.sent(Correction), cell.responder.proposal, len(cell.incidents)) == ([], None, 1)
+    assert (cell.sent(Correction), cell.responder.corrections.proposal, len(cell.incidents)) == (
+        [],
+        None,
+        1,
+    )
 
 
 def test_the_stakes_follow_the_protocols_books():

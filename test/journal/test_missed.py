@@ -19,7 +19,7 @@ def lift(cell):
     latched = cell.wall
     cell.run(1)
     cell.release()
-    return replace(cell.responder.latch.latest, stamp_ns=latched.stamp_ns), cell.wall
+    return replace(cell.responder.stops.latch.latest, stamp_ns=latched.stamp_ns), cell.wall
 
 
 def catch_up(cell, *kept):
@@ -31,7 +31,7 @@ def catch_up(cell, *kept):
 
 
 def by_hand(cell, reason="a smell"):
-    cell.responder.request_stop("day shift", reason, False, cell.now)
+    cell.responder.stops.request("day shift", reason, False, cell.now)
     cell.run(0.5)
 
 
@@ -116,7 +116,7 @@ def test_a_release_that_another_stop_has_followed_is_still_entered(desk):
 @pytest.mark.parametrize("first_heard", [False, True])
 def test_corrections_and_the_stop_that_ends_them_are_one_incident(desk, first_heard):
     cell = desk().mid_carry()
-    run_id, step_id = cell.responder.where()
+    run_id, step_id = cell.pipeline.progress.where
     first = replace(AGAIN, run_id=run_id, step_id=step_id), cell.wall
     if first_heard:
         cell.keeper.receive(*first)

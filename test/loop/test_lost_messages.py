@@ -13,7 +13,7 @@ from labrobfail_supervisor.execution.stream import Trajectory
 def test_a_stop_and_a_release_that_the_gate_missed_are_sent_again(mode):
     rig = Rig(mode=mode).start()
     for act, latched in (
-        (lambda: rig.responder.request_stop("me", "smoke", False, rig.now), True),
+        (lambda: rig.responder.stops.request("me", "smoke", False, rig.now), True),
         (rig.release, False),
     ):
         rig.lost = (Stop,)
@@ -49,7 +49,7 @@ def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
     rig.executor.tick = freeze
     rig.run(1.5)
     if stopped:
-        rig.responder.request_stop("me", "smoke", False, rig.now)
+        rig.responder.stops.request("me", "smoke", False, rig.now)
     else:
         rig.camera = None
     rig.run(1)

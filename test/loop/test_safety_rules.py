@@ -26,10 +26,11 @@ from labrobfail_supervisor.core.signals import (
 from labrobfail_supervisor.core.verdict import Action, State, Verdict, unknown
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.supervision.arm_watch import StopCalls
+from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
+from labrobfail_supervisor.supervision.decision import decide
+from labrobfail_supervisor.supervision.detector_runner import DetectorReport
 from labrobfail_supervisor.supervision.pipeline import Pipeline
-from labrobfail_supervisor.supervision.watch import Finding
 from labrobfail_supervisor.supervision.workers import live_worker
 
 
@@ -101,7 +102,7 @@ def test_3_acknowledge_reset_and_resume_are_three_acts_and_only_the_last_moves()
     rig.run(0.5)
     with pytest.raises(InputError, match="acknowledge the stop first"):
         rig.reset()
-    rig.responder.latch.acknowledge("operator")
+    rig.responder.stops.latch.acknowledge("operator")
     with pytest.raises(InputError, match="reset the stop first"):
         rig.responder.resume("operator", Resumption.CONTINUE, rig.now)
     rig.reset()
@@ -115,7 +116,7 @@ def test_3_reset_is_refused_while_the_cause_persists_unless_overridden_for_a_whi
     rig = Rig().mid_carry()
     rig.eye.verdict = failure("critical")
     rig.run(1)
-    rig.responder.latch.acknowledge("operator")
+    rig.responder.stops.latch.acknowledge("operator")
     rig.run(1)
     with pytest.raises(InputError, match="the cause persists: reflex: seen"):
         rig.reset()
@@ -142,23 +143,24 @@ def test_3_reset_is_refused_while_nobody_can_see_whether_the_cause_is_gone():
 def test_3_a_verdict_on_frames_from_before_a_reset_stops_unless_it_is_the_one_cleared(known):
     rig = Rig().mid_carry()
     rig.say_once(failure("critical" if known else "minor"))
-    rig.responder.request_stop("operator", "", True, rig.now)
+    rig.responder.stops.request("operator", "", True, rig.now)
     rig.run(0.6)
-    late = Finding(
+    late = DetectorReport(
         replace(failure("critical"), detector="reflex"), rig.now.monotonic_s - 1, True, ""
     )
     rig.release()
-    rig.responder.on_failure(late, False, rig.now)
+    rule = decide(late.verdict, rig.responder.situation(late, rig.now))
+    rig.responder.carry_out(late, rule, rig.now)
     assert (rig.stop is None) == known
 
 
 def test_3_a_gate_that_missed_a_release_can_still_be_released():
     rig = Rig()
-    rig.responder.request_stop("operator", "first", True, rig.now)
+    rig.responder.stops.request("operator", "first", True, rig.now)
     rig.run(1)
     rig.lost = (Stop, GateState)
     rig.release()
-    rig.responder.request_stop("operator", "second", True, rig.now)
+    rig.responder.stops.request("operator", "second", True, rig.now)
     rig.lost = ()
     rig.run(1)
     rig.release()
@@ -178,7 +180,7 @@ def test_3_an_override_does_not_hide_a_graver_finding():
     rig = Rig().mid_carry()
     rig.eye.verdict = failure("critical")
     rig.run(1)
-    rig.responder.latch.acknowledge("operator")
+    rig.responder.stops.latch.acknowledge("operator")
     rig.reset(override_s=60, reason="a reflection")
     rig.responder.resume("operator", Resumption.CONTINUE, rig.now)
     rig.say_once(failure("catastrophic"))
@@ -190,7 +192,7 @@ def test_3_an_override_does_not_hide_a_graver_finding():
 def test_3_abort_always_ends_the_run_and_never_lifts_the_stop(stopped, mode):
     rig = Rig(mode=mode).mid_carry()
     if stopped:
-        rig.responder.request_stop("operator", "", False, rig.now)
+        rig.responder.stops.request("operator", "", False, rig.now)
     rig.responder.resume("operator", Resumption.ABORT, rig.now)
     rig.run(0.4)
     assert (rig.executor.run, rig.motion) == (None, "stopped")
@@ -202,14 +204,14 @@ def test_3_abort_always_ends_the_run_and_never_lifts_the_stop(stopped, mode):
 
 def test_3_redo_starts_the_step_again_but_not_a_pour():
     rig = Rig().start().at("pick_acid", "act", then_s=0.4)
-    rig.responder.request_stop("operator", "", True, rig.now)
+    rig.responder.stops.request("operator", "", True, rig.now)
     rig.run(0.6)
     rig.release("redo")
     assert rig.pipeline.progress.event.phase == "approach"
     assert rig.finish().truth.problems == []
 
     rig = Rig("pour").mid_pour()
-    rig.responder.request_stop("operator", "", False, rig.now)
+    rig.responder.stops.request("operator", "", False, rig.now)
     rig.run(0.6)
     rig.release("redo")
     assert rig.stands_still()
@@ -230,7 +232,7 @@ def test_4_a_stop_keeps_the_grip_and_is_confirmed_and_no_later_ok_cancels_it():
 @pytest.mark.parametrize("maintenance", [False, True])
 def test_4_an_arm_that_moves_on_raises_the_alarm_except_in_maintenance(maintenance):
     rig = Rig().mid_carry()
-    rig.responder.request_stop("operator", "", True, rig.now)
+    rig.responder.stops.request("operator", "", True, rig.now)
     rig.responder.set_maintenance("operator", maintenance, rig.now)
     rig.run(2)
     moved = rig.bench.data.ctrl + 0.1 * np.eye(8)[0]
@@ -249,7 +251,7 @@ def test_4_an_arm_that_moves_on_raises_the_alarm_except_in_maintenance(maintenan
 def test_4_first_hearing_the_arm_is_not_motion():
     rig = Rig()
     rig.lost = (Joints,)
-    rig.responder.start_latched("test", rig.now)
+    rig.responder.stops.start_latched("test", rig.now)
     rig.run(6)
     rig.lost = ()
     rig.run(1)
@@ -275,7 +277,7 @@ def test_5_a_pour_is_turned_upright_without_a_permit(cause):
 
 def test_5_an_operators_e_stop_freezes_a_pour_and_resuming_turns_it_upright_first():
     rig = Rig("pour").mid_pour()
-    rig.responder.request_stop("operator", "", False, rig.now)
+    rig.responder.stops.request("operator", "", False, rig.now)
     rig.run(2)
     assert tilt_deg(rig) > 55
     assert rig.sent(StopCalls)
@@ -435,7 +437,7 @@ def test_10_in_shadow_mode_all_is_judged_and_only_an_operator_stops_the_arm():
     rig.at("place_acid", "approach", then_s=0.5)
     assert {"correct", "emergency_stop"} <= {verdict.response for verdict in rig.sent(Verdict)}
     assert not rig.sent((Stop, StopCalls, Correction))
-    rig.responder.request_stop("operator", "", False, rig.now)
+    rig.responder.stops.request("operator", "", False, rig.now)
     rig.run(0.3)
     assert rig.stands_still()
     rig.release()
@@ -445,7 +447,7 @@ def test_10_in_shadow_mode_all_is_judged_and_only_an_operator_stops_the_arm():
 def test_10_no_other_stop_hides_an_operators_from_a_gate_in_shadow_mode():
     rig = Rig(mode="shadow")
     rig.lost = (Stop, GateState)
-    rig.responder.request_stop("operator", "smoke", False, rig.now)
+    rig.responder.stops.request("operator", "smoke", False, rig.now)
     rig.say_once(failure("catastrophic"))
     rig.executor.receive(rig.stop, rig.now)
     assert rig.executor.gate.stop.reason == "smoke; also reflex: seen"
@@ -453,9 +455,9 @@ def test_10_no_other_stop_hides_an_operators_from_a_gate_in_shadow_mode():
 
 def test_10_abort_works_past_a_stop_that_shadow_mode_ignores():
     rig = Rig(mode="shadow").mid_carry()
-    rig.responder.start_latched("test", rig.now)
-    rig.responder.latch.acknowledge("operator")
-    rig.responder.latch.reset("operator", [])
+    rig.responder.stops.start_latched("test", rig.now)
+    rig.responder.stops.latch.acknowledge("operator")
+    rig.responder.stops.latch.reset("operator", [])
     rig.responder.resume("operator", Resumption.ABORT, rig.now)
     rig.run(0.4)
     assert rig.executor.run is None

@@ -67,10 +67,10 @@ def test_a_reset_is_not_refused_for_a_miss_that_is_past():
     with closing(Cameras(bench)) as cameras:
         episode = Episode(bench, pipeline, cameras)
         *_, now = episode.ticks()
-    assert pipeline.responder.latch.stop.rule == "attempts_exhausted"
-    pipeline.responder.latch.acknowledge("operator")
+    assert pipeline.responder.stops.latch.stop.rule == "attempts_exhausted"
+    pipeline.responder.stops.latch.acknowledge("operator")
     pipeline.reset("operator", "", 0.0, now)
-    assert pipeline.responder.latch.stop.stage == "reset"
+    assert pipeline.responder.stops.latch.stop.stage == "reset"
 
 
 def test_a_drop_is_e_stopped_and_recorded_the_same_way_each_time(tmp_path):

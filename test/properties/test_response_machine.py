@@ -5,6 +5,7 @@ The oracle is "Responses" and "After a stop" in docs/safety.md, and rules 3, 8 a
 
 from collections import Counter
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from labrobfail_supervisor.core.latch import RefusedError
-from labrobfail_supervisor.core.protocol import Step
+from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
@@ -29,10 +30,12 @@ from labrobfail_supervisor.core.signals import (
 )
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
-from labrobfail_supervisor.supervision.arm_watch import StopCalls
+from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
+from labrobfail_supervisor.supervision.decision import Role, decide
+from labrobfail_supervisor.supervision.detector_runner import DetectorReport
+from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.supervision.responder import Responder
-from labrobfail_supervisor.supervision.watch import Finding
 
 VALID_S, DEADLINE_S = 3.0, 2.0
 STEPS = {"carry": Step(id="carry"), "pour": Step(id="pour", skill="pour")}
@@ -58,7 +61,8 @@ class ResponseMachine(RuleBasedStateMachine):
         limits = {"attempts": attempts, "approval": approval, "deadline_s": DEADLINE_S}
         cameras, detectors = {"front": {"topic": "front"}}, {"rules": {}}
         config = SupervisorConfig(cameras=cameras, detectors=detectors, corrections=limits)
-        self.responder, self.runs, self.time_s = Responder("s", config), count(), 0.0
+        self.progress = Progress(Protocol(name="p", steps=[*STEPS.values()]))
+        self.responder, self.runs, self.time_s = Responder("s", config, self.progress), count(), 0.0
         self.attempts, self.approval, self.shadow = attempts, approval, shadow
         self.stage = self.told = self.flying = self.waiting = self.last_failure = None
         self.maintenance = self.frozen = self.aborted = self.catastrophic = self.calls_due = False
@@ -89,12 +93,11 @@ class ResponseMachine(RuleBasedStateMachine):
         motion = Motion.STOPPED if self.stage else Motion.RUNNING
         responder.on_gate_state(GateState(0, motion, mode, at_rest=True), self.now)
         responder.arm.stillness.add(Joints(0, {"joint": 0.0}), self.time_s)
-        responder.tick(self.now)
+        out = responder.tick(self.now)
         if self.flying is not None and self.time_s - self.flying > DEADLINE_S:
             self.latch()
         if self.waiting and self.waiting[0] != self.where[0]:
             self.waiting = None
-        out, responder.out = responder.out, []
         assert not any(isinstance(message, Stop) for message in out[1:])
         self.told = out[0] if out and isinstance(out[0], Stop) else self.told
         corrections = [message for message in out if isinstance(message, Correction)]
@@ -115,9 +118,9 @@ class ResponseMachine(RuleBasedStateMachine):
             assert told.freeze == self.frozen
             assert told.severity == ("catastrophic" if self.catastrophic else "critical")
             assert (told.resumption == "abort") == self.aborted
-        assert bool(responder.acting_stop) == bool(self.stage)
-        assert responder.correction == (None if self.flying is None else self.sent[-1])
-        assert bool(responder.proposal) == bool(self.waiting)
+        assert bool(responder.stops.acting) == bool(self.stage)
+        assert responder.corrections.running == (None if self.flying is None else self.sent[-1])
+        assert bool(responder.corrections.proposal) == bool(self.waiting)
         assert len({correction.correction_id for correction in self.sent}) == len(self.sent)
 
     def response_to(self, verdict, evidence_s, advisory):
@@ -147,8 +150,10 @@ class ResponseMachine(RuleBasedStateMachine):
         fields |= {"run_id": where[0], "step_id": where[1]}
         verdict = Verdict(State.FAILURE, 1.0, kind, severity, **fields)
         wanted = self.response_to(verdict, self.time_s - age_s, advisory)
-        finding = Finding(verdict, self.time_s - age_s, True, "")
-        assert self.responder.on_failure(finding, advisory, self.now).response == wanted
+        finding = DetectorReport(verdict, self.time_s - age_s, True, "")
+        role = Role.ADVISORY if advisory else Role.REQUIRED
+        fired = decide(verdict, replace(self.responder.situation(finding, self.now), role=role))
+        assert self.responder.carry_out(finding, fired, self.now).response == wanted
         if wanted == "correct" and not self.shadow:
             self.tried[where] += 1
             if self.approval:
@@ -200,7 +205,7 @@ class ResponseMachine(RuleBasedStateMachine):
     @precondition(lambda self: self.waiting or self.sent)
     @rule(approved=st.booleans(), wrong_id=st.booleans())
     def operator_decides(self, approved, wrong_id):
-        proposal = self.responder.proposal
+        proposal = self.responder.corrections.proposal
         name = proposal.correction_id if proposal and not wrong_id else "another"
         with refused_if(wrong_id or not self.waiting):
             self.responder.decide_proposal("me", name, approved, "", self.now)
@@ -214,8 +219,9 @@ class ResponseMachine(RuleBasedStateMachine):
             self.where = self.where[0], change
         elif change in ("new run", "end"):
             self.where = ("", "") if change == "end" else (f"run{next(self.runs)}", "carry")
-        self.responder.event = StepEvent(0, *self.where) if self.where[0] else None
-        self.responder.step = STEPS.get(self.where[1])
+        self.progress.events.clear()
+        if self.where[0]:
+            self.progress.on_event(StepEvent(0, *self.where))
         for _ in range(9 if change == "wait" else 1):
             self.tick(0.25)
 
@@ -224,7 +230,7 @@ class ResponseMachine(RuleBasedStateMachine):
         if act == "abort":
             self.resume(Resumption.ABORT)
         elif act in ("e-stop", "stop"):
-            self.responder.request_stop("me", "", act == "stop", self.now)
+            self.responder.stops.request("me", "", act == "stop", self.now)
             self.latch(freeze=act == "e-stop")
         else:
             self.responder.set_maintenance("me", act == "maintenance", self.now)
@@ -244,7 +250,7 @@ class ResponseMachine(RuleBasedStateMachine):
     )
     def operator_clears(self, acts, persists, override, resumption):
         if "ack" in acts:
-            self.responder.latch.acknowledge("me")
+            self.responder.stops.latch.acknowledge("me")
             self.stage = "reset" if self.stage == "reset" else "acknowledged"
         if "reset" in acts:
             self.reset(persists, *override)
@@ -294,7 +300,7 @@ class ResponseMachine(RuleBasedStateMachine):
             self.responder.resume("me", resumption, self.now)
         self.aborted |= abort
         if may:
-            assert (self.responder.latch.latest.resumption == "abort") == self.aborted
+            assert (self.responder.stops.latch.latest.resumption == "abort") == self.aborted
             self.stage, self.settled_s = None, self.time_s
             self.frozen = self.aborted = self.catastrophic = False
         elif abort and not self.stage:

@@ -11,7 +11,7 @@ from labrobfail_supervisor.supervision.pipeline import Pipeline
 def test_it_judges_the_newest_set_and_tells_what_it_leaves_out_while_that_lasts():
     config = SupervisorConfig(cameras={"front": {"topic": "front"}}, detectors={"reflex": {}})
     pipeline = Pipeline("s", config, detectors={"reflex": (eye := Scripted())})
-    gauge = LoadGauge(pipeline.watches)
+    gauge = LoadGauge(pipeline.runners)
 
     def show(numbers, every):
         for count, number in enumerate(numbers, 1):

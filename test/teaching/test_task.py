@@ -203,7 +203,7 @@ class Cell:
         return next(each for each in reversed(self.heard) if isinstance(each, kind))
 
     def lift_stop(self):
-        self.pipeline.responder.latch.acknowledge("me")
+        self.pipeline.responder.stops.latch.acknowledge("me")
         self.pipeline.reset("me", "", 0.0, self.now)
         self.pipeline.responder.resume("me", Resumption.CONTINUE, self.now)
 

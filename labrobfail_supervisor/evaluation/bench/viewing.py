@@ -28,8 +28,8 @@ from labrobfail_supervisor.detectors.interface import (
 from labrobfail_supervisor.loop.episode import START_NS
 from labrobfail_supervisor.recordings.bag import JointCommands, Picture
 from labrobfail_supervisor.recordings.playback import play_bag
+from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 from labrobfail_supervisor.supervision.progress import Progress
-from labrobfail_supervisor.supervision.watch import Watch
 from labrobfail_supervisor.supervision.workers import Worker
 
 OK = Verdict(State.OK)
@@ -72,7 +72,7 @@ class Answer:
 def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answer:
     if detector.cadence == "keyframes":
         return _at_a_glance(viewing, detector)
-    watch, judging_s = Watch("", config, Worker(detector)), []
+    runner, judging_s = DetectorRunner("", config, Worker(detector)), []
     firsts: dict[State, tuple[Verdict, float]] = {}
     cut_state, begun = None, list[str]()
     if isinstance(detector, RunFollower):
@@ -88,11 +88,11 @@ def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answ
     for now, seen in _observations(viewing):
         if seen.event and begun[-1:] != [seen.event.step_id]:
             begun.append(seen.event.step_id)
-        if watch.is_due(seen.frames.index, -1, False, now):
+        if runner.is_due(seen.frames.index, -1, False, now):
             began_s = time.perf_counter()
-            watch.submit(seen, now)
+            runner.submit(seen, now)
             judging_s.append(time.perf_counter() - began_s)
-            found = watch.collect()
+            found = runner.collect()
             # One `unknown` is enough to hold the arm.
             if found and (found.confirmed or found.verdict.state is State.UNKNOWN):
                 firsts.setdefault(found.verdict.state, (found.verdict, now.monotonic_s))

@@ -20,7 +20,7 @@ from labrobfail_supervisor.core.sync import SyncConfig, Synchroniser
 from labrobfail_supervisor.recordings.fields import read_joints, read_picture, time_ns
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.runtime import now_of
-from labrobfail_supervisor.supervision.arm_watch import JOINT_MAX_AGE_S
+from labrobfail_supervisor.supervision.arm_monitor import JOINT_MAX_AGE_S
 
 T = TypeVar("T")
 

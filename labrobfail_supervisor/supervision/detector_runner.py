@@ -1,13 +1,18 @@
-"""One detector on duty: when it is asked, what it last said, and whether that still counts."""
+"""Running one detector: when it is asked, what it last said, and whether that still counts."""
 
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
-from labrobfail_supervisor.detectors.interface import DetectorConfig, Observation, blindness
+from labrobfail_supervisor.detectors.interface import (
+    AnomalyDetector,
+    DetectorConfig,
+    Observation,
+    blindness,
+)
+from labrobfail_supervisor.supervision.decision import Role
 from labrobfail_supervisor.supervision.workers import Worker
 
 CLOCK_PERIOD_S = 0.04
@@ -15,7 +20,7 @@ GONE_S = 2.0
 
 
 @dataclass(frozen=True)
-class Finding:
+class DetectorReport:
     """A verdict, with when its evidence was taken and whether enough in a row agree with it.
 
     An `early` one has no more than the severity. A `diagnosis` answers another detector's alarm.
@@ -30,7 +35,7 @@ class Finding:
     lasted_s: float = 0.0
 
 
-class Watch:
+class DetectorRunner:
     def __init__(self, name: str, config: DetectorConfig, worker: Worker) -> None:
         self.name = name
         self._calibration = calibration = config.read_calibration(name)
@@ -38,7 +43,9 @@ class Watch:
         self.config = config.model_copy(update={"advisory": True}) if unproven else config
         self.worker = worker
         self.blindness = blindness(worker.detector)
-        self.latest: Finding | None = None
+        detector = worker.detector
+        self.anomalies = detector if isinstance(detector, AnomalyDetector) else None
+        self.latest: DetectorReport | None = None
         self.counts: Counter[State] = Counter()
         self.sets: Counter[str] = Counter()
         self.last_unknown = ""
@@ -57,8 +64,14 @@ class Watch:
         return self.visual and not self.blindness
 
     @property
+    def role(self) -> Role:
+        if self.config.advisory:
+            return Role.ADVISORY
+        return Role.REQUIRED if self.config.required else Role.OPTIONAL
+
+    @property
     def required(self) -> bool:
-        return self.config.required and not self.config.advisory
+        return self.role is Role.REQUIRED
 
     def covers(self, step_id: str) -> bool:
         return not self.config.steps or step_id in self.config.steps
@@ -85,7 +98,7 @@ class Watch:
         self._asked, self._asked_index = now, observation.frames.index
         self.worker.submit(observation)
 
-    def collect(self) -> Finding | None:
+    def collect(self) -> DetectorReport | None:
         if (result := self.worker.collect()) is None:
             return None
         observation, verdict = result.observation, result.verdict
@@ -109,7 +122,9 @@ class Watch:
         streak = self._streak + 1 if agrees else 1
         if result.early:
             confirmed = streak >= self.config.confirmations and verdict.state is State.FAILURE
-            return Finding(verdict, evidence_s, confirmed, observation.inspection_id, early=True)
+            return DetectorReport(
+                verdict, evidence_s, confirmed, observation.inspection_id, early=True
+            )
         self._streak = streak
         self._streak_in_inspection = self._streak_in_inspection + 1 if agrees and same_look else 1
         if agrees and last and 0 <= (earlier := last.verdict).onset_frame < verdict.onset_frame:
@@ -119,7 +134,7 @@ class Watch:
         self.counts[verdict.state] += 1
         if verdict.state is State.UNKNOWN:
             self.last_unknown = verdict.reason
-        self.latest = Finding(
+        self.latest = DetectorReport(
             verdict,
             evidence_s,
             streak >= self.config.confirmations,
@@ -143,17 +158,6 @@ class Watch:
     def forget_failure(self) -> None:
         """Count the time of the next failure from nothing, as a person has cleared this one."""
         self._failing_s = 0.0
-
-    def hesitates(self, finding: Finding) -> bool:
-        """Whether it only holds the arm for now: it has no name, and may be a passer-by."""
-        verdict = finding.verdict
-        return (
-            verdict.state is State.FAILURE
-            and verdict.failure_type is None
-            and verdict.severity in (None, Severity.CRITICAL)
-            and finding.lasted_s < self.config.hold_s
-            and not (finding.early or self.config.advisory)
-        )
 
     def standing(self, now_s: float) -> Verdict | None:
         """The last verdict, while it is young enough to count."""

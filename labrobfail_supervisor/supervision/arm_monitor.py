@@ -19,7 +19,7 @@ class StopCalls:
     reason: str
 
 
-class ArmWatch:
+class ArmMonitor:
     def __init__(self, gate_timeout_s: float, gripper_joint: str, expected_mode: Mode) -> None:
         self.stillness = Stillness(JOINT_MAX_AGE_S, ignored=gripper_joint)
         self.gate: GateState | None = None

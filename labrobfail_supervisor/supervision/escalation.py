@@ -1,0 +1,117 @@
+"""Two tiers: a fast detector's alarm is escalated to a slow one for a diagnosis.
+
+The diagnosis can make the response graver or supply a correction. It never cancels the alarm, and
+no stop waits for it.
+"""
+
+from dataclasses import dataclass, replace
+
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.verdict import Response, Rule, State, Verdict
+from labrobfail_supervisor.supervision.decision import RESPONSES, Diagnosis
+from labrobfail_supervisor.supervision.detector_runner import DetectorReport, DetectorRunner
+from labrobfail_supervisor.supervision.progress import Progress
+
+_WORTH_A_DIAGNOSIS = (Response.CORRECT, Response.STOP, Response.EMERGENCY_STOP)
+
+
+def as_note(verdict: Verdict) -> str:
+    return f"{verdict.detector}: {verdict.state} {verdict.reason}".strip()
+
+
+def with_diagnosis(reason: str, diagnosis: Verdict) -> str:
+    return f"{reason}; {diagnosis.detector}: {diagnosis.reason}"
+
+
+@dataclass
+class _Question:
+    """While it is `holding` the arm, the alarm has not been acted on."""
+
+    alarm: DetectorReport
+    opened_s: float
+    holding: bool
+    asked: bool = False
+
+
+class Escalation:
+    """`specialist` is the detector with `when: alarm`. Without one, nothing is escalated."""
+
+    def __init__(self, specialist: DetectorRunner | None, progress: Progress) -> None:
+        self._specialist, self._progress = specialist, progress
+        self._question: _Question | None = None
+        self._last_occasion: tuple[object, ...] = ()
+
+    @property
+    def hold_reason(self) -> str:
+        if self._question is None or not self._question.holding:
+            return ""
+        return f"waiting for a diagnosis of {as_note(self._question.alarm.verdict)}"
+
+    @property
+    def asked(self) -> bool:
+        """Whether the specialist has been asked about an alarm that is still open."""
+        return self._question is not None and self._question.asked
+
+    def standing_of(self, runner: DetectorRunner, verdict: Verdict, shadow: bool) -> Diagnosis:
+        """Return how a detector's ordinary verdict stands to the specialist."""
+        if runner is self._specialist:
+            return Diagnosis.PENDING if self.hold_reason else Diagnosis.NONE
+        may_hold = self._specialist and not (shadow or self._specialist.config.advisory)
+        return Diagnosis.AVAILABLE if may_hold and self._covers(runner, verdict) else Diagnosis.NONE
+
+    def note(
+        self,
+        runner: DetectorRunner,
+        alarm: DetectorReport,
+        rule: Rule,
+        since_s: float,
+        now_s: float,
+    ) -> None:
+        """Open a question if the rule calls for one. `since_s` is when the last was put right."""
+        occasion = (alarm.verdict.run_id, alarm.verdict.step_id, since_s)
+        if rule is Rule.AWAITING_DIAGNOSIS and not self.hold_reason:
+            self._question = _Question(alarm, now_s, holding=True)
+        elif RESPONSES[rule] in _WORTH_A_DIAGNOSIS and self._covers(runner, alarm.verdict):
+            # An alarm that lasts is escalated once.
+            if occasion != self._last_occasion:
+                self._question = _Question(alarm, now_s, holding=False)
+            self._last_occasion = occasion
+
+    def question_for(self, runner: DetectorRunner) -> str:
+        """Return the alarm that this detector has yet to be asked about, or nothing."""
+        question = self._question if runner is self._specialist else None
+        return as_note(question.alarm.verdict) if question and not question.asked else ""
+
+    def mark_asked(self) -> None:
+        if self._question:
+            self._question.asked = True
+
+    def overdue(self, now_s: float) -> bool:
+        if self._question is None or self._specialist is None:
+            return False
+        patience_s, step = self._specialist.config.max_age_s, self._progress.step
+        if self._question.holding and step:
+            # The correction has to fit into the same hold.
+            patience_s = min(patience_s, step.max_hold_s / 2)
+        return now_s - self._question.opened_s > patience_s
+
+    def close(self, diagnosis: Verdict | None = None) -> DetectorReport | None:
+        """End the question, and return its alarm if that is now to be acted on."""
+        question, self._question = self._question, None
+        if question is None or not question.holding:
+            return None
+        alarm = question.alarm.verdict
+        failed = diagnosis and diagnosis.state is State.FAILURE
+        # The fast detector's own correction comes first: it has measured what it moves by.
+        if diagnosis and failed and diagnosis.severity is not Severity.MINOR and not alarm.remedy:
+            reason = with_diagnosis(alarm.reason, diagnosis)
+            alarm = replace(alarm, remedy=diagnosis.remedy, reason=reason)
+        run_id, step_id = self._progress.where
+        if (alarm.run_id, alarm.step_id) != (run_id, step_id):
+            # It came in time, so it is not old news; but its correction was for another step.
+            alarm = replace(alarm, run_id=run_id, step_id=step_id, remedy=None)
+        return replace(question.alarm, verdict=alarm)
+
+    def _covers(self, runner: DetectorRunner, verdict: Verdict) -> bool:
+        specialist = self._specialist
+        return bool(specialist and specialist is not runner and specialist.covers(verdict.step_id))
