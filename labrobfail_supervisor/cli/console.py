@@ -27,7 +27,6 @@ def console(
         Path | None, typer.Option(help="The one cell's journal, if no running node names it.")
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A file like config/console.yaml.")] = None,
-    old_namespace: Annotated[list[str] | None, typer.Option("--cell", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Serve the operator's page for the cells on this ROS domain, until Ctrl-C.
@@ -38,7 +37,7 @@ def console(
     from labrobfail_supervisor.journal.store import Journal
     from labrobfail_supervisor.ros import console_node
 
-    names = [*(namespace or ()), *(old_namespace or ())]
+    names = namespace or []
     if journal and len(names) > 1:
         raise InputError("--journal is for one cell; for several, list them in a config")
     folder = Journal(journal.expanduser()).folder if journal else None

@@ -41,7 +41,6 @@ def experiment(
     ] = None,
     workers: Workers = None,
     ray_address: RayAddress = None,
-    old_latency_s: Annotated[list[float] | None, typer.Option("--latency", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure success and hazards with and without supervision. Run it again to resume.
@@ -84,7 +83,7 @@ def experiment(
         "strength": strength,
         "fault_rate": (0.0 if policy else 0.5) if fault_rate is None else fault_rate,
         "detectors": detectors,
-        "latencies_s": [*(latency_s or ()), *(old_latency_s or ())] or usual,
+        "latencies_s": latency_s or usual,
         "policy": policy,
         "fingerprint": running.fingerprint(files),
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],

@@ -33,7 +33,6 @@ def generate(
     size_px: Annotated[int, typer.Option(help="Each view's side, in pixels.")] = 224,
     workers: Workers = None,
     ray_address: RayAddress = None,
-    old_size_px: Annotated[int | None, typer.Option("--size", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a data set: episodes as MCAP bags, an index of labels, Q1 to Q6, and a data card.
@@ -57,7 +56,7 @@ def generate(
         "strength": strength,
         "look": look,
         "fps": fps,
-        "size_px": size_px if old_size_px is None else old_size_px,
+        "size_px": size_px,
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
     }
     recipe = validate(Recipe, settings, "generate")

@@ -81,7 +81,6 @@ def replay(
     ] = 3.0,
     loop: Annotated[bool, typer.Option("--loop", help="Go round until Ctrl-C.")] = False,
     camera: Cameras = None,
-    old_fps: Annotated[float | None, typer.Option("--rate", min=0.1, max=200, hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Publish recordings' cameras and joint states, one run after another.
@@ -93,6 +92,6 @@ def replay(
     from labrobfail_supervisor.ros import replay as replaying
 
     opened = [run for path in runs for run in open_runs(path, named_topics(camera or ()))]
-    sent = replaying.replay(opened, topic, old_fps or fps, hold_s, loop, messages.print)
+    sent = replaying.replay(opened, topic, fps, hold_s, loop, messages.print)
     if as_json:
         print_json({"topic": next(iter(sent)), "frames": sum(sent.values()), "topics": sent})

@@ -34,7 +34,6 @@ def review(
     config: Config = None,
     camera: Cameras = None,
     out: Annotated[Path, typer.Option(help="File for the HTML report.")] = USUAL_REPORT,
-    old_out: Annotated[Path | None, typer.Option("--report", hidden=True)] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Judge recordings, one line for each. A run that cannot be read does not stop the others.
@@ -49,9 +48,9 @@ def review(
     from labrobfail_supervisor.teaching.panel import Panel, Served
 
     panel = Panel(config, model, Served(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or [])
-    report, reviewed, errors = old_out or out, [], list[str]()
-    if report != USUAL_REPORT and report.expanduser().is_dir():
-        raise InputError(f"{report} is a folder; name a file for the report")
+    reviewed, errors = [], list[str]()
+    if out != USUAL_REPORT and out.expanduser().is_dir():
+        raise InputError(f"{out} is a folder; name a file for the report")
     panel.judges()
     opened = []
     for path in runs:
@@ -65,11 +64,11 @@ def review(
             _print(reviewed[-1], as_json)
     try:
         if reviewed:
-            write_atomically(report.expanduser(), review_page(reviewed, errors))
-            messages.print("" if as_json else f"The report is {report}\n", end="")
+            write_atomically(out.expanduser(), review_page(reviewed, errors))
+            messages.print("" if as_json else f"The report is {out}\n", end="")
     except OSError as error:
-        trouble = f"cannot write the report {report}: {error.strerror}"
-        if report == USUAL_REPORT:
+        trouble = f"cannot write the report {out}: {error.strerror}"
+        if out == USUAL_REPORT:
             messages.print(f"warning: {trouble}")
         else:
             errors.append(trouble)

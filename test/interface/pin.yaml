@@ -40,7 +40,6 @@ command console:
   --namespace: list[str], default null
   --journal: Path, default null
   --config: Path, default null
-  --cell: list[str], default null
   --json: bool, default false
 command demo:
   --once: bool, default false
@@ -124,7 +123,6 @@ command experiment:
   --out: Path, default null
   --workers: int, default null
   --ray-address: str, default null
-  --latency: list[float], default null
   --json: bool, default false
 command finetune:
   argument 1: list[Path], required
@@ -160,7 +158,6 @@ command generate:
   --size-px: int, default 224
   --workers: int, default null
   --ray-address: str, default null
-  --size: int, default null
   --json: bool, default false
 command latency:
   --duration-s: float, default 60
@@ -185,7 +182,6 @@ command replay:
   --hold-s: float, default 3
   --loop: bool, default false
   --camera: list[str], default null
-  --rate: float, default null
   --json: bool, default false
 command review:
   argument 1: list[Path], required
@@ -197,7 +193,6 @@ command review:
   --config: Path, default null
   --camera: list[str], default null
   --out: Path, default "out/review.html"
-  --report: Path, default null
   --json: bool, default false
 command scenarios:
   --json: bool, default false

@@ -30,20 +30,15 @@ def at_home(tmp_path, monkeypatch):
     save(tmp_path / "a.png", picture(1))
 
 
-@pytest.mark.parametrize("spelling", [0, 1], ids=["listed", "hidden"])
-def test_both_spellings_of_a_flag_reach_the_work(spelling):
-    fps, size, latency, cell, out = [
-        ("--fps", "--size-px", "--latency-s", "--namespace", "--out"),
-        ("--rate", "--size", "--latency", "--cell", "--report"),
-    ][spelling]
-    assert handed("ros.replay.replay", f"replay a.png {fps} 7")[2] == 7
-    line = f"generate --out d --episodes 2 --scenario start_balance {size} 96"
+def test_flags_reach_the_work():
+    assert handed("ros.replay.replay", "replay a.png --fps 7")[2] == 7
+    line = "generate --out d --episodes 2 --scenario start_balance --size-px 96"
     assert handed("loop.generation.generate.generate", line)[0].size_px == 96
-    line = f"experiment --scenario start_balance --detector rules {latency} 0 {latency} 2"
+    line = "experiment --scenario start_balance --detector rules --latency-s 0 --latency-s 2"
     assert handed("evaluation.experiment.run.run_experiment", line)[0].latencies_s == (0, 2)
-    cells = handed("ros.console_node.main", f"console {cell} a {cell} b")[0].cells
+    cells = handed("ros.console_node.main", "console --namespace a --namespace b")[0].cells
     assert [each.namespace for each in cells] == ["a", "b"]
-    assert handed("files.write_atomically", f"review a.png {out} r.html")[0].name == "r.html"
+    assert handed("files.write_atomically", "review a.png --out r.html")[0].name == "r.html"
 
 
 def test_experiment_takes_a_model_as_bench_does(request, tmp_path):
@@ -64,5 +59,5 @@ def test_a_path_may_begin_with_a_tilde_that_no_shell_has_expanded(tmp_path):
 
 def test_every_flag_has_help_and_every_command_has_json():
     for name, command in typer.main.get_command(app).commands.items():
-        assert [each.name for each in command.params if not (each.help or each.hidden)] == [], name
+        assert [each.name for each in command.params if each.hidden or not each.help] == [], name
         assert ["--json"] in [each.opts for each in command.params], name
