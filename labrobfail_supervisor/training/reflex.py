@@ -6,8 +6,10 @@ from pathlib import Path
 import cv2
 import torch
 
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, Card, Finder
+from labrobfail_supervisor.detectors.reflex.model import Card, Finder, save_model
+from labrobfail_supervisor.detectors.taught.model import is_taught_model
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.training.dataset import load_split
 from labrobfail_supervisor.training.export import export
@@ -20,6 +22,8 @@ def train(
     out: Path, work: Path, episodes: int, epochs: int, workers: int, report: Callable[[str], None]
 ) -> Card:
     """Examples and a checkpoint are kept in `work`; the same call again goes on from them."""
+    if is_taught_model(out):
+        raise InputError(f"{out} holds another kind of model; give a new folder")
     torch.set_num_threads(workers)
     cv2.setNumThreads(0)
     held_out = -(-episodes // 10)
@@ -33,8 +37,6 @@ def train(
         training={"episodes": episodes, "examples": len(training.jpegs), "epochs": epochs},
         validation={"episodes": held_out, **validate(Finder(exported), validation)},
     )
-    write_atomically(out / NETWORK, exported)
+    save_model(out, card, exported)
     write_atomically(out / "README.md", write_model_card(card, len(exported)).encode())
-    stored = card.model_dump_json(indent=1, exclude={"vessel_diameter_m", "receiver_diameter_m"})
-    write_atomically(out / CARD, stored.encode() + b"\n")
     return card

@@ -1,8 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
 from builders import json_lines, labrobfail
 
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.reflex.landmarks import Mark
 from labrobfail_supervisor.detectors.reflex.model import NETWORK
@@ -14,6 +17,7 @@ from labrobfail_supervisor.training.batches import cell_targets
 from labrobfail_supervisor.training.cloning import clone
 from labrobfail_supervisor.training.dataset import load_split
 from labrobfail_supervisor.training.fitting import fit
+from labrobfail_supervisor.training.reflex import train
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +44,12 @@ def test_training_gives_a_model_with_a_card_and_resumes(tmp_path):
     assert said == ["resuming after epoch 2"]
     assert torch.equal(network.head.weight, torch.load(checkpoint)[0]["head.weight"])
     assert (network.head.bias[: len(Mark)] != -6).all(), "it must have learnt"
+
+
+def test_a_taught_model_is_not_written_over(tmp_path, request):
+    shutil.copytree(request.path.parents[1] / "interface/samples/taught", out := tmp_path / "model")
+    with pytest.raises(InputError, match="holds another kind of model"):
+        train(out, tmp_path, 1, 1, 1, print)
 
 
 def test_targets_decode_to_the_landmarks_that_they_were_made_from():

@@ -1,5 +1,6 @@
 """The stored model: a folder with the network and a card that says how it was made."""
 
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -9,6 +10,7 @@ from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.schema import Document
 from labrobfail_supervisor.detectors.network import open_network
 from labrobfail_supervisor.detectors.reflex.sightings import Sightings, decode, shrink
+from labrobfail_supervisor.files import read_document, read_text, write_atomically
 
 SHIPPED = Path(__file__).with_name("shipped")
 CARD, NETWORK = "model.json", "network.onnx"
@@ -40,3 +42,26 @@ class Finder:
     def find(self, pictures: Mapping[str, Pixels]) -> Sightings:
         [cells] = self._session.run(None, {"views": shrink([pictures[view] for view in CAMERAS])})
         return decode(cells)
+
+
+def load_model(folder: Path) -> Finder:
+    read_document(Card, folder / CARD)
+    staged = _staged_network(folder, read_text(folder / CARD))
+    return Finder(staged if staged.exists() else folder / NETWORK)
+
+
+def save_model(folder: Path, card: Card, network: bytes) -> None:
+    """Write the model. An earlier one stays whole until the new card takes the place of its own."""
+    text = (
+        card.model_dump_json(indent=1, exclude={"vessel_diameter_m", "receiver_diameter_m"}) + "\n"
+    )
+    write_atomically(staged := _staged_network(folder, text), network)
+    write_atomically(folder / CARD, text.encode())
+    staged.replace(folder / NETWORK)
+    for abandoned in folder.glob("network-*.staged"):
+        abandoned.unlink()
+
+
+def _staged_network(folder: Path, card_text: str) -> Path:
+    """Where the network of that card is kept until the card has been written."""
+    return folder.expanduser() / f"network-{zlib.crc32(card_text.encode())}.staged"
