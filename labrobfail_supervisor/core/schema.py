@@ -4,14 +4,23 @@ import re
 from collections.abc import Mapping
 from typing import Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from labrobfail_supervisor.core.errors import InputError, MistakeAt, Place, not_one_of
-from labrobfail_supervisor.core.spelling import respelt
+from labrobfail_supervisor.core.spelling import Misspelt, folded, respelt
 from labrobfail_supervisor.core.yaml_tree import Tree, read_tree
 
 LARGEST_DOCUMENT_BYTES = 8_000_000
 MOST_MISTAKES_NAMED = 5
+_AS_TYPED = {"as_typed": True}
+"""The validation context for what a person has typed. What a program makes is not respelt."""
 _SHAPES = {
     "tuple_type": "a list, in [ ] or with a - before each item",
     "dict_type": "keys and values, with a space after each colon",
@@ -26,9 +35,11 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
         if data is None:
             return {}
+        if info.context is _AS_TYPED and isinstance(data, dict):
+            data = respelt(data, cls)
         for key in data if isinstance(data, Mapping) else ():
             if key not in cls.model_fields:
                 problem = not_one_of("key", key, cls.model_fields)
@@ -55,10 +66,10 @@ class Document(Section):
         return version
 
 
-SectionT = TypeVar("SectionT", bound=BaseModel)
+SectionT = TypeVar("SectionT", bound=Section)
 
 
-def largest_bytes(kind: type[BaseModel]) -> int:
+def largest_bytes(kind: type[Section]) -> int:
     return kind.LARGEST_BYTES if issubclass(kind, Document) else LARGEST_DOCUMENT_BYTES
 
 
@@ -80,9 +91,7 @@ def validate(kind: type[SectionT], data: Mapping[str, Any], source: str) -> Sect
 
 def _validate(kind: type[SectionT], data: object, source: str, tree: Tree | None) -> SectionT:
     try:
-        return kind.model_validate(respelt(data, kind))
-    except MistakeAt as error:
-        mistakes = [(error.place, _worded(error.place, str(error)))]
+        return kind.model_validate(data, context=_AS_TYPED)
     except ValidationError as error:
         mistakes = [(_place(detail), describe_error(detail)) for detail in _details(error)]
     named = [
@@ -100,7 +109,8 @@ def _place(detail: Mapping[str, Any]) -> Place:
     if isinstance(error, MistakeAt):
         return (*detail["loc"], *error.place)
     words = re.findall(r"(?:^|['`])(\w+)", str(error or ""))
-    keys = [word for word in words if isinstance(section, dict) and word in section]
+    given = {folded(key) for key in section} if isinstance(section, dict) else ()
+    keys = [word for word in words if word in given]
     return (*detail["loc"], *keys[:1])
 
 
@@ -116,7 +126,9 @@ def describe_errors(error: ValidationError) -> str:
 
 def describe_error(detail: Mapping[str, Any]) -> str:
     if detail["type"] == "value_error":
-        problem = str(detail["ctx"]["error"])
+        if isinstance(error := detail["ctx"]["error"], Misspelt):
+            return _worded(_place(detail), str(error))
+        problem = str(error)
     elif detail["type"] == "missing":
         problem = "is required"
     elif detail["input"] is None:

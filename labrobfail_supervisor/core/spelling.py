@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from pathlib import Path
-from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -30,73 +29,65 @@ def folded(word: object) -> str:
     return re.sub(r"[\s-]+", "_", str(word).strip().lower())
 
 
-def respelt(value: Any, annotation: Any, place: Place = (), units: Units | None = None) -> Any:
-    """What is not understood is left for validation to name. Names and payloads stay as typed."""
-    if isinstance(value, Numeral):
-        return value.text if _alternatives(annotation)[0] in (str, Path) else value.number
-    for kind in _alternatives(annotation):
-        origin, parts = get_origin(kind), get_args(kind)
-        if isinstance(value, dict) and origin is dict:
-            return {k: respelt(v, parts[1], (*place, str(k)), units) for k, v in value.items()}
-        if isinstance(value, dict) and _is_a(kind, BaseModel):
-            return _section(value, kind, place)
-        if isinstance(value, list) and origin in (tuple, list):
-            return [respelt(item, parts[0], (*place, n), units) for n, item in enumerate(value)]
-        if isinstance(value, str) and (origin is Literal or _is_a(kind, Enum)):
-            choices = parts or [member.value for member in kind]
-            return next((each for each in choices if folded(each) == folded(value)), value)
-        if kind in (float, int):
-            return _number(value, place, units or {})
-    return _with_numbers(value)
+class Misspelt(MistakeAt):
+    """A mistake whose message leaves it to `place` to say which key is meant."""
 
 
-def _with_numbers(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_numbers(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_with_numbers, value))
-    return value.number if isinstance(value, Numeral) else value
-
-
-def _section(given: dict[Any, Any], kind: type[BaseModel], place: Place) -> dict[Any, Any]:
-    fields, section, typed = _fields(kind), {}, dict[str, object]()
-    for key, value in given.items():
+def respelt(section: dict[Any, Any], model: type[BaseModel]) -> dict[Any, Any]:
+    """Respell one section. Pydantic comes to the sections within it, and names what is unknown."""
+    fields, spelt, typed = _fields(model), {}, dict[str, object]()
+    for key, value in section.items():
         name = key if key in fields else folded(key)
         if name in typed:
-            problem = f"the key is given twice, also as '{typed[name]}'"
-            raise MistakeAt(problem, *place, str(key))
+            raise Misspelt(f"the key is given twice, also as '{typed[name]}'", str(key))
         typed[name] = key
         if name in fields:
-            annotation, units = fields[name]
-            section[name] = respelt(value, annotation, (*place, name), units)
+            spelt[name] = _value(value, (name,), *fields[name])
         else:
-            section[name if kind.model_config.get("extra") == "allow" else key] = _with_numbers(
-                value
-            )
-    return section
+            spelt[key] = value
+    return spelt
+
+
+def _value(value: Any, place: Place, kinds: list[Any], units: Units) -> Any:
+    """Names and payloads stay as typed."""
+    if _is_a(kinds[0], BaseModel):
+        return value
+    if isinstance(value, dict):
+        return {key: _value(each, (*place, str(key)), kinds, units) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_value(each, (*place, n), kinds, units) for n, each in enumerate(value)]
+    if isinstance(value, Numeral):
+        return value.text if kinds[0] in (str, Path) else value.number
+    if kinds[0] in (float, int):
+        return _number(value, place, units)
+    for kind in kinds if isinstance(value, str) else ():
+        choices = [each.value for each in kind] if _is_a(kind, Enum) else get_args(kind)
+        value = next((each for each in choices if folded(each) == folded(value)), value)
+    return value
 
 
 def _number(value: Any, place: Place, units: Units) -> Any:
     if value is True:
-        raise MistakeAt("should be a number, not true", *place)
+        raise Misspelt("should be a number, not true", *place)
     try:
-        return in_own_unit(value, units) if isinstance(value, str) else _with_numbers(value)
+        return in_own_unit(value, units) if isinstance(value, str) else value
     except ValueError as error:
-        raise MistakeAt(str(error), *place) from error
+        raise Misspelt(str(error), *place) from error
 
 
 @cache
-def _fields(kind: type[BaseModel]) -> dict[str, tuple[Any, Units]]:
-    return {name: (field.annotation, units_of(name)) for name, field in kind.model_fields.items()}
+def _fields(model: type[BaseModel]) -> dict[str, tuple[list[Any], Units]]:
+    fields = model.model_fields.items()
+    return {name: (_kinds(field.annotation), units_of(name)) for name, field in fields}
 
 
-def _alternatives(annotation: Any) -> list[Any]:
+def _kinds(annotation: Any) -> list[Any]:
+    """The types of a field's single values: `float` and `None` for `list[float] | None`."""
     origin, parts = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        return _alternatives(parts[0])
-    if origin in (Union, UnionType):
-        return [kind for part in parts for kind in _alternatives(part)]
-    return [annotation]
+    if origin in (None, Literal):
+        return [annotation]
+    parts = {Annotated: parts[:1], dict: parts[1:]}.get(origin, parts)
+    return [kind for part in parts for kind in _kinds(part)]
 
 
 def _is_a(kind: Any, base: type) -> bool:
