@@ -55,6 +55,8 @@ class _Handler(BaseHTTPRequestHandler):
         for chunk in reply["chunks"]:
             if isinstance(chunk, threading.Event):
                 chunk.wait(60)
+            elif isinstance(chunk, bytes):
+                self.wfile.write(chunk)
             else:
                 self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
         self.wfile.write(b"data: [DONE]\n\n")

@@ -235,3 +235,12 @@ def test_a_reply_without_end_is_cut_off():
     with serve(streamed(*[flood] * 20, '{"failure":false}')) as server:
         verdict = VlmConfig(url=server.url).build().judge(moment(0))
     assert (verdict.state, verdict.reason) == ("unknown", "the reply is over the limit of 16 MiB")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_events_may_span_lines_and_have_comments_between_them(ending):
+    lines = [": ping", "", "data:", ""]
+    for chunk in FINE["chunks"]:
+        lines += [*(f"data:{line}" for line in json.dumps(chunk, indent=1).splitlines()), ""]
+    with serve({"chunks": [ending.join([*lines, ""]).encode()]}) as server:
+        assert VlmConfig(url=server.url).build().judge(moment(0)).state == "ok"

@@ -1,7 +1,6 @@
 """Reading a server's HTTP response, up to a limit."""
 
 import json
-import re
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -41,21 +40,18 @@ async def require_success(response: httpx2.Response) -> None:
         raise RefusalError(response.status_code, await read_body(response))
 
 
-async def _lines(response: httpx2.Response) -> AsyncIterator[bytes]:
-    unfinished = bytearray()
-    async for piece in _pieces(response):
-        *endings, beginning = re.split(rb"[\r\n]", piece)
-        for ending in endings:
-            yield bytes(unfinished + ending)
-            unfinished.clear()
-        unfinished += beginning
-    yield bytes(unfinished)
-
-
 async def events(response: httpx2.Response) -> AsyncIterator[Any]:
-    async for line in _lines(response):
-        if line.startswith(b"data:") and (data := line[5:].strip()) != b"[DONE]":
-            yield json.loads(data)
+    """Yield the JSON of each server-sent event."""
+    # EventSource limits each event, but not the whole reply.
+    limited = httpx2.Response(
+        response.status_code,
+        headers={"content-type": "text/event-stream"},
+        content=_pieces(response),
+        request=response.request,
+    )
+    async for event in httpx2.EventSource(limited, max_event_size=None):
+        if event.data.strip() not in ("", "[DONE]"):
+            yield event.json()
 
 
 async def whole(response: httpx2.Response) -> AsyncIterator[Any]:
