@@ -1,11 +1,11 @@
 """Figures with their counts and 95% intervals."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypedDict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.stats import binomtest
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import binomtest, bootstrap
 
 RESAMPLES = 4000
 
@@ -55,31 +55,39 @@ def paired_gain(outcomes: Sequence[bool], baseline: Sequence[bool]) -> Figure:
 def ratio(parts: ArrayLike, wholes: ArrayLike) -> Figure:
     """Of two sums over the same cases, which are resampled together. None unless the whole is
     over zero, and without an interval if it often would not be."""
-    cases = np.column_stack([parts, wholes]).astype(np.float64)
-    if cases[:, 1].sum() <= 0:
+    cases = np.array([parts, wholes], np.float64)
+    if cases[1].sum() <= 0:
         return _figure(0)
-    rng = np.random.default_rng(0)
-    sums = np.array([rng.choice(cases, len(cases)).sum(axis=0) for _ in range(RESAMPLES)])
-    sums = sums[sums[:, 1] > 0]
-    ends = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975])
-    figure = _figure(len(cases), np.divide(*cases.sum(axis=0)), *ends)
-    if len(sums) < 0.975 * RESAMPLES:
+    above, below = _resampled(lambda *both, axis: np.sum(both, axis), *cases)
+    ends = np.quantile(above[below > 0] / below[below > 0], [0.025, 0.975])
+    figure = _figure(cases.shape[1], np.divide(*cases.sum(axis=1)), *ends)
+    if np.mean(below > 0) < 0.975:
         figure["low"] = figure["high"] = None
     return figure
 
 
 def mean(values: ArrayLike) -> Figure:
-    return _bootstrap(values, median=False)
+    return _bootstrapped(np.mean, np.asarray(values, np.float64))
 
 
 def median(values: ArrayLike) -> Figure:
-    return _bootstrap(values, median=True)
+    return _bootstrapped(np.median, np.asarray(values, np.float64))
 
 
-def _bootstrap(values: ArrayLike, median: bool) -> Figure:
-    sample, middle = np.asarray(values, np.float64), np.median if median else np.mean
+def _bootstrapped(statistic: Callable[..., Any], sample: NDArray[Any]) -> Figure:
     if not len(sample):
         return _figure(0)
-    rng = np.random.default_rng(0)
-    middles = [middle(rng.choice(sample, len(sample))) for _ in range(RESAMPLES)]
-    return _figure(len(sample), float(middle(sample)), *np.quantile(middles, [0.025, 0.975]))
+    ends = np.quantile(_resampled(statistic, sample), [0.025, 0.975])
+    return _figure(len(sample), statistic(sample), *ends)
+
+
+def _resampled(statistic: Callable[..., Any], *samples: NDArray[Any]) -> Any:
+    return bootstrap(
+        [np.resize(each, max(len(each), 2)) for each in samples],  # SciPy refuses a single case.
+        statistic,
+        n_resamples=RESAMPLES,
+        batch=100,
+        paired=len(samples) > 1,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    ).bootstrap_distribution

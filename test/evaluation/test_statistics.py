@@ -31,6 +31,10 @@ def test_a_median_ignores_an_outlier():
     assert median([1, 2, 3, 4, 1000])["value"] == 3
 
 
+def test_a_single_case_has_an_interval_of_no_width():
+    assert ends(median([3])) == ends(ratio([6], [2])) == (3, 3, 3)
+
+
 def test_a_ratio_resamples_its_cases_in_pairs():
     in_step = ratio([1, 0] * 20, [2, 0] * 20)
     assert (in_step["low"], in_step["value"], in_step["high"]) == (0.5, 0.5, 0.5)
