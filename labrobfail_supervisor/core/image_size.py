@@ -1,4 +1,7 @@
-"""The size that a compressed picture claims, which OpenCV cannot tell without decoding it."""
+"""The size that a compressed picture claims, which OpenCV cannot tell without decoding it.
+
+Pillow is not used: its size leaves out the tiles and chunks that OpenCV sets memory aside for.
+"""
 
 import re
 import struct

@@ -1,4 +1,7 @@
-"""From YAML or JSON text to plain values, within limits, and back from a value to its line."""
+"""From YAML or JSON text to plain values, within limits, and back from a value to its line.
+
+ruamel.yaml is not used: it refuses a tab between words, and takes three times as long.
+"""
 
 import json
 import re
