@@ -1,6 +1,5 @@
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -26,8 +25,6 @@ from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 POUR = load_scenario("pour")
-FORMAT_1 = Path(__file__).with_name("reflex_format1")
-both_formats = pytest.mark.parametrize("model", [None, FORMAT_1], ids=["shipped", "format 1"])
 
 
 def shot(bench):
@@ -40,8 +37,8 @@ def views():
     return shot(Bench(POUR, seed=5))
 
 
-def judge(views, model=None, protocol=POUR, frames=1, **more):
-    reflex = ReflexConfig(model=model).build()
+def judge(views, protocol=POUR, frames=1, **more):
+    reflex = ReflexConfig().build()
     for index in range(frames):
         frame_set = FrameSet(
             index, {n: Frame(pixels, 1, index / 10) for n, pixels in views.items()}
@@ -54,19 +51,17 @@ def test_the_shipped_network_is_small():
     assert (SHIPPED / NETWORK).stat().st_size < 10e6
 
 
-@both_formats
-def test_a_tidy_bench_is_ok(views, model):
-    assert judge(views, model).state == "ok"
+def test_a_tidy_bench_is_ok(views):
+    assert judge(views).state == "ok"
 
 
-@both_formats
-def test_what_is_not_the_protocols_bench_is_unknown(views, model):
+def test_what_is_not_the_protocols_bench_is_unknown(views):
     crowded = POUR.model_copy(update={"labware": {**POUR.labware, "another": Labware()}})
     verdicts = [
-        judge({"front": views["front"]}, model),
-        judge({**views, "front": views["side"], "side": views["front"]}, model),
-        judge({**views, "side": bench_photo(0)}, model),
-        judge(views, model, crowded),
+        judge({"front": views["front"]}),
+        judge({**views, "front": views["side"], "side": views["front"]}),
+        judge({**views, "side": bench_photo(0)}),
+        judge(views, crowded),
     ]
     assert [verdict.state for verdict in verdicts] == ["unknown"] * 4
 
@@ -90,11 +85,10 @@ def at_first_look(bench):
     raise AssertionError
 
 
-@both_formats
-def test_a_misplaced_vessel_is_measured_before_the_fingers_close(model):
+def test_a_misplaced_vessel_is_measured_before_the_fingers_close():
     bench = Bench(POUR, 3, "misplaced_object")
     look = at_first_look(bench)
-    verdict = judge(shot(bench), model, frames=3, **look)
+    verdict = judge(shot(bench), frames=3, **look)
     assert (verdict.failure_type, verdict.remedy.action) == ("grasp_target_misalignment", "shift")
     error_m = bench.setup.errors_m["stock_beaker"]
     assert verdict.remedy.translation_m[:2] == pytest.approx(error_m, abs=0.005)

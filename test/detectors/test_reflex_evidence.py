@@ -34,9 +34,9 @@ def inspected(protocol, step_id, meddle):
     return verdicts[4:]
 
 
-def looks(protocol, step_id, meddle, model=None):
+def looks(protocol, step_id, meddle):
     bench = Bench(protocol, seed=7)
-    episode, reflex = Episode(bench), ReflexConfig(model=model).build()
+    episode, reflex = Episode(bench), ReflexConfig().build()
     for _ in episode.ticks(rehearse=False):
         run = episode.executor.run
         if (run.step.id, run.move.phase) == (step_id, Phase.INSPECT):
@@ -134,12 +134,6 @@ def test_a_small_source_over_a_narrow_mouth_passes():
     data["labware"]["mixing_beaker"] |= {"kind": "flask", "diameter_m": 0.064, "height_m": 0.105}
     verdicts = inspected(Protocol.model_validate(data), "pour_stock", lambda bench: None)
     assert {verdict.state for verdict in verdicts} == {"ok"}
-
-
-def test_a_model_of_format_1_passes_no_pour(request):
-    model = request.path.with_name("reflex_format1")
-    verdicts = looks(POUR, "pour_stock", lambda bench: take_away(bench, "mixing_beaker"), model)
-    assert {verdict.state for verdict in verdicts} == {"unknown"}
 
 
 def test_a_receiver_that_has_just_been_moved_is_measured_where_it_now_stands():

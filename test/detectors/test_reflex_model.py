@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex import model
+from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, Card, load_model, save_model
 from labrobfail_supervisor.files import read_document
 
@@ -37,3 +39,9 @@ def test_a_kill_while_saving_leaves_one_whole_model(renames, tmp_path, monkeypat
     assert stored(left) == earlier
     assert not list(left.glob("*.staged"))
     assert (left / NETWORK).read_bytes() == earlier[1]
+
+
+def test_a_model_of_format_1_is_refused_with_what_to_do(tmp_path):
+    (tmp_path / CARD).write_text('{"format": 1, "views": [], "vessel_diameter_m": [0.04, 0.05]}')
+    with pytest.raises(InputError, match=r"format 1 cannot be read; .* run `labrobfail train`"):
+        ReflexConfig(model=tmp_path).build()

@@ -883,8 +883,6 @@ file reflex model:
   kind = reflex: choice
   kind: choice, default "reflex"
   views: list of (text), required
-  vessel_diameter_m: '[number, number], default [0.0, 0.0]'
-  receiver_diameter_m: '[number, number], default [0.0, 0.0]'
   training: mapping of (number), default {}
   validation: mapping of (number), default {}
 file supervisor config:

@@ -57,7 +57,7 @@ from labrobfail_supervisor.supervision.latch_store import LatchStore, StoredLatc
 from labrobfail_supervisor.training.vlm import settings as tuning
 
 SAMPLES = Path(__file__).resolve().with_name("samples")
-CONFIG, DETECTORS = SAMPLES / "config", SAMPLES.parents[1] / "detectors"
+CONFIG = SAMPLES / "config"
 DOCUMENTS = {
     CONFIG / "supervisor.yaml": SupervisorConfig,
     CONFIG / "executor.yaml": ExecutorConfig,
@@ -70,7 +70,6 @@ DOCUMENTS = {
     SAMPLES / "latch/guard.held.json": StoredMemories,
     SAMPLES / "calibration.json": Calibration,
     SAMPLES / "reflex/model.json": reflex.Card,
-    DETECTORS / "reflex_format1/model.json": reflex.Card,
     SAMPLES / "taught/model.json": taught.Card,
     SAMPLES / "taught_stills/model.json": taught.Card,
     SAMPLES / "taught_task/model.json": taught.Card,

@@ -31,15 +31,13 @@ from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.close_ups import CloseUps
 from labrobfail_supervisor.detectors.reflex.doubts import EvidenceWatch, doubt_of_pose
 from labrobfail_supervisor.detectors.reflex.follower import Follower
-from labrobfail_supervisor.detectors.reflex.format1.detector import Format1Reflex
 from labrobfail_supervisor.detectors.reflex.hindsight import account_of
 from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
-from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, SHIPPED, Card, Finder
+from labrobfail_supervisor.detectors.reflex.model import SHIPPED, Finder, load_model
 from labrobfail_supervisor.detectors.reflex.moments import Stretch
 from labrobfail_supervisor.detectors.reflex.pointing import point_at
 from labrobfail_supervisor.detectors.reflex.script import Part
 from labrobfail_supervisor.detectors.reflex.sightings import Sightings
-from labrobfail_supervisor.files import read_document
 
 STRANGE_S = 2.1
 """A view may be blocked by the arm for this long."""
@@ -52,11 +50,7 @@ class ReflexConfig(DetectorConfig):
     model: Path | None = None
 
     def build(self) -> Detector:
-        folder = self.model or SHIPPED
-        card = read_document(Card, folder / CARD)
-        if card.format == 1:
-            return Format1Reflex(card, folder / NETWORK)
-        return Reflex(Finder(folder / NETWORK), self.steps)
+        return Reflex(load_model(self.model or SHIPPED), self.steps)
 
 
 class Reflex(Brisk):

@@ -3,7 +3,9 @@
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
+
+from pydantic import model_validator
 
 from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.mounts import CAMERAS
@@ -15,23 +17,27 @@ from labrobfail_supervisor.files import read_document, read_text, write_atomical
 SHIPPED = Path(__file__).with_name("shipped")
 CARD, NETWORK = "model.json", "network.onnx"
 
-Range = tuple[float, float]
-
 
 class Card(Document):
-    """The two ranges belong to format 1, and say which vessels such a model knows."""
-
     NEWEST_FORMAT: ClassVar[int] = 2
     kind: Literal["reflex"] = "reflex"
     views: tuple[str, ...]
-    vessel_diameter_m: Range = (0.0, 0.0)
-    receiver_diameter_m: Range = (0.0, 0.0)
     training: dict[str, float] = {}
     validation: dict[str, float] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _not_format_1(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("format", 1) == 1:
+            raise ValueError(
+                "a reflex model of format 1 cannot be read; use the shipped model by naming none, "
+                "or run `labrobfail train` again"
+            )
+        return data
+
 
 class Finder:
-    """A network of format 2."""
+    """Runs the network on the views."""
 
     def __init__(self, network: Path | bytes) -> None:
         self._network, self._session = network, open_network(network)
@@ -52,9 +58,7 @@ def load_model(folder: Path) -> Finder:
 
 def save_model(folder: Path, card: Card, network: bytes) -> None:
     """Write the model. An earlier one stays whole until the new card takes the place of its own."""
-    text = (
-        card.model_dump_json(indent=1, exclude={"vessel_diameter_m", "receiver_diameter_m"}) + "\n"
-    )
+    text = card.model_dump_json(indent=1) + "\n"
     write_atomically(staged := _staged_network(folder, text), network)
     write_atomically(folder / CARD, text.encode())
     staged.replace(folder / NETWORK)
