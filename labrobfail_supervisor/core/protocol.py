@@ -1,5 +1,7 @@
 """A protocol: the labware, reagents and steps of one experiment."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from itertools import product
 from typing import Annotated, ClassVar, Literal, Self
@@ -76,8 +78,9 @@ class Step(Section):
 
     @field_validator("skill")
     @classmethod
-    def _any_letter_case(cls, skill: str) -> str:
-        return skill.strip().lower()
+    def _any_spelling(cls, skill: str) -> str:
+        """A pour that was taken for a lab's own skill would lose its inspection and safe stop."""
+        return re.sub(r"^\W+|\W+$", "", unicodedata.normalize("NFKC", skill)).lower()
 
     @model_validator(mode="after")
     def _pouring_cannot_be_undone(self) -> Self:

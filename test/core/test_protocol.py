@@ -2,7 +2,7 @@ import pytest
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.ledger import hazards_at_stake
-from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
@@ -68,3 +68,11 @@ def test_hazards_follow_the_liquid():
     protocol = load_scenario("pour")
     assert hazards_at_stake(protocol, "pour_stock", "mixing_beaker") == []
     assert hazards_at_stake(protocol, "place_stock", "mixing_beaker") == ["toxic"]
+
+
+@pytest.mark.parametrize(
+    "typed", ["Pour.", "\uff50\uff4f\uff55\uff52", "\u201cpour\u201d", "pour\u200b"]
+)
+def test_a_pour_is_a_pour_however_it_is_typed(typed):
+    step = Step(id="a", skill=typed)
+    assert (step.skill, step.irreversible, step.safe_stop) == ("pour", True, "upright")
