@@ -23,6 +23,12 @@ class Numeral:
     def __repr__(self) -> str:
         return self.text
 
+    @property
+    def either(self) -> float:
+        """The number, whose `str` is the text, for a payload whose field may be of either type."""
+        typed: float = type("Typed", (type(self.number),), {"__str__": self.__repr__})(self.number)
+        return typed
+
 
 def folded(word: object) -> str:
     """`Test tube` and `test-tube` are `test_tube`."""
@@ -57,7 +63,7 @@ def _value(value: Any, place: Place, kinds: list[Any], units: Units) -> Any:
     if isinstance(value, list):
         return [_value(each, (*place, n), kinds, units) for n, each in enumerate(value)]
     if isinstance(value, Numeral):
-        return value.text if kinds[0] in (str, Path) else value.number
+        return {str: value.text, Path: value.text, Any: value.either}.get(kinds[0], value.number)
     if kinds[0] in (float, int):
         return _number(value, place, units)
     for kind in kinds if isinstance(value, str) else ():

@@ -89,6 +89,8 @@ def _convert(type_name: str, value: Any) -> Any:
     kind = _PYTHON_TYPES.get(type_name.split("<")[0], int)
     if kind is bool and not isinstance(value, bool):
         raise ValueError(f"must be true or false, not {value!r}")
+    if kind is str and isinstance(value, bool):
+        raise ValueError("must be text, so put it in quotes")
     if kind is str:
         # Text from a server may hold what a C string cannot, which would end the process.
         return str(value).replace("\0", "").encode(errors="replace").decode()

@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import Vector3
 from rclpy.serialization import deserialize_message, serialize_message
+from std_msgs.msg import Float64, String
 
 from labrobfail_supervisor import msg
 from labrobfail_supervisor.core import signals, taxonomy, verdict
+from labrobfail_supervisor.core.calls import Call
+from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message, to_fields
+from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.messages import fill
 
 SLIP, GRAVE = taxonomy.FailureType.OBJECT_SLIPPAGE, taxonomy.Severity.CATASTROPHIC
@@ -74,3 +78,10 @@ def test_any_number_goes_out_as_a_float():
 def test_the_constants_are_the_cores_values(message, enums):
     constants = {v for name, v in vars(message).items() if name.isupper() and isinstance(v, str)}
     assert constants == {member.value for enum in enums for member in enum}
+
+
+@pytest.mark.parametrize("typed", ["1.10", "007", "+5", "1e3"])
+def test_a_payload_is_sent_as_it_was_typed(typed):
+    call = parse(Call, f"{{topic: t, type: any, payload: {{data: {typed}}}}}", "the test")
+    assert messages.fill(String(), call.payload).data == typed
+    assert messages.fill(Float64(), call.payload).data == float(typed)
