@@ -20,6 +20,7 @@ class Guarded:
         self.graph, self.run, self._folder = graph, graph.run, folder
         self.node = graph.node()
         self.arm = (arm or STAND_INS[preset])(self.node)
+        self.run_id = ""
         self.allowed, self.step_id, self.gate, self.health, self._stops = True, "", None, "", 0
         devices = {"arm": {"preset": preset, "names": dict(names)}}
         (folder / "guard.yaml").write_text(
@@ -76,7 +77,9 @@ class Guarded:
         self.run(0.1)
 
     def _permit(self):
-        self._outlet.publish(Permit(0, self.allowed, sender="s", step_id=self.step_id))
+        self._outlet.publish(
+            Permit(0, self.allowed, sender="s", run_id=self.run_id, step_id=self.step_id)
+        )
 
     def _on_diagnostics(self, message):
         self.health = message.status[0].message

@@ -89,6 +89,11 @@ class Step(Section):
                 if key in self.model_fields_set and getattr(self, key) != value:
                     raise MistakeAt(f"a pour always has {key}: {str(value).lower()}", key)
                 object.__setattr__(self, key, value)
+        elif re.search(r"(?<![a-z])(pour|decant)", self.skill):
+            # A lab's own skill, such as `pour_slowly`, counts as a pour unless it says otherwise.
+            for key, value in (("irreversible", True), ("safe_stop", "upright")):
+                if key not in self.model_fields_set:
+                    object.__setattr__(self, key, value)
         return self
 
     @property

@@ -10,6 +10,7 @@ from labrobfail_supervisor.core.labware import TOOLS, Kind, Labware
 Array = NDArray[np.float64]
 
 GRASP_BELOW_RIM_M = 0.035
+FINGER_REACH_M = 0.03
 SHAFT_M = 0.11
 """A tool's length from its point up to the collar that it hangs by."""
 
@@ -53,6 +54,14 @@ def grip_height_m(item: Labware) -> float:
 
 def grip_radius_m(item: Labware) -> float:
     return mouth_radius_m(item) if item.kind is Kind.FLASK else item.diameter_m / 2
+
+
+def widest_grip_radius_m(item: Labware) -> float:
+    """The fingers slope down, so on a short flask they may close on its cone."""
+    if item.kind is not Kind.FLASK:
+        return grip_radius_m(item)
+    heights_m = np.linspace(grip_height_m(item) - FINGER_REACH_M, item.height_m, 16)
+    return float(np.interp(heights_m, *outline_m(item).T).max())
 
 
 class Hollow:

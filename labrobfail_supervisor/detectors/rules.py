@@ -8,7 +8,7 @@ from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.labware import Kind
 from labrobfail_supervisor.core.ledger import TAKING, Ledger
 from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.shapes import grip_radius_m
+from labrobfail_supervisor.core.shapes import widest_grip_radius_m
 from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
@@ -68,7 +68,7 @@ class Rules(Brisk):
         )
         # Others may take a flask by its widest part.
         width_m = labware and (
-            2 * grip_radius_m(labware) if observation.by_our_skills else labware.diameter_m
+            2 * widest_grip_radius_m(labware) if observation.by_our_skills else labware.diameter_m
         )
         if width_m and sized and opening_m > width_m + LOOSE_BEYOND_M:
             return _failure(

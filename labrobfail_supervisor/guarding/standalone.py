@@ -36,20 +36,23 @@ class StandaloneGuard(Guard):
         self._refusal = self._failure = self._step_id = ""
         self._has_pours = True
         self._other_steps: set[str] = set()
-        self._under_safe_stop = False
+        self._under_safe_stop = self._in_run = self._between_runs = False
 
     def receive(self, message: object, now: Now) -> None:
         if isinstance(message, Roster):
             protocol, pours = message.protocol, set(_pours(message.protocol))
-            self._refusal = pour_refusal(self._config, protocol)
+            self._refusal, self._between_runs = pour_refusal(self._config, protocol), False
             self._has_pours = bool(pours) or protocol is None
             self._other_steps = {step.id for step in protocol.steps} - pours if protocol else set()
         elif isinstance(message, Permit):
-            self._step_id = message.step_id
+            self._step_id, in_run = message.step_id, bool(message.run_id)
+            # An announced protocol outlives its run, and must not keep the next one from starting.
+            self._between_runs = not in_run and (self._in_run or self._between_runs)
+            self._in_run = in_run
         super().receive(message, now)
 
     def tick(self, now: Now) -> list[Output]:
-        if self._refusal and self.gate.mode is not Mode.SHADOW:
+        if self._refusal and not self._between_runs and self.gate.mode is not Mode.SHADOW:
             self.gate.trip(Source.GATE, "no_safe_stop", self._refusal, now)
         outputs = super().tick(now)
         if self._failure:

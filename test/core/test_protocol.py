@@ -76,3 +76,9 @@ def test_hazards_follow_the_liquid():
 def test_a_pour_is_a_pour_however_it_is_typed(typed):
     step = Step(id="a", skill=typed)
     assert (step.skill, step.irreversible, step.safe_stop) == ("pour", True, "upright")
+
+
+def test_a_labs_own_skill_that_is_named_like_a_pour_is_one_unless_it_says_otherwise():
+    steps = [Step(id="a", skill=name) for name in ("pouring", "slow_decant", "vapour_trap")]
+    assert [step.safe_stop for step in steps] == ["upright", "upright", "brake"]
+    assert not Step(id="a", skill="pour_plate_pick", irreversible=False).irreversible

@@ -79,3 +79,13 @@ def test_the_gripper(holding, fingers_m, expected):
 def words(verdict):
     parts = verdict.failure_type, verdict.severity, verdict.remedy and verdict.remedy.action
     return " ".join(filter(None, parts)) or verdict.state
+
+
+@pytest.mark.parametrize(("finger_m", "state"), [(0.0145, "ok"), (0.035, "failure")])
+def test_fingers_on_the_cone_of_a_short_flask_have_closed(finger_m, state):
+    flask = {"kind": "flask", "diameter_m": 0.04, "height_m": 0.06}
+    protocol = Protocol(name="p", labware={"flask": flask}, steps=[{"id": "carry"}])
+    joints = Joints(0, {"panda_finger_joint1": finger_m})
+    events = (StepEvent(0, "r", "carry", holding="flask"),)
+    seen = Observation(frame_set(0, 0), protocol=protocol, events=events, joints=joints)
+    assert RulesConfig().build().judge(seen).state == state

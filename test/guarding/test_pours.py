@@ -52,6 +52,19 @@ def test_a_pour_is_refused_until_the_protocol_has_none(guarded, protocol):
     assert cell.set_going()
 
 
+def test_the_refusal_can_be_lifted_once_its_run_has_ended_and_comes_back_with_the_next(guarded):
+    cell = guarded(JTC)
+    cell.run_id = "first"
+    cell.announce(POUR)
+    cell.run_id = ""
+    cell.run(0.2)
+    cell.resume()
+    assert (cell.rule, cell.set_going()) == (None, True)
+    cell.run_id = "second"
+    cell.run(0.2)
+    assert cell.rule == "no_safe_stop"
+
+
 def test_a_pour_is_not_refused_in_shadow_mode(guarded):
     cell = guarded(JTC, mode="shadow")
     cell.announce(POUR)

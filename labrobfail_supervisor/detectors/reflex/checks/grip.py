@@ -7,7 +7,7 @@ import numpy as np
 from labrobfail_supervisor.core.findings import Finding
 from labrobfail_supervisor.core.fixtures import HANDLE_RADIUS_M
 from labrobfail_supervisor.core.ledger import TAKING
-from labrobfail_supervisor.core.shapes import grip_radius_m
+from labrobfail_supervisor.core.shapes import grip_radius_m, widest_grip_radius_m
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.wording import close_on
@@ -46,8 +46,9 @@ def not_taken(stretch: Stretch) -> Suspicion | None:
     if sum(stretch.moments[frame].gripping for frame in leaving) > (len(leaving) > 2):
         return None
     finger_m = float(np.median(stretch.fingers_m[leaving]))
-    radius_m = grip_radius_m(stretch.part.belief.protocol.labware[step.object])
-    if finger_m > radius_m + LOOSE_M:
+    item = stretch.part.belief.protocol.labware[step.object]
+    radius_m = grip_radius_m(item)
+    if finger_m > widest_grip_radius_m(item) + LOOSE_M:
         kind = FailureType.GRIPPER_CONTROL_FAILURE
         reason = f"the fingers stayed {2000 * finger_m:.0f} mm apart around {step.object}"
     elif finger_m < radius_m - LOOSE_M / 2 and not any(m.gripping for m in stretch.moments):
