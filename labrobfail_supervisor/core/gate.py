@@ -1,13 +1,12 @@
 """The gate: the one place that decides whether the arm may move."""
 
 import math
-from collections import deque
 from dataclasses import dataclass, replace
 from itertools import count
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.latch import Latch
-from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Source, Stage, Stop
+from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Source, Stop
+from labrobfail_supervisor.core.stops import ActiveStops
 from labrobfail_supervisor.core.taxonomy import Severity
 
 STALLED_S = 0.5
@@ -30,15 +29,18 @@ class Gate:
 
     def __init__(self, name: str, mode: Mode, permit_timeout_s: float) -> None:
         self.mode = mode
-        self.stop: Stop | None = None
         self._ids = (f"{name}-{number}" for number in count(1))
         self._permit_timeout_s = permit_timeout_s
         self._permits: dict[str, tuple[Permit, float]] = {}
-        self._standing: dict[str, Stop] = {}
-        self._released: deque[str] = deque(maxlen=256)
+        self._stops = ActiveStops()
         self._held_since_s: float | None = None
         self._updated_s = math.inf
         self._drill_until_s = -math.inf
+
+    @property
+    def stop(self) -> Stop | None:
+        """The one stop that stands for all that are in force."""
+        return self._stops.shown
 
     def restore(self, stored: Stop | None, unclean: str, now: Now) -> None:
         """Take up what the last process left. `unclean` is the reason to latch anew, if any.
@@ -70,18 +72,10 @@ class Gate:
         if not stop.stop_id:
             # Someone else's stop, sent by hand. Without an id no release could ever name it.
             stop = replace(stop, stop_id=next(self._ids))
-        if stop.stage is Stage.RELEASED:
-            return self._release(stop.covers)
-        names = [name for name in (*stop.covers, stop.stop_id) if name not in self._released]
-        if names and (self.mode is not Mode.SHADOW or stop.acts_in_shadow):
-            for name in names:
-                self._standing.pop(name, None)
-                self._standing[name] = stop
-            # No release names more than this many.
-            self._standing = dict([*self._standing.items()][-Latch.MOST_COVERED :])
-            # A stop that the supervisor has not heard of stays on show until it has.
-            unheard = self.stop and stop.covers and self.stop.stop_id not in stop.covers
-            self._show(self.stop.stop_id if self.stop and unheard else names[-1], stop.freeze)
+        if stop.released:
+            return self._stops.release(stop.covers)
+        if self.mode is not Mode.SHADOW or stop.acts_in_shadow:
+            self._stops.add(stop)
         return False
 
     def trip(
@@ -115,22 +109,6 @@ class Gate:
         if self.stop:
             return Clearance(Motion.STOPPED, self.stop.reason, self.stop.freeze or not joints_fresh)
         return clearance
-
-    def _release(self, names: tuple[str, ...]) -> bool:
-        self._released.extend(name for name in names if name not in self._released)
-        self._standing = {name: stop for name, stop in self._standing.items() if name not in names}
-        if self.stop and self._standing:
-            self._show(self.stop.stop_id, freeze=False)
-            return False
-        was_latched, self.stop = self.stop is not None, None
-        return was_latched
-
-    def _show(self, name: str, freeze: bool) -> None:
-        """One stop stands for all that no release has named, so none hides behind another."""
-        name = name if name in self._standing else next(iter(self._standing))
-        freeze |= bool(self.stop and self.stop.freeze)
-        covers = tuple(self._standing)
-        self.stop = replace(self._standing[name], stop_id=name, freeze=freeze, covers=covers)
 
     def _unlatched(self, now: Now, joints_fresh: bool) -> Clearance:
         self._permits = {

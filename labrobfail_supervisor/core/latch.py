@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Resumption, Stage, Stop
+from labrobfail_supervisor.core.stops import MOST_COVERED, merge
 from labrobfail_supervisor.core.taxonomy import FailureType
 
 
@@ -29,15 +30,15 @@ class Latch:
     `latest` is the stop in force, or the release that ended the last one.
     """
 
-    MOST_COVERED = 64
+    MOST_COVERED = MOST_COVERED
 
     def __init__(self, latest: Stop | None = None, released: Iterable[str] = ()) -> None:
         self.latest = latest
-        self.released = deque(released, maxlen=4 * self.MOST_COVERED)
+        self.released = deque(released, maxlen=4 * MOST_COVERED)
 
     @property
     def stop(self) -> Stop | None:
-        return self.latest if self.latest and self.latest.stage is not Stage.RELEASED else None
+        return self.latest if self.latest and not self.latest.released else None
 
     def trip(self, new: Stop) -> None:
         """Latch. One release ends all the stops that are in force."""
@@ -49,16 +50,15 @@ class Latch:
             return
         if old and new.stop_id in old.covers:
             return
-        covers = tuple(dict.fromkeys((*(old.covers if old else ()), *new.covers, new.stop_id)))
         shown = new if old is None or old.stage is Stage.RESET else _to_show(old, new)
+        shown = merge(shown, old or new, new)
         self.latest = replace(
             shown,
             stage=Stage.LATCHED,
             severity=max(new.severity, (old or new).severity, key=lambda grade: grade.rank),
-            freeze=new.freeze or bool(old and old.freeze),
             confirmed=False,
             resumption=old.resumption if old else None,
-            covers=tuple(dict.fromkeys((*covers[-self.MOST_COVERED :], shown.stop_id))),
+            covers=tuple(dict.fromkeys((*shown.covers[-MOST_COVERED:], shown.stop_id))),
         )
 
     def explain(self, stop_id: str, reason: str, failure_type: FailureType | None) -> None:

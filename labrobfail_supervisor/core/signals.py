@@ -123,6 +123,15 @@ class Stop:
     step_id: str = ""
 
     @property
+    def ids(self) -> tuple[str, ...]:
+        """The ids that it stands for, ending with its own, which `covers` may hold too."""
+        return (*self.covers, self.stop_id)
+
+    @property
+    def released(self) -> bool:
+        return self.stage is Stage.RELEASED
+
+    @property
     def acts_in_shadow(self) -> bool:
         return self.source in (Source.OPERATOR, Source.ARM)
 

@@ -131,7 +131,7 @@ class Case:
         if first and by_hand:
             self.change(stopped_by=stop.operator_name if latched else "")
         self.change(
-            stop_ids=tuple(dict.fromkeys((*was.stop_ids, *stop.covers, stop.stop_id))),
+            stop_ids=tuple(dict.fromkeys((*was.stop_ids, *stop.ids))),
             stage=stop.stage,
             at_rest=stop.confirmed,
             resumption=stop.resumption,

@@ -12,10 +12,10 @@ from labrobfail_supervisor.core.signals import (
     Motion,
     Permit,
     Resumption,
-    Stage,
     StepEvent,
     Stop,
 )
+from labrobfail_supervisor.core.stops import merge
 
 SILENT_S = 1.0
 
@@ -93,25 +93,23 @@ class Cell:
         return self.gate if now_s - self.gate_s <= SILENT_S else None
 
     def stop(self, now_s: float) -> Stop | None:
-        """The one in force. One that a gate in shadow mode ignores is none."""
-        permit, gate, latch = self.fresh_permit(now_s), self.fresh_gate(now_s), self._latch
-        at_gate = gate.stop if gate else None
+        """Return the stop in force. One that a gate in shadow mode ignores is none."""
+        permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
+        latch, rival, at_gate = self._latch, self._rival, gate.stop if gate else None
         of_permit = permit.extra.get("stop") if permit else None
-        named = {of_permit, at_gate and at_gate.stop_id}
-        rival = self._rival if self._rival and self._rival.stage is not Stage.RELEASED else None
-        if latch and latch.stage is not Stage.RELEASED and rival and of_permit in rival.covers:
+        if latch and rival and not (latch.released or rival.released) and of_permit in rival.covers:
             # Two supervisors have each latched, and no gate has joined their stops.
-            return replace(latch, covers=tuple(dict.fromkeys((*rival.covers, *latch.covers))))
-        if latch and named & set(latch.covers):
-            if latch.stage is not Stage.RELEASED:
-                return latch
+            return replace(merge(latch, rival, latch), freeze=latch.freeze)
+        if not (latch and {of_permit, at_gate and at_gate.stop_id} & set(latch.covers)):
+            return at_gate
+        if latch.released:
             return at_gate if at_gate and at_gate.stop_id not in latch.covers else None
-        return at_gate
+        return latch
 
     @property
     def release(self) -> Stop | None:
         """Of the last stop, unless there is a new one."""
-        return self._latch if self._latch and self._latch.stage is Stage.RELEASED else None
+        return self._latch if self._latch and self._latch.released else None
 
     def release_of(self, stop_ids: tuple[str, ...]) -> Stop | None:
         return self.release if self.release and set(self.release.covers) & set(stop_ids) else None

@@ -193,7 +193,7 @@ class Clerk:
         return (verdict.run_id, verdict.step_id) == (ended.incident.run_id, ended.incident.step_id)
 
     def _on_stop(self, stop: Stop, now: Now) -> None:
-        case, ids = self._case, {*stop.covers, stop.stop_id}
+        case, ids = self._case, set(stop.ids)
         if case and case.incident.stage and not ids & set(case.incident.stop_ids):
             # With no gap between them they are the gate's and the supervisor's, not yet joined.
             if self._stop_lapsed:

@@ -64,7 +64,7 @@ class Backlog:
 
     def _enter_stop(self, stop: Stop, lifted: Now, now: Now) -> None:
         began = replace(lifted, stamp_ns=min(stop.stamp_ns, lifted.stamp_ns))
-        homes = {name: self._incident_of(name) for name in (*stop.covers, stop.stop_id)}
+        homes = {name: self._incident_of(name) for name in stop.ids}
         unknown = tuple(name for name, home in homes.items() if home is None)
         # A release may also name the stop of an earlier incident, for a gate that was down.
         unresumed = (home for home in homes.values() if home and home.resumption is None)
