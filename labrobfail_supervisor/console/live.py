@@ -23,7 +23,6 @@ def state_of(station: Station) -> dict[str, Any]:
     (condition, reason), protocol = cell.condition(now_s), cell.roster.protocol
     stop, permit = cell.stop(now_s), cell.fresh_permit(now_s)
     run_id, step_id = cell.where
-    proposal = permit.extra.get("proposal") if permit else None
 
     def camera(name: str) -> dict[str, Any]:
         age_s, part = now_s - station.views.get(name, View()).came_s, health.get(f"camera {name}")
@@ -66,8 +65,8 @@ def state_of(station: Station) -> dict[str, Any]:
             "run_id": release.run_id,
             "step_id": release.step_id,
         },
-        "proposal": {"id": proposal, "text": permit.extra.get("proposal_text", "")}
-        if permit and proposal
+        "proposal": {"id": permit.proposal_id, "text": permit.proposal_text}
+        if permit and permit.proposal_id
         else None,
         "cameras": list(map(camera, cell.roster.cameras)),
         "health": [

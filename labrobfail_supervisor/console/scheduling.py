@@ -58,7 +58,7 @@ async def announce(station: Here, step: Announcement) -> JSONResponse:
             )
     if not event.ends_run:
         _refuse_if_aborted(station, step.run_id)
-    if (gate := cell.fresh_gate(time.monotonic())) and gate.kind != "guard" and gate.run_id:
+    if (gate := cell.fresh_gate(time.monotonic())) and gate.knows_runs and gate.run_id:
         return outcome({"accepted": False, "reason": f"the executor is running {gate.run_id}"})
     if not cell.fresh_permit(time.monotonic()):
         raise HTTPException(503, NO_ANSWER)

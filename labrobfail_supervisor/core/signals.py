@@ -41,6 +41,12 @@ class Motion(StrEnum):
     STOPPED = "stopped"
 
 
+class GateKind(StrEnum):
+    EXECUTOR = "executor"
+    PYTHON = "python"
+    GUARD = "guard"
+
+
 class Source(StrEnum):
     OPERATOR = "operator"
     SUPERVISOR = "supervisor"
@@ -102,6 +108,20 @@ class Permit:
     run_id: str = ""
     step_id: str = ""
     extra: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def stop_id(self) -> str | None:
+        """The stop for which it is refused."""
+        return self.extra.get("stop")
+
+    @property
+    def proposal_id(self) -> str | None:
+        """The correction that waits for an operator's approval."""
+        return self.extra.get("proposal")
+
+    @property
+    def proposal_text(self) -> str:
+        return self.extra.get("proposal_text", "")
 
 
 @dataclass(frozen=True)
@@ -172,9 +192,20 @@ class GateState:
     extra: Mapping[str, str] = field(default_factory=dict)
 
     @property
-    def kind(self) -> str:
-        """`executor`, `python`, or `guard`, which knows nothing of runs."""
-        return self.extra.get("gate", "executor")
+    def kind(self) -> GateKind | str:
+        """What sent it. A gate of someone else's making may give a name of its own."""
+        name = self.extra.get("gate", GateKind.EXECUTOR)
+        return GateKind(name) if name in list(GateKind) else name
+
+    @property
+    def knows_runs(self) -> bool:
+        """Whether an empty `run_id` means that no run is under way. A guard cannot tell."""
+        return self.kind is not GateKind.GUARD
+
+    @property
+    def has_safe_stop(self) -> bool:
+        """Whether a guard has a vessel turned upright before it holds the arm."""
+        return "safe_stop" in self.extra
 
 
 @dataclass(frozen=True)

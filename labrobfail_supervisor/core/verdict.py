@@ -91,6 +91,11 @@ class Verdict:
         if self.failure_type is not None:
             object.__setattr__(self, "category", self.failure_type.category)
 
+    @property
+    def rule(self) -> str:
+        """The supervisor's rule that chose `response`, or nothing."""
+        return self.extra.get("rule", "")
+
 
 def score_of(excess: float) -> float:
     """Return the score of a reading that is `excess` times its limit. At the limit it is 0.5."""

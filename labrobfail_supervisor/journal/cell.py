@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import (
+    GateKind,
     GateState,
     Mode,
     Motion,
@@ -77,14 +78,14 @@ class Cell:
     @property
     def where(self) -> tuple[str, str]:
         """The run and the step, by whichever side spoke last and knows of runs."""
-        gate_later = self.gate and self.gate.kind != "guard" and self.gate_s > self.permit_s + 0.5
+        gate_later = self.gate and self.gate.knows_runs and self.gate_s > self.permit_s + 0.5
         speaker = self.gate if gate_later else self.permit
         return (speaker.run_id, speaker.step_id) if speaker else ("", "")
 
     @property
     def idle(self) -> bool:
         """Known to have no run. A guard cannot know that."""
-        return self.gate is not None and self.gate.kind != "guard" and not self.gate.run_id
+        return self.gate is not None and self.gate.knows_runs and not self.gate.run_id
 
     def fresh_permit(self, now_s: float) -> Permit | None:
         return self.permit if now_s - self.permit_s <= SILENT_S else None
@@ -96,7 +97,7 @@ class Cell:
         """Return the stop in force. One that a gate in shadow mode ignores is none."""
         permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
         latch, rival, at_gate = self._latch, self._rival, gate.stop if gate else None
-        of_permit = permit.extra.get("stop") if permit else None
+        of_permit = permit.stop_id if permit else None
         if latch and rival and not (latch.released or rival.released) and of_permit in rival.covers:
             # Two supervisors have each latched, and no gate has joined their stops.
             return replace(merge(latch, rival, latch), freeze=latch.freeze)
@@ -133,7 +134,7 @@ class Cell:
         if stop:
             return Condition.STOPPED, stop.reason
         # A program with the Python gate ends when its work is done.
-        if self.gate and not gate and not (self.idle and self.gate.kind == "python"):
+        if self.gate and not gate and not (self.idle and self.gate.kind is GateKind.PYTHON):
             return Condition.NO_CONTACT, "the program that moves the arm is silent"
         if self.mode is Mode.SHADOW and gate and gate.motion is Motion.RUNNING:
             would = "" if permit.allowed else f"it would hold the arm: {permit.reason}"

@@ -122,7 +122,7 @@ class Clerk:
         if case is None or permit is None or case.incident.stage:
             return None
         undecided = case.failing and case.incident.response is Response.HOLD
-        return case if undecided or permit.correction_id or "proposal" in permit.extra else None
+        return case if undecided or permit.correction_id or permit.proposal_id else None
 
     def _failure_case(
         self,
@@ -152,11 +152,10 @@ class Clerk:
         return case
 
     def _mind_proposal(self, now: Now) -> None:
-        extra = self.cell.permit.extra if self.cell.permit else {}
-        if (proposal := extra.get("proposal")) and not (
-            self._case and proposal in self._case.proposed
-        ):
-            case = self._correcting(text := extra.get("proposal_text", ""), proposal, now)
+        permit = self.cell.permit
+        proposal, text = (permit.proposal_id, permit.proposal_text) if permit else (None, "")
+        if proposal and not (self._case and proposal in self._case.proposed):
+            case = self._correcting(text, proposal, now)
             case.proposed.add(proposal)
             case.change(occasion=case.incident.occasion + 1)
             case.note("waiting for approval", text, now)
@@ -174,7 +173,7 @@ class Clerk:
             case = self._failure_case(verdict.reason, where, severity, verdict.failure_type, now)
         elif self._is_old_news(verdict, now):
             return
-        if verdict.extra.get("rule") == SET_ASIDE:
+        if verdict.rule == SET_ASIDE:
             reason = f"{verdict.reason} (an operator has overridden this)"
             verdict = replace(verdict, severity=Severity.MINOR, reason=reason)
         case = case or self._open(Kind.FAILURE, verdict.reason, where, now)
@@ -187,7 +186,7 @@ class Clerk:
             return False
         if now.monotonic_s - ended.seen.monotonic_s > QUIET_S:
             return False
-        if verdict.extra.get("rule") == SET_ASIDE:
+        if verdict.rule == SET_ASIDE:
             ended.seen = now
             return True
         return (verdict.run_id, verdict.step_id) == (ended.incident.run_id, ended.incident.step_id)
@@ -225,7 +224,7 @@ class Clerk:
         if (case := self._case) and case.incident.stage:
             release = self.cell.release_of(case.incident.stop_ids)
             since_s = now.monotonic_s - max(case.seen.monotonic_s, self._awake_s)
-            named = self.cell.permit and "stop" in self.cell.permit.extra
+            named = self.cell.permit and self.cell.permit.stop_id
             if release or (since_s > 2 * SILENT_S and not named):
                 resumption = release.resumption if release else None
                 operator = release.operator_name if release else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from labrobfail_supervisor.core.calls import Call, Device
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.signals import GateState, Mode, Permit
+from labrobfail_supervisor.core.signals import GateKind, GateState, Mode, Permit
 from labrobfail_supervisor.guarding.config import GuardConfig
 from labrobfail_supervisor.guarding.standalone import pour_refusal
 from labrobfail_supervisor.recordings.fields import TOPICS
@@ -100,7 +100,7 @@ def check_source(stay: Visit, heard: Listener, topic: str) -> Iterator[Check]:
 
 def check_pours(guard: GuardConfig, protocol: Protocol | None, heard: Listener) -> Iterator[Check]:
     gate = heard.last(GateState)
-    if (refusal := pour_refusal(guard, protocol)) and (gate is None or gate.kind == "guard"):
+    if (refusal := pour_refusal(guard, protocol)) and (gate is None or gate.kind is GateKind.GUARD):
         enforcing = gate is not None and gate.mode is not Mode.SHADOW
         problem, _, fix = refusal.partition(". ")
         yield Check("safe_stop", "error" if enforcing else "warning", problem, fix)
