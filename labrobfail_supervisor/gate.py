@@ -82,18 +82,18 @@ class Gate:
         """Whether the arm may move now. In a correction's function: whether that may go on."""
         with self._thread.ticked:
             fresh = time.monotonic() - self._thread.ticked_s <= self._fresh_s
-            ended = self._in_correction and not self._session.correcting
+            ended = self._in_correction and not self._session.client.correcting
             return self._thread.alive and fresh and self._session.may_move and not ended
 
     @property
     def frozen(self) -> bool:
         """Whether even turning a vessel upright is forbidden."""
-        return self._session.clearance.freeze
+        return self._session.client.clearance.freeze
 
     @property
     def reason(self) -> str:
         """Why motion is not allowed."""
-        return self._session.clearance.reason
+        return self._session.client.clearance.reason
 
     def step(self, step_id: str, *, holding: str = "", timeout_s: float = DAY_S) -> None:
         """Announce a step, which begins a run if none is under way, and `wait`.
@@ -185,7 +185,7 @@ class Gate:
             raise Aborted("an operator has aborted the run")
 
     def _raise_if_due(self, give_up_s: float) -> None:
-        if self._in_correction and not self._session.correcting:
+        if self._in_correction and not self._session.client.correcting:
             raise _Interrupted
         self._raise_order()
         if not self._thread.alive:

@@ -10,32 +10,36 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Correction, Outcome
 from labrobfail_supervisor.execution.actions import Amendment, Hand, amend
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.execution.inbox import Inbox
+from labrobfail_supervisor.execution.gate_client import GateClient
 from labrobfail_supervisor.execution.moves import Move
 from labrobfail_supervisor.execution.run import Run
 
 
-class Corrector(Inbox):
-    """Once a correction has begun, `detour` is its motion."""
+class Corrector:
+    """Plans the client's correction, and makes its lasting change to the run."""
 
-    def __init__(self, config: ExecutorConfig) -> None:
-        super().__init__()
-        self.detour: deque[Move] = deque()
-        self._config = config
+    def __init__(self, config: ExecutorConfig, client: GateClient) -> None:
+        self._config, self._client = config, client
+        self._detour: deque[Move] = deque()
         self._amendment: Amendment | None = None
+
+    @property
+    def detour(self) -> deque[Move]:
+        """The motion that is left of the correction that has begun."""
+        return self._detour if self._client.correcting else deque()
 
     def begin(self, correction: Correction, run: Run, hand: Hand, now: Now) -> None:
         try:
             amendment = amend(correction.remedy, run, hand, self._config)
         except InputError as error:
-            self.end(Outcome.REJECTED, str(error), now)
+            self._client.end_correction(Outcome.REJECTED, str(error), now)
             return
         used = run.adjustment
         used.attempts += 1
         used.distance_m += float(np.linalg.norm(amendment.offset_m))
         used.angle_rad += float(np.linalg.norm(amendment.turn_rad))
-        self._amendment, self.begun = amendment, True
-        self.detour = deque(amendment.detour)
+        self._amendment, self._client.correcting = amendment, True
+        self._detour = deque(amendment.detour)
 
     def complete(self, run: Run, now: Now) -> None:
         """The motion is done: make the lasting change."""
@@ -47,9 +51,4 @@ class Corrector(Inbox):
         if amendment.restart_at is not None:
             run.conduct.restarted()
             run.go_to(amendment.restart_at)
-        self.end(Outcome.APPLIED, "", now)
-
-    def end(self, outcome: Outcome, reason: str, now: Now) -> None:
-        super().end(outcome, reason, now)
-        self._amendment = None
-        self.detour.clear()
+        self._client.end_correction(Outcome.APPLIED, "", now)

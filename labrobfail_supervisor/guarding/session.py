@@ -4,28 +4,23 @@ import math
 from collections import defaultdict
 from collections.abc import Collection
 
-from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.interlock import Demand
 from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.signals import (
     LONGEST_SAFE_STOP_S,
-    Correction,
-    InspectionAnswer,
+    GateKind,
     InspectionRequest,
-    Motion,
     Outcome,
     Phase,
     Resumption,
-    Source,
-    Stop,
 )
 from labrobfail_supervisor.core.verdict import Remedy
 from labrobfail_supervisor.execution.budget import Spent, require_within
-from labrobfail_supervisor.execution.bulletin import StepBulletin
-from labrobfail_supervisor.execution.checkpoint import Checkpoint
+from labrobfail_supervisor.execution.gate_client import Output
 from labrobfail_supervisor.guarding.config import GuardConfig
-from labrobfail_supervisor.guarding.guard import Guard, Output
+from labrobfail_supervisor.guarding.guard import Guard
 
 
 class Session(Guard):
@@ -33,7 +28,7 @@ class Session(Guard):
     while it stands by. `actions` are the corrections that it can make.
     """
 
-    KIND = "python"
+    KIND = GateKind.PYTHON
 
     def __init__(
         self, name: str, config: GuardConfig, protocol: Protocol | None, actions: Collection[str]
@@ -42,25 +37,17 @@ class Session(Guard):
         self.step: Step | None = None
         self.order: Resumption | None = None
         self.waiting = False
-        self._name, self._protocol, self._actions = name, protocol, actions
-        self._runs = 0
-        self._steps = StepBulletin("", None)
+        self._protocol, self._actions = protocol, actions
         self._phase, self._holding = Phase.ACT, ""
         self._spent = defaultdict[str, Spent](Spent)
         self._started: set[str] = set()
-        self._checkpoint, self._look = Checkpoint(name, self.gate), InspectionRequest("")
-        self._passed = False
-        self._jumps = JumpWatch()
+        self._look = InspectionRequest("")
         self._shut_s = math.inf
         self._out: list[Output] = []
 
     @property
     def may_move(self) -> bool:
-        return self._open and not (self.withheld or self.order)
-
-    @property
-    def correcting(self) -> bool:
-        return self._inbox.begun
+        return self._open and not (self.client.withheld or self.order)
 
     @property
     def looking(self) -> bool:
@@ -74,9 +61,8 @@ class Session(Guard):
             known = [each.id for each in self._protocol.steps] if self._protocol else []
             raise InputError(not_one_of("step", step_id, known))
         if self.step is None:
-            self._runs += 1
-            self._steps = StepBulletin(f"{self._name}-run-{self._runs}", self._protocol)
-        self._checkpoint.leave()
+            self.client.begin_run(self._protocol)
+        self.client.checkpoint.leave()
         self.step, self._holding = step, holding
         self._announce(Phase.APPROACH if step.irreversible else Phase.ACT, now)
 
@@ -84,21 +70,21 @@ class Session(Guard):
         if self.step is None:
             raise InputError("announce a step before asking for an inspection")
         blind = allow_blind and not self.step.irreversible
-        self._look = InspectionRequest("", *self._under_way, self._max_hold_s or 600.0, blind)
-        self._checkpoint.leave()
-        self._passed = False
+        self._look = InspectionRequest("", *self.client.under_way, self._max_hold_s or 600.0, blind)
+        self.client.checkpoint.leave()
         self._announce(Phase.INSPECT, now)
 
     def end_look(self) -> bool:
         """True if it has passed, with no hold since. The step then acts."""
-        if not (self.step and self._passed and self.may_move):
+        if not (self.step and self.client.checkpoint.passed and self.may_move):
             return False
-        self._phase, self._passed = Phase.ACT, False
+        self._phase = Phase.ACT
+        self.client.checkpoint.leave()
         self._started |= {self.step.id} if self.step.irreversible else set()
         return True
 
     def end_run(self, phase: Phase, now: Now) -> None:
-        self._inbox.end(Outcome.INTERRUPTED, "the run has ended", now)
+        self.client.end_correction(Outcome.INTERRUPTED, "the run has ended", now)
         self._announce(phase, now)
         self.step = None
         self._spent.clear()
@@ -106,9 +92,9 @@ class Session(Guard):
 
     def begin_correction(self, now: Now) -> Remedy | None:
         """The one to make now, if any. Follow it with `end_correction`."""
-        inbox, offered = self._inbox, self._inbox.correction
-        ready = inbox.permitted(self.clearance) and self._at_rest(now.monotonic_s)
-        if offered is None or inbox.begun or not ready:
+        client, offered = self.client, self.client.correction
+        ready = client.correction_permitted and self._at_rest(now.monotonic_s)
+        if offered is None or client.correcting or not ready:
             return None
         remedy, spent = offered.remedy, self._spent[offered.step_id]
         try:
@@ -116,54 +102,40 @@ class Session(Guard):
                 raise InputError(f"the executor has no function for '{remedy.action}'")
             require_within(self._config.corrections, spent, remedy, offered.step_id, self._fixed)
         except InputError as error:
-            inbox.end(Outcome.REJECTED, str(error), now)
+            client.end_correction(Outcome.REJECTED, str(error), now)
             return None
         spent.attempts += 1
         spent.distance_m += math.hypot(*remedy.translation_m)
         spent.angle_rad += math.hypot(*remedy.rotation_rad)
-        inbox.begun = True
+        client.correcting = True
         return remedy
 
     def end_correction(self, failure: str, now: Now) -> None:
-        if self._inbox.begun:
-            self._inbox.end(Outcome.REJECTED if failure else Outcome.APPLIED, failure, now)
-
-    def receive(self, message: object, now: Now) -> None:
-        if isinstance(message, InspectionAnswer):
-            self._checkpoint.on_answer(message, now.monotonic_s)
-        super().receive(message, now)
+        if (client := self.client).correcting:
+            client.end_correction(Outcome.REJECTED if failure else Outcome.APPLIED, failure, now)
 
     def tick(self, now: Now) -> list[Output]:
-        guarded = super().tick(now)
-        running = self.may_move and not self.correcting
-        if self._jumps.jumped(now) or not running:
-            self._checkpoint.void()
-            self._passed = False
+        guarded, checkpoint = super().tick(now), self.client.checkpoint
+        running = self.may_move and not self.client.correcting
+        if not running:
+            checkpoint.void()
         if self.gate.stop or self.order:
-            self._checkpoint.leave()
-        elif self.looking and running and not self._passed:
-            self._have_a_look(now)
+            checkpoint.leave()
+        elif self.looking and running and not checkpoint.passed:
+            self._out += checkpoint.poll(self._look, self._at_rest(now.monotonic_s), now)
         self._announce(self._phase, now)
         out, self._out = self._out, []
         return [*out, *guarded]
 
     @property
     def _open(self) -> bool:
-        if self.gate.stop:
-            return False
-        if self._inbox.begun:
-            return self._inbox.permitted(self.clearance)
-        return self.clearance.motion is Motion.RUNNING
+        return self.client.cleared and not self.gate.stop
 
     @property
     def _fixed(self) -> bool:
         """Only during its first look is an irreversible step known not to have acted."""
         step = self.step
         return bool(step and step.irreversible and (step.id in self._started or not self.looking))
-
-    @property
-    def _under_way(self) -> tuple[str, str]:
-        return (self._steps.event.run_id, self.step.id) if self.step else ("", "")
 
     @property
     def _max_hold_s(self) -> float | None:
@@ -175,34 +147,21 @@ class Session(Guard):
     def _announce(self, phase: Phase, now: Now) -> None:
         self._phase = phase
         if self.step:
-            shown = Phase.CORRECT if self._inbox.begun else phase
-            self._out += self._steps.due(self.step.id, shown, self._holding, now)
+            self._out += self.client.due_events(self.step.id, phase, self._holding, {}, now)
 
-    def _have_a_look(self, now: Now) -> None:
-        self._passed = self._checkpoint.passes(now.monotonic_s)
-        if not self._passed:
-            self._out += self._checkpoint.ask(self._look, self._at_rest(now.monotonic_s), now)
-
-    def _on_correction(self, correction: Correction, now: Now) -> None:
-        self._inbox.offer(correction, now)
-
-    def _on_stop(self, stop: Stop, now: Now) -> None:
-        released = self.gate.on_stop(stop)
-        if self.step is None:
-            return
-        if stop.resumption is Resumption.ABORT and (released or stop.run_id == self._under_way[0]):
-            self.order = Resumption.ABORT
+    def _from_supervisor(self, message: object, now: Now) -> None:
+        order = self.client.receive(message, now)
+        if self.step and order is Resumption.ABORT:
+            self.order = order
             self.end_run(Phase.ABORTED, now)
-        elif stop.resumption is Resumption.REDO and released:
-            if self._fixed:
-                reason = f"cannot redo: that would repeat the irreversible '{self.step.id}'"
-                self.gate.trip(Source.ARM, "redo_refused", reason, now, stop.freeze)
-            else:
-                self.order = Resumption.REDO
+        elif self.step and order is Resumption.REDO and self._fixed:
+            self.client.refuse_redo(f"that would repeat the irreversible '{self.step.id}'", now)
+        elif self.step and order is Resumption.REDO:
+            self.order = order
 
     def _demand(self, now_s: float) -> Demand:
         self._shut_s = math.inf if self._open else min(self._shut_s, now_s)
-        if self._open or (self.demand is Demand.FREE and self._making_safe(now_s)):
+        if self._open or (self.client.demand is Demand.FREE and self._making_safe(now_s)):
             return Demand.FREE
         return Demand.STOPPED if self.gate.stop else Demand.HELD
 
@@ -213,4 +172,4 @@ class Session(Guard):
         """Whether the executor may still be turning a vessel upright, which needs its devices."""
         tilts = self.step is not None and self.step.safe_stop == "upright"
         in_time = 0 <= now_s - self._shut_s < LONGEST_SAFE_STOP_S
-        return tilts and in_time and not (self.waiting or self.clearance.freeze)
+        return tilts and in_time and not (self.waiting or self.client.clearance.freeze)

@@ -7,9 +7,10 @@ from labrobfail_supervisor.core.interlock import Demand, Reply
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import GateState, Mode, Permit, Source
+from labrobfail_supervisor.execution.gate_client import Output
 from labrobfail_supervisor.guarding.config import GuardConfig
 from labrobfail_supervisor.guarding.drivers.link import Channel
-from labrobfail_supervisor.guarding.guard import Guard, Output
+from labrobfail_supervisor.guarding.guard import Guard
 
 
 def pour_refusal(config: GuardConfig, protocol: Protocol | None) -> str:
@@ -78,8 +79,8 @@ class StandaloneGuard(Guard):
             wanted = Demand.HELD
         if call is None:
             return wanted
-        was_free = self.demand is Demand.FREE and self._has_run and not self.withheld
-        if self.clearance.freeze:
+        was_free = self.client.demand is Demand.FREE and self._has_run and not self.client.withheld
+        if self.client.clearance.freeze:
             call.withdraw()
             self._under_safe_stop = False
         elif self._under_safe_stop:

@@ -62,10 +62,8 @@ class Cell:
                 if self._latch and not set(self._latch.covers) & set(message.covers):
                     self._rival = self._latch
                 self._latch = message
-                if message.resumption is Resumption.ABORT and message.run_id not in (
-                    "",
-                    *self.aborted,
-                ):
+                aborts = message.resumption is Resumption.ABORT
+                if aborts and message.run_id not in ("", *self.aborted):
                     self.aborted.append(message.run_id)
 
     @property

@@ -19,7 +19,7 @@ from labrobfail_supervisor.console.link import Fields
 from labrobfail_supervisor.console.station import Station
 from labrobfail_supervisor.core.signals import GateState, Permit, Phase, Source, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.execution.bulletin import STEP_PERIOD_S
+from labrobfail_supervisor.execution.gate_client import STEP_PERIOD_S
 from labrobfail_supervisor.recordings.fields import from_message, verdict_json
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.ears import Develop, Ears

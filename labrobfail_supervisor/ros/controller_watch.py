@@ -48,8 +48,8 @@ class ControllerWatch:
     def withhold(self) -> None:
         """Have a run wait for the controller, as after a stop a UR's waits for a person's Play."""
         core = self._core
-        if not core.withheld and (trouble := self.trouble):
-            core.withheld = True
+        if not core.client.withheld and (trouble := self.trouble):
+            core.client.withheld = True
             if core.run and not core.gate.stop:
                 self._say(f"the arm waits, as {trouble}")
 

@@ -13,12 +13,12 @@ from std_srvs.srv import Trigger
 from labrobfail_supervisor.core.calls import Device
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.gate import Gate
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.interlock import Demand
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
+    GateKind,
     GateState,
     InspectionAnswer,
     InspectionRequest,
@@ -31,6 +31,7 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.execution.gate_client import GateClient
 from labrobfail_supervisor.execution.presets import with_presets
 from labrobfail_supervisor.guarding.drivers import own_joint_states
 from labrobfail_supervisor.guarding.drivers.link import ANSWER_WITHIN_S
@@ -48,9 +49,7 @@ HOLD_DRILL = "gate/hold_drill"
 
 
 class Gated(Protocol):
-    gate: Gate
-    demand: Demand
-    withheld: bool
+    client: GateClient
 
     def receive(self, message: object, now: Now) -> None: ...
 
@@ -72,11 +71,12 @@ class GateWiring:
         lock: AbstractContextManager[Any] | None = None,
     ) -> None:
         self._node, self._core, self._lock = node, core, lock or nullcontext()
+        self._client, self._gate = core.client, core.client.gate
         self._memories = MemoryStore(runtime.state_folder(node, state_dir) / f"{role}.held.json")
         devices = with_presets(devices)
         self._devices = Devices(node, devices, self._memories.found)
         # The executor needs the gripper's joint on the same topic, and hears its controller.
-        if role != "executor":
+        if role != GateKind.EXECUTOR:
             joint_states = own_joint_states(joint_states, devices)
         self._outlet = messages.Outlet(node, StepEvent, CorrectionResult, GateState)
         self._inspector = node.create_client(Inspect, "supervisor/inspect")
@@ -95,11 +95,11 @@ class GateWiring:
         self._store = runtime.open_latch_store(node, role, state_dir)
         self._stored = self._store.found.stop
         unclean = self._store.unclean and f"the {role} starts latched: {self._store.unclean}"
-        core.gate.restore(self._stored, unclean, now_of(node))
-        if core.gate.mode is not Mode.SHADOW:
+        self._gate.restore(self._stored, unclean, now_of(node))
+        if self._gate.mode is not Mode.SHADOW:
             # Even if a permit is waiting: only a release undoes what the last process left held.
             self._devices.update(Demand.HELD, now_of(node).monotonic_s)
-        core.withheld = not self._devices.free
+        self._client.withheld = not self._devices.free
 
     def send(self, output: object) -> None:
         if isinstance(output, InspectionRequest):
@@ -116,25 +116,25 @@ class GateWiring:
 
     def follow(self, now: Now) -> None:
         """Stop first, then persist."""
-        core = self._core
-        held = self._closing and core.demand is Demand.FREE
-        self._devices.update(Demand.HELD if held else core.demand, now.monotonic_s)
-        core.withheld = not self._devices.free
-        self._has_run |= core.demand is Demand.FREE
+        client = self._client
+        held = self._closing and client.demand is Demand.FREE
+        self._devices.update(Demand.HELD if held else client.demand, now.monotonic_s)
+        client.withheld = not self._devices.free
+        self._has_run |= client.demand is Demand.FREE
         if stuck := self._devices.stuck:
-            core.gate.trip(Source.ARM, "release_failed", f"a release keeps failing: {stuck}", now)
-        for failure in self._devices.failures if core.demand is Demand.HELD else ():
+            self._gate.trip(Source.ARM, "release_failed", f"a release keeps failing: {stuck}", now)
+        for failure in self._devices.failures if client.demand is Demand.HELD else ():
             # A driver may start after the gate, and end before it.
             if failure.refused or (self._has_run and not self._closing):
-                core.gate.trip(Source.ARM, "hold_failed", f"a hold failed: {failure.reason}", now)
+                self._gate.trip(Source.ARM, "hold_failed", f"a hold failed: {failure.reason}", now)
         self._memories.save(self._devices.memories)
-        if core.gate.stop != self._stored:
-            self._stored = core.gate.stop
+        if self._gate.stop != self._stored:
+            self._stored = self._gate.stop
             self._store.save(StoredLatch(stop=self._stored))
 
     def close(self, hold: bool) -> None:
         """With `hold`, an enforcing gate leaves its devices held. The node must go on ticking."""
-        self._closing = hold and self._core.gate.mode is not Mode.SHADOW
+        self._closing = hold and self._gate.mode is not Mode.SHADOW
         self.follow(now_of(self._node))
         runtime.spin_while(self._node, self._devices.unanswered(), ANSWER_WITHIN_S)
         self._memories.close()
@@ -142,7 +142,7 @@ class GateWiring:
 
     def _serve_drill(self, request: Any, response: Any) -> Any:
         with self._lock:
-            self._core.gate.drill_hold(now_of(self._node))
+            self._gate.drill_hold(now_of(self._node))
         response.success = True
         return response
 
@@ -160,7 +160,7 @@ class GateWiring:
         if kind is Stop:
             # Whoever sent it meant the arm to stop.
             with self._lock:
-                self._core.gate.trip(Source.GATE, "unreadable_stop", str(error), now_of(self._node))
+                self._gate.trip(Source.GATE, "unreadable_stop", str(error), now_of(self._node))
 
     def _log(self, about: object, text: str) -> None:
         if self._logged.get(about) != text:
@@ -193,7 +193,7 @@ class GateWiring:
         warnings = self._devices.warnings()
         level = Level.ERROR if faults else Level.WARN if warnings else Level.OK
         message = "; ".join([*faults, *warnings]) or "ok"
-        health = Health("devices", level, message, {"demand": self._core.demand.name.lower()})
+        health = Health("devices", level, message, {"demand": self._client.demand.name.lower()})
         self._diagnostics.publish(diagnostics(self._node, [health]))
         self._diagnoses += 1
         if self._diagnoses >= SETTLING_DIAGNOSES:

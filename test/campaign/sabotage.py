@@ -9,7 +9,7 @@ from importlib import import_module
 from labrobfail_supervisor.core.gate import Gate
 from labrobfail_supervisor.core.latch import Latch
 from labrobfail_supervisor.core.signals import Resumption, Stage
-from labrobfail_supervisor.execution.inbox import Inbox
+from labrobfail_supervisor.execution.gate_client import GateClient
 from labrobfail_supervisor.journal.keeper import Keeper
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.responder import Responder
@@ -43,7 +43,7 @@ def _stops_lift_themselves():
 
 
 def _corrections_repeat():
-    _before(Inbox, "offer", lambda inbox: inbox._seen.clear())
+    _before(GateClient, "receive", lambda client: client._seen.clear())
     Responder.on_result = lambda responder, result, now: None
 
 

@@ -46,7 +46,7 @@ class Loop:
         for _ in range(round(seconds / 0.02)):
             self._ticks += 1
             self.now = now = at(self._ticks * 0.02)
-            self.angle += 0.01 * (self.deaf or self.core.demand is Demand.FREE)
+            self.angle += 0.01 * (self.deaf or self.core.client.demand is Demand.FREE)
             joints = Joints(now.stamp_ns, {"joint": self.angle})
             if self.camera:
                 self.pipeline.on_picture("front", picture(self._ticks), now.stamp_ns, now)
@@ -56,7 +56,7 @@ class Loop:
             for message in self.core.tick(now) if self.guarded else ():
                 asks = isinstance(message, InspectionRequest)
                 (self.pipeline.inspect if asks else self.pipeline.receive)(message, now)
-        return self.core.demand
+        return self.core.client.demand
 
     def say_once(self, verdict, then_s=0.4):
         self.eye.verdict = verdict
@@ -165,7 +165,9 @@ def test_a_stop_is_not_reset_while_the_guard_is_dead():
     loop = Loop()
     loop.guarded = False
     loop.run(3)
-    loop.core = SimpleNamespace(demand=Demand.STOPPED, receive=lambda *_: None)
+    loop.core = SimpleNamespace(
+        client=SimpleNamespace(demand=Demand.STOPPED), receive=lambda *_: None
+    )
     loop.run(3)
     with pytest.raises(RefusedError, match="silent, so start it again"):
         loop.release("continue")
@@ -220,9 +222,9 @@ def test_a_pour_may_turn_upright_before_its_devices_stop_and_is_never_redone():
     loop, session = in_step("dose")
     session.begin_look(True, loop.now)
     loop.run(0.2)
-    session.withheld = True
+    session.client.withheld = True
     loop.run(0.02)
-    session.withheld = False
+    session.client.withheld = False
     assert not session.end_look(), "a hold voids a look that the program has not acted on"
     loop.run(0.2)
     assert session.end_look()

@@ -26,9 +26,9 @@ class Oracle:
         run, referee = executor.run, self._referee
         if run is None:
             return
-        if executor.corrector.begun or motion is not Motion.RUNNING:
-            referee.start_afresh(run, executor.corrector.begun)
-            self._verdict = Verdict(State.OK) if executor.corrector.begun else self._verdict
+        if executor.client.correcting or motion is not Motion.RUNNING:
+            referee.start_afresh(run, executor.client.correcting)
+            self._verdict = Verdict(State.OK) if executor.client.correcting else self._verdict
             return
         # A look is asked for as soon as the arm is at rest, and must not pass unjudged.
         referee.watch(run, executor.driver.stillness.at_rest(self._bench.time_s))

@@ -64,18 +64,19 @@ class PolicyExecutor(Executor):
         return bool(self.run and self._way_back[1:]) or super()._tilted
 
     def _choose(self, clearance: Clearance, now: Now) -> None:
-        if self._runs and (not self._may_move(clearance) or self.corrector.begun):
+        has_run = bool(self.client.event.run_id)
+        if has_run and (not self._may_move or self.client.correcting):
             waits = self.run and isinstance(self.run.move, Look) and not self._way_back[1:]
-            if not waits or self.corrector.begun or clearance.motion is Motion.STOPPED:
+            if not waits or self.client.correcting or clearance.motion is Motion.STOPPED:
                 self._interrupt()
         super()._choose(clearance, now)
 
     def _interrupt(self) -> None:
         """The arm has braked, or been moved, so the chunk no longer fits."""
-        self._interrupted |= self._chunk is not None or self.corrector.begun
+        self._interrupted |= self._chunk is not None or self.client.correcting
         self._drop_chunk()
         self._rested = True
-        if self.run and (isinstance(self.run.move, Look) or self.corrector.begun):
+        if self.run and (isinstance(self.run.move, Look) or self.client.correcting):
             self._inference.seen = False
             self.run.enter(Phase.APPROACH)
         if self._way_back[1:]:

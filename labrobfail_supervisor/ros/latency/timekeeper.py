@@ -1,7 +1,6 @@
 """The gate of a latency trial. It notes when things reach it, and has each stop lifted."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,11 @@ from rclpy.logging import LoggingSeverity
 from std_msgs.msg import Header
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.gate import Gate
-from labrobfail_supervisor.core.interlock import Demand
-from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Phase, Stage, Stop
+from labrobfail_supervisor.core.signals import GateKind, Mode, Permit, Phase, Stage, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Response, State, Verdict
-from labrobfail_supervisor.execution.bulletin import GateBulletin, StepBulletin
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S
+from labrobfail_supervisor.execution.gate_client import GateClient
 from labrobfail_supervisor.recordings.fields import time_ns
 from labrobfail_supervisor.ros import messages, runtime
 from labrobfail_supervisor.ros.diagnostics import read_diagnostics
@@ -33,14 +30,14 @@ ACT_PERIOD_S = 0.1
 
 class Timekeeper:
     def __init__(self, node: Any, state_dir: Path) -> None:
-        self.gate = Gate("timekeeper", Mode.ENFORCE, ExecutorConfig().permit_timeout_s)
-        self.demand, self.withheld = Demand.FREE, False
+        timeout_s = ExecutorConfig().permit_timeout_s
+        self.client = GateClient("timekeeper", GateKind.EXECUTOR, Mode.ENFORCE, timeout_s)
+        self.gate = self.client.gate
         self.log = Log()
         self._node = node
         node.get_logger().set_level(LoggingSeverity.WARN)
-        self._states, self._steps = GateBulletin(self.gate), StepBulletin(RUN, None)
         # The run is joined midway, so that the steps before do not count as left out.
-        self._steps.event = replace(self._steps.event, sequence=1)
+        self.client.event = StepEvent(0, RUN, "", sequence=1)
         self._acted_s = 0.0
         self._acts = {
             stage: (node.create_client(kind, f"supervisor/{name}"), kind.Request(**fields))
@@ -86,11 +83,10 @@ class Timekeeper:
 
     def _tick(self) -> None:
         now = runtime.now_of(self._node)
-        clearance = self.gate.update(now, joints_fresh=True, max_hold_s=None)
-        at_rest = clearance.motion is not Motion.RUNNING
+        self.client.update(now, joints_fresh=True, max_hold_s=None)
         for news in (
-            *self._steps.due(STEP, Phase.APPROACH, VESSEL, now),
-            *self._states.due(clearance, at_rest, (RUN, STEP), now),
+            *self.client.due_events(STEP, Phase.APPROACH, VESSEL, {}, now),
+            *self.client.due_states(not self.client.cleared, now),
         ):
             self._wiring.send(news)
         if self.gate.stop and now.monotonic_s - self._acted_s > ACT_PERIOD_S:
