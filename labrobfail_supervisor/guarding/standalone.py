@@ -7,9 +7,10 @@ from labrobfail_supervisor.core.interlock import Demand, Reply
 from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import GateState, Mode, Permit, Source
+from labrobfail_supervisor.execution.gate_client import Output
 from labrobfail_supervisor.guarding.config import GuardConfig
 from labrobfail_supervisor.guarding.drivers.link import Channel
-from labrobfail_supervisor.guarding.guard import Guard, Output
+from labrobfail_supervisor.guarding.guard import Guard
 
 
 def pour_refusal(config: GuardConfig, protocol: Protocol | None) -> str:
@@ -36,20 +37,23 @@ class StandaloneGuard(Guard):
         self._refusal = self._failure = self._step_id = ""
         self._has_pours = True
         self._other_steps: set[str] = set()
-        self._under_safe_stop = False
+        self._under_safe_stop = self._in_run = self._between_runs = False
 
     def receive(self, message: object, now: Now) -> None:
         if isinstance(message, Roster):
             protocol, pours = message.protocol, set(_pours(message.protocol))
-            self._refusal = pour_refusal(self._config, protocol)
+            self._refusal, self._between_runs = pour_refusal(self._config, protocol), False
             self._has_pours = bool(pours) or protocol is None
             self._other_steps = {step.id for step in protocol.steps} - pours if protocol else set()
         elif isinstance(message, Permit):
-            self._step_id = message.step_id
+            self._step_id, in_run = message.step_id, bool(message.run_id)
+            # An announced protocol outlives its run, and must not keep the next one from starting.
+            self._between_runs = not in_run and (self._in_run or self._between_runs)
+            self._in_run = in_run
         super().receive(message, now)
 
     def tick(self, now: Now) -> list[Output]:
-        if self._refusal and self.gate.mode is not Mode.SHADOW:
+        if self._refusal and not self._between_runs and self.gate.mode is not Mode.SHADOW:
             self.gate.trip(Source.GATE, "no_safe_stop", self._refusal, now)
         outputs = super().tick(now)
         if self._failure:
@@ -75,8 +79,8 @@ class StandaloneGuard(Guard):
             wanted = Demand.HELD
         if call is None:
             return wanted
-        was_free = self.demand is Demand.FREE and self._has_run and not self.withheld
-        if self.clearance.freeze:
+        was_free = self.client.demand is Demand.FREE and self._has_run and not self.client.withheld
+        if self.client.clearance.freeze:
             call.withdraw()
             self._under_safe_stop = False
         elif self._under_safe_stop:

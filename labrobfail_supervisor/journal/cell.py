@@ -7,15 +7,16 @@ from enum import StrEnum
 
 from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import (
+    GateKind,
     GateState,
     Mode,
     Motion,
     Permit,
     Resumption,
-    Stage,
     StepEvent,
     Stop,
 )
+from labrobfail_supervisor.core.stops import merge
 
 SILENT_S = 1.0
 
@@ -61,10 +62,8 @@ class Cell:
                 if self._latch and not set(self._latch.covers) & set(message.covers):
                     self._rival = self._latch
                 self._latch = message
-                if message.resumption is Resumption.ABORT and message.run_id not in (
-                    "",
-                    *self.aborted,
-                ):
+                aborts = message.resumption is Resumption.ABORT
+                if aborts and message.run_id not in ("", *self.aborted):
                     self.aborted.append(message.run_id)
 
     @property
@@ -77,14 +76,14 @@ class Cell:
     @property
     def where(self) -> tuple[str, str]:
         """The run and the step, by whichever side spoke last and knows of runs."""
-        gate_later = self.gate and self.gate.kind != "guard" and self.gate_s > self.permit_s + 0.5
+        gate_later = self.gate and self.gate.knows_runs and self.gate_s > self.permit_s + 0.5
         speaker = self.gate if gate_later else self.permit
         return (speaker.run_id, speaker.step_id) if speaker else ("", "")
 
     @property
     def idle(self) -> bool:
         """Known to have no run. A guard cannot know that."""
-        return self.gate is not None and self.gate.kind != "guard" and not self.gate.run_id
+        return self.gate is not None and self.gate.knows_runs and not self.gate.run_id
 
     def fresh_permit(self, now_s: float) -> Permit | None:
         return self.permit if now_s - self.permit_s <= SILENT_S else None
@@ -93,25 +92,23 @@ class Cell:
         return self.gate if now_s - self.gate_s <= SILENT_S else None
 
     def stop(self, now_s: float) -> Stop | None:
-        """The one in force. One that a gate in shadow mode ignores is none."""
-        permit, gate, latch = self.fresh_permit(now_s), self.fresh_gate(now_s), self._latch
-        at_gate = gate.stop if gate else None
-        of_permit = permit.extra.get("stop") if permit else None
-        named = {of_permit, at_gate and at_gate.stop_id}
-        rival = self._rival if self._rival and self._rival.stage is not Stage.RELEASED else None
-        if latch and latch.stage is not Stage.RELEASED and rival and of_permit in rival.covers:
+        """Return the stop in force. One that a gate in shadow mode ignores is none."""
+        permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
+        latch, rival, at_gate = self._latch, self._rival, gate.stop if gate else None
+        of_permit = permit.stop_id if permit else None
+        if latch and rival and not (latch.released or rival.released) and of_permit in rival.covers:
             # Two supervisors have each latched, and no gate has joined their stops.
-            return replace(latch, covers=tuple(dict.fromkeys((*rival.covers, *latch.covers))))
-        if latch and named & set(latch.covers):
-            if latch.stage is not Stage.RELEASED:
-                return latch
+            return replace(merge(latch, rival, latch), freeze=latch.freeze)
+        if not (latch and {of_permit, at_gate and at_gate.stop_id} & set(latch.covers)):
+            return at_gate
+        if latch.released:
             return at_gate if at_gate and at_gate.stop_id not in latch.covers else None
-        return at_gate
+        return latch
 
     @property
     def release(self) -> Stop | None:
         """Of the last stop, unless there is a new one."""
-        return self._latch if self._latch and self._latch.stage is Stage.RELEASED else None
+        return self._latch if self._latch and self._latch.released else None
 
     def release_of(self, stop_ids: tuple[str, ...]) -> Stop | None:
         return self.release if self.release and set(self.release.covers) & set(stop_ids) else None
@@ -135,7 +132,7 @@ class Cell:
         if stop:
             return Condition.STOPPED, stop.reason
         # A program with the Python gate ends when its work is done.
-        if self.gate and not gate and not (self.idle and self.gate.kind == "python"):
+        if self.gate and not gate and not (self.idle and self.gate.kind is GateKind.PYTHON):
             return Condition.NO_CONTACT, "the program that moves the arm is silent"
         if self.mode is Mode.SHADOW and gate and gate.motion is Motion.RUNNING:
             would = "" if permit.allowed else f"it would hold the arm: {permit.reason}"

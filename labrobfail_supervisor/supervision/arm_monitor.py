@@ -3,7 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S, GateState, Mode, Motion, Stop
+from labrobfail_supervisor.core.signals import (
+    LONGEST_SAFE_STOP_S,
+    GateKind,
+    GateState,
+    Mode,
+    Motion,
+    Stop,
+)
 from labrobfail_supervisor.core.stillness import Stillness
 from labrobfail_supervisor.core.taxonomy import Severity
 
@@ -38,7 +45,7 @@ class ArmMonitor:
     @property
     def program_ended(self) -> bool:
         """A Python gate is silent. It comes and goes with its program, unlike the other gates."""
-        return self.gate_silent and self.gate is not None and self.gate.kind == "python"
+        return self.gate_silent and self.gate is not None and self.gate.kind is GateKind.PYTHON
 
     @property
     def gate_lost(self) -> bool:

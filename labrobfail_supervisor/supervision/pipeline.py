@@ -13,6 +13,7 @@ from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
+    GateKind,
     GateState,
     InspectionAnswer,
     InspectionRequest,
@@ -236,7 +237,7 @@ class Pipeline:
                     stopped=gate is not None and gate.motion is Motion.STOPPED,
                     alarm=alarm,
                     corrected_s=self.responder.corrections.settled_s,
-                    own_program=gate is not None and gate.kind != "executor",
+                    own_program=gate is not None and gate.kind is not GateKind.EXECUTOR,
                     will_be_measured=self._will_be_measured(runner),
                 )
                 if alarm:

@@ -7,7 +7,7 @@ from typing import Any
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.latch import Latch
-from labrobfail_supervisor.core.signals import STILL_MOVING, Source, Stage, Stop
+from labrobfail_supervisor.core.signals import STILL_MOVING, GateKind, Source, Stop
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Rule
 from labrobfail_supervisor.supervision.arm_monitor import ArmMonitor, StopCalls
@@ -101,7 +101,7 @@ class Stops:
         if not self._arm.gate_fell_silent(now.monotonic_s) or self._arm.shadow:
             return []
         reason, gate = "the executor's gate has fallen silent", self._arm.gate
-        if gate and (gate.run_id or gate.kind == "guard"):
+        if gate and (gate.run_id or not gate.knows_runs):
             self.trip("gate_silent", reason, now, freeze=True)
             return []
         return [StopCalls(reason)]
@@ -152,7 +152,7 @@ class Stops:
         if self._arm.gate is None or self._arm.gate_silent:
             return False
         shown = self._arm.gate.stop
-        if latest.stage is Stage.RELEASED:
+        if latest.released:
             return shown is not None and shown.stop_id in latest.covers
         return self._arm.heeds(latest) and (shown is None or (latest.freeze and not shown.freeze))
 
@@ -160,7 +160,6 @@ class Stops:
     def _has_safe_stop(self) -> bool:
         # With the step unknown, let the gate decide: only it can know that a vessel is tilted.
         gate, step = self._arm.gate, self._progress.step
-        kind = gate.kind if gate else ""
-        if step and kind != "guard":
+        if step and (gate is None or gate.knows_runs):
             return step.safe_stop == "upright"
-        return kind == "executor" or bool(gate and "safe_stop" in gate.extra)
+        return gate is not None and (gate.kind is GateKind.EXECUTOR or gate.has_safe_stop)
