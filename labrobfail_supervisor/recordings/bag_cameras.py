@@ -1,6 +1,10 @@
 """The cameras of a bag."""
 
 from collections.abc import Callable, Mapping
+from functools import cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.views import IMAGE_TYPES, same_camera
@@ -47,8 +51,14 @@ def bag_cameras(
 
 
 def _choose(bag: BagReader) -> Choice:
+    @cache
+    def times_ns(topic: str) -> NDArray[np.int64]:
+        index = bag.index([topic])
+        stamped = len(np.unique(index["stamp_ns"])) > len(index) / 2
+        return np.sort(index["stamp_ns" if stamped else "recorded_ns"])
+
     feeds = {
-        topic.name: Feed(topic.type, topic.messages)
+        topic.name: Feed(topic.type, topic.messages, times_ns=partial(times_ns, topic.name))
         for topic in bag.topics.values()
         if topic.messages and carries_pictures(topic.type)
     }

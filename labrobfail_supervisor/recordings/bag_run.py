@@ -1,7 +1,9 @@
 """A bag as a run: its cameras' frames in sets, among the messages that a supervisor listens to."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
@@ -22,7 +24,8 @@ from labrobfail_supervisor.recordings.fields import (
     read_picture,
     time_ns,
 )
-from labrobfail_supervisor.recordings.pulse import LEAST_PATIENCE_S, Pulse
+from labrobfail_supervisor.recordings.pairing import Pair, Pairing
+from labrobfail_supervisor.recordings.pulse import Pulse
 from labrobfail_supervisor.recordings.run import Run, Signal
 from labrobfail_supervisor.recordings.storage.entries import Entry
 from labrobfail_supervisor.recordings.storage.reader import BagReader, Index, bag_files
@@ -80,45 +83,42 @@ class BagRun(Run):
             yield entry._replace(time_ns=int(times_ns[row]))
 
     def _read(self) -> Iterator[LazyFrameSet | Signal]:
-        """A set is whole as soon as each camera has a new frame, so the slowest sets the pace."""
         names = {topic: name for name, topic in self.cameras.items()}
         decoders, indices = {topic: Decoder(thorough=True) for topic in names}, count()
-        waiting: dict[str, Entry] = {}
         pulses = {topic: Pulse(topic, self.warn) for topic in names}
-        start_ns: int | None = None
+        index, times_ns = self._timeline
+        start_ns = int(min(times_ns[index["topic"] < len(self._filmed)], default=0))
+        coming_s = {
+            topic: map(float, np.sort(times_ns[index["topic"] == number] - start_ns) / 1e9)
+            for number, topic in enumerate(self._filmed)
+        }
+        pairing = Pairing[Entry]({topic: next(coming_s[topic], math.inf) for topic in names})
         last_s = 0.0
 
-        def decode(entries: list[Entry]) -> dict[str, Frame]:
+        def decode(pair: Pair[Entry]) -> dict[str, Frame]:
             frames = {}
-            for each in entries:
-                pulse, captured_s = pulses[each.topic], (each.time_ns - (start_ns or 0)) / 1e9
+            for topic, (each, shown_s) in pair.frames.items():
+                pulse, captured_s = pulses[topic], (each.time_ns - start_ns) / 1e9
                 try:
                     message = self._bag.decode(each)
-                    pixels = read_picture(message, decoders[each.topic])
+                    pixels = read_picture(message, decoders[topic])
                 except InputError as error:
                     pulse.miss(captured_s, str(error))
                 else:
                     frame = Frame(pixels, time_ns(message.header.stamp), captured_s)
                     pulse.see(frame)
-                    frames[names[each.topic]] = frame
+                    frames[names[topic]] = replace(frame, captured_s=shown_s)
             return frames
 
         for entry in self._entries():
-            if entry.topic not in names:
+            if (topic := entry.topic) not in names:
                 yield from filter(None, [self._signal(entry)])
                 continue
-            start_ns = entry.time_ns if start_ns is None else start_ns
-            time_s = (entry.time_ns - start_ns) / 1e9
-            for pulse in pulses.values() if time_s - last_s > LEAST_PATIENCE_S else ():
-                pulse.excuse(time_s - last_s)
-            pulses[entry.topic].beat(last_s := time_s)
-            waiting[entry.topic] = entry
-            if all(
-                topic in waiting or not pulse.awaited(time_s) for topic, pulse in pulses.items()
-            ):
-                entries = [waiting.pop(topic) for topic in names if topic in waiting]
-                oldest_s = (min(each.time_ns for each in entries) - start_ns) / 1e9
-                yield LazyFrameSet(next(indices), oldest_s, partial(decode, entries))
+            pulses[topic].beat(last_s := (entry.time_ns - start_ns) / 1e9)
+            if pair := pairing.add(topic, entry, last_s, next(coming_s[topic], math.inf)):
+                for absent in names.keys() - pair.frames.keys():
+                    pulses[absent].missed = True
+                yield LazyFrameSet(next(indices), pair.time_s, partial(decode, pair))
         for pulse in pulses.values():
             pulse.end(last_s)
 

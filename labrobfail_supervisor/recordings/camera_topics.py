@@ -1,12 +1,13 @@
 """Which image topics are cameras, told from a few of their messages. Each camera counts once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from labrobfail_supervisor.core import decoding
 from labrobfail_supervisor.core.camera import is_covered
@@ -18,7 +19,8 @@ from labrobfail_supervisor.core.views import IMAGE_TYPES, TRANSPORTS, view_name
 from labrobfail_supervisor.recordings.fields import time_ns
 
 ENOUGH_GLIMPSES = 3
-COPY_LEVELS, RELATED = 8, 0.5
+UNSEEN_NS, START_NS = 250_000_000, 500_000_000
+COPY_LEVELS, RELATED, ALIKE = 8, 0.5, 0.98
 _VIDEO_TYPES = ("/Packet", "/FFMPEGPacket", "CompressedVideo", ".CompressedImage", ".RawImage")
 
 
@@ -34,22 +36,24 @@ class Content(IntEnum):
 
 
 class Glimpse(NamedTuple):
-    """What one message holds. It has a thumbnail if that shows anything."""
+    """What one message holds. It has a grey thumbnail if that shows anything."""
 
     content: Content
     frame_id: str = ""
     stamp_ns: int = 0
     thumbnail: Pixels | None = None
     trouble: str = ""
+    pixels: int = 0
 
 
 @dataclass
 class Feed:
-    """A topic. Live, `messages` is not known and stays 0."""
+    """A topic. Live, `messages` is not known and stays 0, and it has no `times_ns`."""
 
     type: str
     messages: int = 0
     glimpses: list[Glimpse] = field(default_factory=list)
+    times_ns: Callable[[], NDArray[np.int64]] | None = None
 
     @property
     def known(self) -> bool:
@@ -98,7 +102,8 @@ def glimpse_of(message: Any) -> Glimpse:
         Content.COLOUR if np.ptp(thumbnail, 2).any() else grey,
         message.header.frame_id,
         time_ns(message.header.stamp),
-        None if is_covered(pixels) else thumbnail,
+        None if is_covered(pixels) else np.asarray(cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)),
+        pixels=pixels.size // 3,
     )
 
 
@@ -140,12 +145,13 @@ def choose_cameras(feeds: Mapping[str, Feed]) -> Choice:
     best = sorted((_best(group, feeds) for group in groups), key=lambda t: (feeds[t].type, t))
     usable = [topic for topic in best if feeds[topic].content is not Content.UNREADABLE]
     for topic in best:
-        feed, chosen = feeds[topic], list(choice.cameras.values())
+        feed = feeds[topic]
+        twins = [each for each in usable if each == topic or _is_copy(feed, feeds[each])]
         if topic not in usable:
             choice.left_out[topic] = feed.trouble or f"{feed.type} cannot be decoded"
         elif beside := next((each for each in usable if _pictures_depth_of(topic, each)), None):
             choice.left_out[topic] = f"it is named as the depth of {beside}"
-        elif original := next((each for each in chosen if _is_copy(feed, feeds[each])), None):
+        elif (original := _best(twins, feeds)) != topic:
             choice.copies[topic] = original
         else:
             names = (view_name(topic), _namespace(bases[topic]), topic.strip("/"), topic)
@@ -156,7 +162,8 @@ def choose_cameras(feeds: Mapping[str, Feed]) -> Choice:
 def _base(topic: str, feeds: Mapping[str, Feed]) -> str:
     """The topic of the raw images that a transport's topic is made from."""
     parent, _, last = topic.rpartition("/")
-    return parent if last in TRANSPORTS or parent in feeds else topic
+    made = last in TRANSPORTS or (parent in feeds and _alike(feeds[topic], feeds[parent], ALIKE))
+    return parent if made else topic
 
 
 def _namespace(base: str) -> str:
@@ -186,23 +193,45 @@ def _one_camera(
         return True
     if (view_name(first), _namespace(first)) != (view_name(second), _namespace(second)):
         return False
+    return _alike(feeds[topic], feeds[other], RELATED)
+
+
+def _alike(feed: Feed, other: Feed, least: float) -> bool:
+    """True too where either shows nothing."""
     likeness = [
-        np.corrcoef(one.thumbnail.sum(2).ravel(), two.thumbnail.sum(2).ravel())[0, 1]
-        for one in feeds[topic].glimpses
-        for two in feeds[other].glimpses
+        np.corrcoef(one.thumbnail.ravel(), two.thumbnail.ravel())[0, 1]
+        for one in feed.glimpses
+        for two in other.glimpses
         if one.thumbnail is not None and two.thumbnail is not None
     ]
-    return not likeness or not max(likeness) < RELATED
+    return not likeness or not max(likeness) < least
 
 
 def _best(topics: list[str], feeds: Mapping[str, Feed]) -> str:
+    readable = [feeds[topic] for topic in topics if feeds[topic].content < Content.DEPTH]
+    fullest = max(readable or [feeds[topics[0]]], key=lambda feed: feed.messages)
+
     def lack(topic: str) -> tuple[object, ...]:
         feed = feeds[topic]
-        fewer = feed.messages < 0.9 * max(feeds[each].messages for each in topics)
+        fewer = feed.messages < 0.9 * fullest.messages or _misses_a_part(feed, fullest)
+        size = max((each.pixels for each in feed.glimpses), default=0)
         unusual = feed.type == IMAGE_TYPES[0] and not topic.endswith("/compressed")
-        return max(feed.content, Content.DEPTH), fewer, feed.content, unusual, feed.type, topic
+        useless = max(feed.content, Content.DEPTH)
+        return useless, fewer, feed.content, -size, unusual, feed.type, topic
 
     return min(topics, key=lack)
+
+
+def _misses_a_part(feed: Feed, fullest: Feed) -> bool:
+    """A recorder subscribes to one topic after the other, so the very start does not count."""
+    if feed.messages >= fullest.messages or not (feed.times_ns and fullest.times_ns):
+        return False
+    own, theirs = feed.times_ns(), fullest.times_ns()
+    if not (len(own) and len(theirs)):
+        return False
+    theirs = theirs[theirs >= theirs[0] + START_NS]
+    near = np.searchsorted(own, theirs + UNSEEN_NS) - np.searchsorted(own, theirs - UNSEEN_NS)
+    return not near.all()
 
 
 def _is_copy(feed: Feed, other: Feed) -> bool:

@@ -1,5 +1,6 @@
 """From a path to its runs, whatever is there."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from labrobfail_supervisor.recordings.bag_run import BagRun
 from labrobfail_supervisor.recordings.joints_csv import TABLES, find_joints_csv, joint_tables
 from labrobfail_supervisor.recordings.lerobot.episode_run import open_episodes
 from labrobfail_supervisor.recordings.lerobot.metadata import is_data_set, split_episodes
+from labrobfail_supervisor.recordings.picture_cameras import camera_folders
 from labrobfail_supervisor.recordings.pictures import PICTURES, colour_pictures
 from labrobfail_supervisor.recordings.run import FootageRun, Run, UnreadableRun
 from labrobfail_supervisor.recordings.storage.reader import ENDINGS, METADATA, are_parts, bag_files
@@ -23,6 +25,8 @@ OTHER_FOOTAGE = (
     *(".heic", ".heif", ".avif", ".jxl", ".jp2", ".exr", ".dng", ".cr2", ".cr3", ".nef", ".arw"),
     *(".svo", ".svo2", ".seq", ".cine", ".mxf"),
 )
+SIDECARS = (".m4a", ".thm", ".lrv")
+_FOOTAGE = re.compile(rb"\xff\xd8\xff|\x89PNG|....ftyp|\x1aE\xdf\xa3|RIFF....AVI ", re.DOTALL)
 
 
 def open_runs(path: Path, cameras: Mapping[str, str] | None = None) -> list[Run]:
@@ -85,6 +89,11 @@ def _folder(folder: Path, cameras: Mapping[str, str], above: tuple[Path, ...]) -
     entries = [each for each in folder.iterdir() if not each.name.startswith(".")]
     # A link that leads nowhere may have been a run, so it gets its error.
     inner = [each for each in entries if each.is_dir() or not each.exists()]
+    if not (bags or videos or files_in(folder, PICTURES)) and (views := camera_folders(inner)):
+        if len(views) == 1:
+            return _runs(next(iter(views.values())), cameras, above)
+        chosen = chosen_views(views, cameras, str(folder))
+        return [FootageRun(chosen, str(folder), named_views=True)]
     runs = [
         run
         for each in sorted([*bags, *videos, *inner], key=natural_order)
@@ -92,7 +101,7 @@ def _folder(folder: Path, cameras: Mapping[str, str], above: tuple[Path, ...]) -
     ]
     thumbnails = {video.stem for video in videos}
     pictures = [p for p in colour_pictures(folder, lambda _: None) if p.stem not in thumbnails]
-    unreadable = files_in(folder, OTHER_FOOTAGE)
+    unreadable = _other_footage(folder)
     if len(pictures) > len(runs) and not bags:
         stills = _lone_view(folder, cameras)
         if runs:
@@ -109,7 +118,10 @@ def _folder(folder: Path, cameras: Mapping[str, str], above: tuple[Path, ...]) -
     if pictures:
         runs[0].warn(f"pictures beside runs were left out, such as {pictures[0]}")
     if unreadable:
-        trouble = f"{unreadable[0]} is of a kind that cannot be read; convert it to PNG or MP4"
+        trouble = (
+            f"{unreadable[0]} is of a kind that cannot be read; give it its format's usual ending, "
+            "or convert it to PNG or MP4"
+        )
         if not runs:
             raise InputError(trouble)
         runs[0].warn(trouble)
@@ -119,7 +131,8 @@ def _folder(folder: Path, cameras: Mapping[str, str], above: tuple[Path, ...]) -
 def _alone(run: Run, folder: Path, own: Sequence[Path]) -> Run:
     """Name whatever else might be a recording in the folder of one run."""
     stems, endings = {file.stem for file in own}, (*ENDINGS, *VIDEOS, *PICTURES, *OTHER_FOOTAGE)
-    others = [each for each in files_in(folder, endings) if each.stem not in stems]
+    found = [*files_in(folder, endings), *_other_footage(folder)]
+    others = [each for each in found if each.stem not in stems]
     for inner in sorted(folder.iterdir()):
         with suppress(OSError):
             if inner.is_dir() and inner.name[0] != "." and files_in(inner, endings):
@@ -127,6 +140,19 @@ def _alone(run: Run, folder: Path, own: Sequence[Path]) -> Run:
     if others := [each for each in others if not named_as_depth(each.name)]:
         run.warn(f"other recordings in its folder were left out, such as {others[0]}")
     return run
+
+
+def _other_footage(folder: Path) -> list[Path]:
+    """Files of known kinds that are not read, and any that begin as a picture or a video does."""
+
+    def is_footage(file: Path) -> bool:
+        with suppress(OSError), file.open("rb") as source:
+            return file.suffix.lower() in OTHER_FOOTAGE or bool(_FOOTAGE.match(source.read(12)))
+        return False
+
+    known = (*PICTURES, *VIDEOS, *SIDECARS)
+    files = [file for file in files_in(folder, ("",)) if file.suffix.lower() not in known]
+    return list(filter(is_footage, files))
 
 
 def _one_of_several(path: Path, cameras: Mapping[str, str], above: tuple[Path, ...]) -> list[Run]:

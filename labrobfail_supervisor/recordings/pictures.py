@@ -1,10 +1,15 @@
 """A picture, or a folder of them, as a stream of frames."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from labrobfail_supervisor.core.decoding import Decoder, read_samples
 from labrobfail_supervisor.core.depth import looks_like_depth, named_as_depth
@@ -27,10 +32,17 @@ _DEEP_GREY_PNG = slice(24, 26), b"\x10\0"
 def colour_pictures(path: Path, warn: Callable[[str], None]) -> list[Path]:
     """The picture itself, or a folder's in the order of their taking, without those of depth."""
     files = files_in(path, PICTURES)
-    deep = set(filter(_is_deep_grey, files)) if path.is_dir() else set()
+    kinds: dict[str, list[Path]] = {}
+    for file in files if path.is_dir() else ():
+        kinds.setdefault(re.sub(r"\d+", "0", file.name.lower()), []).append(file)
+    deep = {file for kind in kinds.values() for file in _deep_grey(kind)}
     depth = {file for file in deep if named_as_depth(f"{path.name}/{file.name}")}
     if len(deep) < len(files):
         depth |= set(filter(_holds_depth, deep - depth))
+    # Depth that was made a picture for people has only its name. A lone `wrong_depth.jpg` is none.
+    if not all(map(named_as_depth, kinds)):
+        series = [kind for name, kind in kinds.items() if named_as_depth(name) and len(kind) > 1]
+        depth.update(*series)
     if depth:
         warn(f"{len(depth)} depth images were left out, such as {min(depth).name}")
     return in_order_taken([file for file in files if file not in depth], warn)
@@ -57,7 +69,22 @@ def _pages(file: Path, decoder: Decoder) -> Iterator[MakePixels]:
         yield partial(named, unreadable(str(error)))
 
 
-def _is_deep_grey(file: Path) -> bool:
+def _deep_grey(kind: list[Path]) -> list[Path]:
+    """A PNG's header tells. Of other files that are named alike, the first stands for all."""
+    if kind[0].suffix.lower() not in (".tif", ".tiff", ".pgm"):
+        return list(filter(_is_deep_grey_png, kind))
+    with suppress(InputError, OSError):
+        samples = _samples(kind[0])
+        return kind if samples.dtype != np.uint8 and not np.ptp(samples[::4, ::4], 2).any() else []
+    return []
+
+
+def _samples(file: Path) -> NDArray[Any]:
+    require_file(file, LARGEST_PICTURE_BYTES)
+    return read_samples(file.read_bytes())
+
+
+def _is_deep_grey_png(file: Path) -> bool:
     with suppress(OSError), file.open("rb") as source:
         place, kind = _DEEP_GREY_PNG
         return (head := source.read(place.stop)).startswith(b"\x89PNG") and head[place] == kind
@@ -66,6 +93,5 @@ def _is_deep_grey(file: Path) -> bool:
 
 def _holds_depth(file: Path) -> bool:
     with suppress(InputError, OSError):
-        require_file(file, LARGEST_PICTURE_BYTES)
-        return looks_like_depth(read_samples(file.read_bytes()))
+        return looks_like_depth(_samples(file))
     return False

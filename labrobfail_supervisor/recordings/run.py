@@ -10,8 +10,9 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.core.signals import GateState, Joints, StepEvent
 from labrobfail_supervisor.files import files_in
-from labrobfail_supervisor.recordings.footage import open_footage
+from labrobfail_supervisor.recordings.footage import Film, open_footage
 from labrobfail_supervisor.recordings.joints_csv import read_joints_csv
+from labrobfail_supervisor.recordings.picture_cameras import picture_cameras
 from labrobfail_supervisor.recordings.pictures import PICTURES, STILL_PERIOD_S
 from labrobfail_supervisor.recordings.tracks import LazyFrameSet, frame_sets, with_joints
 from labrobfail_supervisor.recordings.video import camera_tracks, is_video, lazy_video, video_length
@@ -115,10 +116,10 @@ class Run(ABC):
 
 
 class FootageRun(Run):
-    """Pictures or videos, one for each view. They begin together, and the first sets the pace.
+    """Pictures or videos, one for each view. They begin together.
 
-    With `named_views`, each view has the topic that goes with its name. A video with several
-    cameras in it gives a view for each, and `tracks` chooses among those of a lone one.
+    With `named_views`, each view has the topic that goes with its name. A video or a folder
+    with several cameras gives a view for each, and `tracks` chooses among those of a lone one.
     """
 
     def __init__(
@@ -135,11 +136,15 @@ class FootageRun(Run):
         self._lead, self._films = next(iter(files.values())), {}
         for view, file in files.items():
             film = open_footage(file, self.warn)
-            if len(titles := camera_tracks(file) if is_video(file) else []) < 2:
+            titles = camera_tracks(file) if is_video(file) else []
+            films: dict[str, Film] = {t: partial(lazy_video, file, n) for n, t in enumerate(titles)}
+            if file.is_dir() and len(files) == 1:
+                films = picture_cameras(file, self.warn)
+            if len(films) < 2:
                 self._films[view] = film
                 continue
             prefix, named_views = f"{view}_" * (len(files) > 1), True
-            films = {prefix + title: partial(lazy_video, file, n) for n, title in enumerate(titles)}
+            films = {prefix + title: each for title, each in films.items()}
             self._films |= chosen_views(films, tracks or {}, name)
         self._cameras = {view: view_topic(view) if named_views else "" for view in self._films}
 

@@ -19,6 +19,7 @@ LEAP_NS, LEAP_PERIODS = 600 * SECOND, 100
 """A gap beyond both of these is no pause, but a clock that was set."""
 USUAL_PERIOD_NS, LONGEST_PERIOD_NS = SECOND // 10, 86_400 * SECOND
 NEAR_NS = 2 * SECOND
+MOST_WILD_STEPS = 8
 
 
 class _Lead(NamedTuple):
@@ -45,7 +46,7 @@ def taken_ns(index: Index, cameras: Sequence[str], warn: Callable[[str], None]) 
         witness = None if converted else _usable(stamps[each])
         times = lead.taken_ns if each is own else _following(lead, each, source, stamped)
         if number >= len(cameras):
-            taken[each] = _without_spikes(times)
+            taken[each] = _without_wild_stretches(_without_spikes(times))
             continue
         times = times if each is own else _steadied(times, witness)
         if np.ptp(times - source[each]) > NEAR_NS:
@@ -102,7 +103,7 @@ def _steadied(times: Times, witness: Times | None) -> Times:
     """
     if len(times) < 2:
         return times
-    mended = _without_spikes(times)
+    mended = _without_wild_stretches(_without_spikes(times))
     period, steps, ordered = _period_ns(mended), np.diff(mended), np.sort(mended)
     leap = max(LEAP_NS, LEAP_PERIODS * period)
     unset = (steps == 0) & (np.abs(mended[1:] - ordered[len(ordered) // 2]) > leap)
@@ -111,6 +112,9 @@ def _steadied(times: Times, witness: Times | None) -> Times:
     again = np.cumsum(_distance_to_others(mended) < 0.6 * period)
     backs = np.flatnonzero(steps < -2 * period)
     jumps[backs] |= again[np.append(backs, len(steps))[1:]] - again[backs] >= 3
+    # Frames that overtook each other leave a long step beside the step back; a clock does not.
+    usual = np.pad(np.abs(steps - period) < period / 2, 1)
+    jumps |= (steps < 0) & (steps > -2.5 * period) & usual[:-2] & usual[2:]
     if witness is not None:
         holes = np.cumsum(np.diff(ordered, prepend=ordered[0]) > 5 * period)
         over_hole = np.diff(holes[np.searchsorted(ordered, mended)]) != 0
@@ -134,6 +138,39 @@ def _without_spikes(times: Times) -> Times:
     outside[-1] &= times[-1] < times[-2] and times[-3] <= times[-2]
     fits = np.abs(_distance_to_others(times) - period) <= period / 2
     return np.where(close & outside & ~fits, before + (after - before) // 2, times)
+
+
+def _without_wild_stretches(times: Times) -> Times:
+    """Several times in a row are wild if their neighbours leave just the room for them.
+
+    At either end, a few that are out of order are. Those that fill a gap among the others are not.
+    """
+    period, steps, count = _period_ns(times), np.diff(times), len(times)
+    if not 0 < np.count_nonzero(steps < -3 * period) <= count / 20 + 2:
+        return times
+    mended, edges = times.copy(), [0, *(np.flatnonzero(np.abs(steps) > 3 * period) + 1), count]
+    stretches = [
+        (edges[n], edges[n + width])
+        for width in range(1, MOST_WILD_STEPS)
+        for n in range(len(edges) - width)
+    ]
+    for start, end in sorted(stretches, key=lambda each: each[1] - each[0]):
+        room, inner = (end - start + 1) * period, start > 0 and end < count
+        if end - start > (count / 2 if inner else min(count / 4, 5)):
+            continue
+        before = mended[start - 1] if start else mended[end] - room
+        after = mended[end] if end < count else before + room
+        own = mended[start:end]
+        astray = (own < before - period) & (start > 0) | (own > after + period) & (end < count)
+        if abs(after - before - room) > 2 * period + room / 10 or not astray.all():
+            continue
+        others = np.delete(mended, slice(start, end))
+        apart = np.maximum(own.min() - others, others - own.max()).min()
+        if not period / 2 < apart < 1.5 * period:
+            mended[start:end] = before + np.arange(1, len(own) + 1) * (
+                (after - before) // (len(own) + 1)
+            )
+    return mended
 
 
 def _distance_to_others(times: Times) -> Times:

@@ -1,14 +1,18 @@
 """Merging the separately stored cameras and joint states of a run into one stream."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Frame, Pixels
 from labrobfail_supervisor.core.signals import Joints
+from labrobfail_supervisor.recordings.pairing import Pair, Pairing
+from labrobfail_supervisor.recordings.pulse import Pulse
 
 SAME_MOMENT_S = 0.004
 """Tables and containers round their times."""
@@ -47,18 +51,18 @@ class LazyFrameSet:
 def frame_sets(
     views: Mapping[str, Iterator[LazyFrame]], timed: bool, warn: Callable[[str], None]
 ) -> Iterator[LazyFrameSet]:
-    """Match the views' frames in time. The first view sets the pace, and the shortest the end."""
-    (lead, pace), *others = views.items()
-    shown: dict[str, LazyFrame] = {}
-    now_s = 0.0
-    damaged: set[str] = set()
+    """Match the views' frames in time. The run ends soon after the shortest view."""
+    coming = {view: frame for view in views if (frame := next(views[view], None))}
+    pairing = Pairing[MakePixels]({view: frame.time_s for view, frame in coming.items()})
+    pulses = {view: Pulse(view, warn) for view in views}
+    indices, damaged = count(), set[str]()
 
-    def decoded(frames: Mapping[str, LazyFrame]) -> dict[str, Frame]:
+    def decoded(pair: Pair[MakePixels]) -> dict[str, Frame]:
         """A stretch of damage in a video gets one warning."""
         whole = {}
-        for view, frame in frames.items():
+        for view, (pixels, time_s) in pair.frames.items():
             try:
-                whole[view] = frame.decode()
+                whole[view] = LazyFrame(time_s, pixels).decode()
                 damaged.discard(view)
             except InputError as error:
                 if view not in damaged or not timed:
@@ -66,22 +70,28 @@ def frame_sets(
                 damaged.add(view)
         return whole
 
-    def warn_if_longer(ended: str, view: str) -> None:
-        if any(frame.time_s > now_s + NOTABLE_S for frame in views[view]):
-            warn(f"the view {ended} ends at {now_s:.1f} s, before {view}; the run ends there")
-
-    for index, frame in enumerate(pace):
-        now_s = frame.time_s
-        for view, frames in others:
-            while view not in shown or shown[view].time_s < now_s - SAME_MOMENT_S:
-                if (later := next(frames, None)) is None:
-                    warn_if_longer(view, lead)
-                    return
-                shown[view] = later
-        decode = partial(decoded, {lead: frame, **shown})
-        yield LazyFrameSet(index if timed else round(now_s), now_s, decode)
-    for view, _ in others:
-        warn_if_longer(lead, view)
+    while coming:
+        view = min(coming, key=lambda each: coming[each].time_s)
+        time_s, pixels = coming.pop(view)
+        if later := next(views[view], None):
+            coming[view] = later
+            pulses[view].beat(time_s)
+        else:
+            # A last frame may stand for a missing end, which has its own warning.
+            pulses[view].heard_s = time_s
+        next_s = later.time_s if later else math.inf
+        if not (pair := pairing.add(view, pixels, time_s, next_s)):
+            continue
+        for absent in (each for each in views if each not in pair.frames):
+            if absent not in coming:
+                warn(
+                    f"the view {absent} ends at {pulses[absent].heard_s:.1f} s, before {view}; "
+                    f"the run ends at {pair.time_s:.1f} s"
+                )
+                return
+            pulses[absent].missed = True
+        index = next(indices) if timed else round(pair.time_s)
+        yield LazyFrameSet(index, pair.time_s, partial(decoded, pair))
 
 
 def with_joints(

@@ -23,14 +23,15 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.image_size import MOST_PIXELS
 from labrobfail_supervisor.recordings.tracks import LazyFrame, unreadable
-from labrobfail_supervisor.recordings.video_damage import Damage, checked_frames, reason_of
+from labrobfail_supervisor.recordings.video_damage import LEAP_S, Damage, checked_frames, reason_of
 
 VIDEOS = (
     *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".gif", ".ts", ".mts"),
     *(".m2ts", ".wmv", ".flv", ".ogv", ".3gp", ".mjpeg", ".mjpg", ".h264", ".h265"),
+    *(".qt", ".y4m", ".f4v", ".3g2", ".asf", ".vob", ".m2v", ".hevc", ".264", ".265", ".nut"),
 )
 USUAL_PERIOD_S = 1 / 30
-LEAP_S, LEAP_PERIODS = 600.0, 100
+LEAP_PERIODS = 100
 SET_BACK_S = 0.5
 # FFmpeg decodes while it opens a file, and a video may change its size at any frame.
 _WITHIN_LIMIT = {"max_pixels": str(MOST_PIXELS)}

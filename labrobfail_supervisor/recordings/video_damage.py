@@ -1,5 +1,6 @@
 """Telling a video's damaged frames from the others. FFmpeg paints over most damage."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from av.video.stream import VideoStream
 from labrobfail_supervisor.core.image_size import MOST_PIXELS
 from labrobfail_supervisor.core.jpeg_damage import is_damaged_frame
 
-MISSING_S = 0.5
+MISSING_S, LEAP_S = 0.5, 600.0
 MOST_HELD = 16
 _HOLE = bytes(16)
 
@@ -51,8 +52,14 @@ def checked_frames(
 def _decoded(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame | Damage]:
     """Damage spreads to the frames that build on a damaged one, up to the next key frame."""
     damaged_at: float | None = None
-    reached_s, why = 0.0, ""
+    reached_s, why, before = 0.0, "", None
     for packet in container.demux(stream):
+        step_s = _step_s(before, before := packet) if container.format.name == "mpegts" else 0.0
+        if step_s < 0 and damaged_at is not None:
+            damaged_at = -math.inf
+        elif MISSING_S < step_s < LEAP_S:
+            damaged_at, why = (packet.pts or 0) - 1, f"{step_s:.1f} s of it are missing"
+            yield Damage(None, why)
         if packet.pts is not None and packet.time_base:
             end = packet.pts + (packet.duration or 0)
             reached_s = max(reached_s, float(end * packet.time_base))
@@ -74,8 +81,18 @@ def _decoded(container: InputContainer, stream: VideoStream) -> Iterator[av.Vide
         yield Damage(stated_s, f"it is cut short, and ends at {reached_s:.1f} of {stated_s:.1f} s")
 
 
+def _step_s(before: Any, packet: Any) -> float:
+    """The time between two packets, or 0 if it is ordinary. MPEG-TS has no index to miss one by."""
+    if before is None or None in (before.dts, packet.dts) or not packet.duration:
+        return 0.0
+    step = packet.dts - before.dts
+    return 0.0 if 0 <= step <= 5 * packet.duration else float(step * packet.time_base)
+
+
 def _is_spoiled(packet: Any, codec: Any) -> bool:
     """Damage that the decoder passes over. H.264 and H.265 forbid a row of zeros inside a unit."""
+    if packet.is_corrupt:
+        return True
     if codec.name == "mjpeg":
         return is_damaged_frame(bytes(packet))
     # Only in MP4 and Matroska does each unit follow its length.

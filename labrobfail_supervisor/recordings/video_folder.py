@@ -11,15 +11,9 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.files import files_in
 from labrobfail_supervisor.recordings.joints_csv import joint_tables
 from labrobfail_supervisor.recordings.video import VIDEOS, holds_depth, video_length
-from labrobfail_supervisor.recordings.view_names import find_view
+from labrobfail_supervisor.recordings.view_names import CAMERA_WORD, MOST_CAMERAS, find_view
 
-MOST_CAMERAS = 6
 MOST_SIBLINGS = 200
-_CAMERA = re.compile(
-    r"((web)?cam|camera|view|angle|realsense|zed|kinect)\d{0,2}"
-    r"|(left|right|top|bottom|front|back|rear|side|high|low|overhead|wrist|hand|head|gripper"
-    r"|fixed|static|ext|exterior|external|ego|agentview|rgb|colou?r)(cam|camera|view)?\d*"
-)
 _RUN = re.compile(
     r"(run|episode|ep|take|trial|try|demo|rollout|attempt|test|traj|trajectory|clip|rec|recording"
     r"|img|vid|mvi|mov|dsc|pxl|gopr|gx|gh|good|bad|ok|fail|failed|failure|success)\d*"
@@ -49,7 +43,7 @@ def names_a_camera(video: Path) -> bool:
     """True for `wrist.mp4` and `cam0.mp4`, but not for `wrist_run3.mp4`."""
     words = _words(video)
     numbered_run = any(map(_RUN.fullmatch, words)) or _DATE.search(video.stem)
-    return any(map(_CAMERA.fullmatch, words)) and not numbered_run
+    return any(map(CAMERA_WORD.fullmatch, words)) and not numbered_run
 
 
 def are_cameras(videos: Sequence[Path], cameras: Mapping[str, str]) -> bool:
@@ -62,7 +56,7 @@ def are_cameras(videos: Sequence[Path], cameras: Mapping[str, str]) -> bool:
     # `wrist_1` and `wrist_2` may as well be two runs of one camera.
     numbered = {re.sub(r"\d+", "", video.stem.lower()) for video in videos}
     by_number = len(numbered) == 1 and not re.search(r"cam|view|angle", numbered.pop())
-    views = [() if by_number else tuple(filter(_CAMERA.fullmatch, words)) for words in own]
+    views = [() if by_number else tuple(filter(CAMERA_WORD.fullmatch, words)) for words in own]
     runs = any(_RUN.fullmatch(word) for words in own for word in words)
     dated = all(_DATE.search(video.stem) for video in videos)
     if all(views) and (runs or dated) and len(set(views)) < len(views):
@@ -100,7 +94,7 @@ def _words(video: Path) -> list[str]:
 
 
 def _is_camera_word(word: str) -> bool:
-    return word.isdigit() or word in ("image", "map") or bool(_CAMERA.fullmatch(word))
+    return word.isdigit() or word in ("image", "map") or bool(CAMERA_WORD.fullmatch(word))
 
 
 def _lengths_s(videos: Sequence[Path]) -> list[float]:

@@ -8,6 +8,12 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.views import LONE_VIEW, same_camera, view_name
 
 T = TypeVar("T")
+MOST_CAMERAS = 6
+CAMERA_WORD = re.compile(
+    r"((web)?cam|camera|view|angle|realsense|zed|kinect)\d{0,2}"
+    r"|(left|right|top|bottom|front|back|rear|side|high|low|overhead|wrist|hand|head|gripper"
+    r"|fixed|static|ext|exterior|external|ego|agentview|rgb|colou?r)(cam|camera|view)?\d*"
+)
 
 
 def view_topic(view: str) -> str:

@@ -89,7 +89,7 @@ def test_every_camera_counts_and_one_that_dies_hides_nothing(tmp_path):
                 bag.write(f"camera/image_{side}", kind, fields, at(number / 10).stamp_ns)
     run = open_run(tmp_path / "bag")
     views = [tuple(frames.frames) for frames in run]
-    assert (views.count(("image_left", "image_right")), views.count(("image_left",))) == (10, 14)
+    assert (views.count(("image_left", "image_right")), views.count(("image_left",))) == (20, 9)
     assert run.warnings == [
         "/camera/image_left has no frame from 2.7 to 60.0 s",
         "/camera/image_right has no frame from 0.9 to 60.0 s",

@@ -65,6 +65,7 @@ def test_depth_and_other_transports_are_no_further_camera(topic, fields, tmp_pat
         ("/microscope/image_raw", raw(OTHER[..., 0].astype("u2") * 13, "mono16")),
         ("/side/image_raw/zstd", zstd(OTHER, "rgb8")),
         ("/side/pictures", compressed(OTHER)),
+        ("/rig/front/image_raw/compressed/wrist", compressed(OTHER)),
         ("/rig/front/image", raw(OTHER)),
         ("/side/image/compressed", lambda n: compressed(OTHER) if n > 4 else opaque(b"", "jpeg")),
     ],
@@ -117,6 +118,25 @@ def test_a_relay_is_no_camera_if_it_stays_a_copy(parts_at, cameras, tmp_path):
         "/web": lambda n: compressed([SCENE, OTHER][n >= parts_at]),
     }
     assert len(opened(tmp_path, topics, frame_id="eye").cameras) == cameras
+
+
+@pytest.mark.parametrize(
+    ("lost", "taken"),
+    [(range(57, 60), "/eye"), (range(20, 25), "/eye"), ([0, 1, 30], "/eye/compressed")],
+)
+def test_a_transport_that_misses_a_part_of_the_run_is_not_taken(lost, taken, tmp_path):
+    rows = [Row("/eye", raw(SCENE), n / 10) for n in range(60)]
+    rows += [Row("/eye/compressed", JPEG, n / 10) for n in range(60) if n not in lost]
+    assert open_run(write_bag(tmp_path / "bag", rows)).cameras == {"eye": taken}
+
+
+def test_a_smaller_copy_is_no_camera(tmp_path):
+    large = np.kron(SCENE[::4, ::4], np.ones((20, 20, 1), "u1"))
+    topics = {
+        "/eye/image_raw/compressed": compressed(large, "jpeg"),
+        "/eye/image_preview/compressed": compressed(large[::2, ::2], "jpeg"),
+    }
+    assert opened(tmp_path, topics, frame_id="eye").cameras == {"eye": "/eye/image_raw/compressed"}
 
 
 def test_joint_states_are_known_by_their_type(tmp_path):

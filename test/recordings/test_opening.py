@@ -120,7 +120,7 @@ def test_a_camera_option_picks_and_renames_a_view(option, view, tmp_path):
 def test_a_camera_that_ends_early_gets_a_warning(short, tmp_path):
     film(camera_folder(tmp_path, 16) / f"{short}.mp4", 4)
     run = open_run(tmp_path)
-    assert len(shown(run, "fixed")) == 4
+    assert shown(run, short) == [min(number, 3) for number in range(8)]
     assert run.warnings[-1].startswith(f"the view {short} ends at")
 
 

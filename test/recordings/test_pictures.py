@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from builders import picture, save
-from filming import camera_folder, grey, shown
+from filming import camera_folder, film, grey, shown
 from PIL import Image
 
 from labrobfail_supervisor.core.errors import InputError
@@ -54,6 +54,15 @@ def test_the_preview_in_a_tiff_is_no_frame(tmp_path):
         ["shot1.9", "shot1.10", "shot2.1"],
         ["at 11.59.58 AM", "at 12.00.01 PM", "at 1.00.00 PM"],
         ["31.12.2025 23-59", "01.01.2026 00-01", "01.02.2026 00-00"],
+        ["30-11-2026_23-59", "01-12-2026_00-00", "01-12-2026_00-01"],
+        ["11_30_2026 23-59", "12_01_2026 00-00"],
+        ["12-31-2025", "1-1-2026", "1-2-2026"],
+        ["img", "img (1)", "img (2)", "img (10)"],
+        ["img", "img-1", "img-2"],
+        ["pick_001", "pick_002", "carry_003", "place_004"],
+        ["IMG_9998", "IMG_9999", "IMG_0001"],
+        ["frame_0000", "frame_5000", "frame_9999"],
+        ["t=-2", "t=-0.5", "t=0", "t=1"],
     ],
 )
 def test_times_in_names_sort_as_times(names, tmp_path):
@@ -94,6 +103,54 @@ def test_depth_images_are_no_frames_and_no_run(tmp_path):
             cv2.imwrite(str(tmp_path / name), DEPTH)
     run = open_run(tmp_path)
     assert (shown(run, "camera"), "3 depth images" in run.warnings[0]) == ([0, 1, 2], True)
+
+
+@pytest.mark.parametrize(
+    ("name", "samples"),
+    [("{}_b.tiff", DEPTH), ("{}_b.pgm", DEPTH), ("{}_depth.jpg", picture(1))],
+)
+def test_depth_is_no_frame_in_any_format(name, samples, tmp_path):
+    for number in range(3):
+        save(tmp_path / f"{number}_a.png", grey(number))
+        cv2.imwrite(str(tmp_path / name.format(number)), samples)
+    run = open_run(tmp_path)
+    assert (shown(run, "camera"), "3 depth images" in run.warnings[0]) == ([0, 1, 2], True)
+
+
+def photograph(folder, pattern, views, count=3):
+    for place, view in enumerate(views):
+        for number in range(count):
+            save(folder / f"{pattern.format(view=view, n=number)}.png", grey(10 * place + number))
+    return folder
+
+
+@pytest.mark.parametrize("views", [["front", "wrist"], ["cam0", "cam1"]])
+@pytest.mark.parametrize("pattern", ["{view}_{n:03}", "{n}-{view}", "{view}/{n}"])
+def test_pictures_named_like_cameras_are_views(pattern, views, tmp_path):
+    run = open_run(photograph(tmp_path, pattern, views))
+    assert [shown(run, view) for view in views] == [[0, 1, 2], [10, 11, 12]]
+    assert list(open_run(tmp_path, {"mine": views[1]}).cameras) == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("names", "runs"),
+    [("rgb depth", 1), ("good bad", 2), ("wrist_1 wrist_2", 2), ("top wrong_depth", 2)],
+)
+def test_other_folders_of_pictures_are_no_views(names, runs, tmp_path):
+    opened = open_runs(photograph(tmp_path, "{view}/{n}", names.split()))
+    assert [list(run.cameras) for run in opened] == [["camera"]] * runs
+
+
+def test_cameras_whose_pictures_do_not_pair_up_are_named(tmp_path):
+    (photograph(tmp_path, "{view}_{n}", ["front", "wrist"]) / "wrist_1.png").unlink()
+    assert "front, wrist, but do not pair up" in open_run(tmp_path).warnings[0]
+
+
+def test_footage_under_another_ending_is_read_or_named(tmp_path):
+    for name in ("run2.qt", "run3.mp4.bak"):
+        film(tmp_path / "run1.mp4").rename(tmp_path / name)
+    [run] = open_runs(tmp_path)
+    assert (len(list(run)), "run3.mp4.bak" in run.warnings[0]) == (8, True)
 
 
 def test_footage_of_an_unknown_kind_is_named(tmp_path):

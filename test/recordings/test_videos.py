@@ -114,6 +114,24 @@ def test_a_video_that_is_cut_between_two_frames_says_so(ending, tmp_path):
     assert (run.cut_short, run.unreadable_s > 1.5, len(run.warnings)) == (True, True, 1)
 
 
+@pytest.mark.parametrize(("start", "end"), [(13, 27), (10, 30), (14, 16), (5, 24)])
+def test_a_stream_that_lost_its_middle_shows_no_wrong_picture(start, end, tmp_path):
+    frames = [np.roll(picture(0, 160, 128), 3 * n, 1) for n in range(40)]
+    path = write(tmp_path / "a.ts", [frames], options={"g": "10", "sc_threshold": "0"})
+    good, data = [frame.pixels for frame in read_footage(path)], path.read_bytes()
+    path.write_bytes(data[: packets(path)[start][0]] + data[packets(path)[end][0] :])
+    run = open_run(path)
+    seen = {round(each.captured_s * 10): each.frames["camera"] for each in run}
+    assert all(np.array_equal(frame.pixels, good[number]) for number, frame in seen.items())
+    assert (seen.keys() >= {0, *range(30, 40)}, bool(run.warnings)) == (True, True)
+
+
+def test_two_streams_that_were_joined_are_both_read(tmp_path):
+    data = write(tmp_path / "a.ts", [[grey(n) for n in range(23)]]).read_bytes()
+    (path := tmp_path / "b.ts").write_bytes(data + data)
+    assert shown(open_run(path), "camera")[-23:] == [*range(23)]
+
+
 @pytest.mark.parametrize("wild", [0, 5, 11])
 def test_one_wild_time_does_not_stretch_a_video(wild, tmp_path):
     with av.open(str(path := tmp_path / "a.flv"), "w") as file:
