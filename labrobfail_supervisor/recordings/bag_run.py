@@ -29,7 +29,7 @@ from labrobfail_supervisor.recordings.pulse import Pulse
 from labrobfail_supervisor.recordings.run import Run, Signal
 from labrobfail_supervisor.recordings.storage.entries import Entry
 from labrobfail_supervisor.recordings.storage.reader import BagReader, Index, bag_files
-from labrobfail_supervisor.recordings.timeline import Times, taken_ns
+from labrobfail_supervisor.recordings.timeline import USUAL_PERIOD_NS, Times, taken_ns
 from labrobfail_supervisor.recordings.tracks import LazyFrameSet
 
 _JOINTS = "sensor_msgs/msg/JointState"
@@ -72,8 +72,18 @@ class BagRun(Run):
     @cached_property
     def _timeline(self) -> tuple[Index, Times]:
         index = self._bag.index([*self._filmed, *self._signals])
-        self.cut_short = self._bag.cut_short
-        return index, taken_ns(index, self._filmed, self.warn)
+        self.cut_short, times_ns = self._bag.cut_short, taken_ns(index, self._filmed, self.warn)
+        for number, topic in enumerate(self._filmed if self.cut_short or self._bag.holed else ()):
+            lost_s = self._lost_s(topic, times_ns[index["topic"] == number])
+            self.unreadable_s = max(self.unreadable_s, lost_s)
+        return index, times_ns
+
+    def _lost_s(self, topic: str, times_ns: Times) -> float:
+        """What damage cost a camera, by its longest gap and by the count that the bag states."""
+        gaps_s = np.diff(np.sort(times_ns)) / 1e9
+        period_s = float(np.median(gaps_s)) if len(gaps_s) else USUAL_PERIOD_NS / 1e9
+        hole_s = max(gaps_s, default=0.0) - period_s if self._bag.holed else 0.0
+        return max(float(hole_s), (self._bag.topics[topic].messages - len(times_ns)) * period_s)
 
     def _entries(self) -> Iterator[Entry]:
         """In the order in which they were taken, and with that time."""

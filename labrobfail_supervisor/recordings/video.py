@@ -93,7 +93,8 @@ def lazy_video(
         with open_video(path) as container:
             if start_s > 0:
                 container.seek(int(start_s * av.time_base))
-            converter, stream = _Converter(), next(iter(_cameras(container)[track:]), None)
+            stream = next(iter(_cameras(container)[track:]), None)
+            converter = _Converter(float((stream and stream.sample_aspect_ratio) or 1))
             for time_s, frame in _timed(checked_frames(container, stream)) if stream else ():
                 if time_s >= end_s:
                     break
@@ -175,9 +176,10 @@ def _timed(
 
 
 class _Converter:
-    """A phone stores its pictures sideways or mirrored, with the remedy in the metadata."""
+    """A phone stores its pictures sideways or mirrored, and a camcorder squeezed. Tags say how."""
 
-    def __init__(self) -> None:
+    def __init__(self, pixel_aspect: float) -> None:
+        self._stretch = pixel_aspect if 0.5 <= pixel_aspect <= 2 else 1.0
         self._reformatter, self._deep = VideoReformatter(), Decoder()
         self._mirrored: bool | None = None
 
@@ -186,6 +188,10 @@ class _Converter:
             pixels: Any = self._deep.eight_bit(_grey_samples(frame))
         else:
             pixels = self._reformatter.reformat(frame, format="rgb24").to_ndarray()
+        if self._stretch != 1:
+            pixels = cv2.resize(
+                pixels, (math.ceil(frame.width * self._stretch - 0.5) or 1, frame.height)
+            )
         if self._mirrored is None:
             matrix = frame.side_data.get("DISPLAYMATRIX")
             a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (0,) * 5

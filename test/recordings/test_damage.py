@@ -34,6 +34,21 @@ def test_a_damaged_chunk_hides_no_later_one(kind, magic, tmp_path):
     assert "has a damaged part" in run.warnings[0]
 
 
+@pytest.mark.parametrize("kind", ["mcap", "sqlite", "ros1"])
+@pytest.mark.parametrize(("share", "size"), [(0.3, 12_000), (0.3, 70_000), (0.6, 30_000)])
+def test_what_a_hole_costs_is_counted_as_unreadable(kind, share, size, tmp_path):
+    path = write_bag(tmp_path / "bag", ROWS, kind)
+    file = path if path.is_file() else next(p for p in path.iterdir() if p.suffix != ".yaml")
+    data = bytearray(file.read_bytes())
+    at = int(len(data) * share)
+    data[at : at + size] = bytes(size)
+    file.write_bytes(data)
+    sets = list(run := open_run(path))
+    assert len(sets) < 40
+    assert run.unreadable_s == pytest.approx((40 - len(sets)) / 10, abs=0.15)
+    assert run.cut_short == (sets[-1].captured_s < 3.85)
+
+
 @pytest.mark.parametrize("lost", [0, 1, 2])
 def test_a_missing_part_of_a_split_bag_is_named(lost, tmp_path):
     (folder := tmp_path / "run").mkdir()
@@ -42,4 +57,5 @@ def test_a_missing_part_of_a_split_bag_is_named(lost, tmp_path):
     for part in {0, 1, 2} - {lost}:
         made = write_bag(tmp_path / str(part), ROWS[10 * part : 10 * part + 10])
         shutil.move(next(made.glob("*.mcap")), folder / names[part])
-    assert open_run(folder).warnings == [f"the bag lacks its part run_{lost}"]
+    assert (run := open_run(folder)).warnings == [f"the bag lacks its part run_{lost}"]
+    assert (len(list(run)), run.unreadable_s) == (20, pytest.approx(float(lost == 1), abs=1e-6))

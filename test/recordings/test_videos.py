@@ -50,6 +50,13 @@ def test_a_video_is_turned_and_mirrored_as_it_says(degrees, mirrored, tmp_path):
     assert np.array_equal(turned, np.rot90(plain, degrees // 90)[:, :: -1 if mirrored else 1])
 
 
+def test_a_squeezed_video_is_widened_as_it_says(tmp_path):
+    def squeeze(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+
+    assert only_frame(write(tmp_path / "a.mp4", [[SCENE]], prepare=squeeze)).shape == (48, 96, 3)
+
+
 def test_twelve_bits_in_sixteen_are_not_black(tmp_path):
     path = write(
         tmp_path / "a.mkv", [[SCENE[..., 0] * np.uint16(16)]], "ffv1", "gray16le", {"g": "1"}

@@ -94,6 +94,7 @@ class BagReader:
 
     Attributes:
         cut_short: Whether the end of the bag has been found to be missing.
+        holed: Whether a part before its end has.
     """
 
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
@@ -110,7 +111,7 @@ class BagReader:
             raise InputError(f"the bag {path} has no topics: it is empty, or damaged at its start")
         if missing := _missing_parts(path, self._files):
             warn(f"the bag lacks its part {', '.join(missing)}")
-        self.cut_short = bool(missing)
+        self.cut_short = self.holed = bool(missing)
 
     def entries(self, topics: Container[str]) -> Iterator[Entry]:
         """In the order in which they are stored."""
@@ -177,19 +178,24 @@ class BagReader:
             wanted: Collection[int] = {
                 channel for channel, topic in self._channels[file].items() if topic.name in topics
             }
+            ends_badly = False
             with _opened(path) as storage:
                 try:
                     if not storage:
                         raise DamagedError("is neither MCAP, SQLite nor a ROS 1 bag")
                     for block in storage.blocks():
+                        ends_badly = block.damaged or (ends_badly and not block.messages)
                         if block.damaged:
+                            self.holed = True
                             self._warn(f"{path.name} has a damaged part; messages may be lost")
                         for number, message in enumerate(block.messages):
                             if message.channel in wanted:
                                 yield (file, block.place, number), self._entry(file, message)
                 except DamagedError as error:
                     self._warn(f"{path.name} {error}; only what comes before was read")
-                    self.cut_short |= path == self._files[-1]
+                    ends_badly = True
+            self.cut_short |= ends_badly and path == self._files[-1]
+            self.holed |= ends_badly and path != self._files[-1]
 
     def _entry(self, file: int, message: Stored) -> Entry:
         topic, data = self._channels[file][message.channel], message.data

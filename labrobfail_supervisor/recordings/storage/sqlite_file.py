@@ -43,10 +43,23 @@ class SqliteFile:
         return None
 
     def blocks(self, place: int | None = None) -> Iterator[Block]:
+        """After a damaged page it tries again, ever further on."""
         query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id >= ? ORDER BY id"
-        try:
-            for number, channel, time_ns, data in self._database.execute(query, [place or 0]):
-                whole = isinstance(time_ns, int) and isinstance(data, bytes)
-                yield Block(number, [Stored(channel, time_ns, data)] * whole, not whole)
-        except sqlite3.Error as error:
-            raise DamagedError("is cut short or damaged") from error
+        start, stride = place or 0, 1
+        while True:
+            try:
+                for number, channel, time_ns, data in self._database.execute(query, [start]):
+                    whole = isinstance(time_ns, int) and isinstance(data, bytes)
+                    start, stride = max(start, number + 1), 1
+                    yield Block(number, [Stored(channel, time_ns, data)] * whole, not whole)
+                return
+            except sqlite3.Error as error:
+                start, stride = start + stride, stride + 1 + stride // 4
+                if start > self._last_place():
+                    raise DamagedError("is cut short or damaged") from error
+                yield Block(start, [], True)
+
+    def _last_place(self) -> int:
+        with suppress(sqlite3.Error, TypeError):
+            return int(self._database.execute("SELECT MAX(id) FROM messages").fetchone()[0])
+        return 0
