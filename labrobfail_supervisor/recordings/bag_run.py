@@ -80,10 +80,10 @@ class BagRun(Run):
 
     def _lost_s(self, topic: str, times_ns: Times) -> float:
         """What damage cost a camera, by its longest gap and by the count that the bag states."""
-        gaps_s = np.diff(np.sort(times_ns)) / 1e9
+        gaps_s = [gap_ns / 1e9 for gap_ns in np.diff(np.sort(times_ns)).tolist()]
         period_s = float(np.median(gaps_s)) if len(gaps_s) else USUAL_PERIOD_NS / 1e9
         hole_s = max(gaps_s, default=0.0) - period_s if self._bag.holed else 0.0
-        return max(float(hole_s), (self._bag.topics[topic].messages - len(times_ns)) * period_s)
+        return max(hole_s, (self._bag.topics[topic].messages - len(times_ns)) * period_s)
 
     def _entries(self) -> Iterator[Entry]:
         """In the order in which they were taken, and with that time."""
