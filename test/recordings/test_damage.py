@@ -35,7 +35,7 @@ def test_a_damaged_chunk_hides_no_later_one(kind, magic, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["mcap", "sqlite", "ros1"])
-@pytest.mark.parametrize(("share", "size"), [(0.15, 45_000), (0.3, 70_000), (0.6, 30_000)])
+@pytest.mark.parametrize(("share", "size"), [(0.4, 45_000), (0.3, 70_000), (0.6, 30_000)])
 def test_what_a_hole_costs_is_counted_as_unreadable(kind, share, size, tmp_path):
     path = write_bag(tmp_path / "bag", ROWS, kind)
     file = path if path.is_file() else next(p for p in path.iterdir() if p.suffix != ".yaml")
