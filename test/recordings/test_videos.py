@@ -50,6 +50,13 @@ def test_a_video_is_turned_and_mirrored_as_it_says(degrees, mirrored, tmp_path):
     assert np.array_equal(turned, np.rot90(plain, degrees // 90)[:, :: -1 if mirrored else 1])
 
 
+def test_a_squeezed_video_is_widened_as_it_says(tmp_path):
+    def squeeze(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+
+    assert only_frame(write(tmp_path / "a.mp4", [[SCENE]], prepare=squeeze)).shape == (48, 96, 3)
+
+
 def test_twelve_bits_in_sixteen_are_not_black(tmp_path):
     path = write(
         tmp_path / "a.mkv", [[SCENE[..., 0] * np.uint16(16)]], "ffv1", "gray16le", {"g": "1"}
@@ -112,6 +119,24 @@ def test_a_video_that_is_cut_between_two_frames_says_so(ending, tmp_path):
     path.write_bytes(path.read_bytes()[: packets(path)[20][0] - 8 * (ending == ".avi")])
     assert 15 < len(list(run := open_run(path))) <= 20
     assert (run.cut_short, run.unreadable_s > 1.5, len(run.warnings)) == (True, True, 1)
+
+
+@pytest.mark.parametrize(("start", "end"), [(13, 27), (10, 30), (14, 16), (5, 24)])
+def test_a_stream_that_lost_its_middle_shows_no_wrong_picture(start, end, tmp_path):
+    frames = [np.roll(picture(0, 160, 128), 3 * n, 1) for n in range(40)]
+    path = write(tmp_path / "a.ts", [frames], options={"g": "10", "sc_threshold": "0"})
+    good, data = [frame.pixels for frame in read_footage(path)], path.read_bytes()
+    path.write_bytes(data[: packets(path)[start][0]] + data[packets(path)[end][0] :])
+    run = open_run(path)
+    seen = {round(each.captured_s * 10): each.frames["camera"] for each in run}
+    assert all(np.array_equal(frame.pixels, good[number]) for number, frame in seen.items())
+    assert (seen.keys() >= {0, *range(30, 40)}, bool(run.warnings)) == (True, True)
+
+
+def test_two_streams_that_were_joined_are_both_read(tmp_path):
+    data = write(tmp_path / "a.ts", [[grey(n) for n in range(23)]]).read_bytes()
+    (path := tmp_path / "b.ts").write_bytes(data + data)
+    assert shown(open_run(path), "camera")[-23:] == [*range(23)]
 
 
 @pytest.mark.parametrize("wild", [0, 5, 11])
