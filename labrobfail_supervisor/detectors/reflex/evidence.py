@@ -17,14 +17,19 @@ from labrobfail_supervisor.detectors.reflex.geometry import FIXED, WRIST_VIEW
 from labrobfail_supervisor.detectors.reflex.inventory import Inventory
 from labrobfail_supervisor.detectors.reflex.landmarks import Mark
 from labrobfail_supervisor.detectors.reflex.rims import rim_contrast
+from labrobfail_supervisor.detectors.reflex.shafts import shaft_contrast
 from labrobfail_supervisor.detectors.reflex.sightings import Sightings
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.run import LOADED
 
-CLEAR, LIKELY = 0.8, 0.5
-RIM_LEVELS = 11.0
-SPREAD_M, STANDING_M, HELD_M, IN_LINE_M = 0.005, 0.009, 0.015, 0.007
+SURE, CLEAR, LIKELY = 0.9, 0.8, 0.5
+BARE_LEVELS, RIM_LEVELS = 14.5, 6.0
+"""A rim's contrast: in both views together to be bare, and in one to be in sight there."""
+SHAFT_LEVELS, TOOL_CHANCES = 22.0, 1.5
+"""Either is enough to show a rod in the receiver, and shares of the two add up."""
+SPREAD_M, STANDING_M, HELD_M = 0.005, 0.009, 0.015
 """From a line of sight to its landmark: as a rule, and at most for what stands or is held."""
+IN_LINE_M, NEARLY_IN_LINE_M = 0.004, 0.007
 MOVED_M, ASIDE_M, CROWDED_M = 0.06, 0.025, 0.015
 LEANING_RAD, LEAST_LEAN = 0.2, 0.025
 """As the network has it, which is about half of the truth; and in picture widths."""
@@ -36,7 +41,8 @@ _ABOVE_MOUTH_M = np.arange(0.0, 0.12, 0.005)
 class Evidence:
     def __init__(self, inventory: Inventory, seen: Sightings, frames: FrameSet) -> None:
         self._inventory, self._geometry = inventory, inventory.geometry
-        self._seen, self._frames = seen, frames
+        self._seen = seen
+        self._pictures = [frames.frames[name].pixels for name in CAMERAS[:WRIST_VIEW]]
 
     def lacking(self, step: Step, found: bool) -> str:
         """Return what the frames fail to show for the step, or nothing.
@@ -53,12 +59,13 @@ class Evidence:
             return "" if found else f"it cannot see {name}"
         if not self._stands(owner, inventory.base_m(owner)):
             return f"it cannot see {name} standing upright with its mouth clear"
-        return f"something is in the way above {name}" if self._obstructed(owner) else ""
+        obstructed = self._obstructed(owner) or (step.skill == "pour" and self._holds_rod(owner))
+        return f"something is in the way above {name}" if obstructed else ""
 
     def shows_rim(self, name: str) -> bool:
         owner = self._inventory.names.index(name)
         _, (_, mouth_m) = self._inventory.landmarks_m(owner)
-        return bool(self._rims(owner, mouth_m).any())
+        return bool(self._rim_levels(owner, mouth_m).sum() > BARE_LEVELS)
 
     def moved_m(self, owner: int) -> Array | None:
         """Return how far a vessel stands from where it was last seen, if that is plain to see."""
@@ -92,25 +99,26 @@ class Evidence:
         plain = support.max() > max(support[0] + 1, 2) and self._stands(owner, base_m + best_m)
         return best_m[:2] if plain else None
 
-    def _rims(self, owner: int, mouth_m: Array) -> NDArray[np.bool_]:
+    def _rim_levels(self, owner: int, mouth_m: Array) -> Array:
         item, geometry = self._inventory.items[owner], self._geometry
         contrasts = [
-            rim_contrast(geometry, view, self._frames.frames[name].pixels, item, mouth_m)
-            for view, name in enumerate(CAMERAS[:WRIST_VIEW])
+            rim_contrast(geometry, view, pixels, item, mouth_m)
+            for view, pixels in enumerate(self._pictures)
         ]
-        return np.asarray(geometry.framed(mouth_m) & (np.array(contrasts) > RIM_LEVELS))
+        return np.where(geometry.framed(mouth_m), contrasts, 0.0)
 
     def _stands(self, owner: int, base_m: Array) -> bool:
         """Its rim is bare, and its mouth shows in each view that is free to show it."""
         seen = self._unexplained(owner)
         mouth_m = base_m + self._inventory.items[owner].height_m * UP
-        rims = self._rims(owner, mouth_m)
-        mouths = rims | (self._chances(seen, Mark.MOUTH, mouth_m, STANDING_M)[FIXED] > LIKELY)
-        free = self._geometry.framed(mouth_m) & ~self._crowded(owner, mouth_m)
-        free |= self._chances(seen, Mark.MOUTH, mouth_m, ASIDE_M)[FIXED] > CLEAR
+        levels = self._rim_levels(owner, mouth_m)
         # One line of sight would also fit a mouth that is lower and further off.
         based = self._chances(seen, Mark.BASE, base_m, STANDING_M)[FIXED].max() > LIKELY
-        return bool(rims.any() and mouths[free].all() and (mouths.all() or based))
+        mouths = self._chances(seen, Mark.MOUTH, mouth_m, STANDING_M)[FIXED] > LIKELY
+        mouths |= levels > (RIM_LEVELS / 2 if based else RIM_LEVELS)
+        free = self._geometry.framed(mouth_m) & ~self._crowded(owner, mouth_m)
+        free |= self._chances(seen, Mark.MOUTH, mouth_m, ASIDE_M)[FIXED] > CLEAR
+        return bool(levels.sum() > BARE_LEVELS and mouths[free].all() and (mouths.all() or based))
 
     def _in_hand(self, name: str) -> bool:
         """The fingers may hide the lower end from both fixed views, but not the top."""
@@ -118,23 +126,34 @@ class Evidence:
         if inventory.held != (owner := inventory.names.index(name)):
             return False
         ends = inventory.landmarks_m(owner)
+        sighted = any(self._chances(seen, *end, HELD_M)[FIXED].max() > LIKELY for end in ends)
+        if sighted and self._in_line(owner, IN_LINE_M):
+            return True
         for mark, point_m in ends:
             chances = self._chances(seen, mark, point_m, HELD_M)
             top = mark in (Mark.MOUTH, Mark.KNOB) and self._geometry.framed(point_m).any()
             if (chances[FIXED] if top else chances).max() < LIKELY:
                 return False
-        # The wrist camera looks down through a vessel, and so sees best whether its ends line up.
-        if inventory.items[owner].kind in CONTAINERS and all(
-            self._chances(seen, *end, IN_LINE_M)[WRIST_VIEW] > LIKELY for end in ends
-        ):
-            return True
         # The network reports only the skills' grasps, so a plain sight of both ends does too.
         plain = all(self._chances(seen, *end, HELD_M)[FIXED].min() > CLEAR for end in ends)
-        gripped = (plain and len(ends) > 1) or seen.best_chance(Mark.GRIP, WRIST_VIEW) > LIKELY
-        return gripped and not any(self._leans(owner, view) for view in range(WRIST_VIEW))
+        plain = (plain and len(ends) > 1) or self._in_line(owner, NEARLY_IN_LINE_M)
+        grip = seen.best_chance(Mark.GRIP, WRIST_VIEW)
+        # A lean makes the grasp look odd too, so then less of it is let pass.
+        most = 1.0 if grip > SURE else 0.55
+        return (plain or grip > LIKELY) and all(self._lean(owner, view) < most for view in FIXED)
 
-    def _leans(self, owner: int, view: int) -> bool:
-        """Its two ends are off to different sides. The network is too unsure of its length."""
+    def _in_line(self, owner: int, within_m: float) -> bool:
+        """The wrist camera looks down through a vessel, and so sees best whether its ends agree."""
+        return self._inventory.items[owner].kind in CONTAINERS and all(
+            self._chances(self._seen, *end, within_m)[WRIST_VIEW] > LIKELY
+            for end in self._inventory.landmarks_m(owner)
+        )
+
+    def _lean(self, owner: int, view: int) -> float:
+        """How far its two ends are off to different sides, where 1 is a plain lean.
+
+        The network is too unsure of its length for that to tell anything.
+        """
         geometry, seen, gaps = self._geometry, self._unexplained(owner), []
         ends = self._inventory.landmarks_m(owner)
         expected = geometry.in_picture(np.full(len(ends), view), np.array([m for _, m in ends]))
@@ -142,17 +161,21 @@ class Evidence:
             own = seen[(seen.view == view) & (seen.mark == mark) & (seen.chance > LIKELY)]
             misses_m = geometry.misses_m(own.view, own.place, point_m[None])[0]
             if len(ends) < 2 or misses_m.min(initial=np.inf) > MOVED_M:
-                return False
+                return 0.0
             gaps.append(complex(*own.place[misses_m.argmin()] - place))
         along = complex(*expected[1] - expected[0])
-        return abs(((gaps[1] - gaps[0]) / along).imag) > max(LEANING_RAD, LEAST_LEAN / abs(along))
+        return abs(((gaps[1] - gaps[0]) / along).imag) / max(LEANING_RAD, LEAST_LEAN / abs(along))
 
     def _obstructed(self, owner: int) -> bool:
         """Both views show the top of something else at one place above the mouth."""
         item, seen = self._inventory.items[owner], self._unexplained(None)
         seen = seen[(seen.chance > LIKELY) & np.isin(seen.mark, _TOPS)]
-        front, side = seen[seen.view == 0], seen[seen.view == 1]
         base_m = self._inventory.base_m(owner)
+        # The network may take a narrow mouth for the hole of a stand.
+        mouth_m = base_m + item.height_m * UP
+        [misses_m] = self._geometry.misses_m(seen.view, seen.place, mouth_m[None])
+        seen = seen[(seen.mark != Mark.HOLE) | (misses_m > STANDING_M)]
+        front, side = seen[seen.view == 0], seen[seen.view == 1]
         alike = front.mark[:, None] == side.mark
         for height_m in base_m[2] + item.height_m + _ABOVE_MOUTH_M if alike.any() else ():
             first_m, second_m = (
@@ -164,10 +187,24 @@ class Evidence:
                 return True
         return False
 
-    def _chances(self, seen: Sightings, mark: Mark, point_m: Array, within_m: float) -> Array:
-        """For each view, that it shows the mark at the point."""
+    def _holds_rod(self, owner: int) -> bool:
+        """Neither the line of its shaft nor the network's sight of its ends is sure alone."""
+        item, base_m = self._inventory.items[owner], self._inventory.base_m(owner)
+        seen, radius_m = self._unexplained(None), mouth_radius_m(item)
+        mouth_m = base_m + item.height_m * UP
+        inside_m = base_m + np.arange(0.0, item.height_m / 2, 0.005)[:, None] * UP
+        above_m = mouth_m + np.arange(0.03, 0.1, 0.005)[:, None] * UP
+        chances = self._chances(seen, Mark.POINT, inside_m, 0.8 * radius_m)[FIXED].sum()
+        # Its top counts once, as the network may take the source for one in both views.
+        chances += self._chances(seen, Mark.KNOB, above_m, 0.8 * radius_m)[FIXED].max()
+        levels = shaft_contrast(self._geometry, self._pictures, mouth_m, radius_m)
+        return bool(levels / SHAFT_LEVELS + chances / TOOL_CHANCES > 1)
+
+    def _chances(self, seen: Sightings, mark: Mark, at_m: Array, within_m: float) -> Array:
+        """For each view, that it shows the mark at the point, or at one of several."""
         seen, chances = seen[seen.mark == mark], np.zeros(WRIST_VIEW + 1)
-        near = self._geometry.misses_m(seen.view, seen.place, point_m[None])[0] < within_m
+        misses_m = self._geometry.misses_m(seen.view, seen.place, np.atleast_2d(at_m))
+        near = (misses_m < within_m).any(axis=0)
         np.maximum.at(chances, seen.view[near], seen.chance[near])
         return chances
 

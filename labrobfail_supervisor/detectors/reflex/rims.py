@@ -1,56 +1,80 @@
-"""Whether a vessel's rim is in a picture. The network guesses at a mouth even under a lid."""
+"""Whether a vessel's rim is in a picture.
+
+The network guesses at a mouth even under a lid, and often misses one of tinted glass.
+"""
 
 from itertools import product
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.labware import Labware
 from labrobfail_supervisor.core.shapes import mouth_radius_m
 from labrobfail_supervisor.detectors.reflex.geometry import Geometry
+from labrobfail_supervisor.detectors.reflex.lines import (
+    SIDE_PX,
+    Levels,
+    colours_at,
+    dot,
+    line_levels,
+    scaled,
+)
 from labrobfail_supervisor.execution.pose import Array
 
-SIDE_PX, BESIDE_PX = 256, 2.0
-HIDDEN_SHARE = 0.3
+BESIDE_PX = 1.8
+ARCS, POINTS = 12, 48
+_JUDGED = slice(1, 6)
+"""Of the arcs, faintest first. One may be hidden, and a lid's edge can pass for the best half."""
 _SHIFTS_PX = np.array(list(product(np.linspace(-4, 4, 11), repeat=2)))
-_CIRCLE = 0.97 * np.exp(2j * np.pi * np.arange(18) / 18)
+_CIRCLE = 0.97 * np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
 _CORNERS = np.exp(2j * np.pi * np.arange(7) / 6)
-_HEXAGON = (_CORNERS[:-1, None] + np.diff(_CORNERS)[:, None] * [0.25, 0.5, 0.75]).ravel()
-# Points on a rim of radius 1, as x + iy, for each way that it may be turned.
+_SIDES = np.diff(_CORNERS)
+_HEXAGON = (_CORNERS[:-1, None] + _SIDES[:, None] * np.linspace(0.1, 0.9, POINTS // 6)).ravel()
+_TURNS = np.exp(1j * np.radians(np.arange(0, 60, 7.5)))
+# Points on a rim of radius 1 and its direction there, as x + iy, for each way it may be turned.
 _OUTLINES = {
-    "standard": [_CIRCLE],
-    "variant": [_HEXAGON * np.exp(1j * np.radians(turn)) for turn in range(0, 60, 12)],
+    "standard": [(_CIRCLE, 1j * _CIRCLE)],
+    "variant": [(turn * _HEXAGON, turn * _SIDES.repeat(POINTS // 6)) for turn in _TURNS],
 }
 
 
 def rim_contrast(
     geometry: Geometry, view: int, pixels: Pixels, vessel: Labware, mouth_m: Array
 ) -> float:
-    """Return by how many levels most of the rim differs from what lies on both sides of it.
+    """Return by how many levels the fainter half of the rim differs from both of its sides.
 
     A rim is a thin line, where the outline of a lid is only an edge.
     """
-    resized = cv2.resize(pixels, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)
-    picture = np.asarray(resized, np.uint8)
+    picture, radius_m = scaled(pixels), mouth_radius_m(vessel)
+
+    def in_picture_px(points: NDArray[np.complex128]) -> Array:
+        points_m = mouth_m + radius_m * np.column_stack([points.real, points.imag, 0 * points.real])
+        return SIDE_PX * geometry.in_picture(np.full(POINTS, view), points_m)
+
     contrasts = []
-    for outline in _OUTLINES[vessel.form]:
-        spokes = np.column_stack([outline.real, outline.imag, np.zeros(len(outline))])
-        ring_m = mouth_m + mouth_radius_m(vessel) * spokes
-        ring_px = SIDE_PX * geometry.in_picture(np.full(len(ring_m), view), ring_m) - 0.5
-        contrasts.append(_line_contrast(picture, ring_px))
+    for outline, onward in _OUTLINES[vessel.form]:
+        ring_px = in_picture_px(outline)
+        along = in_picture_px(outline + 0.01 * onward) - ring_px
+        aside_px = along[:, ::-1] * [1, -1] * BESIDE_PX / np.linalg.norm(along, axis=1)[:, None]
+        rim, left, right = (_arc_colours(picture, ring_px + n * aside_px) for n in (0, 1, -1))
+        contrasts.append(_line_contrast(rim - left, rim - right))
     return max(contrasts)
 
 
-def _line_contrast(picture: Pixels, ring_px: Array) -> float:
-    along = np.roll(ring_px, 1, axis=0) - np.roll(ring_px, -1, axis=0)
-    across = along[:, ::-1] * [1, -1] / np.linalg.norm(along, axis=1, keepdims=True)
+def _arc_colours(picture: Levels, ring_px: Array) -> Levels:
+    """Shifts x arcs x channels. The mean along an arc takes out the camera's noise."""
+    found = colours_at(picture, ring_px + _SHIFTS_PX[:, None])
+    arcs = cv2.resize(found, (ARCS, len(found)), interpolation=cv2.INTER_AREA)
+    return np.asarray(arcs, np.float32)
 
-    def colours(aside_px: float) -> Array:
-        x_px, y_px = (ring_px + aside_px * across + _SHIFTS_PX[:, None]).astype(np.float32).T
-        found = cv2.remap(picture, x_px, y_px, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return np.asarray(found, np.float64)
 
-    steps = colours(0.0) - np.array([colours(BESIDE_PX), colours(-BESIDE_PX)])
-    lighter, darker = steps.min(axis=0).max(axis=2), -steps.max(axis=0).min(axis=2)
-    return float(np.quantile([lighter, darker], HIDDEN_SHARE, axis=1).max())
+def _line_contrast(from_left: Levels, from_right: Levels) -> float:
+    """At the best shift."""
+    contrasts = line_levels(from_left, from_right)
+    # A rim stands out in one way all round, which lines in the bench's pattern seldom do.
+    ways = from_left + from_right
+    ways *= ((contrasts > 0) / (np.sqrt(dot(ways, ways)) + 1e-3))[..., None]
+    contrasts *= dot(ways, ways.sum(axis=1, keepdims=True)) > 0
+    return float(np.sort(contrasts, axis=1)[:, _JUDGED].mean(axis=1).max())
