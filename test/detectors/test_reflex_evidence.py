@@ -17,6 +17,7 @@ from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.sim.splits import Split
 
 POUR = load_scenario("pour")
 
@@ -34,8 +35,8 @@ def inspected(protocol, step_id, meddle):
     return verdicts[4:]
 
 
-def looks(protocol, step_id, meddle, model=None):
-    bench = Bench(protocol, seed=7)
+def looks(protocol, step_id, meddle, model=None, seed=7):
+    bench = Bench(protocol, seed)
     episode, reflex = Episode(bench), ReflexConfig(model=model).build()
     for _ in episode.ticks(rehearse=False):
         run = episode.executor.run
@@ -61,9 +62,9 @@ def cover(bench):
     bench.data.mocap_pos[mat] = bench.position_m("mixing_beaker") + np.array([0, 0, 0.08])
 
 
-def lean(bench):
-    pose, tip = pose_of(bench, "stock_beaker"), bench.data.site("tip")
-    turn = Rotation.from_rotvec(0.6 * tip.xmat[1::3])
+def lean(bench, name="stock_beaker", turn_rad=0.6):
+    pose, tip = pose_of(bench, name), bench.data.site("tip")
+    turn = Rotation.from_rotvec(turn_rad * tip.xmat[1::3])
     pose[:3] = tip.xpos + turn.apply(pose[:3] - tip.xpos)
     pose[3:] = np.roll((turn * Rotation.from_quat(np.roll(pose[3:], -1))).as_quat(), 1)
 
@@ -175,3 +176,40 @@ def test_a_pour_waits_for_a_receiver_that_is_taken_away_and_goes_on_when_it_is_b
         cell.until("place_stock", "approach")
     assert bench.vessels["mixing_beaker"].liquid.volume_ml == pytest.approx(150, abs=1)
     assert (cell.stop, cell.corrections) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("scenario", "seed"),
+    [("top_up_hot_bath", 1011), ("pipette_from_vial", 1007)],
+    ids=["green glass on a green bench", "a narrow mouth that looks like a stand's hole"],
+)
+def test_a_good_step_into_unfamiliar_glassware_is_not_held(scenario, seed):
+    bench = Bench(load_scenario(scenario), seed, split=Split.NOVEL_BOTH)
+    step = next(step for step in bench.protocol.steps if step.cannot_be_undone)
+    with Supervised(bench, rate_hz=5) as cell:
+        cell.until(step.id, "inspect").run(1.2)
+        assert cell.alarms == []
+        assert cell.pipeline.progress.event.phase is not Phase.INSPECT
+
+
+def test_a_rod_whose_top_is_not_seen_is_in_the_way():
+    data = POUR.model_dump(exclude_unset=True)
+    data["labware"]["stray"] = {"kind": "rod", "position_m": (0.66, 0.1)}
+
+    def put_in(bench):
+        pose_of(bench, "stray")[:] = *bench.position_m("mixing_beaker"), 1, 0, 0, 0
+        bench.model.geom("stray/grip").rgba[3] = 0
+
+    verdicts = looks(Protocol.model_validate(data), "pour_stock", put_in, seed=1)
+    assert verdicts[3].state == "ok"
+    assert {verdict.reason for verdict in verdicts[4:]} == {
+        "something is in the way above mixing_beaker"
+    }
+
+
+def test_a_tube_that_leans_a_little_does_not_pass():
+    protocol = load_scenario("empty_tube")
+    verdicts = inspected(protocol, "pour_dye_tube", lambda bench: lean(bench, "dye_tube", 0.45))
+    assert {verdict.reason for verdict in verdicts} == {
+        "it cannot see dye_tube upright in the hand"
+    }

@@ -23,7 +23,7 @@ from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.run import LOADED
 
 SURE, CLEAR, LIKELY = 0.9, 0.8, 0.5
-BARE_LEVELS, RIM_LEVELS = 14.5, 6.0
+BARE_LEVELS, RIM_LEVELS = 13.5, 6.0
 """A rim's contrast: in both views together to be bare, and in one to be in sight there."""
 SHAFT_LEVELS, TOOL_CHANCES = 22.0, 1.5
 """Either is enough to show a rod in the receiver, and shares of the two add up."""

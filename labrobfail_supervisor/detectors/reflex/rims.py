@@ -77,4 +77,6 @@ def _line_contrast(from_left: Levels, from_right: Levels) -> float:
     ways = from_left + from_right
     ways *= ((contrasts > 0) / (np.sqrt(dot(ways, ways)) + 1e-3))[..., None]
     contrasts *= dot(ways, ways.sum(axis=1, keepdims=True)) > 0
-    return float(np.sort(contrasts, axis=1)[:, _JUDGED].mean(axis=1).max())
+    judged = np.sort(contrasts, axis=1)[:, _JUDGED]
+    # By the mean alone, the bright part of a half-covered rim would make up for the rest.
+    return float(np.minimum(judged.mean(axis=1), 1.2 * np.median(judged, axis=1)).max())
