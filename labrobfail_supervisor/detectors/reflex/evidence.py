@@ -140,7 +140,8 @@ class Evidence:
         grip = seen.best_chance(Mark.GRIP, WRIST_VIEW)
         # A lean makes the grasp look odd too, so then less of it is let pass.
         most = 1.0 if grip > SURE else 0.55
-        return (plain or grip > LIKELY) and all(self._lean(owner, view) < most for view in FIXED)
+        upright = all(self._lean(owner, view) < most for view in range(WRIST_VIEW))
+        return upright and (plain or grip > LIKELY)
 
     def _in_line(self, owner: int, within_m: float) -> bool:
         """The wrist camera looks down through a vessel, and so sees best whether its ends agree."""
