@@ -23,14 +23,15 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.image_size import MOST_PIXELS
 from labrobfail_supervisor.recordings.tracks import LazyFrame, unreadable
-from labrobfail_supervisor.recordings.video_damage import Damage, checked_frames, reason_of
+from labrobfail_supervisor.recordings.video_damage import LEAP_S, Damage, checked_frames, reason_of
 
 VIDEOS = (
     *(".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".gif", ".ts", ".mts"),
     *(".m2ts", ".wmv", ".flv", ".ogv", ".3gp", ".mjpeg", ".mjpg", ".h264", ".h265"),
+    *(".qt", ".y4m", ".f4v", ".3g2", ".asf", ".vob", ".m2v", ".hevc", ".264", ".265", ".nut"),
 )
 USUAL_PERIOD_S = 1 / 30
-LEAP_S, LEAP_PERIODS = 600.0, 100
+LEAP_PERIODS = 100
 SET_BACK_S = 0.5
 # FFmpeg decodes while it opens a file, and a video may change its size at any frame.
 _WITHIN_LIMIT = {"max_pixels": str(MOST_PIXELS)}
@@ -92,7 +93,8 @@ def lazy_video(
         with open_video(path) as container:
             if start_s > 0:
                 container.seek(int(start_s * av.time_base))
-            converter, stream = _Converter(), next(iter(_cameras(container)[track:]), None)
+            stream = next(iter(_cameras(container)[track:]), None)
+            converter = _Converter(float((stream and stream.sample_aspect_ratio) or 1))
             for time_s, frame in _timed(checked_frames(container, stream)) if stream else ():
                 if time_s >= end_s:
                     break
@@ -174,9 +176,10 @@ def _timed(
 
 
 class _Converter:
-    """A phone stores its pictures sideways or mirrored, with the remedy in the metadata."""
+    """A phone stores its pictures sideways or mirrored, and a camcorder squeezed. Tags say how."""
 
-    def __init__(self) -> None:
+    def __init__(self, pixel_aspect: float) -> None:
+        self._stretch = pixel_aspect if 0.5 <= pixel_aspect <= 2 else 1.0
         self._reformatter, self._deep = VideoReformatter(), Decoder()
         self._mirrored: bool | None = None
 
@@ -185,6 +188,10 @@ class _Converter:
             pixels: Any = self._deep.eight_bit(_grey_samples(frame))
         else:
             pixels = self._reformatter.reformat(frame, format="rgb24").to_ndarray()
+        if self._stretch != 1:
+            pixels = cv2.resize(
+                pixels, (math.ceil(frame.width * self._stretch - 0.5) or 1, frame.height)
+            )
         if self._mirrored is None:
             matrix = frame.side_data.get("DISPLAYMATRIX")
             a, b, _, c, d = struct.unpack_from("5i", bytes(matrix)) if matrix else (0,) * 5
