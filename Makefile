@@ -24,20 +24,20 @@ campaign: .venv/.demo
 	PYTHONPATH=test $(BIN)/python benchmarks/faults.py $(ARGS)
 
 # The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
-STEPPED := test/core test/guarding test/execution test/journal \
-  $(filter-out test/loop/test_generate.py,$(wildcard test/loop/test_*.py))
+STEPPED := $(addprefix test/,core cameras documents protocol gating execution journal stepped)
+REAL_TIME := test/ros test/tools
 
 test: lint
 ifdef ARGS
 	$(BIN)/pytest $(ARGS)
 else
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder \
-	  $(addprefix --ignore ,test/ros $(STEPPED))
+	  $(addprefix --ignore ,$(REAL_TIME) $(STEPPED))
 	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-ros test-stepped
 endif
 
 test-ros: .venv/.test
-	$(BIN)/pytest test/ros
+	$(BIN)/pytest $(REAL_TIME)
 
 test-stepped: .venv/.test
 	nice -n 19 $(BIN)/pytest $(STEPPED)

@@ -11,11 +11,11 @@ from itertools import product
 from rates import rate
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.loop.trial import run_labelled
-from labrobfail_supervisor.loop.workers import in_processes
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.stepped.trial import run_labelled
+from labrobfail_supervisor.workers import in_processes
 
 BENCHES = (None, *Split)
 

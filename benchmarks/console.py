@@ -21,7 +21,7 @@ from desk import Client, incident
 from operating import CELL, kill_at_random
 from sensor_msgs.msg import CompressedImage
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import Permit, Stop
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Verdict

@@ -17,15 +17,15 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from labrobfail_supervisor.evaluation.exam.candidates import answering, guessing
-from labrobfail_supervisor.evaluation.exam.conditions import Conditions
-from labrobfail_supervisor.evaluation.exam.metrics import score
-from labrobfail_supervisor.evaluation.exam.question import Footage, Form, Paper, Question
-from labrobfail_supervisor.evaluation.exam.sim import clips, paper, pointing, procedures, stills
-from labrobfail_supervisor.evaluation.exam.sim.staging import VESSELS
-from labrobfail_supervisor.evaluation.exam.sitting import sit
-from labrobfail_supervisor.evaluation.exam.summary import summarise
 from labrobfail_supervisor.evaluation.pages import worded
+from labrobfail_supervisor.exam.conditions import Conditions
+from labrobfail_supervisor.exam.examinees import answering, guessing
+from labrobfail_supervisor.exam.metrics import score
+from labrobfail_supervisor.exam.question import Footage, Form, Question, QuestionSet
+from labrobfail_supervisor.exam.runner import sit
+from labrobfail_supervisor.exam.sim import clips, pointing, procedures, question_set, stills
+from labrobfail_supervisor.exam.sim.scene_builder import VESSELS
+from labrobfail_supervisor.exam.summary import summarise
 
 STUDY_SEED, EXAM_SEED = 900_001, 900_002
 MOST_TRIED = 60
@@ -48,11 +48,11 @@ def unfilmed(rounds: int, seed: int, with_pointing: bool = True) -> list[Questio
         stack.enter_context(patch.object(pointing, "_seen", lambda *_: {"footage": None}))
         makers = [
             number
-            for number, (maker, _) in enumerate(paper.MAKERS)
+            for number, (maker, _) in enumerate(question_set.MAKERS)
             if with_pointing or maker.__module__ != pointing.__name__
         ]
-        orders = (paper.Order(seed, *each) for each in product(range(rounds), makers))
-        return [question for order in orders for question in paper.make(order)[1]]
+        orders = (question_set.Order(seed, *each) for each in product(range(rounds), makers))
+        return [question for order in orders for question in question_set.make(order)[1]]
 
 
 def offered(question: Question) -> dict[Any, str]:
@@ -111,7 +111,7 @@ def main(study_rounds: int = 300, exam_rounds: int = 300) -> None:
     learnt = answering("text only", studied(unfilmed(study_rounds, STUDY_SEED)))
     made = unfilmed(exam_rounds, EXAM_SEED)
     questions = [replace(each, attempt=None, footage=Footage(())) for each in made]
-    exam, blind = Paper("sim", "", paper.GROUPS, questions), Conditions(blind=True)
+    exam, blind = QuestionSet("sim", "", question_set.GROUPS, questions), Conditions(blind=True)
     guessed, read = (
         summarise(exam, sit(exam, who, blind, None, 1)) for who in (guessing(0), learnt)
     )

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from labrobfail_supervisor.evaluation.exam.candidates import answering, guessing, truthful
-from labrobfail_supervisor.evaluation.exam.conditions import Conditions
-from labrobfail_supervisor.evaluation.exam.marking import Mark
-from labrobfail_supervisor.evaluation.exam.question import Paper, Question, digest
-from labrobfail_supervisor.evaluation.exam.sim import pointing
-from labrobfail_supervisor.evaluation.exam.sim.paper import GROUPS, MAKERS, Order, make
-from labrobfail_supervisor.evaluation.exam.sim.reflex import reflex
-from labrobfail_supervisor.evaluation.exam.sitting import sit
-from labrobfail_supervisor.evaluation.exam.summary import summarise
 from labrobfail_supervisor.evaluation.pages import worded
+from labrobfail_supervisor.exam.conditions import Conditions
+from labrobfail_supervisor.exam.examinees import answering, guessing, truthful
+from labrobfail_supervisor.exam.question import Question, QuestionSet, digest
+from labrobfail_supervisor.exam.runner import sit
+from labrobfail_supervisor.exam.scoring import ScoredAnswer
+from labrobfail_supervisor.exam.sim import pointing
+from labrobfail_supervisor.exam.sim.question_set import GROUPS, MAKERS, Order, make
+from labrobfail_supervisor.exam.sim.reflex import reflex
+from labrobfail_supervisor.exam.summary import summarise
 
 NOISES = (0.02, 0.04, 0.08)
 """Standard deviations of each coordinate, as shares of the picture."""
@@ -30,7 +30,7 @@ def noisy(spread: float, question: Question) -> Any:
     return rng.normal(question.truth, spread).tolist()
 
 
-def show(name: str, paper: Paper, marks: list[Mark]) -> None:
+def show(name: str, paper: QuestionSet, marks: list[ScoredAnswer]) -> None:
     summary = summarise(paper, marks)
     for task, run in summary["execution"].items():
         figures = map(worded, (summary["figures"][task], run["success"], run["auroc"]))
@@ -41,7 +41,7 @@ def show(name: str, paper: Paper, marks: list[Mark]) -> None:
 def main(seed: int, rounds: int = 40) -> None:
     makers = [n for n, (maker, _) in enumerate(MAKERS) if maker.__module__ == pointing.__name__]
     questions = [make(Order(seed, *each))[1][0] for each in product(range(rounds), makers)]
-    paper, pooled = Paper("sim", "", GROUPS, questions), []
+    paper, pooled = QuestionSet("sim", "", GROUPS, questions), []
     print("| Answerer | Task | Offline score | Executed | AUROC | |")
     others = {"truth": truthful(), "reflex": reflex(), "reflex, blind": reflex(sighted=False)}
     for name, candidate in (others | {"random": guessing(seed)}).items():

@@ -20,16 +20,16 @@ import psutil
 from night_plan import LONG_WAIT, Job, Light, Lighting, jobs
 from night_tally import Setting, Tally
 
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.latch import RefusedError
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.signals import Resumption
 from labrobfail_supervisor.execution.moves import Dwell
-from labrobfail_supervisor.loop.episode import SETTLE_S, Episode
-from labrobfail_supervisor.loop.trial import run_labelled
+from labrobfail_supervisor.gating.latch import RefusedError
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
+from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.splits import Split
-from labrobfail_supervisor.sim.truth import assess
+from labrobfail_supervisor.stepped.episode import SETTLE_S, Episode
+from labrobfail_supervisor.stepped.trial import run_labelled
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from labrobfail_supervisor.core.labware import CONTAINERS, Kind
-from labrobfail_supervisor.core.ledger import HAND, Ledger
-from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.protocol.expected_state import HAND, ExpectedState
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
 LONG_WAIT = "long_wait"
@@ -131,9 +131,11 @@ def _pauses(protocol: Protocol, wait: str) -> list[int]:
 
 
 def _kind_of_wait(protocol: Protocol, index: int) -> str:
-    labware, seats = protocol.labware, Ledger(protocol, index).seats
+    labware, seats = protocol.labware, ExpectedState(protocol, index).seats
     holders = [seats[name][0] for name, item in labware.items() if item.kind in CONTAINERS]
     if HAND in holders:
         return "hand"
-    heated = any(holder in labware and labware[holder].kind is Kind.HOTPLATE for holder in holders)
+    heated = any(
+        holder in labware and labware[holder].kind is LabwareKind.HOTPLATE for holder in holders
+    )
     return "hotplate" if heated else "bench"

@@ -15,12 +15,12 @@ from pydantic import TypeAdapter
 from rates import rate
 
 from labrobfail_supervisor.core.verdict import Remedy
+from labrobfail_supervisor.datagen.plan import Recipe
+from labrobfail_supervisor.datagen.store import INDEX, RECIPE
 from labrobfail_supervisor.files import read_document
-from labrobfail_supervisor.loop.generation.plan import Recipe
-from labrobfail_supervisor.loop.generation.store import INDEX, RECIPE
-from labrobfail_supervisor.loop.trial import is_rescued
-from labrobfail_supervisor.loop.workers import in_processes
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.stepped.trial import is_rescued
+from labrobfail_supervisor.workers import in_processes
 
 
 def run(recipe: Recipe, row: dict[str, Any]) -> tuple[dict[str, Any], bool]:

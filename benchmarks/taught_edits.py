@@ -17,7 +17,7 @@ import numpy as np
 from rates import rate
 from taught_trials import alarmed, caught, judged, measures, remember_features, taught_on
 
-from labrobfail_supervisor.core.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.opening import open_runs
 from labrobfail_supervisor.recordings.run import Message, Run

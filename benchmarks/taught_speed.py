@@ -18,7 +18,7 @@ import numpy as np
 from taught_trials import taught_on
 
 from labrobfail_supervisor.recordings.opening import open_run, open_runs
-from labrobfail_supervisor.teaching.observations import observations
+from labrobfail_supervisor.review.observations import observations
 
 
 def teaching(runs: list[str]) -> None:

@@ -10,15 +10,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.detectors.taught.backbone import Backbone
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.detectors.taught.model import save_model
 from labrobfail_supervisor.recordings.run import Run
+from labrobfail_supervisor.review.replay import Judge, review
+from labrobfail_supervisor.review.result import ReviewResult
 from labrobfail_supervisor.teaching import teach as teaching
-from labrobfail_supervisor.teaching.minutes import Minutes
-from labrobfail_supervisor.teaching.review import Judge, review
 
 RATE = 0.05
 REMEMBERED = 5000
@@ -48,23 +48,23 @@ def taught_on(runs: Sequence[Run]) -> Judge:
         return Judge("taught", config, config.build())
 
 
-def judged(runs: Iterable[Run], judge: Judge) -> list[Minutes]:
+def judged(runs: Iterable[Run], judge: Judge) -> list[ReviewResult]:
     return [review(run, [judge]) for run in runs]
 
 
-def alarmed(minutes: Minutes) -> bool:
+def alarmed(minutes: ReviewResult) -> bool:
     """On a good run, `unknown` is a false alarm too."""
     return minutes.verdict.state is not State.OK
 
 
-def caught(minutes: Minutes, earliest_s: float = 0.0, latest_s: float = np.inf) -> bool:
+def caught(minutes: ReviewResult, earliest_s: float = 0.0, latest_s: float = np.inf) -> bool:
     """Whether its first alarm is a failure, and was raised within those times."""
     first = minutes.alarms[0] if minutes.alarms else None
     failed = first is not None and first.verdict.state is State.FAILURE
     return failed and earliest_s <= first.raised_s <= latest_s
 
 
-def measures(found: Iterable[Minutes]) -> dict[str, int]:
+def measures(found: Iterable[ReviewResult]) -> dict[str, int]:
     """How often each measure raised the first alarm."""
     names = [m.alarms[0].verdict.extra.get("measure", "other") for m in found if m.alarms]
     return {name: names.count(name) for name in sorted(set(names))}

@@ -16,21 +16,21 @@ from pathlib import Path
 import httpx2
 import numpy as np
 
-from labrobfail_supervisor.core.buffer import Keyframe
-from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
-from labrobfail_supervisor.core.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.buffer import Keyframe
+from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.datagen.index import IndexEntry, read_data_set
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.client import chat_request
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig, local_url
-from labrobfail_supervisor.detectors.vlm.dialect import dialect_among
-from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part
 from labrobfail_supervisor.detectors.vlm.prompt import describe_task
+from labrobfail_supervisor.detectors.vlm.prompt_format import dialect_among
+from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImages
 from labrobfail_supervisor.detectors.vlm.reply import reply_schema
-from labrobfail_supervisor.loop.episode import START_NS
-from labrobfail_supervisor.loop.generation.index import Entry, read_data_set
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.recordings.playback import play_bag
+from labrobfail_supervisor.stepped.episode import START_NS
 
 Decide = Callable[[Observation], float]
 """Gives the time on `perf_counter` at which it knew what to do."""
@@ -59,7 +59,7 @@ def plain_client(url: str) -> Decide:
     def decide(seen: Observation) -> float:
         shown.append(f"\n{seen.frames.index}")
         shown.extend(encode_jpeg(frame.pixels) for frame in seen.frames.frames.values())
-        task = describe_task(Exhibit((), ()), seen.protocol, tuned)
+        task = describe_task(PromptImages((), ()), seen.protocol, tuned)
         schema = reply_schema(len(seen.keyframes), seen.protocol, tuned)
         request = chat_request([task, *shown], "verdict", schema)
         request |= {"model": names[0], "max_tokens": 320}
@@ -69,7 +69,7 @@ def plain_client(url: str) -> Decide:
     return decide
 
 
-def observations(folder: Path, entry: Entry) -> Iterator[Observation]:
+def observations(folder: Path, entry: IndexEntry) -> Iterator[Observation]:
     moments: dict[float, dict[str, Picture]] = {}
     for message in play_bag(folder / entry.bag, True):
         if isinstance(message, Picture):

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import SectionT, largest_bytes, parse
-from labrobfail_supervisor.core.yaml_tree import line_at
+from labrobfail_supervisor.documents.schema import SectionT, largest_bytes, parse
+from labrobfail_supervisor.documents.yaml_tree import line_at
 
 LARGEST_TEXT_BYTES = 2_000_000_000
 _PACKAGE = Path(__file__).resolve().parent

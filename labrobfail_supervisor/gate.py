@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Self
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.schema import validate
 from labrobfail_supervisor.core.signals import Phase, Resumption
 from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.documents.schema import validate
 from labrobfail_supervisor.files import read_document
-from labrobfail_supervisor.guarding.config import GuardConfig
-from labrobfail_supervisor.guarding.session import Session
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.python_gate import Session
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros.gate_thread import GateThread
 from labrobfail_supervisor.ros.runtime import unique_name
 

@@ -7,8 +7,8 @@ import sys
 import cv2
 import numpy as np
 
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.frames import Frame, FrameSet
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
 

@@ -19,7 +19,7 @@ from sensor_msgs.msg import Image, JointState
 from std_srvs.srv import Trigger
 
 from labrobfail_supervisor import srv
-from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import GateState, Permit, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.recordings.fields import time_ns
@@ -27,7 +27,7 @@ from labrobfail_supervisor.ros import dds, messages
 from labrobfail_supervisor.ros.bringup import Process, bystander_processes, sim_processes
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.ros.messages import SENSOR_QOS, fill
-from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
+from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
 
 DEADLINE_S = 60
 

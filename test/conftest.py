@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import driver_msgs
@@ -10,6 +11,9 @@ os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["NO_PROXY"] = "127.0.0.1"
 driver_msgs.provide()
+# Under nohup the nodes would inherit this and rightly ignore a hang-up. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 _ANY_SPEED = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("short", derandomize=True, max_examples=60, **_ANY_SPEED)
@@ -31,6 +35,14 @@ def lira():
     if not folder.is_dir():
         pytest.skip("the LIRA photographs are absent; LABROBFAIL_LIRA names their folder")
     return folder
+
+
+@pytest.fixture
+def cell(tmp_path):
+    from cell import running_cell
+
+    with running_cell(tmp_path) as cell:
+        yield cell
 
 
 def pytest_collection_modifyitems(items):

@@ -11,13 +11,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from builders import picture
 from rig import Rig
 
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.decoding import encode_jpeg
-from labrobfail_supervisor.core.roster import CameraFeed, Roster
 from labrobfail_supervisor.journal import history
 from labrobfail_supervisor.journal.config import JournalConfig
-from labrobfail_supervisor.journal.incident import Affected, Incident, Stakes
-from labrobfail_supervisor.journal.keeper import Keeper
+from labrobfail_supervisor.journal.incident import Affected, Incident, StepHazards
+from labrobfail_supervisor.journal.recorder import Recorder
+from labrobfail_supervisor.protocol.cell_setup import CameraFeed, CellSetup
 from labrobfail_supervisor.recordings.bag import Picture
 
 FRONT = {"front": CameraFeed(topic="/front", compressed=True, view="front")}
@@ -47,8 +47,8 @@ class Desk(Rig):
         return [record.incident for record in self.records]
 
     def open(self):
-        self.keeper = Keeper(self.folder, self.config, "default", self.wall)
-        self.keeper.receive(Roster(cameras=FRONT, protocol=self.bench.protocol), self.wall)
+        self.keeper = Recorder(self.folder, self.config, "default", self.wall)
+        self.keeper.receive(CellSetup(cameras=FRONT, protocol=self.bench.protocol), self.wall)
         self.keeper.receive(self.responder.stops.latch.latest, self.wall)
 
     def close(self):
@@ -80,7 +80,7 @@ def incident(number, **fields):
     acid = Affected(labware="beaker", sample=f"S-{number}", contents_ml={"nitric_acid": 5})
     usual = {"key": f"k{number}", "opened_at": 1.7e9 + number, "onset_at": 1.7e9 + number}
     usual |= {"ended_at": 1.7e9 + number + 1, "reason": "it slipped", "occasion": 1}
-    return Incident(**(usual | {"stakes": Stakes(affected=[acid])} | fields))
+    return Incident(**(usual | {"stakes": StepHazards(affected=[acid])} | fields))
 
 
 def soon(condition, timeout_s=30):

@@ -3,7 +3,7 @@
 import av
 import numpy as np
 
-from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.cameras.frames import FrameSet
 
 STEP = 5
 

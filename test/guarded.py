@@ -6,8 +6,8 @@ from dataclasses import replace
 from drivers import STAND_INS
 from std_msgs.msg import String
 
-from labrobfail_supervisor.core.roster import ROSTER_TOPIC, Roster
-from labrobfail_supervisor.core.signals import GateState, Permit, Source, Stage, Stop
+from labrobfail_supervisor.core.signals import GateState, Permit, Source, Stop, StopStage
+from labrobfail_supervisor.protocol.cell_setup import ROSTER_TOPIC, CellSetup
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.guard_node import GuardNode
 from labrobfail_supervisor.ros.runtime import steady_timer
@@ -26,7 +26,7 @@ class Guarded:
         (folder / "guard.yaml").write_text(
             json.dumps({"mode": "enforce", "devices": devices, **config})
         )
-        self._outlet = messages.Outlet(self.node, Permit, Stop)
+        self._outlet = messages.Publishers(self.node, Permit, Stop)
         self._roster = self.node.create_publisher(String, ROSTER_TOPIC, messages.LATCHED_QOS)
         messages.subscribe(self.node, GateState, lambda state: setattr(self, "gate", state), print)
         self.node.create_subscription(None, "/diagnostics", self._on_diagnostics, 1)
@@ -67,12 +67,12 @@ class Guarded:
         self.run(seconds)
 
     def resume(self, seconds=1.2):
-        self._outlet.publish(replace(self.gate.stop, stage=Stage.RELEASED))
+        self._outlet.publish(replace(self.gate.stop, stage=StopStage.RELEASED))
         self.release(seconds)
 
     def announce(self, protocol):
         self._roster.publish(
-            String(data=Roster(protocol=protocol).model_dump_json(exclude_unset=True))
+            String(data=CellSetup(protocol=protocol).model_dump_json(exclude_unset=True))
         )
         self.run(0.1)
 

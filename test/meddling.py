@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.core.signals import Correction, InspectionAnswer
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.cameras import Cameras
+from labrobfail_supervisor.stepped.episode import Episode
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 

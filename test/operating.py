@@ -21,7 +21,7 @@ from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.journal import clips, history
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.ros.bringup import Process
-from labrobfail_supervisor.ros.messages import Outlet
+from labrobfail_supervisor.ros.messages import Publishers
 
 CELL = "api/cells/default"
 
@@ -60,7 +60,7 @@ def kill_at_random(cell, rounds, seed):
     and is read before it is started again. In every third round the console is killed with it.
     """
     beside_a_guard(cell)
-    rng, shown, outlet = random.Random(seed), {}, Outlet(cell.node, Verdict)
+    rng, shown, outlet = random.Random(seed), {}, Publishers(cell.node, Verdict)
     client, folder = Client(cell.console_url()), cell.folder / "journal"
     numbers, kinds = count(), cycle(FailureType)
 

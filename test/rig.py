@@ -7,10 +7,10 @@ from labrobfail_supervisor.core.signals import GateState, Resumption
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S
-from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.scenario import load_scenario
-from labrobfail_supervisor.sim.truth import assess
+from labrobfail_supervisor.stepped.episode import Episode
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.workers import Worker

@@ -9,13 +9,13 @@ from builders import frame_set
 from desk import soon, webhook
 from vllm_standin import listing, serve, streamed
 
-from labrobfail_supervisor.core.buffer import Keyframe
+from labrobfail_supervisor.cameras.buffer import Keyframe
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
 from labrobfail_supervisor.execution.policy.remote import Remote
 from labrobfail_supervisor.journal.config import NotifyConfig
-from labrobfail_supervisor.journal.couriers import services_of
 from labrobfail_supervisor.journal.heartbeat import Heartbeat
+from labrobfail_supervisor.journal.notifier import services_of
 from labrobfail_supervisor.network import is_local, open_url
 
 

@@ -63,7 +63,7 @@ def bench(
     Example: labrobfail bench data/test --inputs cameras
     """
     from labrobfail_supervisor.evaluation.bench.run import INPUTS, run_bench
-    from labrobfail_supervisor.evaluation.choice import choose_detector
+    from labrobfail_supervisor.evaluation.detector_choice import choose_detector
     from labrobfail_supervisor.evaluation.pages import worded
 
     if inputs not in INPUTS:

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
-from labrobfail_supervisor.console.people import Role, grant
-from labrobfail_supervisor.console.people import revoke as revoke_token
+from labrobfail_supervisor.console.auth import AccessRole, grant
+from labrobfail_supervisor.console.auth import revoke as revoke_token
 from labrobfail_supervisor.core.errors import InputError
 
 Port = Annotated[
@@ -55,7 +55,7 @@ def console(
 def token(
     name: Annotated[str, typer.Argument(help="The person, as the journal is to name them.")],
     people: Annotated[Path, typer.Option(help="The file to keep it in. It is made if need be.")],
-    role: Annotated[Role, typer.Option(help="A viewer only looks.")] = Role.OPERATOR,
+    role: Annotated[AccessRole, typer.Option(help="A viewer only looks.")] = AccessRole.OPERATOR,
     revoke: Annotated[bool, typer.Option("--revoke", help="End this person's token.")] = False,
     as_json: JsonFlag = False,
 ) -> None:

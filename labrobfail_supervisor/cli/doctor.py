@@ -32,18 +32,18 @@ def doctor(
 
     Example: labrobfail doctor --config cell.yaml --gate-config guard.yaml
     """
-    from labrobfail_supervisor.core.views import named_topics
-    from labrobfail_supervisor.guarding.gate_config import read_gate_config
-    from labrobfail_supervisor.ros.doctor.rounds import Patient, examine
+    from labrobfail_supervisor.cameras.names import named_topics
+    from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
+    from labrobfail_supervisor.ros.gate_config import read_gate_config
     from labrobfail_supervisor.supervision.config import read_config
-    from labrobfail_supervisor.teaching.panel import Panel, Served
+    from labrobfail_supervisor.tools.doctor.run_checks import Target, examine
 
     cell = read_config(config) if config else None
-    panel = Panel(config, model, Served(vlm_url, vlm_model, None), None, camera or [])
+    panel = ReviewSetup(config, model, VlmOptions(vlm_url, vlm_model, None), None, camera or [])
     detectors = panel.configs if config or model or vlm_url else {}
     gate_config = gate_config or (cell.gate_config if cell else None)
     gate = read_gate_config(gate_config) if gate_config else None
-    patient = Patient(namespace, cell, named_topics(camera or ()), detectors, panel.protocol, gate)
+    patient = Target(namespace, cell, named_topics(camera or ()), detectors, panel.protocol, gate)
     with messages.status("Listening to the cell"):
         checks = list(examine(patient, listen_s, stop_drill))
     well = all(check.status != "error" for check in checks)

@@ -19,8 +19,8 @@ from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, r
 from labrobfail_supervisor.core.errors import InputError
 
 if TYPE_CHECKING:
-    from labrobfail_supervisor.evaluation.exam.candidates import Candidate
-    from labrobfail_supervisor.evaluation.exam.question import Paper
+    from labrobfail_supervisor.exam.examinees import Examinee
+    from labrobfail_supervisor.exam.question import QuestionSet
 
 MOST_NAMED = 20
 FEW_QUESTIONS = 28
@@ -98,11 +98,11 @@ def exam(
     Example: labrobfail exam sim --vlm-url http://127.0.0.1:8000/v1 --questions 28
     """
     from labrobfail_supervisor.detectors.vlm.detector import KEY_VARIABLE, local_url
-    from labrobfail_supervisor.evaluation.exam import candidates, judge
-    from labrobfail_supervisor.evaluation.exam.conditions import Conditions
-    from labrobfail_supervisor.evaluation.exam.report import publish
-    from labrobfail_supervisor.evaluation.exam.server import Served
-    from labrobfail_supervisor.evaluation.exam.sitting import sit
+    from labrobfail_supervisor.exam import examinees, judge
+    from labrobfail_supervisor.exam.conditions import Conditions
+    from labrobfail_supervisor.exam.report import publish
+    from labrobfail_supervisor.exam.runner import sit
+    from labrobfail_supervisor.exam.server import ServedModel
 
     _check(which, path, answerer, captions, blind, bool(vlm_url or vlm_model))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -119,21 +119,21 @@ def exam(
         max_tokens=max_tokens,
     )
     paper = _read(which, path.expanduser(), questions, seed) if path else None
-    candidate = candidates.guessing(seed) if answerer is Answerer.RANDOM else candidates.truthful()
+    candidate = examinees.guessing(seed) if answerer is Answerer.RANDOM else examinees.truthful()
     if answerer is Answerer.VLM:
-        candidate = candidates.served(Served(url, vlm_model, vlm_deadline_s, out, fresh))
+        candidate = examinees.served(ServedModel(url, vlm_model, vlm_deadline_s, out, fresh))
     marker = None
     if (judge_url or judge_model) and paper:
         key = judge.KEY_VARIABLE if judge_url not in ("", url) else KEY_VARIABLE
         try:
-            marker = Served(
+            marker = ServedModel(
                 judge_url or url, judge_model, vlm_deadline_s, out, fresh, key, "verdicts"
             )
         except InputError as error:
             raise InputError(f"the judge: {error}") from None
     paper = paper or _make(questions, seed, workers)
 
-    def sitting(who: candidates.Candidate, how: Conditions) -> dict[str, Any]:
+    def sitting(who: examinees.Examinee, how: Conditions) -> dict[str, Any]:
         with _progress(f"questions put to {who.name}") as show:
             marks = sit(paper, who, how, marker, concurrency, show)
         if not any(mark.score is not None for mark in marks):
@@ -173,15 +173,15 @@ def _check(
         raise InputError(made[0])
 
 
-def _read(which: Exam, path: Path, count: int | None, seed: int) -> "Paper":
-    from labrobfail_supervisor.evaluation.exam.beaker import read_beaker
-    from labrobfail_supervisor.evaluation.exam.expvid import read_expvid
+def _read(which: Exam, path: Path, count: int | None, seed: int) -> "QuestionSet":
+    from labrobfail_supervisor.exam.beaker import read_beaker
+    from labrobfail_supervisor.exam.expvid import read_expvid
 
     return (read_expvid if which is Exam.EXPVID else read_beaker)(path, count, seed)
 
 
-def _make(count: int | None, seed: int, workers: int | None) -> "Paper":
-    from labrobfail_supervisor.evaluation.exam.sim.paper import USUAL_QUESTIONS, sim_paper
+def _make(count: int | None, seed: int, workers: int | None) -> "QuestionSet":
+    from labrobfail_supervisor.exam.sim.question_set import USUAL_QUESTIONS, sim_paper
 
     count = count or USUAL_QUESTIONS
     run = None if count <= FEW_QUESTIONS or workers == 1 else runner(workers)
@@ -189,8 +189,8 @@ def _make(count: int | None, seed: int, workers: int | None) -> "Paper":
         return sim_paper(count, seed, run, show)
 
 
-def _reflex(sighted: bool) -> "Candidate":
-    from labrobfail_supervisor.evaluation.exam.sim.reflex import reflex
+def _reflex(sighted: bool) -> "Examinee":
+    from labrobfail_supervisor.exam.sim.reflex import reflex
 
     return reflex(sighted)
 

@@ -11,7 +11,7 @@ from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress
 from labrobfail_supervisor.cli.review import Model, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import validate
+from labrobfail_supervisor.documents.schema import validate
 
 USUAL_LATENCY_S = 0.02
 
@@ -49,9 +49,9 @@ def experiment(
     """
     from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
     from labrobfail_supervisor.detectors.reflex.model import SHIPPED
-    from labrobfail_supervisor.evaluation.choice import choose_detector
+    from labrobfail_supervisor.evaluation.detector_choice import choose_detector
     from labrobfail_supervisor.evaluation.experiment import run as running
-    from labrobfail_supervisor.evaluation.experiment.cases import Settings
+    from labrobfail_supervisor.evaluation.experiment.cases import ExperimentSettings
     from labrobfail_supervisor.evaluation.pages import worded
     from labrobfail_supervisor.execution.planner import rehearsed
     from labrobfail_supervisor.execution.policy.cloned import Cloned
@@ -88,7 +88,7 @@ def experiment(
         "fingerprint": running.fingerprint(files),
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
     }
-    settings = validate(Settings, given, "experiment")
+    settings = validate(ExperimentSettings, given, "experiment")
     folder = out.expanduser() if out else Path("out", running.folder_name(settings))
     with episode_progress() as show:
         report = running.run_experiment(

@@ -8,7 +8,7 @@ import typer
 from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress, runner
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.schema import validate
+from labrobfail_supervisor.documents.schema import validate
 
 PRESETS = {"paper": 21_000}
 SPLIT_HELP = "seen, novel_objects, novel_scenes or novel_both."
@@ -39,9 +39,9 @@ def generate(
 
     Example: labrobfail generate --out data/train --episodes 200 --seed 1
     """
+    from labrobfail_supervisor.datagen import generate as generation
+    from labrobfail_supervisor.datagen.plan import Recipe
     from labrobfail_supervisor.execution.planner import rehearsed
-    from labrobfail_supervisor.loop.generation import generate as generation
-    from labrobfail_supervisor.loop.generation.plan import Recipe
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
     if preset is not None and preset not in PRESETS:

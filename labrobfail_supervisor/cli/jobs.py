@@ -12,7 +12,7 @@ import typer
 from rich.progress import MofNCompleteColumn, Progress
 
 from labrobfail_supervisor.cli.terminal import messages
-from labrobfail_supervisor.loop.workers import Runner, in_processes, on_ray
+from labrobfail_supervisor.workers import Runner, in_processes, on_ray
 
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes; by default one a core.")]
 RayAddress = Annotated[str | None, typer.Option(help="Use this Ray cluster instead.")]

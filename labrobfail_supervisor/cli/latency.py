@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
-from labrobfail_supervisor.core.schema import validate
+from labrobfail_supervisor.documents.schema import validate
 
 _ROWS = {
     "": "deciding frame to stop",
@@ -32,11 +32,11 @@ def latency(
 
     Example: labrobfail latency --cameras 6 --width-px 1920 --height-px 1080
     """
-    from labrobfail_supervisor.ros.latency.load import Load
-    from labrobfail_supervisor.ros.latency.trial import run_trial
+    from labrobfail_supervisor.tools.latency.load import CameraLoad
+    from labrobfail_supervisor.tools.latency.trial import run_trial
 
     given = {"cameras": cameras, "width_px": width_px, "height_px": height_px, "fps": fps}
-    load = validate(Load, {**given, "compressed": compressed}, "the options")
+    load = validate(CameraLoad, {**given, "compressed": compressed}, "the options")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A spinner's own thread would hold up the gate, which is in this process.
     with messages.status("Starting", refresh_per_second=1) as status:

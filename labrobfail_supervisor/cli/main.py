@@ -19,7 +19,7 @@ from labrobfail_supervisor.cli.teach import calibrate, teach
 from labrobfail_supervisor.cli.terminal import messages
 from labrobfail_supervisor.cli.train import clone, train
 from labrobfail_supervisor.cli.vlm import finetune, serve
-from labrobfail_supervisor.core.mistakes import describe_mistake
+from labrobfail_supervisor.core.errors import describe_mistake
 
 app = typer.Typer(
     help="Watch a lab robot for failures, correct them, or stop the arm.",

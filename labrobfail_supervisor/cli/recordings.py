@@ -43,9 +43,9 @@ def record(
 
     Example: labrobfail record --config cell.yaml --out runs/good_01
     """
-    from labrobfail_supervisor.core.views import named_topics
-    from labrobfail_supervisor.ros import record as recording
+    from labrobfail_supervisor.cameras.names import named_topics
     from labrobfail_supervisor.supervision.config import read_config
+    from labrobfail_supervisor.tools import record as recording
 
     cell = read_config(config) if config else None
     configured = [each.topic for each in cell.cameras.values()] if cell else []
@@ -87,9 +87,9 @@ def replay(
 
     Example: labrobfail replay seated.jpg misplaced.jpg --topic camera/image_raw
     """
-    from labrobfail_supervisor.core.views import named_topics
+    from labrobfail_supervisor.cameras.names import named_topics
     from labrobfail_supervisor.recordings.opening import open_runs
-    from labrobfail_supervisor.ros import replay as replaying
+    from labrobfail_supervisor.tools import replay as replaying
 
     opened = [run for path in runs for run in open_runs(path, named_topics(camera or ()))]
     sent = replaying.replay(opened, topic, fps, hold_s, loop, messages.print)

@@ -12,7 +12,7 @@ from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, r
 from labrobfail_supervisor.core.errors import InputError, describe_failure
 
 if TYPE_CHECKING:
-    from labrobfail_supervisor.teaching.minutes import Minutes
+    from labrobfail_supervisor.review.result import ReviewResult
 
 USUAL_REPORT = Path("out/review.html")
 Model = Annotated[Path | None, typer.Option(help="A folder from `labrobfail teach` or `train`.")]
@@ -42,12 +42,14 @@ def review(
 
     Example: labrobfail review runs/today_* --model cell_model
     """
-    from labrobfail_supervisor.evaluation.review_report import review_page
+    from labrobfail_supervisor.evaluation.pages import review_page
     from labrobfail_supervisor.files import write_atomically
-    from labrobfail_supervisor.teaching import review as reviewing
-    from labrobfail_supervisor.teaching.panel import Panel, Served
+    from labrobfail_supervisor.review import replay as reviewing
+    from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
 
-    panel = Panel(config, model, Served(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or [])
+    panel = ReviewSetup(
+        config, model, VlmOptions(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or []
+    )
     reviewed, errors = [], list[str]()
     if out != USUAL_REPORT and out.expanduser().is_dir():
         raise InputError(f"{out} is a folder; name a file for the report")
@@ -87,7 +89,7 @@ def _noting(errors: list[str], run: str) -> Iterator[None]:
         errors.append(describe_failure(run, error))
 
 
-def _print(minutes: "Minutes", as_json: bool) -> None:
+def _print(minutes: "ReviewResult", as_json: bool) -> None:
     from labrobfail_supervisor.recordings.fields import verdict_json
 
     run, verdict = minutes.name, minutes.verdict

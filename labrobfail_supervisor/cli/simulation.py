@@ -57,13 +57,13 @@ def demo(
     from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
     from labrobfail_supervisor.execution.planner import rehearsed
     from labrobfail_supervisor.recordings.footage import VideoWriter
-    from labrobfail_supervisor.ros.demo import run_episode
-    from labrobfail_supervisor.ros.simulator import Simulator
-    from labrobfail_supervisor.ros.venue import open_venue
     from labrobfail_supervisor.sim.bench import Bench
     from labrobfail_supervisor.sim.cameras import RATE_HZ
     from labrobfail_supervisor.sim.scenario import load_scenario
     from labrobfail_supervisor.supervision.config import read_config, sim_config_path
+    from labrobfail_supervisor.tools.demo import run_episode
+    from labrobfail_supervisor.tools.demo_environment import open_venue
+    from labrobfail_supervisor.tools.demo_simulator import Simulator
 
     faults = [fault or "none"] if once or fault else list(map(str, _TOUR))
     # Whatever is wrong with the input is found before any process starts.
@@ -132,10 +132,10 @@ def simulate(
 
     Example: labrobfail simulate --scenario pour --fault object_slippage --out out/slip
     """
-    from labrobfail_supervisor.loop import simulate as loop
     from labrobfail_supervisor.sim.bench import Bench
     from labrobfail_supervisor.sim.scenario import load_scenario
     from labrobfail_supervisor.sim.splits import Split
+    from labrobfail_supervisor.stepped import simulate as loop
     from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 
     if split is not None and split not in list(Split):

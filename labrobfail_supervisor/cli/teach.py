@@ -13,7 +13,7 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 
 if TYPE_CHECKING:
     from labrobfail_supervisor.detectors.calibration import Basis
-    from labrobfail_supervisor.detectors.taught.card import Card
+    from labrobfail_supervisor.detectors.taught.card import TaughtCard
     from labrobfail_supervisor.recordings.run import Run
 
 Rate = Annotated[float, typer.Option(help="The share of good runs that may raise an alarm.")]
@@ -43,25 +43,27 @@ def teach(
 
     Example: labrobfail teach runs/good_* --out cell_model --ignore 0.8,0,1,0.3
     """
+    from labrobfail_supervisor.cameras.names import named_topics
     from labrobfail_supervisor.core.conformal import runs_needed
-    from labrobfail_supervisor.core.views import named_topics
     from labrobfail_supervisor.detectors.taught.model import REPORT, require_room, save_model
     from labrobfail_supervisor.detectors.taught.regions import parse_regions
     from labrobfail_supervisor.evaluation.pages import render
     from labrobfail_supervisor.files import write_atomically
     from labrobfail_supervisor.recordings.opening import open_runs
-    from labrobfail_supervisor.teaching import precedents
+    from labrobfail_supervisor.teaching import failure_exemplars
     from labrobfail_supervisor.teaching import teach as teaching
 
     runs_needed(false_alarm_rate)
     cameras, regions = named_topics(camera or ()), parse_regions(watch or [], ignore or [])
-    good, failed = precedents.read_runs(labels, cameras) if labels else ([], [])
+    good, failed = failure_exemplars.read_runs(labels, cameras) if labels else ([], [])
     good = [*(run for path in runs or () for run in open_runs(path, cameras)), *good]
     if not good:
         raise InputError("give at least one good run, as RUN or in the labels file")
     require_room(out := out.expanduser())
     model, outcomes = teaching.teach(good, false_alarm_rate, regions, progress, backbone)
-    card = save_model(out, precedents.add_precedents(model, progress(failed, "Naming failures")))
+    card = save_model(
+        out, failure_exemplars.add_precedents(model, progress(failed, "Naming failures"))
+    )
     page = render("self_test.html", card=card, summary=_summary(card), outcomes=outcomes)
     write_atomically(out / REPORT, page)
     _warn([*good, *(each.run for each in failed)])
@@ -95,10 +97,12 @@ def calibrate(
     Example: labrobfail calibrate runs/good_* --config cell.yaml --detector vlm --out vlm.json
     """
     from labrobfail_supervisor.files import write_atomically
+    from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
     from labrobfail_supervisor.teaching import calibrate as calibrating
-    from labrobfail_supervisor.teaching.panel import Panel, Served
 
-    panel = Panel(config, model, Served(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or [])
+    panel = ReviewSetup(
+        config, model, VlmOptions(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or []
+    )
     name = detector or (next(iter(panel.configs)) if len(panel.configs) == 1 else "")
     if name not in panel.configs:
         raise InputError(f"--detector: {not_one_of('detector', name, panel.configs)}")
@@ -122,7 +126,7 @@ def _warn(runs: Iterable["Run"]) -> None:
             messages.print(f"warning: {run.name}: {warning}")
 
 
-def _summary(card: "Card") -> list[str]:
+def _summary(card: "TaughtCard") -> list[str]:
     """What the model has learnt, and how far it can be trusted."""
     steps = f", in the steps {', '.join(card.steps)}" if card.steps else ""
     joints = f" and {len(card.joints)} joints" if card.joints else ""
@@ -143,7 +147,7 @@ def _summary(card: "Card") -> list[str]:
     ]
 
 
-def _trust(card: "Card") -> str:
+def _trust(card: "TaughtCard") -> str:
     if card.blind:
         return f"It will grant no permit, as {card.blindness}."
     return _shortfall(card, card.lone_runs)

@@ -10,9 +10,9 @@ import typer
 
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.schema import validate
-from labrobfail_supervisor.detectors.vlm.card import QWEN
 from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT
+from labrobfail_supervisor.detectors.vlm.prompt_format import QWEN
+from labrobfail_supervisor.documents.schema import validate
 
 _PRESET = "By default the preset's."
 
@@ -57,7 +57,7 @@ def finetune(
     """
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from labrobfail_supervisor.training.vlm.settings import PRESETS, Settings
+    from labrobfail_supervisor.training.vlm.settings import PRESETS, TuningSettings
 
     if preset not in PRESETS:
         raise InputError(not_one_of("preset", preset, PRESETS))
@@ -77,7 +77,7 @@ def finetune(
         "seed": seed,
     }
     chosen = PRESETS[preset] | {key: value for key, value in given.items() if value is not None}
-    settings, out = validate(Settings, chosen, "finetune"), out.expanduser().resolve()
+    settings, out = validate(TuningSettings, chosen, "finetune"), out.expanduser().resolve()
     work = work.expanduser() if work else out.with_name(f"{out.name}-work")
 
     from labrobfail_supervisor.training.vlm import devices

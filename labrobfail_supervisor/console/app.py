@@ -13,21 +13,21 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from labrobfail_supervisor.console import (
-    acts,
-    feedback,
-    live,
+    history_routes,
+    label_routes,
     metrics,
-    records,
-    scheduling,
-    simulating,
+    operator_routes,
+    scheduler_routes,
+    simulator_routes,
+    state_routes,
 )
-from labrobfail_supervisor.console.door import SESSION, Door, cookie_name
-from labrobfail_supervisor.console.needs import Text
-from labrobfail_supervisor.console.people import People
-from labrobfail_supervisor.console.station import Station
+from labrobfail_supervisor.console.auth import People
+from labrobfail_supervisor.console.cell_view import CellView
+from labrobfail_supervisor.console.dependencies import Text
+from labrobfail_supervisor.console.security import SESSION, SecurityMiddleware, cookie_name
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import Section, describe_error
-from labrobfail_supervisor.journal.telling import FAILURES, SEVERITIES
+from labrobfail_supervisor.documents.schema import Section, describe_error
+from labrobfail_supervisor.journal.descriptions import FAILURES, SEVERITIES
 
 STATIC = Path(__file__).with_name("static")
 SIGNED_IN_S = 90 * 86_400
@@ -96,7 +96,7 @@ def _mistake(detail: Mapping[str, Any]) -> str:
 
 
 def make_app(
-    stations: Mapping[str, Station], people: People | None, names: Iterable[str]
+    stations: Mapping[str, CellView], people: People | None, names: Iterable[str]
 ) -> ASGIApp:
     """`stations` may grow while it runs."""
     # FastAPI's own documentation pages load their scripts from outside.
@@ -104,10 +104,18 @@ def make_app(
         title="labrobfail console", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
     app.state.stations, app.state.people = stations, people
-    for part in (live, acts, records, feedback, scheduling, simulating, metrics):
+    for part in (
+        state_routes,
+        operator_routes,
+        history_routes,
+        label_routes,
+        scheduler_routes,
+        simulator_routes,
+        metrics,
+    ):
         app.include_router(part.router)
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=STATIC, follow_symlink=True))
     for kind in (HTTPException, RequestValidationError, InputError, sqlite3.Error, OSError):
         app.add_exception_handler(kind, _refuse)
-    return Door(app, people, names)
+    return SecurityMiddleware(app, people, names)

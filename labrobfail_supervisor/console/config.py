@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from labrobfail_supervisor.core.schema import Document, Section, validate
+from labrobfail_supervisor.documents.schema import Document, Section, validate
 from labrobfail_supervisor.files import anchored, read_document
 from labrobfail_supervisor.network import is_loopback
 

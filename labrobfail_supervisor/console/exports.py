@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from labrobfail_supervisor.journal import telling
+from labrobfail_supervisor.journal import descriptions
 from labrobfail_supervisor.journal.incident import Record
 
 _TIMES = ("opened_at", "onset_at", "ended_at", "acknowledged_at")
@@ -19,7 +19,7 @@ COLUMNS = (
 )
 _FORMULA_MARKS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _pages = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-_pages.filters["time"] = telling.local_time
+_pages.filters["time"] = descriptions.local_time
 
 
 def as_csv(cell: str, pages: Iterable[list[Record]]) -> Iterator[str]:
@@ -35,8 +35,8 @@ def as_report(title: str, incident: Mapping[str, Any], jpeg: bytes | None) -> st
 
 
 def _row(cell: str, record: Record) -> list[str]:
-    told, label = telling.as_json(record), record.label
-    told |= {name: told[name] and telling.local_time(told[name]) for name in _TIMES}
+    told, label = descriptions.as_json(record), record.label
+    told |= {name: told[name] and descriptions.local_time(told[name]) for name in _TIMES}
     told |= {
         "cell": cell,
         "affected": "; ".join(told["affected"]),

@@ -8,10 +8,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from labrobfail_supervisor.console.needs import Stations
-from labrobfail_supervisor.console.station import Station
+from labrobfail_supervisor.console.cell_view import CellView
+from labrobfail_supervisor.console.dependencies import Stations
 from labrobfail_supervisor.core.signals import Mode
-from labrobfail_supervisor.journal.cell import Condition
+from labrobfail_supervisor.journal.cell_state import CellCondition
 
 router = APIRouter()
 _GAUGES = {
@@ -50,7 +50,7 @@ _FROM_THE_JOURNAL = {
 
 
 class _Cells(Collector):
-    def __init__(self, stations: Mapping[str, Station]) -> None:
+    def __init__(self, stations: Mapping[str, CellView]) -> None:
         self._stations = stations
 
     def collect(self) -> Iterator[Metric]:
@@ -69,11 +69,11 @@ class _Cells(Collector):
             yield family
 
 
-def _readings(station: Station) -> dict[str, dict[str, float]]:
+def _readings(station: CellView) -> dict[str, dict[str, float]]:
     cell, now_s = station.cell, time.monotonic()
     condition, views = cell.condition(now_s)[0], dict(station.views)
     return {
-        "state": {str(each): each is condition for each in Condition},
+        "state": {str(each): each is condition for each in CellCondition},
         "mode": {str(each): each is cell.mode for each in Mode},
         "health": {name: part.level for name, part in station.health().items()},
         "picture_age_seconds": {name: now_s - view.came_s for name, view in views.items()},

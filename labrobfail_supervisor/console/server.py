@@ -9,17 +9,17 @@ from threading import Event, Thread
 import uvicorn
 
 from labrobfail_supervisor.console.app import make_app
+from labrobfail_supervisor.console.auth import People
+from labrobfail_supervisor.console.cell_view import CellView
 from labrobfail_supervisor.console.config import USUAL_PORT, ConsoleConfig
-from labrobfail_supervisor.console.people import People
-from labrobfail_supervisor.console.station import Station
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.network import is_loopback
 
 FOLLOW_S = 0.03
 
 
-class Server:
-    def __init__(self, config: ConsoleConfig, stations: Mapping[str, Station]) -> None:
+class ConsoleServer:
+    def __init__(self, config: ConsoleConfig, stations: Mapping[str, CellView]) -> None:
         people = People(config.people) if config.people else None
         settings = uvicorn.Config(
             make_app(stations, people, config.names),

@@ -1,1 +1,1 @@
-"""Values and state machines. No ROS, no I/O, and no clock: the time is always an argument."""
+"""The values that all parts share. No ROS, no I/O and no clock: the time is always an argument."""

@@ -54,7 +54,7 @@ class Source(StrEnum):
     ARM = "arm"
 
 
-class Stage(StrEnum):
+class StopStage(StrEnum):
     LATCHED = "latched"
     ACKNOWLEDGED = "acknowledged"
     RESET = "reset"
@@ -67,7 +67,7 @@ class Resumption(StrEnum):
     ABORT = "abort"
 
 
-class Outcome(StrEnum):
+class CorrectionOutcome(StrEnum):
     APPLIED = "applied"
     REJECTED = "rejected"
     INTERRUPTED = "interrupted"
@@ -134,7 +134,7 @@ class Stop:
     severity: Severity = Severity.CRITICAL
     failure_type: FailureType | None = None
     freeze: bool = False
-    stage: Stage = Stage.LATCHED
+    stage: StopStage = StopStage.LATCHED
     confirmed: bool = False
     resumption: Resumption | None = None
     covers: tuple[str, ...] = ()
@@ -149,7 +149,7 @@ class Stop:
 
     @property
     def released(self) -> bool:
-        return self.stage is Stage.RELEASED
+        return self.stage is StopStage.RELEASED
 
     @property
     def acts_in_shadow(self) -> bool:
@@ -175,7 +175,7 @@ class CorrectionResult:
     correction_id: str
     run_id: str
     step_id: str
-    outcome: Outcome
+    outcome: CorrectionOutcome
     reason: str = ""
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from labrobfail_supervisor.core.schema import Document
 from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.documents.schema import Document
 
 
 class Basis(Document):

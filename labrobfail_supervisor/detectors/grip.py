@@ -1,9 +1,9 @@
 """What an empty hand means, for the detectors that can tell that it is empty."""
 
-from labrobfail_supervisor.core.ledger import TAKING, hazards_at_stake
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.protocol.expected_state import TAKING, hazards_at_stake
 
 
 def loss_severity(observation: Observation, labware: str) -> tuple[Severity, str]:

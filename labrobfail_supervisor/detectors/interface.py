@@ -10,16 +10,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from labrobfail_supervisor.core.buffer import Keyframe
+from labrobfail_supervisor.cameras.buffer import Keyframe
+from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.frames import FrameSet, Pixels
-from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.core.verdict import Verdict, unknown
 from labrobfail_supervisor.detectors.calibration import Calibration
+from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.aim import is_policy
 from labrobfail_supervisor.files import read_document
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 Cadence = Literal["frames", "keyframes", "clock"]
 """When a detector is asked: on each frame set, on each keyframe, or regardless of pictures."""
@@ -113,7 +113,7 @@ class Detector(typing.Protocol):
     def judge(self, observation: Observation) -> Verdict: ...
 
 
-class Brisk:
+class InlineDetector:
     """Marks a detector that waits for nothing and takes milliseconds, and so needs no thread."""
 
     def hurry(self) -> None:
@@ -121,7 +121,7 @@ class Brisk:
 
 
 @dataclass(frozen=True)
-class Account:
+class RunSummary:
     """With hindsight: the run's first failure, graded by how the run ended, and the steps begun."""
 
     verdict: Verdict
@@ -129,35 +129,35 @@ class Account:
 
 
 @typing.runtime_checkable
-class Chronicler(typing.Protocol):
+class RunSummariser(typing.Protocol):
     """A detector that can also sum up all that it has been shown of a run."""
 
-    def account(self) -> Account: ...
+    def account(self) -> RunSummary: ...
 
 
 @typing.runtime_checkable
-class Onlooker(typing.Protocol):
+class CameraBinder(typing.Protocol):
     """A detector that is told the cameras' topics, by name, and may refuse them."""
 
     def look_through(self, cameras: Mapping[str, str]) -> None: ...
 
 
 @typing.runtime_checkable
-class Previewer(typing.Protocol):
+class ProtocolPreviewer(typing.Protocol):
     """A detector that is shown the intended protocol beforehand, and may refuse it."""
 
     def preview(self, protocol: Protocol) -> None: ...
 
 
 @typing.runtime_checkable
-class Narrator(typing.Protocol):
+class ActionRecogniser(typing.Protocol):
     """A detector that can be asked which actions an observation's keyframes show."""
 
     def narrate(self, observation: Observation) -> tuple[Step, ...]: ...
 
 
 @typing.runtime_checkable
-class Herald(typing.Protocol):
+class StreamingDetector(typing.Protocol):
     """A slow detector that can `warn` of a failure and its severity before it knows the rest."""
 
     def judge_aloud(self, observation: Observation, warn: Callable[[Verdict], None]) -> Verdict: ...
@@ -182,7 +182,7 @@ class AnomalyDetector(typing.Protocol):
 
 
 @typing.runtime_checkable
-class Comparer(typing.Protocol):
+class ReferenceProvider(typing.Protocol):
     """A detector that can show what a camera should have seen in place of a failure."""
 
     def good_picture(self, camera: str, seen: Pixels, verdict: Verdict) -> Pixels | None: ...
@@ -198,7 +198,7 @@ def ask(
 ) -> Verdict:
     """A detector that breaks has not said `ok`, and must not take the supervisor down."""
     try:
-        if warn and isinstance(detector, Herald):
+        if warn and isinstance(detector, StreamingDetector):
             return detector.judge_aloud(observation, warn)
         return detector.judge(observation)
     except Exception as error:

@@ -5,15 +5,20 @@ from itertools import takewhile
 from pydantic import Field
 
 from labrobfail_supervisor.core.errors import not_one_of
-from labrobfail_supervisor.core.labware import Kind
-from labrobfail_supervisor.core.ledger import TAKING, Ledger
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.shapes import widest_grip_radius_m
 from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
 from labrobfail_supervisor.detectors.grip import GripHistory
-from labrobfail_supervisor.detectors.interface import Brisk, Cadence, DetectorConfig, Observation
+from labrobfail_supervisor.detectors.interface import (
+    Cadence,
+    DetectorConfig,
+    InlineDetector,
+    Observation,
+)
+from labrobfail_supervisor.protocol.expected_state import TAKING, ExpectedState
+from labrobfail_supervisor.protocol.labware import LabwareKind
+from labrobfail_supervisor.protocol.shapes import widest_grip_radius_m
+from labrobfail_supervisor.protocol.steps import Protocol
 
 EMPTY_BELOW_M = 0.004
 LOOSE_BEYOND_M = 0.01
@@ -30,7 +35,7 @@ class RulesConfig(DetectorConfig):
         return Rules(self)
 
 
-class Rules(Brisk):
+class Rules(InlineDetector):
     cadence: Cadence = "clock"
 
     def __init__(self, config: RulesConfig) -> None:
@@ -64,7 +69,7 @@ class Rules(Brisk):
         evidence = f"the fingers are {max(opening_m, 0) * 1000:.0f} mm apart"
         labware = observation.protocol.labware.get(event.holding) if observation.protocol else None
         sized = labware and (
-            labware.kind is not Kind.VESSEL or "diameter_m" in labware.model_fields_set
+            labware.kind is not LabwareKind.VESSEL or "diameter_m" in labware.model_fields_set
         )
         # Others may take a flask by its widest part.
         width_m = labware and (
@@ -119,7 +124,7 @@ def _check_mixture(protocol: Protocol, event: StepEvent) -> Verdict | None:
         remedy = Remedy(Action.PUT_BACK, text=f"Put {source} back.")
         in_time = event.phase not in _ACTING
         return _failure(FailureType.PROTOCOL_VIOLATION, reason, remedy if in_time else None)
-    traces = Ledger(protocol, protocol.index_of(step.id)).traces
+    traces = ExpectedState(protocol, protocol.index_of(step.id)).traces
     if not (clash := protocol.clash(traces.get(source, ()), traces.get(step.target, ()))):
         return None
     severity = Severity.CATASTROPHIC if event.phase in _ACTING else Severity.CRITICAL

@@ -1,11 +1,14 @@
 """Reports as HTML that needs no other file, and how figures are worded in them."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.evaluation.statistics import Figure
+from labrobfail_supervisor.review.result import ReviewResult
 
 
 def worded(figure: Figure | None, scale: float = 100, sign: str = "") -> str:
@@ -33,3 +36,15 @@ def render(template: str, **values: Any) -> bytes:
     )
     # A file's name need not be UTF-8.
     return environment.get_template(template).render(values).encode(errors="backslashreplace")
+
+
+def review_page(runs: Sequence[ReviewResult], errors: Sequence[str]) -> bytes:
+    hours = sum(run.duration_s for run in runs if run.timed) / 3600
+    return render(
+        "review.html",
+        runs=runs,
+        errors=errors,
+        counts={state: sum(run.verdict.state is state for run in runs) for state in State},
+        hours=hours,
+        alarms=sum(run.count.alarms for run in runs if run.timed),
+    )

@@ -7,19 +7,19 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.labware import LOOSE
-from labrobfail_supervisor.core.ledger import TAKING
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Action, Remedy
-from labrobfail_supervisor.execution.budget import require_within
 from labrobfail_supervisor.execution.clearance import Surroundings
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.grasps import holding_m, opening_m
-from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.moves import Grip, Inspect, Move, Reach
 from labrobfail_supervisor.execution.planner import require_inside
 from labrobfail_supervisor.execution.pose import Array, Pose
-from labrobfail_supervisor.execution.run import EMPTY_HANDED, Run
+from labrobfail_supervisor.execution.run import EMPTY_HANDED, ProtocolRun
 from labrobfail_supervisor.execution.skills.place import put_back
+from labrobfail_supervisor.gating.correction_budget import require_within
+from labrobfail_supervisor.protocol.expected_state import TAKING
+from labrobfail_supervisor.protocol.labware import LOOSE
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Amendment:
     restart_at: int | None = None
 
 
-def amend(remedy: Remedy, run: Run, hand: Hand, config: ExecutorConfig) -> Amendment:
+def amend(remedy: Remedy, run: ProtocolRun, hand: Hand, config: ExecutorConfig) -> Amendment:
     """Work out a correction without applying it. Raises InputError if it is out of bounds."""
     limits, fixed = config.corrections, run.step_index in run.irreversibly_started
     require_within(limits, run.adjustment, remedy, run.step.id, fixed)
@@ -64,7 +64,7 @@ def amend(remedy: Remedy, run: Run, hand: Hand, config: ExecutorConfig) -> Amend
     return replace(amendment, detour=detour)
 
 
-def restart(run: Run, hand: Hand, step_index: int) -> Amendment:
+def restart(run: ProtocolRun, hand: Hand, step_index: int) -> Amendment:
     """Go on from the start of a step, if that repeats nothing irreversible and drops nothing."""
     for index in run.irreversibly_started | run.unrepeatable:
         if index >= step_index:
@@ -82,7 +82,7 @@ def require_safe_to_open(hand: Hand) -> None:
         raise InputError("that would open a loaded gripper in the air")
 
 
-def _rising_first(again: Amendment, run: Run, hand: Hand) -> Amendment:
+def _rising_first(again: Amendment, run: ProtocolRun, hand: Hand) -> Amendment:
     """An empty hand that went straight to other labware would sweep what it stands before."""
     if hand.loaded or run.belief.holding:
         return again
@@ -90,12 +90,12 @@ def _rising_first(again: Amendment, run: Run, hand: Hand) -> Amendment:
     return replace(again, detour=[*again.detour, Reach(Phase.CORRECT, clear)])
 
 
-def _require_pick(run: Run) -> None:
+def _require_pick(run: ProtocolRun) -> None:
     if run.step.skill not in TAKING:
         raise InputError(f"step '{run.step.id}' is not a pick")
 
 
-def _move(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _move(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     if run.engaged and run.confined:
         raise InputError(f"step '{run.step.id}' has gone in, and a move would drag its labware")
     offset_m, turn_rad = np.array(remedy.translation_m), np.array(remedy.rotation_rad)
@@ -105,7 +105,7 @@ def _move(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     return Amendment([Reach(Phase.CORRECT, goal)], offset_m, turn_rad)
 
 
-def _regrasp(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _regrasp(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     _require_pick(run)
     again, item = restart(run, hand, run.step_index), run.protocol.labware[run.step.object]
     return replace(
@@ -116,12 +116,12 @@ def _regrasp(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     )
 
 
-def _open_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _open_gripper(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     require_safe_to_open(hand)
     return Amendment([Grip(Phase.CORRECT)])
 
 
-def _close_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _close_gripper(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     if not run.belief.holding:
         raise InputError("the gripper is meant to be open at this point")
     if run.engaged and run.step.skill == "pipette":
@@ -130,7 +130,7 @@ def _close_gripper(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     return Amendment([Grip(Phase.CORRECT, name, holding_m(run.protocol.labware[name]))])
 
 
-def _finish_motion(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _finish_motion(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     if not run.planned:
         return Amendment()  # Only the policy knows where it was going, so it is asked again.
     if not isinstance(run.move, Reach):
@@ -138,18 +138,18 @@ def _finish_motion(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     return Amendment([Reach(Phase.CORRECT, run.aimed(run.move.pose), run.move.speed)])
 
 
-def _redo_step(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _redo_step(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     return restart(run, hand, run.step_index)
 
 
-def _go_to_step(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _go_to_step(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     earlier = [step.id for step in run.protocol.steps[: run.step_index + 1]]
     if remedy.target not in earlier:
         raise InputError(not_one_of("step to go back to", remedy.target, earlier))
     return _rising_first(restart(run, hand, earlier.index(remedy.target)), run, hand)
 
 
-def _pick_object(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _pick_object(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     _require_pick(run)
     vessels = [name for name, item in run.protocol.labware.items() if item.kind in LOOSE]
     if remedy.target not in vessels:
@@ -159,13 +159,13 @@ def _pick_object(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
     return replace(again, labware=remedy.target)
 
 
-def _put_back(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
+def _put_back(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     steps = run.protocol.steps[: run.step_index + 1]
     picks = [index for index, step in enumerate(steps) if step.skill in TAKING]
     if not (run.belief.holding and hand.loaded and picks):
         raise InputError("nothing is in the hand")
     way: list[Move] = [
-        m for m in put_back(run.belief.holding, run.belief) if not isinstance(m, Look)
+        m for m in put_back(run.belief.holding, run.belief) if not isinstance(m, Inspect)
     ]
     if isinstance(above := way[0], Reach):
         clear = run.belief.way_out(hand.pose) or hand.pose
@@ -176,7 +176,7 @@ def _put_back(remedy: Remedy, run: Run, hand: Hand) -> Amendment:
 
 
 _OF_THE_SKILLS = (Action.GO_TO_STEP, Action.PICK_OBJECT, Action.PUT_BACK)
-_DICTIONARY: dict[Action, Callable[[Remedy, Run, Hand], Amendment]] = {
+_DICTIONARY: dict[Action, Callable[[Remedy, ProtocolRun, Hand], Amendment]] = {
     Action.SHIFT: _move,
     Action.ROTATE: _move,
     Action.REGRASP: _regrasp,

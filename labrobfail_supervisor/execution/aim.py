@@ -6,17 +6,17 @@ from typing import Literal
 
 import numpy as np
 
-from labrobfail_supervisor.core import aims, fixtures
-from labrobfail_supervisor.core.findings import Finding
-from labrobfail_supervisor.core.labware import LOOSE
-from labrobfail_supervisor.core.ledger import SETTING_DOWN, TAKING
-from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.schema import Section
-from labrobfail_supervisor.core.shapes import mouth_radius_m
+from labrobfail_supervisor.core.correction_text import CALL_A_PERSON, move_by
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.core.wording import CALL_A_PERSON, move_by
-from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.pose import UP, Array
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol import fixtures, tolerances
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING
+from labrobfail_supervisor.protocol.findings import Finding
+from labrobfail_supervisor.protocol.labware import LOOSE
+from labrobfail_supervisor.protocol.shapes import mouth_radius_m
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 RIM_M = 0.008
 SEAT_FACTOR = 1.3
@@ -51,13 +51,13 @@ def announced_aim(extra: Mapping[str, str]) -> Aim | None:
     return Aim.model_validate_json(extra["aim"]) if "aim" in extra else None
 
 
-def goal_m(step: Step, belief: Belief) -> Array:
+def goal_m(step: Step, belief: WorldModel) -> Array:
     """Where that point must go, if the labware is where the belief has it."""
     if step.skill in SETTING_DOWN:
         return (
             belief.seat_m(step.target, step.slot) if step.target else belief.origin_m(step.object)
         )
-    name = aims.aimed_at(step)
+    name = tolerances.aimed_at(step)
     item = belief.protocol.labware[name]
     if step.skill == "press":
         return belief.point_m(name, fixtures.BUTTON_M)
@@ -67,32 +67,32 @@ def goal_m(step: Step, belief: Belief) -> Array:
 
 
 def tolerance_m(protocol: Protocol, step: Step) -> float:
-    least_m = aims.tolerance_m(protocol, step)
+    least_m = tolerances.tolerance_m(protocol, step)
     if step.skill in ("pour", "stir", "pipette"):
-        return max(least_m, mouth_radius_m(protocol.labware[aims.aimed_at(step)]) - RIM_M)
+        return max(least_m, mouth_radius_m(protocol.labware[tolerances.aimed_at(step)]) - RIM_M)
     return SEAT_FACTOR * least_m if step.skill in (*SETTING_DOWN, "press") else least_m
 
 
 def finding_of(
-    aim: Aim, step: Step, belief: Belief, displaced_m: Mapping[str, Array]
+    aim: Aim, step: Step, belief: WorldModel, displaced_m: Mapping[str, Array]
 ) -> Finding | None:
     """`displaced_m` is how far from the belief each piece of labware is seen."""
-    name = aims.aimed_at(step)
+    name = tolerances.aimed_at(step)
     if (way_m := _miss_m(aim, step, belief, displaced_m[name])) is None:
         return None
     for other in displaced_m.keys() - {name, ""} if step.skill in (*TAKING, "pour") else ():
         gap_m = math.dist(belief.where_m(other)[:2] + displaced_m[other], aim.point_m)
         # A misplaced rack can put a neighbour under a hand that goes where it should.
-        strayed = math.dist(goal_m(step, belief)[:2], aim.point_m) > 2 * aims.TOLERANCE_M
-        if belief.kind_of(other) in LOOSE and strayed and gap_m < aims.TOLERANCE_M:
+        strayed = math.dist(goal_m(step, belief)[:2], aim.point_m) > 2 * tolerances.TOLERANCE_M
+        if belief.kind_of(other) in LOOSE and strayed and gap_m < tolerances.TOLERANCE_M:
             reason = f"the hand goes to {other}, not {name}"
             return Finding(FailureType.PROTOCOL_VIOLATION, reason, advice=CALL_A_PERSON)
     name = name or f"the place of {step.object}"
     reason = f"the policy aims {np.hypot(*way_m) * 1000:.0f} mm off {name}"
-    return Finding(aims.MISS_OF_SKILL[step.skill], reason, move_by([*way_m, 0.0]))
+    return Finding(tolerances.MISS_OF_SKILL[step.skill], reason, move_by([*way_m, 0.0]))
 
 
-def _miss_m(aim: Aim, step: Step, belief: Belief, displaced_m: Array) -> Array | None:
+def _miss_m(aim: Aim, step: Step, belief: WorldModel, displaced_m: Array) -> Array | None:
     """The shift that the step needs, if any."""
     most_m = tolerance_m(belief.protocol, step)
     to_written_m = goal_m(step, belief)[:2] - aim.point_m

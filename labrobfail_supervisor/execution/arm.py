@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from labrobfail_supervisor.core.schema import Section
+from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.pose import Array
 
 FINGER = -1

@@ -5,23 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from labrobfail_supervisor.core import aims
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import TOOLS, Kind
-from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.grasps import stood_off
-from labrobfail_supervisor.execution.load import Load
+from labrobfail_supervisor.execution.load import HeldLabware
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Move, Reach
 from labrobfail_supervisor.execution.pose import UP, Array, Pose
-from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.execution.run import ProtocolRun
 from labrobfail_supervisor.execution.solids import depth_m, hand_points_m, wall_points_m
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol import tolerances
+from labrobfail_supervisor.protocol.labware import TOOLS, LabwareKind
 
 STRIDE_M = 0.004
 GRAZE_M = 0.003
 """The outlines, and the places of the labware, are no more exact than this."""
 IMPOSSIBLE_M = 0.008
 LIFT_M = 0.01
-_ENTERED = (Kind.RACK, Kind.STAND, Kind.DRAWER)
+_ENTERED = (LabwareKind.RACK, LabwareKind.STAND, LabwareKind.DRAWER)
 
 
 class Surroundings:
@@ -32,7 +32,7 @@ class Surroundings:
     """
 
     def __init__(
-        self, run: Run, start: Pose, finger_m: float, loaded: bool, shift_m: Array
+        self, run: ProtocolRun, start: Pose, finger_m: float, loaded: bool, shift_m: Array
     ) -> None:
         self._belief, self._step = run.belief, run.step
         self._start, self._finger_m, self._load = start, finger_m, run.load if loaded else None
@@ -68,7 +68,7 @@ class Surroundings:
         hand_m, load_m = self._sweep(way)
         if load_m is not None and _goes_deeper(-load_m[..., 2].min(axis=1)):
             return "the bench"
-        belief, aimed = self._belief, aims.aimed_at(self._step)
+        belief, aimed = self._belief, tolerances.aimed_at(self._step)
         for name, item in belief.protocol.labware.items():
             holders = _holders(belief, name)
             # A door or a drawer gives way, and what is in a drawer goes with it.
@@ -107,8 +107,10 @@ class Surroundings:
         """The load belongs inside it, where the outlines know of no hole."""
         assert self._load is not None
         kind = self._load.item.kind
-        its_own = name in (aims.aimed_at(self._step), self._belief.seats[self._load.name][0])
-        return its_own and (kind in (*TOOLS, Kind.CAP) or self._belief.kind_of(name) in _ENTERED)
+        its_own = name in (tolerances.aimed_at(self._step), self._belief.seats[self._load.name][0])
+        return its_own and (
+            kind in (*TOOLS, LabwareKind.CAP) or self._belief.kind_of(name) in _ENTERED
+        )
 
 
 def _goes_deeper(depths_m: Array) -> bool:
@@ -116,7 +118,7 @@ def _goes_deeper(depths_m: Array) -> bool:
     return bool(depths_m.max() > max(depths_m[0], 0.0) + GRAZE_M)
 
 
-def _holders(belief: Belief, name: str) -> list[str]:
+def _holders(belief: WorldModel, name: str) -> list[str]:
     """Itself, what it stands in, and what that stands in."""
     holder = belief.seats[name][0]
     return [name, *(_holders(belief, holder) if holder else ())]
@@ -128,6 +130,6 @@ def _line(start: Pose, end: Pose) -> list[Pose]:
     return [start.moved(share * way_m, turn**share) for share in np.linspace(0, 1, count + 1)[1:]]
 
 
-def _load_points_m(load: Load, poses: list[Pose]) -> Array:
+def _load_points_m(load: HeldLabware, poses: list[Pose]) -> Array:
     own_m = wall_points_m(load.item)
     return np.array([load.points_m(pose, own_m) for pose in poses])

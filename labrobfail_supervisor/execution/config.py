@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from labrobfail_supervisor.core.calls import Device
-from labrobfail_supervisor.core.schema import Document, Section
+from labrobfail_supervisor.documents.schema import Document, Section
 from labrobfail_supervisor.execution.arm import ArmConfig, GripperConfig
-from labrobfail_supervisor.execution.budget import Budget
 from labrobfail_supervisor.files import anchored, read_document
+from labrobfail_supervisor.gating.calls import Device
+from labrobfail_supervisor.gating.correction_budget import Budget
 
 
 class CorrectionLimits(Budget):

@@ -7,12 +7,12 @@ from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import Correction, Outcome
+from labrobfail_supervisor.core.signals import Correction, CorrectionOutcome
 from labrobfail_supervisor.execution.actions import Amendment, Hand, amend
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.execution.gate_client import GateClient
 from labrobfail_supervisor.execution.moves import Move
-from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.execution.run import ProtocolRun
+from labrobfail_supervisor.gating.client import GateClient
 
 
 class Corrector:
@@ -28,11 +28,11 @@ class Corrector:
         """The motion that is left of the correction that has begun."""
         return self._detour if self._client.correcting else deque()
 
-    def begin(self, correction: Correction, run: Run, hand: Hand, now: Now) -> None:
+    def begin(self, correction: Correction, run: ProtocolRun, hand: Hand, now: Now) -> None:
         try:
             amendment = amend(correction.remedy, run, hand, self._config)
         except InputError as error:
-            self._client.end_correction(Outcome.REJECTED, str(error), now)
+            self._client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
             return
         used = run.adjustment
         used.attempts += 1
@@ -41,7 +41,7 @@ class Corrector:
         self._amendment, self._client.correcting = amendment, True
         self._detour = deque(amendment.detour)
 
-    def complete(self, run: Run, now: Now) -> None:
+    def complete(self, run: ProtocolRun, now: Now) -> None:
         """The motion is done: make the lasting change."""
         assert self._amendment is not None
         amendment, adjustment = self._amendment, run.adjustment
@@ -51,4 +51,4 @@ class Corrector:
         if amendment.restart_at is not None:
             run.conduct.restarted()
             run.go_to(amendment.restart_at)
-        self._client.end_correction(Outcome.APPLIED, "", now)
+        self._client.end_correction(CorrectionOutcome.APPLIED, "", now)

@@ -2,31 +2,31 @@
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.gate import Clearance
-from labrobfail_supervisor.core.interlock import Demand
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import (
+    CorrectionOutcome,
     GateKind,
     Joints,
     Mode,
     Motion,
-    Outcome,
     Phase,
     Resumption,
     Source,
 )
 from labrobfail_supervisor.execution.actions import Hand, require_safe_to_open, restart
 from labrobfail_supervisor.execution.arm import FINGER
+from labrobfail_supervisor.execution.arm_commander import ArmCommander
 from labrobfail_supervisor.execution.commands import Command
-from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.corrector import Corrector
-from labrobfail_supervisor.execution.driver import Driver
-from labrobfail_supervisor.execution.gate_client import GateClient, Output
-from labrobfail_supervisor.execution.moves import Dwell, Grip, Look, Move, Reach, Tilt
+from labrobfail_supervisor.execution.fault_hooks import FaultHooks
+from labrobfail_supervisor.execution.moves import Dwell, Grip, Inspect, Move, Reach, Tilt
 from labrobfail_supervisor.execution.planner import Planner
-from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.execution.run import ProtocolRun
 from labrobfail_supervisor.execution.stream import HORIZON_S, Stream
+from labrobfail_supervisor.gating.client import GateClient, Output
+from labrobfail_supervisor.gating.gate import Clearance
+from labrobfail_supervisor.gating.interlock import Demand
+from labrobfail_supervisor.protocol.steps import Protocol
 
 TICK_S = 0.02
 
@@ -41,16 +41,18 @@ class Executor:
     `name` must differ between starts. `refusal` is why it last found that it could not go on.
     """
 
-    def __init__(self, name: str, config: ExecutorConfig, conduct: Conduct | None = None) -> None:
+    def __init__(
+        self, name: str, config: ExecutorConfig, conduct: FaultHooks | None = None
+    ) -> None:
         self._conduct = conduct
         self.client = GateClient(
             name, GateKind.EXECUTOR, Mode(config.mode), config.permit_timeout_s
         )
         self.gate = self.client.gate
         self.planner = Planner(config)
-        self.driver = Driver(config, self.planner.kinematics.joint_names)
+        self.driver = ArmCommander(config, self.planner.kinematics.joint_names)
         self.corrector = Corrector(config, self.client)
-        self.run: Run | None = None
+        self.run: ProtocolRun | None = None
         self.refusal: InputError | None = None
         self._out: list[Command | Output] = []
         self._playing: Move | None = None
@@ -85,12 +87,12 @@ class Executor:
         self.client.under_way = self.run.run_id, self.run.step.id
         return self.run.run_id
 
-    def _new_run(self, run_id: str, protocol: Protocol) -> Run:
-        return Run(run_id, protocol, self._conduct)
+    def _new_run(self, run_id: str, protocol: Protocol) -> ProtocolRun:
+        return ProtocolRun(run_id, protocol, self._conduct)
 
     def abort(self, now: Now) -> None:
         """End the run. The arm brakes, and a vessel being poured turns upright unless frozen."""
-        self.client.end_correction(Outcome.INTERRUPTED, "the run was aborted", now)
+        self.client.end_correction(CorrectionOutcome.INTERRUPTED, "the run was aborted", now)
         self._end_run(Phase.ABORTED, now)
 
     def receive(self, message: object, now: Now) -> None:
@@ -141,7 +143,7 @@ class Executor:
                 self._play(self.driver.stream, clearance, now)
         except InputError as error:
             self.refusal = error
-            self.client.end_correction(Outcome.REJECTED, str(error), now)
+            self.client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
             self.gate.trip(Source.ARM, "cannot_execute", str(error), now)
         self._announce(clearance, now)
         out, self._out = [*self._out, *self.client.take_results()], []
@@ -195,14 +197,14 @@ class Executor:
             self._begin(self.corrector.detour[0], run, aimed=False)
         elif self.client.correcting:
             self.corrector.complete(run, now)
-        elif isinstance(run.move, Look):
+        elif isinstance(run.move, Inspect):
             self._look(run, at_rest, now)
         elif not isinstance(run.move, Dwell):
             self._begin(run.move, run, aimed=True)
         elif run.has_dwelt(run.move.duration_s, now.monotonic_s):
             self._advance(run, now)
 
-    def _begin(self, move: Move, run: Run, aimed: bool) -> None:
+    def _begin(self, move: Move, run: ProtocolRun, aimed: bool) -> None:
         if isinstance(move, Tilt):
             run.note_tilt()
         elif aimed and isinstance(move, Reach):
@@ -215,7 +217,7 @@ class Executor:
         self.driver.stream = self.planner.plan(move, self.driver.commanded, run if aimed else None)
         self._playing = move
 
-    def _look(self, run: Run, at_rest: bool, now: Now) -> None:
+    def _look(self, run: ProtocolRun, at_rest: bool, now: Now) -> None:
         run.check_hand()
         self._out += self.client.checkpoint.poll(run.inspection, at_rest, now)
         if self.client.checkpoint.passed:
@@ -238,7 +240,7 @@ class Executor:
             if run:
                 run.rewind()
 
-    def _advance(self, run: Run, now: Now) -> None:
+    def _advance(self, run: ProtocolRun, now: Now) -> None:
         run.advance()
         if run.finished:
             self._end_run(Phase.FINISHED, now)
@@ -249,12 +251,12 @@ class Executor:
         self.run = None
         self.client.checkpoint.leave()
 
-    def _hand(self, run: Run) -> Hand:
+    def _hand(self, run: ProtocolRun) -> Hand:
         pose = self.planner.kinematics.pose(self.driver.commanded)
         finger_m, supported = self.driver.measured[FINGER], run.belief.is_supported(pose, run.step)
         return Hand(pose, float(finger_m), self.driver.loaded, supported)
 
-    def _emit_event(self, run: Run, phase: Phase, now: Now) -> None:
+    def _emit_event(self, run: ProtocolRun, phase: Phase, now: Now) -> None:
         # Ahead of a request made in this tick, which is about this event.
         self._out[:0] = self.client.due_events(
             run.step.id, phase, run.belief.holding, run.extra, now

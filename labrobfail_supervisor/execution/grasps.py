@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.fixtures import bearing_rad
-from labrobfail_supervisor.core.labware import Kind, Labware
-from labrobfail_supervisor.core.shapes import grip_height_m, grip_radius_m
 from labrobfail_supervisor.execution.panda import OPEN_M
 from labrobfail_supervisor.execution.pose import UP, Array, Pose
+from labrobfail_supervisor.protocol.fixtures import bearing_rad
+from labrobfail_supervisor.protocol.labware import Labware, LabwareKind
+from labrobfail_supervisor.protocol.shapes import grip_height_m, grip_radius_m
 
 SIDE_PITCH_RAD = np.radians(35)
 STEEP_PITCH_RAD = np.radians(70)
@@ -38,7 +38,7 @@ def hand_at(tip_m: Array, forward: Array, pitch_rad: float = SIDE_PITCH_RAD) -> 
 
 def grasp_pose(item: Labware, base_m: Array) -> Pose:
     """The hand around labware whose base is at `base_m`. A vial is low, so it is taken steeply."""
-    pitch_rad = STEEP_PITCH_RAD if item.kind is Kind.VIAL else SIDE_PITCH_RAD
+    pitch_rad = STEEP_PITCH_RAD if item.kind is LabwareKind.VIAL else SIDE_PITCH_RAD
     return hand_at(base_m + grip_height_m(item) * UP, heading(base_m), pitch_rad)
 
 
@@ -52,11 +52,11 @@ def can_grip(item: Labware) -> bool:
 
 def opening_m(item: Labware) -> float:
     """Each finger's travel around labware. Wide open, it would hit a tube's neighbours."""
-    return grip_radius_m(item) + 0.012 if item.kind is Kind.TEST_TUBE else OPEN_M
+    return grip_radius_m(item) + 0.012 if item.kind is LabwareKind.TEST_TUBE else OPEN_M
 
 
 def holding_m(item: Labware) -> float:
-    return grip_radius_m(item) - BULB_HELD_M if item.kind is Kind.PIPETTE else 0.0
+    return grip_radius_m(item) - BULB_HELD_M if item.kind is LabwareKind.PIPETTE else 0.0
 
 
 def circles(centre: Pose, radius_m: float, turns: float) -> list[Pose]:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labrobfail_supervisor.core.labware import Labware
-from labrobfail_supervisor.core.shapes import mouth_radius_m
 from labrobfail_supervisor.execution.pose import UP, Array, Pose
+from labrobfail_supervisor.protocol.labware import Labware
+from labrobfail_supervisor.protocol.shapes import mouth_radius_m
 
 
 @dataclass(frozen=True, eq=False)
-class Load:
+class HeldLabware:
     """It stood upright with its base at `stood_m` when the hand, at `grasp`, took it."""
 
     name: str

@@ -52,7 +52,7 @@ class Fingers:
 
 
 @dataclass(frozen=True)
-class Look:
+class Inspect:
     """Stand still until the supervisor has seen this pose. All that follows counts as started."""
 
     phase: Phase = Phase.INSPECT
@@ -82,7 +82,7 @@ class Follow:
     phase: Phase
 
 
-Move = Reach | Trace | Grip | Fingers | Look | Dwell | Tilt | Follow
+Move = Reach | Trace | Grip | Fingers | Inspect | Dwell | Tilt | Follow
 
 
 def displaced(move: Move, offset_m: Array, turn: Rotation | None = None) -> Move:
@@ -96,6 +96,6 @@ def displaced(move: Move, offset_m: Array, turn: Rotation | None = None) -> Move
 
 def final_pose(moves: Sequence[Move]) -> Pose | None:
     """The pose in which a skill is looked at, if it takes one."""
-    look = next(index for index, move in enumerate(moves) if isinstance(move, Look))
+    look = next(index for index, move in enumerate(moves) if isinstance(move, Inspect))
     reaches = [move for move in moves[:look] if isinstance(move, Reach)]
     return reaches[-1].pose if reaches else None

@@ -1,14 +1,14 @@
 """What a protocol's own books show to be in a step's way: a shut door, a cap, a taken seat."""
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import FURNITURE, Kind
-from labrobfail_supervisor.core.ledger import SETTING_DOWN, TAKING, Ledger
-from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING, ExpectedState
+from labrobfail_supervisor.protocol.labware import FURNITURE, LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol
 
 
 def check_way(protocol: Protocol, index: int) -> None:
     """Raise if the step would run into something even though all before it went as written."""
-    step, ledger, items = protocol.steps[index], Ledger(protocol, index), protocol.labware
+    step, ledger, items = protocol.steps[index], ExpectedState(protocol, index), protocol.labware
     if step.skill in ("open", "close") and (step.target in ledger.turned) == (step.skill == "open"):
         raise InputError(f"'{step.target}' is already {'open' if step.skill == 'open' else 'shut'}")
     if step.skill in (*TAKING, *SETTING_DOWN):
@@ -25,7 +25,7 @@ def check_way(protocol: Protocol, index: int) -> None:
         return
     for name in filter(None, (step.object, step.source, step.target)):
         holder = ledger.seats[name][0]
-        if items[name].kind is Kind.BOTTLE and ledger.occupant(name):
+        if items[name].kind is LabwareKind.BOTTLE and ledger.occupant(name):
             raise InputError(f"'{name}' has its cap on; uncap it first")
         if holder in items and items[holder].kind in FURNITURE:
             raise InputError(f"'{name}' is in '{holder}'; take it out first")

@@ -3,8 +3,6 @@
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S
 from labrobfail_supervisor.execution.arm import FINGER
 from labrobfail_supervisor.execution.config import ExecutorConfig, Workspace
@@ -14,7 +12,7 @@ from labrobfail_supervisor.execution.moves import (
     Fingers,
     Follow,
     Grip,
-    Look,
+    Inspect,
     Move,
     Reach,
     Tilt,
@@ -23,9 +21,11 @@ from labrobfail_supervisor.execution.moves import (
 from labrobfail_supervisor.execution.obstacles import check_way
 from labrobfail_supervisor.execution.panda import HOME, tip_pose
 from labrobfail_supervisor.execution.pose import Array, Pose
-from labrobfail_supervisor.execution.run import Run
-from labrobfail_supervisor.execution.stream import Path, Stream
+from labrobfail_supervisor.execution.run import ProtocolRun
+from labrobfail_supervisor.execution.stream import JointPath, Stream
 from labrobfail_supervisor.execution.timing import INSTANT_S, reach_duration_s
+from labrobfail_supervisor.protocol.shapes import grip_radius_m
+from labrobfail_supervisor.protocol.steps import Protocol
 
 GRIP_CLEARANCE_M = 0.01
 
@@ -35,7 +35,7 @@ class Planner:
         self.kinematics = Kinematics(config.arm)
         self._config = config
 
-    def plan(self, move: Move, start: Array, run: Run | None) -> Stream:
+    def plan(self, move: Move, start: Array, run: ProtocolRun | None) -> Stream:
         """Poses are aimed by the corrections of `run`'s step, if there is one."""
         if run:
             move = run.conduct.perform(
@@ -67,14 +67,14 @@ class Planner:
                 if run and isinstance(move, Grip) and move.labware:
                     self._require_room(move.labware, run)
                 return self._stroke(start, move.goal_m)
-            case Dwell() | Look() | Follow():
-                return Stream(Path(np.array([start, start])), [(INSTANT_S, 1.0)])
+            case Dwell() | Inspect() | Follow():
+                return Stream(JointPath(np.array([start, start])), [(INSTANT_S, 1.0)])
 
     def plan_rows(self, rows: Array, period_s: float) -> Stream:
         """Joint positions a period apart, the first of them now; slower if the limits need it."""
         poses = [tip_pose(row) for row in rows]
         require_inside(self._config.workspace, poses[1:])
-        path = Path(rows)
+        path = JointPath(rows)
         return self._even(path, poses, period_s * (len(rows) - 1))
 
     def safe_stop(self, tilt: Stream) -> Stream:
@@ -86,10 +86,10 @@ class Planner:
         """Plan the whole protocol, so that one that cannot be run is refused before any motion."""
         step_id = protocol.steps[0].id
         try:
-            run = Run("rehearsal", protocol)
+            run = ProtocolRun("rehearsal", protocol)
             while not run.finished:
                 step_id = run.step.id
-                if isinstance(run.move, Look):
+                if isinstance(run.move, Inspect):
                     run.check_hand()
                     check_way(protocol, run.step_index)
                 stream = self.plan(run.move, start, run)
@@ -107,9 +107,9 @@ class Planner:
         # A gripper that takes an action may still be on its way to an earlier, equal goal.
         there = np.allclose(goal, start) and not gripper.action
         legs = [(INSTANT_S if there else gripper.stroke_s, 1.0)]
-        return Stream(Path(np.array([start, goal])), legs, grip_m=float(goal[FINGER]))
+        return Stream(JointPath(np.array([start, goal])), legs, grip_m=float(goal[FINGER]))
 
-    def _require_room(self, labware: str, run: Run) -> None:
+    def _require_room(self, labware: str, run: ProtocolRun) -> None:
         width_m, widest_m = (
             2 * grip_radius_m(run.protocol.labware[labware]),
             self._config.gripper.widest_m,
@@ -119,7 +119,7 @@ class Planner:
                 f"'{labware}' is {width_m:g} m wide, and the gripper opens only to {widest_m:g} m"
             )
 
-    def _even(self, path: Path, poses: list[Pose], least_s: float) -> Stream:
+    def _even(self, path: JointPath, poses: list[Pose], least_s: float) -> Stream:
         strides_m = np.diff([pose.position_m for pose in poses], axis=0)
         duration_s = max(
             least_s,
@@ -128,9 +128,9 @@ class Planner:
         )
         return Stream(path, [(duration_s, 1.0)], eased=False)
 
-    def _path(self, start: Array, poses: list[Pose], bounded: list[Pose]) -> Path:
+    def _path(self, start: Array, poses: list[Pose], bounded: list[Pose]) -> JointPath:
         require_inside(self._config.workspace, bounded)
-        return Path(self.kinematics.follow(start, poses))
+        return JointPath(self.kinematics.follow(start, poses))
 
 
 def require_inside(box: Workspace, poses: list[Pose]) -> None:

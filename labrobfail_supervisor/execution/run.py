@@ -7,17 +7,17 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.labware import Kind
-from labrobfail_supervisor.core.ledger import SETTING_DOWN, TAKING
-from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.signals import InspectionRequest, Phase
-from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.budget import Spent
-from labrobfail_supervisor.execution.conduct import Conduct
-from labrobfail_supervisor.execution.load import Load
-from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.fault_hooks import FaultHooks
+from labrobfail_supervisor.execution.load import HeldLabware
+from labrobfail_supervisor.execution.moves import Fingers, Grip, Inspect, Move, Reach
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.skills import SKILLS
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.gating.correction_budget import Spent
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING
+from labrobfail_supervisor.protocol.labware import LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 MOST_TILTS = 3
 PUSHED_M = 0.03
@@ -36,7 +36,7 @@ class Adjustment(Spent):
     tilts: int = 0
 
 
-class Run:
+class ProtocolRun:
     """Attributes:
     irreversibly_started: The steps that take no more corrections.
     unrepeatable: The steps that have worked a button or a handle, which a redo would not undo.
@@ -46,11 +46,11 @@ class Run:
 
     planned = True
 
-    def __init__(self, run_id: str, protocol: Protocol, conduct: Conduct | None = None) -> None:
-        self.conduct = conduct or Conduct()
+    def __init__(self, run_id: str, protocol: Protocol, conduct: FaultHooks | None = None) -> None:
+        self.conduct = conduct or FaultHooks()
         self.run_id = run_id
         self.protocol = protocol
-        self.belief = Belief(protocol)
+        self.belief = WorldModel(protocol)
         self.irreversibly_started: set[int] = set()
         self.unrepeatable: set[int] = set()
         self.finished = False
@@ -71,18 +71,20 @@ class Run:
         return {}
 
     @property
-    def load(self) -> Load | None:
+    def load(self) -> HeldLabware | None:
         belief, name = self.belief, self.belief.holding
         if not (name and belief.grasped_at):
             return None
-        return Load(name, self.protocol.labware[name], belief.grasped_at, belief.origin_m(name))
+        return HeldLabware(
+            name, self.protocol.labware[name], belief.grasped_at, belief.origin_m(name)
+        )
 
     @property
     def confined(self) -> bool:
         """Whether the step works in a mouth or a hole, at a handle, or on a raised seat."""
         if self.step.skill in SETTING_DOWN:
             seat = self.step.target or self.belief.seats[self.step.object][0]
-            return self.belief.kind_of(seat) not in (None, Kind.PAD)
+            return self.belief.kind_of(seat) not in (None, LabwareKind.PAD)
         return self.step.skill in ("stir", "pipette", "open", "close")
 
     @property
@@ -113,12 +115,12 @@ class Run:
         return SKILLS[self.step.skill](self.step, self.belief)
 
     def advance(self) -> None:
-        if isinstance(self.move, Look) and self.step.irreversible:
+        if isinstance(self.move, Inspect) and self.step.irreversible:
             self.irreversibly_started.add(self.step_index)
-        self.engaged |= isinstance(self.move, Look)
+        self.engaged |= isinstance(self.move, Inspect)
         if self.move_index + 1 < len(self.moves):
             self.move_index += 1
-            self.engaged &= not isinstance(self.move, Look)
+            self.engaged &= not isinstance(self.move, Inspect)
             return
         self.belief.note_done(self.step)
         following = self.conduct.following(self.step_index)
@@ -131,7 +133,7 @@ class Run:
         """After an interruption, take the final pose again and have it looked at again."""
         # Only the move that follows the look can be taken back; later ones carry on.
         for index in (self.move_index, self.move_index - 1):
-            if index > 0 and isinstance(self.moves[index], Look):
+            if index > 0 and isinstance(self.moves[index], Inspect):
                 self.move_index = index - 1
                 return
 
@@ -164,7 +166,7 @@ class Run:
 
     def note_reach(self, loaded: bool) -> None:
         """A keyframe is about to be reached for, with the fingers closed on something or not."""
-        just_looked = isinstance(self.moves[self.move_index - 1], Look)
+        just_looked = isinstance(self.moves[self.move_index - 1], Inspect)
         stroke = self.step.skill == "press" and not just_looked
         pull = self.step.skill in ("open", "close") and loaded
         if self.engaged and self.move.phase is Phase.ACT and (stroke or pull):

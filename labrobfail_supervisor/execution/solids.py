@@ -4,10 +4,10 @@ from itertools import product
 
 import numpy as np
 
-from labrobfail_supervisor.core import fixtures
-from labrobfail_supervisor.core.labware import LOOSE, Kind, Labware
-from labrobfail_supervisor.core.shapes import outline_m
 from labrobfail_supervisor.execution.pose import Array, Pose
+from labrobfail_supervisor.protocol import fixtures
+from labrobfail_supervisor.protocol.labware import LOOSE, Labware, LabwareKind
+from labrobfail_supervisor.protocol.shapes import outline_m
 
 Box = tuple[tuple[float, float, float], tuple[float, float, float]]
 """Two opposite corners, the lower first."""
@@ -52,10 +52,14 @@ def depth_m(points_m: Array, item: Labware, base_m: Array, is_open: bool = False
 
 def _boxes(item: Labware, is_open: bool) -> list[Box]:
     x_m, top_m = item.diameter_m / 2, item.height_m
-    if item.kind is Kind.PAD:
+    if item.kind is LabwareKind.PAD:
         return []
-    if item.kind is not Kind.CABINET:
-        deep_m = {Kind.RACK: 0.028, Kind.STAND: 0.02, Kind.DRAWER: fixtures.DRAWER_DEPTH_M / 2}
+    if item.kind is not LabwareKind.CABINET:
+        deep_m = {
+            LabwareKind.RACK: 0.028,
+            LabwareKind.STAND: 0.02,
+            LabwareKind.DRAWER: fixtures.DRAWER_DEPTH_M / 2,
+        }
         y_m = deep_m.get(item.kind, x_m)
         return [((-x_m, -y_m, -top_m), (x_m, y_m, top_m))]
     y_m, wall_m = fixtures.CABINET_DEPTH_M / 2, _WALL_M

@@ -43,7 +43,7 @@ def rest_at(joints: Array, after_s: float = BRAKE_S) -> Trajectory:
     return Trajectory(np.array([after_s]), joints[None], np.zeros((1, len(joints))))
 
 
-class Path:
+class JointPath:
     """A smooth curve through joint vectors, as a function of progress from 0 to 1."""
 
     def __init__(self, rows: Array) -> None:
@@ -70,7 +70,7 @@ class Stream:
 
     def __init__(
         self,
-        path: Path,
+        path: JointPath,
         legs: Sequence[tuple[float, float]],
         start: float = 0.0,
         eased: bool = True,

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.journal import history
 from labrobfail_supervisor.journal.incident import ClipState, Record
 from labrobfail_supervisor.journal.labelling import PROTOCOL, write_labels
-from labrobfail_supervisor.journal.reel import Heard, Shot
+from labrobfail_supervisor.journal.ring_buffer import BufferedMessage, BufferedPicture
 from labrobfail_supervisor.journal.store import CLIPS, FILE, Journal
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.bag import BagWriter, typestore
 from labrobfail_supervisor.recordings.playback import camera_of
 from labrobfail_supervisor.recordings.storage.reader import BagReader
@@ -23,7 +23,7 @@ _EARLY = "-early"
 def write_clip(
     journal: Journal,
     record: Record,
-    heard: Sequence[Heard | Shot],
+    heard: Sequence[BufferedMessage | BufferedPicture],
     protocol: Protocol | None,
     state: ClipState,
 ) -> None:

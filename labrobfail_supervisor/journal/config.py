@@ -8,8 +8,8 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import Document, Section
 from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.documents.schema import Document, Section
 from labrobfail_supervisor.files import anchored, read_document
 
 

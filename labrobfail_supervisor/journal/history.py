@@ -9,7 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labrobfail_supervisor.core.signals import Mode
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.journal.incident import ClipState, Incident, Kind, Label, Note, Record
+from labrobfail_supervisor.journal.incident import (
+    ClipState,
+    Incident,
+    IncidentKind,
+    Note,
+    OperatorLabel,
+    Record,
+)
 from labrobfail_supervisor.journal.store import Journal
 
 LARGEST_ID = 2**62
@@ -28,7 +35,7 @@ class Search(BaseModel):
 
     since: datetime | None = None
     until: datetime | None = None
-    kind: Kind | None = None
+    kind: IncidentKind | None = None
     mode: Mode | None = None
     severity: Severity | None = None
     type: FailureType | None = None
@@ -125,7 +132,7 @@ def _record(row: Row) -> Record:
         Incident.model_validate_json(row["body"]),
         row["acknowledged_at"],
         row["acknowledged_by"] if row["acknowledged_at"] else "",
-        Label.model_validate_json(row["label"]) if row["label"] else None,
+        OperatorLabel.model_validate_json(row["label"]) if row["label"] else None,
         ClipState(row["clip_state"]),
         row["clip"],
         row["clip_at"],

@@ -5,18 +5,18 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict
 
-from labrobfail_supervisor.core.signals import Mode, Resumption, Stage
+from labrobfail_supervisor.core.signals import Mode, Resumption, StopStage
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Response
 
 
-class Stored(BaseModel):
+class JournalModel(BaseModel):
     """Every field has a default, so that an older journal opens when one is added."""
 
     model_config = ConfigDict(frozen=True)
 
 
-class Kind(StrEnum):
+class IncidentKind(StrEnum):
     FAILURE = "failure"
     STOP = "stop"
     HOLD = "hold"
@@ -25,7 +25,7 @@ class Kind(StrEnum):
     MISSED = "missed"
 
 
-class Affected(Stored):
+class Affected(JournalModel):
     """As the protocol has it at the start of the step."""
 
     labware: str = ""
@@ -34,7 +34,7 @@ class Affected(Stored):
     hazards: tuple[str, ...] = ()
 
 
-class Stakes(Stored):
+class StepHazards(JournalModel):
     protocol: str = ""
     step_known: bool = False
     step_description: str = ""
@@ -44,7 +44,7 @@ class Stakes(Stored):
     spill_instructions: tuple[str, ...] = ()
 
 
-class Incident(Stored):
+class Incident(JournalModel):
     """Times are Unix seconds.
 
     Attributes:
@@ -59,7 +59,7 @@ class Incident(Stored):
     """
 
     key: str = ""
-    kind: Kind = Kind.FAILURE
+    kind: IncidentKind = IncidentKind.FAILURE
     mode: Mode = Mode.ENFORCE
     opened_at: float = 0.0
     onset_at: float = 0.0
@@ -74,14 +74,14 @@ class Incident(Stored):
     region: tuple[float, ...] = ()
     run_id: str = ""
     step_id: str = ""
-    stakes: Stakes = Stakes()
+    stakes: StepHazards = StepHazards()
     proposal: str = ""
     correction: str = ""
     correction_outcome: str = ""
     stop_ids: tuple[str, ...] = ()
     stop_rule: str = ""
     stop_reason: str = ""
-    stage: Stage | None = None
+    stage: StopStage | None = None
     at_rest: bool = False
     resumption: Resumption | None = None
     operator: str = ""
@@ -94,12 +94,14 @@ class Incident(Stored):
     @property
     def lifted(self) -> bool:
         """By a person. A stop that vanished with its process is over too, but unseen."""
-        return self.stage is Stage.RELEASED and self.resumption is not None
+        return self.stage is StopStage.RELEASED and self.resumption is not None
 
     @property
     def noticed_at(self) -> float:
         """What its clip must reach."""
-        return self.onset_at if self.kind is Kind.MISSED else self.found_at or self.opened_at
+        return (
+            self.onset_at if self.kind is IncidentKind.MISSED else self.found_at or self.opened_at
+        )
 
 
 class Judgement(StrEnum):
@@ -108,7 +110,7 @@ class Judgement(StrEnum):
     MISSED = "missed"
 
 
-class Label(Stored):
+class OperatorLabel(JournalModel):
     """What a person says really happened."""
 
     judgement: Judgement = Judgement.CONFIRMED
@@ -153,7 +155,7 @@ class Record:
     incident: Incident
     acknowledged_at: float | None = None
     acknowledged_by: str = ""
-    label: Label | None = None
+    label: OperatorLabel | None = None
     clip_state: ClipState = ClipState.NONE
     clip: str = ""
     clip_at: float = 0.0

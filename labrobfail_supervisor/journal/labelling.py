@@ -4,11 +4,17 @@ from typing import Any
 
 import yaml
 
+from labrobfail_supervisor.core.correction_text import CALL_A_PERSON, LONGEST_SENTENCE
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.wording import CALL_A_PERSON, LONGEST_SENTENCE
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.journal import history
-from labrobfail_supervisor.journal.incident import Judgement, Kind, Label, Note, Record
+from labrobfail_supervisor.journal.incident import (
+    IncidentKind,
+    Judgement,
+    Note,
+    OperatorLabel,
+    Record,
+)
 from labrobfail_supervisor.journal.store import CLIPS, Journal
 from labrobfail_supervisor.recordings.labels import LABELS
 
@@ -16,19 +22,19 @@ PROTOCOL = "protocol.json"
 _HEADING = "# Written by the journal whenever a label changes. To edit it, take a copy.\n"
 
 
-def set_label(journal: Journal, record: Record, label: Label) -> None:
+def set_label(journal: Journal, record: Record, label: OperatorLabel) -> None:
     """Within a `change`. A later label replaces an earlier one; the timeline keeps both."""
     incident = record.incident
     if label.judgement is Judgement.FALSE_ALARM:
         label = label.model_copy(update={"type": None, "severity": None, "correction": ""})
     else:
-        judgement = Judgement.MISSED if incident.kind is Kind.MISSED else label.judgement
+        judgement = Judgement.MISSED if incident.kind is IncidentKind.MISSED else label.judgement
         known = {
             "type": label.type or incident.type,
             "severity": label.severity or incident.severity,
         }
         label = label.model_copy(update={"judgement": judgement, **known})
-        if label.type is None and incident.kind is Kind.FAILURE:
+        if label.type is None and incident.kind is IncidentKind.FAILURE:
             raise InputError("the supervisor could not name this failure; say which type it was")
     journal.db.execute(
         "INSERT OR REPLACE INTO labels VALUES (?, ?)", (record.id, label.model_dump_json())
@@ -62,7 +68,7 @@ def _recording(journal: Journal, record: Record) -> dict[str, Any] | None:
     has_protocol = (journal.folder / run / PROTOCOL).exists()
     recording = {"run": run, **({"protocol": f"{run}/{PROTOCOL}"} if has_protocol else {})}
     if label.judgement is Judgement.FALSE_ALARM:
-        return {**recording, "failure": None} if incident.kind is Kind.FAILURE else None
+        return {**recording, "failure": None} if incident.kind is IncidentKind.FAILURE else None
     if label.type is None:
         return None
     own = incident.correction if label.type is incident.type and not incident.stage else ""

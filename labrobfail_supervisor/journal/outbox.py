@@ -28,7 +28,7 @@ class Purpose(StrEnum):
 
 
 @dataclass(frozen=True)
-class Letter:
+class Notification:
     id: int
     incident: int | None
     purpose: Purpose
@@ -89,7 +89,7 @@ def post_test(journal: Journal, by: str, at: float) -> list[str]:
     return names
 
 
-def next_letter(journal: Journal, contact: str, at: float) -> Letter | None:
+def next_letter(journal: Journal, contact: str, at: float) -> Notification | None:
     """A time far ahead can only come of a clock that was set back, and is taken as due."""
     rows = journal.db.execute(
         """SELECT id, incident, purpose, text, made_at, attempts FROM outbox
@@ -97,10 +97,10 @@ def next_letter(journal: Journal, contact: str, at: float) -> Letter | None:
            ORDER BY attempts, id LIMIT 1""",
         (contact, at, at + 2 * LONGEST_PAUSE_S),
     ).fetchall()
-    return Letter(**{**rows[0], "purpose": Purpose(rows[0]["purpose"])}) if rows else None
+    return Notification(**{**rows[0], "purpose": Purpose(rows[0]["purpose"])}) if rows else None
 
 
-def mark(journal: Journal, letter: Letter, sent: bool | None, at: float) -> None:
+def mark(journal: Journal, letter: Notification, sent: bool | None, at: float) -> None:
     """With None it is no longer needed."""
     failed = "failed" if at - letter.made_at > GIVE_UP_S else "waiting"
     state = {True: "sent", False: failed, None: "withdrawn"}[sent]

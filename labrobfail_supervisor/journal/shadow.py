@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from labrobfail_supervisor.core.verdict import Response
-from labrobfail_supervisor.journal.case import STOPPING
-from labrobfail_supervisor.journal.incident import Judgement, Kind
+from labrobfail_supervisor.journal.incident import IncidentKind, Judgement
+from labrobfail_supervisor.journal.open_incident import STOPPING
 from labrobfail_supervisor.journal.store import Journal
 
 _ITS_OWN = "mode = 'shadow' AND kind IN ('failure', 'hold') AND opened_at >= ?"
@@ -57,8 +57,8 @@ def summarise(journal: Journal, since: float = 0.0) -> ShadowSummary:
            WHERE mode = 'shadow' AND opened_at >= ? GROUP BY 1, 2, 3""",
         (since,),
     ).fetchall():
-        missed += count * (kind == Kind.MISSED and judgement == Judgement.MISSED)
-        if kind in (Kind.FAILURE, Kind.HOLD):
+        missed += count * (kind == IncidentKind.MISSED and judgement == Judgement.MISSED)
+        if kind in (IncidentKind.FAILURE, IncidentKind.HOLD):
             responses[response] += count
             judgements[judgement] += count * (response != Response.ALERT)
     hours = one("SELECT sum(seconds) FROM watching WHERE mode = 'shadow' AND at >= ?", since) / 3600

@@ -8,7 +8,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import Stage
+from labrobfail_supervisor.core.signals import StopStage
 from labrobfail_supervisor.journal.incident import Incident, Note
 
 FORMAT = 1
@@ -82,7 +82,7 @@ class Journal:
         ]
         row = incident.model_dump(mode="json") | {
             "words": " ".join(dict.fromkeys([*words, *affected])).casefold().replace("_", " "),
-            "seen": incident.stage in (Stage.ACKNOWLEDGED, Stage.RESET, Stage.RELEASED),
+            "seen": incident.stage in (StopStage.ACKNOWLEDGED, StopStage.RESET, StopStage.RELEASED),
         }
         [[number]] = self.db.execute(
             """INSERT INTO incidents (key, opened_at, ended_at, kind, mode, severity, response,

@@ -6,19 +6,19 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from labrobfail_supervisor.cameras.names import IMAGE_TYPES, same_camera
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.views import IMAGE_TYPES, same_camera
 from labrobfail_supervisor.recordings.camera_topics import (
     Choice,
     Content,
     Feed,
-    Glimpse,
+    TopicSample,
     carries_pictures,
     choose_cameras,
     glimpse_of,
 )
 from labrobfail_supervisor.recordings.fields import time_ns
-from labrobfail_supervisor.recordings.storage.entries import Entry
+from labrobfail_supervisor.recordings.storage.entries import BagEntry
 from labrobfail_supervisor.recordings.storage.reader import BagReader
 
 COMPARED_EVERY_NS = 2 * 10**8
@@ -85,8 +85,8 @@ def _choose(bag: BagReader) -> Choice:
     return choose_cameras(feeds)
 
 
-def _glimpse(bag: BagReader, entry: Entry) -> Glimpse:
+def _glimpse(bag: BagReader, entry: BagEntry) -> TopicSample:
     try:
         return glimpse_of(bag.decode(entry))
     except InputError as error:
-        return Glimpse(Content.UNREADABLE, trouble=str(error))
+        return TopicSample(Content.UNREADABLE, trouble=str(error))

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.frames import Frame
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Frame
 from labrobfail_supervisor.core.signals import GateState, StepEvent
 from labrobfail_supervisor.recordings.bag import CLIP_TOPIC
 from labrobfail_supervisor.recordings.bag_cameras import bag_cameras
+from labrobfail_supervisor.recordings.camera_liveness import CameraLiveness
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
     from_message,
@@ -25,9 +26,8 @@ from labrobfail_supervisor.recordings.fields import (
     time_ns,
 )
 from labrobfail_supervisor.recordings.pairing import Pair, Pairing
-from labrobfail_supervisor.recordings.pulse import Pulse
 from labrobfail_supervisor.recordings.run import Run, Signal
-from labrobfail_supervisor.recordings.storage.entries import Entry
+from labrobfail_supervisor.recordings.storage.entries import BagEntry
 from labrobfail_supervisor.recordings.storage.reader import BagReader, Index, bag_files
 from labrobfail_supervisor.recordings.timeline import USUAL_PERIOD_NS, Times, taken_ns
 from labrobfail_supervisor.recordings.tracks import LazyFrameSet
@@ -85,7 +85,7 @@ class BagRun(Run):
         hole_s = max(gaps_s, default=0.0) - period_s if self._bag.holed else 0.0
         return max(hole_s, (self._bag.topics[topic].messages - len(times_ns)) * period_s)
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[BagEntry]:
         """In the order in which they were taken, and with that time."""
         index, times_ns = self._timeline
         order = np.argsort(times_ns, kind="stable")
@@ -95,17 +95,17 @@ class BagRun(Run):
     def _read(self) -> Iterator[LazyFrameSet | Signal]:
         names = {topic: name for name, topic in self.cameras.items()}
         decoders, indices = {topic: Decoder(thorough=True) for topic in names}, count()
-        pulses = {topic: Pulse(topic, self.warn) for topic in names}
+        pulses = {topic: CameraLiveness(topic, self.warn) for topic in names}
         index, times_ns = self._timeline
         start_ns = int(min(times_ns[index["topic"] < len(self._filmed)], default=0))
         coming_s = {
             topic: map(float, np.sort(times_ns[index["topic"] == number] - start_ns) / 1e9)
             for number, topic in enumerate(self._filmed)
         }
-        pairing = Pairing[Entry]({topic: next(coming_s[topic], math.inf) for topic in names})
+        pairing = Pairing[BagEntry]({topic: next(coming_s[topic], math.inf) for topic in names})
         last_s = 0.0
 
-        def decode(pair: Pair[Entry]) -> dict[str, Frame]:
+        def decode(pair: Pair[BagEntry]) -> dict[str, Frame]:
             frames = {}
             for topic, (each, shown_s) in pair.frames.items():
                 pulse, captured_s = pulses[topic], (each.time_ns - start_ns) / 1e9
@@ -132,7 +132,7 @@ class BagRun(Run):
         for pulse in pulses.values():
             pulse.end(last_s)
 
-    def _signal(self, entry: Entry) -> Signal | None:
+    def _signal(self, entry: BagEntry) -> Signal | None:
         try:
             kind = _SIGNALS.get(self._bag.topics[entry.topic].type)
             message = self._bag.decode(entry)

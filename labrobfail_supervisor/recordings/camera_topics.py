@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core import decoding
-from labrobfail_supervisor.core.camera import is_covered
-from labrobfail_supervisor.core.depth import looks_like_depth, named_as_depth
+from labrobfail_supervisor.cameras import decoding
+from labrobfail_supervisor.cameras.depth import looks_like_depth, named_as_depth
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.health import is_covered
+from labrobfail_supervisor.cameras.names import IMAGE_TYPES, TRANSPORTS, view_name
+from labrobfail_supervisor.cameras.raw_image import DEPTH_ENCODINGS, raw_rgb, standard_spelling
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.raw_image import DEPTH_ENCODINGS, raw_rgb, standard_spelling
-from labrobfail_supervisor.core.views import IMAGE_TYPES, TRANSPORTS, view_name
 from labrobfail_supervisor.recordings.fields import time_ns
 
 ENOUGH_GLIMPSES = 3
@@ -35,7 +35,7 @@ class Content(IntEnum):
     UNREADABLE = 5
 
 
-class Glimpse(NamedTuple):
+class TopicSample(NamedTuple):
     """What one message holds. It has a grey thumbnail if that shows anything."""
 
     content: Content
@@ -52,7 +52,7 @@ class Feed:
 
     type: str
     messages: int = 0
-    glimpses: list[Glimpse] = field(default_factory=list)
+    glimpses: list[TopicSample] = field(default_factory=list)
     times_ns: Callable[[], NDArray[np.int64]] | None = None
 
     @property
@@ -84,21 +84,23 @@ def carries_pictures(message_type: str) -> bool:
     return message_type in IMAGE_TYPES or message_type.endswith(_VIDEO_TYPES)
 
 
-def glimpse_of(message: Any) -> Glimpse:
+def glimpse_of(message: Any) -> TopicSample:
     """Look into an `Image` or a `CompressedImage`."""
     try:
         samples = _samples(message)
     except InputError as error:
         stated = f" (its format is '{message.format:.40}')" if hasattr(message, "format") else ""
-        return Glimpse(Content.UNREADABLE, trouble=f"{error}{stated}")
+        return TopicSample(Content.UNREADABLE, trouble=f"{error}{stated}")
     if samples is None:
-        return Glimpse(Content.DEPTH)
+        return TopicSample(Content.DEPTH)
     if looks_like_depth(samples):
-        return Glimpse(Content.DEPTH, trouble="it looks like depth; if it is not, give --camera")
+        return TopicSample(
+            Content.DEPTH, trouble="it looks like depth; if it is not, give --camera"
+        )
     pixels = decoding.Decoder().eight_bit(samples)
     thumbnail = np.asarray(cv2.resize(pixels, (32, 32), interpolation=cv2.INTER_AREA), np.uint8)
     grey = Content.GREY if samples.dtype == np.uint8 else Content.DEEP_GREY
-    return Glimpse(
+    return TopicSample(
         Content.COLOUR if np.ptp(thumbnail, 2).any() else grey,
         message.header.frame_id,
         time_ns(message.header.stamp),

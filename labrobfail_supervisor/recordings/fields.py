@@ -12,10 +12,9 @@ from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
-from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.schema import describe_errors
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
@@ -27,6 +26,7 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.core.verdict import Remedy, Verdict
+from labrobfail_supervisor.documents.schema import describe_errors
 
 T = TypeVar("T")
 Fields = dict[str, Any]

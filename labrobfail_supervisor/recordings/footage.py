@@ -8,8 +8,8 @@ import av
 import cv2
 import numpy as np
 
+from labrobfail_supervisor.cameras.frames import Frame, Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Frame, Pixels
 from labrobfail_supervisor.files import naming, require_file
 from labrobfail_supervisor.recordings.pictures import PICTURES, colour_pictures, lazy_pictures
 from labrobfail_supervisor.recordings.tracks import LazyFrame

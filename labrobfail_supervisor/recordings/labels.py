@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from labrobfail_supervisor.core.correction_text import CALL_A_PERSON, LONGEST_SENTENCE
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import Document, Section
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.wording import CALL_A_PERSON, LONGEST_SENTENCE
+from labrobfail_supervisor.documents.schema import Document, Section
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.recordings.lerobot.metadata import split_episodes
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from labrobfail_supervisor.core.depth import named_as_depth
+from labrobfail_supervisor.cameras.depth import named_as_depth
+from labrobfail_supervisor.cameras.names import LONE_VIEW
 from labrobfail_supervisor.core.errors import InputError, describe_failure
-from labrobfail_supervisor.core.views import LONE_VIEW
 from labrobfail_supervisor.files import files_in, natural_order
 from labrobfail_supervisor.recordings.bag_run import BagRun
 from labrobfail_supervisor.recordings.joints_csv import TABLES, find_joints_csv, joint_tables

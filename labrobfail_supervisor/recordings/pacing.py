@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.run import Run
 

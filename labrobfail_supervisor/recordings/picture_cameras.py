@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from labrobfail_supervisor.core.depth import named_as_depth
+from labrobfail_supervisor.cameras.depth import named_as_depth
 from labrobfail_supervisor.files import files_in, natural_order
 from labrobfail_supervisor.recordings.footage import Film
 from labrobfail_supervisor.recordings.pictures import PICTURES, colour_pictures, lazy_pictures

@@ -10,7 +10,7 @@ from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
-from labrobfail_supervisor.core import tiff
+from labrobfail_supervisor.cameras import tiff
 
 _HEADER_BYTES = 100_000
 _EXIF = re.compile(rb"(?:^|Exif\0\0|eXIf)(?=II\*\0|MM\0\*)")

@@ -8,11 +8,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core import tiff
-from labrobfail_supervisor.core.decoding import DECODE_FLAGS, Decoder
+from labrobfail_supervisor.cameras import tiff
+from labrobfail_supervisor.cameras.decoding import DECODE_FLAGS, Decoder
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.image_size import claimed_size, require_within_limit, tiff_size
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.image_size import claimed_size, require_within_limit, tiff_size
 from labrobfail_supervisor.recordings.tracks import MakePixels, unreadable
 
 BATCH_PIXELS, MOST_ANIMATED_PIXELS = 30_000_000, 300_000_000

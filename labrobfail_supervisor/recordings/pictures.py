@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.decoding import Decoder, read_samples
-from labrobfail_supervisor.core.depth import looks_like_depth, named_as_depth
+from labrobfail_supervisor.cameras.decoding import Decoder, read_samples
+from labrobfail_supervisor.cameras.depth import looks_like_depth, named_as_depth
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.files import files_in, require_file
 from labrobfail_supervisor.recordings.picture_order import in_order_taken
 from labrobfail_supervisor.recordings.picture_pages import pages

@@ -6,9 +6,9 @@ from typing import Any
 
 from rosbags.rosbag2 import Reader
 
+from labrobfail_supervisor.cameras.names import without_transport
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints, StepEvent
-from labrobfail_supervisor.core.views import without_transport
 from labrobfail_supervisor.recordings.bag import JointCommands, Picture, typestore
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_joints, time_ns
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.core.signals import GateState, Joints, StepEvent
 from labrobfail_supervisor.files import files_in
 from labrobfail_supervisor.recordings.footage import Film, open_footage

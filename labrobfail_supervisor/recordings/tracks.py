@@ -8,11 +8,11 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
+from labrobfail_supervisor.cameras.frames import Frame, Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Frame, Pixels
 from labrobfail_supervisor.core.signals import Joints
+from labrobfail_supervisor.recordings.camera_liveness import CameraLiveness
 from labrobfail_supervisor.recordings.pairing import Pair, Pairing
-from labrobfail_supervisor.recordings.pulse import Pulse
 
 SAME_MOMENT_S = 0.004
 """Tables and containers round their times."""
@@ -54,7 +54,7 @@ def frame_sets(
     """Match the views' frames in time. The run ends soon after the shortest view."""
     coming = {view: frame for view in views if (frame := next(views[view], None))}
     pairing = Pairing[MakePixels]({view: frame.time_s for view, frame in coming.items()})
-    pulses = {view: Pulse(view, warn) for view in views}
+    pulses = {view: CameraLiveness(view, warn) for view in views}
     indices, damaged = count(), set[str]()
 
     def decoded(pair: Pair[MakePixels]) -> dict[str, Frame]:

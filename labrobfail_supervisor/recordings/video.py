@@ -17,11 +17,11 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from labrobfail_supervisor.core.decoding import Decoder
-from labrobfail_supervisor.core.depth import looks_like_depth
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.depth import looks_like_depth
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.image_size import MOST_PIXELS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.image_size import MOST_PIXELS
 from labrobfail_supervisor.recordings.tracks import LazyFrame, unreadable
 from labrobfail_supervisor.recordings.video_damage import LEAP_S, Damage, checked_frames, reason_of
 

@@ -10,8 +10,8 @@ from av.container import InputContainer
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
-from labrobfail_supervisor.core.image_size import MOST_PIXELS
-from labrobfail_supervisor.core.jpeg_damage import is_damaged_frame
+from labrobfail_supervisor.cameras.image_size import MOST_PIXELS
+from labrobfail_supervisor.cameras.jpeg_damage import is_damaged_frame
 
 MISSING_S, LEAP_S = 0.5, 600.0
 MOST_HELD = 16

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from labrobfail_supervisor.core.depth import named_as_depth
+from labrobfail_supervisor.cameras.depth import named_as_depth
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.files import files_in
 from labrobfail_supervisor.recordings.joints_csv import joint_tables

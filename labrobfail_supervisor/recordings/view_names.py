@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import TypeVar
 
+from labrobfail_supervisor.cameras.names import LONE_VIEW, same_camera, view_name
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.views import LONE_VIEW, same_camera, view_name
 
 T = TypeVar("T")
 MOST_CAMERAS = 6

@@ -1,1 +1,1 @@
-"""Thin nodes and bring-up: the only place that imports rclpy."""
+"""The nodes, their start-up, and conversion to and from ROS messages."""

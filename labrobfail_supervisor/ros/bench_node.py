@@ -13,11 +13,11 @@ from sensor_msgs.msg import CompressedImage, JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import Joints
+from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.recordings.bag import Picture, camera_topic
 from labrobfail_supervisor.recordings.fields import joint_fields, time_ns
@@ -26,8 +26,8 @@ from labrobfail_supervisor.ros.messages import fill
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
 from labrobfail_supervisor.sim.faults import NO_FAULT
+from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.scenario import load_scenario
-from labrobfail_supervisor.sim.truth import assess
 
 JOINT_PERIOD_S = 0.02
 

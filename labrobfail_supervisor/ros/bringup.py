@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT, local_url
 from labrobfail_supervisor.files import read_document, share_directory
-from labrobfail_supervisor.guarding.config import GuardConfig
-from labrobfail_supervisor.guarding.standalone import pour_refusal
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.standalone import pour_refusal
 from labrobfail_supervisor.journal.config import read_journal_config
-from labrobfail_supervisor.journal.couriers import services_of
 from labrobfail_supervisor.journal.heartbeat import heartbeat_url
+from labrobfail_supervisor.journal.notifier import services_of
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scenario import scenario_path
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from sensor_msgs.msg import CompressedImage, Image
 
-from labrobfail_supervisor.core.camera import CameraConfig
-from labrobfail_supervisor.core.views import IMAGE_TYPES
+from labrobfail_supervisor.cameras.health import CameraConfig
+from labrobfail_supervisor.cameras.names import IMAGE_TYPES
 from labrobfail_supervisor.ros.messages import NEWEST_QOS
 
 _TRANSPORT_OF_TYPE = dict(zip(IMAGE_TYPES, ("compressed", "raw"), strict=True))

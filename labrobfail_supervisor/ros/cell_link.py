@@ -14,16 +14,15 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from labrobfail_supervisor import srv
+from labrobfail_supervisor.console.cell_view import CellView, Fields
 from labrobfail_supervisor.console.config import CellConfig
-from labrobfail_supervisor.console.link import Fields
-from labrobfail_supervisor.console.station import Station
 from labrobfail_supervisor.core.signals import GateState, Permit, Phase, Source, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.execution.gate_client import STEP_PERIOD_S
+from labrobfail_supervisor.gating.client import STEP_PERIOD_S
 from labrobfail_supervisor.recordings.fields import from_message, verdict_json
 from labrobfail_supervisor.ros import runtime
-from labrobfail_supervisor.ros.ears import Develop, Ears
-from labrobfail_supervisor.ros.messages import LATCHED_QOS, Outlet, fill
+from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, Develop
+from labrobfail_supervisor.ros.messages import LATCHED_QOS, Publishers, fill
 
 SIMULATOR_TOPIC = "simulator/state"
 _SERVICES = {
@@ -54,12 +53,15 @@ class CellLink:
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self.station = Station(config, self, runtime.state_folder(node, None) / "journal")
+        self.station = CellView(config, self, runtime.state_folder(node, None) / "journal")
         self._clients = {name: node.create_client(kind, name) for name, kind in _SERVICES.items()}
-        self._stops, self._steps = Outlet(node, Stop, qos=_OWN_STOP_QOS), Outlet(node, StepEvent)
+        self._stops, self._steps = (
+            Publishers(node, Stop, qos=_OWN_STOP_QOS),
+            Publishers(node, StepEvent),
+        )
         self._announced: StepEvent | None = None
         self._announcing = Lock()
-        Ears(node, (Permit, GateState, Stop), self._take, self._on_frame)
+        CellSubscriber(node, (Permit, GateState, Stop), self._take, self._on_frame)
         node.create_subscription(String, SIMULATOR_TOPIC, self._on_simulator, LATCHED_QOS)
         runtime.steady_timer(node, STEP_PERIOD_S, self._repeat)
 

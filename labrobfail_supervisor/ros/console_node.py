@@ -8,12 +8,12 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
+from labrobfail_supervisor.console.cell_view import CellView
 from labrobfail_supervisor.console.config import CellConfig, ConsoleConfig, read_console_config
-from labrobfail_supervisor.console.station import Station
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import GateState, Permit
-from labrobfail_supervisor.journal.cell import cell_name
+from labrobfail_supervisor.documents.schema import Section
+from labrobfail_supervisor.journal.cell_state import cell_name
 from labrobfail_supervisor.journal.store import FILE
 from labrobfail_supervisor.recordings.fields import TOPICS
 from labrobfail_supervisor.ros import runtime
@@ -34,10 +34,10 @@ class ConsoleParameters(Section):
 def _server_type() -> Any:
     """Imported late, as it needs an extra."""
     try:
-        from labrobfail_supervisor.console.server import Server
+        from labrobfail_supervisor.console.server import ConsoleServer
     except ModuleNotFoundError as error:
         raise InputError(f"{error.name} is missing; install the 'console' extra") from error
-    return Server
+    return ConsoleServer
 
 
 class ConsoleNode(Node):  # type: ignore[misc]
@@ -54,7 +54,7 @@ class ConsoleNode(Node):  # type: ignore[misc]
         if config is None:
             given = dict(runtime.read_parameters(self, ConsoleParameters))
             config = read_console_config(given.pop("config"), **given)
-        self._stations: dict[str, Station] = {}
+        self._stations: dict[str, CellView] = {}
         self._links: list[CellLink] = []
         self._looking = not config.cells
         for cell in config.cells or [CellConfig(namespace=self.get_namespace())] * has_own_cell:

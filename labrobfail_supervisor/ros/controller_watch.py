@@ -7,9 +7,9 @@ from typing import Any
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.signals import Source
 from labrobfail_supervisor.execution.executor import Executor
-from labrobfail_supervisor.guarding.drivers.ros2_control import STATE_TYPE
+from labrobfail_supervisor.gating.drivers.ros2_control import STATE_TYPE
 from labrobfail_supervisor.recordings.fields import time_ns
-from labrobfail_supervisor.ros.link import Feed
+from labrobfail_supervisor.ros.driver_link import RosTopicFeed
 
 POLL_S = 0.01
 SILENT_POLLS = 20
@@ -28,7 +28,7 @@ class ControllerWatch:
         self._node, self._core, self._now = node, core, now
         self._controller = posixpath.dirname(trajectories)
         self._topic = posixpath.join(self._controller, "controller_state")
-        self._feed = Feed(node, self._topic, STATE_TYPE, take=self._on_state)
+        self._feed = RosTopicFeed(node, self._topic, STATE_TYPE, take=self._on_state)
         self._silent_polls = SILENT_POLLS + 1
 
     @property

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from labrobfail_supervisor.core.calls import Device
-from labrobfail_supervisor.core.interlock import Demand, HoldFailure, Interlock
-from labrobfail_supervisor.guarding.drivers.driver import DriverRunner, Memory
-from labrobfail_supervisor.ros.lines import Switchboard
-from labrobfail_supervisor.ros.link import Drivers
+from labrobfail_supervisor.gating.calls import Device
+from labrobfail_supervisor.gating.drivers.driver import DriverRunner, Memory
+from labrobfail_supervisor.gating.interlock import Demand, HoldFailure, Interlock
+from labrobfail_supervisor.ros.device_caller import DeviceCaller
+from labrobfail_supervisor.ros.driver_link import Drivers
 
 
 class Devices:
@@ -19,7 +19,7 @@ class Devices:
         self, node: Any, devices: Mapping[str, Device], memories: Mapping[str, Memory]
     ) -> None:
         self.memories = defaultdict(Memory, memories)
-        self._board, self._drivers = Switchboard(node), Drivers(node)
+        self._board, self._drivers = DeviceCaller(node), Drivers(node)
         self._interlocks = {
             name: Interlock(device, partial(self._board.add, f"devices.{name}"))
             for name, device in devices.items()

@@ -14,22 +14,22 @@ from std_srvs.srv import Trigger
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import (
     LONGEST_SAFE_STOP_S,
     GateState,
     Motion,
     Source,
 )
+from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.commands import Command
-from labrobfail_supervisor.execution.conduct import Conduct
 from labrobfail_supervisor.execution.config import ExecutorConfig, read_executor_config
 from labrobfail_supervisor.execution.executor import TICK_S, Executor, is_stale
+from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.files import read_document
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros import runtime
-from labrobfail_supervisor.ros.arm_outlet import ArmOutlet
+from labrobfail_supervisor.ros.arm_publisher import ArmPublisher
 from labrobfail_supervisor.ros.controller_watch import POLL_S, ControllerWatch
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
 from labrobfail_supervisor.ros.messages import MissingTypeError
@@ -59,7 +59,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._core = Executor(runtime.unique_name("executor"), config, self.conduct(given))
         self._planner, self._rehearsals = Planner(config), ThreadPoolExecutor(1)
         self._starting: tuple[Protocol, Any, Any] | None = None
-        self._arm = ArmOutlet(self, config, self._on_gripper_refusal)
+        self._arm = ArmPublisher(self, config, self._on_gripper_refusal)
         self._controller: ControllerWatch | None = None
         # Without control_msgs there is no ros2_control to watch.
         with suppress(MissingTypeError):
@@ -80,8 +80,8 @@ class ExecutorNode(Node):  # type: ignore[misc]
         )
         self._autostart = given.autostart
 
-    def conduct(self, given: Any) -> Conduct:
-        return Conduct()
+    def conduct(self, given: Any) -> FaultHooks:
+        return FaultHooks()
 
     def finish(self) -> None:
         """End the run, and see the arm to rest, with a vessel that was pouring upright."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from labrobfail_supervisor.execution.conduct import Conduct
+from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.executor_node import ExecutorNode, ExecutorParameters
 from labrobfail_supervisor.sim.scenario import load_scenario
@@ -18,7 +18,7 @@ class FaultyParameters(ExecutorParameters):
 class FaultyExecutorNode(ExecutorNode):
     PARAMETERS = FaultyParameters
 
-    def conduct(self, given: FaultyParameters) -> Conduct:
+    def conduct(self, given: FaultyParameters) -> FaultHooks:
         return Setup(load_scenario(str(given.protocol)), given.seed, given.fault).conduct()
 
 

@@ -12,9 +12,9 @@ from rclpy.signals import SignalHandlerOptions
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.guarding.config import GuardConfig
-from labrobfail_supervisor.guarding.guard import TICK_S
-from labrobfail_supervisor.guarding.session import Session
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.guard import TICK_S
+from labrobfail_supervisor.gating.python_gate import Session
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
 

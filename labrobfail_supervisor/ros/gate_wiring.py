@@ -10,11 +10,9 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from labrobfail_supervisor.core.calls import Device
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Health, Level
-from labrobfail_supervisor.core.interlock import Demand
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
@@ -31,18 +29,20 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.core.verdict import State
-from labrobfail_supervisor.execution.gate_client import GateClient
-from labrobfail_supervisor.execution.presets import with_presets
-from labrobfail_supervisor.guarding.drivers import own_joint_states
-from labrobfail_supervisor.guarding.drivers.link import ANSWER_WITHIN_S
-from labrobfail_supervisor.guarding.memory_store import MemoryStore
+from labrobfail_supervisor.gating.calls import Device
+from labrobfail_supervisor.gating.client import GateClient
+from labrobfail_supervisor.gating.drivers import own_joint_states
+from labrobfail_supervisor.gating.drivers.link import ANSWER_WITHIN_S
+from labrobfail_supervisor.gating.interlock import Demand
+from labrobfail_supervisor.gating.latch_store import StoredLatch
+from labrobfail_supervisor.gating.memory_store import MemoryStore
+from labrobfail_supervisor.gating.presets import with_presets
 from labrobfail_supervisor.recordings.fields import from_message, read_joints, to_fields
 from labrobfail_supervisor.ros import messages, runtime
 from labrobfail_supervisor.ros.devices import Devices
 from labrobfail_supervisor.ros.diagnostics import diagnostics
 from labrobfail_supervisor.ros.runtime import now_of
 from labrobfail_supervisor.srv import Inspect
-from labrobfail_supervisor.supervision.latch_store import StoredLatch
 
 SETTLING_DIAGNOSES = 3
 HOLD_DRILL = "gate/hold_drill"
@@ -78,7 +78,7 @@ class GateWiring:
         # The executor needs the gripper's joint on the same topic, and hears its controller.
         if role != GateKind.EXECUTOR:
             joint_states = own_joint_states(joint_states, devices)
-        self._outlet = messages.Outlet(node, StepEvent, CorrectionResult, GateState)
+        self._outlet = messages.Publishers(node, StepEvent, CorrectionResult, GateState)
         self._inspector = node.create_client(Inspect, "supervisor/inspect")
         self._asked: Any = None
         self._logged: dict[object, str] = {}

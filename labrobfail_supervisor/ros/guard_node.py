@@ -8,16 +8,16 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.roster import ROSTER_TOPIC, Roster
-from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S
+from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.files import read_document
-from labrobfail_supervisor.guarding.config import GuardConfig
-from labrobfail_supervisor.guarding.guard import TICK_S
-from labrobfail_supervisor.guarding.standalone import StandaloneGuard
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.guard import TICK_S
+from labrobfail_supervisor.gating.standalone import StandaloneGuard
+from labrobfail_supervisor.protocol.cell_setup import ROSTER_TOPIC, CellSetup
 from labrobfail_supervisor.ros import runtime
+from labrobfail_supervisor.ros.device_caller import DeviceCaller
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
-from labrobfail_supervisor.ros.lines import Switchboard
 from labrobfail_supervisor.ros.messages import LATCHED_QOS
 
 
@@ -35,7 +35,7 @@ class GuardNode(Node):  # type: ignore[misc]
         config = config.model_copy(update={"mode": given.mode or config.mode})
         if config.mode == "enforce" and not config.devices:
             raise InputError("a guard with no devices can hold nothing; list them in its config")
-        self._board, safe_stop = Switchboard(self), None
+        self._board, safe_stop = DeviceCaller(self), None
         if config.safe_stop:
             safe_stop = self._board.add("safe_stop", config.safe_stop)
             safe_stop.within_s = LONGEST_SAFE_STOP_S
@@ -55,7 +55,7 @@ class GuardNode(Node):  # type: ignore[misc]
 
     def _on_roster(self, message: String) -> None:
         try:
-            self._core.receive(Roster.model_validate_json(message.data), runtime.now_of(self))
+            self._core.receive(CellSetup.model_validate_json(message.data), runtime.now_of(self))
         except ValidationError:
             self.get_logger().error("the supervisor's roster cannot be read")
 

@@ -17,16 +17,16 @@ from labrobfail_supervisor import msg
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Level
-from labrobfail_supervisor.core.roster import Roster
-from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.core.signals import Correction, Stop
-from labrobfail_supervisor.journal.cell import cell_name
+from labrobfail_supervisor.documents.schema import Section
+from labrobfail_supervisor.journal.cell_state import cell_name
 from labrobfail_supervisor.journal.config import read_journal_config
-from labrobfail_supervisor.journal.keeper import Keeper
+from labrobfail_supervisor.journal.recorder import Recorder
+from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_joints
 from labrobfail_supervisor.ros import runtime
+from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, Develop
 from labrobfail_supervisor.ros.diagnostics import diagnostics
-from labrobfail_supervisor.ros.ears import Develop, Ears
 from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, SENSOR_QOS
 
 JOINT_PERIOD_S = 0.04
@@ -50,13 +50,13 @@ class JournalNode(Node):  # type: ignore[misc]
         usual = runtime.state_folder(self, given.state_dir) / "journal"
         folder = (given.folder or config.folder or usual).expanduser().resolve()
         try:
-            self._keeper = Keeper(folder, config, cell_name(self.get_namespace()), _now())
+            self._keeper = Recorder(folder, config, cell_name(self.get_namespace()), _now())
         except OSError as error:
             raise InputError(f"cannot keep the journal in {folder}: {error.strerror}") from error
         self._period_s, self._due_s = 1 / config.clips.rate_hz, dict[str | None, float]()
         self._joints: Any = None
         self._said = "ok"
-        self._ears = Ears(self, TOPICS, self._take, self._on_frame)
+        self._ears = CellSubscriber(self, TOPICS, self._take, self._on_frame)
         for kind, message_type, topic in (
             (Correction, msg.Correction, TOPICS[Correction][0]),
             (Stop, msg.Stop, LIFTED_TOPIC),
@@ -71,7 +71,7 @@ class JournalNode(Node):  # type: ignore[misc]
         self._keeper.close(_now())
 
     def _take(self, message: object) -> None:
-        topic = message.joint_states if isinstance(message, Roster) else ""
+        topic = message.joint_states if isinstance(message, CellSetup) else ""
         if topic and topic != self._keeper.cell.roster.joint_states:
             if self._joints:
                 self.destroy_subscription(self._joints)

@@ -101,7 +101,7 @@ def _message_type(kind: type) -> Any:
     return interface(f"labrobfail_supervisor/msg/{TOPICS[kind][1]}")
 
 
-class Outlet:
+class Publishers:
     """Publishes each kind of value on its topic."""
 
     def __init__(self, node: Any, *kinds: type, qos: Any = None, topic: str = "") -> None:

@@ -6,9 +6,9 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.correction_text import request_detail
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.signals import Mode, OperatorAction, Resumption
-from labrobfail_supervisor.core.wording import request_detail
 from labrobfail_supervisor.ros.runtime import now_of, unique_name
 from labrobfail_supervisor.srv import Acknowledge, Approve, RequestStop, Reset, Resume, SetMode
 from labrobfail_supervisor.supervision.pipeline import Pipeline

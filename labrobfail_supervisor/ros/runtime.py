@@ -19,12 +19,11 @@ from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.signals import SignalHandlerOptions
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.mistakes import describe_mistake
-from labrobfail_supervisor.core.schema import SectionT, validate
+from labrobfail_supervisor.core.errors import InputError, describe_mistake
+from labrobfail_supervisor.documents.schema import SectionT, validate
+from labrobfail_supervisor.gating.latch_store import LatchStore, default_state_directory
 from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.spinning import LeanExecutor, tune_process
-from labrobfail_supervisor.supervision.latch_store import LatchStore, default_state_directory
 
 FINISH_WITHIN_S, LEAVE_WITHIN_S = 20, 4
 HIGHEST_DOMAIN = 232

@@ -12,9 +12,9 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permit, Stop
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, Outlet
-from labrobfail_supervisor.ros.roster import RosterOutlet
+from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, Publishers
 from labrobfail_supervisor.ros.runtime import NODE_OPTIONS, read_parameters, run_node
+from labrobfail_supervisor.ros.setup_publisher import SetupPublisher
 
 if TYPE_CHECKING:
     from labrobfail_supervisor.ros.supervisor_wiring import SupervisorWiring
@@ -24,9 +24,9 @@ class SupervisorNode(LifecycleNode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("supervisor", **NODE_OPTIONS)
         # It outlives a cleanup, so that a latched stop still reaches late subscribers.
-        self.outlet = Outlet(self, Stop, Correction, Permit, Verdict, OperatorAction)
-        self.lifted = Outlet(self, Stop, qos=KEPT_QOS, topic=LIFTED_TOPIC)
-        self.roster = RosterOutlet(self)
+        self.outlet = Publishers(self, Stop, Correction, Permit, Verdict, OperatorAction)
+        self.lifted = Publishers(self, Stop, qos=KEPT_QOS, topic=LIFTED_TOPIC)
+        self.roster = SetupPublisher(self)
         self._parts = ExitStack()
         self._wiring: SupervisorWiring | None = None
         self._error = "configuring failed"

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import field_validator
 
-from labrobfail_supervisor.core.schema import Section, validate
-from labrobfail_supervisor.core.views import named_topics
+from labrobfail_supervisor.cameras.names import named_topics
+from labrobfail_supervisor.documents.schema import Section, validate
 from labrobfail_supervisor.files import share_directory
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config
 

@@ -13,10 +13,9 @@ from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
-from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Health, Level
-from labrobfail_supervisor.core.latch import Latch
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
@@ -25,12 +24,13 @@ from labrobfail_supervisor.core.signals import (
     InspectionRequest,
     Mode,
     Permit,
-    Stage,
     StepEvent,
     Stop,
+    StopStage,
 )
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.guarding.gate_config import read_gate_config
+from labrobfail_supervisor.gating.latch import Latch
+from labrobfail_supervisor.gating.latch_store import StoredLatch
 from labrobfail_supervisor.recordings.fields import (
     from_message,
     read_joints,
@@ -39,17 +39,17 @@ from labrobfail_supervisor.recordings.fields import (
     to_fields,
 )
 from labrobfail_supervisor.ros import messages
-from labrobfail_supervisor.ros.calls import stop_boards
 from labrobfail_supervisor.ros.camera_feeds import CameraFeeds
 from labrobfail_supervisor.ros.diagnostics import diagnostics
-from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Outlet
+from labrobfail_supervisor.ros.gate_config import read_gate_config
+from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Publishers
 from labrobfail_supervisor.ros.operator_services import offer_operator_services
 from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
+from labrobfail_supervisor.ros.stop_calls import stop_boards
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
 from labrobfail_supervisor.srv import Inspect
 from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.health import assess_health
-from labrobfail_supervisor.supervision.latch_store import StoredLatch
 from labrobfail_supervisor.supervision.load import LoadGauge
 from labrobfail_supervisor.supervision.pipeline import PERMIT_PERIOD_S, Pipeline
 from labrobfail_supervisor.supervision.workers import live_worker
@@ -69,7 +69,7 @@ class SupervisorWiring:
         self._stored: StoredLatch | None = None
         self._held_for, self._latched_ns = "", 0
         self._shadow_alarms: object = 0
-        self._outlet: Outlet = node.outlet
+        self._outlet: Publishers = node.outlet
         config = parameters.resolve()
 
         verdict_ready = node.create_guard_condition(self._step)
@@ -203,7 +203,7 @@ class SupervisorWiring:
         """Stamped with the system's time when it latched, as the journal keeps no other time."""
         if not isinstance(output, Stop):
             return
-        if output.stage is not Stage.RELEASED:
+        if output.stage is not StopStage.RELEASED:
             self._latched_ns = self._latched_ns or time.time_ns()
         elif latched_ns := self._latched_ns:
             self._latched_ns = 0

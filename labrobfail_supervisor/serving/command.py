@@ -11,10 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import validate
-from labrobfail_supervisor.detectors.vlm.card import CARD, QWEN, SMOLVLM, Card
 from labrobfail_supervisor.detectors.vlm.detector import KEY_VARIABLE
-from labrobfail_supervisor.detectors.vlm.dialect import Dialect
+from labrobfail_supervisor.detectors.vlm.prompt_format import (
+    CARD,
+    QWEN,
+    SMOLVLM,
+    PromptFormat,
+    VlmCard,
+)
+from labrobfail_supervisor.documents.schema import validate
 from labrobfail_supervisor.files import read_document, read_text
 
 WORD_TOKENS = 4096
@@ -33,11 +38,11 @@ _CPU = {
 
 
 @dataclass(frozen=True)
-class Server:
+class VllmCommand:
     command: Sequence[str]
     environment: Mapping[str, str]
     name: str
-    dialect: Dialect
+    dialect: PromptFormat
     views: int
     host: str
     port: int
@@ -59,7 +64,7 @@ def plan_server(
     ranks: int,
     program: str,
     more: Sequence[str],
-) -> Server:
+) -> VllmCommand:
     """`more` comes last, so it overrides."""
     folder = Path(model).expanduser()
     if folder.is_dir():
@@ -102,7 +107,7 @@ def plan_server(
         environment["VLLM_API_KEY"] = key
     elif "VLLM_API_KEY" in environment:
         raise InputError(f"$VLLM_API_KEY is set; put the key in ${KEY_VARIABLE} as well")
-    return Server(command, environment, name, dialect, views, host, port, ranks, gpu)
+    return VllmCommand(command, environment, name, dialect, views, host, port, ranks, gpu)
 
 
 def has_gpu() -> bool:
@@ -123,15 +128,15 @@ def _lies_in_a_folder(path: Path) -> bool:
     return len(path.parts) > 1 and path.parent.is_dir()
 
 
-def _dialect(folder: Path, layout: str, small: bool) -> Dialect:
+def _dialect(folder: Path, layout: str, small: bool) -> PromptFormat:
     if (folder / CARD).is_file():
-        dialect = read_document(Card, folder / CARD).dialect
+        dialect = read_document(VlmCard, folder / CARD).dialect
         if layout not in ("", dialect.layout):
             raise InputError(f"{folder} was tuned on the layout {dialect.layout}, not {layout}")
         return dialect
     layout = layout or ("folded" if small else "strips")
     tile_px = 512 if layout == "folded" else 256
-    return validate(Dialect, {"layout": layout, "tile_px": tile_px}, "serve")
+    return validate(PromptFormat, {"layout": layout, "tile_px": tile_px}, "serve")
 
 
 def _program(given: str) -> str:

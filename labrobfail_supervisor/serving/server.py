@@ -12,21 +12,21 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from labrobfail_supervisor.children import die_with_parent
-from labrobfail_supervisor.core.buffer import BufferConfig, Keyframe
+from labrobfail_supervisor.cameras.buffer import BufferConfig, Keyframe
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Frame, FrameSet
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
-from labrobfail_supervisor.serving.command import ON_A_CPU, Server
+from labrobfail_supervisor.serving.command import ON_A_CPU, VllmCommand
+from labrobfail_supervisor.subprocesses import die_with_parent
 
 POLL_S, PATIENCE_S = 0.5, 20.0
 TRIES = 3
 
 
 @contextmanager
-def running(server: Server, timeout_s: float, tell: Callable[[str], None]) -> Iterator[float]:
+def running(server: VllmCommand, timeout_s: float, tell: Callable[[str], None]) -> Iterator[float]:
     """Gives the seconds that it took to get ready, and then waits for Ctrl-C or vLLM's end."""
     _require_free_port(server)
     began_s = time.monotonic()
@@ -51,7 +51,7 @@ def running(server: Server, timeout_s: float, tell: Callable[[str], None]) -> It
         _end(vllm)
 
 
-def _require_free_port(server: Server) -> None:
+def _require_free_port(server: VllmCommand) -> None:
     """Or whatever listens there would be taken for the new server."""
     try:
         family = socket.AF_INET6 if ":" in server.host else socket.AF_INET
@@ -63,7 +63,7 @@ def _require_free_port(server: Server) -> None:
         ) from error
 
 
-def _await_model(server: Server, vllm: subprocess.Popen[bytes], until_s: float) -> None:
+def _await_model(server: VllmCommand, vllm: subprocess.Popen[bytes], until_s: float) -> None:
     detector = VlmConfig(url=server.url, model=server.name, deadline_s=5).build()
     while vllm.poll() is None:
         try:
@@ -76,7 +76,7 @@ def _await_model(server: Server, vllm: subprocess.Popen[bytes], until_s: float) 
     raise InputError(f"vLLM ended with status {vllm.returncode}; its log is above{hint}")
 
 
-def _prove(server: Server, rank: int, until_s: float) -> None:
+def _prove(server: VllmCommand, rank: int, until_s: float) -> None:
     """vLLM's /health is green on a hung engine, and knows nothing of limits that are too low."""
     count = BufferConfig().keyframes + 1 if server.dialect.layout == "grid" else None
     shape = (count or server.dialect.keyframes, server.views, 64, 64, 3)

@@ -5,19 +5,19 @@ from contextlib import suppress
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core import aims
+from labrobfail_supervisor.core.correction_text import move_by, take_instead
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.findings import Finding
-from labrobfail_supervisor.core.ledger import TAKING
-from labrobfail_supervisor.core.protocol import Step
-from labrobfail_supervisor.core.shapes import grip_height_m
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.core.wording import move_by, take_instead
 from labrobfail_supervisor.execution.aim import Aim, finding_of
-from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.moves import final_pose
 from labrobfail_supervisor.execution.pose import Pose
 from labrobfail_supervisor.execution.skills import SKILLS
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol import tolerances
+from labrobfail_supervisor.protocol.expected_state import TAKING
+from labrobfail_supervisor.protocol.findings import Finding
+from labrobfail_supervisor.protocol.shapes import grip_height_m
+from labrobfail_supervisor.protocol.steps import Step
 from labrobfail_supervisor.sim.bench import Bench
 
 SAME_PLACE_M = 0.004
@@ -29,34 +29,37 @@ def hand_pose(bench: Bench) -> Pose:
     return Pose(tip.xpos.copy(), Rotation.from_matrix(tip.xmat.reshape(3, 3)))
 
 
-def check_aim(bench: Bench, belief: Belief, step: Step) -> Finding | None:
+def check_aim(bench: Bench, belief: WorldModel, step: Step) -> Finding | None:
     """`step` is as the protocol has it, whatever the executor made of it."""
-    if step.skill not in aims.MISS_OF_SKILL:
+    if step.skill not in tolerances.MISS_OF_SKILL:
         return None
     hand = hand_pose(bench)
     right = _right_pose(bench, belief, step, hand)
     shift_m = right.position_m - hand.position_m
     turn_rad = (right.rotation * hand.rotation.inv()).as_rotvec()
     off_m, off_rad = float(np.linalg.norm(shift_m)), float(np.linalg.norm(turn_rad))
-    name = aims.aimed_at(step) or f"the place of {step.object}"
-    if off_m <= aims.tolerance_m(bench.protocol, step) and off_rad <= aims.TOLERANCE_RAD:
+    name = tolerances.aimed_at(step) or f"the place of {step.object}"
+    if (
+        off_m <= tolerances.tolerance_m(bench.protocol, step)
+        and off_rad <= tolerances.TOLERANCE_RAD
+    ):
         return None
     if other := _mistaken_for(bench, belief, step, hand):
         remedy = take_instead(name, other, step.skill in TAKING)
         return Finding(
             FailureType.PROTOCOL_VIOLATION, f"the hand goes to {other}, not {name}", remedy
         )
-    if off_rad > aims.TOLERANCE_RAD:
+    if off_rad > tolerances.TOLERANCE_RAD:
         reason = f"the hand is twisted by {np.degrees(off_rad):.0f} degrees at {name}"
         return Finding(FailureType.POSE_CONTROL_ERROR, reason, move_by(shift_m, turn_rad))
     if step.skill == "stir" and -shift_m[2] > HIGH_M:
         reason = f"the rod is {-shift_m[2] * 1000:.0f} mm too high to stir {name}"
         return Finding(FailureType.PROTOCOL_VIOLATION, reason, move_by(shift_m))
     reason = f"the hand is {off_m * 1000:.0f} mm off {name}"
-    return Finding(aims.MISS_OF_SKILL[step.skill], reason, move_by(shift_m * [1, 1, 0]))
+    return Finding(tolerances.MISS_OF_SKILL[step.skill], reason, move_by(shift_m * [1, 1, 0]))
 
 
-def check_goal(bench: Bench, belief: Belief, step: Step, aim: Aim) -> Finding | None:
+def check_goal(bench: Bench, belief: WorldModel, step: Step, aim: Aim) -> Finding | None:
     """For a policy, which need not move as the skills do."""
     displaced_m = {
         name: (bench.position_m(name) - belief.where_m(name))[:2]
@@ -66,11 +69,11 @@ def check_goal(bench: Bench, belief: Belief, step: Step, aim: Aim) -> Finding | 
     return finding_of(aim, step, belief, {"": np.zeros(2), **displaced_m})
 
 
-def _right_pose(bench: Bench, belief: Belief, step: Step, hand: Pose) -> Pose:
+def _right_pose(bench: Bench, belief: WorldModel, step: Step, hand: Pose) -> Pose:
     """The skill's own final pose, for where the labware truly is, on the bench and in the hand."""
     planned = final_pose(SKILLS[step.skill](step, belief))
     assert planned is not None
-    if not (name := aims.aimed_at(step)):
+    if not (name := tolerances.aimed_at(step)):
         return planned
     error_m = bench.position_m(name) - belief.where_m(name)
     if held := bench.pieces.get(bench.gripped):
@@ -79,13 +82,13 @@ def _right_pose(bench: Bench, belief: Belief, step: Step, hand: Pose) -> Pose:
     return planned.moved(error_m * [1, 1, 0])
 
 
-def _mistaken_for(bench: Bench, belief: Belief, step: Step, hand: Pose) -> str:
+def _mistaken_for(bench: Bench, belief: WorldModel, step: Step, hand: Pose) -> str:
     """The other labware, if any, that the hand is just right for."""
-    for name in bench.pieces if aims.aimed_at(step) else ():
-        instead = step.model_copy(update={aims.aimed_role(step): name})
+    for name in bench.pieces if tolerances.aimed_at(step) else ():
+        instead = step.model_copy(update={tolerances.aimed_role(step): name})
         with suppress(InputError):
             pose = final_pose(SKILLS[step.skill](instead, belief))
             there = pose and np.linalg.norm(pose.position_m - hand.position_m) < SAME_PLACE_M
-            if there and name != aims.aimed_at(step):
+            if there and name != tolerances.aimed_at(step):
                 return name
     return ""

@@ -6,15 +6,15 @@ import mujoco
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.labware import CONTAINERS, LOOSE, TOOLS, Kind
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.execution.grasps import BULB_HELD_M, BULB_SQUEEZED_M
 from labrobfail_supervisor.execution.panda import FINGER, HOME, JOINT_NAMES
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.stream import Trajectory
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LOOSE, TOOLS, LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.sim.appearance import Appearance
 from labrobfail_supervisor.sim.faults import NO_FAULT
 from labrobfail_supervisor.sim.liquid import Liquid, Piece, Vessel
-from labrobfail_supervisor.sim.looks import Looks
 from labrobfail_supervisor.sim.mechanisms import Mechanisms
 from labrobfail_supervisor.sim.scene import build_model
 from labrobfail_supervisor.sim.setup import Setup
@@ -73,13 +73,13 @@ class Bench:
                 raise OverfullError(
                     f"labware '{name}' holds {most_ml:.0f} ml, less than its contents"
                 )
-        for rod in (tool for tool in self.tools.values() if tool.shape.kind is Kind.ROD):
+        for rod in (tool for tool in self.tools.values() if tool.shape.kind is LabwareKind.ROD):
             rod.film, rod.liquid = rod.liquid, rod.film
         self._bodies = {name: self.model.body(f"labware/{name}") for name in self.pieces}
         self._pads = [self.model.geom(side) for side in ("left_pad", "right_pad")]
         self.data = mujoco.MjData(self.model)
         self._scale_physics()
-        self.looks = Looks(self.model, self.protocol, setup.scenery)
+        self.looks = Appearance(self.model, self.protocol, setup.scenery)
         self.looks.draw(setup.looks_rng)
         self.mechanisms = Mechanisms(self.protocol, self.model, self.data, self.pieces)
         self.data.qpos[:9] = [*HOME, HOME[-1]]
@@ -187,7 +187,7 @@ class Bench:
         for name, tool in self.tools.items():
             if name in moving:
                 tool.dip(vessels, duration_s)
-                if tool.shape.kind is Kind.PIPETTE:
+                if tool.shape.kind is LabwareKind.PIPETTE:
                     tool.work_bulb(self._squeeze if name == self.gripped else 0.0, vessels)
         for vessel in vessels:
             if not vessel.calm:
@@ -219,5 +219,5 @@ class Bench:
             self._set_friction(WET_FRICTION if wet else self.setup.physics.friction)
 
 
-def _kind_of_piece(kind: Kind) -> type[Piece]:
+def _kind_of_piece(kind: LabwareKind) -> type[Piece]:
     return Vessel if kind in CONTAINERS else Tool if kind in TOOLS else Piece

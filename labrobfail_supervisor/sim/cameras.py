@@ -8,9 +8,9 @@ import cv2
 import mujoco
 import numpy as np
 
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.display import Display
 

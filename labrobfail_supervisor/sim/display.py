@@ -6,8 +6,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from labrobfail_supervisor.core.labware import INSTRUMENTS, Kind
-from labrobfail_supervisor.core.shapes import SHAFT_M, outline_m
+from labrobfail_supervisor.protocol.labware import INSTRUMENTS, LabwareKind
+from labrobfail_supervisor.protocol.shapes import SHAFT_M, outline_m
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.fittings import COLD, DISPLAY_BARS
 from labrobfail_supervisor.sim.glassware import layers_m
@@ -47,7 +47,7 @@ class Display:
         volume_ml, colour = piece.liquid.volume_ml, self._colour(piece.liquid)
         if isinstance(piece, Vessel):
             edges_m, level_m = self._layers_m[name], piece.inside.level_m(volume_ml)
-        elif piece.shape.kind is Kind.PIPETTE:
+        elif piece.shape.kind is LabwareKind.PIPETTE:
             share = min(volume_ml / piece.shape.stroke_ml, 1.0)
             edges_m, level_m = np.array([0.015, SHAFT_M]), 0.025 + share * 0.075
         else:
@@ -73,10 +73,10 @@ class Display:
         axes = self._bench.data.body(f"labware/{name}").xmat.reshape(3, 3)
         mujoco.mju_quatZ2Vec(wave.quat, np.array([-slope.real, -slope.imag, 1.0]) @ axes)
 
-    def _light(self, name: str, kind: Kind, on: bool) -> None:
+    def _light(self, name: str, kind: LabwareKind, on: bool) -> None:
         model = self._model
         model.geom(f"{name}/lamp").rgba[:] = _LIT if on else _DARK
-        if kind is Kind.HOTPLATE:
+        if kind is LabwareKind.HOTPLATE:
             model.geom(f"{name}/plate").rgba[:] = _HOT if on else COLD
             return
         load_kg = sum(

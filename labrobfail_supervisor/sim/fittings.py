@@ -7,9 +7,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from labrobfail_supervisor.core import fixtures
-from labrobfail_supervisor.core.fixtures import BUTTON_M, FLOOR_M, HANDLE_RADIUS_M
-from labrobfail_supervisor.core.labware import RACK_SLOTS, Kind, Labware
+from labrobfail_supervisor.protocol import fixtures
+from labrobfail_supervisor.protocol.fixtures import BUTTON_M, FLOOR_M, HANDLE_RADIUS_M
+from labrobfail_supervisor.protocol.labware import RACK_SLOTS, Labware, LabwareKind
 from labrobfail_supervisor.sim.geoms import FIXED, UNSEEN, VISUAL, Colour, Options, box, disc
 
 DISPLAY_BARS = 8
@@ -70,7 +70,7 @@ def _stand(body: Any, name: str, item: Labware, hole_m: float) -> None:
 
 
 def _instrument(body: Any, name: str, item: Labware, hole_m: float) -> None:
-    half_m, top_m, heats = item.diameter_m / 2, item.height_m, item.kind is Kind.HOTPLATE
+    half_m, top_m, heats = item.diameter_m / 2, item.height_m, item.kind is LabwareKind.HOTPLATE
     colour = _paint(item, (0.9, 0.9, 0.86), (0.15, 0.3, 0.55) if heats else (0.2, 0.2, 0.22))
     corner_m = (-half_m, -half_m, -0.01)
     box(body, corner_m, (half_m, half_m, top_m), **FIXED, **UNSEEN)
@@ -157,13 +157,13 @@ def _drawer(body: Any, name: str, item: Labware, hole_m: float) -> None:
     _handle(tray, fixtures.DRAWER_HANDLE_M, 0.024, -y_m)
 
 
-BUILDERS: dict[Kind, Callable[[Any, str, Labware, float], None]] = {
-    Kind.PAD: _pad,
-    Kind.RACK: _rack,
-    Kind.STAND: _stand,
-    Kind.HOTPLATE: _instrument,
-    Kind.BALANCE: _instrument,
-    Kind.CABINET: _cabinet,
-    Kind.DRAWER: _drawer,
+BUILDERS: dict[LabwareKind, Callable[[Any, str, Labware, float], None]] = {
+    LabwareKind.PAD: _pad,
+    LabwareKind.RACK: _rack,
+    LabwareKind.STAND: _stand,
+    LabwareKind.HOTPLATE: _instrument,
+    LabwareKind.BALANCE: _instrument,
+    LabwareKind.CABINET: _cabinet,
+    LabwareKind.DRAWER: _drawer,
 }
 """Each takes the body, its name, the labware, and the width of a hole for this bench's tubes."""

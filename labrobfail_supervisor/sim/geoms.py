@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from labrobfail_supervisor.core.shapes import Array
+from labrobfail_supervisor.protocol.shapes import Array
 
 GEOM = mujoco.mjtGeom
 Options = dict[str, Any]

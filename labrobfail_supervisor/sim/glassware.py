@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.labware import Kind, Labware
-from labrobfail_supervisor.core.shapes import SHAFT_M, Array, outline_m
+from labrobfail_supervisor.protocol.labware import Labware, LabwareKind
+from labrobfail_supervisor.protocol.shapes import SHAFT_M, Array, outline_m
 from labrobfail_supervisor.sim import geoms
 from labrobfail_supervisor.sim.geoms import GEOM, SOLID, TOOL, TOOL_WALL, UNSEEN, VISUAL, Options
 
@@ -15,7 +15,7 @@ GLASS_KG_PER_M2 = 3.5
 RIM_SIDES = 10
 WALL_SIDES = 8
 _CONTACT: Options = {"condim": 6, "friction": [0.5, 0.002, 0.0005]}
-_MARKS = {Kind.CYLINDER: 6, Kind.BEAKER: 3, Kind.FLASK: 2}
+_MARKS = {LabwareKind.CYLINDER: 6, LabwareKind.BEAKER: 3, LabwareKind.FLASK: 2}
 
 
 def layers_m(item: Labware) -> Array:
@@ -36,7 +36,7 @@ def add_container(spec: Any, body: Any, name: str, item: Labware, hollow: bool) 
         for (z0, r0), (z1, r1) in pairwise(outline)
     ]
     bulks = np.array([r**2 * (high - low) for r, low, high in solids])
-    plain = (item.kind, item.form) == (Kind.VESSEL, "standard")
+    plain = (item.kind, item.form) == (LabwareKind.VESSEL, "standard")
     for (wide_m, low_m, high_m), share in zip(solids, bulks / bulks.sum(), strict=True):
         mass_kg = share * (glass_kg + sum(item.contents_ml.values()) / 1000)
         shown: Options = {"name": f"{name}/glass"} if plain else UNSEEN
@@ -48,7 +48,7 @@ def add_container(spec: Any, body: Any, name: str, item: Labware, hollow: bool) 
     for index, ends_m in enumerate(zip(rim_m, np.roll(rim_m, -1, 0), strict=True)):
         bar = {"type": GEOM.mjGEOM_BOX, "fromto": np.ravel(ends_m), "size": [0.0014, 0.0014, 0]}
         body.add_geom(name=f"{name}/rim{index}", **bar, **VISUAL)
-    if item.kind is Kind.CYLINDER:
+    if item.kind is LabwareKind.CYLINDER:
         geoms.disc(body, 1.7 * radius_m, 0, 0.006, mass=0.03, **SOLID, **_CONTACT, **UNSEEN)
         foot = np.array([[0, 1.7], [0.006, 1.7], [0.007, 0.1]]) * [1, radius_m]
         geoms.lathe(spec, body, f"{name}/foot", foot, sides, rgba=[0.2, 0.35, 0.75, 1])
@@ -95,7 +95,7 @@ def add_tool(spec: Any, body: Any, name: str, item: Labware) -> None:
     collar = (-0.017, -0.017, SHAFT_M), (0.017, 0.017, SHAFT_M + 0.004)
     geoms.box(body, *collar, mass=0.005, rgba=[0.9, 0.9, 0.9, 1], **TOOL)
     geoms.disc(body, radius_m, SHAFT_M + 0.004, top_m, mass=0.01, **TOOL, **UNSEEN)
-    if item.kind is Kind.PIPETTE:
+    if item.kind is LabwareKind.PIPETTE:
         shaft = [[0, 0.0015], [0.025, 0.005], [SHAFT_M, 0.005 if standard else 0.008]]
         shares = [[0, 0.7], [0.3, 1], [0.75, 1], [1, 0.4], [1, 0.01]]
         colour = [0.8, 0.2, 0.15, 1] if standard else [0.95, 0.8, 0.1, 1]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from labrobfail_supervisor.core.ledger import HAND, SETTING_DOWN, TAKING, Ledger
-from labrobfail_supervisor.core.protocol import Condition, Step
 from labrobfail_supervisor.execution.skills.mix import turns_of
+from labrobfail_supervisor.protocol.expected_state import HAND, SETTING_DOWN, TAKING, ExpectedState
+from labrobfail_supervisor.protocol.steps import GoalCondition, Step
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.harms import TOPPLED_RAD
 from labrobfail_supervisor.sim.mechanisms import OPEN_SHARE, SHUT_SHARE, UPRIGHT_RAD
@@ -19,7 +19,7 @@ LEAST_SLACK_ML = 0.5
 
 
 def shortfalls(bench: Bench) -> list[str]:
-    ledger = Ledger(bench.protocol)
+    ledger = ExpectedState(bench.protocol)
     found = [words for name in bench.pieces for words in _misplaced(bench, ledger, name)]
     found += _steps_without_effect(bench)
     for name, piece in bench.pieces.items():
@@ -31,12 +31,12 @@ def shortfalls(bench: Bench) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _misplaced(bench: Bench, ledger: Ledger, name: str) -> Iterator[str]:
+def _misplaced(bench: Bench, ledger: ExpectedState, name: str) -> Iterator[str]:
     piece, (holder, slot) = bench.pieces[name], ledger.seats[name]
     if UPRIGHT_RAD < piece.tilt_rad <= TOPPLED_RAD:
         yield f"{name} is not upright"
     if holder == HAND:
-        yield from _unmet(bench, name, Condition(held=True), 0.0)
+        yield from _unmet(bench, name, GoalCondition(held=True), 0.0)
     elif holder and bench.mechanisms.seats.get(name) != (holder, slot):
         yield _off_seat(bench, name, holder, slot)
     elif not holder:
@@ -76,10 +76,10 @@ def _steps_without_effect(bench: Bench) -> Iterator[str]:
                 yield f"step '{step.id}' had no effect"
 
 
-def _unmet(bench: Bench, name: str, wanted: Condition, slack_ml: float) -> Iterator[str]:
+def _unmet(bench: Bench, name: str, wanted: GoalCondition, slack_ml: float) -> Iterator[str]:
     mechanisms, piece = bench.mechanisms, bench.pieces.get(name)
     if wanted.at and mechanisms.seats.get(name, ("",))[0] != wanted.at:
-        yield _off_seat(bench, name, wanted.at, Ledger(bench.protocol).seats[name][1])
+        yield _off_seat(bench, name, wanted.at, ExpectedState(bench.protocol).seats[name][1])
     aloft = name == bench.gripped and bench.pieces[name].base_m[2] > 0.003
     if wanted.held not in (None, aloft):
         yield f"{name} was not lifted" if wanted.held else f"{name} is still in the hand"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from labrobfail_supervisor.core.ledger import Ledger
 from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.protocol.expected_state import ExpectedState
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.liquid import TRACE_ML, Piece, Vessel
 
@@ -34,7 +34,7 @@ class Harms:
 
     def __init__(self, bench: Bench) -> None:
         self._bench, self._reagents = bench, bench.protocol.reagents
-        self._ledger = Ledger(bench.protocol, 0)
+        self._ledger = ExpectedState(bench.protocol, 0)
         self._most_ml = defaultdict[str, Counter[str]](Counter)
         for step in (None, *bench.protocol.steps):
             if step:

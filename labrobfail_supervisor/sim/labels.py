@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.findings import with_hindsight
-from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Remedy
 from labrobfail_supervisor.execution.config import CorrectionLimits
+from labrobfail_supervisor.protocol.findings import with_hindsight
+from labrobfail_supervisor.protocol.steps import Step
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.deviations import DeviationMonitor
 from labrobfail_supervisor.sim.goals import shortfalls
-from labrobfail_supervisor.sim.referee import Referee
 
 
 class UnexplainedError(InputError):
@@ -41,7 +41,7 @@ class Label:
     problems: tuple[str, ...] = ()
 
 
-def label(bench: Bench, referee: Referee, stop_reason: str = "") -> Label:
+def label(bench: Bench, referee: DeviationMonitor, stop_reason: str = "") -> Label:
     """`stop_reason` is why the executor gave up, if it did. Raises rather than guess."""
     referee.look_for_harm()
     harms, deviation = referee.harms, referee.deviation

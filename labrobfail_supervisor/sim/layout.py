@@ -6,11 +6,11 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.fixtures import bearing_rad, turned
-from labrobfail_supervisor.core.labware import INSTRUMENTS, LOOSE, Kind, Labware
-from labrobfail_supervisor.core.ledger import Ledger
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.shapes import Array
+from labrobfail_supervisor.protocol.expected_state import ExpectedState
+from labrobfail_supervisor.protocol.fixtures import bearing_rad, turned
+from labrobfail_supervisor.protocol.labware import INSTRUMENTS, LOOSE, Labware, LabwareKind
+from labrobfail_supervisor.protocol.shapes import Array
+from labrobfail_supervisor.protocol.steps import Protocol
 
 Rectangle = tuple[float, float, float, float]
 """The least and most x, then y, in the labware's own frame."""
@@ -19,18 +19,23 @@ Rectangle = tuple[float, float, float, float]
 # at its edges, and furniture from far in front.
 _SECTOR = (0.42, 0.595, -0.52, 0.52)
 _SECTORS = {
-    Kind.RACK: (0.455, 0.545, -0.52, 0.52),
-    Kind.CABINET: (0.44, 0.475, 0.2, 0.52),
-    Kind.DRAWER: (0.42, 0.56, 0.2, 0.52),
+    LabwareKind.RACK: (0.455, 0.545, -0.52, 0.52),
+    LabwareKind.CABINET: (0.44, 0.475, 0.2, 0.52),
+    LabwareKind.DRAWER: (0.42, 0.56, 0.2, 0.52),
 }
-_FRONTS_M = {Kind.HOTPLATE: -0.105, Kind.BALANCE: -0.105, Kind.CABINET: -0.24, Kind.DRAWER: -0.22}
+_FRONTS_M = {
+    LabwareKind.HOTPLATE: -0.105,
+    LabwareKind.BALANCE: -0.105,
+    LabwareKind.CABINET: -0.24,
+    LabwareKind.DRAWER: -0.22,
+}
 _POURING: Rectangle = (-0.17, 0.08, -0.1, 0.04)
-_LANES: dict[Kind, Rectangle] = {
-    Kind.RACK: (-0.12, 0.12, -0.18, 0.04),
-    Kind.HOTPLATE: (-0.07, 0.07, -0.19, 0.06),
-    Kind.BALANCE: (-0.07, 0.07, -0.19, 0.06),
-    Kind.CABINET: (-0.15, 0.2, -0.31, 0.06),
-    Kind.DRAWER: (-0.085, 0.085, -0.39, 0.07),
+_LANES: dict[LabwareKind, Rectangle] = {
+    LabwareKind.RACK: (-0.12, 0.12, -0.18, 0.04),
+    LabwareKind.HOTPLATE: (-0.07, 0.07, -0.19, 0.06),
+    LabwareKind.BALANCE: (-0.07, 0.07, -0.19, 0.06),
+    LabwareKind.CABINET: (-0.15, 0.2, -0.31, 0.06),
+    LabwareKind.DRAWER: (-0.085, 0.085, -0.39, 0.07),
 }
 _LANE: Rectangle = (-0.066, 0.066, -0.18, 0.04)
 
@@ -55,23 +60,27 @@ class _Plot:
 
 
 def _footprint_m(item: Labware) -> Array:
-    x_m = y_m = item.diameter_m / 2 * (1.7 if item.kind is Kind.CYLINDER else 1)
-    y_m = {Kind.RACK: 0.028, Kind.CABINET: 0.06, Kind.DRAWER: 0.07}.get(item.kind, y_m)
+    x_m = y_m = item.diameter_m / 2 * (1.7 if item.kind is LabwareKind.CYLINDER else 1)
+    y_m = {LabwareKind.RACK: 0.028, LabwareKind.CABINET: 0.06, LabwareKind.DRAWER: 0.07}.get(
+        item.kind, y_m
+    )
     front_m = _FRONTS_M.get(item.kind, -y_m)
     xs_m, ys_m = np.meshgrid(np.linspace(-x_m, x_m, 5), np.linspace(front_m, y_m, 5))
     points_m = np.column_stack([xs_m.ravel(), ys_m.ravel(), np.zeros(25)])
-    if item.kind in (*LOOSE, Kind.PAD):
+    if item.kind in (*LOOSE, LabwareKind.PAD):
         points_m *= np.minimum(x_m / np.maximum(np.hypot(xs_m, ys_m).ravel(), 1e-9), 1)[:, None]
     return points_m
 
 
-class Plan:
+class Layout:
     """The room that each piece of a protocol's labware needs, with all that it will hold."""
 
     def __init__(self, protocol: Protocol) -> None:
-        items, ledger = protocol.labware, Ledger(protocol, 0)
+        items, ledger = protocol.labware, ExpectedState(protocol, 0)
         self.written_m = {n: np.array(i.position_m) for n, i in items.items() if i.position_m}
-        tops_m = {name: items[name].height_m * (items[name].kind is not Kind.PAD) for name in items}
+        tops_m = {
+            name: items[name].height_m * (items[name].kind is not LabwareKind.PAD) for name in items
+        }
         pours_m = dict.fromkeys(items, np.inf)
         for step in protocol.steps:
             for name, (holder, _) in ledger.seats.items():

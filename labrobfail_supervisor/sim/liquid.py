@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from labrobfail_supervisor.core.labware import Labware
-from labrobfail_supervisor.core.protocol import Reagent
-from labrobfail_supervisor.core.shapes import hollow, mouth_radius_m
 from labrobfail_supervisor.execution.pose import UP, Array
+from labrobfail_supervisor.protocol.labware import Labware
+from labrobfail_supervisor.protocol.shapes import hollow, mouth_radius_m
+from labrobfail_supervisor.protocol.steps import Reagent
 
 GRAVITY_M_S2 = 9.81
 DRAIN_TIME_S = 0.2

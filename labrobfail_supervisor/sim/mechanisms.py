@@ -7,10 +7,16 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from labrobfail_supervisor.core import fixtures
-from labrobfail_supervisor.core.labware import FURNITURE, INSTRUMENTS, RACK_SLOTS, TAKES, Kind
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.protocol import fixtures
+from labrobfail_supervisor.protocol.labware import (
+    FURNITURE,
+    INSTRUMENTS,
+    RACK_SLOTS,
+    TAKES,
+    LabwareKind,
+)
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.liquid import Piece, Vessel
 
 PRESSED_M, RELEASED_M = 0.003, 0.001
@@ -20,16 +26,16 @@ ALOFT_M, HOT_ZONE_M = 0.005, 0.05
 CROSSING_M = 0.015
 """Setting down, lifting, and rattling in the fingers all go less far sideways than this."""
 SEAT_TOLERANCES_M = {
-    Kind.PAD: 0.02,
-    Kind.HOTPLATE: 0.02,
-    Kind.BALANCE: 0.02,
-    Kind.CABINET: 0.03,
-    Kind.DRAWER: 0.03,
-    Kind.RACK: 0.012,
-    Kind.STAND: 0.012,
-    Kind.BOTTLE: 0.01,
+    LabwareKind.PAD: 0.02,
+    LabwareKind.HOTPLATE: 0.02,
+    LabwareKind.BALANCE: 0.02,
+    LabwareKind.CABINET: 0.03,
+    LabwareKind.DRAWER: 0.03,
+    LabwareKind.RACK: 0.012,
+    LabwareKind.STAND: 0.012,
+    LabwareKind.BOTTLE: 0.01,
 }
-_TRAVELS = {Kind.CABINET: fixtures.DOOR_OPEN_RAD, Kind.DRAWER: fixtures.DRAWER_OPEN_M}
+_TRAVELS = {LabwareKind.CABINET: fixtures.DOOR_OPEN_RAD, LabwareKind.DRAWER: fixtures.DRAWER_OPEN_M}
 
 
 class Mechanisms:
@@ -53,7 +59,9 @@ class Mechanisms:
         jointed = [n for n, item in self._items.items() if item.kind in (*INSTRUMENTS, *FURNITURE)]
         self._joints = {name: data.joint(f"{name}/joint").qpos for name in jointed}
         self._flipped = {name: self._items[name].open for name in jointed}
-        self._hotplates = [n for n, item in self._items.items() if item.kind is Kind.HOTPLATE]
+        self._hotplates = [
+            n for n, item in self._items.items() if item.kind is LabwareKind.HOTPLATE
+        ]
         for name in jointed:
             self._joints[name][0] = self._flipped[name] * _TRAVELS.get(self._items[name].kind, 0.0)
         for name, (holder, _) in self.seats.items():
@@ -93,7 +101,12 @@ class Mechanisms:
         before, piece = self.seats.get(name), self._pieces[name]
         if gripped and piece.velocity_m_s[2] > 0.03:
             self.done["lifted", name] = 1
-        if before and piece.shape.kind is Kind.CAP and not gripped and self._is_bottle(before[0]):
+        if (
+            before
+            and piece.shape.kind is LabwareKind.CAP
+            and not gripped
+            and self._is_bottle(before[0])
+        ):
             return
         seat = None if gripped else self._find_seat(piece)
         if seat == before:
@@ -110,7 +123,7 @@ class Mechanisms:
         if piece.tilt_rad > UPRIGHT_RAD:
             return None
         for holder, item in self._items.items():
-            slots = RACK_SLOTS if item.kind is Kind.RACK else 1
+            slots = RACK_SLOTS if item.kind is LabwareKind.RACK else 1
             for slot in range(1, slots + 1) if piece.shape.kind in TAKES.get(item.kind, ()) else ():
                 x_m, y_m, z_m = piece.base_m - self.seat_m(holder, slot)
                 if np.hypot(x_m, y_m) <= SEAT_TOLERANCES_M[item.kind] and abs(z_m) <= 0.003:
@@ -118,7 +131,7 @@ class Mechanisms:
         return None
 
     def _is_bottle(self, name: str) -> bool:
-        return self._items[name].kind is Kind.BOTTLE
+        return self._items[name].kind is LabwareKind.BOTTLE
 
     def _lock(self, cap: str, holder: str, locked: bool) -> None:
         """The thread is left out: a cap locks when it is let go on a neck, until it is gripped."""

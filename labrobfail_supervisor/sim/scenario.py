@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.files import read_document
+from labrobfail_supervisor.protocol.steps import Protocol
 
 BUILT_IN = {
     path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))

@@ -6,12 +6,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from labrobfail_supervisor.core import fixtures
-from labrobfail_supervisor.core.labware import CONTAINERS, LOOSE, TOOLS, Kind
-from labrobfail_supervisor.core.mounts import WRIST, fixed_mounts
-from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.cameras.sim_mounts import WRIST, fixed_mounts
 from labrobfail_supervisor.execution.arm_model import ARM_MODEL
 from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.protocol import fixtures
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LOOSE, TOOLS, LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim import fittings, geoms, glassware
 from labrobfail_supervisor.sim.geoms import FIXED, GEOM, VISUAL
 from labrobfail_supervisor.sim.layout import root_of
@@ -116,15 +116,15 @@ def _add_labware(spec: Any, protocol: Protocol, name: str, error_m: Array) -> No
         name=f"labware/{name}",
         pos=base_m + np.append(error_m, 0.0),
         quat=[np.cos(facing_rad / 2), 0, 0, np.sin(facing_rad / 2)],
-        mocap=item.kind is Kind.PAD,
+        mocap=item.kind is LabwareKind.PAD,
     )
     if item.kind not in LOOSE:
-        tubes_m = [tube.diameter_m for tube in everything if tube.kind is Kind.TEST_TUBE]
+        tubes_m = [tube.diameter_m for tube in everything if tube.kind is LabwareKind.TEST_TUBE]
         hole_m = min(max(tubes_m, default=0.024) + 0.012, fixtures.SLOT_PITCH_M - 0.004)
         fittings.BUILDERS[item.kind](body, name, item, hole_m)
         return
     body.add_freejoint()
-    if item.kind is Kind.CAP:
+    if item.kind is LabwareKind.CAP:
         glassware.add_cap(spec, body, name, item)
         return
     if item.kind in CONTAINERS:
@@ -138,8 +138,8 @@ def _add_labware(spec: Any, protocol: Protocol, name: str, error_m: Array) -> No
 
 def _add_cap_locks(spec: Any, protocol: Protocol) -> None:
     items = protocol.labware.items()
-    for cap in (name for name, item in items if item.kind is Kind.CAP):
-        for bottle in (name for name, item in items if item.kind is Kind.BOTTLE):
+    for cap in (name for name, item in items if item.kind is LabwareKind.CAP):
+        for bottle in (name for name, item in items if item.kind is LabwareKind.BOTTLE):
             weld = spec.add_equality(
                 name=f"{cap}/on/{bottle}",
                 type=mujoco.mjtEq.mjEQ_WELD,

@@ -9,8 +9,8 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.fixtures import turned
-from labrobfail_supervisor.core.shapes import Array
+from labrobfail_supervisor.protocol.fixtures import turned
+from labrobfail_supervisor.protocol.shapes import Array
 from labrobfail_supervisor.sim.geoms import GEOM, VISUAL
 
 Range = tuple[float, float]

@@ -3,17 +3,17 @@
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import Kind
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.execution.conduct import Conduct
+from labrobfail_supervisor.execution.fault_hooks import FaultHooks
+from labrobfail_supervisor.protocol.labware import LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.faults import draw_fault
 from labrobfail_supervisor.sim.faults.control import Unsteady
 from labrobfail_supervisor.sim.faults.fault import Physics
-from labrobfail_supervisor.sim.layout import Plan
+from labrobfail_supervisor.sim.layout import Layout
 from labrobfail_supervisor.sim.scenery import Scenery
 from labrobfail_supervisor.sim.splits import Split, vary
 
-PLACEMENT_NOISE_M = {Kind.VESSEL: 0.002, Kind.PAD: 0.002}
+PLACEMENT_NOISE_M = {LabwareKind.VESSEL: 0.002, LabwareKind.PAD: 0.002}
 OTHER_PLACEMENT_NOISE_M = 0.001
 AIM_NOISE_M = 0.0006
 PHYSICS_PLAY = 0.2
@@ -55,7 +55,7 @@ class Setup:
         self.physics = Physics()
         self._aim_errors_m = {}
         if split:
-            self.scenery = Scenery(split.scenes, Plan(protocol).free_spots_m(), room_rng)
+            self.scenery = Scenery(split.scenes, Layout(protocol).free_spots_m(), room_rng)
             self.physics = Physics.draw(PHYSICS_PLAY, play_rng)
             self._aim_errors_m = {s.id: play_rng.normal(0, AIM_NOISE_M, 2) for s in protocol.steps}
         if self.fault and self.fault.labware:
@@ -63,6 +63,6 @@ class Setup:
         if self.fault and self.fault.physics:
             self.physics = self.fault.physics
 
-    def conduct(self) -> Conduct:
+    def conduct(self) -> FaultHooks:
         """The executor's part of the fault and of the noise, fresh for one run."""
-        return Unsteady(self.fault.conduct() if self.fault else Conduct(), self._aim_errors_m)
+        return Unsteady(self.fault.conduct() if self.fault else FaultHooks(), self._aim_errors_m)

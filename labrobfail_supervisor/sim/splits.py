@@ -4,10 +4,10 @@ from enum import StrEnum
 
 import numpy as np
 
-from labrobfail_supervisor.core.labware import CONTAINERS, Kind, Labware
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.execution.grasps import GRIPPED_M
-from labrobfail_supervisor.sim.layout import Plan
+from labrobfail_supervisor.protocol.labware import CONTAINERS, Labware, LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.sim.layout import Layout
 from labrobfail_supervisor.sim.scenery import NOVEL, SEEN, Range, Ranges
 
 SEEN_SCALES: tuple[Range, Range] = ((0.97, 1.03), (0.97, 1.03))
@@ -39,14 +39,14 @@ def vary(protocol: Protocol, split: Split, rng: np.random.Generator) -> Protocol
     for name, reagent in protocol.reagents.items():
         colour = np.clip(reagent.colour + rng.normal(0, 0.04, 3), 0, 1)
         data["reagents"][name]["colour"] = colour.round(3).tolist()
-    for name, position_m in Plan(Protocol.model_validate(data)).shuffled(rng).items():
+    for name, position_m in Layout(Protocol.model_validate(data)).shuffled(rng).items():
         data["labware"][name]["position_m"] = position_m.round(4).tolist()
     return Protocol.model_validate(data)
 
 
 def _reshaped(item: Labware, split: Split, rng: np.random.Generator) -> dict[str, object]:
     changes: dict[str, object] = {"form": "variant" if split.novel_objects else "standard"}
-    if item.kind in (*CONTAINERS, Kind.PAD):
+    if item.kind in (*CONTAINERS, LabwareKind.PAD):
         wider, taller = NOVEL_SCALES if split.novel_objects else SEEN_SCALES
         diameter_m = item.diameter_m * rng.uniform(*wider)
         low_m, high_m = GRIPPED_M if item.diameter_m <= GRIPPED_M[1] else (0.0, LARGEST_M)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import StepEvent
-from labrobfail_supervisor.detectors.interface import Previewer
+from labrobfail_supervisor.detectors.interface import ProtocolPreviewer
 from labrobfail_supervisor.supervision.progress import Announced, Progress, read_announced
 
 SHORT_CHARACTERS = 4_000
@@ -21,7 +21,10 @@ class Announcements:
     """
 
     def __init__(
-        self, progress: Progress, reader: ThreadPoolExecutor | None, previewers: list[Previewer]
+        self,
+        progress: Progress,
+        reader: ThreadPoolExecutor | None,
+        previewers: list[ProtocolPreviewer],
     ) -> None:
         self._progress, self._reader, self._previewers = progress, reader, previewers
         self._waiting: deque[tuple[StepEvent, Future[Announced] | None]] = deque()

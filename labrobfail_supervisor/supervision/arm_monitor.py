@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.signals import (
     Motion,
     Stop,
 )
-from labrobfail_supervisor.core.stillness import Stillness
+from labrobfail_supervisor.core.standstill import Standstill
 from labrobfail_supervisor.core.taxonomy import Severity
 
 JOINT_MAX_AGE_S = 0.5
@@ -28,7 +28,7 @@ class StopCalls:
 
 class ArmMonitor:
     def __init__(self, gate_timeout_s: float, gripper_joint: str, expected_mode: Mode) -> None:
-        self.stillness = Stillness(JOINT_MAX_AGE_S, ignored=gripper_joint)
+        self.stillness = Standstill(JOINT_MAX_AGE_S, ignored=gripper_joint)
         self.gate: GateState | None = None
         self.gate_silent = False
         self._gate_timeout_s, self._expected_mode = gate_timeout_s, expected_mode

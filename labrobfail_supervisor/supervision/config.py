@@ -5,18 +5,18 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from labrobfail_supervisor.core.buffer import BufferConfig
-from labrobfail_supervisor.core.calls import Call
-from labrobfail_supervisor.core.camera import CameraConfig
+from labrobfail_supervisor.cameras.buffer import BufferConfig
+from labrobfail_supervisor.cameras.health import CameraConfig
+from labrobfail_supervisor.cameras.sync import SyncConfig
 from labrobfail_supervisor.core.errors import not_one_of
-from labrobfail_supervisor.core.schema import Document, Section
-from labrobfail_supervisor.core.sync import SyncConfig
 from labrobfail_supervisor.core.verdict import Action
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.rules import RulesConfig
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
+from labrobfail_supervisor.documents.schema import Document, Section
 from labrobfail_supervisor.files import anchored, read_document, share_directory
+from labrobfail_supervisor.gating.calls import Call
 
 
 class Detectors(Section):

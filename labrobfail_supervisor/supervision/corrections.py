@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.latch import RefusedError
 from labrobfail_supervisor.core.signals import Correction
 from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.gating.latch import RefusedError
 from labrobfail_supervisor.supervision.config import CorrectionConfig
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from labrobfail_supervisor.core.camera import Camera
+from labrobfail_supervisor.cameras.health import Camera
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.verdict import State

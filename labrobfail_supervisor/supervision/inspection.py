@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from itertools import count
 
-from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.cameras.frames import FrameSet
+from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
 from labrobfail_supervisor.core.signals import InspectionAnswer, InspectionRequest
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
-from labrobfail_supervisor.core.wording import READING_PROTOCOL
 from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 from labrobfail_supervisor.supervision.progress import Progress
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from labrobfail_supervisor.core.buffer import FrameBuffer
+from labrobfail_supervisor.cameras.buffer import FrameBuffer
+from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
+from labrobfail_supervisor.cameras.sync import Synchroniser
 from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import FrameSet, Pixels
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
@@ -25,17 +26,16 @@ from labrobfail_supervisor.core.signals import (
     StepEvent,
     Stop,
 )
-from labrobfail_supervisor.core.sync import Synchroniser
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Rule, State, Verdict
-from labrobfail_supervisor.core.wording import READING_PROTOCOL
 from labrobfail_supervisor.detectors.interface import (
+    CameraBinder,
     Detector,
     Observation,
-    Onlooker,
-    Previewer,
+    ProtocolPreviewer,
 )
 from labrobfail_supervisor.files import read_document
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.supervision.announcements import Announcements
 from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
@@ -83,12 +83,12 @@ class Pipeline:
         self.responder = Responder(name, config, self.progress, gate_mode)
         built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
         for _, given, detector in built:
-            if isinstance(detector, Onlooker):
+            if isinstance(detector, CameraBinder):
                 detector.look_through({name: each.topic for name, each in config.cameras.items()})
             needed = given.required and not given.advisory
-            if intended and needed and isinstance(detector, Previewer):
+            if intended and needed and isinstance(detector, ProtocolPreviewer):
                 detector.preview(intended)
-        previewers = [each for _, _, each in built if isinstance(each, Previewer)]
+        previewers = [each for _, _, each in built if isinstance(each, ProtocolPreviewer)]
         self._announcements = Announcements(self.progress, reader, previewers)
         self.runners = [DetectorRunner(n, c, make_worker(detector)) for n, c, detector in built]
         specialist = next((r for r in self.runners if r.config.when == "alarm"), None)

@@ -4,9 +4,9 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.core.signals import GateState, StepEvent
+from labrobfail_supervisor.documents.schema import parse
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,19 @@ from dataclasses import replace
 from itertools import count
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.latch import RefusedError
 from labrobfail_supervisor.core.signals import (
     FOR_MAINTENANCE,
     Correction,
+    CorrectionOutcome,
     CorrectionResult,
     GateState,
     Mode,
-    Outcome,
     Resumption,
-    Stage,
     Stop,
+    StopStage,
 )
 from labrobfail_supervisor.core.verdict import Response, Rule, Verdict
+from labrobfail_supervisor.gating.latch import RefusedError
 from labrobfail_supervisor.supervision.arm_monitor import ArmMonitor, StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.corrections import Corrections
@@ -71,7 +71,7 @@ class Responder:
 
     def on_result(self, result: CorrectionResult, now: Now) -> None:
         finished = self.corrections.finish(result.correction_id, now.monotonic_s)
-        if finished and result.outcome is not Outcome.APPLIED:
+        if finished and result.outcome is not CorrectionOutcome.APPLIED:
             reason = f"the correction was {result.outcome}: {result.reason}"
             self.stops.trip(f"correction_{result.outcome}", reason, now)
 
@@ -122,7 +122,7 @@ class Responder:
                 stops.request(operator, "an operator aborted the run", True, now)
             stops.latch.abort(self._progress.where[0] or (gate.run_id if gate else ""))
             stop = stops.latch.stop
-            if stops.maintenance or (stop and stop.stage is not Stage.RESET):
+            if stops.maintenance or (stop and stop.stage is not StopStage.RESET):
                 return
         if stops.maintenance:
             raise RefusedError("leave maintenance mode first")

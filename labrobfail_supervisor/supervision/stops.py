@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.latch import Latch
 from labrobfail_supervisor.core.signals import STILL_MOVING, GateKind, Source, Stop
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Rule
+from labrobfail_supervisor.gating.latch import Latch
 from labrobfail_supervisor.supervision.arm_monitor import ArmMonitor, StopCalls
 from labrobfail_supervisor.supervision.detector_runner import DetectorReport
 from labrobfail_supervisor.supervision.progress import Progress

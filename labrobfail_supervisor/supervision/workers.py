@@ -6,11 +6,11 @@ from queue import SimpleQueue
 from threading import Thread
 
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.detectors.interface import Brisk, Detector, Observation, ask
+from labrobfail_supervisor.detectors.interface import Detector, InlineDetector, Observation, ask
 
 
 @dataclass(frozen=True)
-class Result:
+class WorkerResult:
     """An `early` one is a warning, and the verdict on the same observation is still to come."""
 
     observation: Observation
@@ -24,13 +24,13 @@ class Worker:
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
         self.busy = False
-        self._done: SimpleQueue[Result] = SimpleQueue()
+        self._done: SimpleQueue[WorkerResult] = SimpleQueue()
 
     def submit(self, observation: Observation) -> None:
         self.busy = True
         self._work(observation)
 
-    def collect(self) -> Result | None:
+    def collect(self) -> WorkerResult | None:
         if self._done.empty():
             return None
         result = self._done.get()
@@ -42,17 +42,17 @@ class Worker:
 
     def _work(self, observation: Observation) -> None:
         def warn(verdict: Verdict) -> None:
-            self._deliver(Result(observation, verdict, early=True))
+            self._deliver(WorkerResult(observation, verdict, early=True))
 
-        self._deliver(Result(observation, ask(self.detector, observation, warn)))
+        self._deliver(WorkerResult(observation, ask(self.detector, observation, warn)))
 
-    def _deliver(self, result: Result) -> None:
+    def _deliver(self, result: WorkerResult) -> None:
         self._done.put(result)
 
 
 def live_worker(detector: Detector, wake: Callable[[], None]) -> Worker:
     """Handing a frame to a thread and back costs a third as much as `reflex` takes to judge it."""
-    if not isinstance(detector, Brisk):
+    if not isinstance(detector, InlineDetector):
         return ThreadWorker(detector, wake)
     detector.hurry()
     return Worker(detector)
@@ -83,7 +83,7 @@ class ThreadWorker(Worker):
         while (observation := self._jobs.get()) is not None:
             self._work(observation)
 
-    def _deliver(self, result: Result) -> None:
+    def _deliver(self, result: WorkerResult) -> None:
         super()._deliver(result)
         if not self._closed:
             self._wake()

@@ -1,1 +1,1 @@
-"""Learning a real cell from good runs, and judging recordings."""
+"""Making a `taught` model from good runs, and calibrating any detector."""

@@ -6,13 +6,13 @@ from labrobfail_supervisor.core import conformal
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.calibration import Calibration
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.teaching.panel import Panel
-from labrobfail_supervisor.teaching.review import review
+from labrobfail_supervisor.review.replay import review
+from labrobfail_supervisor.review.setup import ReviewSetup
 from labrobfail_supervisor.teaching.sampling import shots
-from labrobfail_supervisor.teaching.variety import Print, Variety
+from labrobfail_supervisor.teaching.variety import RunFingerprint, Variety
 
 
-def calibrate(runs: Iterable[Run], panel: Panel, rate: float) -> Calibration:
+def calibrate(runs: Iterable[Run], panel: ReviewSetup, rate: float) -> Calibration:
     """Of the panel's one detector."""
     needed = conformal.runs_needed(rate)
     [name], scores, prints, doubts = panel.configs, [], [], []
@@ -26,7 +26,7 @@ def calibrate(runs: Iterable[Run], panel: Panel, rate: float) -> Calibration:
         scores.append(minutes.highest[name])
         if scores[-1] >= 1:
             doubts.append(f"{run.name}: {minutes.verdict.reason}")
-        prints.append(whole := Print())
+        prints.append(whole := RunFingerprint())
         for view, frame, _ in shots(run):
             whole.add(view, frame.pixels)
     if not scores:

@@ -9,17 +9,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import FrameSet, Pixels
 from labrobfail_supervisor.detectors.taught.backbone import Backbone
 from labrobfail_supervisor.detectors.taught.pixels import pictures
-from labrobfail_supervisor.detectors.taught.pixels.album import View
+from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.sample import Sample, Signals
 from labrobfail_supervisor.detectors.taught.task import Encoder
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.teaching.observations import observations
-from labrobfail_supervisor.teaching.variety import SIZE, TWIN_LEVELS, Print
+from labrobfail_supervisor.review.observations import observations
+from labrobfail_supervisor.teaching.variety import SIZE, TWIN_LEVELS, RunFingerprint
 from labrobfail_supervisor.teaching.views import view_names
 
 KEPT_PX = 320
@@ -35,7 +35,7 @@ class EncodedRun:
     features: Mapping[str, NDArray[np.float16]]
     smalls: Mapping[str, list[Pixels]]
     jpegs: Mapping[str, list[bytes]]
-    summary: Print
+    summary: RunFingerprint
 
     def samples(self, views: Mapping[str, View], encoders: Mapping[str, Encoder]) -> list[Sample]:
         return [
@@ -65,7 +65,7 @@ def encode(run: Run, views: Mapping[str, View], backbone: Backbone, period_s: fl
 
     Of the rest before the first motion and after the last, only `IDLE_KEPT_S` is kept.
     """
-    names, motion, summary = view_names(run, views), _Motion(), Print()
+    names, motion, summary = view_names(run, views), _Motion(), RunFingerprint()
     signals: list[Signals] = []
     rows: list[dict[str, _Frame]] = []
     for seen in observations(run, period_s=period_s):

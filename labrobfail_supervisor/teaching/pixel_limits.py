@@ -6,18 +6,18 @@ from statistics import median_low
 
 import numpy as np
 
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core import conformal
-from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.verdict import State
-from labrobfail_supervisor.detectors.taught.card import Card
-from labrobfail_supervisor.detectors.taught.pixels.album import Album, Moment
-from labrobfail_supervisor.detectors.taught.pixels.examiner import Examiner
+from labrobfail_supervisor.detectors.taught.card import TaughtCard
+from labrobfail_supervisor.detectors.taught.pixels.judge import PixelJudge
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Mask
-from labrobfail_supervisor.detectors.taught.pixels.scrutiny import scrutinise
+from labrobfail_supervisor.detectors.taught.pixels.references import ReferencePictures, StepPhase
+from labrobfail_supervisor.detectors.taught.pixels.refinement import refine
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.teaching.albums import Shelf, named_shots
+from labrobfail_supervisor.teaching.references import ReferenceBuilder, named_shots
+from labrobfail_supervisor.teaching.threads import Track
 from labrobfail_supervisor.teaching.variety import Variety
-from labrobfail_supervisor.teaching.work import Track
 
 MARGIN = 1.25
 WIDEST_ALLOWANCE = 2.0
@@ -29,13 +29,17 @@ FEWEST_USUAL, USUAL_SHARE = 5, 0.15
 OTHER_STATION = 10.0
 """If a few runs usually score over this, each shows a station of its own, and not a variation."""
 
-Trial = tuple[Album, Pixels, Moment, Mask]
+Trial = tuple[ReferencePictures, Pixels, StepPhase, Mask]
 """A picture, and those of the album that it may be compared with."""
 
 
 def calibrate_pixels(
-    runs: Sequence[Run], shelves: Mapping[str, Shelf], variety: Variety, rate: float, track: Track
-) -> tuple[Card, dict[str, Examiner]]:
+    runs: Sequence[Run],
+    shelves: Mapping[str, ReferenceBuilder],
+    variety: Variety,
+    rate: float,
+    track: Track,
+) -> tuple[TaughtCard, dict[str, PixelJudge]]:
     basis = variety.basis(rate, conformal.runs_needed(rate))
     if several := basis["distinct_runs"] > 1:
         members = list(zip(runs, variety.groups, strict=True))
@@ -62,8 +66,8 @@ def calibrate_pixels(
         allowance = _allowance(odd, shelves, threshold)
     albums = {name: shelf.album for name, shelf in shelves.items()}
     steps = (str(step) for album in albums.values() for step in album.steps if step)
-    card = Card(
-        format=Card.NEWEST_FORMAT,
+    card = TaughtCard(
+        format=TaughtCard.NEWEST_FORMAT,
         threshold=threshold,
         allowance=allowance,
         lone_runs=len(scores) - len(common) if several else 0,
@@ -72,14 +76,14 @@ def calibrate_pixels(
         views={name: album.view for name, album in albums.items()},
         **basis,
     )
-    return card, {name: Examiner(album, threshold, allowance) for name, album in albums.items()}
+    return card, {name: PixelJudge(album, threshold, allowance) for name, album in albums.items()}
 
 
 def _score(trials: Iterable[Trial]) -> float:
     """A threshold, of at least 1, at which none of them would raise an alarm."""
     threshold = 1.0
     for album, pixels, moment, allowed in trials:
-        verdict, glance = Examiner(album, threshold).look(pixels, moment, allowed)
+        verdict, glance = PixelJudge(album, threshold).look(pixels, moment, allowed)
         if verdict.state is State.UNKNOWN:
             return math.inf
         if verdict.state is State.FAILURE:
@@ -88,7 +92,7 @@ def _score(trials: Iterable[Trial]) -> float:
 
 
 def _allowance(
-    odd: Sequence[tuple[Run, int]], shelves: Mapping[str, Shelf], threshold: float
+    odd: Sequence[tuple[Run, int]], shelves: Mapping[str, ReferenceBuilder], threshold: float
 ) -> float:
     """New edges in one good run may be a mistake. In several, they are how the cell varies."""
     shown: dict[int, float] = {}
@@ -96,19 +100,19 @@ def _allowance(
         for album, pixels, moment, allowed in _trials(run, group, shelves):
             glance = album.glance(pixels, moment, threshold, allowed)
             if glance.ratio > threshold:
-                excess = scrutinise(glance, threshold, album.view).edges.excess
+                excess = refine(glance, threshold, album.view).edges.excess
                 shown[group] = max(excess, shown.get(group, 0.0))
     beyond = [excess for excess in shown.values() if excess > 1]
     return min(MARGIN * max(beyond), WIDEST_ALLOWANCE) if len(beyond) > 1 else 1.0
 
 
-def _trials(run: Run, group: int, shelves: Mapping[str, Shelf]) -> Iterator[Trial]:
+def _trials(run: Run, group: int, shelves: Mapping[str, ReferenceBuilder]) -> Iterator[Trial]:
     """Every frame, kept or not, as every frame of a later run will be judged."""
     for name, frame, moment in named_shots(run, shelves):
         yield shelves[name].album, frame.pixels, moment, shelves[name].groups != group
 
 
-def _each_picture(shelves: Mapping[str, Shelf]) -> Iterator[Trial]:
+def _each_picture(shelves: Mapping[str, ReferenceBuilder]) -> Iterator[Trial]:
     for album in (shelf.album for shelf in shelves.values() if len(shelf.groups) > 1):
         indices = np.arange(len(album.jpegs))
         for index in indices.tolist():

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.camera import is_covered
-from labrobfail_supervisor.core.decoding import encode_jpeg
-from labrobfail_supervisor.core.frames import Frame, FrameSet, Pixels
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet, Pixels
+from labrobfail_supervisor.cameras.health import is_covered
 from labrobfail_supervisor.core.signals import StepEvent
 from labrobfail_supervisor.detectors.taught.pixels import pictures
-from labrobfail_supervisor.detectors.taught.pixels.album import Moment, View, moment_of
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
+from labrobfail_supervisor.detectors.taught.pixels.references import StepPhase, View, moment_of
 from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.supervision.progress import Progress
 
@@ -21,7 +21,7 @@ REPEAT_LEVELS = 8
 """A picture whose every small pixel is this near to the last one kept shows nothing new."""
 
 
-def shots(run: Run) -> Iterator[tuple[str, Frame, Moment]]:
+def shots(run: Run) -> Iterator[tuple[str, Frame, StepPhase]]:
     """Each frame that shows anything, with its view's name."""
     progress = Progress(None)
     for message in run:
@@ -34,11 +34,11 @@ def shots(run: Run) -> Iterator[tuple[str, Frame, Moment]]:
 
 
 @dataclass(eq=False)
-class Sample:
+class KeptPicture:
     """`novelty` is how far it is from the one before; infinite for the first of a moment."""
 
     jpeg: bytes
-    moment: Moment
+    moment: StepPhase
     gist: Map
     novelty: float
 
@@ -47,11 +47,11 @@ class Sampler:
     """Keeps at most `most`, evenly spaced by how much has changed, however long the run is."""
 
     def __init__(self, view: View, most: int) -> None:
-        self.kept: list[Sample] = []
+        self.kept: list[KeptPicture] = []
         self._view, self._most = view, most
         self._last: Pixels | None = None
 
-    def add(self, pixels: Pixels, moment: Moment) -> None:
+    def add(self, pixels: Pixels, moment: StepPhase) -> None:
         picture = pictures.resized(pixels, self._view.size)
         small = pictures.resized(picture, self._view.small)
         calm = np.asarray(cv2.blur(small, (3, 3)), np.uint8)
@@ -62,7 +62,7 @@ class Sampler:
                 return
         self._last, gist = calm, self._view.gist(small)
         novelty = float(np.linalg.norm(gist - self.kept[-1].gist)) if goes_on else math.inf
-        self.kept.append(Sample(encode_jpeg(picture, 92), moment, gist, novelty))
+        self.kept.append(KeptPicture(encode_jpeg(picture, 92), moment, gist, novelty))
         if len(self.kept) > self._most:
             dullest = min(range(1, len(self.kept) - 1), key=lambda n: self.kept[n].novelty)
             self.kept[dullest + 1].novelty += self.kept[dullest].novelty

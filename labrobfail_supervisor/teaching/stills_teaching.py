@@ -10,16 +10,16 @@ from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.detectors.taught.backbone import Backbone
 from labrobfail_supervisor.detectors.taught.memory_bank import MemoryBank
 from labrobfail_supervisor.detectors.taught.model import StillsModel
-from labrobfail_supervisor.detectors.taught.pixels.examiner import Examiner
+from labrobfail_supervisor.detectors.taught.pixels.judge import PixelJudge
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Mask
 from labrobfail_supervisor.detectors.taught.regions import Regions
 from labrobfail_supervisor.detectors.taught.stills_judge import StillsJudge, still_readings
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.teaching import limits, spoiling
-from labrobfail_supervisor.teaching.albums import SAME_SCENE, Shelf, gather
+from labrobfail_supervisor.teaching import limits, synthetic_failures
 from labrobfail_supervisor.teaching.pixel_limits import calibrate_pixels
-from labrobfail_supervisor.teaching.spoiling import Outcome
-from labrobfail_supervisor.teaching.work import Track, in_parallel
+from labrobfail_supervisor.teaching.references import SAME_SCENE, ReferenceBuilder, gather
+from labrobfail_supervisor.teaching.synthetic_failures import EditOutcome
+from labrobfail_supervisor.teaching.threads import Track, in_parallel
 
 MOST_ENCODED = 200
 """Of one view's pictures, so many go through the backbone."""
@@ -32,7 +32,7 @@ def teach_stills(
     regions: Mapping[str, Regions],
     backbone: Backbone,
     track: Track,
-) -> tuple[StillsModel, list[Outcome]]:
+) -> tuple[StillsModel, list[EditOutcome]]:
     """Return the model and its self-test."""
     shelves, variety = gather(runs, clips, regions, track)
     card, examiners = calibrate_pixels(runs, shelves, variety, rate, track)
@@ -45,15 +45,18 @@ def teach_stills(
     card = card.model_copy(update={"limits": found})
     model = StillsModel(card, examiners, banks, backbone)
     trials = in_parallel(
-        lambda n: _trial(model, shelves, n), range(spoiling.TRIALS), track, "Testing itself"
+        lambda n: _trial(model, shelves, n),
+        range(synthetic_failures.TRIALS),
+        track,
+        "Testing itself",
     )
     return model, list(chain(*trials))
 
 
 def _learn_view(
     name: str,
-    shelf: Shelf,
-    examiner: Examiner,
+    shelf: ReferenceBuilder,
+    examiner: PixelJudge,
     indices: np.ndarray,
     backbone: Backbone,
     track: Track,
@@ -94,17 +97,19 @@ def _learn_view(
     return bank, [list(each.values()) for each in (known, new) if len(each) > 1]
 
 
-def _others(shelf: Shelf, index: int) -> Mask:
+def _others(shelf: ReferenceBuilder, index: int) -> Mask:
     """The pictures of the other runs; if there is only one run, its other pictures."""
     others = shelf.groups != shelf.groups[index]
     return np.asarray(others if others.any() else np.arange(len(others)) != index)
 
 
-def _trial(model: StillsModel, shelves: Mapping[str, Shelf], number: int) -> list[Outcome]:
+def _trial(
+    model: StillsModel, shelves: Mapping[str, ReferenceBuilder], number: int
+) -> list[EditOutcome]:
     """Paste objects into a good picture, and judge it without its run where that passes it."""
     name = list(shelves)[number % len(shelves)]
     shelf, bank = shelves[name], model.banks[name]
-    index = round(number * (len(shelf.groups) - 1) / (spoiling.TRIALS - 1))
+    index = round(number * (len(shelf.groups) - 1) / (synthetic_failures.TRIALS - 1))
     album, others = shelf.album, _others(shelf, index)
     pixels, moment = album.picture(index), (album.steps[index], album.phases[index])
     kept = bank.groups != shelf.groups[index]
@@ -117,8 +122,10 @@ def _trial(model: StillsModel, shelves: Mapping[str, Shelf], number: int) -> lis
         # An alarm that the picture raises unspoiled would pass for a catch.
         judge, allowed = StillsJudge(model), None
     outcomes = []
-    for kind, share in spoiling.OBJECT_SHARES.items():
-        spoiled = spoiling.with_object(pixels, share, album.view, number)
+    for kind, share in synthetic_failures.OBJECT_SHARES.items():
+        spoiled = synthetic_failures.with_object(pixels, share, album.view, number)
         verdict = judge.judge_view(name, spoiled, moment, allowed=allowed)
-        outcomes.append(Outcome.of(kind, verdict.state is not State.OK, spoiled, verdict.region))
+        outcomes.append(
+            EditOutcome.of(kind, verdict.state is not State.OK, spoiled, verdict.region)
+        )
     return outcomes

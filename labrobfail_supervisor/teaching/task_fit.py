@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.taught.alignment import describe, squared_distances
 from labrobfail_supervisor.detectors.taught.backbone import pooled, unit
 from labrobfail_supervisor.detectors.taught.memory_bank import MemoryBank
-from labrobfail_supervisor.detectors.taught.pixels.album import View, compare
 from labrobfail_supervisor.detectors.taught.pixels.pictures import SQUARE, Map
+from labrobfail_supervisor.detectors.taught.pixels.references import View, compare
 from labrobfail_supervisor.detectors.taught.readings import SLACK_STATES, STEADY_CHANGE
 from labrobfail_supervisor.detectors.taught.task import (
     USUAL_STATES,

@@ -6,14 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labrobfail_supervisor.core.decoding import Decoder
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.taught.backbone import Backbone
 from labrobfail_supervisor.detectors.taught.monitor import Monitor
 from labrobfail_supervisor.detectors.taught.readings import LONG_PERSISTENCE_S, Reading
 from labrobfail_supervisor.detectors.taught.sample import Sample
 from labrobfail_supervisor.teaching.encoding import EncodedRun
-from labrobfail_supervisor.teaching.spoiling import OBJECT_SHARES, TRIALS, Outcome, with_object
+from labrobfail_supervisor.teaching.synthetic_failures import (
+    OBJECT_SHARES,
+    TRIALS,
+    EditOutcome,
+    with_object,
+)
 from labrobfail_supervisor.teaching.task_fit import TaskFit
 
 LEAST_STALL_S = 6.0
@@ -26,7 +31,7 @@ class SelfTest:
     limits: Mapping[str, float]
     backbone: Backbone
 
-    def trial(self, number: int) -> list[Outcome]:
+    def trial(self, number: int) -> list[EditOutcome]:
         """Spoil one run in every way, from a moment and in a view that depend on `number`."""
         left_out = number * max(len(self.runs) // TRIALS, 1) % len(self.runs)
         run, span, views = self.runs[left_out], self.fit.spans[left_out], self.fit.views
@@ -63,7 +68,7 @@ class SelfTest:
         for kind, share in OBJECT_SHARES.items():
             found, count = alarm((pasted(index, share) for index in briefly), ends=False)
             shown = with_object(picture(briefly[count]), share, views[name], number)
-            outcomes.append(Outcome.of(kind, bool(found), shown, found.region if found else ()))
+            outcomes.append(EditOutcome.of(kind, bool(found), shown, found.region if found else ()))
         still = max(length // 3, round(LEAST_STALL_S / task.period_s))
         back = np.arange(first, max(first - length // 3, 0), -1).tolist()
         edits = {
@@ -76,5 +81,5 @@ class SelfTest:
             found, count = alarm(
                 (samples[index] for index in indices), ends=kind in ("skip", "cut")
             )
-            outcomes.append(Outcome.of(kind, bool(found), picture(indices[count])))
+            outcomes.append(EditOutcome.of(kind, bool(found), picture(indices[count])))
         return outcomes

@@ -12,23 +12,23 @@ from scipy.stats import binom
 from labrobfail_supervisor.core import conformal
 from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.backbone import VIDEO_PATCHES, Backbone
-from labrobfail_supervisor.detectors.taught.card import Card
+from labrobfail_supervisor.detectors.taught.card import TaughtCard
 from labrobfail_supervisor.detectors.taught.model import TaskModel
 from labrobfail_supervisor.detectors.taught.monitor import Monitor
-from labrobfail_supervisor.detectors.taught.pixels.album import View
+from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.regions import Regions
 from labrobfail_supervisor.detectors.taught.sample import Sample, Signals
 from labrobfail_supervisor.detectors.taught.task import Task
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.teaching import limits, spoiling
+from labrobfail_supervisor.teaching import limits, synthetic_failures
 from labrobfail_supervisor.teaching.encoding import EncodedRun, active_s, encode
 from labrobfail_supervisor.teaching.limits import Peaks
-from labrobfail_supervisor.teaching.spoiling import Outcome
+from labrobfail_supervisor.teaching.synthetic_failures import EditOutcome
 from labrobfail_supervisor.teaching.task_fit import TaskFit
 from labrobfail_supervisor.teaching.task_self_test import SelfTest
-from labrobfail_supervisor.teaching.variety import Print, Variety
+from labrobfail_supervisor.teaching.threads import Track, in_parallel
+from labrobfail_supervisor.teaching.variety import RunFingerprint, Variety
 from labrobfail_supervisor.teaching.views import read_views
-from labrobfail_supervisor.teaching.work import Track, in_parallel
 
 FEWEST_RUNS, FEWEST_SAMPLES = 2, 10
 FEWEST_KEPT, MOST_KEPT, MOST_PICTURES = 4, 24, 6000
@@ -41,7 +41,7 @@ class _Measured(NamedTuple):
     """A good run's highest readings: with its joint states and steps, and from pictures alone."""
 
     name: str
-    summary: Print
+    summary: RunFingerprint
     with_signals: Peaks
     pictures_only: Peaks
 
@@ -53,7 +53,7 @@ def teach_task(
     regions: Mapping[str, Regions],
     backbone: Backbone,
     track: Track,
-) -> tuple[TaskModel, list[Outcome]] | None:
+) -> tuple[TaskModel, list[EditOutcome]] | None:
     """Return the model and its self-test, or None if too few of the runs show any motion."""
     views = read_views(runs[0], regions, VIDEO_PATCHES)
     duration_s = max(median(in_parallel(active_s, _evenly(runs, 3), track, "Timing the task")), 1.0)
@@ -105,10 +105,10 @@ def teach_task(
     found = limits.limits(with_signals, rate)
     test = SelfTest(fit, kept, found, backbone)
     outcomes = list(
-        chain(*in_parallel(test.trial, range(spoiling.TRIALS), track, "Testing itself"))
+        chain(*in_parallel(test.trial, range(synthetic_failures.TRIALS), track, "Testing itself"))
     )
-    card = Card(
-        format=Card.NEWEST_FORMAT,
+    card = TaughtCard(
+        format=TaughtCard.NEWEST_FORMAT,
         threshold=limits.threshold(with_signals, limits.scales(with_signals, rate), rate),
         lone_runs=len(lone),
         pictures=sum(len(each.signals) for each in (*kept, *seen_clips)) * len(views),

@@ -8,13 +8,13 @@ from labrobfail_supervisor.detectors.taught.backbone import USUAL_BACKBONE, Back
 from labrobfail_supervisor.detectors.taught.model import Model
 from labrobfail_supervisor.detectors.taught.regions import Regions
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.teaching import spoiling
+from labrobfail_supervisor.teaching import synthetic_failures
 from labrobfail_supervisor.teaching.dinov2 import build_graph
-from labrobfail_supervisor.teaching.spoiling import Outcome
 from labrobfail_supervisor.teaching.stills_teaching import teach_stills
+from labrobfail_supervisor.teaching.synthetic_failures import EditOutcome
 from labrobfail_supervisor.teaching.task_teaching import FEWEST_RUNS, teach_task
+from labrobfail_supervisor.teaching.threads import Track, untracked
 from labrobfail_supervisor.teaching.views import view_names
-from labrobfail_supervisor.teaching.work import Track, untracked
 
 
 def teach(
@@ -23,7 +23,7 @@ def teach(
     regions: Mapping[str, Regions] | None = None,
     track: Track = untracked,
     backbone: str = USUAL_BACKBONE,
-) -> tuple[Model, list[Outcome]]:
+) -> tuple[Model, list[EditOutcome]]:
     """Return a model that raises an alarm in about `rate` of good runs, and its self-test.
 
     It learns a task if most of the runs are videos with motion, and otherwise single pictures.
@@ -37,7 +37,7 @@ def teach(
         view_names(run, runs[0].cameras)
     network = Backbone(build_graph(backbone))
     videos = [run for run in whole if run.timed]
-    taught: tuple[Model, list[Outcome]] | None = None
+    taught: tuple[Model, list[EditOutcome]] | None = None
     if len(videos) >= max(FEWEST_RUNS, len(whole) / 2):
         clips = [run for run in runs if run not in videos]
         taught = teach_task(videos, clips, rate, regions or {}, network, track)
@@ -45,8 +45,8 @@ def teach(
         clips = [run for run in runs if not run.complete]
         taught = teach_stills(whole, clips, rate, regions or {}, network, track)
     model, outcomes = taught
-    trials = spoiling.tally(outcomes)
-    blind = spoiling.is_blind(trials)
+    trials = synthetic_failures.tally(outcomes)
+    blind = synthetic_failures.is_blind(trials)
     facts = {"backbone": backbone, "self_test": trials, "blind": blind}
     card = model.card.model_copy(update=facts | {"calibrated": model.card.calibrated and not blind})
     return replace(model, card=card), outcomes

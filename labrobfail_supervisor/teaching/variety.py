@@ -6,14 +6,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 
 SIZE = (80, 60)
 TWIN_LEVELS, COPY_LEVELS = 12, 2
 LEAST_ROW = 6
 
 
-class Print:
+class RunFingerprint:
     """A run in three small pictures of each view: its first, its last and its mean."""
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class Variety:
     in_a_row: Most runs are nearest to the one before or after, as a camera's frames are.
     """
 
-    def __init__(self, prints: Sequence[Print]) -> None:
+    def __init__(self, prints: Sequence[RunFingerprint]) -> None:
         levels = [each.levels() for each in prints]
         worst, mean = np.full((2, len(prints), len(prints)), np.inf)
         for later, earlier in zip(*np.tril_indices(len(prints), -1), strict=True):

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
+from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.frames import FrameSet, Pixels
 from labrobfail_supervisor.detectors.taught.backbone import grid_for
 from labrobfail_supervisor.detectors.taught.pixels import pictures
-from labrobfail_supervisor.detectors.taught.pixels.album import View
+from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.regions import Regions
 from labrobfail_supervisor.recordings.run import Run
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.detectors.reflex.landmarks import Array, Mark
-from labrobfail_supervisor.detectors.reflex.sightings import SIZE, STRIDE
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.detectors.reflex.keypoints import SIZE, STRIDE
+from labrobfail_supervisor.detectors.reflex.landmarks import Array, LandmarkKind
 from labrobfail_supervisor.training.examples import Examples
-from labrobfail_supervisor.training.strangers import stranger
+from labrobfail_supervisor.training.negatives import stranger
 
 STRANGERS = 400
 STRANGER_SHARE = 0.02
@@ -96,5 +96,7 @@ def cell_targets(marks: Array, cells: int) -> tuple[NDArray[np.int64], NDArray[n
     order = order[(inside & (distances < NEAR_CELLS))[order]]
     owners = np.repeat(marks[:, :2], len(_AROUND), axis=0)
     keys = np.column_stack([owners, near[:, ::-1]])[order].astype(np.int64)
-    _, first = np.unique(keys @ [len(Mark) * cells**2, cells**2, cells, 1], return_index=True)
+    _, first = np.unique(
+        keys @ [len(LandmarkKind) * cells**2, cells**2, cells, 1], return_index=True
+    )
     return keys[first], offsets[order][first].astype(np.float32)

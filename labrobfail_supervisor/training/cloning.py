@@ -13,18 +13,18 @@ import torch
 from torch import nn
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.execution.executor import TICK_S
-from labrobfail_supervisor.execution.moves import Look
+from labrobfail_supervisor.execution.moves import Inspect
 from labrobfail_supervisor.execution.panda import FINGER, JOINT_NAMES
 from labrobfail_supervisor.execution.policy import cloned
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.files import write_atomically
-from labrobfail_supervisor.loop.episode import Episode
-from labrobfail_supervisor.loop.workers import in_processes
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.splits import Split
-from labrobfail_supervisor.sim.truth import assess
+from labrobfail_supervisor.stepped.episode import Episode
+from labrobfail_supervisor.workers import in_processes
 
 FIRST_SEED = 3_000_000
 WIDTH, BATCH = 160, 256
@@ -39,7 +39,7 @@ def _demonstrate(protocol: Protocol, seed: int) -> tuple[Array, Array]:
     try:
         episode = Episode(bench := Bench(protocol, seed, split=Split.SEEN))
         for _ in episode.ticks(rehearse=False):
-            if (run := episode.executor.run) and not isinstance(run.move, Look):
+            if (run := episode.executor.run) and not isinstance(run.move, Inspect):
                 measured.append(list(bench.joint_positions.values()))
                 commanded.append(episode.executor.driver.commanded)
     except InputError:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from labrobfail_supervisor.files import write_atomically
-from labrobfail_supervisor.loop.workers import in_processes
 from labrobfail_supervisor.training.examples import Examples, make_examples
+from labrobfail_supervisor.workers import in_processes
 
 FIRST_SEED = {"train": 1_000_000, "validation": 2_000_000}
 

@@ -9,15 +9,14 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import Kind
-from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.detectors.reflex import landmarks
-from labrobfail_supervisor.detectors.reflex.landmarks import Array, Landmark, Mark
+from labrobfail_supervisor.detectors.reflex.landmarks import Array, Landmark, LandmarkKind
 from labrobfail_supervisor.execution.panda import FINGER
 from labrobfail_supervisor.execution.pose import UP
-from labrobfail_supervisor.loop.episode import Episode
+from labrobfail_supervisor.protocol.labware import LabwareKind
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
 from labrobfail_supervisor.sim.faults import NO_FAULT, faults_of
@@ -25,6 +24,7 @@ from labrobfail_supervisor.sim.harms import TOPPLED_RAD
 from labrobfail_supervisor.sim.liquid import Liquid
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.stepped.episode import Episode
 
 MEAN_GAP_S = 0.45
 NUDGE_RAD = 0.03
@@ -47,7 +47,7 @@ def make_examples(seed: int) -> Examples:
     try:
         episode = Episode(Bench(protocol, seed, fault, Split.SEEN))
         with closing(Cameras(episode.bench, int(rng.choice([224, 256])))) as cameras:
-            studio, next_s = _Studio(episode.bench, cameras, rng, examples), 0.0
+            studio, next_s = _Renderer(episode.bench, cameras, rng, examples), 0.0
             for now in episode.ticks(rehearse=False):
                 if now.monotonic_s >= next_s:
                     next_s = now.monotonic_s + rng.uniform(0, 2 * MEAN_GAP_S)
@@ -59,7 +59,7 @@ def make_examples(seed: int) -> Examples:
     return examples
 
 
-class _Studio:
+class _Renderer:
     """Takes each picture in a new light, and disturbs the copy of the bench that it is made of."""
 
     def __init__(
@@ -141,10 +141,18 @@ class _Studio:
         items, mechanisms = self._bench.protocol.labware, self._bench.mechanisms
         for name, item in items.items():
             holder = mechanisms.seats.get(name, ("",))[0]
-            if holder and items[holder].kind is Kind.DRAWER and mechanisms.openness(holder) < 0.6:
+            if (
+                holder
+                and items[holder].kind is LabwareKind.DRAWER
+                and mechanisms.openness(holder) < 0.6
+            ):
                 continue
             body = self._data.body(f"labware/{name}")
-            openness = mechanisms.openness(name) if item.kind in (Kind.DRAWER, Kind.CABINET) else 0
+            openness = (
+                mechanisms.openness(name)
+                if item.kind in (LabwareKind.DRAWER, LabwareKind.CABINET)
+                else 0
+            )
             for mark, own_m in landmarks.of_labware(item, openness):
                 yield mark, body.xpos + body.xmat.reshape(3, 3) @ own_m
 
@@ -153,19 +161,19 @@ class _Studio:
         for mark, own_m in landmarks.of_hand(self._data.qpos[FINGER]):
             yield mark, tip.xpos + tip.xmat.reshape(3, 3) @ own_m
         if self._bench.gripped:
-            yield Mark.GRIP, tip.xpos
+            yield LandmarkKind.GRIP, tip.xpos
 
     def _signs(self, standing: list[str]) -> Iterator[Landmark]:
         for name in standing:
             body = self._data.body(f"labware/{name}")
             if body.xmat[8] < math.cos(TOPPLED_RAD):
                 half_m = self._bench.pieces[name].shape.height_m / 2
-                yield Mark.FALLEN, body.xpos + half_m * body.xmat[2::3]
+                yield LandmarkKind.FALLEN, body.xpos + half_m * body.xmat[2::3]
         for piece in self._bench.pieces.values():
             if piece.puddle.volume_ml > SHOWN_PUDDLE_ML:
-                yield Mark.PUDDLE, piece.puddle_m
+                yield LandmarkKind.PUDDLE, piece.puddle_m
         for name in self._bench.mechanisms.switched_on:
-            yield Mark.LIT_LAMP, self._data.geom(f"{name}/lamp").xpos + 0.012 * UP
+            yield LandmarkKind.LIT_LAMP, self._data.geom(f"{name}/lamp").xpos + 0.012 * UP
 
     def _project(self, seen: list[Landmark], view: str) -> Array:
         camera = self._data.camera(view)

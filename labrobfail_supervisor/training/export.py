@@ -10,9 +10,9 @@ import onnx
 import torch
 from onnxruntime import quantization
 
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.detectors.reflex.sightings import SIZE, shrink
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.detectors.reflex.keypoints import SIZE, shrink
 from labrobfail_supervisor.training.batches import read_jpeg
 from labrobfail_supervisor.training.examples import Examples
 from labrobfail_supervisor.training.network import Network

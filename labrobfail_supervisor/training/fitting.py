@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.detectors.reflex.sightings import SIZE
+from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.training.batches import Batcher
 from labrobfail_supervisor.training.examples import Examples

@@ -1,17 +1,17 @@
 """The page that goes with a reflex model."""
 
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
-from labrobfail_supervisor.detectors.reflex.model import Card
-from labrobfail_supervisor.detectors.reflex.sightings import SIZE
+from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
+from labrobfail_supervisor.detectors.reflex.model import ReflexCard
 from labrobfail_supervisor.training.dataset import FIRST_SEED
 from labrobfail_supervisor.training.validation import FOUND_PX
 
 
-def write_model_card(card: Card, size_bytes: int) -> str:
+def write_model_card(card: ReflexCard, size_bytes: int) -> str:
     made, figures = card.training, card.validation
     rows = [
         f"| {name} | {figures[f'{name}_found']:.1%} | {figures.get(f'{name}_median_px', '')} |"
-        for name in (mark.name.lower() for mark in Mark)
+        for name in (mark.name.lower() for mark in LandmarkKind)
         if f"{name}_found" in figures
     ]
     lines = [

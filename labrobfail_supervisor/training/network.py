@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 
 
 def _convolution(inputs: int, outputs: int, stride: int = 1, side: int = 3) -> nn.Sequential:
@@ -31,15 +31,15 @@ class Network(nn.Module):
         )
         self.to_fine = _convolution(80, 48)
         self.mix = _convolution(48, 56)
-        self.head = nn.Conv2d(56, 4 * len(Mark), 1)
+        self.head = nn.Conv2d(56, 4 * len(LandmarkKind), 1)
         assert self.head.bias is not None
         nn.init.zeros_(self.head.bias)
         # Few cells are near a landmark.
-        nn.init.constant_(self.head.bias[: len(Mark)], -6.0)
+        nn.init.constant_(self.head.bias[: len(LandmarkKind)], -6.0)
 
     def forward(self, pictures: Tensor) -> Tensor:
         fine = self.fine(self.stem(pictures.float().permute(0, 3, 1, 2) / 64 - 2))
         middle = self.middle(fine)
         middle = middle + _doubled(self.coarse(middle))
         cells: Tensor = self.head(self.mix(fine + _doubled(self.to_fine(middle))))
-        return cells.view(len(cells), 4, len(Mark), *cells.shape[2:])
+        return cells.view(len(cells), 4, len(LandmarkKind), *cells.shape[2:])

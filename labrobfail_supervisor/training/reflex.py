@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import torch
 
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.detectors.reflex.model import Card, Finder, save_model
+from labrobfail_supervisor.detectors.reflex.model import KeypointNetwork, ReflexCard, save_model
 from labrobfail_supervisor.detectors.taught.model import is_taught_model
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.training.dataset import load_split
@@ -20,7 +20,7 @@ from labrobfail_supervisor.training.validation import validate
 
 def train(
     out: Path, work: Path, episodes: int, epochs: int, workers: int, report: Callable[[str], None]
-) -> Card:
+) -> ReflexCard:
     """Examples and a checkpoint are kept in `work`; the same call again goes on from them."""
     if is_taught_model(out):
         raise InputError(f"{out} holds another kind of model; give a new folder")
@@ -31,11 +31,11 @@ def train(
     validation = load_split(work / "landmarks", "validation", held_out, workers, report)
     network = fit(training, epochs, work / f"landmarks-{episodes}-{epochs}.pt", report)
     exported = export(network, training)
-    card = Card(
+    card = ReflexCard(
         format=2,
         views=CAMERAS,
         training={"episodes": episodes, "examples": len(training.jpegs), "epochs": epochs},
-        validation={"episodes": held_out, **validate(Finder(exported), validation)},
+        validation={"episodes": held_out, **validate(KeypointNetwork(exported), validation)},
     )
     save_model(out, card, exported)
     write_atomically(out / "README.md", write_model_card(card, len(exported)).encode())

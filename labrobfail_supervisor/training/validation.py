@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
-from labrobfail_supervisor.detectors.reflex.model import Finder
-from labrobfail_supervisor.detectors.reflex.sightings import SIZE
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
+from labrobfail_supervisor.detectors.reflex.model import KeypointNetwork
 from labrobfail_supervisor.training.batches import read_jpeg
 from labrobfail_supervisor.training.examples import Examples
 
 FOUND_PX = 4.0
 
 
-def validate(finder: Finder, examples: Examples) -> dict[str, float]:
+def validate(finder: KeypointNetwork, examples: Examples) -> dict[str, float]:
     """Landmarks that something hides count too. Pixels are those of the network's input."""
-    errors_px: dict[Mark, list[float]] = {mark: [] for mark in Mark}
+    errors_px: dict[LandmarkKind, list[float]] = {mark: [] for mark in LandmarkKind}
     strays = 0
     for first in range(0, len(examples.jpegs), len(CAMERAS)):
         seen = finder.find(dict(zip(CAMERAS, map(read_jpeg, examples.jpegs[first:]), strict=False)))
@@ -24,7 +24,7 @@ def validate(finder: Finder, examples: Examples) -> dict[str, float]:
             gaps_px[truth[:, :1] != seen.mark[sure]] = np.inf
             strays += int((gaps_px.min(axis=0, initial=np.inf) > FOUND_PX).sum())
             for mark, gap_px in zip(truth[:, 0], gaps_px.min(axis=1, initial=np.inf), strict=True):
-                errors_px[Mark(int(mark))].append(gap_px)
+                errors_px[LandmarkKind(int(mark))].append(gap_px)
     figures = {"examples": len(examples.jpegs), "strays_a_picture": strays / len(examples.jpegs)}
     for mark, errors in errors_px.items():
         found = [error for error in errors if error <= FOUND_PX]

@@ -23,7 +23,7 @@ def requirements():
 
 
 def test_the_manifest_names_every_interface_that_the_nodes_and_presets_use():
-    places = ("ros/**/*.py", "guarding/drivers/*.py")
+    places = ("ros/**/*.py", "tools/**/*.py", "gating/drivers/*.py")
     files = [file for place in places for file in ROOT.glob(f"labrobfail_supervisor/{place}")]
     files += ROOT.glob("config/**/*.yaml")
     pattern = r"\b(\w+_(?:msgs|srvs|interfaces))[./](?:msg|srv|action)\b"

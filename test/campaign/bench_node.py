@@ -11,7 +11,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, JointState
 from std_msgs.msg import String
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.recordings.fields import joint_fields, time_fields

@@ -4,7 +4,7 @@ import signal
 import time
 
 from labrobfail_supervisor.ros import executor_node
-from labrobfail_supervisor.ros.arm_outlet import ArmOutlet
+from labrobfail_supervisor.ros.arm_publisher import ArmPublisher
 
 SIGNALS = {"before": signal.SIGUSR1, "after": signal.SIGUSR2}
 """When it freezes: just before the trajectory is on the wire, or just after."""
@@ -12,7 +12,7 @@ WITHIN_S = 0.05
 
 
 def main():
-    until_s, prepare = {}, ArmOutlet.prepare
+    until_s, prepare = {}, ArmPublisher.prepare
 
     def freeze(when):
         if time.monotonic() < until_s.pop(SIGNALS[when], 0):
@@ -22,7 +22,7 @@ def main():
         send = prepare(outlet, command)
         return lambda: (freeze("before"), send(), freeze("after"))
 
-    ArmOutlet.prepare = rigged
+    ArmPublisher.prepare = rigged
     for each in SIGNALS.values():
         signal.signal(each, lambda n, _: until_s.update({n: time.monotonic() + WITHIN_S}))
     executor_node.main()

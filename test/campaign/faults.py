@@ -17,8 +17,8 @@ from vllm_standin import streamed
 from campaign import executor_node
 from campaign.lab import CAMERA_MAX_AGE_S, FINE, VLM_DEADLINE_S
 from campaign.observer import DISCOVERY_S
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.ros.processes import Child
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.tools.processes import Child
 
 PROCESSES = ("supervisor", "executor", "bench", "journal", "console")
 KEYFRAME_PERIOD_S = 2.0

@@ -19,12 +19,12 @@ from vllm_standin import listing, serve, streamed
 from campaign.bench_node import ORDERS, TRUE_JOINTS, USUAL
 from campaign.observer import Log
 from labrobfail_supervisor import msg
-from labrobfail_supervisor.core.mounts import CAMERAS
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.ros.bringup import Process, bystander_processes, sim_processes
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.ros.messages import LATCHED_QOS
-from labrobfail_supervisor.ros.processes import Child, end_all, private_domain
-from labrobfail_supervisor.ros.visit import QUIET_S, visit
+from labrobfail_supervisor.tools.cli_node import QUIET_S, visit
+from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
 
 DELIVERED = "delivered/correction"
 FINE = streamed('{"failure":false}')

@@ -6,11 +6,11 @@ python -m campaign.sabotage MODULE NAME,NAME --ros-args …
 import sys
 from importlib import import_module
 
-from labrobfail_supervisor.core.gate import Gate
-from labrobfail_supervisor.core.latch import Latch
-from labrobfail_supervisor.core.signals import Resumption, Stage
-from labrobfail_supervisor.execution.gate_client import GateClient
-from labrobfail_supervisor.journal.keeper import Keeper
+from labrobfail_supervisor.core.signals import Resumption, StopStage
+from labrobfail_supervisor.gating.client import GateClient
+from labrobfail_supervisor.gating.gate import MotionGate
+from labrobfail_supervisor.gating.latch import Latch
+from labrobfail_supervisor.journal.recorder import Recorder
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.responder import Responder
 
@@ -26,11 +26,11 @@ def _before(owner, name, act):
 
 
 def _permits_last():
-    _before(Gate, "update", lambda gate: setattr(gate, "_permit_timeout_s", 5.0))
+    _before(MotionGate, "update", lambda gate: setattr(gate, "_permit_timeout_s", 5.0))
 
 
 def _gate_is_deaf():
-    Gate.on_stop = lambda gate, stop: False
+    MotionGate.on_stop = lambda gate, stop: False
 
 
 def _stops_lift_themselves():
@@ -39,7 +39,7 @@ def _stops_lift_themselves():
         latch.reset("nobody", [])
         latch.release("nobody", Resumption.CONTINUE)
 
-    Latch.confirm = lambda latch: latch.stop.stage is Stage.LATCHED and lift(latch)
+    Latch.confirm = lambda latch: latch.stop.stage is StopStage.LATCHED and lift(latch)
 
 
 def _corrections_repeat():
@@ -48,7 +48,7 @@ def _corrections_repeat():
 
 
 def _journal_forgets():
-    Keeper._save = lambda keeper, incident, at: None
+    Recorder._save = lambda keeper, incident, at: None
 
 
 def _cameras_are_trusted():

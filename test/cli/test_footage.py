@@ -12,7 +12,7 @@ from vllm_standin import recorded, serve
 
 from labrobfail_supervisor.cli.main import main
 from labrobfail_supervisor.recordings.footage import VideoWriter
-from labrobfail_supervisor.teaching import review as reviewing
+from labrobfail_supervisor.review import replay as reviewing
 
 MISPLACED = (290, 200)
 KEYS = {"input", "state", "score", "onset_frame", "severity", "category", "type", "correction"}

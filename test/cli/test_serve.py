@@ -12,8 +12,8 @@ import pytest
 from builders import LABROBFAIL, labrobfail
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.detectors.vlm.card import CARD, QWEN, SMOLVLM
 from labrobfail_supervisor.detectors.vlm.detector import KEY_VARIABLE
+from labrobfail_supervisor.detectors.vlm.prompt_format import CARD, QWEN, SMOLVLM
 from labrobfail_supervisor.ros.bringup import supervisor_processes, with_server
 from labrobfail_supervisor.serving import command
 

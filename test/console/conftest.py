@@ -6,13 +6,13 @@ import pytest
 from builders import picture
 from desk import FRONT, Client, soon
 
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.console.cell_view import CellView
 from labrobfail_supervisor.console.config import CellConfig, ConsoleConfig
-from labrobfail_supervisor.console.server import Server
-from labrobfail_supervisor.console.station import Station
-from labrobfail_supervisor.core.decoding import encode_jpeg
-from labrobfail_supervisor.core.roster import Roster
+from labrobfail_supervisor.console.server import ConsoleServer
 from labrobfail_supervisor.core.signals import Permit
 from labrobfail_supervisor.journal.store import Journal
+from labrobfail_supervisor.protocol.cell_setup import CellSetup
 
 
 class StandIn:
@@ -20,8 +20,8 @@ class StandIn:
 
     def __init__(self, namespace, folder):
         self.journal = Journal(folder, create=True)
-        self.station = Station(CellConfig(namespace=namespace, journal=folder), self, folder)
-        self.says, self.films, self.asked = [Roster(cameras=FRONT), Permit(0, True)], True, []
+        self.station = CellView(CellConfig(namespace=namespace, journal=folder), self, folder)
+        self.says, self.films, self.asked = [CellSetup(cameras=FRONT), Permit(0, True)], True, []
 
     async def call(self, service, fields, timeout_s):
         self.asked.append((service, fields))
@@ -47,7 +47,9 @@ def serve(tmp_path):
         cells = [StandIn(name, tmp_path / f"journal{name}") for name in namespaces]
         for cell in cells:
             Thread(target=cell.speak, args=(ended,), daemon=True).start()
-        server = Server(ConsoleConfig(port=0, **config), {c.station.name: c.station for c in cells})
+        server = ConsoleServer(
+            ConsoleConfig(port=0, **config), {c.station.name: c.station for c in cells}
+        )
         stack.callback(server.close)
         soon(lambda: all(cell.station.journal and cell.station.views for cell in cells))
         client = Client(server.url)

@@ -6,9 +6,9 @@ import pytest
 from builders import json_lines, labrobfail
 from desk import Client, incident
 
+from labrobfail_supervisor.console.auth import AccessRole, grant, revoke
 from labrobfail_supervisor.console.config import ConsoleConfig, read_console_config
-from labrobfail_supervisor.console.door import LARGEST_BODY
-from labrobfail_supervisor.console.people import Role, grant, revoke
+from labrobfail_supervisor.console.security import LARGEST_BODY
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.files import share_directory
 
@@ -38,7 +38,7 @@ def test_the_example_config_has_every_default_and_keeps_to_loopback():
 
 
 def test_every_route_needs_a_token_and_every_write_an_operators(serve, people):
-    viewer, operator = (grant(people, name, Role(name)) for name in ("viewer", "operator"))
+    viewer, operator = (grant(people, name, AccessRole(name)) for name in ("viewer", "operator"))
     console = serve(people=people)
     console.cell.add(incident(1))
     routes = [
@@ -68,7 +68,7 @@ def test_the_token_says_who_acts_and_ends_when_revoked(serve, people):
     client = bearing(console, granted["token"])
     assert client.post("api/cells/default/acknowledge", operator="someone else")[0] == 200
     assert [fields["operator_name"] for _, fields in console.cell.asked] == ["night shift"]
-    later = bearing(console, grant(people, "day shift", Role.OPERATOR))
+    later = bearing(console, grant(people, "day shift", AccessRole.OPERATOR))
     revoke(people, "night shift")
     assert (client.raw("api/cells")[0], later.raw("api/cells")[0]) == (401, 200)
     people.write_text("{")
@@ -96,7 +96,7 @@ def test_another_site_can_neither_drive_it_nor_look(serve, headers):
 
 
 def test_behind_a_proxy_it_answers_to_its_names_alone(serve, people):
-    token = grant(people, "day shift", Role.OPERATOR)
+    token = grant(people, "day shift", AccessRole.OPERATOR)
     client = bearing(serve(people=people, names=["Lab.example.org"]), token)
     origin = {"Origin": "https://lab.example.org", "X-Forwarded-For": "192.0.2.7"}
     assert client.raw(STOP, method="POST", Host="lab.example.org", **origin)[0] == 200
@@ -145,7 +145,7 @@ def test_it_serves_https_with_a_cookie_that_needs_it(serve, people, tmp_path):
     subprocess.run(
         [*making.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
     )
-    body = b'{"token": "%s"}' % grant(people, "day shift", Role.VIEWER).encode()
+    body = b'{"token": "%s"}' % grant(people, "day shift", AccessRole.VIEWER).encode()
     console = serve(people=people, key=key, certificate=certificate)
     client = Client(console.url, ssl.create_default_context(cafile=certificate))
     cookie = client.raw("api/session", body, **{"Content-Type": "application/json"})[2][

@@ -7,12 +7,12 @@ from browsing import PHONE, TABLET, chromium, fits, press, visit
 from desk import FRONT, incident, soon
 from playwright.sync_api import expect
 
-from labrobfail_supervisor.console.people import Role, grant
+from labrobfail_supervisor.console.auth import AccessRole, grant
 from labrobfail_supervisor.core.health import Health, Level
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import Permit
-from labrobfail_supervisor.journal.incident import Stakes
+from labrobfail_supervisor.journal.incident import StepHazards
+from labrobfail_supervisor.protocol.cell_setup import CellSetup
+from labrobfail_supervisor.protocol.steps import Protocol
 
 MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script>"><b id=planted>' + "W" * 80
 
@@ -72,10 +72,10 @@ def test_what_a_model_a_protocol_or_a_note_says_stays_text(serve, browser):
     protocol = Protocol(name=MARKUP, steps=[{"id": MARKUP, "description": MARKUP}])
     proposal = {"proposal": "p-1", "proposal_text": MARKUP}
     console.cell.says = [
-        Roster(cameras=FRONT, protocol=protocol),
+        CellSetup(cameras=FRONT, protocol=protocol),
         Permit(0, False, MARKUP, step_id=MARKUP, extra=proposal),
     ]
-    stakes = Stakes(protocol=MARKUP, instructions=[MARKUP], running=[MARKUP])
+    stakes = StepHazards(protocol=MARKUP, instructions=[MARKUP], running=[MARKUP])
     console.cell.add(incident(1, reason=MARKUP, step_id=MARKUP, stakes=stakes, severity="critical"))
     with visit(browser, console.url, PHONE) as page:
         press(page, "False alarm")
@@ -102,7 +102,7 @@ def test_what_a_model_a_protocol_or_a_note_says_stays_text(serve, browser):
 
 
 def test_signing_in_and_what_each_role_is_offered(serve, browser, tmp_path):
-    tokens = {role: grant(tmp_path / "people.json", f"the {role}", role) for role in Role}
+    tokens = {role: grant(tmp_path / "people.json", f"the {role}", role) for role in AccessRole}
     console = serve(people=tmp_path / "people.json")
     console.cell.journal.count_watch("shadow", 7200, time.time())
     console.cell.add(incident(1, mode="shadow", response="stop", opened_at=time.time()))

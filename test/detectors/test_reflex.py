@@ -6,23 +6,23 @@ import numpy as np
 import pytest
 from builders import bench_photo
 
-from labrobfail_supervisor.core.frames import Frame, FrameSet
-from labrobfail_supervisor.core.labware import Labware
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
-from labrobfail_supervisor.detectors.reflex.inventory import Inventory
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED
-from labrobfail_supervisor.detectors.reflex.sightings import Sightings
-from labrobfail_supervisor.detectors.reflex.upsets import Upsets
-from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.detectors.reflex.topple_check import ToppleCheck
 from labrobfail_supervisor.execution.panda import HOME, tip_frame
-from labrobfail_supervisor.loop.episode import Episode
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.labware import Labware
 from labrobfail_supervisor.recordings.footage import read_footage
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.stepped.episode import Episode
 
 POUR = load_scenario("pour")
 
@@ -123,7 +123,7 @@ def test_it_does_not_vouch_for_labware_that_it_cannot_see():
 
 
 def test_the_filters_slopes_are_those_of_its_projection():
-    inventory = Inventory(Belief(POUR))
+    inventory = BenchState(WorldModel(POUR))
     geometry, points = inventory.geometry, inventory.points
     geometry.positions_m[2], geometry.axes[2] = tip_frame(HOME)
     before, slopes = geometry.project(points)
@@ -139,15 +139,15 @@ def test_the_filters_slopes_are_those_of_its_projection():
 
 @pytest.mark.parametrize(("hop", "fallen"), [(0.0, "stock_beaker"), (0.1, "")])
 def test_labware_has_fallen_only_if_the_signs_of_it_stay_in_one_place(hop, fallen):
-    inventory = Inventory(Belief(POUR))
-    upsets, points = Upsets(inventory), inventory.points
-    base = points[(points.owner == 0) & (points.mark == Mark.BASE) & (points.view < 2)]
+    inventory = BenchState(WorldModel(POUR))
+    upsets, points = ToppleCheck(inventory), inventory.points
+    base = points[(points.owner == 0) & (points.mark == LandmarkKind.BASE) & (points.view < 2)]
     moment = SimpleNamespace(
         doubt_m=0.0, gripping=False, places_m={"stock_beaker": None}, unseen_s={"stock_beaker": 0}
     )
     for frame in range(10):
         lying = replace(base, own_m=base.own_m + np.array([hop * (frame % 2), 0, 0.02]))
         places = inventory.geometry.project(lying)[0]
-        marks = np.full(2, Mark.FALLEN)
-        upsets.update(Sightings(base.view, marks, places, np.zeros(2), np.full(2, 0.7)), moment)
+        marks = np.full(2, LandmarkKind.FALLEN)
+        upsets.update(Keypoints(base.view, marks, places, np.zeros(2), np.full(2, 0.7)), moment)
     assert upsets.fallen_now == fallen

@@ -8,16 +8,16 @@ import pytest
 from meddling import Supervised, pose_of, push, take_away, topple
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.frames import Frame, FrameSet
-from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
-from labrobfail_supervisor.loop.episode import Episode
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.stepped.episode import Episode
 
 POUR = load_scenario("pour")
 

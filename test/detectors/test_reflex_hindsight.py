@@ -4,18 +4,18 @@ from contextlib import closing
 
 import pytest
 
-from labrobfail_supervisor.core.decoding import Decoder
-from labrobfail_supervisor.core.frames import Frame, FrameSet
-from labrobfail_supervisor.core.mounts import CAMERAS
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.books import books_verdict
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
-from labrobfail_supervisor.loop.trial import run_labelled
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.stepped.trial import run_labelled
 
 
 @pytest.mark.parametrize(

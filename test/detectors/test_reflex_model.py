@@ -7,7 +7,13 @@ import pytest
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex import model
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
-from labrobfail_supervisor.detectors.reflex.model import CARD, NETWORK, Card, load_model, save_model
+from labrobfail_supervisor.detectors.reflex.model import (
+    CARD,
+    NETWORK,
+    ReflexCard,
+    load_model,
+    save_model,
+)
 from labrobfail_supervisor.files import read_document
 
 SAMPLE = Path(__file__).parents[1] / "interface/samples/reflex"
@@ -17,8 +23,8 @@ SAMPLE = Path(__file__).parents[1] / "interface/samples/reflex"
 def test_a_kill_while_saving_leaves_one_whole_model(renames, tmp_path, monkeypatch):
     shutil.copytree(SAMPLE, folder := tmp_path / "model")
     killed, rename, done = tmp_path / "killed", os.replace, []
-    earlier = read_document(Card, folder / CARD), (folder / NETWORK).read_bytes()
-    later = Card(format=2, views=("front",), training={"epochs": 7}), b"the later network"
+    earlier = read_document(ReflexCard, folder / CARD), (folder / NETWORK).read_bytes()
+    later = ReflexCard(format=2, views=("front",), training={"epochs": 7}), b"the later network"
 
     def rename_and_count(source, target):
         if len(done) == renames:
@@ -26,7 +32,7 @@ def test_a_kill_while_saving_leaves_one_whole_model(renames, tmp_path, monkeypat
         done.append(rename(source, target))
 
     def stored(folder):
-        return read_document(Card, folder / CARD), load_model(folder)
+        return read_document(ReflexCard, folder / CARD), load_model(folder)
 
     monkeypatch.setattr(model, "Finder", Path.read_bytes)
     with monkeypatch.context() as patch:

@@ -8,16 +8,16 @@ from scripted_policy import Scripted
 from labrobfail_supervisor.core.signals import GateState, StepEvent
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.evaluation.experiment import arms
-from labrobfail_supervisor.evaluation.experiment.cases import Case, Settings
+from labrobfail_supervisor.evaluation.experiment.cases import Case, ExperimentSettings
 from labrobfail_supervisor.execution.policy.interface import Policy
-from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.stepped.episode import Episode
 from labrobfail_supervisor.supervision.config import Detectors
 
 
 def supervised(monkeypatch, policy, scenario, seed, fault="none"):
     monkeypatch.setattr(arms, "load_policy", lambda name: Policy(name, policy))
-    settings = Settings(
+    settings = ExperimentSettings(
         seed=0,
         fault_rate=0,
         detectors=Detectors(reflex=ReflexConfig()),

@@ -3,16 +3,16 @@
 import pytest
 from meddling import Supervised
 
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Frame, FrameSet
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
-from labrobfail_supervisor.sim.truth import assess
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 

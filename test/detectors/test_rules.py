@@ -1,11 +1,11 @@
 import pytest
 from builders import frame_set
 
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.rules import RulesConfig
+from labrobfail_supervisor.documents.schema import parse
+from labrobfail_supervisor.protocol.steps import Protocol
 
 PROTOCOL = parse(
     Protocol,

@@ -7,8 +7,8 @@ import pytest
 from builders import frame_set
 from vllm_standin import recorded, serve
 
-from labrobfail_supervisor.core.buffer import Keyframe
-from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.cameras.buffer import Keyframe
+from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.core.signals import StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig

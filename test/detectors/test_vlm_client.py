@@ -12,8 +12,8 @@ import pytest
 from builders import frame_set
 from vllm_standin import listing, recorded, serve, streamed
 
-from labrobfail_supervisor.core.buffer import Keyframe
-from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.cameras.buffer import Keyframe
+from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.core.signals import StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.detector import KEY_VARIABLE, VlmConfig

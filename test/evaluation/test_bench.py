@@ -10,13 +10,13 @@ from vllm_standin import recorded, serve
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State, Verdict
-from labrobfail_supervisor.detectors.interface import Account, DetectorConfig
+from labrobfail_supervisor.datagen.generate import generate
+from labrobfail_supervisor.datagen.index import read_data_set
+from labrobfail_supervisor.datagen.plan import Recipe
+from labrobfail_supervisor.detectors.interface import DetectorConfig, RunSummary
+from labrobfail_supervisor.evaluation.bench.answering import Viewing, answer
 from labrobfail_supervisor.evaluation.bench.run import run_bench
-from labrobfail_supervisor.evaluation.bench.viewing import Viewing, answer
-from labrobfail_supervisor.evaluation.choice import choose_detector
-from labrobfail_supervisor.loop.generation.generate import generate
-from labrobfail_supervisor.loop.generation.index import read_data_set
-from labrobfail_supervisor.loop.generation.plan import Recipe
+from labrobfail_supervisor.evaluation.detector_choice import choose_detector
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 
@@ -71,7 +71,7 @@ def test_what_a_detector_knows_only_afterwards_counts_only_with_hindsight(data, 
             return Verdict(State.OK)
 
         def account(self):
-            return Account(Verdict(State.FAILURE))
+            return RunSummary(Verdict(State.FAILURE))
 
     entry = read_data_set(data)[1][0]
     viewing = Viewing(data / entry.bag, entry.protocol, True, [], 1, 1, **asked)

@@ -11,17 +11,17 @@ from builders import in_this_process, json_lines, labrobfail
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.evaluation.choice import choose_detector
+from labrobfail_supervisor.evaluation.detector_choice import choose_detector
 from labrobfail_supervisor.evaluation.experiment import run
 from labrobfail_supervisor.evaluation.experiment.arms import run_arm
-from labrobfail_supervisor.evaluation.experiment.cases import Case, Cases, Settings
+from labrobfail_supervisor.evaluation.experiment.cases import Case, Cases, ExperimentSettings
 from labrobfail_supervisor.evaluation.experiment.run import run_experiment
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
 
 def settings(*names, **changes):
     given = {"seed": 0, "fault_rate": 0.5, "latencies_s": [0.02], **changes}
-    return Settings(
+    return ExperimentSettings(
         detectors=choose_detector("reflex"), scenarios=list(map(load_scenario, names)), **given
     )
 
@@ -57,7 +57,7 @@ def test_only_a_measured_correction_mends_a_fault_that_stays_and_it_resumes(tmp_
     assert report["arms"]["supervised"]["hazard_rate"] == 0
     assert "blind retry" in "".join(ElementTree.parse(folder / "plot.svg").getroot().itertext())
 
-    same = Settings(**json.loads((folder / "experiment.json").read_text()))
+    same = ExperimentSettings(**json.loads((folder / "experiment.json").read_text()))
     assert run_experiment(same, 1, folder, None, lambda *_: None)["arms"] == report["arms"]
     with pytest.raises(InputError, match="differs in seed"):
         run_experiment(same.model_copy(update={"seed": 99}), 1, folder, in_this_process, print)
@@ -108,7 +108,7 @@ def test_a_stop_is_no_success_and_a_spill_is_a_hazard():
 def test_episodes_of_other_code_are_neither_resumed_nor_added_to(tmp_path, monkeypatch):
     sample = Path(__file__).parents[1] / "interface/samples/experiment"
     folder = Path(shutil.copytree(sample, tmp_path / "experiment"))
-    settings = Settings.model_validate_json((folder / "experiment.json").read_text())
+    settings = ExperimentSettings.model_validate_json((folder / "experiment.json").read_text())
     with pytest.raises(InputError, match="another version of the code ran, so none can be added"):
         run_experiment(settings, 3, folder, None, lambda *_: None)
     name = run.folder_name(settings)

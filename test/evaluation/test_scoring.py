@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from labrobfail_supervisor.core.correction_text import move_by
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
-from labrobfail_supervisor.core.wording import move_by
+from labrobfail_supervisor.datagen.index import IndexEntry
 from labrobfail_supervisor.evaluation.bench import scoring
+from labrobfail_supervisor.evaluation.bench.answering import OK, Answer
 from labrobfail_supervisor.evaluation.bench.blind import blind_answers
-from labrobfail_supervisor.evaluation.bench.scoring import Result
-from labrobfail_supervisor.evaluation.bench.viewing import OK, Answer
-from labrobfail_supervisor.loop.generation.index import Entry
+from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 PROTOCOL = load_scenario("pour")
@@ -25,7 +25,7 @@ def entry(number, failure, **changes):
     truth |= {"correction": SHIFT}
     fields = {"id": str(number), "twin": str(number ^ 1), "scenario": "pour", "bag": "", "grid": ""}
     fields |= {"seed": 0, "fault": "", "frames": 60, "duration_s": 12, "reason": ""}
-    return Entry(
+    return IndexEntry(
         keyframes=[{"time_s": time_s, "step": ""} for time_s in (0, 3, 6, 9)],
         actions=[step.model_dump() for step in PROTOCOL.steps],
         failure=failure,
@@ -37,7 +37,9 @@ def entry(number, failure, **changes):
 
 
 def values(*answered):
-    results = [Result(entry(n, failure), answer) for n, (failure, answer) in enumerate(answered)]
+    results = [
+        EpisodeResult(entry(n, failure), answer) for n, (failure, answer) in enumerate(answered)
+    ]
     return {key: figure["value"] for key, figure in scoring.figures(results).items()}
 
 
@@ -101,9 +103,9 @@ def test_the_blind_control_finds_a_leak_of_length_and_cutting_closes_it():
     sides = np.random.default_rng(0).integers(2, size=20)
     failures = [bool(sides[number // 2] == number % 2) for number in range(40)]
     entries = [entry(n, failure, frames=60 + 6 * failure) for n, failure in enumerate(failures)]
-    found = scoring.figures(list(map(Result, entries, blind_answers(entries))))
+    found = scoring.figures(list(map(EpisodeResult, entries, blind_answers(entries))))
     assert (found["q2_balanced_uncut"]["value"], found["q2_balanced"]["value"]) == (1, 0.5)
 
     orphans = [each.model_copy(update={"twin": None}) for each in entries]
-    found = scoring.figures(list(map(Result, orphans, blind_answers(orphans))))
+    found = scoring.figures(list(map(EpisodeResult, orphans, blind_answers(orphans))))
     assert found["q2_balanced"]["value"] == 1

@@ -8,9 +8,9 @@ from builders import failure
 from rig import OK, Rig
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import Labware
 from labrobfail_supervisor.core.signals import Correction, CorrectionResult, Permit, StepEvent
 from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.protocol.labware import Labware
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from labrobfail_supervisor.execution.aim import Aim, finding_of
-from labrobfail_supervisor.execution.belief import Belief
+from labrobfail_supervisor.execution.world_model import WorldModel
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 PICK, POUR, PLACE = range(3)
@@ -15,7 +15,7 @@ def judged(index, stage, point_m, forward=None, displaced_m=(0, 0)):
     protocol = load_scenario("pour")
     seen_m = {name: np.array(displaced_m) for name in protocol.labware}
     aim = Aim(stage=stage, point_m=point_m, forward=forward)
-    return finding_of(aim, protocol.steps[index], Belief(protocol), seen_m)
+    return finding_of(aim, protocol.steps[index], WorldModel(protocol), seen_m)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from builders import failure
 from rig import Rig
 
-from labrobfail_supervisor.core.labware import Labware
 from labrobfail_supervisor.core.signals import CorrectionResult
 from labrobfail_supervisor.core.verdict import Action
+from labrobfail_supervisor.protocol.labware import Labware
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 

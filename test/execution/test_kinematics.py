@@ -4,7 +4,7 @@ from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.execution.kinematics import Kinematics, UnreachableError
 from labrobfail_supervisor.execution.panda import HOME, tip_pose
-from labrobfail_supervisor.execution.stream import HORIZON_S, Path, Stream
+from labrobfail_supervisor.execution.stream import HORIZON_S, JointPath, Stream
 
 # Franka's modified Denavit-Hartenberg parameters: a, d, alpha in quarter turns.
 PUBLISHED = [
@@ -45,7 +45,7 @@ def test_inverse_kinematics_reaches_what_it_can_and_names_what_it_cannot():
 
 
 def test_a_stream_takes_up_where_the_arm_stopped_after_a_stall():
-    stream = Stream(Path(np.array([HOME, HOME + 1])), [(2.0, 1.0)])
+    stream = Stream(JointPath(np.array([HOME, HOME + 1])), [(2.0, 1.0)])
     for tick in range(50):
         piece = stream.advance(tick * 0.02)
     stream.advance(0.98 + 5 * HORIZON_S)

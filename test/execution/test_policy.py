@@ -11,16 +11,16 @@ from builders import failure, picture
 from rig import OK, Rig
 from scripted_policy import Scripted
 
-from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.core.signals import Correction, InspectionRequest, Permit, StepEvent
 from labrobfail_supervisor.core.verdict import Action
-from labrobfail_supervisor.execution.moves import Look
+from labrobfail_supervisor.execution.moves import Inspect
 from labrobfail_supervisor.execution.panda import HOME
 from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
 from labrobfail_supervisor.execution.policy.interface import Policy, PolicyError, load_policy
-from labrobfail_supervisor.loop.episode import Episode
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.stepped.episode import Episode
 
 
 class Giving:
@@ -44,7 +44,7 @@ class Parrot(Giving):
         moving = (
             episode.executor.driver.commanded
             for _ in episode.ticks(False)
-            if (run := episode.executor.run) and not isinstance(run.move, Look)
+            if (run := episode.executor.run) and not isinstance(run.move, Inspect)
         )
         self.rows, self.at = np.array(list(moving))[::5], 0
 

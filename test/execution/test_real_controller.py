@@ -8,7 +8,7 @@ from drivers import Arm, Hardware
 from stepped_ros import Graph
 from ur5e import ARM, KNUCKLE, START, config_file
 
-from labrobfail_supervisor.core.signals import GateState, Source, Stage, Stop
+from labrobfail_supervisor.core.signals import GateState, Source, Stop, StopStage
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.executor_node import ExecutorNode
 from labrobfail_supervisor.sim.scenario import scenario_path
@@ -27,7 +27,7 @@ class Cell:
         self.hardware = Hardware({**dict(zip(ARM, START, strict=True)), KNUCKLE: OPEN_RAD})
         self.arm = Arm(node, [NAME], self.hardware, period_s=0.004, scaled=True, **options)
         self.arm.switch(deactivate=[] if active else [NAME])
-        self.outlet = messages.Outlet(node, Stop)
+        self.outlet = messages.Publishers(node, Stop)
         messages.subscribe(node, GateState, lambda state: setattr(self, "gate", state), print)
         executor = self.graph.node(
             ExecutorNode,
@@ -89,7 +89,7 @@ def test_a_resumed_run_waits_for_its_controller(monkeypatch, tmp_path):
     cell.gather_speed()
     cell.arm.switch(deactivate=[NAME])
     cell.graph.run(0.6)
-    cell.outlet.publish(replace(cell.gate.stop, stage=Stage.RELEASED))
+    cell.outlet.publish(replace(cell.gate.stop, stage=StopStage.RELEASED))
     cell.graph.run(1)
     cell.hardware.leap_rad = 0.0
     cell.hardware.command = cell.hardware.measured

@@ -2,10 +2,10 @@ import pytest
 from builders import failure
 from rig import Rig
 
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.core.signals import CorrectionResult, InspectionRequest, Permit
 from labrobfail_supervisor.core.verdict import Action
+from labrobfail_supervisor.documents.schema import parse
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scenario import BUILT_IN
 
 

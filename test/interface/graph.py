@@ -12,8 +12,8 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 
 from labrobfail_supervisor import msg, srv
-from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.ros import (
     bench_node,
     console_node,
@@ -22,10 +22,10 @@ from labrobfail_supervisor.ros import (
     guard_node,
     journal_node,
     launching,
-    simulator,
     supervisor_node,
     supervisor_parameters,
 )
+from labrobfail_supervisor.tools import demo_simulator
 
 ROOT = Path(__file__).parents[2]
 PARAMETERS = {
@@ -60,7 +60,7 @@ def _layout(kind):
 
 
 def parameters():
-    found = model_keys("roster", Roster, {"Protocol": "protocol"})
+    found = model_keys("roster", CellSetup, {"Protocol": "protocol"})
     for name, model in PARAMETERS.items():
         found |= model_keys(f"parameters of {name}", model)
     return found
@@ -92,8 +92,8 @@ def endpoints():
         ):
             with _off_the_network(kind, given) as node:
                 found[f"node {node.name}"] = _endpoints(node)
-    with patch("rclpy.create_node") as create, patch.object(simulator, "BUILT_IN", ()):
-        simulator.Simulator(MagicMock(arguments={"scenario": "pick_place"}), print)
+    with patch("rclpy.create_node") as create, patch.object(demo_simulator, "BUILT_IN", ()):
+        demo_simulator.Simulator(MagicMock(arguments={"scenario": "pick_place"}), print)
     return found | {f"node {create.call_args.args[0]}": _endpoints(create.return_value)}
 
 

@@ -11,36 +11,36 @@ from interface.schemas import model_keys, shown
 
 from labrobfail_supervisor import gate
 from labrobfail_supervisor.cli.main import app
+from labrobfail_supervisor.console.auth import PeopleFile
 from labrobfail_supervisor.console.config import ConsoleConfig
-from labrobfail_supervisor.console.people import PeopleFile
 from labrobfail_supervisor.core import signals, taxonomy, verdict
-from labrobfail_supervisor.core.protocol import Protocol
+from labrobfail_supervisor.datagen.index import IndexEntry
+from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.detectors.calibration import Calibration
 from labrobfail_supervisor.detectors.reflex import model as reflex
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.taught import card as taught
-from labrobfail_supervisor.detectors.vlm import card as vlm
+from labrobfail_supervisor.detectors.vlm import prompt_format as vlm
 from labrobfail_supervisor.evaluation.bench.run import INPUTS
-from labrobfail_supervisor.evaluation.exam.beaker import DIMENSIONS, Item
-from labrobfail_supervisor.evaluation.exam.report import Result
-from labrobfail_supervisor.evaluation.exam.store import Reply
 from labrobfail_supervisor.evaluation.experiment import cases
+from labrobfail_supervisor.exam.beaker import DIMENSIONS, Item
+from labrobfail_supervisor.exam.report import ExamResult
+from labrobfail_supervisor.exam.store import StoredReply
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.execution.presets import preset_files
 from labrobfail_supervisor.execution.skills import SKILLS
-from labrobfail_supervisor.guarding.config import GuardConfig
-from labrobfail_supervisor.guarding.memory_store import StoredMemories
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.latch_store import StoredLatch
+from labrobfail_supervisor.gating.memory_store import StoredMemories
+from labrobfail_supervisor.gating.presets import preset_files
 from labrobfail_supervisor.journal import incident
-from labrobfail_supervisor.journal.cell import Condition
+from labrobfail_supervisor.journal.cell_state import CellCondition
 from labrobfail_supervisor.journal.config import JournalConfig
-from labrobfail_supervisor.loop.generation.index import Entry
-from labrobfail_supervisor.loop.generation.plan import Recipe
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.labels import Labels
 from labrobfail_supervisor.sim.faults import CAUSES
 from labrobfail_supervisor.sim.scenario import BUILT_IN
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.supervision.config import SupervisorConfig
-from labrobfail_supervisor.supervision.latch_store import StoredLatch
 from labrobfail_supervisor.training.vlm import settings as tuning
 
 DOCUMENTS = {
@@ -55,35 +55,35 @@ DOCUMENTS = {
     "latch": StoredLatch,
     "held devices": StoredMemories,
     "calibration": Calibration,
-    "reflex model": reflex.Card,
-    "taught model": taught.Card,
-    "tuned VLM": vlm.Card,
-    "finetune settings": tuning.Settings,
-    "experiment": cases.Settings,
+    "reflex model": reflex.ReflexCard,
+    "taught model": taught.TaughtCard,
+    "tuned VLM": vlm.VlmCard,
+    "finetune settings": tuning.TuningSettings,
+    "experiment": cases.ExperimentSettings,
     "data set": Recipe,
-    "data set index": Entry,
+    "data set index": IndexEntry,
     "BEAKER question": Item,
-    "exam result": Result,
-    "exam reply": Reply,
+    "exam result": ExamResult,
+    "exam reply": StoredReply,
 }
 _VALUES = {
     "phase": signals.Phase,
     "mode": signals.Mode,
     "motion": signals.Motion,
     "source": signals.Source,
-    "stage": signals.Stage,
+    "stage": signals.StopStage,
     "resumption": signals.Resumption,
-    "outcome": signals.Outcome,
+    "outcome": signals.CorrectionOutcome,
     "state": verdict.State,
     "action": verdict.Action,
     "response": verdict.Response,
     "category": taxonomy.Category,
     "failure type": taxonomy.FailureType,
     "severity": taxonomy.Severity,
-    "cell state": Condition,
-    "incident kind": incident.Kind,
+    "cell state": CellCondition,
+    "incident kind": incident.IncidentKind,
     "label": incident.Judgement,
-    "landmark": Mark,
+    "landmark": LandmarkKind,
     "split": Split,
     "bench inputs": INPUTS,
     "BEAKER task": DIMENSIONS,

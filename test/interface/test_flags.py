@@ -31,9 +31,9 @@ def at_home(tmp_path, monkeypatch):
 
 
 def test_flags_reach_the_work():
-    assert handed("ros.replay.replay", "replay a.png --fps 7")[2] == 7
+    assert handed("tools.replay.replay", "replay a.png --fps 7")[2] == 7
     line = "generate --out d --episodes 2 --scenario start_balance --size-px 96"
-    assert handed("loop.generation.generate.generate", line)[0].size_px == 96
+    assert handed("datagen.generate.generate", line)[0].size_px == 96
     line = "experiment --scenario start_balance --detector rules --latency-s 0 --latency-s 2"
     assert handed("evaluation.experiment.run.run_experiment", line)[0].latencies_s == (0, 2)
     cells = handed("ros.console_node.main", "console --namespace a --namespace b")[0].cells
@@ -50,7 +50,7 @@ def test_experiment_takes_a_model_as_bench_does(request, tmp_path):
 
 def test_a_path_may_begin_with_a_tilde_that_no_shell_has_expanded(tmp_path):
     line = "simulate --scenario start_balance --no-supervisor --out=~/bag"
-    assert handed("loop.simulate.simulate", line)[2] == tmp_path / "bag"
+    assert handed("stepped.simulate.simulate", line)[2] == tmp_path / "bag"
     # In place of the module, which would import torch.
     with patch("labrobfail_supervisor.training.reflex", create=True) as reflex:
         CliRunner().invoke(app, ["train", "--out=~/model", "--work=~/work"])

@@ -9,7 +9,7 @@ from interface.schemas import model_keys
 from interface.surface import DOCUMENTS, collect, commands
 from pydantic import create_model
 
-from labrobfail_supervisor.core.schema import Section
+from labrobfail_supervisor.documents.schema import Section
 
 ROOT = graph.ROOT
 INTERFACE, HTTP = ((ROOT / f"docs/{name}.md").read_text() for name in ("interface", "http-api"))

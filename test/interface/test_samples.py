@@ -14,46 +14,46 @@ from builders import at, bench_photo
 from drawn_task import RATE_HZ, scene, shares_of
 from interface.web import restore_journal
 
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.console.auth import People, Person
 from labrobfail_supervisor.console.config import ConsoleConfig, read_console_config
-from labrobfail_supervisor.console.people import People, Person
-from labrobfail_supervisor.core.frames import Frame, FrameSet
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
+from labrobfail_supervisor.datagen.index import read_data_set
+from labrobfail_supervisor.datagen.plan import Recipe
+from labrobfail_supervisor.datagen.store import Store
 from labrobfail_supervisor.detectors.calibration import Calibration
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex import model as reflex
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.taught import card as taught
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
-from labrobfail_supervisor.detectors.vlm import card as vlm
-from labrobfail_supervisor.evaluation.exam.beaker import read_beaker
-from labrobfail_supervisor.evaluation.exam.report import comparison, read_result
-from labrobfail_supervisor.evaluation.exam.store import Replies
+from labrobfail_supervisor.detectors.vlm import prompt_format as vlm
 from labrobfail_supervisor.evaluation.experiment import cases
 from labrobfail_supervisor.evaluation.experiment.run import run_experiment
+from labrobfail_supervisor.exam.beaker import read_beaker
+from labrobfail_supervisor.exam.report import comparison, read_result
+from labrobfail_supervisor.exam.store import Replies
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.policy.cloned import Cloned
 from labrobfail_supervisor.files import read_document
-from labrobfail_supervisor.guarding.config import GuardConfig
-from labrobfail_supervisor.guarding.gate_config import read_gate_config
-from labrobfail_supervisor.guarding.memory_store import StoredMemories
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.latch_store import LatchStore, StoredLatch
+from labrobfail_supervisor.gating.memory_store import StoredMemories
 from labrobfail_supervisor.journal import history
 from labrobfail_supervisor.journal.config import JournalConfig, read_journal_config
 from labrobfail_supervisor.journal.store import Journal
-from labrobfail_supervisor.loop.generation.index import read_data_set
-from labrobfail_supervisor.loop.generation.plan import Recipe
-from labrobfail_supervisor.loop.generation.store import Store
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.bag import typestore
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message
 from labrobfail_supervisor.recordings.labels import Labels, read_labels
 from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.recordings.storage.reader import BagReader
+from labrobfail_supervisor.ros.gate_config import read_gate_config
 from labrobfail_supervisor.serving import command as serving
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config
-from labrobfail_supervisor.supervision.latch_store import LatchStore, StoredLatch
 from labrobfail_supervisor.training.vlm import settings as tuning
 
 SAMPLES = Path(__file__).resolve().with_name("samples")
@@ -69,13 +69,13 @@ DOCUMENTS = {
     SAMPLES / "latch/supervisor.json": StoredLatch,
     SAMPLES / "latch/guard.held.json": StoredMemories,
     SAMPLES / "calibration.json": Calibration,
-    SAMPLES / "reflex/model.json": reflex.Card,
-    SAMPLES / "taught/model.json": taught.Card,
-    SAMPLES / "taught_stills/model.json": taught.Card,
-    SAMPLES / "taught_task/model.json": taught.Card,
-    SAMPLES / "vlm/labrobfail.json": vlm.Card,
-    SAMPLES / "finetune/finetune.json": tuning.Settings,
-    SAMPLES / "experiment/experiment.json": cases.Settings,
+    SAMPLES / "reflex/model.json": reflex.ReflexCard,
+    SAMPLES / "taught/model.json": taught.TaughtCard,
+    SAMPLES / "taught_stills/model.json": taught.TaughtCard,
+    SAMPLES / "taught_task/model.json": taught.TaughtCard,
+    SAMPLES / "vlm/labrobfail.json": vlm.VlmCard,
+    SAMPLES / "finetune/finetune.json": tuning.TuningSettings,
+    SAMPLES / "experiment/experiment.json": cases.ExperimentSettings,
     SAMPLES / "data_set/dataset.json": Recipe,
 }
 
@@ -155,8 +155,8 @@ def test_reflex_model():
     views = {view: np.zeros((192, 192, 3), np.uint8) for view in ("wrist", "front", "side")}
     views["side"][48:56, 96:104] = (255, 0, 0)
     views["front"][48:56, 96:104] = (0, 0, 255)
-    seen = reflex.Finder(SAMPLES / "reflex/network.onnx").find(views)
-    assert (seen.view.tolist(), seen.mark.tolist()) == ([1], [Mark.PALM_LEFT])
+    seen = reflex.KeypointNetwork(SAMPLES / "reflex/network.onnx").find(views)
+    assert (seen.view.tolist(), seen.mark.tolist()) == ([1], [LandmarkKind.PALM_LEFT])
     assert seen.place[0] * 192 == pytest.approx([102, 52])
 
 
@@ -211,7 +211,7 @@ def test_cloned_policy():
 def test_an_experiment_gives_its_report_again_without_running_anything(tmp_path):
     folder = Path(shutil.copytree(SAMPLES / "experiment", tmp_path / "experiment"))
     before = json.loads((folder / "report.json").read_text())
-    settings = read_document(cases.Settings, folder / "experiment.json")
+    settings = read_document(cases.ExperimentSettings, folder / "experiment.json")
     report = run_experiment(settings, 2, folder, None, lambda done, total: None)
     for name, arm in before["arms"].items():
         for key in ("success_rate", "hazard_rate", "stop_rate", "added_time_s"):

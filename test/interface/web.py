@@ -12,12 +12,12 @@ from fastapi.testclient import TestClient
 from interface.schemas import keys_of
 
 from labrobfail_supervisor.console.app import make_app
+from labrobfail_supervisor.console.cell_view import CellView
 from labrobfail_supervisor.console.config import CellConfig
-from labrobfail_supervisor.console.station import Station
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.roster import CameraFeed, Roster
-from labrobfail_supervisor.core.signals import Permit, Resumption, Source, Stage, Stop
+from labrobfail_supervisor.core.signals import Permit, Resumption, Source, Stop, StopStage
 from labrobfail_supervisor.journal.store import FILE
+from labrobfail_supervisor.protocol.cell_setup import CameraFeed, CellSetup
+from labrobfail_supervisor.protocol.steps import Protocol
 
 CELL = "/api/cells/{cell}"
 _READ = ("", "/incidents", "/incidents/{number}", "/shadow")
@@ -41,7 +41,7 @@ def http():
         found = _routes(get("/api/openapi.json").json())
         for path in _READ:
             found[f"reply of GET {CELL}{path}"] = _reply_keys(get(CELL + path).json())
-        _tell(station, replace(_STOP, stage=Stage.RELEASED, resumption=Resumption.REDO))
+        _tell(station, replace(_STOP, stage=StopStage.RELEASED, resumption=Resumption.REDO))
         found[f"reply of GET {CELL}"] |= _reply_keys(get(CELL).json())
         columns = get(f"{CELL}/incidents.csv").text.lstrip("\ufeff").splitlines()[0].split(",")
         found[f"reply of GET {CELL}/incidents.csv"] = {
@@ -52,13 +52,13 @@ def http():
 
 def _stopped_cell(folder):
     """So that every part of its state has something in it."""
-    station = Station(CellConfig(journal=folder), None, folder)
+    station = CellView(CellConfig(journal=folder), None, folder)
     station.follow_journal()
     station.on_frame("front", bytes)
     feed = CameraFeed(topic="/front", compressed=False, view="front")
     protocol = Protocol(name="dose", steps=[{"id": "dose"}])
     permit = Permit(2, False, extra={"proposal": "b"})
-    _tell(station, Roster(cameras={"front": feed}, protocol=protocol), _STOP, permit)
+    _tell(station, CellSetup(cameras={"front": feed}, protocol=protocol), _STOP, permit)
     return station
 
 

@@ -7,21 +7,21 @@ from builders import failure, json_lines, labrobfail, picture, save
 from desk import incident
 from mcap.reader import make_reader
 
-from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.overlay import marked
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.marking import marked
-from labrobfail_supervisor.detectors.vlm.dialect import Dialect
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.journal import clips, history
 from labrobfail_supervisor.journal.config import ClipConfig, JournalConfig
-from labrobfail_supervisor.journal.incident import Label
-from labrobfail_supervisor.journal.keeper import Keeper
+from labrobfail_supervisor.journal.incident import OperatorLabel
 from labrobfail_supervisor.journal.labelling import set_label
-from labrobfail_supervisor.journal.reel import Reel
+from labrobfail_supervisor.journal.recorder import Recorder
+from labrobfail_supervisor.journal.ring_buffer import RingBuffer
 from labrobfail_supervisor.journal.store import FILE, Journal
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.recordings.labels import read_labels
+from labrobfail_supervisor.training.vlm.clips import read_takes
 from labrobfail_supervisor.training.vlm.runs import read_groups
-from labrobfail_supervisor.training.vlm.takes import read_takes
 
 SHORT = {"before_s": 1, "after_s": 1}
 
@@ -36,7 +36,9 @@ def alerts(cell, count):
 
 def label(cell, record, judgement, **fields):
     with cell.keeper.journal.change():
-        set_label(cell.keeper.journal, record, Label(judgement=judgement, by="me", **fields))
+        set_label(
+            cell.keeper.journal, record, OperatorLabel(judgement=judgement, by="me", **fields)
+        )
 
 
 def test_the_clip_runs_from_before_the_onset_to_after_and_the_picture_is_the_onsets(desk):
@@ -80,7 +82,7 @@ def test_labels_reach_teach_and_finetune(desk, tmp_path):
 
     runs = [run for [run] in read_groups([cell.folder])]
     assert [run.protocol.name for run in runs] == ["pick_place"] * 2
-    assert len(read_takes(runs[1], Dialect())) == pytest.approx(20, abs=2)
+    assert len(read_takes(runs[1], PromptFormat())) == pytest.approx(20, abs=2)
     command = ["teach", "--labels", cell.folder, "--out", tmp_path / "model", "--json"]
     assert "give at least one good run as well" in labrobfail(*command).stderr
     good = [save(tmp_path / f"{seed}.png", picture(seed)) for seed in range(3)]
@@ -133,12 +135,12 @@ def test_what_a_full_disk_refuses_is_written_once_there_is_room(desk):
 
 
 def test_the_reel_thins_what_is_old_and_keeps_to_its_size():
-    reel = Reel(ClipConfig(memory_s=100))
+    reel = RingBuffer(ClipConfig(memory_s=100))
     for tenth in range(3000):
         reel.add_picture(Picture("front", tenth, b"x" * 1000), tenth / 10)
     assert len(list(reel.shots(260, 300))) == 400
     assert len(list(reel.shots(0, 250))) == pytest.approx(50, abs=3)
-    small = Reel(ClipConfig(memory_megabytes=0.1))
+    small = RingBuffer(ClipConfig(memory_megabytes=0.1))
     for tenth in range(3000):
         small.add_picture(Picture("front", tenth, b"x" * 1000), tenth / 10)
     assert [shot.at for shot in small.shots(0, 300)] == [tenth / 10 for tenth in range(2900, 3000)]
@@ -147,7 +149,7 @@ def test_the_reel_thins_what_is_old_and_keeps_to_its_size():
 def test_a_journal_that_is_in_use_newer_or_no_journal_is_refused_and_left_alone(desk, tmp_path):
     cell = desk()
     with pytest.raises(InputError, match="another `journal` is writing"):
-        Keeper(cell.folder, JournalConfig(), "default", cell.wall)
+        Recorder(cell.folder, JournalConfig(), "default", cell.wall)
     cell.keeper.journal.db.execute("PRAGMA user_version = 2")
     with pytest.raises(InputError, match="has format 2"):
         Journal(cell.folder, create=True)

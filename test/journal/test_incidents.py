@@ -6,9 +6,6 @@ import pytest
 from builders import failure
 from rig import OK
 
-from labrobfail_supervisor.core.latch import RefusedError
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.roster import Roster
 from labrobfail_supervisor.core.signals import (
     Correction,
     GateState,
@@ -19,10 +16,13 @@ from labrobfail_supervisor.core.signals import (
 )
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.core.verdict import Action, Response, Verdict, unknown
-from labrobfail_supervisor.journal import history, telling
+from labrobfail_supervisor.gating.latch import RefusedError
+from labrobfail_supervisor.journal import descriptions, history
 from labrobfail_supervisor.journal.clips import read_clip
 from labrobfail_supervisor.journal.shadow import summarise
-from labrobfail_supervisor.journal.stakes import stakes_of
+from labrobfail_supervisor.journal.step_hazards import stakes_of
+from labrobfail_supervisor.protocol.cell_setup import CellSetup
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.supervision.health import assess_health
 
@@ -46,7 +46,7 @@ def test_a_dropped_beaker_is_one_alert_that_says_what_is_at_stake(desk):
     cell.eye.verdict = failure("critical")
     cell.run(12)
     assert len([each for each in cell.sent(Verdict) if each.state == "failure"]) > 100
-    [told] = map(telling.as_json, cell.records)
+    [told] = map(descriptions.as_json, cell.records)
     assert told["headline"] == "Something slipped from the gripper"
     assert (told["severity"], told["step_id"]) == ("catastrophic", "place_acid")
     assert told["did"] == "It made an emergency stop. The arm is at rest."
@@ -74,7 +74,7 @@ def test_a_correction_is_one_alert_and_a_later_failure_is_another(desk):
     cell.say_once(failure("critical"))
     cell.run(1)
     assert gist(cell) == [("failure", "recoverable", "correct"), ("failure", "critical", "stop")]
-    assert telling.deed(cell.incidents[0]) == "It corrected the arm: Shift by 2 mm."
+    assert descriptions.deed(cell.incidents[0]) == "It corrected the arm: Shift by 2 mm."
 
 
 def test_corrections_that_run_out_stay_one_alert(desk):
@@ -119,7 +119,7 @@ def test_a_drop_soon_after_a_minor_alert_has_its_own_stakes(desk):
     cell.say_once(failure("minor"))
     minor, drop = cell.start().finish().incidents
     assert (minor.severity, minor.step_id, drop.step_id) == ("minor", "", "place_acid")
-    assert "neutraliser" in telling.to_do(drop)[0]
+    assert "neutraliser" in descriptions.to_do(drop)[0]
 
 
 def test_a_graver_failure_of_another_type_in_a_corrected_step_is_another(desk):
@@ -140,7 +140,7 @@ def test_an_operators_stop_is_theirs_until_a_catastrophe_follows(desk):
     cell.responder.stops.request("day shift", "", False, cell.now)
     cell.run(12)
     assert gist(cell) == [("failure", "minor", "alert"), ("stop", "critical", "emergency_stop")]
-    assert telling.deed(cell.incidents[1]).startswith("The arm was stopped by day shift.")
+    assert descriptions.deed(cell.incidents[1]).startswith("The arm was stopped by day shift.")
     cell.say_once(failure("catastrophic"))
     found_at = cell.wall.stamp_ns / 1e9
     cell.run(7)
@@ -252,7 +252,7 @@ def test_a_dead_camera_is_a_hold_that_grows_into_its_stop(desk):
     cell.keeper.journal.acknowledge(1, "day shift", 1.0)
     cell.run(22)
     assert cell.records[0].acknowledged_at is None
-    assert telling.headline(cell.incidents[0]) == "The arm was held for too long"
+    assert descriptions.headline(cell.incidents[0]) == "The arm was held for too long"
     assert [(each.kind, each.stop_rule) for each in cell.incidents] == [("hold", "hold_timeout")]
 
 
@@ -266,14 +266,14 @@ def test_a_dark_lab_with_no_run_and_maintenance_call_nobody(desk):
     cell.camera, cell.eye.verdict = cell._film, failure("catastrophic")
     cell.run(1)
     assert [(each.severity, each.calls) for each in cell.incidents] == [("minor", False)] * 2
-    assert telling.headline(cell.incidents[1]) == "Stopped for maintenance"
+    assert descriptions.headline(cell.incidents[1]) == "Stopped for maintenance"
 
 
 def test_silence_is_lost_contact_unless_an_idle_cell_was_ended_on_purpose(desk):
     cell = desk()
     cell.run(1)
     cell.lost = (Permit,)
-    cell.keeper.receive(Roster(leaving=True), cell.wall)
+    cell.keeper.receive(CellSetup(leaving=True), cell.wall)
     cell.run(5)
     assert cell.incidents == []
     cell.lost = ()
@@ -337,7 +337,8 @@ def test_shadow_mode_counts_what_it_would_have_done(desk):
     assert (summary.runs, summary.runs_disturbed) == (1, 1)
     assert summary.stops_per_hour == pytest.approx(3600 / cell.now.monotonic_s, rel=0.1)
     assert (
-        telling.deed(cell.incidents[0]) == "Nothing, in shadow mode. It would have stopped the arm."
+        descriptions.deed(cell.incidents[0])
+        == "Nothing, in shadow mode. It would have stopped the arm."
     )
 
 
@@ -348,7 +349,7 @@ def test_a_correction_waits_for_approval_where_the_config_asks(desk, approved):
     cell.run(4)
     proposal = cell.sent(Permit)[-1].extra["proposal"]
     assert cell.stands_still() and not cell.sent(Correction)
-    assert telling.deed(cell.incidents[0]) == "It holds the arm, and proposes: Shift by 2 mm."
+    assert descriptions.deed(cell.incidents[0]) == "It holds the arm, and proposes: Shift by 2 mm."
     with pytest.raises(RefusedError, match="the correction that waits is"):
         cell.responder.decide_proposal("day shift", "another", True, "", cell.now)
     cell.responder.decide_proposal("day shift", proposal, approved, "", cell.now)
@@ -381,7 +382,7 @@ def test_the_stakes_follow_the_protocols_books():
     step = {"id": "dose", "running": ["pump"], "hazards": ["toxic"], "on_failure": "Shut valve 2."}
     own = stakes_of(Protocol(name="p", on_failure="Ring 222.", steps=[step]), "dose", "", "")
     assert (own.running, own.instructions) == (("pump is running",), ("Shut valve 2.", "Ring 222."))
-    assert list(map(telling.affected, own.affected)) == ["this step: hazards: toxic"]
+    assert list(map(descriptions.affected, own.affected)) == ["this step: hazards: toxic"]
 
 
 def test_a_camera_that_flaps_is_one_incident_but_a_single_short_hold_is_none(desk):

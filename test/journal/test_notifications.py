@@ -13,8 +13,8 @@ from labrobfail_supervisor.core.signals import Permit
 from labrobfail_supervisor.files import share_directory
 from labrobfail_supervisor.journal import history, outbox
 from labrobfail_supervisor.journal.config import JournalConfig, NotifyConfig, read_journal_config
-from labrobfail_supervisor.journal.couriers import services_of
 from labrobfail_supervisor.journal.heartbeat import heartbeat_url
+from labrobfail_supervisor.journal.notifier import services_of
 
 
 @pytest.fixture

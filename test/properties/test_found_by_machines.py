@@ -7,12 +7,18 @@ import numpy as np
 import pytest
 from builders import at, picture
 
-from labrobfail_supervisor.core.camera import Camera, CameraConfig, Trouble, is_covered, is_repeat
-from labrobfail_supervisor.core.gate import Gate
-from labrobfail_supervisor.core.latch import Latch
-from labrobfail_supervisor.core.signals import Mode, Resumption, Source, Stage, Stop
-from labrobfail_supervisor.core.sync import SyncConfig, Synchroniser
+from labrobfail_supervisor.cameras.health import (
+    Camera,
+    CameraConfig,
+    Trouble,
+    is_covered,
+    is_repeat,
+)
+from labrobfail_supervisor.cameras.sync import SyncConfig, Synchroniser
+from labrobfail_supervisor.core.signals import Mode, Resumption, Source, Stop, StopStage
 from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.gating.gate import MotionGate
+from labrobfail_supervisor.gating.latch import Latch
 
 HOUR_S = 3600.0
 
@@ -22,7 +28,7 @@ def stop(*covers):
 
 
 def release(*covers):
-    return replace(stop(*covers), stage=Stage.RELEASED)
+    return replace(stop(*covers), stage=StopStage.RELEASED)
 
 
 def test_a_catastrophe_after_an_operators_stop_is_catastrophic():
@@ -33,14 +39,14 @@ def test_a_catastrophe_after_an_operators_stop_is_catastrophic():
 
 
 def test_the_release_of_one_stop_does_not_lift_another_behind_it():
-    gate = Gate("gate", Mode.SHADOW, 0.25)
+    gate = MotionGate("gate", Mode.SHADOW, 0.25)
     assert not any(map(gate.on_stop, [stop("a1"), stop("b1"), release("a1")]))
     assert gate.stop.reason == "why b1"
     assert gate.on_stop(release("b1"))
 
 
 def test_a_new_stop_acts_although_it_is_shown_under_a_released_id():
-    gate = Gate("gate", Mode.SHADOW, 0.25)
+    gate = MotionGate("gate", Mode.SHADOW, 0.25)
     for message in (release("s1"), stop("s1", "s2")):
         gate.on_stop(message)
     assert gate.stop.stop_id == "s2"
@@ -48,7 +54,7 @@ def test_a_new_stop_acts_although_it_is_shown_under_a_released_id():
 
 @pytest.mark.parametrize("heard_every", [1, 7, 99])
 def test_one_release_ends_more_stops_than_a_message_names(heard_every):
-    gate, latch = Gate("gate", Mode.ENFORCE, 0.25), Latch()
+    gate, latch = MotionGate("gate", Mode.ENFORCE, 0.25), Latch()
     for number in range(3 * Latch.MOST_COVERED):
         latch.trip(stop(f"s{number}"))
         if number % heard_every == 0:

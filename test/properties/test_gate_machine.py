@@ -12,10 +12,18 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from labrobfail_supervisor.core.gate import Gate
-from labrobfail_supervisor.core.latch import Latch, RefusedError
-from labrobfail_supervisor.core.signals import Mode, Motion, Permit, Resumption, Source, Stage, Stop
+from labrobfail_supervisor.core.signals import (
+    Mode,
+    Motion,
+    Permit,
+    Resumption,
+    Source,
+    Stop,
+    StopStage,
+)
 from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.gating.gate import MotionGate
+from labrobfail_supervisor.gating.latch import Latch, RefusedError
 
 # Times are in 64ths of a second, which floats hold exactly.
 TIMEOUT, STALL, MAX_HOLD = 16, 32, 64
@@ -70,7 +78,10 @@ class Supervisor:
         assert bool(stop) == bool(self.causes)
         assert not latest or set(latest.covers) - self.ended == self.causes
         if stop:
-            assert stop.stage is [Stage.LATCHED, Stage.ACKNOWLEDGED, Stage.RESET][self.done]
+            assert (
+                stop.stage
+                is [StopStage.LATCHED, StopStage.ACKNOWLEDGED, StopStage.RESET][self.done]
+            )
             assert (stop.freeze, stop.severity.rank) == (self.freeze, self.rank)
 
 
@@ -84,7 +95,7 @@ class GateMachine(RuleBasedStateMachine):
         self.start_gate(mode)
 
     def start_gate(self, mode):
-        self.gate = Gate(f"gate{next(self.ids)}", mode, TIMEOUT / 64)
+        self.gate = MotionGate(f"gate{next(self.ids)}", mode, TIMEOUT / 64)
         self.permits, self.lifted = {}, set()
         self.held_since = self.ticked = None
 
@@ -103,7 +114,7 @@ class GateMachine(RuleBasedStateMachine):
         else:
             was_stopped, released = bool(self.standing), self.gate.on_stop(message)
             names = {message.stop_id or self.gate.stop.stop_id, *message.covers} - self.lifted
-            if message.stage is Stage.RELEASED:
+            if message.stage is StopStage.RELEASED:
                 self.lifted |= names
                 self.standing -= names
                 self.frozen &= bool(self.standing)

@@ -6,15 +6,13 @@ from itertools import groupby
 
 import pytest
 
+from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.decoding import Decoder
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.core.signals import Correction, InspectionRequest, Permit, Stop
 from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.documents.schema import parse
 from labrobfail_supervisor.execution.executor import TICK_S
-from labrobfail_supervisor.loop.episode import START_NS
-from labrobfail_supervisor.loop.simulate import simulate
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.bag import REQUEST_TOPIC, BagWriter, typestore
 from labrobfail_supervisor.recordings.bag_run import BagRun
 from labrobfail_supervisor.recordings.fields import (
@@ -27,6 +25,8 @@ from labrobfail_supervisor.recordings.fields import (
 from labrobfail_supervisor.recordings.storage.reader import BagReader
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.stepped.episode import START_NS
+from labrobfail_supervisor.stepped.simulate import simulate
 from labrobfail_supervisor.supervision.config import CorrectionConfig, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 

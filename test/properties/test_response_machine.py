@@ -14,22 +14,22 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from labrobfail_supervisor.core.latch import RefusedError
-from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.signals import (
     Correction,
+    CorrectionOutcome,
     CorrectionResult,
     GateState,
     Joints,
     Mode,
     Motion,
-    Outcome,
     Resumption,
     StepEvent,
     Stop,
 )
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
+from labrobfail_supervisor.gating.latch import RefusedError
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.decision import Role, decide
@@ -40,7 +40,7 @@ from labrobfail_supervisor.supervision.responder import Responder
 VALID_S, DEADLINE_S = 3.0, 2.0
 STEPS = {"carry": Step(id="carry"), "pour": Step(id="pour", skill="pour")}
 KINDS = st.sampled_from([FailureType.OBJECT_SLIPPAGE] * 3 + [FailureType.POSE_CONTROL_ERROR])
-ENDS = st.sampled_from(["stop", "wait", *Outcome, None])
+ENDS = st.sampled_from(["stop", "wait", *CorrectionOutcome, None])
 RARELY = st.sampled_from([False] * 5 + [True])
 
 
@@ -172,11 +172,11 @@ class ResponseMachine(RuleBasedStateMachine):
     @precondition(lambda self: not self.stage)
     @rule(times=st.integers(0, 2), end=ENDS)
     def the_step_misses(self, times, end):
-        for ending in [Outcome.APPLIED] * times + [end]:
+        for ending in [CorrectionOutcome.APPLIED] * times + [end]:
             self.failure(Severity.RECOVERABLE, FailureType.POSE_CONTROL_ERROR)
             for wrong_id in (True, False) if ending and self.waiting else ():
                 self.operator_decides(True, wrong_id)
-            for stale in (True, False) if ending in list(Outcome) and self.sent else ():
+            for stale in (True, False) if ending in list(CorrectionOutcome) and self.sent else ():
                 self.result_arrives(ending, stale)
             self.failure(Severity.RECOVERABLE, FailureType.POSE_CONTROL_ERROR, age_s=1 / 8)
         if end == "wait":
@@ -192,13 +192,13 @@ class ResponseMachine(RuleBasedStateMachine):
         self.failure(Severity.CATASTROPHIC if graver else last.severity, last.failure_type, age_s)
 
     @precondition(lambda self: self.sent)
-    @rule(outcome=st.sampled_from(Outcome), stale=st.booleans())
+    @rule(outcome=st.sampled_from(CorrectionOutcome), stale=st.booleans())
     def result_arrives(self, outcome, stale):
         name = "another" if stale else self.sent[-1].correction_id
         self.responder.on_result(CorrectionResult(0, name, *self.where, outcome), self.now)
         if self.flying is not None and not stale:
             self.flying, self.settled_s = None, self.time_s
-            if outcome is not Outcome.APPLIED:
+            if outcome is not CorrectionOutcome.APPLIED:
                 self.latch()
         self.tick()
 

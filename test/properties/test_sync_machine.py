@@ -15,9 +15,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from labrobfail_supervisor.core.camera import CameraConfig, Trouble
+from labrobfail_supervisor.cameras.health import CameraConfig, Trouble
+from labrobfail_supervisor.cameras.sync import SyncConfig, Synchroniser
 from labrobfail_supervisor.core.clock import JumpWatch, Now
-from labrobfail_supervisor.core.sync import SyncConfig, Synchroniser
 
 TICK_S, PATIENCE_S, LAG_S = 0.05, 0.2, 3.0
 SLACK_S = 0.101

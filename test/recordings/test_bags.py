@@ -13,14 +13,14 @@ from builders import at, picture
 from rig import Scripted
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.detectors.interface import DetectorConfig
-from labrobfail_supervisor.evaluation.review_report import review_page
+from labrobfail_supervisor.evaluation.pages import review_page
 from labrobfail_supervisor.recordings.bag import BagWriter, Picture, typestore
 from labrobfail_supervisor.recordings.opening import open_run
-from labrobfail_supervisor.teaching.review import Judge, review
+from labrobfail_supervisor.review.replay import Judge, review
 
 IMAGE = "sensor_msgs/msg/Image"
 STORAGES = pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])

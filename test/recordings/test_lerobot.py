@@ -11,10 +11,10 @@ import pyarrow.parquet
 import pytest
 from filming import film, grey, shown
 
+from labrobfail_supervisor.cameras.frames import FrameSet
+from labrobfail_supervisor.cameras.names import named_topics
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.core.signals import Joints
-from labrobfail_supervisor.core.views import named_topics
 from labrobfail_supervisor.recordings.labels import read_labels
 from labrobfail_supervisor.recordings.opening import open_run, open_runs
 

@@ -7,11 +7,11 @@ import pytest
 from builders import at, picture, save
 from filming import camera_folder, film, shown
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.frames import FrameSet
+from labrobfail_supervisor.cameras.names import named_topics
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import FrameSet
 from labrobfail_supervisor.core.signals import Joints
-from labrobfail_supervisor.core.views import named_topics
 from labrobfail_supervisor.recordings.bag import BagWriter, Picture
 from labrobfail_supervisor.recordings.opening import open_run, open_runs
 

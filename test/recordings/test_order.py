@@ -8,7 +8,7 @@ from bagging import KINDS, Row, compressed, joints, write_bag
 from builders import EPOCH_NS
 from filming import grey, shown
 
-from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.recordings.pacing import stills

@@ -6,8 +6,8 @@ import pytest
 from builders import at, picture, save
 from filming import camera_folder, film, shown
 
-from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
-from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.bag import BagWriter, Picture
 from labrobfail_supervisor.recordings.opening import open_run

@@ -14,7 +14,7 @@ from trajectory_msgs.msg import JointTrajectory
 from ur5e import KNUCKLE, Ur5e, config_file
 from vllm_standin import recorded, serve
 
-from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.recordings.fields import time_fields, time_ns
 from labrobfail_supervisor.recordings.opening import open_run

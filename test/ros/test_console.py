@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from labrobfail_supervisor.core.signals import GateState, Permit
 from labrobfail_supervisor.ros.bringup import Process
-from labrobfail_supervisor.ros.processes import Child
 from labrobfail_supervisor.supervision.config import sim_config_path
+from labrobfail_supervisor.tools.processes import Child
 
 
 def lift(page, how):

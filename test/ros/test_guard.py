@@ -15,10 +15,10 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool
 
 from labrobfail_supervisor import srv
-from labrobfail_supervisor.core.calls import Device
-from labrobfail_supervisor.core.interlock import Demand
 from labrobfail_supervisor.core.signals import GateState, Stop
-from labrobfail_supervisor.execution.presets import preset_files, with_presets
+from labrobfail_supervisor.gating.calls import Device
+from labrobfail_supervisor.gating.interlock import Demand
+from labrobfail_supervisor.gating.presets import preset_files, with_presets
 from labrobfail_supervisor.ros.bringup import Process
 from labrobfail_supervisor.ros.devices import Devices
 from labrobfail_supervisor.sim.scenario import scenario_path

@@ -18,8 +18,8 @@ from rclpy.signals import SignalHandlerOptions
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Permit, StepEvent
 from labrobfail_supervisor.ros.launching import declared_arguments, plan
-from labrobfail_supervisor.ros.processes import private_domain
 from labrobfail_supervisor.ros.runtime import NODE_OPTIONS
+from labrobfail_supervisor.tools.processes import private_domain
 
 ROOT = Path(__file__).parents[2]
 TEMPLATE = ROOT / "resource/program.py.in"

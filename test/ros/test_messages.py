@@ -8,8 +8,8 @@ from std_msgs.msg import Float64, String
 
 from labrobfail_supervisor import msg
 from labrobfail_supervisor.core import signals, taxonomy, verdict
-from labrobfail_supervisor.core.calls import Call
-from labrobfail_supervisor.core.schema import parse
+from labrobfail_supervisor.documents.schema import parse
+from labrobfail_supervisor.gating.calls import Call
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message, to_fields
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.messages import fill
@@ -38,10 +38,10 @@ VALUES = [
     signals.StepEvent(STAMP, "run", "step", signals.Phase.LEAVE, "beaker", 4, "name: x"),
     signals.Permit(STAMP, False, "why", "c", "me", signals.Mode.SHADOW, "run", "step"),
     signals.Correction(STAMP, "c", "run", "step", REMEDY, STAMP + 5, 2, SLIP, "reflex"),
-    signals.CorrectionResult(STAMP, "c", "run", "step", signals.Outcome.REJECTED, "why"),
+    signals.CorrectionResult(STAMP, "c", "run", "step", signals.CorrectionOutcome.REJECTED, "why"),
     signals.GateState(STAMP, signals.Motion.RUNNING, signals.Mode.ENFORCE),
     signals.GateState(STAMP, signals.Motion.STOPPED, signals.Mode.ENFORCE, "why", True, STOP),
-    dataclasses.replace(STOP, stage=signals.Stage.RELEASED, resumption=signals.Resumption.REDO),
+    dataclasses.replace(STOP, stage=signals.StopStage.RELEASED, resumption=signals.Resumption.REDO),
 ]
 
 
@@ -69,10 +69,10 @@ def test_any_number_goes_out_as_a_float():
         (msg.Remedy, [verdict.Action]),
         (msg.Verdict, [verdict.State, verdict.Response]),
         (msg.Step, [signals.Phase]),
-        (msg.Stop, [signals.Source, signals.Stage, signals.Resumption]),
+        (msg.Stop, [signals.Source, signals.StopStage, signals.Resumption]),
         (msg.Permit, [signals.Mode]),
         (msg.GateState, [signals.Motion]),
-        (msg.CorrectionResult, [signals.Outcome]),
+        (msg.CorrectionResult, [signals.CorrectionOutcome]),
     ],
 )
 def test_the_constants_are_the_cores_values(message, enums):

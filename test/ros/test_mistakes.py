@@ -7,7 +7,7 @@ import sys
 import pytest
 from cell import DEADLINE_S
 
-from labrobfail_supervisor.ros.processes import private_domain
+from labrobfail_supervisor.tools.processes import private_domain
 
 
 @pytest.mark.parametrize(

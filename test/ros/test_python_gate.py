@@ -17,9 +17,9 @@ from labrobfail_supervisor.core.signals import (
     Permit,
     Resumption,
     Source,
-    Stage,
     StepEvent,
     Stop,
+    StopStage,
 )
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.files import share_directory
@@ -30,7 +30,7 @@ from labrobfail_supervisor.ros import messages
 class Puppet:
     def __init__(self, cell):
         self.cell, self.permit, self.results = cell, Permit(0, True), []
-        self.outlet = messages.Outlet(cell.node, Permit, Correction, Stop)
+        self.outlet = messages.Publishers(cell.node, Permit, Correction, Stop)
         messages.subscribe(cell.node, CorrectionResult, self.results.append, print)
         cell.node.create_timer(0.04, lambda: self.outlet.publish(self.permit))
         cell.node.create_service(
@@ -52,7 +52,7 @@ class Puppet:
         self.outlet.publish(stop := Stop(0, name, Source.OPERATOR, "test", "by hand"))
         states = self.cell.heard[GateState]
         self.cell.wait(lambda: any(each.stop and each.stop.stop_id == name for each in states))
-        ended = replace(stop, stage=Stage.RELEASED, covers=(name,), resumption=resumption)
+        ended = replace(stop, stage=StopStage.RELEASED, covers=(name,), resumption=resumption)
         self.outlet.publish(ended)
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from labrobfail_supervisor.loop.simulate import simulate
 from labrobfail_supervisor.sim.bench import Bench, UnstableError
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.stepped.simulate import simulate
 
 
 @pytest.mark.parametrize(

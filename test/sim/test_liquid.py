@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from labrobfail_supervisor.core.labware import Labware
+from labrobfail_supervisor.protocol.labware import Labware
 from labrobfail_supervisor.sim.liquid import Liquid, Vessel
 from labrobfail_supervisor.sim.tools import Tool
 

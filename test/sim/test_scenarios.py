@@ -3,18 +3,18 @@ from collections import Counter
 import pytest
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import Kind
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.schema import parse
 from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.documents.schema import parse
 from labrobfail_supervisor.execution.planner import rehearsed
 from labrobfail_supervisor.execution.skills import SKILLS
-from labrobfail_supervisor.loop.trial import run_labelled
+from labrobfail_supervisor.protocol.labware import LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.faults import faults_of
 from labrobfail_supervisor.sim.goals import shortfalls
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.stepped.trial import run_labelled
 
 ALL = {name: load_scenario(name) for name in BUILT_IN}
 
@@ -39,7 +39,7 @@ def test_there_are_seventy_that_differ_in_more_than_place_and_colour():
     assert sum(len(protocol.steps) >= 5 for protocol in ALL.values()) >= 10
     assert all(protocol.name == name and protocol.goal for name, protocol in ALL.items())
     assert {s.skill for p in ALL.values() for s in p.steps} == SKILLS.keys() - {"inspect"}
-    assert {item.kind for p in ALL.values() for item in p.labware.values()} == set(Kind)
+    assert {item.kind for p in ALL.values() for item in p.labware.values()} == set(LabwareKind)
 
 
 def test_each_type_can_strike_at_least_five():

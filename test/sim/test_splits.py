@@ -3,9 +3,9 @@ from dataclasses import asdict
 
 import numpy as np
 
-from labrobfail_supervisor.core.labware import CONTAINERS
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.shapes import outline_m
+from labrobfail_supervisor.protocol.labware import CONTAINERS
+from labrobfail_supervisor.protocol.shapes import outline_m
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario

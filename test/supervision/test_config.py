@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import parse
+from labrobfail_supervisor.documents.schema import parse
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.files import read_document, share_directory
-from labrobfail_supervisor.guarding.config import GuardConfig
+from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.ros.bringup import supervisor_processes, ur5e_arguments
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config

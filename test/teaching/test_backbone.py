@@ -7,8 +7,8 @@ from builders import LABROBFAIL, bench_photo, save
 from transformers import Dinov2Model
 
 from labrobfail_supervisor.detectors.taught.backbone import USUAL_BACKBONE, Backbone
-from labrobfail_supervisor.detectors.taught.pixels.album import View
 from labrobfail_supervisor.detectors.taught.pixels.pictures import resized
+from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.teaching.dinov2 import build_graph
 
 

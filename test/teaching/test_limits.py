@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from labrobfail_supervisor.detectors.taught.card import Trial
+from labrobfail_supervisor.detectors.taught.card import SelfTestResult
 from labrobfail_supervisor.teaching import limits
-from labrobfail_supervisor.teaching.spoiling import WORDS, is_blind
+from labrobfail_supervisor.teaching.synthetic_failures import WORDS, is_blind
 
 CHANNELS = ("novelty:a", "novelty:b", "arrival:a", "loss:a", "stall", "jump")
 
@@ -44,6 +44,7 @@ def test_one_odd_run_widens_only_its_own_channel_and_is_named():
 )
 def test_a_model_that_misses_large_objects_or_most_failures_is_blind(caught, blind):
     trials = [
-        Trial(kind=k, words="", caught=n, tried=8) for k, n in zip(WORDS, caught, strict=True)
+        SelfTestResult(kind=k, words="", caught=n, tried=8)
+        for k, n in zip(WORDS, caught, strict=True)
     ]
     assert is_blind(trials) is blind

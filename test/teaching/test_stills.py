@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from builders import at, bench_photo, save
 
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core import conformal
-from labrobfail_supervisor.core.decoding import encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught import model

@@ -13,10 +13,7 @@ from builders import at, json_lines, labrobfail
 from drawn_task import RATE_HZ, film, film_run, joints_at, scene, shares_of, with_person
 from rig import Scripted
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
-from labrobfail_supervisor.core.gate import Gate
-from labrobfail_supervisor.core.latch import RefusedError
-from labrobfail_supervisor.core.schema import validate
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import (
     GateState,
     InspectionAnswer,
@@ -33,13 +30,16 @@ from labrobfail_supervisor.core.signals import (
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.detectors.taught.detector import Taught, TaughtConfig
 from labrobfail_supervisor.detectors.taught.model import load_model, save_model
+from labrobfail_supervisor.documents.schema import validate
+from labrobfail_supervisor.gating.gate import MotionGate
+from labrobfail_supervisor.gating.latch import RefusedError
 from labrobfail_supervisor.recordings.bag import BagWriter, Picture
 from labrobfail_supervisor.recordings.labels import Failure
 from labrobfail_supervisor.recordings.opening import open_run
+from labrobfail_supervisor.review.replay import Judge, review
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline
-from labrobfail_supervisor.teaching.precedents import FailedRun, add_precedents
-from labrobfail_supervisor.teaching.review import Judge, review
+from labrobfail_supervisor.teaching.failure_exemplars import FailedRun, add_precedents
 from labrobfail_supervisor.teaching.teach import teach
 
 pytestmark = pytest.mark.usefixtures("remembered_features")
@@ -165,7 +165,7 @@ class Cell:
         settings["detectors"] |= {name: {} for name in others}
         config = validate(SupervisorConfig, settings, "the test")
         self.pipeline = Pipeline("test", config, detectors=others)
-        self.gate, self.joints = Gate("gate", Mode.ENFORCE, 0.25), joints
+        self.gate, self.joints = MotionGate("gate", Mode.ENFORCE, 0.25), joints
         self.time_s, self.motion, self.heard = 0.0, Motion.HOLDING, []
 
     @property

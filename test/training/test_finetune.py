@@ -14,21 +14,21 @@ from transformers import AutoModelForImageTextToText
 from vllm_standin import listing, serve, streamed
 
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.datagen.generate import generate
+from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.evaluation.bench.run import run_bench
-from labrobfail_supervisor.evaluation.choice import choose_detector
-from labrobfail_supervisor.loop.generation.generate import generate
-from labrobfail_supervisor.loop.generation.plan import Recipe
+from labrobfail_supervisor.evaluation.detector_choice import choose_detector
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.training.vlm import fitting
 from labrobfail_supervisor.training.vlm.examples import examples_of
 from labrobfail_supervisor.training.vlm.families import family_of
 from labrobfail_supervisor.training.vlm.finetune import finetune
+from labrobfail_supervisor.training.vlm.model import TunedModel
 from labrobfail_supervisor.training.vlm.packing import pack, prompt_pieces
 from labrobfail_supervisor.training.vlm.runs import read_groups
-from labrobfail_supervisor.training.vlm.settings import PRESETS, Settings
-from labrobfail_supervisor.training.vlm.student import Student
+from labrobfail_supervisor.training.vlm.settings import PRESETS, TuningSettings
 from labrobfail_supervisor.training.vlm.windows import choose_windows
-from labrobfail_supervisor.training.vlm.workspace import Workspace
+from labrobfail_supervisor.training.vlm.work_folder import WorkFolder
 
 SMALL = {"steps": 3, "batch": 2, "rank": 4, "learning_rate": 0.01, "vision_learning_rate": 0.001}
 
@@ -46,7 +46,7 @@ def folder(tmp_path_factory):
 def settings(folder):
     preset = PRESETS["qwen3-vl-8b"]
     own = {"data": [folder / "data"], "base": str(folder / "base"), "bf16": False}
-    return Settings(**preset | SMALL | own | {"dialect": preset["dialect"] | {"tile_px": 64}})
+    return TuningSettings(**preset | SMALL | own | {"dialect": preset["dialect"] | {"tile_px": 64}})
 
 
 @pytest.fixture(scope="module")
@@ -54,8 +54,8 @@ def student(folder, settings):
     """As it was when its training ended, with LoRA not merged."""
     finetune(settings, folder / "out", folder / "work", False, lambda line: None)
     base = folder / "base"
-    student = Student(base, family_of(base, settings.dialect), settings, folder)
-    student.load_state_dict(Workspace(folder / "work", False).read()["model"], strict=False)
+    student = TunedModel(base, family_of(base, settings.dialect), settings, folder)
+    student.load_state_dict(WorkFolder(folder / "work", False).read()["model"], strict=False)
     return student.eval()
 
 
@@ -79,7 +79,7 @@ def test_the_vision_side_and_lora_learn_and_the_language_weights_do_not(folder, 
     lora = [value for name, value in tuned.items() if "lora_B" in name]
     assert len(lora) == 14
     assert all(value.abs().max() > 0 for value in lora)
-    stored = Workspace(folder / "work", False).read()["optimizer"]["param_groups"]
+    stored = WorkFolder(folder / "work", False).read()["optimizer"]["param_groups"]
     assert [group["lr"] for group in stored] == pytest.approx([0.01 / 3, 0.001 / 3])
     trained = [name for group in stored for name in group["params"]]
     assert all("visual" in name or "lora_" in name for name in trained)
@@ -107,7 +107,7 @@ def test_the_export_asked_one_question_at_a_time_gives_the_logits_of_training(
         alone.append(logits[-len(answer) if example.finished else -1 :])
     packed = pack(examples, family)
     assert torch.allclose(student(packed), torch.cat(alone), atol=1e-4)
-    untuned = Student(folder / "base", family, settings, folder)
+    untuned = TunedModel(folder / "base", family, settings, folder)
     assert not torch.allclose(untuned(packed), torch.cat(alone), atol=0.1)
     taught = family.tokenizer.decode(packed.targets)
     assert "Protocol" not in taught

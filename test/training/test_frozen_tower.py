@@ -9,17 +9,17 @@ from tiny_vlms import save_tiny_smolvlm
 from transformers import AutoModelForImageTextToText, SmolVLMImageProcessorPil
 
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.loop.generation.generate import generate
-from labrobfail_supervisor.loop.generation.plan import Recipe
+from labrobfail_supervisor.datagen.generate import generate
+from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.sim.scenario import load_scenario
-from labrobfail_supervisor.training.vlm.course import Course
 from labrobfail_supervisor.training.vlm.families import family_of
 from labrobfail_supervisor.training.vlm.finetune import finetune
-from labrobfail_supervisor.training.vlm.primer import FOLDS, Sample, fit_primer
+from labrobfail_supervisor.training.vlm.model import TunedModel
+from labrobfail_supervisor.training.vlm.projector_init import FOLDS, ProbeSample, fit_primer
 from labrobfail_supervisor.training.vlm.runs import read_groups
-from labrobfail_supervisor.training.vlm.settings import PRESETS, Settings
-from labrobfail_supervisor.training.vlm.student import Student
-from labrobfail_supervisor.training.vlm.workspace import Workspace
+from labrobfail_supervisor.training.vlm.sampler import GroupSampler
+from labrobfail_supervisor.training.vlm.settings import PRESETS, TuningSettings
+from labrobfail_supervisor.training.vlm.work_folder import WorkFolder
 
 SLIP = FailureType.OBJECT_SLIPPAGE
 ANY_IN_THE_LOWER_HALF = 1 + len(FailureType)
@@ -31,7 +31,7 @@ def samples(signal):
     inputs = torch.randn(200, 4, 4, 48) + 5 * torch.randn(4, 4, 48)
     inputs[..., 0] *= 30
     inputs[::2, 2:, :, 1] += signal
-    return [Sample(x, None if n % 2 else SLIP, n // 2) for n, x in enumerate(inputs)]
+    return [ProbeSample(x, None if n % 2 else SLIP, n // 2) for n, x in enumerate(inputs)]
 
 
 def lower_half_auc(samples, directions_for):
@@ -75,18 +75,18 @@ def test_the_export_is_for_pictures_of_the_size_taught_and_gives_the_logits_of_t
     save_tiny_smolvlm(base)
     preset = PRESETS["smolvlm2-256m"]
     own = {"data": [tmp_path / "data"], "base": str(base), "bf16": False, "steps": 2, "rank": 4}
-    settings = Settings(**preset | own | {"dialect": preset["dialect"] | {"tile_px": 64}})
+    settings = TuningSettings(**preset | own | {"dialect": preset["dialect"] | {"tile_px": 64}})
     finetune(settings, out, work, False, print)
 
     family = family_of(out, settings.dialect)
     assert family.config["vision_config"]["image_size"] == 64
     assert SmolVLMImageProcessorPil.from_pretrained(out).size["longest_edge"] == 64
-    course = Course(read_groups(settings.data), family, settings)
+    course = GroupSampler(read_groups(settings.data), family, settings)
     pack = course.pack(0)
-    student = Student(base, family, settings, work / "features").eval()
+    student = TunedModel(base, family, settings, work / "features").eval()
     untuned = student(pack)
     assert torch.allclose(untuned, exported_logits(base, pack, family), atol=2e-3)
-    student.load_state_dict(Workspace(work, False).read()["model"], strict=False)
+    student.load_state_dict(WorkFolder(work, False).read()["model"], strict=False)
     assert torch.allclose(student(pack), exported_logits(out, pack, family), atol=2e-3)
     assert not torch.allclose(student(pack), untuned, atol=0.02)
 

@@ -7,9 +7,9 @@ from builders import json_lines, labrobfail
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.detectors.reflex.keypoints import SIZE, STRIDE, decode
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.model import NETWORK
-from labrobfail_supervisor.detectors.reflex.sightings import SIZE, STRIDE, decode
 from labrobfail_supervisor.execution.panda import HOME
 from labrobfail_supervisor.execution.policy.interface import load_policy
 from labrobfail_supervisor.sim.scenario import load_scenario
@@ -43,7 +43,7 @@ def test_training_gives_a_model_with_a_card_and_resumes(tmp_path):
     )
     assert said == ["resuming after epoch 2"]
     assert torch.equal(network.head.weight, torch.load(checkpoint)[0]["head.weight"])
-    assert (network.head.bias[: len(Mark)] != -6).all(), "it must have learnt"
+    assert (network.head.bias[: len(LandmarkKind)] != -6).all(), "it must have learnt"
 
 
 def test_a_taught_model_is_not_written_over(tmp_path, request):
@@ -54,10 +54,14 @@ def test_a_taught_model_is_not_written_over(tmp_path, request):
 
 def test_targets_decode_to_the_landmarks_that_they_were_made_from():
     marks = np.array(
-        [[0, Mark.HOLE, 5.2, 7.9], [0, Mark.HOLE, 6.1, 7.7], [2, Mark.BASE, 0.3, 23.5]]
+        [
+            [0, LandmarkKind.HOLE, 5.2, 7.9],
+            [0, LandmarkKind.HOLE, 6.1, 7.7],
+            [2, LandmarkKind.BASE, 0.3, 23.5],
+        ]
     )
     keys, offsets = cell_targets(marks, SIZE // STRIDE)
-    cells = np.full((3, 4, len(Mark), 24, 24), -9, np.float32)
+    cells = np.full((3, 4, len(LandmarkKind), 24, 24), -9, np.float32)
     for (view, mark, row, column), offset in zip(keys, offsets, strict=True):
         cells[view, :, mark, row, column] = 5, *offset, -3 + row / 100 + column / 1000
     seen = decode(cells)

@@ -2,17 +2,17 @@
 
 from collections import Counter
 
-from labrobfail_supervisor.core.labware import CONTAINERS
-from labrobfail_supervisor.core.ledger import Ledger
-from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.protocol.expected_state import ExpectedState
+from labrobfail_supervisor.protocol.labware import CONTAINERS
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 NOTICED_ML = 1.0
 
 
 def spill_severity(protocol: Protocol, index: int, name: str) -> Severity:
     """If the labware is emptied onto the bench at that step. A residue is no spill."""
-    contents_ml = Ledger(protocol, index).volumes_ml.get(name, Counter())
+    contents_ml = ExpectedState(protocol, index).volumes_ml.get(name, Counter())
     hazardous = any(
         ml > NOTICED_ML and protocol.reagents[n].hazards for n, ml in contents_ml.items()
     )
@@ -21,7 +21,7 @@ def spill_severity(protocol: Protocol, index: int, name: str) -> Severity:
 
 def books_verdict(protocol: Protocol, performed: list[Step]) -> Severity:
     """Minor if they leave the bench as the protocol would have."""
-    done, mixed = Ledger(protocol, 0), set[str]()
+    done, mixed = ExpectedState(protocol, 0), set[str]()
     for step in performed:
         if step.target and step.skill in ("pour", "pipette"):
             if done.occupant(step.object) or done.occupant(step.target):
@@ -32,7 +32,7 @@ def books_verdict(protocol: Protocol, performed: list[Step]) -> Severity:
         elif step.skill in ("stir", "shake"):
             mixed.add(step.target or step.object)
         done.enter(step)
-    meant = Ledger(protocol, 0)
+    meant = ExpectedState(protocol, 0)
     most_ml = {name: +contents_ml for name, contents_ml in meant.volumes_ml.items()}
     for step in protocol.steps:
         meant.enter(step)

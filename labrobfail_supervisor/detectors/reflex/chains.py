@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.shapes import grip_radius_m
-from labrobfail_supervisor.detectors.reflex.script import Part
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
 from labrobfail_supervisor.execution.arm import GRIP_S
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.moves import (
@@ -16,7 +15,7 @@ from labrobfail_supervisor.execution.moves import (
     Fingers,
     Follow,
     Grip,
-    Look,
+    Inspect,
     Move,
     Reach,
     Tilt,
@@ -24,6 +23,7 @@ from labrobfail_supervisor.execution.moves import (
 )
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.timing import minimum_jerk, reach_duration_s
+from labrobfail_supervisor.protocol.shapes import grip_radius_m
 
 SAMPLE_S, LOOK_S, LONGEST_DWELL_S = 0.1, 0.45, 30.0
 _CONFIG = ExecutorConfig()
@@ -49,14 +49,14 @@ class Chains:
     on_way: NDArray[np.bool_]
 
 
-def chains_of(parts: list[Part]) -> Chains:
+def chains_of(parts: list[PlannedStep]) -> Chains:
     links = [link for number, part in enumerate(parts) for link in _links(number, part)]
     return Chains(
         *(np.concatenate([getattr(link, f.name) for link in links]) for f in fields(Chains))
     )
 
 
-def _links(number: int, part: Part) -> Iterator[Chains]:
+def _links(number: int, part: PlannedStep) -> Iterator[Chains]:
     hand, finger_m, on_way = part.start, part.finger_m, True
     held = part.belief.protocol.labware.get(part.belief.holding or part.step.object)
     for move in part.moves:
@@ -77,7 +77,7 @@ def _links(number: int, part: Part) -> Iterator[Chains]:
             tips_m[low] + rest * (tips_m[low + 1] - tips_m[low]),
             (onward * turns[low]).as_matrix().reshape(-1, 9),
             np.maximum(fingers_m, grip_radius_m(held) if held else 0.0),
-            isinstance(move, Look) | ((move is part.moves[-1]) & (done == 1)),
+            isinstance(move, Inspect) | ((move is part.moves[-1]) & (done == 1)),
             np.full(count, on_way),
         )
         hand, finger_m = poses[round(places[-1])], goal_m
@@ -103,6 +103,6 @@ def _course(move: Move, hand: Pose, finger_m: float) -> tuple[list[Pose], Array,
             return list(move.poses), minimum_jerk(shares), ends_s[-1]
         case Dwell():
             return [hand, hand], _EASED, min(move.duration_s, LONGEST_DWELL_S)
-        case Look() | Follow():
+        case Inspect() | Follow():
             return [hand, hand], _EASED, LOOK_S
     return [hand, hand], _EASED, GRIP_S * (move.goal_m != finger_m)

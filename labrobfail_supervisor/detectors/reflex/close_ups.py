@@ -6,22 +6,22 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.labware import Kind
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.detectors.reflex.inventory import Inventory
-from labrobfail_supervisor.detectors.reflex.model import Finder
-from labrobfail_supervisor.detectors.reflex.sightings import SAME_POINT_PX, SIZE, Sightings
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
+from labrobfail_supervisor.detectors.reflex.keypoints import SAME_POINT_PX, SIZE, Keypoints
+from labrobfail_supervisor.detectors.reflex.model import KeypointNetwork
 from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.protocol.labware import LabwareKind
 
-KNOWN_WIDTHS_M = {Kind.PAD: 0.085, Kind.CAP: 0.038}
+KNOWN_WIDTHS_M = {LabwareKind.PAD: 0.085, LabwareKind.CAP: 0.038}
 NO_ZOOM = (0.87, 1.15)
 PERIOD_S = 0.19
 """A close-up takes as long as a frame set does, so they take turns."""
 
 
 class CloseUps:
-    def __init__(self, finder: Finder, inventory: Inventory) -> None:
+    def __init__(self, finder: KeypointNetwork, inventory: BenchState) -> None:
         self._finder, self._inventory = finder, inventory
         self._zooms = {
             name: zoom
@@ -32,8 +32,8 @@ class CloseUps:
         self._turns, self._taken_s = cycle(self._zooms), -np.inf
 
     def add_to(
-        self, seen: Sightings, pictures: Mapping[str, Pixels], time_s: float, sought: str
-    ) -> Sightings:
+        self, seen: Keypoints, pictures: Mapping[str, Pixels], time_s: float, sought: str
+    ) -> Keypoints:
         """Return the sightings with those of a close-up: of `sought`, or else of what is due."""
         due = self._zooms and abs(time_s - self._taken_s) > PERIOD_S
         if not (name := sought if sought in self._zooms else next(self._turns) if due else ""):
@@ -46,7 +46,7 @@ class CloseUps:
             {view: _zoomed(pictures[view], middles[n], zoom) for n, view in enumerate(CAMERAS)}
         )
         places = middles[found.view] + (found.place - 0.5) / zoom
-        found = Sightings(found.view, found.mark, places, found.spread / zoom, found.chance)
+        found = Keypoints(found.view, found.mark, places, found.spread / zoom, found.chance)
         found = found[(found.mark == mark) & (np.abs(places - 0.5).max(axis=1) < 0.5)]
         same = np.linalg.norm(seen.place[:, None] - found.place, axis=2) < SAME_POINT_PX / SIZE
         twice = (same & (seen.view[:, None] == found.view)).any(axis=1) & (seen.mark == mark)

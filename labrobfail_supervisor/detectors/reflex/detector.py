@@ -7,37 +7,37 @@ from pathlib import Path
 
 from pydantic import Field
 
-from labrobfail_supervisor.core import aims
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.findings import Finding
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.grip import loss_severity
 from labrobfail_supervisor.detectors.interface import (
-    Account,
-    Brisk,
     Cadence,
     Detector,
     DetectorConfig,
+    InlineDetector,
     Observation,
+    RunSummary,
 )
 from labrobfail_supervisor.detectors.reflex.checks import suspicions
 from labrobfail_supervisor.detectors.reflex.checks.aim import miss_of
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
 from labrobfail_supervisor.detectors.reflex.checks.goal import doubt_of_goal, goal_suspicions
-from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
 from labrobfail_supervisor.detectors.reflex.close_ups import CloseUps
-from labrobfail_supervisor.detectors.reflex.doubts import EvidenceWatch, doubt_of_pose
-from labrobfail_supervisor.detectors.reflex.follower import Follower
 from labrobfail_supervisor.detectors.reflex.hindsight import account_of
+from labrobfail_supervisor.detectors.reflex.inspection import EvidenceWatch, doubt_of_pose
+from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
-from labrobfail_supervisor.detectors.reflex.model import SHIPPED, Finder, load_model
-from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.detectors.reflex.model import SHIPPED, KeypointNetwork, load_model
+from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
 from labrobfail_supervisor.detectors.reflex.pointing import point_at
-from labrobfail_supervisor.detectors.reflex.script import Part
-from labrobfail_supervisor.detectors.reflex.sightings import Sightings
+from labrobfail_supervisor.detectors.reflex.run_tracker import RunTracker
+from labrobfail_supervisor.protocol import tolerances
+from labrobfail_supervisor.protocol.findings import Finding
+from labrobfail_supervisor.protocol.steps import Protocol
 
 STRANGE_S = 2.1
 """A view may be blocked by the arm for this long."""
@@ -53,14 +53,14 @@ class ReflexConfig(DetectorConfig):
         return Reflex(load_model(self.model or SHIPPED), self.steps)
 
 
-class Reflex(Brisk):
+class Reflex(InlineDetector):
     cadence: Cadence = "frames"
 
-    def __init__(self, finder: Finder, steps: Collection[str] = ()) -> None:
+    def __init__(self, finder: KeypointNetwork, steps: Collection[str] = ()) -> None:
         """`steps` are those that it is on duty in, if not all."""
         self._finder, self._steps = finder, steps
-        self._follower: Follower | None = None
-        self._scripted: tuple[Protocol | None, list[Part] | str] = None, ""
+        self._follower: RunTracker | None = None
+        self._scripted: tuple[Protocol | None, list[PlannedStep] | str] = None, ""
         self._run_id = self._inspected = ""
         self._reported: set[tuple[FailureType, int]] = set()
         self._settled: set[tuple[FailureType, int]] = set()
@@ -110,24 +110,26 @@ class Reflex(Brisk):
     def hurry(self) -> None:
         self._finder.use_threads(min(len(os.sched_getaffinity(0)), 2))
 
-    def account(self) -> Account:
-        return account_of(self._follower) if self._follower else Account(unknown("it saw nothing"))
+    def account(self) -> RunSummary:
+        return (
+            account_of(self._follower) if self._follower else RunSummary(unknown("it saw nothing"))
+        )
 
-    def _following(self, protocol: Protocol, observation: Observation) -> Follower:
+    def _following(self, protocol: Protocol, observation: Observation) -> RunTracker:
         run_id = observation.event.run_id if observation.event else self._run_id
         latest = self._follower and self._follower.latest
         rewound = latest and observation.frames.captured_s < latest.time_s - 1
         script = self._script_of(protocol)
         changed = self._follower and self._follower.script is not script
         if self._follower is None or changed or rewound or run_id != self._run_id:
-            self._follower = Follower(script, observation)
+            self._follower = RunTracker(script, observation)
             self._close_ups = CloseUps(self._finder, self._follower.survey.inventory)
             self._evidence = EvidenceWatch(protocol, self._follower)
             self._run_id, self._inspected = run_id, ""
             self._reported, self._settled = set(), set()
         return self._follower
 
-    def _script_of(self, protocol: Protocol) -> list[Part]:
+    def _script_of(self, protocol: Protocol) -> list[PlannedStep]:
         known, script = self._scripted
         if protocol is not known and protocol != known:
             try:
@@ -139,16 +141,16 @@ class Reflex(Brisk):
             raise InputError(script)
         return script
 
-    def _look(self, follower: Follower, observation: Observation) -> Sightings:
+    def _look(self, follower: RunTracker, observation: Observation) -> Keypoints:
         awaited = self._evidence.awaited(observation)
-        sought = aims.aimed_at(awaited) if awaited else ""
+        sought = tolerances.aimed_at(awaited) if awaited else ""
         pictures = {view: observation.frames.frames[view].pixels for view in CAMERAS}
         seen, time_s = self._finder.find(pictures), observation.frames.captured_s
         seen = self._close_ups.add_to(seen, pictures, time_s, sought)
         follower.add(seen, observation, sought)
         return seen
 
-    def _standing(self, stretch: Stretch, observation: Observation) -> Suspicion | None:
+    def _standing(self, stretch: StepAttempt, observation: Observation) -> Candidate | None:
         """The gravest, so that a minor one lets nothing else through a look."""
         if observation.paused:
             # What the arm has been held for is not held against it once it is let go on.
@@ -170,21 +172,21 @@ class Reflex(Brisk):
         return gravest
 
 
-def _suspicions(stretch: Stretch, observation: Observation) -> list[Suspicion]:
+def _suspicions(stretch: StepAttempt, observation: Observation) -> list[Candidate]:
     extra = observation.event.extra if observation.event else {}
     return suspicions(stretch) if observation.by_our_skills else goal_suspicions(stretch, extra)
 
 
-def _identity(found: Suspicion) -> tuple[FailureType, int]:
+def _identity(found: Candidate) -> tuple[FailureType, int]:
     return found.finding.failure_type, found.onset.index
 
 
-def _pointed(found: Suspicion, follower: Follower) -> Verdict:
+def _pointed(found: Candidate, follower: RunTracker) -> Verdict:
     view, region = point_at(found, follower.survey.geometry)
     return replace(found.verdict(), view=view, region=region)
 
 
-def _graded(verdict: Verdict, stretch: Stretch) -> Verdict:
+def _graded(verdict: Verdict, stretch: StepAttempt) -> Verdict:
     """With the size of the miss, while the hand stands to be looked at."""
     looked_at = stretch.phases[-1] is Phase.INSPECT and not stretch.moments[-1].paused
     if not looked_at or not (miss := miss_of(stretch)):
@@ -194,14 +196,14 @@ def _graded(verdict: Verdict, stretch: Stretch) -> Verdict:
     return replace(verdict, score=miss.score if explains else verdict.score, extra=extra)
 
 
-def _harm(follower: Follower, observation: Observation) -> Verdict | None:
+def _harm(follower: RunTracker, observation: Observation) -> Verdict | None:
     event, loss = observation.event, follower.loss
     lately = loss and observation.frames.captured_s - loss.onset.time_s < LOSS_STANDS_S
     if loss and (event.holding if event else lately):
         found = loss
     elif (name := follower.upsets.fallen_now) and follower.latest:
         finding = Finding(FailureType.IMPROPER_HANDLING, f"{name} lies on its side")
-        found = Suspicion(finding, follower.latest, Severity.CRITICAL, name)
+        found = Candidate(finding, follower.latest, Severity.CRITICAL, name)
     else:
         return None
     severity, stakes = loss_severity(observation, found.labware)

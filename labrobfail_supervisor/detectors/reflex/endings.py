@@ -4,14 +4,14 @@ import numpy as np
 
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
-from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
 from labrobfail_supervisor.execution.moves import Reach
 
 THERE_M = 0.02
 BLOCKED_M, JAMMED_M = 0.006, 0.0045
 
 
-def broken_off(stretch: Stretch) -> bool:
+def broken_off(stretch: StepAttempt) -> bool:
     """The run ends with this step under way."""
     part, tips_m = stretch.part, stretch.tips_m
     poses = [move.pose for move in part.moves if isinstance(move, Reach)]
@@ -23,17 +23,17 @@ def broken_off(stretch: Stretch) -> bool:
     return stretch.phases[-1] is not Phase.LEAVE
 
 
-def at_final_pose(stretch: Stretch) -> bool:
+def at_final_pose(stretch: StepAttempt) -> bool:
     final = stretch.part.final
     return bool(final and np.linalg.norm(final.position_m - stretch.tips_m[-1]) < THERE_M)
 
 
-def blocked(stretch: Stretch) -> bool:
+def blocked(stretch: StepAttempt) -> bool:
     """A press has come down on something higher than its button."""
     return bool(stretch.tips_m[:, 2].min() > _lowest_m(stretch) + BLOCKED_M)
 
 
-def jammed(stretch: Stretch) -> bool:
+def jammed(stretch: StepAttempt) -> bool:
     """An insert has come down on labware that was already there, and has gone on regardless."""
     final, stand = stretch.meant.final, final_stand(stretch)
     if stretch.meant.step.skill != "insert" or not (final and stand) or broken_off(stretch):
@@ -42,5 +42,5 @@ def jammed(stretch: Stretch) -> bool:
     return bool(sunk_m < final.position_m[2] - _lowest_m(stretch) - JAMMED_M)
 
 
-def _lowest_m(stretch: Stretch) -> float:
+def _lowest_m(stretch: StepAttempt) -> float:
     return float(min(m.pose.position_m[2] for m in stretch.meant.moves if isinstance(m, Reach)))

@@ -7,20 +7,20 @@ receiver only through what the hand holds.
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core import aims
-from labrobfail_supervisor.core.frames import FrameSet
-from labrobfail_supervisor.core.labware import CONTAINERS, Kind
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.core.protocol import Step
-from labrobfail_supervisor.core.shapes import mouth_radius_m
-from labrobfail_supervisor.detectors.reflex.geometry import FIXED, WRIST_VIEW
-from labrobfail_supervisor.detectors.reflex.inventory import Inventory
-from labrobfail_supervisor.detectors.reflex.landmarks import Mark
+from labrobfail_supervisor.cameras.frames import FrameSet
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
+from labrobfail_supervisor.detectors.reflex.kalman import FIXED, WRIST_VIEW
+from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.rims import rim_contrast
 from labrobfail_supervisor.detectors.reflex.shafts import shaft_contrast
-from labrobfail_supervisor.detectors.reflex.sightings import Sightings
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.run import LOADED
+from labrobfail_supervisor.protocol import tolerances
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
+from labrobfail_supervisor.protocol.shapes import mouth_radius_m
+from labrobfail_supervisor.protocol.steps import Step
 
 SURE, CLEAR, LIKELY = 0.9, 0.8, 0.5
 BARE_LEVELS, RIM_LEVELS = 13.5, 6.0
@@ -33,13 +33,20 @@ IN_LINE_M, NEARLY_IN_LINE_M = 0.004, 0.007
 MOVED_M, ASIDE_M, CROWDED_M = 0.06, 0.025, 0.015
 LEANING_RAD, LEAST_LEAN = 0.2, 0.025
 """As the network has it, which is about half of the truth; and in picture widths."""
-_TOPS = (Mark.MOUTH, Mark.KNOB, Mark.PAD, Mark.HOLE, Mark.PLATE, Mark.FALLEN)
+_TOPS = (
+    LandmarkKind.MOUTH,
+    LandmarkKind.KNOB,
+    LandmarkKind.PAD,
+    LandmarkKind.HOLE,
+    LandmarkKind.PLATE,
+    LandmarkKind.FALLEN,
+)
 """Not lower ends, as that of what the hand holds is often seen out of its place."""
 _ABOVE_MOUTH_M = np.arange(0.0, 0.12, 0.005)
 
 
 class Evidence:
-    def __init__(self, inventory: Inventory, seen: Sightings, frames: FrameSet) -> None:
+    def __init__(self, inventory: BenchState, seen: Keypoints, frames: FrameSet) -> None:
         self._inventory, self._geometry = inventory, inventory.geometry
         self._seen = seen
         self._pictures = [frames.frames[name].pixels for name in CAMERAS[:WRIST_VIEW]]
@@ -49,7 +56,7 @@ class Evidence:
 
         `found` says whether the filter has matched what the step aims at in these frames.
         """
-        inventory, name = self._inventory, aims.aimed_at(step)
+        inventory, name = self._inventory, tolerances.aimed_at(step)
         if step.skill in LOADED and not self._in_hand(step.object):
             return f"it cannot see {step.object} upright in the hand"
         if not name:
@@ -113,11 +120,11 @@ class Evidence:
         mouth_m = base_m + self._inventory.items[owner].height_m * UP
         levels = self._rim_levels(owner, mouth_m)
         # One line of sight would also fit a mouth that is lower and further off.
-        based = self._chances(seen, Mark.BASE, base_m, STANDING_M)[FIXED].max() > LIKELY
-        mouths = self._chances(seen, Mark.MOUTH, mouth_m, STANDING_M)[FIXED] > LIKELY
+        based = self._chances(seen, LandmarkKind.BASE, base_m, STANDING_M)[FIXED].max() > LIKELY
+        mouths = self._chances(seen, LandmarkKind.MOUTH, mouth_m, STANDING_M)[FIXED] > LIKELY
         mouths |= levels > (RIM_LEVELS / 2 if based else RIM_LEVELS)
         free = self._geometry.framed(mouth_m) & ~self._crowded(owner, mouth_m)
-        free |= self._chances(seen, Mark.MOUTH, mouth_m, ASIDE_M)[FIXED] > CLEAR
+        free |= self._chances(seen, LandmarkKind.MOUTH, mouth_m, ASIDE_M)[FIXED] > CLEAR
         return bool(levels.sum() > BARE_LEVELS and mouths[free].all() and (mouths.all() or based))
 
     def _in_hand(self, name: str) -> bool:
@@ -131,13 +138,16 @@ class Evidence:
             return True
         for mark, point_m in ends:
             chances = self._chances(seen, mark, point_m, HELD_M)
-            top = mark in (Mark.MOUTH, Mark.KNOB) and self._geometry.framed(point_m).any()
+            top = (
+                mark in (LandmarkKind.MOUTH, LandmarkKind.KNOB)
+                and self._geometry.framed(point_m).any()
+            )
             if (chances[FIXED] if top else chances).max() < LIKELY:
                 return False
         # The network reports only the skills' grasps, so a plain sight of both ends does too.
         plain = all(self._chances(seen, *end, HELD_M)[FIXED].min() > CLEAR for end in ends)
         plain = (plain and len(ends) > 1) or self._in_line(owner, NEARLY_IN_LINE_M)
-        grip = seen.best_chance(Mark.GRIP, WRIST_VIEW)
+        grip = seen.best_chance(LandmarkKind.GRIP, WRIST_VIEW)
         # A lean makes the grasp look odd too, so then less of it is let pass.
         most = 1.0 if grip > SURE else 0.55
         upright = all(self._lean(owner, view) < most for view in range(WRIST_VIEW))
@@ -175,7 +185,7 @@ class Evidence:
         # The network may take a narrow mouth for the hole of a stand.
         mouth_m = base_m + item.height_m * UP
         [misses_m] = self._geometry.misses_m(seen.view, seen.place, mouth_m[None])
-        seen = seen[(seen.mark != Mark.HOLE) | (misses_m > STANDING_M)]
+        seen = seen[(seen.mark != LandmarkKind.HOLE) | (misses_m > STANDING_M)]
         front, side = seen[seen.view == 0], seen[seen.view == 1]
         alike = front.mark[:, None] == side.mark
         for height_m in base_m[2] + item.height_m + _ABOVE_MOUTH_M if alike.any() else ():
@@ -195,13 +205,13 @@ class Evidence:
         mouth_m = base_m + item.height_m * UP
         inside_m = base_m + np.arange(0.0, item.height_m / 2, 0.005)[:, None] * UP
         above_m = mouth_m + np.arange(0.03, 0.1, 0.005)[:, None] * UP
-        chances = self._chances(seen, Mark.POINT, inside_m, 0.8 * radius_m)[FIXED].sum()
+        chances = self._chances(seen, LandmarkKind.POINT, inside_m, 0.8 * radius_m)[FIXED].sum()
         # Its top counts once, as the network may take the source for one in both views.
-        chances += self._chances(seen, Mark.KNOB, above_m, 0.8 * radius_m)[FIXED].max()
+        chances += self._chances(seen, LandmarkKind.KNOB, above_m, 0.8 * radius_m)[FIXED].max()
         levels = shaft_contrast(self._geometry, self._pictures, mouth_m, radius_m)
         return bool(levels / SHAFT_LEVELS + chances / TOOL_CHANCES > 1)
 
-    def _chances(self, seen: Sightings, mark: Mark, at_m: Array, within_m: float) -> Array:
+    def _chances(self, seen: Keypoints, mark: LandmarkKind, at_m: Array, within_m: float) -> Array:
         """For each view, that it shows the mark at the point, or at one of several."""
         seen, chances = seen[seen.mark == mark], np.zeros(WRIST_VIEW + 1)
         misses_m = self._geometry.misses_m(seen.view, seen.place, np.atleast_2d(at_m))
@@ -209,7 +219,7 @@ class Evidence:
         np.maximum.at(chances, seen.view[near], seen.chance[near])
         return chances
 
-    def _unexplained(self, but: int | None) -> Sightings:
+    def _unexplained(self, but: int | None) -> Keypoints:
         """The sightings that are of no known labware, unless of `but`."""
         inventory, seen = self._inventory, self._seen
         marks = [
@@ -226,7 +236,12 @@ class Evidence:
         places = self._geometry.in_picture(FIXED, np.tile(point_m, (len(FIXED), 1)))
         for other, item in enumerate(inventory.items):
             beneath = other == inventory.holders.get(owner)
-            if other == owner or other in inventory.carried or beneath or item.kind is Kind.PAD:
+            if (
+                other == owner
+                or other in inventory.carried
+                or beneath
+                or item.kind is LabwareKind.PAD
+            ):
                 continue
             axis_m = inventory.base_m(other) + np.linspace(0, item.height_m, 8)[:, None] * UP
             misses_m = self._geometry.misses_m(FIXED, places, axis_m).min(axis=0)

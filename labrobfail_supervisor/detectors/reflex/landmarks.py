@@ -5,21 +5,21 @@ from enum import IntEnum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core import fixtures
-from labrobfail_supervisor.core.labware import (
+from labrobfail_supervisor.protocol import fixtures
+from labrobfail_supervisor.protocol.labware import (
     CONTAINERS,
     FURNITURE,
     INSTRUMENTS,
     RACK_SLOTS,
     TOOLS,
-    Kind,
     Labware,
+    LabwareKind,
 )
 
 Array = NDArray[np.float64]
 
 
-class Mark(IntEnum):
+class LandmarkKind(IntEnum):
     """The network's channels, in order. The last four are there only at times.
 
     Puddles and lamps are learnt, but nothing is judged by them.
@@ -49,11 +49,11 @@ class Mark(IntEnum):
     LIT_LAMP = auto()
 
 
-Landmark = tuple[Mark, Array]
+Landmark = tuple[LandmarkKind, Array]
 
 PLINTH: list[Landmark] = [
-    (Mark.PLINTH_FOOT, np.zeros(3)),
-    (Mark.PLINTH_TOP, np.array([0, 0, 0.14])),
+    (LandmarkKind.PLINTH_FOOT, np.zeros(3)),
+    (LandmarkKind.PLINTH_TOP, np.array([0, 0, 0.14])),
 ]
 """The arm's own base, in the base frame."""
 
@@ -61,11 +61,11 @@ PLINTH: list[Landmark] = [
 def of_hand(finger_m: float) -> list[Landmark]:
     """In the tip's frame, with each finger `finger_m` from the middle."""
     return [
-        (Mark.FINGER_LEFT, np.array([0, finger_m + 0.005, 0.0126])),
-        (Mark.FINGER_RIGHT, np.array([0, -finger_m - 0.005, 0.0126])),
-        (Mark.PALM_LEFT, np.array([0, 0.058, -0.0554])),
-        (Mark.PALM_RIGHT, np.array([0, -0.058, -0.0554])),
-        (Mark.FLANGE, np.array([0, 0, -0.1034])),
+        (LandmarkKind.FINGER_LEFT, np.array([0, finger_m + 0.005, 0.0126])),
+        (LandmarkKind.FINGER_RIGHT, np.array([0, -finger_m - 0.005, 0.0126])),
+        (LandmarkKind.PALM_LEFT, np.array([0, 0.058, -0.0554])),
+        (LandmarkKind.PALM_RIGHT, np.array([0, -0.058, -0.0554])),
+        (LandmarkKind.FLANGE, np.array([0, 0, -0.1034])),
     ]
 
 
@@ -73,19 +73,23 @@ def of_labware(item: Labware, openness: float = 0.0) -> list[Landmark]:
     """In the labware's own frame, as `core.fixtures` has it."""
     top_m = np.array([0, 0, item.height_m])
     if item.kind in CONTAINERS:
-        return [(Mark.BASE, np.zeros(3)), (Mark.MOUTH, top_m)]
+        return [(LandmarkKind.BASE, np.zeros(3)), (LandmarkKind.MOUTH, top_m)]
     if item.kind in TOOLS:
-        return [(Mark.KNOB, top_m), (Mark.POINT, np.zeros(3))]
+        return [(LandmarkKind.KNOB, top_m), (LandmarkKind.POINT, np.zeros(3))]
     if item.kind in INSTRUMENTS:
-        return [(Mark.PLATE, top_m), (Mark.BUTTON, fixtures.BUTTON_M)]
+        return [(LandmarkKind.PLATE, top_m), (LandmarkKind.BUTTON, fixtures.BUTTON_M)]
     if item.kind in FURNITURE:
-        drawer = item.kind is Kind.DRAWER
+        drawer = item.kind is LabwareKind.DRAWER
         depth_m = fixtures.DRAWER_DEPTH_M if drawer else fixtures.CABINET_DEPTH_M
-        handle = (Mark.HANDLE, fixtures.handle_m(item, openness))
-        return [(Mark.ROOF, top_m), (Mark.LINTEL, top_m - [0, depth_m / 2, 0]), handle]
-    if item.kind is Kind.RACK:
+        handle = (LandmarkKind.HANDLE, fixtures.handle_m(item, openness))
+        return [
+            (LandmarkKind.ROOF, top_m),
+            (LandmarkKind.LINTEL, top_m - [0, depth_m / 2, 0]),
+            handle,
+        ]
+    if item.kind is LabwareKind.RACK:
         slots_m = (fixtures.seat_m(item, slot + 1) for slot in range(RACK_SLOTS))
-        return [(Mark.HOLE, slot_m * [1, 1, 0] + top_m) for slot_m in slots_m]
-    if item.kind is Kind.PAD:
-        return [(Mark.PAD, np.zeros(3))]
-    return [(Mark.KNOB if item.kind is Kind.CAP else Mark.HOLE, top_m)]
+        return [(LandmarkKind.HOLE, slot_m * [1, 1, 0] + top_m) for slot_m in slots_m]
+    if item.kind is LabwareKind.PAD:
+        return [(LandmarkKind.PAD, np.zeros(3))]
+    return [(LandmarkKind.KNOB if item.kind is LabwareKind.CAP else LandmarkKind.HOLE, top_m)]

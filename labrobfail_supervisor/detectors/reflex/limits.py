@@ -4,26 +4,26 @@ from collections.abc import Collection
 
 import numpy as np
 
-from labrobfail_supervisor.core import aims
+from labrobfail_supervisor.cameras.sim_mounts import fixed_mounts
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import CONTAINERS, INSTRUMENTS, Kind
-from labrobfail_supervisor.core.mounts import fixed_mounts
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.detectors.reflex import landmarks
-from labrobfail_supervisor.detectors.reflex.geometry import Geometry
-from labrobfail_supervisor.detectors.reflex.script import Part, write_script
+from labrobfail_supervisor.detectors.reflex.kalman import PoseFilter
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep, write_script
 from labrobfail_supervisor.execution.skills import SKILLS
+from labrobfail_supervisor.protocol import tolerances
+from labrobfail_supervisor.protocol.labware import CONTAINERS, INSTRUMENTS, LabwareKind
+from labrobfail_supervisor.protocol.steps import Protocol
 
 WIDTHS_MM = {
     **dict.fromkeys(CONTAINERS, (20, 110)),
     **dict.fromkeys(INSTRUMENTS, (90, 140)),
-    Kind.PAD: (25, 200),
-    Kind.CAP: (25, 55),
+    LabwareKind.PAD: (25, 200),
+    LabwareKind.CAP: (25, 55),
 }
 HEIGHTS_MM = {
     **dict.fromkeys(CONTAINERS, (20, 200)),
     **dict.fromkeys(INSTRUMENTS, (20, 90)),
-    Kind.CAP: (30, 45),
+    LabwareKind.CAP: (30, 45),
 }
 LEAST_RECEIVER_MM, PAD_BEYOND_MM = 24, 30
 """For a step that cannot be undone, whose labware must be seen with the hand over it."""
@@ -31,10 +31,10 @@ PLAY = 1.04
 """Labware is never quite to size."""
 
 
-def supervisable_script(protocol: Protocol, steps: Collection[str] = ()) -> list[Part]:
+def supervisable_script(protocol: Protocol, steps: Collection[str] = ()) -> list[PlannedStep]:
     """Return the script. Raise InputError if one of `steps`, or else any, cannot be judged."""
     script = write_script(protocol)
-    cameras = Geometry(list(fixed_mounts(protocol).values()), np.empty((0, 2)))
+    cameras = PoseFilter(list(fixed_mounts(protocol).values()), np.empty((0, 2)))
     for step, part in zip(protocol.steps, script, strict=True):
         if steps and step.id not in steps:
             continue
@@ -47,8 +47,8 @@ def supervisable_script(protocol: Protocol, steps: Collection[str] = ()) -> list
     return script
 
 
-def _of_labware(part: Part, cameras: Geometry) -> str:
-    if not (name := aims.aimed_at(part.step)):
+def _of_labware(part: PlannedStep, cameras: PoseFilter) -> str:
+    if not (name := tolerances.aimed_at(part.step)):
         return ""
     item = part.belief.protocol.labware[name]
     for ranges_mm, size_m, word in (
@@ -64,7 +64,7 @@ def _of_labware(part: Part, cameras: Geometry) -> str:
     narrow = item.kind in CONTAINERS and 1000 * item.diameter_m < LEAST_RECEIVER_MM / PLAY
     if narrow and part.step.cannot_be_undone:
         return f"'{name}' must be {LEAST_RECEIVER_MM} mm wide for it to see that its mouth is clear"
-    if item.kind is Kind.PAD and part.step.cannot_be_undone:
+    if item.kind is LabwareKind.PAD and part.step.cannot_be_undone:
         wide_mm = 1000 * part.belief.protocol.labware[part.step.object].diameter_m + PAD_BEYOND_MM
         if 1000 * item.diameter_m < wide_mm / PLAY:
             return f"'{name}' must be {wide_mm:.0f} mm wide to show beneath '{part.step.object}'"

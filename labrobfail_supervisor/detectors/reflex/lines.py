@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.execution.pose import Array
 
 SIDE_PX = 256

@@ -7,18 +7,18 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import model_validator
 
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.core.schema import Document
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.detectors.network import open_network
-from labrobfail_supervisor.detectors.reflex.sightings import Sightings, decode, shrink
+from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints, decode, shrink
+from labrobfail_supervisor.documents.schema import Document
 from labrobfail_supervisor.files import read_document, read_text, write_atomically
 
 SHIPPED = Path(__file__).with_name("shipped")
 CARD, NETWORK = "model.json", "network.onnx"
 
 
-class Card(Document):
+class ReflexCard(Document):
     NEWEST_FORMAT: ClassVar[int] = 2
     kind: Literal["reflex"] = "reflex"
     views: tuple[str, ...]
@@ -36,7 +36,7 @@ class Card(Document):
         return data
 
 
-class Finder:
+class KeypointNetwork:
     """Runs the network on the views."""
 
     def __init__(self, network: Path | bytes) -> None:
@@ -45,18 +45,18 @@ class Finder:
     def use_threads(self, threads: int) -> None:
         self._session = open_network(self._network, threads)
 
-    def find(self, pictures: Mapping[str, Pixels]) -> Sightings:
+    def find(self, pictures: Mapping[str, Pixels]) -> Keypoints:
         [cells] = self._session.run(None, {"views": shrink([pictures[view] for view in CAMERAS])})
         return decode(cells)
 
 
-def load_model(folder: Path) -> Finder:
-    read_document(Card, folder / CARD)
+def load_model(folder: Path) -> KeypointNetwork:
+    read_document(ReflexCard, folder / CARD)
     staged = _staged_network(folder, read_text(folder / CARD))
-    return Finder(staged if staged.exists() else folder / NETWORK)
+    return KeypointNetwork(staged if staged.exists() else folder / NETWORK)
 
 
-def save_model(folder: Path, card: Card, network: bytes) -> None:
+def save_model(folder: Path, card: ReflexCard, network: bytes) -> None:
     """Write the model. An earlier one stays whole until the new card takes the place of its own."""
     text = card.model_dump_json(indent=1) + "\n"
     write_atomically(staged := _staged_network(folder, text), network)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.detectors.reflex.script import Part
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
 from labrobfail_supervisor.execution.pose import Array
 
 
@@ -40,15 +40,15 @@ class Moment:
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class StepAttempt:
     """The moments of one attempt at a step, each with its phase.
 
     `part` is what the hand seems to do, and `meant` the protocol's step of that number. `due` is
     the step that should have come now.
     """
 
-    part: Part
-    meant: Part
+    part: PlannedStep
+    meant: PlannedStep
     due: int
     moments: Sequence[Moment]
     phases: Sequence[Phase]

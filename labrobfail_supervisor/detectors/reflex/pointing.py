@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
-from labrobfail_supervisor.detectors.reflex.geometry import WRIST_VIEW, Geometry
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
+from labrobfail_supervisor.detectors.reflex.kalman import WRIST_VIEW, PoseFilter
 
 REACH_M = 0.065
 BELOW_TIP_M = np.array([0.0, 0.0, 0.02])
@@ -14,7 +14,7 @@ _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)) * WRIST_VIEW)
 _VIEWS = np.arange(WRIST_VIEW).repeat(8)
 
 
-def point_at(found: Suspicion, geometry: Geometry) -> tuple[str, tuple[float, ...]]:
+def point_at(found: Candidate, geometry: PoseFilter) -> tuple[str, tuple[float, ...]]:
     """The fixed view that shows most of the place, and the region there.
 
     The place is the labware in question if that stood on the bench at the onset, else the hand.

@@ -9,10 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.labware import Labware
-from labrobfail_supervisor.core.shapes import mouth_radius_m
-from labrobfail_supervisor.detectors.reflex.geometry import Geometry
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.detectors.reflex.kalman import PoseFilter
 from labrobfail_supervisor.detectors.reflex.lines import (
     SIDE_PX,
     Levels,
@@ -22,6 +20,8 @@ from labrobfail_supervisor.detectors.reflex.lines import (
     scaled,
 )
 from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.protocol.labware import Labware
+from labrobfail_supervisor.protocol.shapes import mouth_radius_m
 
 BESIDE_PX = 1.8
 ARCS, POINTS = 12, 48
@@ -41,7 +41,7 @@ _OUTLINES = {
 
 
 def rim_contrast(
-    geometry: Geometry, view: int, pixels: Pixels, vessel: Labware, mouth_m: Array
+    geometry: PoseFilter, view: int, pixels: Pixels, vessel: Labware, mouth_m: Array
 ) -> float:
     """Return by how many levels the fainter half of the rim differs from both of its sides.
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.detectors.reflex.geometry import (
+from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
+from labrobfail_supervisor.detectors.reflex.kalman import (
     ON_HAND,
     Points,
 )
-from labrobfail_supervisor.detectors.reflex.inventory import Inventory
-from labrobfail_supervisor.detectors.reflex.sightings import Sightings
+from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.execution.pose import Array
 
 SWINGS_RAD = np.radians(np.arange(-24, 25, 2))
@@ -17,12 +17,12 @@ ASIDE, NEAR = 0.025, 0.018
 SEARCH_M, SAME_PLACE_M = 0.14, 0.012
 
 
-def alike(points: Points, seen: Sightings) -> NDArray[np.bool_]:
+def alike(points: Points, seen: Keypoints) -> NDArray[np.bool_]:
     return np.asarray((points.view[:, None] == seen.view) & (points.mark[:, None] == seen.mark))
 
 
 def search_camera(
-    inventory: Inventory, view: int, seen: Sightings, spreads: Array, hand_known: bool
+    inventory: BenchState, view: int, seen: Keypoints, spreads: Array, hand_known: bool
 ) -> None:
     """Try the camera all along its arc, for where most of what it sees is explained.
 
@@ -51,7 +51,7 @@ def search_camera(
 
 
 def search_labware(
-    inventory: Inventory, lost: list[tuple[list[int], float]], seen: Sightings, views: list[int]
+    inventory: BenchState, lost: list[tuple[list[int], float]], seen: Keypoints, views: list[int]
 ) -> None:
     """Look around for each group, and move it if that many sightings' worth agree on a place."""
     if not lost or not len(seen.mark):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.detectors.reflex.geometry import Geometry
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.detectors.reflex.kalman import PoseFilter
 from labrobfail_supervisor.detectors.reflex.lines import SIDE_PX, colours_at, line_levels, scaled
 from labrobfail_supervisor.execution.pose import UP, Array
 
@@ -13,7 +13,7 @@ HIDDEN_SHARE = 0.27
 
 
 def shaft_contrast(
-    geometry: Geometry, pictures: list[Pixels], mouth_m: Array, radius_m: float
+    geometry: PoseFilter, pictures: list[Pixels], mouth_m: Array, radius_m: float
 ) -> float:
     """Return by how many levels an upright line through the mouth stands out in every picture."""
     steps_m = np.arange(-radius_m, radius_m, PITCH_M)

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.network import open_network
-from labrobfail_supervisor.detectors.taught.pixels.album import View
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map, Size, resized
+from labrobfail_supervisor.detectors.taught.pixels.references import View
 
 USUAL_BACKBONE = "facebook/dinov2-small"
 PATCH_PX = 14

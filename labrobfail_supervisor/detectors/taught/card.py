@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from labrobfail_supervisor.core.schema import Section
 from labrobfail_supervisor.detectors.calibration import Basis
-from labrobfail_supervisor.detectors.taught.naming import Name
-from labrobfail_supervisor.detectors.taught.pixels.album import View
+from labrobfail_supervisor.detectors.taught.named_failures import NamedFailure
+from labrobfail_supervisor.detectors.taught.pixels.references import View
+from labrobfail_supervisor.documents.schema import Section
 
 RELIABLE = 0.85
 _VERBS = (
@@ -19,7 +19,7 @@ _VERBS = (
 """What is said of a kind of failure, from each share of its trials on."""
 
 
-class Trial(Section):
+class SelfTestResult(Section):
     """How often the model caught one kind of failure that was edited into left-out good runs."""
 
     kind: str
@@ -37,7 +37,7 @@ class Trial(Section):
         return f"It {verb} {self.words} ({self.caught} of {self.tried})."
 
 
-class Card(Basis):
+class TaughtCard(Basis):
     """Attributes:
     ordered: It has learnt a task from videos. Otherwise it knows single pictures.
     threshold: If `ordered`, the calibrated multiple of each channel's scale, which `limits`
@@ -56,14 +56,14 @@ class Card(Basis):
     pictures: int
     steps: tuple[str, ...] = ()
     views: dict[str, View] = {}
-    names: tuple[Name, ...] = ()
+    names: tuple[NamedFailure, ...] = ()
     checksum: int = 0
     backbone: str = ""
     ordered: bool = False
     joints: tuple[str, ...] = ()
     limits: dict[str, float] = {}
     limits_without_signals: dict[str, float] = {}
-    self_test: tuple[Trial, ...] = ()
+    self_test: tuple[SelfTestResult, ...] = ()
     blind: bool = False
 
     @property

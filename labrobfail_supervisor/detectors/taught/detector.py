@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pydantic import Field
 
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.names import same_camera, view_name
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
-from labrobfail_supervisor.core.views import same_camera, view_name
 from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
 from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.model import Model, TaskModel, load_model

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from labrobfail_supervisor.detectors.taught import cues
-from labrobfail_supervisor.detectors.taught.pixels.album import View
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map, size_of, stretched
+from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.readings import Reading
 
 GRID = (22, 22)

@@ -12,11 +12,11 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.taught.backbone import Backbone
-from labrobfail_supervisor.detectors.taught.card import Card
+from labrobfail_supervisor.detectors.taught.card import TaughtCard
 from labrobfail_supervisor.detectors.taught.memory_bank import MemoryBank
-from labrobfail_supervisor.detectors.taught.naming import Precedents
-from labrobfail_supervisor.detectors.taught.pixels.album import Album, View
-from labrobfail_supervisor.detectors.taught.pixels.examiner import Examiner
+from labrobfail_supervisor.detectors.taught.named_failures import FailureExemplars
+from labrobfail_supervisor.detectors.taught.pixels.judge import PixelJudge
+from labrobfail_supervisor.detectors.taught.pixels.references import ReferencePictures, View
 from labrobfail_supervisor.detectors.taught.task import Encoder, Task
 from labrobfail_supervisor.files import atomic_file, read_document, write_atomically
 
@@ -28,8 +28,8 @@ _FORMAT_2_ARRAYS, _ARRAYS = "pictures.npz", "arrays-{}.npz"
 class StillsModel:
     """What is known of single pictures, by view. One of format 2 has no backbone and no banks."""
 
-    card: Card
-    examiners: Mapping[str, Examiner]
+    card: TaughtCard
+    examiners: Mapping[str, PixelJudge]
     banks: Mapping[str, MemoryBank] = field(default_factory=dict)
     backbone: Backbone | None = None
 
@@ -38,7 +38,7 @@ class StillsModel:
 class TaskModel:
     """`examples` has, for each view, a good run's JPEG at each state."""
 
-    card: Card
+    card: TaughtCard
     task: Task
     encoders: Mapping[str, Encoder]
     examples: Mapping[str, list[bytes]]
@@ -60,7 +60,7 @@ def require_room(folder: Path) -> None:
         raise InputError(f"{folder} holds another kind of model; give a new folder")
 
 
-def save_model(folder: Path, model: Model) -> Card:
+def save_model(folder: Path, model: Model) -> TaughtCard:
     """Write the model. An earlier one stays whole until the new card takes the place of its own."""
     assert model.backbone
     arrays: dict[str, Any] = {"backbone": np.frombuffer(model.backbone.graph, np.uint8)}
@@ -80,10 +80,10 @@ def save_model(folder: Path, model: Model) -> Card:
     return card
 
 
-def read_card(folder: Path) -> Card:
+def read_card(folder: Path) -> TaughtCard:
     if not is_taught_model(folder):
         raise InputError(f"{folder} is not a model from `labrobfail teach`: it has no arrays")
-    card = read_document(Card, folder / CARD)
+    card = read_document(TaughtCard, folder / CARD)
     if card.format < 2:
         raise InputError(f"{folder / CARD} is of format 1, which no release wrote; teach again")
     return card
@@ -105,7 +105,7 @@ def load_model(folder: Path) -> Model:
     raise InputError(f"{path} does not belong with its {CARD}; teach again")
 
 
-def _model(card: Card, arrays: Mapping[str, Any]) -> Model:
+def _model(card: TaughtCard, arrays: Mapping[str, Any]) -> Model:
     def restored(name: str) -> Any:
         kind = typing.get_type_hints(TaskModel if card.ordered else StillsModel)[name]
         return _restore(kind, name, arrays, list(card.views))
@@ -160,7 +160,7 @@ def _jpegs(arrays: Mapping[str, Any], prefix: str) -> list[bytes]:
     ]
 
 
-def _album_arrays(examiner: Examiner) -> dict[str, Any]:
+def _album_arrays(examiner: PixelJudge) -> dict[str, Any]:
     album, precedents = examiner.album, examiner.precedents
     return {
         **{key[1:]: array for key, array in _flatten(list(album.jpegs), "").items()},
@@ -170,11 +170,11 @@ def _album_arrays(examiner: Examiner) -> dict[str, Any]:
     }
 
 
-def _examiner(card: Card, view: View, arrays: Mapping[str, Any], prefix: str) -> Examiner:
+def _examiner(card: TaughtCard, view: View, arrays: Mapping[str, Any], prefix: str) -> PixelJudge:
     parts = (arrays[prefix + key] for key in ("steps", "phases", "gists", "variation"))
-    album = Album(view, _jpegs(arrays, prefix), *parts)
-    precedents = Precedents(arrays[f"{prefix}signatures"], arrays[f"{prefix}numbers"])
-    return Examiner(album, card.threshold, card.allowance, precedents, card.names)
+    album = ReferencePictures(view, _jpegs(arrays, prefix), *parts)
+    precedents = FailureExemplars(arrays[f"{prefix}signatures"], arrays[f"{prefix}numbers"])
+    return PixelJudge(album, card.threshold, card.allowance, precedents, card.names)
 
 
 def _array_files(folder: Path) -> Iterator[Path]:

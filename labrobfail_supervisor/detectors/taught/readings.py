@@ -11,9 +11,9 @@ from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.backbone import pooled
 from labrobfail_supervisor.detectors.taught.cues import Measure
-from labrobfail_supervisor.detectors.taught.pixels.album import View, compare
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map, size_of, stretched
-from labrobfail_supervisor.detectors.taught.sample import Picture, Sample, Signals
+from labrobfail_supervisor.detectors.taught.pixels.references import View, compare
+from labrobfail_supervisor.detectors.taught.sample import EncodedPicture, Sample, Signals
 from labrobfail_supervisor.detectors.taught.task import Task, Template
 
 SLACK_STATES = 2
@@ -177,7 +177,7 @@ def _standing_out(values: Map, novelty: Map, view: View) -> Map:
     )
 
 
-def _arrival(first: Picture, now: Picture) -> Map:
+def _arrival(first: EncodedPicture, now: EncodedPicture) -> Map:
     distances = 1 - now.features @ first.features.reshape(-1, first.features.shape[-1]).T
     return np.asarray(np.minimum(now.novelty, distances.min(axis=-1)), np.float32)
 
@@ -188,7 +188,7 @@ def _as_at_start(template: Template, states: slice) -> Map:
     return np.asarray(((likeness - 0.5) / 0.3).clip(0, 1), np.float32)
 
 
-def _deficit_at_start(template: Template, first: Picture, states: slice) -> Map:
+def _deficit_at_start(template: Template, first: EncodedPicture, states: slice) -> Map:
     at_start = template.deficit(first.reduced, states) * template.steadiness[states]
     return at_start * _as_at_start(template, states)
 
@@ -224,7 +224,9 @@ def _drop_type(template: Template, values: Map, state: int) -> FailureType | Non
     return FailureType.GRASP_TARGET_MISALIGNMENT if early else None
 
 
-def _fine_change(template: Template, view: View, first: Picture, now: Picture, state: int) -> Map:
+def _fine_change(
+    template: Template, view: View, first: EncodedPicture, now: EncodedPicture, state: int
+) -> Map:
     """A change since the start, where good runs have none, and not toward how they look."""
     usual = template.pixel_changes[state]
     excess = compare(view, first.small, now.small).ratios - usual

@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator
 
-from labrobfail_supervisor.core.schema import Section, validate
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Mask, Size
+from labrobfail_supervisor.documents.schema import Section, validate
 
 
 def _a_box(box: tuple[float, ...]) -> tuple[float, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
@@ -56,7 +56,7 @@ class Signals:
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class EncodedPicture:
     """One view at one moment.
 
     Attributes:
@@ -75,4 +75,4 @@ class Picture:
 @dataclass(frozen=True, eq=False)
 class Sample:
     signals: Signals
-    pictures: Mapping[str, Picture]
+    pictures: Mapping[str, EncodedPicture]

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict, score_of
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.backbone import pooled
 from labrobfail_supervisor.detectors.taught.model import StillsModel
-from labrobfail_supervisor.detectors.taught.pixels.album import Moment, View, moment_of
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map, Mask
+from labrobfail_supervisor.detectors.taught.pixels.references import StepPhase, View, moment_of
 from labrobfail_supervisor.detectors.taught.pixels.viewpoint import OTHER_SCENE
 from labrobfail_supervisor.detectors.taught.readings import Reading
 from labrobfail_supervisor.detectors.taught.sample import Signals
@@ -53,7 +53,7 @@ class StillsJudge:
         self,
         name: str,
         pixels: Pixels,
-        moment: Moment,
+        moment: StepPhase,
         inspecting: bool = False,
         allowed: Mask | None = None,
     ) -> Verdict:

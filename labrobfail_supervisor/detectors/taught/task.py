@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.taught.alignment import (
     Aligner,
     PictureCosts,
@@ -16,9 +16,9 @@ from labrobfail_supervisor.detectors.taught.alignment import (
 from labrobfail_supervisor.detectors.taught.memory_bank import MemoryBank
 from labrobfail_supervisor.detectors.taught.pace import Pace
 from labrobfail_supervisor.detectors.taught.pixels import pictures
-from labrobfail_supervisor.detectors.taught.pixels.album import View
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
-from labrobfail_supervisor.detectors.taught.sample import Picture, Sample, Signals
+from labrobfail_supervisor.detectors.taught.pixels.references import View
+from labrobfail_supervisor.detectors.taught.sample import EncodedPicture, Sample, Signals
 
 USUAL_STATES = 32
 """A long task has more, and one that takes only a few samples has fewer."""
@@ -78,15 +78,15 @@ class Template:
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Turns one view's features into a `Picture`."""
+    """Turns one view's features into a `EncodedPicture`."""
 
     projection: Projection
     bank: MemoryBank
 
-    def __call__(self, pixels: Pixels, features: Map, view: View) -> Picture:
+    def __call__(self, pixels: Pixels, features: Map, view: View) -> EncodedPicture:
         reduced = self.projection(features) * view.regions.watched(view.grid)[..., None]
         small = pictures.resized(pixels, view.small)
-        return Picture(small, features, reduced, self.bank.novelty(features))
+        return EncodedPicture(small, features, reduced, self.bank.novelty(features))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from labrobfail_supervisor.core.decoding import Decoder
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.verdict import State, Verdict, score_of
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.model import TaskModel
 from labrobfail_supervisor.detectors.taught.monitor import Assessment, Monitor
-from labrobfail_supervisor.detectors.taught.naming import named, recall_alarm
+from labrobfail_supervisor.detectors.taught.named_failures import named, recall_alarm
 from labrobfail_supervisor.detectors.taught.pixels import pictures, viewpoint
-from labrobfail_supervisor.detectors.taught.pixels.album import compare
-from labrobfail_supervisor.detectors.taught.sample import Picture, Sample, Signals
+from labrobfail_supervisor.detectors.taught.pixels.references import compare
+from labrobfail_supervisor.detectors.taught.sample import EncodedPicture, Sample, Signals
 
 LEAST_PERIOD_S = 0.18
 """Frames that follow sooner get the last verdict again, which leaves processor time for others."""
@@ -72,7 +72,7 @@ class TaskJudge:
         self._judged_s, self._skipped = signals.time_s, None
         return self._verdict
 
-    def _encode(self, name: str, pixels: Pixels) -> Picture:
+    def _encode(self, name: str, pixels: Pixels) -> EncodedPicture:
         view = self._model.card.views[name]
         return self._model.encoders[name](pixels, self._model.backbone.features(pixels, view), view)
 

@@ -16,8 +16,8 @@ from urllib.parse import urlsplit
 import httpx2
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.detectors.vlm.dialect import Dialect, dialect_among
-from labrobfail_supervisor.detectors.vlm.exhibit import Part
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat, dialect_among
+from labrobfail_supervisor.detectors.vlm.prompt_images import Part
 from labrobfail_supervisor.detectors.vlm.response import (
     RefusalError,
     events,
@@ -101,7 +101,7 @@ class Client:
         self._where = url.replace(urlsplit(url).netloc, urlsplit(url).netloc.rpartition("@")[2])
         self._names: list[str] | None = None
 
-    def dialect(self, began_s: float) -> Dialect | None:
+    def dialect(self, began_s: float) -> PromptFormat | None:
         """That which `labrobfail serve` announces. The server is asked again after any error."""
         if self._names is None:
             self._call(self._identify, began_s)

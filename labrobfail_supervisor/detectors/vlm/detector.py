@@ -8,16 +8,16 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
-from labrobfail_supervisor.detectors.vlm import narration
+from labrobfail_supervisor.detectors.vlm import action_question
 from labrobfail_supervisor.detectors.vlm.client import Client, Completion, chat_request
-from labrobfail_supervisor.detectors.vlm.dialect import Dialect, Layout
-from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, as_grid
+from labrobfail_supervisor.detectors.vlm.keyframe_history import KeyframeHistory, keyframes_and_now
 from labrobfail_supervisor.detectors.vlm.prompt import verdict_question
-from labrobfail_supervisor.detectors.vlm.reel import Reel, keyframes_and_now
+from labrobfail_supervisor.detectors.vlm.prompt_format import Layout, PromptFormat
+from labrobfail_supervisor.detectors.vlm.prompt_images import PromptImages, as_grid
 from labrobfail_supervisor.detectors.vlm.reply import early_stop, reply_schema, to_verdict
+from labrobfail_supervisor.protocol.steps import Step
 
 KEY_VARIABLE = "LABROBFAIL_VLM_API_KEY"
 USUAL_PORT = 8000
@@ -47,8 +47,8 @@ class VlmConfig(DetectorConfig):
             raise ValueError(f"'{url}' is not a URL such as {local_url()}")
         return parts._replace(path=parts.path.rstrip("/") or "/v1").geturl()
 
-    def dialect(self, announced: Dialect | None) -> Dialect:
-        dialect = announced or Dialect(tile_px=self.tile_px)
+    def dialect(self, announced: PromptFormat | None) -> PromptFormat:
+        dialect = announced or PromptFormat(tile_px=self.tile_px)
         if self.layout:
             dialect = dialect.model_copy(update={"layout": self.layout, "tile_px": self.tile_px})
         return dialect.model_copy(update={"keyframes": self.keyframes or dialect.keyframes})
@@ -65,7 +65,7 @@ class Vlm:
         self._client = Client(
             config.url, config.model, config.api_key_env, config.deadline_s, config.rank
         )
-        self._reel = Reel(config.dialect(None))
+        self._reel = KeyframeHistory(config.dialect(None))
 
     def connect(self) -> None:
         """Raises InputError unless the server is there and has the model."""
@@ -106,22 +106,22 @@ class Vlm:
         began_s = time.monotonic()
         try:
             dialect = self._dialect(began_s)
-            exhibit = _exhibit(observation, Reel(dialect))
-            parts = narration.question(exhibit, protocol, dialect.tuned)
-            request = chat_request(parts, "actions", narration.schema(protocol))
-            request["max_tokens"] = narration.MOST_TOKENS
-            return narration.to_steps(self._client.complete(request, began_s).text)
+            exhibit = _exhibit(observation, KeyframeHistory(dialect))
+            parts = action_question.question(exhibit, protocol, dialect.tuned)
+            request = chat_request(parts, "actions", action_question.schema(protocol))
+            request["max_tokens"] = action_question.MOST_TOKENS
+            return action_question.to_steps(self._client.complete(request, began_s).text)
         except (LookupError, TypeError, ValueError):
             return ()
 
-    def _dialect(self, began_s: float) -> Dialect:
+    def _dialect(self, began_s: float) -> PromptFormat:
         dialect = self._config.dialect(self._client.dialect(began_s))
         if dialect != self._reel.dialect:
-            self._reel = Reel(dialect)
+            self._reel = KeyframeHistory(dialect)
         return dialect
 
 
-def _exhibit(observation: Observation, reel: Reel) -> Exhibit:
+def _exhibit(observation: Observation, reel: KeyframeHistory) -> PromptImages:
     if reel.dialect.layout == "grid":
         return as_grid(keyframes_and_now(observation), reel.dialect.tile_px)
     return reel.extend(observation)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.frames import FrameSet, Pixels
+from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
 
 
 def views_of(moments: Sequence[FrameSet]) -> list[str]:

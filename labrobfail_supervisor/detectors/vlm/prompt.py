@@ -3,10 +3,10 @@
 A tuned model has learnt these very words, and is stored by its user: they must not change.
 """
 
-from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part
+from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImages
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 _MEANINGS = {
     FailureType.TARGET_POSITIONING_DEVIATION: "a vessel is set down outside its target",
@@ -35,12 +35,12 @@ _INSTRUCTIONS = [
 ]
 
 
-def verdict_question(exhibit: Exhibit, observation: Observation, tuned: bool) -> list[Part]:
+def verdict_question(exhibit: PromptImages, observation: Observation, tuned: bool) -> list[Part]:
     moment = _in_brief(observation) if tuned else _in_full(observation)
     return exhibit.between(describe_task(exhibit, observation.protocol, tuned), "\n".join(moment))
 
 
-def describe_task(exhibit: Exhibit, protocol: Protocol | None, tuned: bool) -> str:
+def describe_task(exhibit: PromptImages, protocol: Protocol | None, tuned: bool) -> str:
     legend = f"{exhibit.legend} A step that is not finished yet is no failure."
     task = ["Find failures."] if tuned else [_ROLE, legend, *_INSTRUCTIONS]
     return "\n".join([*task, *(describe_protocol(protocol) if protocol else ())])

@@ -10,15 +10,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, field_validator
 
+from labrobfail_supervisor.core.correction_text import LONGEST_SENTENCE
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
-from labrobfail_supervisor.core.wording import LONGEST_SENTENCE
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.vlm.advice import read_advice
 from labrobfail_supervisor.detectors.vlm.client import Completion
-from labrobfail_supervisor.detectors.vlm.exhibit import Shot
+from labrobfail_supervisor.detectors.vlm.correction_parser import read_advice
+from labrobfail_supervisor.detectors.vlm.prompt_images import PromptImage
+from labrobfail_supervisor.protocol.steps import Protocol
 
 LONGEST_REPLY_CHARACTERS = 20_000
 
@@ -36,7 +36,7 @@ class _Strict(BaseModel):
         return value if isinstance(value, bool) else None
 
 
-class Correction(_Strict):
+class ReplyCorrection(_Strict):
     action: Action
     translation_mm: list[Millimetres] = Field(min_length=3, max_length=3)
     rotation_deg: list[Degrees] = Field(min_length=3, max_length=3)
@@ -57,7 +57,7 @@ class Failed(_Strict):
     severity: Severity
     type: FailureType
     onset_frame: int = Field(ge=0)
-    correction: Correction | Sentence | Annotated[str, Field(max_length=LONGEST_SENTENCE)]
+    correction: ReplyCorrection | Sentence | Annotated[str, Field(max_length=LONGEST_SENTENCE)]
 
 
 _REPLY: TypeAdapter[Fine | Failed] = TypeAdapter(Fine | Failed)
@@ -75,7 +75,7 @@ def reply_schema(shots: int, protocol: Protocol | None, tuned: bool) -> dict[str
     failed["onset_frame"] = {"enum": list(range(shots))}
     failed["correction"] = as_sentence if tuned else in_full
     targets = [*(step.id for step in protocol.steps), *protocol.labware] if protocol else []
-    definitions["Correction"]["properties"]["target"] = {"enum": ["", *dict.fromkeys(targets)]}
+    definitions["ReplyCorrection"]["properties"]["target"] = {"enum": ["", *dict.fromkeys(targets)]}
     for unused in ("Sentence", *(("Correction", "Action") if tuned else ())):
         del definitions[unused]
     return schema
@@ -94,7 +94,9 @@ def early_stop(partial: Completion) -> Verdict | None:
     return Verdict(State.FAILURE, score, None, Severity(found[1]), reason=f"a {found[1]} failure")
 
 
-def to_verdict(completion: Completion, shots: Sequence[Shot], observation: Observation) -> Verdict:
+def to_verdict(
+    completion: Completion, shots: Sequence[PromptImage], observation: Observation
+) -> Verdict:
     """Raises InputError if it is not a valid reply."""
     reply = _validated(completion.text)
     score = failure_probability(completion.tokens)
@@ -147,9 +149,9 @@ def _each_key_once(pairs: list[tuple[str, object]]) -> None:
             raise InputError(f"the reply gives {key!r:.40} twice")
 
 
-def _remedy(fix: Correction | Sentence | str, in_words: Remedy | None) -> Remedy | None:
+def _remedy(fix: ReplyCorrection | Sentence | str, in_words: Remedy | None) -> Remedy | None:
     """A correction whose numbers are all zero has them in its sentence, if anywhere."""
-    if not isinstance(fix, Correction):
+    if not isinstance(fix, ReplyCorrection):
         return in_words
     if fix.action in _MEASURED and not any((*fix.translation_mm, *fix.rotation_deg)):
         if in_words and in_words.action in _MEASURED:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.decoding import encode_jpeg
-from labrobfail_supervisor.core.frames import FrameSet, Pixels
-from labrobfail_supervisor.detectors.vlm.dialect import Dialect
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
 from labrobfail_supervisor.detectors.vlm.grid import fit_into
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 
 
-def strip_jpeg(moment: FrameSet, views: Sequence[str], dialect: Dialect) -> bytes:
+def strip_jpeg(moment: FrameSet, views: Sequence[str], dialect: PromptFormat) -> bytes:
     """A missing view is left black."""
     draw = _folded if dialect.layout == "folded" else _side_by_side
     frames = [moment.frames.get(view) for view in views]

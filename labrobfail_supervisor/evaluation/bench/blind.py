@@ -12,15 +12,15 @@ from sklearn.model_selection import GroupKFold
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.datagen.index import IndexEntry, equal_lengths
 from labrobfail_supervisor.detectors.vlm.prompt import describe_protocol
-from labrobfail_supervisor.evaluation.bench.viewing import OK, Answer
-from labrobfail_supervisor.loop.episode import START_NS
-from labrobfail_supervisor.loop.generation.index import Entry, equal_lengths
+from labrobfail_supervisor.evaluation.bench.answering import OK, Answer
+from labrobfail_supervisor.stepped.episode import START_NS
 
 FOLDS, TREES = 5, 30
 
 
-def blind_answers(entries: list[Entry]) -> list[Answer]:
+def blind_answers(entries: list[IndexEntry]) -> list[Answer]:
     """Each is from a forest that was trained on the other folds, with twins in the same fold."""
     pairs = np.unique([min(e.id, e.twin or e.id) for e in entries], return_inverse=True)[1]
     if pairs.max() < 1:
@@ -61,7 +61,7 @@ def blind_answers(entries: list[Entry]) -> list[Answer]:
     return answers
 
 
-def _features(entries: list[Entry], lengths: list[tuple[int, int]]) -> csr_array:
+def _features(entries: list[IndexEntry], lengths: list[tuple[int, int]]) -> csr_array:
     """The lengths, also against what is usual for the scenario, and the words of the prompt."""
     counts, scenarios = np.array(lengths, float), np.array([entry.scenario for entry in entries])
     usual = {name: np.median(counts[scenarios == name], axis=0) for name in set(scenarios)}

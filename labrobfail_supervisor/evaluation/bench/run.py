@@ -12,19 +12,19 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State
+from labrobfail_supervisor.datagen.index import IndexEntry, equal_lengths, read_data_set
+from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.evaluation.bench import scoring
-from labrobfail_supervisor.evaluation.bench.scoring import Result
-from labrobfail_supervisor.evaluation.bench.viewing import Answer, Viewing, answer
+from labrobfail_supervisor.evaluation.bench.answering import Answer, Viewing, answer
+from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
 from labrobfail_supervisor.evaluation.bench.worst import picture_of, worst_cases
 from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.files import write_atomically
-from labrobfail_supervisor.loop.generation.index import Entry, equal_lengths, read_data_set
-from labrobfail_supervisor.loop.generation.plan import Recipe
-from labrobfail_supervisor.loop.trial import REACTION_S, is_rescued
-from labrobfail_supervisor.loop.workers import Runner
 from labrobfail_supervisor.recordings.fields import verdict_json
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.stepped.trial import REACTION_S, is_rescued
 from labrobfail_supervisor.supervision.config import Detectors
+from labrobfail_supervisor.workers import Runner
 
 INPUTS = ("cameras", "all", "blind")
 
@@ -33,7 +33,7 @@ INPUTS = ("cameras", "all", "blind")
 class _Job:
     """With a `recipe`, which holds the episode's scenario, the correction is tried out."""
 
-    entry: Entry
+    entry: IndexEntry
     viewing: Viewing
     detectors: Detectors
     recipe: Recipe | None
@@ -59,11 +59,11 @@ def run_bench(
     if inputs == "blind":
         from labrobfail_supervisor.evaluation.bench.blind import blind_answers
 
-        name, results = "blind control", list(map(Result, entries, blind_answers(entries)))
+        name, results = "blind control", list(map(EpisodeResult, entries, blind_answers(entries)))
     else:
         lengths = equal_lengths(entries)
 
-        def job(entry: Entry) -> _Job:
+        def job(entry: IndexEntry) -> _Job:
             times_s = [key.time_s for key in entry.keyframes]
             shown = (folder / entry.bag, entry.protocol, inputs == "cameras", times_s)
             viewing = Viewing(*shown, *lengths[entry.id], hindsight)
@@ -100,22 +100,22 @@ def run_bench(
     return report | {kind: str(path) for kind, path in paths.items()}
 
 
-def _judge(job: _Job) -> Result:
+def _judge(job: _Job) -> EpisodeResult:
     cv2.setNumThreads(0)
     config = next(config for _, config in job.detectors if config)
     given = answer(job.viewing, detector := config.build(), config)
     if job.recipe is None:
-        return Result(job.entry, given)
-    return Result(
+        return EpisodeResult(job.entry, given)
+    return EpisodeResult(
         job.entry, given, _rescues(job.recipe, job.entry, given, detector.cadence != "keyframes")
     )
 
 
-def _rescues(recipe: Recipe, entry: Entry, given: Answer, watched: bool) -> bool | None:
+def _rescues(recipe: Recipe, entry: IndexEntry, given: Answer, watched: bool) -> bool | None:
     """Its first correction, when it gave it. One that has not `watched` gives it for its onset."""
     if entry.goal_met or not entry.correction:
         return None
-    result = Result(entry, given)
+    result = EpisodeResult(entry, given)
     verdict, at_s = (given.alarm, given.alarm_s) if watched else (result.named, result.onset_s)
     if verdict is None or (remedy := verdict.remedy) is None or at_s is None:
         return False
@@ -126,7 +126,7 @@ def _rescues(recipe: Recipe, entry: Entry, given: Answer, watched: bool) -> bool
         return False
 
 
-def _summary(results: list[Result]) -> dict[str, Any]:
+def _summary(results: list[EpisodeResult]) -> dict[str, Any]:
     figures = scoring.figures(results)
     judging_s = [seconds for result in results for seconds in result.answer.judging_s]
     doubts = [r.answer.verdict.reason for r in results if r.answer.verdict.state is State.UNKNOWN]
@@ -143,7 +143,7 @@ def _summary(results: list[Result]) -> dict[str, Any]:
     }
 
 
-def _line(result: Result) -> dict[str, Any]:
+def _line(result: EpisodeResult) -> dict[str, Any]:
     return {
         "id": result.entry.id,
         **verdict_json(result.answer.verdict),

@@ -11,10 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.taxonomy import Category, FailureType, Severity
 from labrobfail_supervisor.core.verdict import ZERO, Action, State, Verdict
-from labrobfail_supervisor.evaluation.bench.viewing import OK, Answer
+from labrobfail_supervisor.datagen.index import IndexEntry
+from labrobfail_supervisor.evaluation.bench.answering import OK, Answer
 from labrobfail_supervisor.evaluation.statistics import Figure, balanced, mean, median, share
-from labrobfail_supervisor.loop.episode import START_NS
-from labrobfail_supervisor.loop.generation.index import Entry
+from labrobfail_supervisor.stepped.episode import START_NS
 
 BRAKING_S = 0.2
 """A warning is in time if it comes at least this long before the first harm."""
@@ -23,10 +23,10 @@ _ROLES = ("skill", "object", "source", "target")
 
 
 @dataclass(frozen=True)
-class Result:
+class EpisodeResult:
     """`rescued` is None where the run needed no rescue, had no correction, or was not tried."""
 
-    entry: Entry
+    entry: IndexEntry
     answer: Answer
     rescued: bool | None = None
 
@@ -63,7 +63,7 @@ def edit_distance(first: Sequence[object], second: Sequence[object]) -> int:
     return row[-1]
 
 
-def figures(results: list[Result]) -> dict[str, Figure]:
+def figures(results: list[EpisodeResult]) -> dict[str, Figure]:
     """From Q3 on, a failure that was missed counts as a wrong answer."""
     failed, good = ([r for r in results if r.entry.failure is side] for side in (True, False))
     timed = [(r.onset_s, r.entry) for r in failed]
@@ -95,7 +95,7 @@ def figures(results: list[Result]) -> dict[str, Figure]:
     }
 
 
-def by_type(results: list[Result]) -> dict[str, dict[str, Figure]]:
+def by_type(results: list[EpisodeResult]) -> dict[str, dict[str, Figure]]:
     """A false alarm goes to the type that was named."""
     table = {}
     for kind in FailureType:
@@ -113,11 +113,11 @@ def by_type(results: list[Result]) -> dict[str, dict[str, Figure]]:
     return table
 
 
-def confusions(results: list[Result]) -> dict[str, dict[str, dict[str, int]]]:
+def confusions(results: list[EpisodeResult]) -> dict[str, dict[str, dict[str, int]]]:
     """For each truth, how often each answer was given."""
 
     def matrix(kinds: Any, label: Callable[[FailureType | None, Severity | None], object]) -> Any:
-        def said(result: Result) -> str:
+        def said(result: EpisodeResult) -> str:
             state = result.answer.verdict.state
             named = label(result.named.failure_type, result.named.severity) or "unnamed"
             return str(named if state is State.FAILURE else state)
@@ -136,18 +136,18 @@ def confusions(results: list[Result]) -> dict[str, dict[str, dict[str, int]]]:
     }
 
 
-def _likeness(result: Result) -> float:
+def _likeness(result: EpisodeResult) -> float:
     """1 less the edit distance between the lists of actions, over the longer one's length."""
     done = [[action.get(role, "") for role in _ROLES] for action in result.entry.actions]
     said = [[getattr(step, role) for role in _ROLES] for step in result.answer.steps or ()]
     return 1 - edit_distance(done, said) / max(len(done), len(said), 1)
 
 
-def _needing(failed: list[Result], action: Action) -> list[Result]:
+def _needing(failed: list[EpisodeResult], action: Action) -> list[EpisodeResult]:
     return [r for r in failed if r.entry.correction and r.entry.correction.action is action]
 
 
-def _shift_error_mm(result: Result) -> float:
+def _shift_error_mm(result: EpisodeResult) -> float:
     """No correction is a shift of nothing."""
     right, given = (
         r.translation_m if r else ZERO for r in (result.entry.correction, result.named.remedy)
@@ -155,13 +155,13 @@ def _shift_error_mm(result: Result) -> float:
     return 1000 * float(np.linalg.norm(np.subtract(right, given)))
 
 
-def _turn_error_deg(result: Result) -> float:
+def _turn_error_deg(result: EpisodeResult) -> float:
     remedies = (result.entry.correction, result.named.remedy)
     right, given = (Rotation.from_rotvec(r.rotation_rad if r else ZERO) for r in remedies)
     return float(np.degrees((right * given.inv()).magnitude()))
 
 
-def _bleu(failed: list[Result]) -> Figure:
+def _bleu(failed: list[EpisodeResult]) -> Figure:
     if not failed:
         return share([])
     bleu = sacrebleu.BLEU(force=True)
@@ -172,7 +172,7 @@ def _bleu(failed: list[Result]) -> Figure:
     return Figure(value=round(value, 4), low=low, high=high, count=len(failed))
 
 
-def _warned_in_time(failed: list[Result]) -> Figure:
+def _warned_in_time(failed: list[EpisodeResult]) -> Figure:
     def holds(alarm: Verdict | None) -> bool:
         return alarm is not None and alarm.severity is not Severity.MINOR
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from labrobfail_supervisor.core.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.evaluation.bench.scoring import Result
+from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
 
 EACH = 6
 
 
-def worst_cases(results: list[Result]) -> list[dict[str, Any]]:
+def worst_cases(results: list[EpisodeResult]) -> list[dict[str, Any]]:
     """The gravest misses, the gravest false alarms, and the gravest failures misnamed."""
     wrong = [r for r in results if not r.right(r.answer.verdict.state)]
     misnamed = [r for r in results if r.named.failure_type not in (None, r.entry.type)]
@@ -51,7 +51,7 @@ def picture_of(folder: Path, case: dict[str, Any]) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(strip, 95)).decode()
 
 
-def _gravity(result: Result) -> int:
+def _gravity(result: EpisodeResult) -> int:
     severity = result.entry.severity or result.named.severity
     return severity.rank if severity else -1
 

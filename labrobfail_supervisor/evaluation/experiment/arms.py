@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.mounts import CAMERAS
 from labrobfail_supervisor.core.signals import Correction, Motion
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Cadence, Detector, Observation
@@ -21,12 +21,12 @@ from labrobfail_supervisor.evaluation.experiment.oracle import Oracle
 from labrobfail_supervisor.execution.kinematics import UnreachableError
 from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
 from labrobfail_supervisor.execution.policy.interface import PolicyError, load_policy
-from labrobfail_supervisor.loop.episode import Episode
-from labrobfail_supervisor.loop.report import Report
 from labrobfail_supervisor.sim.bench import Bench, UnstableError
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
+from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.harms import HarmLog
-from labrobfail_supervisor.sim.truth import assess
+from labrobfail_supervisor.stepped.episode import Episode
+from labrobfail_supervisor.stepped.report import Report
 from labrobfail_supervisor.supervision.config import Detectors, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
@@ -37,7 +37,7 @@ _LOOK_TICKS = 5
 _NOISE = np.random.default_rng(0).integers(256, size=(2, 16, 16, 3), dtype=np.uint8)
 
 
-class _ShutEyes:
+class _AlwaysOk:
     """Passes every look, or an arm with no visual detector would never get to pour."""
 
     cadence: Cadence = "frames"
@@ -147,9 +147,9 @@ def _detectors(
     if oracle:
         return Detectors(reflex=ReflexConfig(confirmations=1)), {"reflex": oracle}
     if arm == "unsupervised":
-        return Detectors(reflex=ReflexConfig()), {"reflex": _ShutEyes()}
+        return Detectors(reflex=ReflexConfig()), {"reflex": _AlwaysOk()}
     if arm == "rules_only" or chosen.rules:
-        return Detectors(rules=RulesConfig(), reflex=ReflexConfig()), {"reflex": _ShutEyes()}
+        return Detectors(rules=RulesConfig(), reflex=ReflexConfig()), {"reflex": _AlwaysOk()}
     name, config = next((name, config) for name, config in chosen if config)
     # A lab would allow a slow detector that age, or its arm would never move.
     config = config.model_copy(

@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.schema import Document
 from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.documents.schema import Document
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.faults import NO_FAULT, STRENGTHS, causes_of
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.supervision.config import Detectors
@@ -20,7 +20,7 @@ _STREAM = 1 << 20
 """Keeps an experiment's episodes apart from those of a data set with the same seed."""
 
 
-class Settings(Document):
+class ExperimentSettings(Document):
     """All that the results depend on. A latency of None is the time that each verdict takes.
 
     `fingerprint` stands for the files of the detector's model and of the policy.
@@ -46,7 +46,7 @@ class Case:
     """
 
     number: int
-    settings: Settings
+    settings: ExperimentSettings
     fault: str
     asked: str
     draws: tuple[int, ...]
@@ -55,7 +55,7 @@ class Case:
 class Cases:
     """Faults are spread evenly over the numbers, and the types take turns."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ExperimentSettings) -> None:
         self._settings = settings
         self._able: dict[FailureType, dict[int, list[str]]] = {}
         for number, protocol in enumerate(settings.scenarios):

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from labrobfail_supervisor.detectors.interface import Detector, Observation
-from labrobfail_supervisor.supervision.workers import Result, Worker
+from labrobfail_supervisor.supervision.workers import Worker, WorkerResult
 
 
 class LateWorker(Worker):
@@ -21,13 +21,13 @@ class LateWorker(Worker):
         self._began_s = time.perf_counter()
         super().submit(observation)
 
-    def collect(self) -> Result | None:
+    def collect(self) -> WorkerResult | None:
         if not self._due_s or self._clock() < self._due_s[0] - 1e-9:
             return None
         self._due_s.popleft()
         return super().collect()
 
-    def _deliver(self, result: Result) -> None:
+    def _deliver(self, result: WorkerResult) -> None:
         took_s = time.perf_counter() - self._began_s
         self._due_s.append(self._clock() + (took_s if self._latency_s is None else self._latency_s))
         super()._deliver(result)

@@ -1,14 +1,14 @@
 """The ceiling: the referee as a detector. It reads the simulator, as no real detector may."""
 
-from labrobfail_supervisor.core.findings import Finding
 from labrobfail_supervisor.core.signals import Motion
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Cadence, Observation
 from labrobfail_supervisor.execution.executor import Executor
 from labrobfail_supervisor.execution.moves import Trace
+from labrobfail_supervisor.protocol.findings import Finding
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.sim.referee import Referee
+from labrobfail_supervisor.sim.deviations import DeviationMonitor
 
 _OF_HANDLING = (FailureType.IMPROPER_HANDLING, FailureType.PROTOCOL_VIOLATION)
 
@@ -19,7 +19,7 @@ class Oracle:
     cadence: Cadence = "frames"
 
     def __init__(self, bench: Bench) -> None:
-        self._bench, self._referee = bench, Referee(bench)
+        self._bench, self._referee = bench, DeviationMonitor(bench)
         self._verdict = Verdict(State.OK)
 
     def watch(self, executor: Executor, motion: Motion) -> None:

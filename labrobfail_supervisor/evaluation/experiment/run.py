@@ -12,12 +12,12 @@ from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.evaluation.experiment.arms import run_case
-from labrobfail_supervisor.evaluation.experiment.cases import Cases, Settings
+from labrobfail_supervisor.evaluation.experiment.cases import Cases, ExperimentSettings
 from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
 from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.execution.policy.interface import sources_of
 from labrobfail_supervisor.files import read_text, require_vacant, sole_writer, write_atomically
-from labrobfail_supervisor.loop.workers import Runner
+from labrobfail_supervisor.workers import Runner
 
 SETTINGS = "experiment.json"
 
@@ -34,20 +34,20 @@ def code_fingerprint(policy: str) -> str:
     return f"{fingerprint(source)} with MuJoCo {version('mujoco')}"
 
 
-def stored(settings: Settings) -> dict[str, Any]:
+def stored(settings: ExperimentSettings) -> dict[str, Any]:
     scenarios = [p.model_dump(mode="json", exclude_unset=True) for p in settings.scenarios]
     detectors = settings.detectors.model_dump(mode="json", exclude_none=True)
     return settings.model_dump(mode="json") | {"scenarios": scenarios, "detectors": detectors}
 
 
-def folder_name(settings: Settings) -> str:
+def folder_name(settings: ExperimentSettings) -> str:
     """The same for the same settings and code, so that the same command goes on where it ended."""
     text = json.dumps([stored(settings), code_fingerprint(settings.policy)])
     return "experiment-" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def run_experiment(
-    settings: Settings,
+    settings: ExperimentSettings,
     episodes: int,
     folder: Path,
     run: Runner,
@@ -101,7 +101,7 @@ def _require_same(folder: Path, settings: dict[str, Any]) -> None:
         write_atomically(folder / SETTINGS, json.dumps(settings).encode())
     try:
         # Through today's classes, so that keys added since it was written have their defaults.
-        before = stored(Settings.model_validate_json(read_text(folder / SETTINGS)))
+        before = stored(ExperimentSettings.model_validate_json(read_text(folder / SETTINGS)))
     except ValueError as error:
         raise InputError(f"{folder / SETTINGS} is damaged: {error}") from error
     if differing := [key for key in settings if before.get(key) != settings[key]]:

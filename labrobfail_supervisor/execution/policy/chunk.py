@@ -6,7 +6,7 @@ import numpy as np
 
 from labrobfail_supervisor.execution.arm import FINGER
 from labrobfail_supervisor.execution.pose import Array
-from labrobfail_supervisor.execution.stream import Path
+from labrobfail_supervisor.execution.stream import JointPath
 
 COARSEST_S, SAMPLE_S = 0.1, 0.05
 RAMP_S = 0.2
@@ -18,7 +18,7 @@ class Chunk:
 
     def __init__(self, start: Array, actions: Array, period_s: float) -> None:
         self._given = np.vstack([start, actions])
-        self._path, parts = Path(self._given), math.ceil(period_s / COARSEST_S - 1e-9)
+        self._path, parts = JointPath(self._given), math.ceil(period_s / COARSEST_S - 1e-9)
         self.last, self.period_s, self.at = len(actions) * parts, period_s / parts, 0.0
         self.rows = self.rows_at(np.arange(self.last + 1.0))
 

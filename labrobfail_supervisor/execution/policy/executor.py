@@ -4,27 +4,27 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.gate import Clearance
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.signals import Motion, Phase
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S, Executor
-from labrobfail_supervisor.execution.moves import Follow, Look, Move
+from labrobfail_supervisor.execution.moves import Follow, Inspect, Move
 from labrobfail_supervisor.execution.panda import FINGER, OPEN_M, tip_pose
 from labrobfail_supervisor.execution.policy.chunk import Chunk
 from labrobfail_supervisor.execution.policy.fingers import Pinch
 from labrobfail_supervisor.execution.policy.inference import Inference
+from labrobfail_supervisor.execution.policy.inspection_points import Halt
 from labrobfail_supervisor.execution.policy.interface import Policy
-from labrobfail_supervisor.execution.policy.looks import Halt
 from labrobfail_supervisor.execution.policy.offset import Offset
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
 from labrobfail_supervisor.execution.policy.steps import UPRIGHT_RAD
 from labrobfail_supervisor.execution.pose import Array
-from labrobfail_supervisor.execution.run import Run
-from labrobfail_supervisor.execution.stream import Path, Stream
+from labrobfail_supervisor.execution.run import ProtocolRun
+from labrobfail_supervisor.execution.stream import JointPath, Stream
+from labrobfail_supervisor.gating.gate import Clearance
+from labrobfail_supervisor.protocol.steps import Protocol
 
 LOOK_AHEAD_S = 3.0
 WAY_BACK_RAD = 0.05
@@ -46,7 +46,7 @@ class PolicyExecutor(Executor):
         super().__init__(name, config)
         self._policy, self._shoot = policy, shoot
 
-    def _new_run(self, run_id: str, protocol: Protocol) -> Run:
+    def _new_run(self, run_id: str, protocol: Protocol) -> ProtocolRun:
         self._policy.reset(protocol)
         run = PolicyRun(run_id, protocol)
         self._inference, self._moves = Inference(run), run.moves
@@ -66,7 +66,7 @@ class PolicyExecutor(Executor):
     def _choose(self, clearance: Clearance, now: Now) -> None:
         has_run = bool(self.client.event.run_id)
         if has_run and (not self._may_move or self.client.correcting):
-            waits = self.run and isinstance(self.run.move, Look) and not self._way_back[1:]
+            waits = self.run and isinstance(self.run.move, Inspect) and not self._way_back[1:]
             if not waits or self.client.correcting or clearance.motion is Motion.STOPPED:
                 self._interrupt()
         super()._choose(clearance, now)
@@ -76,19 +76,19 @@ class PolicyExecutor(Executor):
         self._interrupted |= self._chunk is not None or self.client.correcting
         self._drop_chunk()
         self._rested = True
-        if self.run and (isinstance(self.run.move, Look) or self.client.correcting):
+        if self.run and (isinstance(self.run.move, Inspect) or self.client.correcting):
             self._inference.seen = False
             self.run.enter(Phase.APPROACH)
         if self._way_back[1:]:
             rows = [*(joints for _, joints in self._way_back), self.driver.commanded]
-            self._safe_stop = self.planner.safe_stop(Stream(Path(np.array(rows)), [], 1.0))
+            self._safe_stop = self.planner.safe_stop(Stream(JointPath(np.array(rows)), [], 1.0))
             self._way_back = []
 
     def _drop_chunk(self) -> None:
         self._played_s += self._chunk.at * self._chunk.period_s if self._chunk else 0.0
         self._chunk, self._covered = None, 0
 
-    def _begin(self, move: Move, run: Run, aimed: bool) -> None:
+    def _begin(self, move: Move, run: ProtocolRun, aimed: bool) -> None:
         if aimed and self.run:
             self._go_on(self.run)
         else:
@@ -126,8 +126,8 @@ class PolicyExecutor(Executor):
         start = self._offset.taken_from(self.driver.commanded)
         self._chunk, self._interrupted = Chunk(start, actions, 1 / self._policy.rate_hz), False
 
-    def _advance(self, run: Run, now: Now) -> None:
-        if isinstance(run.move, Look) and isinstance(run.moves[-1], Follow) and self._halt:
+    def _advance(self, run: ProtocolRun, now: Now) -> None:
+        if isinstance(run.move, Inspect) and isinstance(run.moves[-1], Follow) and self._halt:
             self._inference.pass_look(self._halt)
             self._covered = self._covers
         else:

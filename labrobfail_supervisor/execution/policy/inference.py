@@ -7,7 +7,7 @@ import numpy as np
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.policy.fingers import Pinch
-from labrobfail_supervisor.execution.policy.looks import Halt, next_halt
+from labrobfail_supervisor.execution.policy.inspection_points import Halt, next_halt
 from labrobfail_supervisor.execution.policy.refusals import Refusals
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
 from labrobfail_supervisor.execution.policy.steps import SettingDown, progress_of

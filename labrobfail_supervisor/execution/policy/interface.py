@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
-from labrobfail_supervisor.core.mounts import CAMERAS
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.execution.panda import JOINT_NAMES
 from labrobfail_supervisor.execution.policy.cloned import SHIPPED, WEIGHTS, Cloned
 from labrobfail_supervisor.execution.policy.remote import Remote
 from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.protocol.steps import Protocol
 
 RATE_HZ, RATES_HZ = 10.0, (1.0, 50.0)
 LONGEST_CHUNK_S = 10.0

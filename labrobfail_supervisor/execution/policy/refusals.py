@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from labrobfail_supervisor.core.labware import CONTAINERS, Kind
-from labrobfail_supervisor.core.ledger import Ledger
-from labrobfail_supervisor.core.shapes import hollow
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
+from labrobfail_supervisor.protocol.expected_state import ExpectedState
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
+from labrobfail_supervisor.protocol.shapes import hollow
 
 DROP_M, TOPPLING_RAD = 0.024, 0.35
 SPILL_ML = 1.0
@@ -16,7 +16,7 @@ class Refusals:
     """For one step."""
 
     def __init__(self, run: PolicyRun) -> None:
-        self._run, self._ledger = run, Ledger(run.protocol, run.step_index)
+        self._run, self._ledger = run, ExpectedState(run.protocol, run.step_index)
 
     def of(self, hand: Posture) -> str:
         """Why the hand must not come to this, or nothing."""
@@ -47,4 +47,6 @@ class Refusals:
         if not any(hazard.lower() == "flammable" for each in present for hazard in each.hazards):
             return []
         others = self._ledger.turned - {run.step.target, run.belief.seats[name][0]}
-        return [plate for plate in sorted(others) if run.belief.kind_of(plate) is Kind.HOTPLATE]
+        return [
+            plate for plate in sorted(others) if run.belief.kind_of(plate) is LabwareKind.HOTPLATE
+        ]

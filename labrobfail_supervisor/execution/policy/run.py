@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.aim import Aim, announce
-from labrobfail_supervisor.execution.load import Load
-from labrobfail_supervisor.execution.moves import Dwell, Follow, Look, Move
+from labrobfail_supervisor.execution.load import HeldLabware
+from labrobfail_supervisor.execution.moves import Dwell, Follow, Inspect, Move
 from labrobfail_supervisor.execution.pose import Pose
-from labrobfail_supervisor.execution.run import Run
+from labrobfail_supervisor.execution.run import ProtocolRun
 
 CENTRED_M, DEEPEST_M = 0.01, 0.026
 SAME_SEAT_M = 0.02
@@ -21,21 +21,21 @@ class Posture:
     finger_m: float
 
 
-class PolicyRun(Run):
+class PolicyRun(ProtocolRun):
     """Its moves are one for each phase. `aim` is what the next look is about."""
 
     planned = False
     aim: Aim | None = None
-    _load: Load | None = None
+    _load: HeldLabware | None = None
     _held_m = 0.0
 
     @property
-    def load(self) -> Load | None:
+    def load(self) -> HeldLabware | None:
         return self._load if self.belief.holding else None
 
     @property
     def extra(self) -> dict[str, str]:
-        return announce(self.aim if isinstance(self.move, Look) else None)
+        return announce(self.aim if isinstance(self.move, Inspect) else None)
 
     def enter(self, phase: Phase) -> None:
         self.move_index = [move.phase for move in self.moves].index(phase)
@@ -60,7 +60,7 @@ class PolicyRun(Run):
         way_m -= aside_m * closing
         as_written = abs(aside_m) < CENTRED_M and way_m @ way_m < DEEPEST_M**2
         stood_m[:2] = hand.position_m[:2] + way_m * (as_written and not self.adjustment.distance_m)
-        self._load = Load(name, self.protocol.labware[name], hand, stood_m)
+        self._load = HeldLabware(name, self.protocol.labware[name], hand, stood_m)
         self.belief.holding, self.belief.grasped_at = name, hand
 
     def note_missed(self) -> None:
@@ -82,5 +82,5 @@ class PolicyRun(Run):
     def _plan(self) -> list[Move]:
         if self.step.skill in ("inspect", "wait"):
             waiting = [Dwell(Phase.ACT, self.step.duration_s)] * (self.step.skill == "wait")
-            return [Follow(Phase.APPROACH), Look(), *waiting]
-        return [Follow(Phase.APPROACH), Look(), Follow(Phase.ACT), Follow(Phase.LEAVE)]
+            return [Follow(Phase.APPROACH), Inspect(), *waiting]
+        return [Follow(Phase.APPROACH), Inspect(), Follow(Phase.ACT), Follow(Phase.LEAVE)]

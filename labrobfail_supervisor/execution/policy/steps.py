@@ -5,16 +5,16 @@ import math
 
 import numpy as np
 
-from labrobfail_supervisor.core import fixtures
-from labrobfail_supervisor.core.labware import LOOSE, Kind
-from labrobfail_supervisor.core.ledger import SETTING_DOWN, TAKING
-from labrobfail_supervisor.core.shapes import grip_radius_m, hollow
 from labrobfail_supervisor.execution.aim import Aim, Stage, goal_m
 from labrobfail_supervisor.execution.grasps import heading
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.skills.mix import turns_of
 from labrobfail_supervisor.execution.solids import depth_m, hand_points_m
+from labrobfail_supervisor.protocol import fixtures
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING
+from labrobfail_supervisor.protocol.labware import LOOSE, LabwareKind
+from labrobfail_supervisor.protocol.shapes import grip_radius_m, hollow
 
 AT_M = 0.08
 """A policy that acts within this of a goal means that goal. It may see that the goal has moved."""
@@ -218,7 +218,7 @@ class SettingDown(Aiming):
 
     @property
     def _in_cabinet(self) -> bool:
-        return self._belief.kind_of(self._holder) is Kind.CABINET
+        return self._belief.kind_of(self._holder) is LabwareKind.CABINET
 
     def _forward(self, stage: Stage, hand: Posture) -> tuple[float, float] | None:
         x, y, _ = heading(self._written_m)
@@ -341,7 +341,7 @@ def progress_of(run: PolicyRun) -> Standing:
 def _hole_m(run: PolicyRun, holder: str, seat_m: Array) -> float:
     """How deep the seat lies in its holder."""
     kind = run.belief.kind_of(holder)
-    deep = kind in (Kind.RACK, Kind.STAND, Kind.DRAWER)
+    deep = kind in (LabwareKind.RACK, LabwareKind.STAND, LabwareKind.DRAWER)
     return run.protocol.labware[holder].height_m - seat_m[2] if deep else 0.0
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from labrobfail_supervisor.core.protocol import Step
-from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.moves import Move
 from labrobfail_supervisor.execution.skills.furniture import close, open_up
 from labrobfail_supervisor.execution.skills.mix import shake, stir
@@ -13,8 +11,10 @@ from labrobfail_supervisor.execution.skills.place import cap, insert, place
 from labrobfail_supervisor.execution.skills.pour import pour
 from labrobfail_supervisor.execution.skills.press import press
 from labrobfail_supervisor.execution.skills.stand import inspect, wait
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.steps import Step
 
-SKILLS: dict[str, Callable[[Step, Belief], list[Move]]] = {
+SKILLS: dict[str, Callable[[Step, WorldModel], list[Move]]] = {
     "pick": pick,
     "place": place,
     "pour": pour,

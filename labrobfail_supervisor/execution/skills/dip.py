@@ -1,14 +1,14 @@
 """Lowering a tool into a vessel, for the skills that use one."""
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import CONTAINERS, Kind
-from labrobfail_supervisor.core.protocol import Step
-from labrobfail_supervisor.core.shapes import SHAFT_M, hollow
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
-from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.moves import Look, Move, Reach
+from labrobfail_supervisor.execution.moves import Inspect, Move, Reach
 from labrobfail_supervisor.execution.pose import UP, Pose
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
+from labrobfail_supervisor.protocol.shapes import SHAFT_M, hollow
+from labrobfail_supervisor.protocol.steps import Step
 
 ABOVE_FLOOR_M = 0.008
 HOVER_M = 0.015
@@ -17,7 +17,7 @@ HOVER_M = 0.015
 class Dip:
     """The hand's poses with the tool's point over the vessel in `role`, in its mouth, and deep."""
 
-    def __init__(self, step: Step, belief: Belief, tool_kind: Kind, role: str) -> None:
+    def __init__(self, step: Step, belief: WorldModel, tool_kind: LabwareKind, role: str) -> None:
         tool, _ = belief.find(step, "object", [tool_kind])
         self.vessel, base_m = belief.find(step, role, CONTAINERS)
         self._name, self._volume_ml = (
@@ -41,7 +41,7 @@ class Dip:
         return [
             Reach(Phase.APPROACH, self._above, speed=0.8),
             Reach(Phase.APPROACH, self._hover, speed=0.6),
-            Look(),
+            Inspect(),
             *work,
             Reach(Phase.LEAVE, self._above, speed=0.7),
         ]

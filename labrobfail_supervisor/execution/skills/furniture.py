@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from labrobfail_supervisor.core.fixtures import handle_m
-from labrobfail_supervisor.core.labware import FURNITURE, Kind
-from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
-from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.moves import Fingers, Grip, Inspect, Move, Reach
 from labrobfail_supervisor.execution.panda import OPEN_M
 from labrobfail_supervisor.execution.pose import UP
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.fixtures import handle_m
+from labrobfail_supervisor.protocol.labware import FURNITURE, LabwareKind
+from labrobfail_supervisor.protocol.steps import Step
 
 AROUND_HANDLE_M = 0.022
 DOOR_CHORDS = 5
 
 
-def open_up(step: Step, belief: Belief) -> list[Move]:
+def open_up(step: Step, belief: WorldModel) -> list[Move]:
     return _by_handle(step, belief, 0.0, 1.0)
 
 
-def close(step: Step, belief: Belief) -> list[Move]:
+def close(step: Step, belief: WorldModel) -> list[Move]:
     return _by_handle(step, belief, 1.0, 0.0)
 
 
-def _by_handle(step: Step, belief: Belief, start: float, end: float) -> list[Move]:
+def _by_handle(step: Step, belief: WorldModel, start: float, end: float) -> list[Move]:
     """The handle is a round upright bar, so it turns in the fingers and the hand need not."""
     item, base_m = belief.find(step, "target", FURNITURE)
-    shares = np.linspace(start, end, 1 + (DOOR_CHORDS if item.kind is Kind.CABINET else 1))
+    shares = np.linspace(start, end, 1 + (DOOR_CHORDS if item.kind is LabwareKind.CABINET else 1))
     grasp, *way = (
         grasps.hand_at(belief.point_m(step.target, handle_m(item, share)), grasps.heading(base_m))
         for share in shares
@@ -37,7 +37,7 @@ def _by_handle(step: Step, belief: Belief, start: float, end: float) -> list[Mov
         Grip(Phase.APPROACH, travel_m=AROUND_HANDLE_M),
         Reach(Phase.APPROACH, belief.clear_of_all(standoff.moved(0.04 * UP))),
         Reach(Phase.APPROACH, standoff),
-        Look(),
+        Inspect(),
         Reach(Phase.ACT, grasp, speed=0.4),
         Fingers(Phase.ACT, 0.0),
         *(Reach(Phase.ACT, pose, speed=0.55) for pose in way),

@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 
-from labrobfail_supervisor.core.labware import LOOSE, Kind
-from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
-from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.moves import Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.moves import Grip, Inspect, Move, Reach
 from labrobfail_supervisor.execution.pose import UP
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.labware import LOOSE, LabwareKind
+from labrobfail_supervisor.protocol.steps import Step
 
 OFF_SHELF_M = 0.012
 
 
-def pick(step: Step, belief: Belief) -> list[Move]:
+def pick(step: Step, belief: WorldModel) -> list[Move]:
     return _take(step, belief, LOOSE)
 
 
-def uncap(step: Step, belief: Belief) -> list[Move]:
-    return _take(step, belief, [Kind.CAP])
+def uncap(step: Step, belief: WorldModel) -> list[Move]:
+    return _take(step, belief, [LabwareKind.CAP])
 
 
-def _take(step: Step, belief: Belief, kinds: Sequence[Kind]) -> list[Move]:
+def _take(step: Step, belief: WorldModel, kinds: Sequence[LabwareKind]) -> list[Move]:
     item, base_m = belief.find(step, "object", kinds)
     grasp = grasps.grasp_pose(item, base_m)
     standoff = entry = grasps.stood_off(grasp)
     way_in, way_out = [standoff], [grasp]
-    if belief.kind_of(belief.seats[step.object][0]) is Kind.CABINET:
+    if belief.kind_of(belief.seats[step.object][0]) is LabwareKind.CABINET:
         outwards = -grasps.heading(base_m)
         entry = standoff.moved(0.04 * outwards)
         way_in.insert(0, entry)
@@ -38,7 +38,7 @@ def _take(step: Step, belief: Belief, kinds: Sequence[Kind]) -> list[Move]:
         Grip(Phase.APPROACH, travel_m=grasps.opening_m(item)),
         Reach(Phase.APPROACH, belief.clear_of_all(entry.moved(0.06 * UP))),
         *(Reach(Phase.APPROACH, pose) for pose in way_in),
-        Look(),
+        Inspect(),
         Reach(Phase.ACT, grasp, speed=0.4),
         Grip(Phase.ACT, step.object, grasps.holding_m(item)),
         *(Reach(Phase.LEAVE, pose, speed=0.6) for pose in way_out[1:]),

@@ -1,19 +1,19 @@
 """Draw from a `source`, or dispense into a `target`, by squeezing the pipette's bulb."""
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import Kind
-from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
-from labrobfail_supervisor.execution.belief import Belief
 from labrobfail_supervisor.execution.moves import Fingers, Move, Reach
 from labrobfail_supervisor.execution.skills.dip import Dip
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.labware import LabwareKind
+from labrobfail_supervisor.protocol.steps import Step
 
 
-def pipette(step: Step, belief: Belief) -> list[Move]:
+def pipette(step: Step, belief: WorldModel) -> list[Move]:
     if bool(step.source) == bool(step.target):
         raise InputError("a pipette step has either a 'source' to draw from or a 'target' to fill")
-    dip = Dip(step, belief, Kind.PIPETTE, "source" if step.source else "target")
+    dip = Dip(step, belief, LabwareKind.PIPETTE, "source" if step.source else "target")
     tool = belief.protocol.labware[step.object]
     volume_ml = step.volume_ml or tool.stroke_ml
     if volume_ml > tool.stroke_ml:

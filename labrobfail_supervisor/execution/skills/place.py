@@ -3,54 +3,54 @@
 from collections.abc import Sequence
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.labware import FURNITURE, INSTRUMENTS, LOOSE, TAKES, Kind
-from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
-from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.moves import Fingers, Grip, Inspect, Move, Reach
 from labrobfail_supervisor.execution.panda import OPEN_M
 from labrobfail_supervisor.execution.pose import UP, Array
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.labware import FURNITURE, INSTRUMENTS, LOOSE, TAKES, LabwareKind
+from labrobfail_supervisor.protocol.steps import Step
 
 HOVER_M = 0.015
-_WITH_HOLES = (Kind.RACK, Kind.STAND)
+_WITH_HOLES = (LabwareKind.RACK, LabwareKind.STAND)
 
 
-def place(step: Step, belief: Belief) -> list[Move]:
+def place(step: Step, belief: WorldModel) -> list[Move]:
     """With no target, it goes back to where it was taken from."""
     if step.target:
-        return _seat(step, belief, (Kind.PAD, *INSTRUMENTS, *FURNITURE))
+        return _seat(step, belief, (LabwareKind.PAD, *INSTRUMENTS, *FURNITURE))
     belief.find(step, "object", LOOSE)
     return put_back(step.object, belief)
 
 
-def insert(step: Step, belief: Belief) -> list[Move]:
+def insert(step: Step, belief: WorldModel) -> list[Move]:
     return _seat(step, belief, _WITH_HOLES)
 
 
-def cap(step: Step, belief: Belief) -> list[Move]:
-    return _seat(step, belief, [Kind.BOTTLE])
+def cap(step: Step, belief: WorldModel) -> list[Move]:
+    return _seat(step, belief, [LabwareKind.BOTTLE])
 
 
-def put_back(name: str, belief: Belief) -> list[Move]:
+def put_back(name: str, belief: WorldModel) -> list[Move]:
     return _set_down(name, belief.origin_m(name), belief.seats[name][0], belief)
 
 
-def _seat(step: Step, belief: Belief, kinds: Sequence[Kind]) -> list[Move]:
+def _seat(step: Step, belief: WorldModel, kinds: Sequence[LabwareKind]) -> list[Move]:
     holder, _ = belief.find(step, "target", kinds)
     belief.find(step, "object", TAKES[holder.kind])
-    if step.slot > 1 and holder.kind is not Kind.RACK:
+    if step.slot > 1 and holder.kind is not LabwareKind.RACK:
         raise InputError(f"a {holder.kind} has no slots")
     return _set_down(step.object, belief.seat_m(step.target, step.slot), step.target, belief)
 
 
-def _set_down(name: str, spot_m: Array, holder: str, belief: Belief) -> list[Move]:
+def _set_down(name: str, spot_m: Array, holder: str, belief: WorldModel) -> list[Move]:
     item, kind = belief.protocol.labware[name], belief.kind_of(holder)
     grasp = grasps.grasp_pose(item, spot_m)
     depth_m = belief.protocol.labware[holder].height_m - spot_m[2] if kind in _WITH_HOLES else 0.0
     way_in = [grasp.moved((depth_m + HOVER_M) * UP)]
     way_out = [grasps.stood_off(grasp)]
-    if kind is Kind.CABINET:
+    if kind is LabwareKind.CABINET:
         outwards = -grasps.heading(spot_m)
         way_in.insert(0, way_in[0].moved(grasps.PORCH_M * outwards))
         way_out.append(way_out[0].moved(0.04 * outwards))
@@ -59,7 +59,7 @@ def _set_down(name: str, spot_m: Array, holder: str, belief: Belief) -> list[Mov
     return [
         Reach(Phase.APPROACH, way_in[0].moved(max(rise_m, 0.0) * UP), speed=0.7),
         *(Reach(Phase.APPROACH, pose, speed=0.6) for pose in way_in),
-        Look(),
+        Inspect(),
         Reach(Phase.ACT, grasp.moved(0.001 * UP), speed=0.4 if depth_m else 0.15),
         Grip(Phase.ACT, travel_m=opening_m),
         *(Reach(Phase.LEAVE, pose, speed=0.5) for pose in way_out),

@@ -3,20 +3,20 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.labware import CONTAINERS
-from labrobfail_supervisor.core.protocol import Step
-from labrobfail_supervisor.core.shapes import grip_height_m, hollow, mouth_radius_m
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
-from labrobfail_supervisor.execution.belief import CLEARANCE_M, Belief
-from labrobfail_supervisor.execution.moves import Look, Move, Reach, Tilt
+from labrobfail_supervisor.execution.moves import Inspect, Move, Reach, Tilt
 from labrobfail_supervisor.execution.pose import UP, Pose
+from labrobfail_supervisor.execution.world_model import CLEARANCE_M, WorldModel
+from labrobfail_supervisor.protocol.labware import CONTAINERS
+from labrobfail_supervisor.protocol.shapes import grip_height_m, hollow, mouth_radius_m
+from labrobfail_supervisor.protocol.steps import Step
 
 PAST_EMPTY_RAD = np.radians(8)
 PALM_HALF_WIDTH_M = 0.057
 
 
-def pour(step: Step, belief: Belief) -> list[Move]:
+def pour(step: Step, belief: WorldModel) -> list[Move]:
     vessel, _ = belief.find(step, "object", CONTAINERS)
     receiver, base_m = belief.find(step, "target", CONTAINERS)
     axis, spot_m, lip_radius_m = grasps.heading(base_m), base_m * [1, 1, 0], mouth_radius_m(vessel)
@@ -41,6 +41,6 @@ def pour(step: Step, belief: Belief) -> list[Move]:
     poses = [tilted(angle) for angle in np.linspace(0, tilt_rad, 13)]
     return [
         Reach(Phase.APPROACH, upright, speed=0.7),
-        Look(),
+        Inspect(),
         Tilt(Phase.ACT, poses, out_s=3.0, dwell_s=max(step.duration_s, 0.8), back_s=1.6),
     ]

@@ -1,14 +1,14 @@
 """Press the button of an instrument with the closed fingers."""
 
-from labrobfail_supervisor.core.fixtures import BUTTON_M
-from labrobfail_supervisor.core.labware import INSTRUMENTS
-from labrobfail_supervisor.core.protocol import Step
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution import grasps
-from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.moves import Fingers, Grip, Look, Move, Reach
+from labrobfail_supervisor.execution.moves import Fingers, Grip, Inspect, Move, Reach
 from labrobfail_supervisor.execution.panda import OPEN_M
 from labrobfail_supervisor.execution.pose import UP
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.fixtures import BUTTON_M
+from labrobfail_supervisor.protocol.labware import INSTRUMENTS
+from labrobfail_supervisor.protocol.steps import Step
 
 FINGERTIP_M = 0.015
 """How far the fingers end below the tip, at the steep pitch."""
@@ -16,7 +16,7 @@ STROKE_M = 0.006
 HOVER_M = 0.03
 
 
-def press(step: Step, belief: Belief) -> list[Move]:
+def press(step: Step, belief: WorldModel) -> list[Move]:
     _, base_m = belief.find(step, "target", INSTRUMENTS)
     tip_m = belief.point_m(step.target, BUTTON_M) + FINGERTIP_M * UP
     touch = grasps.hand_at(tip_m, grasps.heading(base_m), grasps.STEEP_PITCH_RAD)
@@ -26,7 +26,7 @@ def press(step: Step, belief: Belief) -> list[Move]:
         Reach(Phase.APPROACH, above),
         Fingers(Phase.APPROACH, 0.0),
         Reach(Phase.APPROACH, touch.moved(HOVER_M * UP)),
-        Look(),
+        Inspect(),
         # A hold takes back the move after a look. Were that the stroke, it would press twice.
         Reach(Phase.ACT, touch.moved(STROKE_M * UP), speed=0.4),
         Reach(Phase.ACT, touch.moved(-STROKE_M * UP), speed=0.25),

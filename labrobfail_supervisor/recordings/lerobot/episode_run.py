@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from labrobfail_supervisor.core.decoding import Decoder
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.frames import Pixels
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.files import require_file
 from labrobfail_supervisor.recordings.lerobot.metadata import (
-    Episode,
     Info,
+    LeRobotEpisode,
     read_episodes,
     read_info,
     short_name,
@@ -41,7 +41,9 @@ def open_episodes(root: Path, wanted: str, cameras: Mapping[str, str]) -> list[R
 class EpisodeRun(Run):
     """`keys` are the features to show, by view. The joint states are the data set's state."""
 
-    def __init__(self, root: Path, info: Info, episode: Episode, keys: Mapping[str, str]) -> None:
+    def __init__(
+        self, root: Path, info: Info, episode: LeRobotEpisode, keys: Mapping[str, str]
+    ) -> None:
         cameras = {view: view_topic(view) for view in keys}
         super().__init__(f"{root}:{episode.number}", cameras, timed=True)
         self._root, self._info, self._episode, self._keys = root, info, episode, keys

@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from labrobfail_supervisor.core.depth import named_as_depth
+from labrobfail_supervisor.cameras.depth import named_as_depth
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.schema import describe_errors
+from labrobfail_supervisor.documents.schema import describe_errors
 from labrobfail_supervisor.files import read_text
 from labrobfail_supervisor.recordings.lerobot.tables import EPISODE, read_rows
 
@@ -86,7 +86,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Episode:
+class LeRobotEpisode:
     """`videos` are by feature key. `table` may hold other episodes too."""
 
     number: int
@@ -127,7 +127,7 @@ def read_info(root: Path) -> Info:
         raise InputError(f"{root / INFO}: {describe_errors(error)}") from error
 
 
-def read_episodes(root: Path, info: Info, wanted: str = "") -> list[Episode]:
+def read_episodes(root: Path, info: Info, wanted: str = "") -> list[LeRobotEpisode]:
     """All the episodes in order, or those of `wanted`, such as `7`, `0-19` or `0-4,9`."""
     keys = [key for key in info.views.values() if info.features[key].dtype == "video"]
     listing = _v3 if info.codebase_version.lstrip("v").startswith("3") else _v2
@@ -157,7 +157,7 @@ def _numbers(root: Path, wanted: str, known: list[int]) -> list[int]:
     return sorted(chosen)
 
 
-def _v2(root: Path, info: Info, keys: list[str]) -> Iterator[Episode]:
+def _v2(root: Path, info: Info, keys: list[str]) -> Iterator[LeRobotEpisode]:
     """Each episode has files of its own."""
     for line in filter(str.strip, read_text(root / "meta/episodes.jsonl").split("\n")):
         row = json.loads(line)
@@ -165,10 +165,12 @@ def _v2(root: Path, info: Info, keys: list[str]) -> Iterator[Episode]:
         place = {EPISODE: number, "episode_chunk": number // info.chunks_size}
         video = info.video_path or ""
         videos = {key: Segment(root / video.format(video_key=key, **place)) for key in keys}
-        yield Episode(number, int(row["length"]), root / info.data_path.format(**place), videos)
+        yield LeRobotEpisode(
+            number, int(row["length"]), root / info.data_path.format(**place), videos
+        )
 
 
-def _v3(root: Path, info: Info, keys: list[str]) -> Iterator[Episode]:
+def _v3(root: Path, info: Info, keys: list[str]) -> Iterator[LeRobotEpisode]:
     """Episodes follow one another in shared files."""
     place, times = ("chunk_index", "file_index"), ("from_timestamp", "to_timestamp")
     columns = ["length", *(f"data/{name}" for name in place)]
@@ -188,4 +190,4 @@ def _v3(root: Path, info: Info, keys: list[str]) -> Iterator[Episode]:
                 for key in keys
             }
             table = file(info.data_path, row, "data")
-            yield Episode(int(row[EPISODE]), int(row["length"]), table, videos)
+            yield LeRobotEpisode(int(row[EPISODE]), int(row["length"]), table, videos)

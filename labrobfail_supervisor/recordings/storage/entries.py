@@ -14,7 +14,7 @@ class Topic(NamedTuple):
     serialisation: str = CDR
 
 
-class Entry(NamedTuple):
+class BagEntry(NamedTuple):
     topic: str
     time_ns: int
     data: bytes

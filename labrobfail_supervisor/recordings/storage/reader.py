@@ -24,8 +24,8 @@ from labrobfail_supervisor.recordings.storage import mcap_file, ros1_file, sqlit
 from labrobfail_supervisor.recordings.storage.entries import (
     CDR,
     ROS1,
+    BagEntry,
     DamagedError,
-    Entry,
     Storage,
     Stored,
     Topic,
@@ -113,7 +113,7 @@ class BagReader:
             warn(f"the bag lacks its part {', '.join(missing)}")
         self.cut_short = self.holed = bool(missing)
 
-    def entries(self, topics: Container[str]) -> Iterator[Entry]:
+    def entries(self, topics: Container[str]) -> Iterator[BagEntry]:
         """In the order in which they are stored."""
         return (entry for _, entry in self._walk(topics))
 
@@ -131,7 +131,7 @@ class BagReader:
             cells.extend((numbers[entry.topic], *place, recorded_ns, seconds * 10**9 + nanoseconds))
         return np.frombuffer(cells, [(name, np.int64) for name in _COLUMNS])
 
-    def fetch(self, index: Index, order: NDArray[np.intp]) -> Iterator[Entry]:
+    def fetch(self, index: Index, order: NDArray[np.intp]) -> Iterator[BagEntry]:
         """Yield these rows' messages. A file or a block is kept while more of it is to come."""
         starts = np.diff(index["place"], prepend=-1) | np.diff(index["file"], prepend=-1)
         blocks = np.cumsum(starts != 0)
@@ -161,7 +161,7 @@ class BagReader:
                     own.close()
                 yield entry
 
-    def decode(self, entry: Entry) -> Any:
+    def decode(self, entry: BagEntry) -> Any:
         """Raises InputError."""
         topic = self.topics[entry.topic]
         if topic.serialisation not in (CDR, ROS1):
@@ -173,7 +173,7 @@ class BagReader:
         except Exception as error:
             raise InputError(f"a message is no {topic.type}") from error
 
-    def _walk(self, topics: Container[str]) -> Iterator[tuple[tuple[int, int, int], Entry]]:
+    def _walk(self, topics: Container[str]) -> Iterator[tuple[tuple[int, int, int], BagEntry]]:
         for file, path in enumerate(self._files):
             wanted: Collection[int] = {
                 channel for channel, topic in self._channels[file].items() if topic.name in topics
@@ -197,13 +197,13 @@ class BagReader:
             self.cut_short |= ends_badly and path == self._files[-1]
             self.holed |= ends_badly and path != self._files[-1]
 
-    def _entry(self, file: int, message: Stored) -> Entry:
+    def _entry(self, file: int, message: Stored) -> BagEntry:
         topic, data = self._channels[file][message.channel], message.data
         # CDR begins with a zero, so a message that was compressed by itself can be told from it.
         if data.startswith(_ZSTD) and topic.serialisation == CDR:
             with suppress(zstandard.ZstdError):
                 data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-        return Entry(topic.name, message.time_ns, data)
+        return BagEntry(topic.name, message.time_ns, data)
 
 
 @cache

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.faults import control, handling, misplacement, physics, semantic
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
 

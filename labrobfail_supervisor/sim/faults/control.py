@@ -7,15 +7,9 @@ from functools import partial
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.aims import MISS_OF_SKILL, SKILLS_BY_MISS
-from labrobfail_supervisor.core.fixtures import HANDLE_RADIUS_M
-from labrobfail_supervisor.core.ledger import TAKING
-from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.shapes import grip_radius_m
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.conduct import Conduct
+from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.execution.moves import (
     Fingers,
     Grip,
@@ -29,6 +23,12 @@ from labrobfail_supervisor.execution.moves import (
 from labrobfail_supervisor.execution.panda import OPEN_M
 from labrobfail_supervisor.execution.pose import UP, Array, Pose
 from labrobfail_supervisor.execution.skills.furniture import AROUND_HANDLE_M
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.expected_state import TAKING
+from labrobfail_supervisor.protocol.fixtures import HANDLE_RADIUS_M
+from labrobfail_supervisor.protocol.shapes import grip_radius_m
+from labrobfail_supervisor.protocol.steps import Protocol, Step
+from labrobfail_supervisor.protocol.tolerances import MISS_OF_SKILL, SKILLS_BY_MISS
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site, at_skills
 
 TRANSLATION_SIGMA_M, LONGEST_M = 0.026, 0.07
@@ -40,16 +40,16 @@ Change = Callable[[list[Move], int, Pose], Move | None]
 """From a step's keyframes, the index of the next and the hand's pose, to what is done instead."""
 
 
-class Unsteady(Conduct):
+class Unsteady(FaultHooks):
     """`inner`, with each step's aim a little off, as any arm's is."""
 
-    def __init__(self, inner: Conduct, errors_m: Mapping[str, Array]) -> None:
+    def __init__(self, inner: FaultHooks, errors_m: Mapping[str, Array]) -> None:
         self._inner, self._errors_m = inner, errors_m
 
     def following(self, index: int) -> int:
         return self._inner.following(index)
 
-    def understand(self, step: Step, belief: Belief) -> Step:
+    def understand(self, step: Step, belief: WorldModel) -> Step:
         return self._inner.understand(step, belief)
 
     def perform(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
@@ -60,7 +60,7 @@ class Unsteady(Conduct):
         self._inner.restarted()
 
 
-class Misaimed(Conduct):
+class Misaimed(FaultHooks):
     """A step's working keyframe is R·Exp(`twist_rad`) at `offset_m`, on every attempt, and the
     keyframes around it go along."""
 
@@ -74,7 +74,7 @@ class Misaimed(Conduct):
         return displaced(moves[index], self._offset_m, turn)
 
 
-class Glitch(Conduct):
+class Glitch(FaultHooks):
     """Makes `change` once: at the first keyframe of the step for which it gives a move."""
 
     def __init__(self, step_id: str, change: Change) -> None:

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from labrobfail_supervisor.core.protocol import Protocol, Step
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.execution.conduct import Conduct
+from labrobfail_supervisor.execution.fault_hooks import FaultHooks
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 Level = Literal["bench", "control", "physics", "semantic"]
 
@@ -36,7 +36,7 @@ class Fault:
     offset_m: tuple[float, float] = (0.0, 0.0)
     slip_after_s: float | None = None
     physics: Physics | None = None
-    conduct: Callable[[], Conduct] = Conduct
+    conduct: Callable[[], FaultHooks] = FaultHooks
     numbers: Mapping[str, Any] = field(default_factory=dict)
     cause: str = ""
     level: str = ""

@@ -6,16 +6,16 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from labrobfail_supervisor.core.fixtures import bearing_rad
-from labrobfail_supervisor.core.labware import CONTAINERS, Kind
-from labrobfail_supervisor.core.ledger import SETTING_DOWN, Ledger
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.shapes import grip_height_m
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.grasps import heading
 from labrobfail_supervisor.execution.moves import Move, Reach, Trace
 from labrobfail_supervisor.execution.pose import Pose
 from labrobfail_supervisor.execution.timing import minimum_jerk
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, ExpectedState
+from labrobfail_supervisor.protocol.fixtures import bearing_rad
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
+from labrobfail_supervisor.protocol.shapes import grip_height_m
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.faults.control import glitch
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site, at_skills
 
@@ -32,14 +32,18 @@ def _carries(protocol: Protocol, index: int) -> bool:
 
 
 def _carries_liquid(protocol: Protocol, index: int) -> bool:
-    ledger, name = Ledger(protocol, index), protocol.steps[index].object
+    ledger, name = ExpectedState(protocol, index), protocol.steps[index].object
     return _carries(protocol, index) and ledger.volume_ml(name) > 5 and not ledger.occupant(name)
 
 
 def _hot_plate(protocol: Protocol, index: int) -> str:
     """One that is on and bare, and not where this carry ends."""
-    ledger, step = Ledger(protocol, index), protocol.steps[index]
-    hot = (name for name in sorted(ledger.turned) if protocol.labware[name].kind is Kind.HOTPLATE)
+    ledger, step = ExpectedState(protocol, index), protocol.steps[index]
+    hot = (
+        name
+        for name in sorted(ledger.turned)
+        if protocol.labware[name].kind is LabwareKind.HOTPLATE
+    )
     return next((name for name in hot if name != step.target and not ledger.occupant(name)), "")
 
 

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from labrobfail_supervisor.core.aims import MISS_OF_SKILL, aimed_at
-from labrobfail_supervisor.core.ledger import TAKING
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.protocol.expected_state import TAKING
+from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.protocol.tolerances import MISS_OF_SKILL, aimed_at
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
-from labrobfail_supervisor.sim.layout import Plan, root_of
+from labrobfail_supervisor.sim.layout import Layout, root_of
 
 WEIGHT = 4.0
 """So that well over half of the misses are of this kind."""
@@ -37,7 +37,7 @@ def _fits(kind: FailureType, protocol: Protocol, index: int) -> bool:
 
 
 def _draw(distances_m: tuple[float, float], off_sideways_rad: float, site: Site) -> Fault:
-    root, plan = root_of(site.protocol, aimed_at(site.step)), Plan(site.protocol)
+    root, plan = root_of(site.protocol, aimed_at(site.step)), Layout(site.protocol)
     x_m, y_m = plan.written_m[root]
     for _ in range(DRAWS):
         # The fingers close along the line from the arm's base through the labware.

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from labrobfail_supervisor.core.ledger import TAKING
-from labrobfail_supervisor.core.protocol import Protocol
 from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.protocol.expected_state import TAKING
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Physics, Site, at_skills
 
 ALPHA = 0.99

@@ -5,21 +5,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 
-from labrobfail_supervisor.core.aims import aimed_at, aimed_role
-from labrobfail_supervisor.core.labware import CONTAINERS, FURNITURE, TOOLS
-from labrobfail_supervisor.core.ledger import HAND, SETTING_DOWN, TAKING, Ledger
-from labrobfail_supervisor.core.protocol import Protocol, Step
-from labrobfail_supervisor.core.shapes import hollow
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.execution.belief import Belief
-from labrobfail_supervisor.execution.conduct import Conduct
+from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.execution.grasps import can_grip
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol.expected_state import HAND, SETTING_DOWN, TAKING, ExpectedState
+from labrobfail_supervisor.protocol.labware import CONTAINERS, FURNITURE, TOOLS
+from labrobfail_supervisor.protocol.shapes import hollow
+from labrobfail_supervisor.protocol.steps import Protocol, Step
+from labrobfail_supervisor.protocol.tolerances import aimed_at, aimed_role
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
 
 _TIDYING = ("close", "cap")
 
 
-class Disorder(Conduct):
+class Disorder(FaultHooks):
     """Takes `jumps`, each from the end of one step to another, until it is corrected."""
 
     def __init__(self, jumps: Sequence[tuple[int, int]]) -> None:
@@ -36,13 +36,13 @@ class Disorder(Conduct):
             self._jumps.clear()
 
 
-class WrongObject(Conduct):
+class WrongObject(FaultHooks):
     """Takes `decoy` on every attempt, and then works with what it holds."""
 
     def __init__(self, step_id: str, decoy: str) -> None:
         self._step_id, self._decoy, self._meant = step_id, decoy, ""
 
-    def understand(self, step: Step, belief: Belief) -> Step:
+    def understand(self, step: Step, belief: WorldModel) -> Step:
         if step.id == self._step_id:
             self._meant = step.object
         elif (step.object, belief.holding) != (self._meant, self._decoy):
@@ -54,13 +54,13 @@ class WrongObject(Conduct):
         return step.model_copy(update=changes)
 
 
-class WrongVessel(Conduct):
+class WrongVessel(FaultHooks):
     """Goes to `decoy`, once."""
 
     def __init__(self, step_id: str, decoy: str) -> None:
         self._step_id, self._decoy = step_id, decoy
 
-    def understand(self, step: Step, belief: Belief) -> Step:
+    def understand(self, step: Step, belief: WorldModel) -> Step:
         if step.id != self._step_id:
             return step
         self._step_id = ""
@@ -110,7 +110,7 @@ def _reverse(site: Site) -> Fault:
     return Fault(conduct=partial(Disorder, jumps), numbers={"early": early})
 
 
-def _in_the_open(protocol: Protocol, ledger: Ledger, name: str) -> bool:
+def _in_the_open(protocol: Protocol, ledger: ExpectedState, name: str) -> bool:
     holder = ledger.seats[name][0]
     shut_in = holder not in ("", HAND) and protocol.labware[holder].kind in FURNITURE
     return holder != HAND and not shut_in
@@ -118,7 +118,7 @@ def _in_the_open(protocol: Protocol, ledger: Ledger, name: str) -> bool:
 
 def _object_decoys(protocol: Protocol, index: int) -> list[str]:
     """Labware of the same kind that the hand could take instead."""
-    step, ledger = protocol.steps[index], Ledger(protocol, index)
+    step, ledger = protocol.steps[index], ExpectedState(protocol, index)
     if step.skill != "pick" or not step.object:
         return []
     return [
@@ -132,7 +132,7 @@ def _object_decoys(protocol: Protocol, index: int) -> list[str]:
 
 
 def _vessel_decoys(protocol: Protocol, index: int) -> list[str]:
-    step, ledger = protocol.steps[index], Ledger(protocol, index)
+    step, ledger = protocol.steps[index], ExpectedState(protocol, index)
     if step.skill not in ("pour", "stir", "pipette"):
         return []
     dips = step.skill == "stir" or step.source
@@ -151,13 +151,13 @@ def _vessel_decoys(protocol: Protocol, index: int) -> list[str]:
 
 
 def _used_tips(protocol: Protocol, index: int) -> list[str]:
-    traces = Ledger(protocol, index).traces
+    traces = ExpectedState(protocol, index).traces
     decoys = _object_decoys(protocol, index)
     return [name for name in decoys if protocol.labware[name].kind in TOOLS and traces[name]]
 
 
 def _clash(protocol: Protocol, index: int, first: str, second: str) -> bool:
-    traces = Ledger(protocol, index).traces
+    traces = ExpectedState(protocol, index).traces
     return any(protocol.incompatible(*pair) for pair in product(traces[first], traces[second]))
 
 
@@ -177,7 +177,7 @@ def _incompatible_vessels(protocol: Protocol, index: int) -> list[str]:
 def _mix_up(
     name: str,
     decoys: Callable[[Protocol, int], list[str]],
-    conduct: Callable[[str, str], Conduct],
+    conduct: Callable[[str, str], FaultHooks],
     weight: float,
 ) -> Cause:
     def draw(site: Site) -> Fault:

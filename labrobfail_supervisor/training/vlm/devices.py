@@ -7,12 +7,12 @@ from typing import NoReturn
 import torch
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.detectors.vlm.card import QWEN
+from labrobfail_supervisor.detectors.vlm.prompt_format import QWEN
 from labrobfail_supervisor.serving.command import cpu_has_bf16
-from labrobfail_supervisor.training.vlm.settings import Settings
+from labrobfail_supervisor.training.vlm.settings import TuningSettings
 
 
-def fitted(settings: Settings, processes: int) -> Settings:
+def fitted(settings: TuningSettings, processes: int) -> TuningSettings:
     """A CPU without instructions for bf16 works in float32, which it does far faster."""
     gpus = torch.cuda.device_count()
     if not gpus and settings.base == QWEN:

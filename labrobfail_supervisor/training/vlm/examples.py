@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labrobfail_supervisor.core.frames import FrameSet
+from labrobfail_supervisor.cameras.frames import FrameSet
+from labrobfail_supervisor.core.correction_text import go_back_to
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Action
-from labrobfail_supervisor.core.wording import go_back_to
+from labrobfail_supervisor.datagen.questions import QUESTIONS
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.vlm import narration
-from labrobfail_supervisor.detectors.vlm.advice import read_advice
-from labrobfail_supervisor.detectors.vlm.exhibit import Exhibit, Part, Shot
+from labrobfail_supervisor.detectors.vlm import action_question
+from labrobfail_supervisor.detectors.vlm.correction_parser import read_advice
 from labrobfail_supervisor.detectors.vlm.prompt import describe_task, verdict_question
+from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImage, PromptImages
 from labrobfail_supervisor.detectors.vlm.reply import as_served
-from labrobfail_supervisor.loop.generation.questions import QUESTIONS
 from labrobfail_supervisor.recordings.labels import Failure
 from labrobfail_supervisor.training.vlm.windows import Window
 
@@ -53,10 +53,10 @@ def examples_of(
     for window in windows:
         events = [take.event if window.live or with_events else None for take in window.takes]
         shots = tuple(
-            Shot(number, 0, event.step_id if event else "", take.draw())
+            PromptImage(number, 0, event.step_id if event else "", take.draw())
             for number, (take, event) in enumerate(zip(window.takes, events, strict=True))
         )
-        exhibit, last = Exhibit(window.takes[0].views, shots), len(shots) - 1
+        exhibit, last = PromptImages(window.takes[0].views, shots), len(shots) - 1
         in_full = last if window.onset is None else random.choice([window.onset, last])
         for number, event in enumerate(events):
             looks = window.live and event and event.phase is Phase.INSPECT
@@ -107,11 +107,11 @@ def _reply(failure: Failure | None, onset: int | None) -> str:
     return as_served({"failure": True, **named, "correction": failure.correction})
 
 
-def _q1_to_q6(window: Window, exhibit: Exhibit) -> Iterator[Example]:
+def _q1_to_q6(window: Window, exhibit: PromptImages) -> Iterator[Example]:
     run, failure = window.run, _failure_by(window, len(window.takes) - 1)
     if window.whole and run.protocol and run.actions:
-        question = narration.question(exhibit, run.protocol, tuned=True)
-        yield Example(question, narration.answer(run.actions), WORDS_WEIGHT)
+        question = action_question.question(exhibit, run.protocol, tuned=True)
+        yield Example(question, action_question.answer(run.actions), WORDS_WEIGHT)
     answers = {"Q2": "yes" if failure else "no"}
     if failure:
         answers |= {

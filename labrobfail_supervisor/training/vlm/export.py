@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.detectors.vlm.card import CARD, Card
+from labrobfail_supervisor.detectors.vlm.prompt_format import CARD, VlmCard
 from labrobfail_supervisor.training.vlm.curves import Point, curve_files
 from labrobfail_supervisor.training.vlm.families import Family
-from labrobfail_supervisor.training.vlm.settings import Settings
-from labrobfail_supervisor.training.vlm.student import Student
+from labrobfail_supervisor.training.vlm.model import TunedModel
+from labrobfail_supervisor.training.vlm.settings import TuningSettings
 
 _COMPANIONS = ("*token*", "*process*.json", "chat_template.*", "vocab.json", "merges.txt", "LICEN*")
 
@@ -22,7 +22,7 @@ def require_free(out: Path) -> None:
 
 
 def export(
-    student: Student, base: Path, family: Family, files: dict[str, str], stage: Path, out: Path
+    student: TunedModel, base: Path, family: Family, files: dict[str, str], stage: Path, out: Path
 ) -> None:
     """LoRA is merged because vLLM would not apply the tuned vision weights beside an adapter.
 
@@ -43,7 +43,7 @@ def export(
     stage.rmdir()
 
 
-def card_files(card: Card, settings: Settings, curve: list[Point]) -> dict[str, str]:
+def card_files(card: VlmCard, settings: TuningSettings, curve: list[Point]) -> dict[str, str]:
     made, dialect = card.training, card.dialect
     vision = "The vision encoder and the projector"
     if settings.freeze_tower:

@@ -16,7 +16,7 @@ from PIL import Image
 from transformers import AutoTokenizer, Qwen2VLImageProcessorPil, SmolVLMImageProcessorPil
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.detectors.vlm.dialect import Dialect
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Family(ABC):
     """What the chat template leaves for a picture."""
     end_of_turn: str
 
-    def __init__(self, folder: Path, dialect: Dialect) -> None:
+    def __init__(self, folder: Path, dialect: PromptFormat) -> None:
         self.dialect = dialect
         self.config = json.loads((folder / "config.json").read_text())
         self.tokenizer: Any = AutoTokenizer.from_pretrained(folder)
@@ -144,7 +144,7 @@ class SmolVlm(Family):
 _FAMILIES: dict[str, type[Family]] = {"qwen3_vl": Qwen3Vl, "smolvlm": SmolVlm}
 
 
-def family_of(folder: Path, dialect: Dialect) -> Family:
+def family_of(folder: Path, dialect: PromptFormat) -> Family:
     try:
         kind = json.loads((folder / "config.json").read_text())["model_type"]
     except (OSError, ValueError, LookupError, TypeError) as error:

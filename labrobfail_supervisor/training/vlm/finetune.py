@@ -9,28 +9,28 @@ from accelerate import Accelerator
 from huggingface_hub import snapshot_download
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.detectors.vlm.card import CARD, Card
+from labrobfail_supervisor.detectors.vlm.prompt_format import CARD, VlmCard
 from labrobfail_supervisor.files import read_document, sole_writer, write_atomically
-from labrobfail_supervisor.training.vlm.course import Course
+from labrobfail_supervisor.training.vlm.clips import read_takes
 from labrobfail_supervisor.training.vlm.curves import Point
 from labrobfail_supervisor.training.vlm.export import card_files, export, require_free
 from labrobfail_supervisor.training.vlm.families import family_of
 from labrobfail_supervisor.training.vlm.fitting import Fitting
+from labrobfail_supervisor.training.vlm.model import TunedModel
 from labrobfail_supervisor.training.vlm.priming import prime
 from labrobfail_supervisor.training.vlm.runs import Group, read_groups
-from labrobfail_supervisor.training.vlm.settings import Settings
-from labrobfail_supervisor.training.vlm.student import Student
-from labrobfail_supervisor.training.vlm.takes import read_takes
-from labrobfail_supervisor.training.vlm.workspace import Workspace
+from labrobfail_supervisor.training.vlm.sampler import GroupSampler
+from labrobfail_supervisor.training.vlm.settings import TuningSettings
+from labrobfail_supervisor.training.vlm.work_folder import WorkFolder
 
 STAGE, DESTINATION = "export", "export.path"
 
 
-def prepare(settings: Settings, out: Path, work: Path) -> tuple[list[Group], Path]:
+def prepare(settings: TuningSettings, out: Path, work: Path) -> tuple[list[Group], Path]:
     """Find what is wrong with the input before any long work. Gives the base model's folder."""
     groups = read_groups(settings.data)
     exported = (out / CARD).exists() or _began_export(work, out)
-    if not (exported and Workspace(work, writer=False).has_checkpoint):
+    if not (exported and WorkFolder(work, writer=False).has_checkpoint):
         require_free(out)
     for run in (run for group in groups for run in group if not run.keyframes_s):
         read_takes(run, settings.dialect)[0].draw()
@@ -51,20 +51,20 @@ def _began_export(work: Path, out: Path) -> bool:
 
 
 def finetune(
-    settings: Settings, out: Path, work: Path, shard: bool, report: Callable[[str], None]
-) -> Card | None:
+    settings: TuningSettings, out: Path, work: Path, shard: bool, report: Callable[[str], None]
+) -> VlmCard | None:
     """The same call again goes on from the checkpoint. Of several processes one gets the card."""
     groups, base = prepare(settings, out, work)
     family = family_of(base, settings.dialect)
     accelerator = Accelerator(cpu=not torch.cuda.is_available())
     first = accelerator.is_main_process
-    workspace, course = Workspace(work, writer=first), Course(groups, family, settings)
+    workspace, course = WorkFolder(work, writer=first), GroupSampler(groups, family, settings)
     with sole_writer(work, "finetune") if first else nullcontext():
         if first:
             workspace.claim(settings)
         accelerator.wait_for_everyone()
         torch.manual_seed(settings.seed)
-        student = Student(base, family, settings, workspace.features)
+        student = TunedModel(base, family, settings, workspace.features)
         tell = report if first else lambda line: None
         priming_s = 0.0
         if settings.freeze_tower:
@@ -77,11 +77,11 @@ def finetune(
         stored = workspace.read()
         card = _card(settings, groups, course, stored["curve"], priming_s)
         if (out / CARD).exists():
-            if read_document(Card, out / CARD) != card:
+            if read_document(VlmCard, out / CARD) != card:
                 raise InputError(f"{out} holds another model; give another --out with this --work")
             return card
         # A new copy, as the one that was trained may be a shard.
-        merged = Student(base, family, settings, workspace.features)
+        merged = TunedModel(base, family, settings, workspace.features)
         merged.load_state_dict(stored["model"], strict=False)
         files = card_files(card, settings, stored["curve"])
         write_atomically(work / DESTINATION, bytes(out))
@@ -90,10 +90,14 @@ def finetune(
 
 
 def _card(
-    settings: Settings, groups: list[Group], course: Course, curve: list[Point], priming_s: float
-) -> Card:
+    settings: TuningSettings,
+    groups: list[Group],
+    course: GroupSampler,
+    curve: list[Point],
+    priming_s: float,
+) -> VlmCard:
     runs, last = [run for number in course.taught for run in groups[number]], curve[-1]
-    return Card(
+    return VlmCard(
         base=Path(settings.base).name if Path(settings.base).is_dir() else settings.base,
         dialect=settings.dialect,
         training={

@@ -12,12 +12,12 @@ from accelerate import Accelerator
 from torch.distributed.fsdp import fully_shard
 from torch.utils.data import DataLoader
 
-from labrobfail_supervisor.training.vlm.course import Course
 from labrobfail_supervisor.training.vlm.curves import Point
+from labrobfail_supervisor.training.vlm.model import TunedModel
 from labrobfail_supervisor.training.vlm.packing import Pack
-from labrobfail_supervisor.training.vlm.settings import Settings
-from labrobfail_supervisor.training.vlm.student import Student
-from labrobfail_supervisor.training.vlm.workspace import Workspace
+from labrobfail_supervisor.training.vlm.sampler import GroupSampler
+from labrobfail_supervisor.training.vlm.settings import TuningSettings
+from labrobfail_supervisor.training.vlm.work_folder import WorkFolder
 
 CHECKPOINT_PERIOD_S = 300.0
 POINTS, VALIDATIONS = 100, 4
@@ -30,9 +30,9 @@ class Fitting:
 
     def __init__(
         self,
-        student: Student,
-        course: Course,
-        settings: Settings,
+        student: TunedModel,
+        course: GroupSampler,
+        settings: TuningSettings,
         accelerator: Accelerator,
         shard: bool,
     ) -> None:
@@ -46,7 +46,7 @@ class Fitting:
         self._rates = [group["lr"] for group in groups]
         self._optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0)
 
-    def run(self, workspace: Workspace, report: Callable[[str], None]) -> None:
+    def run(self, workspace: WorkFolder, report: Callable[[str], None]) -> None:
         steps, accelerator = self._course.steps(), self._accelerator
         done, curve = workspace.restore(self._student, self._optimizer)
         if done:
@@ -130,7 +130,7 @@ class Fitting:
         return list(self._accelerator.reduce(own, "sum").tolist())
 
 
-def _sharded(student: Student) -> Student:
+def _sharded(student: TunedModel) -> TunedModel:
     blocks = student.model._no_split_modules
     for module in student.modules():
         if type(module).__name__ in blocks:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 import torch
 from accelerate import Accelerator
 
-from labrobfail_supervisor.training.vlm.course import Course
-from labrobfail_supervisor.training.vlm.primer import Sample, fit_primer
-from labrobfail_supervisor.training.vlm.student import Student
-from labrobfail_supervisor.training.vlm.workspace import Workspace
+from labrobfail_supervisor.training.vlm.model import TunedModel
+from labrobfail_supervisor.training.vlm.projector_init import ProbeSample, fit_primer
+from labrobfail_supervisor.training.vlm.sampler import GroupSampler
+from labrobfail_supervisor.training.vlm.work_folder import WorkFolder
 
 MOST_PICTURES = 10_000
 """The regression's memory grows with the square of their number."""
@@ -17,9 +17,9 @@ REPORT_EVERY = 100
 
 
 def prime(
-    student: Student,
-    course: Course,
-    workspace: Workspace,
+    student: TunedModel,
+    course: GroupSampler,
+    workspace: WorkFolder,
     accelerator: Accelerator,
     report: Callable[[str], None],
 ) -> float:
@@ -38,7 +38,9 @@ def prime(
     return float(stored["seconds"])
 
 
-def _samples(student: Student, course: Course, report: Callable[[str], None]) -> Iterator[Sample]:
+def _samples(
+    student: TunedModel, course: GroupSampler, report: Callable[[str], None]
+) -> Iterator[ProbeSample]:
     count, channels = 0, student.model.config.vision_config.hidden_size
     for place, number in enumerate(course.taught):
         if place % REPORT_EVERY == 0:
@@ -51,6 +53,6 @@ def _samples(student: Student, course: Course, report: Callable[[str], None]) ->
         }
         inputs = torch.unflatten(student.projector_inputs(list(shown)).cpu(), 2, (-1, channels))
         for picture, failure in zip(inputs, shown.values(), strict=True):
-            yield Sample(picture, failure.type if failure else None, number)
+            yield ProbeSample(picture, failure.type if failure else None, number)
         if (count := count + len(shown)) >= MOST_PICTURES:
             return

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from labrobfail_supervisor.core.correction_text import LONGEST_SENTENCE
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.protocol import Protocol
-from labrobfail_supervisor.core.wording import LONGEST_SENTENCE
+from labrobfail_supervisor.datagen.index import IndexEntry, read_data_set
 from labrobfail_supervisor.files import read_document
-from labrobfail_supervisor.loop.generation.index import Entry, read_data_set
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.labels import LABELS, Failure, existing, read_labels
 
 
 @dataclass(frozen=True)
-class Run:
+class LabelledRun:
     """`source` is a bag, or footage by view. Without `keyframes_s` they come at a steady rate."""
 
     source: Path | Mapping[str, Path]
@@ -23,7 +23,7 @@ class Run:
     actions: tuple[Mapping[str, str], ...] = ()
 
 
-Group = tuple[Run, ...]
+Group = tuple[LabelledRun, ...]
 """Twins, or a run that has none. A group is learnt from in one step, and never divided."""
 
 
@@ -39,16 +39,16 @@ def read_groups(sources: Sequence[Path]) -> list[Group]:
 
 
 def _generated(folder: Path) -> list[Group]:
-    pairs: dict[str, list[Run]] = {}
+    pairs: dict[str, list[LabelledRun]] = {}
     for entry in read_data_set(folder)[1]:
         keyframes_s = tuple(key.time_s for key in entry.keyframes)
         bag, actions = existing(folder / entry.bag, folder), tuple(entry.actions)
-        run = Run(bag, entry.protocol, _failure_of(entry), keyframes_s, actions)
+        run = LabelledRun(bag, entry.protocol, _failure_of(entry), keyframes_s, actions)
         pairs.setdefault(min(entry.id, entry.twin or entry.id), []).append(run)
     return [tuple(runs) for runs in pairs.values()]
 
 
-def _failure_of(entry: Entry) -> Failure | None:
+def _failure_of(entry: IndexEntry) -> Failure | None:
     if entry.type is None or entry.severity is None:
         return None
     return Failure(
@@ -67,5 +67,5 @@ def _labelled(path: Path) -> list[Group]:
         footage = {"camera": run} if run else recording.views
         source = run if run and (run / "metadata.yaml").exists() else footage
         protocol = read_document(Protocol, file) if file else None
-        groups.append((Run(source, protocol, recording.failure),))
+        groups.append((LabelledRun(source, protocol, recording.failure),))
     return groups

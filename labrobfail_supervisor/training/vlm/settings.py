@@ -5,12 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
-from labrobfail_supervisor.core.schema import Document
-from labrobfail_supervisor.detectors.vlm.card import QWEN, SMOLVLM
-from labrobfail_supervisor.detectors.vlm.dialect import Dialect
+from labrobfail_supervisor.detectors.vlm.prompt_format import QWEN, SMOLVLM, PromptFormat
+from labrobfail_supervisor.documents.schema import Document
 
 
-class Settings(Document):
+class TuningSettings(Document):
     """Attributes:
     base: A name on the model hub, or a folder.
     freeze_tower: Tune only the projector of the vision side, on features that are stored once.
@@ -22,7 +21,7 @@ class Settings(Document):
 
     data: tuple[Path, ...] = Field(min_length=1)
     base: str
-    dialect: Dialect
+    dialect: PromptFormat
     freeze_tower: bool
     bf16: bool = True
     rank: int = Field(default=64, ge=1)

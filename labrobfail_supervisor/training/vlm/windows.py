@@ -6,13 +6,13 @@ from itertools import groupby
 
 import numpy as np
 
-from labrobfail_supervisor.core.buffer import BufferConfig, FrameBuffer
-from labrobfail_supervisor.core.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.buffer import BufferConfig, FrameBuffer
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.detectors.vlm.dialect import Dialect
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.recordings.labels import Failure
-from labrobfail_supervisor.training.vlm.runs import Group, Run
-from labrobfail_supervisor.training.vlm.takes import Take, read_takes
+from labrobfail_supervisor.training.vlm.clips import Clip, read_takes
+from labrobfail_supervisor.training.vlm.runs import Group, LabelledRun
 
 LIVE_SHARE = 0.25
 PERIODS_S = (1.2, 2.6)
@@ -28,8 +28,8 @@ class Window:
     whole: They reach from the run's start to its end.
     """
 
-    run: Run
-    takes: Sequence[Take]
+    run: LabelledRun
+    takes: Sequence[Clip]
     onset: int | None
     onset_step_id: str
     live: bool
@@ -40,7 +40,7 @@ class Window:
 
 
 def choose_windows(
-    group: Group, dialect: Dialect, whole_share: float, random: np.random.Generator
+    group: Group, dialect: PromptFormat, whole_share: float, random: np.random.Generator
 ) -> list[Window]:
     """Twins get the same stretch, so that only what the pictures show tells them apart.
 
@@ -75,20 +75,20 @@ def choose_windows(
     ]
 
 
-def _onset(run: Run, takes: Sequence[Take]) -> int | None:
+def _onset(run: LabelledRun, takes: Sequence[Clip]) -> int | None:
     if run.failure is None:
         return None
     later = (n for n, take in enumerate(takes) if take.time_s >= run.failure.onset_s - 1e-6)
     return next(later, len(takes) - 1)
 
 
-def _onset_step_id(run: Run, film: Sequence[Take]) -> str:
+def _onset_step_id(run: LabelledRun, film: Sequence[Clip]) -> str:
     onset = _onset(run, film)
     event = None if onset is None else film[onset].event
     return event.step_id if event else ""
 
 
-def _keyframes(run: Run, takes: list[Take], live: bool, period_s: float) -> list[Take]:
+def _keyframes(run: LabelledRun, takes: list[Clip], live: bool, period_s: float) -> list[Clip]:
     if run.keyframes_s and not live:
         times_s = np.array([take.time_s for take in takes])
         return [takes[int(np.abs(times_s - time_s).argmin())] for time_s in run.keyframes_s]
@@ -103,5 +103,5 @@ def _keyframes(run: Run, takes: list[Take], live: bool, period_s: float) -> list
     return [takes[number] for number in sorted(kept)]
 
 
-def _phase(take: Take) -> Phase | None:
+def _phase(take: Clip) -> Phase | None:
     return take.event.phase if take.event else None

@@ -1,8 +1,8 @@
 """What can be wrong with an attempt at a step. Each check gives the first thing that it finds."""
 
 from labrobfail_supervisor.detectors.reflex.checks import aim, grip, handling, order, stall
-from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
-from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
+from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
 
 _CHECKS = (
     order.out_of_order,
@@ -18,7 +18,7 @@ _CHECKS = (
 )
 
 
-def suspicions(stretch: Stretch) -> list[Suspicion]:
+def suspicions(stretch: StepAttempt) -> list[Candidate]:
     """The earliest first."""
     found = (suspicion for check in _CHECKS if (suspicion := check(stretch)))
     return sorted(found, key=lambda suspicion: suspicion.onset.time_s)

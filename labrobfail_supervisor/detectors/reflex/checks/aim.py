@@ -6,17 +6,17 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from labrobfail_supervisor.core import aims
-from labrobfail_supervisor.core.findings import Finding
-from labrobfail_supervisor.core.ledger import TAKING
+from labrobfail_supervisor.core.correction_text import move_by, take_instead
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.core.wording import move_by, take_instead
-from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
-from labrobfail_supervisor.detectors.reflex.geometry import turn_vector
-from labrobfail_supervisor.detectors.reflex.moments import Moment, Stretch
-from labrobfail_supervisor.detectors.reflex.script import Part
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
+from labrobfail_supervisor.detectors.reflex.kalman import turn_vector
+from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
 from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.protocol import tolerances
+from labrobfail_supervisor.protocol.expected_state import TAKING
+from labrobfail_supervisor.protocol.findings import Finding
 
 STILL_M = {True: 0.001, False: 0.004}
 LEAST_MISS_M = {True: 0.006, False: 0.011}
@@ -38,7 +38,7 @@ class Stand:
 
 
 @lru_cache(maxsize=1)
-def final_stand(stretch: Stretch) -> Stand | None:
+def final_stand(stretch: StepAttempt) -> Stand | None:
     """The last time that it stood still to be looked at."""
     looks = stretch.during(Phase.INSPECT)
     if not len(looks) or stretch.part.final is None:
@@ -58,10 +58,10 @@ def final_stand(stretch: Stretch) -> Stand | None:
     return Stand(frames[0], frames[-1], stretch.tips_m[frames].mean(axis=0), left @ right)
 
 
-def shift_m(part: Part, stand: Stand, moment: Moment) -> Array:
+def shift_m(part: PlannedStep, stand: Stand, moment: Moment) -> Array:
     """What would bring the hand to the part's final pose, for where its labware really is."""
     assert part.final is not None
-    if name := aims.aimed_at(part.step):
+    if name := tolerances.aimed_at(part.step):
         written_m = part.belief.where_m(name)[:2]
         place_m = moment.places_m.get(name, written_m)
     else:
@@ -96,32 +96,32 @@ class Miss:
 
 
 @lru_cache(maxsize=1)
-def miss_of(stretch: Stretch) -> Miss | None:
+def miss_of(stretch: StepAttempt) -> Miss | None:
     """None until the hand has stood in the final pose of a step that aims at something."""
     part = stretch.meant
-    if part.step.skill not in aims.MISS_OF_SKILL or not (stand := final_stand(stretch)):
+    if part.step.skill not in tolerances.MISS_OF_SKILL or not (stand := final_stand(stretch)):
         return None
     assert part.final is not None
     moment = stretch.moments[stand.last]
-    tolerance_m = 0.9 * aims.tolerance_m(part.belief.protocol, part.step)
+    tolerance_m = 0.9 * tolerances.tolerance_m(part.belief.protocol, part.step)
     least_m = max(tolerance_m, LEAST_MISS_M[stretch.exact], DOUBTS * moment.doubt_m)
     way_m = shift_m(part, stand, moment)
     if _could_be_in_place(part, stand, moment, tolerance_m):
         least_m = max(least_m, 1.001 * math.hypot(*way_m[:2]))
     turn_rad = turn_vector(part.final.rotation.as_matrix() @ stand.axes.T)
-    least_rad = max(aims.TOLERANCE_RAD, DOUBT_RAD_M * moment.doubt_m)
+    least_rad = max(tolerances.TOLERANCE_RAD, DOUBT_RAD_M * moment.doubt_m)
     return Miss(stand, way_m, turn_rad, least_m, least_rad)
 
 
-def off_aim(stretch: Stretch) -> Suspicion | None:
+def off_aim(stretch: StepAttempt) -> Candidate | None:
     if not (miss := miss_of(stretch)):
         return None
     part, step, stand = stretch.meant, stretch.meant.step, miss.stand
     moment = stretch.moments[stand.last]
     onset = stretch.moments[max(stand.first - (not stretch.exact), 0)]
-    suspect = partial(Suspicion, onset=onset, of_aim=True)
+    suspect = partial(Candidate, onset=onset, of_aim=True)
     way_m, turn_rad, off_m, off_rad = miss.way_m, miss.turn_rad, miss.off_m, miss.off_rad
-    name = aims.aimed_at(step) or f"the place of {step.object}"
+    name = tolerances.aimed_at(step) or f"the place of {step.object}"
     aside, twisted = off_m > miss.least_m, off_rad > miss.least_rad
     # Told from the hand's way, a look at the wrong height is more likely a look mistaken.
     off_level = abs(way_m[2]) > HIGH_M and (stretch.exact or step.skill == "stir")
@@ -140,12 +140,14 @@ def off_aim(stretch: Stretch) -> Suspicion | None:
     if not way_m.any():
         return None
     reason = f"the hand is {np.linalg.norm(way_m) * 1000:.0f} mm off {name}"
-    return suspect(Finding(aims.MISS_OF_SKILL[step.skill], reason, move_by(way_m)), size=off_m)
+    return suspect(
+        Finding(tolerances.MISS_OF_SKILL[step.skill], reason, move_by(way_m)), size=off_m
+    )
 
 
-def _could_be_in_place(part: Part, stand: Stand, moment: Moment, tolerance_m: float) -> bool:
+def _could_be_in_place(part: PlannedStep, stand: Stand, moment: Moment, tolerance_m: float) -> bool:
     """The joints have the hand as planned, and the labware seems barely out of its place."""
-    name = aims.aimed_at(part.step)
+    name = tolerances.aimed_at(part.step)
     if not (moment.exact and part.final and name in moment.places_m):
         return False
     displaced_m = math.dist(moment.places_m[name], part.belief.where_m(name)[:2])
@@ -153,7 +155,7 @@ def _could_be_in_place(part: Part, stand: Stand, moment: Moment, tolerance_m: fl
     return as_planned and displaced_m < max(BARELY_M, 6 * moment.doubts_m[name])
 
 
-def _mistaken_for(part: Part, stand: Stand, moment: Moment, off_m: float) -> str:
+def _mistaken_for(part: PlannedStep, stand: Stand, moment: Moment, off_m: float) -> str:
     """The other labware, if any, that the hand is just right for."""
     assert part.final is not None
     # A misplaced rack can put a neighbour under a hand that goes where it should.
@@ -161,7 +163,7 @@ def _mistaken_for(part: Part, stand: Stand, moment: Moment, off_m: float) -> str
         return ""
     within_m = SAME_PLACE_M if off_m < BEYOND_A_MISS_M else 3 * SAME_PLACE_M + 6 * moment.doubt_m
     gaps_m = {
-        aims.aimed_at(mistake.step): math.hypot(*shift_m(mistake, stand, moment))
+        tolerances.aimed_at(mistake.step): math.hypot(*shift_m(mistake, stand, moment))
         for mistake in part.mistakes
     }
     nearest = min(gaps_m, key=gaps_m.__getitem__, default="")

@@ -4,22 +4,22 @@ from itertools import takewhile
 
 import numpy as np
 
-from labrobfail_supervisor.core.findings import Finding
-from labrobfail_supervisor.core.fixtures import HANDLE_RADIUS_M
-from labrobfail_supervisor.core.ledger import TAKING
-from labrobfail_supervisor.core.shapes import grip_radius_m, widest_grip_radius_m
+from labrobfail_supervisor.core.correction_text import close_on
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.wording import close_on
 from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
-from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
-from labrobfail_supervisor.detectors.reflex.moments import Moment, Stretch
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
+from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
 from labrobfail_supervisor.execution.grasps import STANDOFF_M
+from labrobfail_supervisor.protocol.expected_state import TAKING
+from labrobfail_supervisor.protocol.findings import Finding
+from labrobfail_supervisor.protocol.fixtures import HANDLE_RADIUS_M
+from labrobfail_supervisor.protocol.shapes import grip_radius_m, widest_grip_radius_m
 
 LOOSE_M, MOVED_M = 0.004, 0.002
 
 
-def slipped(recent: list[Moment]) -> Suspicion | None:
+def slipped(recent: list[Moment]) -> Candidate | None:
     """It was held, and the fingers have since closed further instead of opening.
 
     Joint states may lag the pictures, so they may show the closing some moments after the loss,
@@ -36,10 +36,10 @@ def slipped(recent: list[Moment]) -> Suspicion | None:
         return None
     name = held[1].held
     finding = Finding(FailureType.OBJECT_SLIPPAGE, f"{name} has slipped out of the hand")
-    return Suspicion(finding, held[1], Severity.CRITICAL, name)
+    return Candidate(finding, held[1], Severity.CRITICAL, name)
 
 
-def not_taken(stretch: Stretch) -> Suspicion | None:
+def not_taken(stretch: StepAttempt) -> Candidate | None:
     step, leaving = stretch.meant.step, stretch.during(Phase.LEAVE)
     if step.skill not in TAKING or len(leaving) < 2:
         return None
@@ -55,12 +55,12 @@ def not_taken(stretch: Stretch) -> Suspicion | None:
         kind, reason = FailureType.GRASP_TARGET_MISALIGNMENT, f"the fingers missed {step.object}"
     else:
         return None
-    return Suspicion(
+    return Candidate(
         Finding(kind, reason, close_on(step.object, True)), stretch.moments[leaving[0]]
     )
 
 
-def handle_not_held(stretch: Stretch) -> Suspicion | None:
+def handle_not_held(stretch: StepAttempt) -> Candidate | None:
     """The hand has gone in to a handle, and moves on with its fingers apart."""
     step = stretch.meant.step
     if step.skill not in ("open", "close") or not (stand := final_stand(stretch)):
@@ -76,4 +76,4 @@ def handle_not_held(stretch: Stretch) -> Suspicion | None:
     name = f"the handle of {step.target}"
     reason = f"the fingers stayed {2000 * finger_m:.0f} mm apart around {name}"
     finding = Finding(FailureType.GRIPPER_CONTROL_FAILURE, reason, close_on(name, False))
-    return Suspicion(finding, stretch.moments[max(at_handle[-1] - 1, 0)])
+    return Candidate(finding, stretch.moments[max(at_handle[-1] - 1, 0)])

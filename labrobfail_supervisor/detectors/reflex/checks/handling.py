@@ -3,19 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.findings import Finding
-from labrobfail_supervisor.core.labware import CONTAINERS, Kind
-from labrobfail_supervisor.core.ledger import Ledger
-from labrobfail_supervisor.core.shapes import grip_height_m
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.detectors.reflex.books import NOTICED_ML
 from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
-from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
-from labrobfail_supervisor.detectors.reflex.moments import Stretch
-from labrobfail_supervisor.detectors.reflex.script import Part
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
+from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
 from labrobfail_supervisor.execution.pose import UP
+from labrobfail_supervisor.protocol.expected_state import ExpectedState
+from labrobfail_supervisor.protocol.findings import Finding
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
+from labrobfail_supervisor.protocol.shapes import grip_height_m
 
 TILT_RAD, EARLY_TILT_RAD, EARLIER_RAD_M = 0.52, 0.25, 1.0
 """With exact poses, what can spill may lean less the further it is from the final pose."""
@@ -27,7 +27,7 @@ _KIND = FailureType.IMPROPER_HANDLING
 _ARRIVED = (Phase.INSPECT, Phase.ACT)
 
 
-def _carrying(stretch: Stretch, until: tuple[Phase, ...] = _ARRIVED) -> NDArray[np.intp]:
+def _carrying(stretch: StepAttempt, until: tuple[Phase, ...] = _ARRIVED) -> NDArray[np.intp]:
     """The moments in which a vessel is surely on its way to the step's final pose."""
     part = stretch.meant
     if part.belief.kind_of(part.belief.holding) not in CONTAINERS:
@@ -36,8 +36,8 @@ def _carrying(stretch: Stretch, until: tuple[Phase, ...] = _ARRIVED) -> NDArray[
     return np.flatnonzero([m.gripping and m.doubt_m < 0.008 for m in stretch.moments[:count]])
 
 
-def _can_spill(part: Part) -> bool:
-    ledger, name = Ledger(part.belief.protocol, part.index), part.belief.holding
+def _can_spill(part: PlannedStep) -> bool:
+    ledger, name = ExpectedState(part.belief.protocol, part.index), part.belief.holding
     return ledger.volume_ml(name) > NOTICED_ML and not ledger.occupant(name)
 
 
@@ -46,7 +46,7 @@ def _carry_on(reason: str, advice: str) -> Finding:
     return Finding(_KIND, reason, Remedy(Action.FINISH_MOTION, text=advice), advice=advice)
 
 
-def tilted(stretch: Stretch) -> Suspicion | None:
+def tilted(stretch: StepAttempt) -> Candidate | None:
     frames, belief = _carrying(stretch), stretch.meant.belief
     if not len(frames) or belief.grasped_at is None:
         return None
@@ -61,10 +61,10 @@ def tilted(stretch: Stretch) -> Suspicion | None:
         return None
     name, tilt_rad = belief.holding, float(np.arccos(uprights.min()))
     finding = _carry_on(f"{name} is carried tilted", f"Hold {name} upright.")
-    return Suspicion(finding, stretch.moments[leaning[0]], labware=name, size=tilt_rad)
+    return Candidate(finding, stretch.moments[leaning[0]], labware=name, size=tilt_rad)
 
 
-def jerked(stretch: Stretch) -> Suspicion | None:
+def jerked(stretch: StepAttempt) -> Candidate | None:
     # A short jerk is over within two frames, and shows only against the standstill after it.
     frames, name = _carrying(stretch, until=(Phase.ACT,)), stretch.meant.belief.holding
     times_s, tips_m = stretch.times_s[frames], stretch.tips_m[frames, :2]
@@ -83,20 +83,20 @@ def jerked(stretch: Stretch) -> Suspicion | None:
         return None
     onset = frames[threes[1 + (speeds_m_s[0, rough[0]] <= JERK_M_S), rough[0]]]
     finding = Finding(_KIND, f"{name} is carried so fast that it sloshes", advice="Slow down.")
-    return Suspicion(finding, stretch.moments[onset], Severity.MINOR, name)
+    return Candidate(finding, stretch.moments[onset], Severity.MINOR, name)
 
 
-def over_heat(stretch: Stretch) -> Suspicion | None:
+def over_heat(stretch: StepAttempt) -> Candidate | None:
     part, frames = stretch.meant, _carrying(stretch)
     belief, name = part.belief, part.belief.holding
-    plates = [n for n, item in belief.protocol.labware.items() if item.kind is Kind.HOTPLATE]
+    plates = [n for n, item in belief.protocol.labware.items() if item.kind is LabwareKind.HOTPLATE]
     if not (len(frames) and plates and part.final):
         return None
     tips_m = stretch.tips_m[frames]
     heights_m = tips_m[:, 2] - grip_height_m(belief.protocol.labware[name])
     low = heights_m < belief.carry_height_m(name) - 0.02
     low &= np.hypot(*(tips_m - part.final.position_m)[:, :2].T) > 0.08
-    for plate in Ledger(belief.protocol, part.index).turned.intersection(plates) - {
+    for plate in ExpectedState(belief.protocol, part.index).turned.intersection(plates) - {
         part.step.target
     }:
         near = np.hypot(*(tips_m - belief.where_m(plate))[:, :2].T) < 0.075
@@ -105,11 +105,11 @@ def over_heat(stretch: Stretch) -> Suspicion | None:
                 f"{name} is carried low over heat", f"Lift {name} clear of the hotplate."
             )
             frame = frames[low & near][heights_m[low & near].argmin()]
-            return Suspicion(finding, stretch.moments[frame], labware=name)
+            return Candidate(finding, stretch.moments[frame], labware=name)
     return None
 
 
-def too_hard(stretch: Stretch) -> Suspicion | None:
+def too_hard(stretch: StepAttempt) -> Candidate | None:
     """Between frames the hand goes further round than the step's rate allows."""
     step = stretch.meant.step
     if step.skill not in ("stir", "shake") or not (stand := final_stand(stretch)):
@@ -131,4 +131,4 @@ def too_hard(stretch: Stretch) -> Suspicion | None:
         Remedy(Action.REDO_STEP, text=advice),
         advice=advice,
     )
-    return Suspicion(finding, stretch.moments[frames[pairs[odd][0]]], labware=name)
+    return Candidate(finding, stretch.moments[frames[pairs[odd][0]]], labware=name)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from labrobfail_supervisor.core.findings import Finding
+from labrobfail_supervisor.core.correction_text import go_back_to
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.core.wording import go_back_to
-from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
-from labrobfail_supervisor.detectors.reflex.moments import Stretch
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
+from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
+from labrobfail_supervisor.protocol.findings import Finding
 
 UNDER_WAY_S = 0.35
 """A step starts so gently that the pictures show it only after this long."""
 
 
-def out_of_order(stretch: Stretch) -> Suspicion | None:
+def out_of_order(stretch: StepAttempt) -> Candidate | None:
     if stretch.part.index <= stretch.due:
         return None
     step, due = stretch.meant.step.id, stretch.part.belief.protocol.steps[stretch.due].id
     finding = Finding(FailureType.STEP_OMISSION, f"{step} began before {due}", go_back_to(due), due)
     onset = np.searchsorted(stretch.times_s, stretch.times_s[0] + UNDER_WAY_S * (not stretch.exact))
-    return Suspicion(finding, stretch.moments[min(onset, len(stretch.moments) - 1)])
+    return Candidate(finding, stretch.moments[min(onset, len(stretch.moments) - 1)])

@@ -6,19 +6,19 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.findings import Finding
-from labrobfail_supervisor.core.ledger import SETTING_DOWN
+from labrobfail_supervisor.core.correction_text import finish_motion
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.wording import finish_motion
 from labrobfail_supervisor.detectors.reflex.checks.aim import Stand, final_stand
-from labrobfail_supervisor.detectors.reflex.checks.suspicion import Suspicion
-from labrobfail_supervisor.detectors.reflex.geometry import turn_vector
-from labrobfail_supervisor.detectors.reflex.moments import Moment, Stretch
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
+from labrobfail_supervisor.detectors.reflex.kalman import turn_vector
+from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
 from labrobfail_supervisor.execution.arm import GRIP_S
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Move, Reach, Tilt
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.skills.place import HOVER_M
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN
+from labrobfail_supervisor.protocol.findings import Finding
 
 # By whether the hand's pose is exact: how little it moves, for how long, and how far short.
 STILL_M = {True: 0.0004, False: 0.0035}
@@ -30,7 +30,7 @@ SUNK_M = 0.002
 _KIND = FailureType.INCOMPLETE_TRAJECTORY
 
 
-def stalled(stretch: Stretch) -> Suspicion | None:
+def stalled(stretch: StepAttempt) -> Candidate | None:
     if not (stand := final_stand(stretch)):
         return None
     for move in stretch.meant.moves:
@@ -63,7 +63,7 @@ def stalled(stretch: Stretch) -> Suspicion | None:
     return None
 
 
-def stalled_above_seat(stretch: Stretch) -> Suspicion | None:
+def stalled_above_seat(stretch: StepAttempt) -> Candidate | None:
     """The way down is so short that, told from the hand's way, this passes for a long look."""
     part, looks = stretch.meant, stretch.during(Phase.INSPECT)
     if stretch.exact or part.step.skill not in SETTING_DOWN or not len(looks):
@@ -79,9 +79,9 @@ def stalled_above_seat(stretch: Stretch) -> Suspicion | None:
     return None
 
 
-def _stopped(onset: Moment, short_m: float) -> Suspicion:
+def _stopped(onset: Moment, short_m: float) -> Candidate:
     reason = f"the hand stopped {short_m * 1000:.0f} mm short"
-    return Suspicion(Finding(_KIND, reason, finish_motion(short_m)), onset, size=short_m)
+    return Candidate(Finding(_KIND, reason, finish_motion(short_m)), onset, size=short_m)
 
 
 def _rests(
@@ -102,7 +102,7 @@ def _most_grips_in_a_row(moves: list[Move]) -> int:
     return max((len(list(run)) for gripping, run in runs if gripping), default=0)
 
 
-def _short_tilt(stretch: Stretch, stand: Stand, tilt: Tilt) -> Suspicion | None:
+def _short_tilt(stretch: StepAttempt, stand: Stand, tilt: Tilt) -> Candidate | None:
     """It has tilted, and is on its way back, without having been near its goal."""
     moments = stretch.moments[stand.last :]
     if any(moment.paused for moment in moments):
@@ -114,6 +114,6 @@ def _short_tilt(stretch: Stretch, stand: Stand, tilt: Tilt) -> Suspicion | None:
     if min(short_rad, most_rad) < SHORT_RAD or not 0 < turns_rad[-1] < most_rad - 0.15:
         return None
     finding = Finding(_KIND, f"the tilt stopped {np.degrees(short_rad):.0f} degrees short")
-    return Suspicion(
+    return Candidate(
         finding, moments[int(np.argmax(turns_rad > most_rad - 0.04))], Severity.CRITICAL
     )

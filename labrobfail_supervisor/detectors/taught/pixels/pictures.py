@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 
 Map = NDArray[np.float32]
 Mask = NDArray[np.bool_]

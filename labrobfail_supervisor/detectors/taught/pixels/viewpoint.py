@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from labrobfail_supervisor.core.frames import Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.taught.pixels import pictures
-from labrobfail_supervisor.detectors.taught.pixels.album import Glance, View
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Mask, Placement
+from labrobfail_supervisor.detectors.taught.pixels.references import CoarseScore, View
 
 LEAST_STAYED, LEAST_RECOGNISED, MOSTLY = 0.1, 0.2, 0.7
 """Shares of the good picture's detail."""
@@ -14,13 +14,13 @@ _LEAST_MATCHES = 15
 OTHER_SCENE = "the picture is of no scene that it was taught; if the camera has moved, teach again"
 
 
-def repeats(glance: Glance, view: View) -> bool:
+def repeats(glance: CoarseScore, view: View) -> bool:
     """Return whether most of the good picture's detail is in its place."""
     in_place, detailed = _agreement(glance, glance.nudge, view)
     return not detailed.any() or in_place[detailed].mean() >= MOSTLY
 
 
-def complaint(glance: Glance, view: View) -> str:
+def complaint(glance: CoarseScore, view: View) -> str:
     """Why the picture cannot be judged against the good one, or nothing."""
     in_place, detailed = _agreement(glance, glance.nudge, view)
     if not detailed.any() or (recognised := in_place[detailed].mean()) >= MOSTLY:
@@ -41,7 +41,7 @@ def complaint(glance: Glance, view: View) -> str:
     return OTHER_SCENE
 
 
-def _agreement(glance: Glance, placement: Placement, view: View) -> tuple[Mask, Mask]:
+def _agreement(glance: CoarseScore, placement: Placement, view: View) -> tuple[Mask, Mask]:
     """Where the two show the same detail if so placed, and where the good one has any."""
     size = view.small
     good, seen = (pictures.texture(pictures.resized(p, size)) for p in (glance.good, glance.seen))

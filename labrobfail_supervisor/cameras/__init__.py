@@ -1,0 +1,1 @@
+"""From image messages to synchronised frame sets, and the health of each camera."""

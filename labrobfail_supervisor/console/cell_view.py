@@ -1,0 +1,142 @@
+"""One cell as the console knows it."""
+
+import logging
+import math
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import Any, Protocol
+
+from labrobfail_supervisor.console.config import CellConfig
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.health import Health, Level
+from labrobfail_supervisor.core.signals import StepEvent
+from labrobfail_supervisor.journal import descriptions, history
+from labrobfail_supervisor.journal.cell_state import CellState, cell_name
+from labrobfail_supervisor.journal.store import Journal
+
+Fields = Mapping[str, Any]
+
+
+class CellConnection(Protocol):
+    async def call(self, service: str, fields: Fields, timeout_s: float) -> Fields | None:
+        """The answer of one of the cell's services, or None if there is none in time."""
+
+    def stop_the_gate(self, operator: str, reason: str, gentle: bool) -> None:
+        """Without the supervisor."""
+
+    def announce(self, event: StepEvent) -> None:
+        """And repeat it, for a supervisor that restarts, until its run ends."""
+
+
+MOST_ALERTS = 10
+HEALTH_LASTS_S = 4.0
+SHOWN_PERIOD_S = 0.25
+NO_JOURNAL = "nothing is being recorded, and nobody will be notified"
+
+
+@dataclass
+class CameraPicture:
+    """`make` gives the newest frame's JPEG. That is done only when asked, and once for all."""
+
+    make: Callable[[], bytes] | None = None
+    came_s: float = -math.inf
+    _made: tuple[bytes, float] = (b"", -math.inf)
+
+    def __post_init__(self) -> None:
+        self._lock = Lock()
+
+    def ready(self) -> tuple[bytes, float] | None:
+        """The JPEG and when its frame came, if that takes no work."""
+        recent = time.monotonic() - self._made[1] < SHOWN_PERIOD_S
+        return self._made if recent or self._made[1] == self.came_s else None
+
+    def jpeg(self) -> tuple[bytes, float]:
+        with self._lock:
+            came_s, make = self.came_s, self.make
+            if make and not self.ready():
+                self._made = (make(), came_s)
+            return self._made
+
+
+class CellView:
+    """`usual_journal` is tried if neither the config nor a running journal names a folder.
+
+    Its `alerts` are read from the journal and from nowhere else, so none is shown that is not kept.
+    """
+
+    def __init__(self, config: CellConfig, link: CellConnection, usual_journal: Path) -> None:
+        self.name = cell_name(config.namespace)
+        self.title = config.title or config.namespace.strip("/") or "Bench"
+        self.link, self.cell = link, CellState()
+        self.views: dict[str, CameraPicture] = {}
+        self.journal: Journal | None = None
+        self.journal_error = "no journal is heard"
+        self.alerts: list[dict[str, Any]] = []
+        self.simulator: dict[str, Any] | None = None
+        self._config, self._usual_journal = config, usual_journal
+        self._health: dict[str, tuple[Health, float]] = {}
+        self._began_s, self._tried_s, self._version = time.monotonic(), -math.inf, -1.0
+
+    def on_frame(self, camera: str, make: Callable[[], bytes]) -> None:
+        view = self.views.setdefault(camera, CameraPicture())
+        view.make, view.came_s = make, time.monotonic()
+
+    def on_health(self, parts: Iterable[Health]) -> None:
+        now_s = time.monotonic()
+        known = self._heard_lately()
+        fresh = {part.name: (part, now_s) for part in parts}
+        if "state" in fresh:
+            known.pop("override", None)
+        self._health = known | fresh
+
+    def health(self) -> dict[str, Health]:
+        """Nothing is said of a part that has not been heard of lately."""
+        parts = {name: part for name, (part, _) in self._heard_lately().items()}
+        parts.pop("state", None)
+        if "journal" not in parts:
+            parts["journal"] = Health("journal", Level.ERROR, NO_JOURNAL)
+        elif self.journal is None:
+            parts["history"] = Health("history", Level.WARN, self.journal_error)
+        return parts
+
+    def follow_journal(self) -> None:
+        """Always from one thread, which is not one that answers requests."""
+        if time.monotonic() - self._tried_s > 0.5:
+            self._tried_s = time.monotonic()
+            self._find_journal()
+        if journal := self.journal:
+            try:
+                if (version := journal.one("PRAGMA data_version")) != self._version:
+                    self.alerts = list(
+                        map(descriptions.as_json, history.alerts(journal, MOST_ALERTS, time.time()))
+                    )
+                    self._version = version
+            except (sqlite3.Error, ValueError) as error:
+                logging.getLogger(__name__).warning("cannot read the journal: %s", error)
+                self.journal, self.journal_error = None, f"cannot read the journal: {error}"
+
+    def _heard_lately(self) -> dict[str, tuple[Health, float]]:
+        now_s = time.monotonic()
+        return {n: each for n, each in self._health.items() if now_s - each[1] < HEALTH_LASTS_S}
+
+    def _find_journal(self) -> None:
+        heard = self._health.get("journal")
+        values = heard[0].values if heard else {}
+        if self.journal and values.get("id") in (None, self.journal.id):
+            return
+        announced = Path(str(values["folder"])) if "folder" in values else None
+        waited = time.monotonic() - self._began_s > HEALTH_LASTS_S
+        if not (folder := self._config.journal or announced or (waited and self._usual_journal)):
+            return
+        try:
+            journal = Journal(folder)
+            if values.get("id") not in (None, journal.id):
+                raise InputError(f"{folder} is not the journal that this cell writes")
+            self.journal, self._version = journal, -1
+        except InputError as error:
+            self.journal, self.alerts = None, []
+            self.journal_error = f"{error}; alerts and history need a console on the cell's machine"

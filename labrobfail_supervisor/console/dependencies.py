@@ -1,0 +1,62 @@
+"""What routes are given: the cell that the path names, its journal, and who is asking."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Path, Request
+from pydantic import Field
+
+from labrobfail_supervisor.console.auth import LONGEST_NAME
+from labrobfail_supervisor.console.cell_view import CellView
+from labrobfail_supervisor.core.errors import not_one_of
+from labrobfail_supervisor.documents.schema import Section
+from labrobfail_supervisor.journal import history
+from labrobfail_supervisor.journal.incident import Record
+from labrobfail_supervisor.journal.store import Journal
+
+Text = Annotated[str, Field(max_length=1000)]
+
+
+class OperatorRequest(Section):
+    """`operator` is who is acting. It is passed over if the token says so."""
+
+    operator: str = Field(default="", max_length=LONGEST_NAME)
+
+    def by(self, request: Request, required: bool = True) -> str:
+        name: str = request.scope["person"].name or self.operator.strip()
+        if required and not name:
+            raise HTTPException(422, "give your name as `operator`; the journal records who acts")
+        return name
+
+
+async def _stations(request: Request) -> Mapping[str, CellView]:
+    return dict(request.app.state.stations)
+
+
+async def _station(request: Request, cell: str) -> CellView:
+    stations = await _stations(request)
+    if cell not in stations:
+        raise HTTPException(404, not_one_of("cell", cell, stations))
+    return stations[cell]
+
+
+Stations = Annotated[Mapping[str, CellView], Depends(_stations)]
+Here = Annotated[CellView, Depends(_station)]
+
+
+async def _journal(station: Here) -> Journal:
+    if (journal := station.journal) is None:
+        raise HTTPException(503, station.journal_error)
+    return journal
+
+
+Book = Annotated[Journal, Depends(_journal)]
+
+
+def _record(journal: Book, number: Annotated[int, Path(ge=0, le=history.LARGEST_ID)]) -> Record:
+    if (record := history.record(journal, number)) is None:
+        raise HTTPException(404, f"there is no incident {number}")
+    return record
+
+
+Entry = Annotated[Record, Depends(_record)]

@@ -1,0 +1,38 @@
+"""The routes of the simulator's panel. They work only in `labrobfail demo --keep-running`."""
+
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import JSONResponse
+from pydantic import Field
+
+from labrobfail_supervisor.console.dependencies import Here, OperatorRequest, Text
+from labrobfail_supervisor.console.operator_routes import ANSWER_WITHIN_S, outcome
+
+NO_SIMULATOR = "this cell is not that of `labrobfail demo --keep-running`"
+router = APIRouter(prefix="/api/cells/{cell}/simulator")
+
+
+class EpisodeRequest(OperatorRequest):
+    scenario: Text
+    fault: Text = "none"
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+
+@router.get("")
+async def scenarios(station: Here) -> dict[str, Any]:
+    """The scenarios with their faults, and what runs now."""
+    if station.simulator is None:
+        raise HTTPException(404, NO_SIMULATOR)
+    return station.simulator
+
+
+@router.post("")
+async def start(station: Here, episode: EpisodeRequest) -> JSONResponse:
+    """Set up a new bench, and run the scenario on it with that fault."""
+    await scenarios(station)
+    extra = [{"key": key, "value": getattr(episode, key)} for key in ("fault", "seed")]
+    fields = {"protocol": episode.scenario, "extra": extra}
+    if (answer := await station.link.call("simulator/start", fields, 4 * ANSWER_WITHIN_S)) is None:
+        raise HTTPException(503, "the simulator does not answer")
+    return outcome(answer)

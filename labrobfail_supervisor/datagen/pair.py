@@ -1,0 +1,76 @@
+"""A worker's task: one good episode and its perturbed twin, as bytes and rows."""
+
+from dataclasses import dataclass, field
+
+import cv2
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.datagen.plan import Job
+from labrobfail_supervisor.datagen.recording import RecordedEpisode, Row
+from labrobfail_supervisor.execution.kinematics import UnreachableError
+from labrobfail_supervisor.sim.bench import Bench, OverfullError, UnstableError
+from labrobfail_supervisor.sim.cameras import RendererError
+from labrobfail_supervisor.sim.faults import NO_FAULT
+from labrobfail_supervisor.sim.labels import UnexplainedError
+
+
+class TwinFailedError(UnexplainedError):
+    """The run that had no fault was not a success."""
+
+
+_DROPS = {
+    UnreachableError: "impossible_pose",
+    OverfullError: "overfull",
+    UnstableError: "unstable",
+    UnexplainedError: "unexplained",
+    TwinFailedError: "twin_failed",
+}
+
+
+@dataclass
+class Pair:
+    """It carries its files, so a worker on another machine needs no shared disk."""
+
+    number: int
+    wanted: int
+    rows: list[Row] = field(default_factory=list)
+    dropped: list[Row] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+def make_pair(job: Job) -> Pair:
+    cv2.setNumThreads(0)
+    pair = Pair(job.pair, 2 if job.perturbed_id else 1)
+    for seed, fault in job.draws:
+        try:
+            films = _film_both(job, seed, fault)
+        except RendererError:
+            raise
+        except InputError as error:
+            where = {"pair": job.pair, "scenario": job.protocol.name, "seed": seed, "fault": fault}
+            pair.dropped.append(
+                {**where, "why": _DROPS.get(type(error), "cannot_execute"), "detail": str(error)}
+            )
+            continue
+        sides = ((NO_FAULT, job.perturbed_id or None), (fault, job.good_id))
+        for film, (asked, twin_id) in zip(films, sides, strict=False):
+            drawn = {"twin": twin_id, "split": job.split, "seed": seed, "fault": asked}
+            pair.rows.append(film.row() | drawn)
+            pair.files |= film.files()
+        pair.rows.sort(key=lambda row: row["id"])
+        break
+    return pair
+
+
+def _film_both(job: Job, seed: int, fault: str) -> list[RecordedEpisode]:
+    def film(episode_id: str, name: str) -> RecordedEpisode:
+        bench = Bench(job.protocol, seed, name, job.split, job.strength, job.look)
+        return RecordedEpisode(bench, episode_id, job.fps, job.size_px)
+
+    try:
+        good = film(job.good_id, NO_FAULT)
+    except UnexplainedError as error:
+        raise TwinFailedError(str(error)) from error
+    if good.label.failure_type:
+        raise TwinFailedError(good.label.reason)
+    return [good, film(job.perturbed_id, fault)] if job.perturbed_id else [good]

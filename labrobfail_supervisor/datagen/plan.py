@@ -1,0 +1,96 @@
+"""What a data set is made from, and which scenario, seed and fault each pair of episodes gets."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.documents.schema import Document
+from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.sim.faults import STRENGTHS, causes_of
+from labrobfail_supervisor.sim.splits import Split
+
+ATTEMPTS = 6
+
+
+class Recipe(Document):
+    """All that the episodes depend on. It is stored with them, as `dataset.json`."""
+
+    kind: Literal["dataset"] = "dataset"
+    generator: int = 1
+    """Raised whenever a change makes a seed give other episodes, so that none are mixed."""
+    episodes: int = Field(ge=1)
+    seed: int = Field(ge=0)
+    split: Split = Split.SEEN
+    strength: float = Field(default=1.0, ge=STRENGTHS[0], le=STRENGTHS[1])
+    look: int | None = Field(default=None, ge=0)
+    fps: Literal[5, 10, 25] = 5
+    size_px: int = Field(default=224, ge=64, le=1024)
+    scenarios: tuple[Protocol, ...] = Field(min_length=1)
+
+    @field_validator("scenarios")
+    @classmethod
+    def _named_apart(cls, scenarios: tuple[Protocol, ...]) -> tuple[Protocol, ...]:
+        names = [protocol.name for protocol in scenarios]
+        if twice := next((name for name in names if names.count(name) > 1), ""):
+            raise ValueError(f"two are called '{twice}'")
+        return scenarios
+
+    @property
+    def pairs(self) -> int:
+        return (self.episodes + 1) // 2
+
+
+@dataclass(frozen=True)
+class Job:
+    """One good episode and its perturbed twin. An odd last episode has no `perturbed_id`.
+
+    `draws` are the seeds and fault types to try, until one gives a pair with sure labels.
+    """
+
+    pair: int
+    protocol: Protocol
+    good_id: str
+    perturbed_id: str
+    draws: tuple[tuple[int, str], ...]
+    split: Split
+    strength: float
+    look: int | None
+    fps: int
+    size_px: int
+
+
+class DataPlan:
+    """Scenarios take turns. A type that few of them have is drawn more often in those."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._weights = [_type_weights(protocol) for protocol in recipe.scenarios]
+        self._totals = {kind: sum(w.get(kind, 0.0) for w in self._weights) for kind in FailureType}
+        self._order = np.random.default_rng(recipe.seed).permutation(len(recipe.scenarios))
+
+    def job(self, pair: int) -> Job:
+        recipe, scenario = self._recipe, int(self._order[pair % len(self._order)])
+        # Two seeds, or two splits, share no episode however many of each are made.
+        rng = np.random.default_rng([recipe.seed, list(Split).index(recipe.split), pair])
+        faults = self._weights[scenario]
+        weights = np.array([weight / self._totals[kind] for kind, weight in faults.items()])
+        kinds = rng.choice(list(faults), ATTEMPTS, p=weights / weights.sum()).tolist()
+        draws = tuple(zip(rng.integers(2**48, size=ATTEMPTS).tolist(), kinds, strict=True))
+        # Which of the two is the good one is drawn, so that a name says nothing.
+        numbers = rng.permutation([2 * pair, 2 * pair + 1])
+        ids = [f"{number:06d}" for number in numbers]
+        good_id, perturbed_id = ids if numbers.max() < recipe.episodes else (min(ids), "")
+        settings = (recipe.split, recipe.strength, recipe.look, recipe.fps, recipe.size_px)
+        return Job(pair, recipe.scenarios[scenario], good_id, perturbed_id, draws, *settings)
+
+
+def _type_weights(protocol: Protocol) -> dict[FailureType, float]:
+    """Each type that the scenario can have, with the weight of its likeliest cause."""
+    causes = sorted(causes_of(protocol), key=lambda cause: cause.weight)
+    if not causes:
+        raise InputError(f"scenario '{protocol.name}' has no step that a fault can strike")
+    return {cause.aims_at: cause.weight for cause in causes}

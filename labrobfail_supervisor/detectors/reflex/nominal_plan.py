@@ -1,0 +1,105 @@
+"""What a protocol means for the hand: each step's keyframes, as the skills plan them."""
+
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.execution import panda
+from labrobfail_supervisor.execution.moves import (
+    Fingers,
+    Grip,
+    Move,
+    Reach,
+    Tilt,
+    displaced,
+    final_pose,
+)
+from labrobfail_supervisor.execution.pose import UP, Pose
+from labrobfail_supervisor.execution.run import ProtocolRun
+from labrobfail_supervisor.execution.skills import SKILLS
+from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.protocol import tolerances
+from labrobfail_supervisor.protocol.labware import LOOSE
+from labrobfail_supervisor.protocol.steps import Protocol, Step
+
+_MISTAKABLE = ("pick", "pour", "stir", "pipette")
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedStep:
+    """One step, with the belief, the pose and the fingers that the steps before leave it."""
+
+    index: int
+    step: Step
+    moves: list[Move]
+    belief: WorldModel
+    start: Pose
+    finger_m: float
+
+    @cached_property
+    def final(self) -> Pose | None:
+        return final_pose(self.moves)
+
+    @cached_property
+    def mistakes(self) -> list["PlannedStep"]:
+        """The same step at each other piece of labware that it could be done at."""
+        step, found = self.step, []
+        for name, item in self.belief.protocol.labware.items() if step.skill in _MISTAKABLE else ():
+            if item.kind in LOOSE and name not in (step.object, tolerances.aimed_at(step)):
+                instead = step.model_copy(update={tolerances.aimed_role(step): name})
+                with suppress(InputError):
+                    moves = SKILLS[step.skill](instead, self.belief)
+                    found.append(
+                        PlannedStep(
+                            self.index, instead, moves, self.belief, self.start, self.finger_m
+                        )
+                    )
+        return found
+
+
+def half_hearted(part: PlannedStep) -> PlannedStep | None:
+    """A pour that tilts less than half way, or a stir above the liquid."""
+    if isinstance(tilt := part.moves[-1], Tilt):
+        poses = tilt.poses[: len(tilt.poses) * 2 // 5]
+        short = replace(tilt, poses=poses, out_s=0.4 * tilt.out_s, back_s=0.4 * tilt.back_s)
+        return replace(part, moves=[*part.moves[:-1], short])
+    if part.step.skill != "stir":
+        return None
+    rise_m = 0.85 * part.belief.protocol.labware[part.step.target].height_m * UP
+    return replace(part, moves=[displaced(move, rise_m) for move in part.moves])
+
+
+def write_script(protocol: Protocol) -> list[PlannedStep]:
+    """A lab's own skill counts as standing still. Raises InputError if a step cannot be planned."""
+    steps = tuple(
+        step if step.skill in SKILLS else step.model_copy(update={"skill": "inspect"})
+        for step in protocol.steps
+    )
+    run, parts = (
+        ProtocolRun("script", protocol.model_copy(update={"steps": steps})),
+        list[PlannedStep](),
+    )
+    hand, finger_m = panda.tip_pose(panda.HOME), panda.OPEN_M
+    while not run.finished:
+        if run.move_index == 0:
+            parts.append(
+                PlannedStep(
+                    run.step_index, run.step, run.moves, _frozen(run.belief), hand, finger_m
+                )
+            )
+        if isinstance(move := run.move, Reach):
+            hand = move.pose
+        elif isinstance(move, Grip | Fingers):
+            finger_m = move.goal_m
+        if isinstance(move, Grip):
+            run.note_grip(move, hand, loaded=True)
+        run.advance()
+    return parts
+
+
+def _frozen(belief: WorldModel) -> WorldModel:
+    kept = copy(belief)
+    kept.seats, kept.moved, kept.opened = dict(belief.seats), dict(belief.moved), set(belief.opened)
+    return kept

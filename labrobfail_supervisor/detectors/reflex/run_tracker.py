@@ -1,0 +1,176 @@
+"""Following one run: from sightings to moments, and from moments to attempts at steps."""
+
+from collections import deque
+from itertools import takewhile
+
+import numpy as np
+
+from labrobfail_supervisor.core.signals import Joints, Phase
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
+from labrobfail_supervisor.detectors.reflex.checks.grip import slipped
+from labrobfail_supervisor.detectors.reflex.kalman import HAND
+from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
+from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
+from labrobfail_supervisor.detectors.reflex.state_estimator import ArmReading, StateEstimator
+from labrobfail_supervisor.detectors.reflex.step_recogniser import StepRecogniser
+from labrobfail_supervisor.detectors.reflex.topple_check import ToppleCheck
+from labrobfail_supervisor.execution import panda
+from labrobfail_supervisor.execution.pose import Array
+
+LONGEST_STRETCH = 400
+MOST_STRETCHES = 200
+LEAST_GAP_S = 0.075
+"""Moments closer together than this would add noise to speeds, and nothing else."""
+
+
+class RunTracker:
+    """Steps are taken from step events. Given neither those nor joint states, it tracks them.
+
+    Attributes:
+        loss: Labware has slipped out of the hand, and has not been seen in it since.
+    """
+
+    def __init__(self, script: list[PlannedStep], first: Observation) -> None:
+        self.script, self._protocol = script, script[0].belief.protocol
+        index = self._protocol.index_of(first.event.step_id) if first.event else 0
+        joined = first.events and first.events[0].sequence > 1
+        self.survey = StateEstimator(script[(index or 0) if joined else 0].belief)
+        self.tracker = StepRecogniser(script) if first.joints is None and not first.events else None
+        self.loss: Candidate | None = None
+        self.first_loss: Candidate | None = None
+        self.upsets = ToppleCheck(self.survey.inventory)
+        self.latest: Moment | None = None
+        self._recent = deque[Moment](maxlen=8)
+        self._attempts = deque[tuple[PlannedStep, int, deque[tuple[Moment, Phase]]]](
+            maxlen=MOST_STRETCHES
+        )
+        self._open, self._sequence = False, 0
+        self._tip: tuple[Array, int] | None = None
+
+    def add(self, seen: Keypoints, observation: Observation, sought: str = "") -> None:
+        """Take in a frame set. The labware `sought` is placed anew if the frames show it moved."""
+        frames, event = observation.frames, observation.event
+        arm = self._read_arm(observation.joints, frames.stamp_ns)
+        at_home = ArmReading(panda.HOME, 0.0) if self.tracker and self.latest is None else None
+        self.survey.update(seen, frames.captured_s, arm or at_home, event.holding if event else "")
+        if self.tracker and (axes := self.tracker.axes) is not None:
+            self.survey.expect_axes(axes)
+        if sought:
+            self.survey.look_again(sought, seen, frames)
+        self.latest = moment = self._moment(observation, arm)
+        self.upsets.update(seen, moment)
+        spaced = not self._recent or moment.time_s - self._recent[-1].time_s >= LEAST_GAP_S
+        if spaced:
+            self._recent.append(moment)
+            self._note_loss(moment)
+        if self.tracker and spaced:
+            self.tracker.add(moment)
+        elif event:
+            self._file(moment, observation, spaced)
+        elif not self.tracker:
+            self._open = False
+
+    def stretches(self) -> list[StepAttempt]:
+        if self.tracker:
+            return self.tracker.stretches()
+        return [_stretch(*attempt) for attempt in self._attempts]
+
+    def current(self) -> StepAttempt | None:
+        """None between runs, during a correction, and while the step cannot be told."""
+        if self.tracker is None:
+            return _stretch(*self._attempts[-1]) if self._open else None
+        if not (stretches := self.tracker.stretches(latest=1)):
+            return None
+        [stretch] = stretches
+        expected = stretch.part is stretch.meant and stretch.part.index == stretch.due
+        arrived = stretch.phases[-1] is not Phase.APPROACH
+        return stretch if expected or (arrived and self.tracker.sure) else None
+
+    def _note_loss(self, moment: Moment) -> None:
+        if not moment.gripping:
+            self.loss = self.loss or slipped(list(self._recent))
+            self.first_loss = self.first_loss or self.loss
+        elif self.loss:
+            blinked = self.first_loss is self.loss and moment.time_s - self.loss.onset.time_s < 1.5
+            self.loss, self.first_loss = None, None if blinked else self.first_loss
+
+    def _file(self, moment: Moment, observation: Observation, spaced: bool) -> None:
+        events = observation.events
+        event, index = events[-1], self._protocol.index_of(events[-1].step_id)
+        # A correction with no motion is over between two frames.
+        news = takewhile(lambda e: e.sequence > self._sequence, reversed(events))
+        self._open &= all(e.phase is not Phase.CORRECT for e in news)
+        self._sequence = event.sequence
+        if index is None or event.phase is Phase.CORRECT:
+            self._open = False
+            return
+        # A lab's own executor may ask for a look without announcing the phase.
+        phase = Phase.INSPECT if observation.inspection_id else event.phase
+        if not self._open or self._attempts[-1][0].index != index or self._begins_again(phase):
+            before = next((e for e in reversed(events) if e.step_id != event.step_id), None)
+            previous = self._protocol.index_of(before.step_id) if before else -1
+            unknowable = previous is None or (before is None and events[0].sequence > 1)
+            due = index if unknowable or previous is None else previous + 1
+            self._attempts.append((self.script[index], due, deque(maxlen=LONGEST_STRETCH)))
+            self._open = True
+        filed = self._attempts[-1][2]
+        if spaced or not filed or filed[-1][1] is not phase:
+            filed.append((moment, phase))
+
+    def _begins_again(self, phase: Phase) -> bool:
+        """After a hold or an operator's redo. A pour that is turning upright is still that pour."""
+        part, _, filed = self._attempts[-1]
+        turning_back = part.step.skill == "pour" and any(p is Phase.ACT for _, p in filed)
+        return phase is Phase.APPROACH and filed[-1][1] is not phase and not turning_back
+
+    def _read_arm(self, joints: Joints | None, frames_ns: int) -> ArmReading | None:
+        if joints is None or not joints.positions.keys() >= set(panda.JOINT_NAMES):
+            return None
+        angles = np.array([joints.positions[name] for name in panda.JOINT_NAMES])
+        before, self._tip = self._tip, (panda.tip_frame(angles)[0], joints.stamp_ns)
+        elapsed_ns = max(abs(joints.stamp_ns - before[1]), 1) if before else 1
+        way_m = float(np.linalg.norm(self._tip[0] - before[0])) if before else 0.0
+        return ArmReading(
+            angles, min(2 * way_m * abs(joints.stamp_ns - frames_ns) / elapsed_ns, 0.05)
+        )
+
+    def _moment(self, observation: Observation, arm: ArmReading | None) -> Moment:
+        survey, frames = self.survey, observation.frames
+        inventory, geometry, time_s = survey.inventory, survey.geometry, frames.captured_s
+        tip_m, axes = geometry.positions_m[HAND].copy(), geometry.axes[HAND].copy()
+        names = inventory.names
+        if arm and observation.joints:
+            tip_m, axes = panda.tip_frame(arm.joints)
+            # The pose is that of the joints' moment, which speeds must be reckoned by.
+            time_s += min(max((observation.joints.stamp_ns - frames.stamp_ns) * 1e-9, -0.5), 0.5)
+        return Moment(
+            frames.index,
+            frames.stamp_ns,
+            time_s,
+            tip_m,
+            axes,
+            arm.joints[panda.FINGER] if arm else geometry.finger_m,
+            exact=arm is not None,
+            doubt_m=0.0 if arm else survey.hand_doubt_m,
+            gripping=survey.gripping,
+            held="" if inventory.held is None else names[inventory.held],
+            places_m={
+                name: place_m
+                for owner, (name, place_m) in enumerate(
+                    zip(names, geometry.labware_m.copy(), strict=True)
+                )
+                if owner not in inventory.carried
+            },
+            unseen_s=dict(zip(names, frames.captured_s - survey.found_s, strict=True)),
+            doubts_m=dict(zip(names, survey.labware_doubts_m, strict=True)),
+            taken_at_m={names[owner]: at_m for owner, at_m in inventory.taken_at_m.items()},
+            paused=observation.paused,
+        )
+
+
+def _stretch(part: PlannedStep, due: int, filed: deque[tuple[Moment, Phase]]) -> StepAttempt:
+    return StepAttempt(
+        part, part, due, [moment for moment, _ in filed], [phase for _, phase in filed]
+    )

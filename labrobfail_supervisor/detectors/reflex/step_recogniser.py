@@ -1,0 +1,167 @@
+"""Telling the step and the phase from the hand's way alone, where nobody announces them.
+
+The states are the poses in the chain of each step and of each mistake of labware, and for each of
+those one more, in which the hand roams towards its first keyframe from anywhere. The likeliest
+path through them is kept up to date by the Viterbi algorithm.
+"""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.detectors.reflex.chains import SAMPLE_S, chains_of
+from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep, half_hearted
+from labrobfail_supervisor.execution.moves import Inspect
+from labrobfail_supervisor.execution.pose import Array
+
+# Costs are negative log-likelihoods; those of a frame are for a fifth of a second.
+AHEAD, BACK, MISTAKEN, STRAYING = 7.0, 5.0, 8.0, 5.0
+ROAMING, HURRY = 1.2, 0.45
+SURE_BY = 3.0
+
+
+class StepRecogniser:
+    def __init__(self, script: list[PlannedStep]) -> None:
+        self._script = script
+        mistakes = [mistake for part in script for mistake in part.mistakes]
+        mistakes += filter(None, map(half_hearted, script))
+        self._parts = [replace(script[0], index=-1, moves=[Inspect()]), *script, *mistakes]
+        self._chains = chains = chains_of(self._parts)
+        numbers = np.arange(len(self._parts))
+        self._firsts = np.searchsorted(chains.owners, numbers)
+        self._lasts = np.searchsorted(chains.owners, numbers, side="right") - 1
+        self._depths = np.arange(len(chains.owners)) - self._firsts[chains.owners]
+        self._owners = np.append(chains.owners, numbers)
+        self._roamers = len(chains.owners) + numbers
+        ways = np.add.reduceat(chains.on_way, self._firsts)
+        self._ways = self._firsts[:, None] + np.minimum(np.arange(ways.max()), ways[:, None] - 1)
+        self._goals_m = chains.tips_m[self._ways[:, -1]]
+        indices = np.array([part.index for part in self._parts])
+        leaps = indices - indices[:, None] - 1
+        self._following = (
+            AHEAD * (leaps > 0) + BACK * (leaps < 0) + MISTAKEN * (numbers > len(script))
+        )
+        self._following[:, 0] = np.inf
+        self._roaming_to = self._following + STRAYING * (leaps == 0)
+        self._costs = np.full(len(self._owners), np.inf)
+        self._costs[0] = 0.0
+        self._moments: list[Moment] = []
+        self._sources: list[NDArray[np.intp]] = []
+        self._entered: list[NDArray[np.bool_]] = []
+        self._path: list[int] = []
+        self._starts: list[int] = []
+
+    def add(self, moment: Moment) -> None:
+        before = self._moments[-1] if self._moments else moment
+        due = min(max((moment.time_s - before.time_s) / SAMPLE_S, 0.5), 20)
+        chains, costs, parts = self._chains, self._costs, np.arange(len(self._parts))
+        states, strides = np.arange(len(chains.owners)), np.arange(int(1.5 * due) + 2)[:, None]
+        onward = np.where(self._depths >= strides, costs[states - strides], np.inf)
+        onward[1:] += HURRY * abs(strides[1:] - due)
+        onward[0] += HURRY * due * np.where(chains.resting, 0.1, 0.7)
+        # A chain may be left from just before its end, and before its first keyframe.
+        ends = np.maximum(self._lasts - strides[: int(due) + 1], self._firsts)
+        ends = ends[costs[ends].argmin(axis=0), parts]
+        strays = self._ways[parts, costs[self._ways].argmin(axis=1)]
+        entries, leaps = costs[ends, None] + self._following, costs[ends, None] + self._roaming_to
+        chained = _cheapest(
+            [
+                *onward,
+                np.where(chains.on_way, costs[self._roamers][chains.owners], np.inf),
+                np.where(self._depths <= due, entries.min(axis=0)[chains.owners], np.inf),
+            ],
+            [
+                *(states - strides),
+                self._roamers[chains.owners],
+                ends[entries.argmin(axis=0)][chains.owners],
+            ],
+        )
+        roaming = _cheapest(
+            [costs[self._roamers], costs[strays] + STRAYING, leaps.min(axis=0)],
+            [self._roamers, strays, ends[leaps.argmin(axis=0)]],
+        )
+        misfits = np.append(self._misfits(moment), self._detours(before, moment))
+        self._costs = np.append(chained[0], roaming[0]) + min(due / 2, 2.0) * misfits
+        self._sources.append(np.append(chained[1], roaming[1]))
+        self._entered.append(np.append(chained[2], roaming[2]))
+        self._moments.append(moment)
+        self._retrace()
+
+    @property
+    def axes(self) -> Array | None:
+        """How the hand should be turned next, while its step keeps it turned one way."""
+        state = self._path[-1] if self._path else 0
+        part = self._parts[self._owners[state]]
+        if part.final is None or state >= self._roamers[0]:
+            return None
+        soon = self._chains.axes[state : min(state + 3, self._lasts[self._owners[state]]) + 1]
+        return soon[0].reshape(3, 3) if np.ptp(soon, axis=0).max() < 0.02 else None
+
+    @property
+    def sure(self) -> bool:
+        """The step that was due explains the last moments far worse than this one does."""
+        starts = self._starts
+        due = self._parts[self._owners[self._path[starts[-1] - 1]]].index + 1 if starts else 0
+        rivals = (self._owners == due) | (self._owners == due + 1)
+        return bool(self._costs[rivals].min(initial=np.inf) - self._costs.min() > SURE_BY)
+
+    def stretches(self, latest: int = 0) -> list[StepAttempt]:
+        """Each step that has been begun, or the `latest` few."""
+        found, bounds = [], [*self._starts, len(self._path)]
+        for first, end in list(pairwise(bounds))[-latest:]:
+            before, part = (
+                self._parts[self._owners[self._path[n]]] for n in (max(first - 1, 0), first)
+            )
+            phases = [
+                Phase(self._chains.phases[state]) if state < self._roamers[0] else Phase.APPROACH
+                for state in self._path[first:end]
+            ]
+            due = before.index + 1 if first else 0
+            found.append(
+                StepAttempt(part, self._script[part.index], due, self._moments[first:end], phases)
+            )
+        return found
+
+    def _misfits(self, moment: Moment) -> Array:
+        """A miss is level, so height tells the steps apart best."""
+        chains, doubt_m = self._chains, 2 * moment.doubt_m
+        squares = (chains.tips_m - moment.tip_m) ** 2
+        turns_rad2 = np.abs(3 - chains.axes @ moment.axes.ravel())
+        return np.asarray(
+            0.7 * np.log1p((squares[:, 0] + squares[:, 1]) / (0.025**2 + doubt_m**2))
+            + 0.6 * np.log1p(squares[:, 2] / (0.007**2 + doubt_m**2))
+            + 0.5 * np.log1p(turns_rad2 / (0.25**2 + (10 * doubt_m) ** 2))
+            + 0.25 * np.log1p(((chains.fingers_m - moment.finger_m) / 0.005) ** 2)
+        )
+
+    def _detours(self, before: Moment, moment: Moment) -> Array:
+        """A roaming hand should be on the move, and straight for its goal."""
+        if max(before.doubt_m, moment.doubt_m) > 0.02:
+            return np.full(len(self._parts), ROAMING)
+        way_m, ahead_m = moment.tip_m - before.tip_m, self._goals_m - before.tip_m
+        cosines = ahead_m @ way_m / (np.linalg.norm(ahead_m, axis=1) * np.linalg.norm(way_m) + 1e-9)
+        still = np.linalg.norm(way_m) < 0.005
+        return np.asarray(ROAMING + np.where(still, 2.5, np.minimum(6 * (1 - cosines), 2.5)))
+
+    def _retrace(self) -> None:
+        self._path.append(-1)
+        frame, state = len(self._path) - 1, int(self._costs.argmin())
+        while frame >= 0 and self._path[frame] != state:
+            self._path[frame], state = state, int(self._sources[frame][state])
+            frame -= 1
+        self._starts = [start for start in self._starts if start <= frame]
+        self._starts += [
+            n for n in range(frame + 1, len(self._path)) if self._entered[n][self._path[n]]
+        ]
+
+
+def _cheapest(
+    costs: list[Array], sources: list[NDArray[np.intp]]
+) -> tuple[Array, NDArray[np.intp], NDArray[np.bool_]]:
+    """For each state the best of the ways into it, and whether that is the last, which is new."""
+    best, states = np.argmin(costs, axis=0), np.arange(len(costs[0]))
+    return np.array(costs)[best, states], np.array(sources)[best, states], best == len(costs) - 1

@@ -1,0 +1,69 @@
+"""The strips of a run so far. They only grow, so each request begins as the last one did."""
+
+import math
+from collections.abc import Sequence
+
+from labrobfail_supervisor.cameras.buffer import Keyframe
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.vlm.grid import views_of
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
+from labrobfail_supervisor.detectors.vlm.prompt_images import PromptImage, PromptImages
+from labrobfail_supervisor.detectors.vlm.strips import strip_jpeg
+
+FEWEST_KEPT = 4
+
+
+def keyframes_and_now(observation: Observation) -> list[Keyframe]:
+    rows = [row for row in observation.keyframes if row.frames is not observation.frames]
+    step_id = observation.event.step_id if observation.event else ""
+    return [*rows, Keyframe(observation.frames, step_id)]
+
+
+class KeyframeHistory:
+    def __init__(self, dialect: PromptFormat) -> None:
+        self.dialect = dialect
+        self._shots: list[PromptImage] = []
+        self._views: tuple[str, ...] = ()
+        self._run_id, self._corrected_s = "", -math.inf
+        self._newest = PromptImage(-1, 0, "")
+
+    def extend(self, observation: Observation) -> PromptImages:
+        """Add what is new. Another run, a correction or a step back in time starts afresh."""
+        *earlier, now = keyframes_and_now(observation)
+        run_id = observation.event.run_id if observation.event else ""
+        views = sorted(views_of([row.frames for row in (*earlier, now)]))
+        if (
+            (run_id, observation.corrected_s) != (self._run_id, self._corrected_s)
+            or now.frames.index <= self._newest.index
+            or now.frames.stamp_ns < self._newest.stamp_ns
+            or not set(views) <= set(self._views)
+        ):
+            self._shots, self._newest = [], PromptImage(-1, 0, "")
+            self._views = tuple(sorted({*self._views, *views}))
+            self._run_id, self._corrected_s = run_id, observation.corrected_s
+        unseen = [
+            row
+            for row in earlier
+            if row.frames.index > self._newest.index and row.frames.captured_s > self._corrected_s
+        ]
+        self._add([*unseen, now][-self.dialect.keyframes :])
+        return PromptImages(self._views, tuple(self._shots))
+
+    def shorten(self) -> None:
+        """For after an error, as a server that has lost its cache may never get through a long
+        reel in time; and after a failure, whose onset must age out or it is reported for ever.
+        """
+        self._shots = self._shots[-max(len(self._shots) // 2, FEWEST_KEPT) :]
+
+    def _add(self, rows: Sequence[Keyframe]) -> None:
+        most = self.dialect.keyframes
+        if len(self._shots) + len(rows) > most:
+            # Dropping one at a time would spoil the cache on every request from here on.
+            kept = min(most // 4, most - len(rows))
+            self._shots = self._shots[len(self._shots) - min(kept, len(self._shots)) :]
+        for row in rows:
+            jpeg = strip_jpeg(row.frames, self._views, self.dialect)
+            self._shots.append(
+                PromptImage(row.frames.index, row.frames.stamp_ns, row.step_id, jpeg)
+            )
+        self._newest = self._shots[-1]

@@ -1,0 +1,60 @@
+"""Who sits an exam: a served model, or an answerer whose words are read as a model's are."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from labrobfail_supervisor.exam.conditions import Conditions
+from labrobfail_supervisor.exam.metrics import guess
+from labrobfail_supervisor.exam.question import Question, digest
+from labrobfail_supervisor.exam.server import ServedModel
+from labrobfail_supervisor.exam.store import StoredReply
+
+
+@dataclass(frozen=True)
+class Examinee:
+    """`reply` also says whether the reply is from an earlier sitting. It may be called from
+    several threads at once."""
+
+    name: str
+    reply: Callable[[Question, Conditions], tuple[StoredReply, bool]]
+    url: str = ""
+    sits: Callable[[Question], bool] = lambda question: True
+    alive: Callable[[], bool] = lambda: True
+
+
+def served(server: ServedModel) -> Examinee:
+    def reply(question: Question, conditions: Conditions) -> tuple[StoredReply, bool]:
+        essence = conditions.essence(question)
+        return server.ask(essence, lambda: conditions.parts(question), conditions.max_tokens)
+
+    return Examinee(server.model, reply, server.url, alive=server.answers_at_all)
+
+
+def answering(name: str, answer: Callable[[Question], Any]) -> Examinee:
+    """`answer` gives one in the question's form, or None."""
+
+    def reply(question: Question, conditions: Conditions) -> tuple[StoredReply, bool]:
+        conditions.essence(question)
+        given = answer(question)
+        if question.pointing and given is not None:
+            given = np.multiply(given, conditions.extent(question)).round(9).tolist()
+        text = "" if given is None else json.dumps({"answer": given}, ensure_ascii=False)
+        return StoredReply(key="", text=text), False
+
+    return Examinee(name, reply)
+
+
+def truthful() -> Examinee:
+    return answering("truth", lambda question: question.truth)
+
+
+def guessing(seed: int) -> Examinee:
+    def answer(question: Question) -> Any:
+        own = int(digest([question.task, question.id, question.text]), 16)
+        return guess(question, np.random.default_rng([seed, own]))
+
+    return answering("random", answer)

@@ -1,0 +1,107 @@
+"""Questions on one short act: its tool, its material, its quantity, and what it is."""
+
+from numpy.random import Generator
+
+from labrobfail_supervisor.exam.question import Footage, Form, Question
+from labrobfail_supervisor.exam.sim.capture import Moment, filmed
+from labrobfail_supervisor.exam.sim.scene_builder import (
+    COLOURS,
+    NAMES,
+    VESSELS,
+    Steps,
+    Things,
+    in_a_row,
+    lettered,
+    one,
+    some,
+    vessel,
+)
+from labrobfail_supervisor.exam.sim.stills import still, still_bench
+
+REAGENTS = {
+    "red": "Congo red",
+    "yellow": "potassium chromate",
+    "green": "nickel sulfate",
+    "blue": "copper sulfate",
+    "purple": "potassium permanganate",
+    "black": "carbon ink",
+}
+_PICKED: list[Moment] = [(0, "near"), (0, "work"), (0, "end")]
+_TAKE = {"skill": "pick", "object": "small"}
+_OPERATIONS: dict[str, Steps] = {
+    "It pours liquid from one vessel into another.": [
+        _TAKE,
+        {"skill": "pour", "object": "small", "target": "wide"},
+    ],
+    "It stirs a liquid with a rod.": [
+        {"skill": "pick", "object": "rod"},
+        {"skill": "stir", "object": "rod", "target": "wide", "duration_s": 1.5},
+    ],
+    "It sets a vessel on the hotplate.": [
+        _TAKE,
+        {"skill": "place", "object": "small", "target": "hotplate"},
+    ],
+    "It lifts a vessel and puts it back where it was.": [
+        _TAKE,
+        {"skill": "place", "object": "small"},
+    ],
+    "It switches the hotplate on.": [{"skill": "press", "target": "hotplate"}],
+}
+
+
+def tool(name: str, rng: Generator) -> Question:
+    kinds, right = some(rng, (*VESSELS, "rod", "pipette"), 4), int(rng.integers(4))
+    things: Things = {}
+    for kind, colour in zip(kinds, some(rng, list(COLOURS), 4), strict=True):
+        if kind in VESSELS:
+            things[kind] = vessel(kind, colour)
+        else:
+            things |= {kind: {"kind": kind, "at": f"{kind}_stand"}}
+            things |= {f"{kind}_stand": {"kind": "stand"}}
+    footage = filmed(things, [{"skill": "pick", "object": kinds[right]}], _PICKED, rng)
+    text = "Which of these does the robot pick up?"
+    return _choice(name, "tool", text, [NAMES[kind] for kind in kinds], right, footage)
+
+
+def material(name: str, rng: Generator) -> Question:
+    colours, right = some(rng, list(COLOURS), 4), int(rng.integers(4))
+    things = {colour: vessel(one(rng, VESSELS), colour) for colour in colours}
+    footage = filmed(things, [{"skill": "pick", "object": colours[right]}], _PICKED, rng)
+    texts = [f"{REAGENTS[colour]}, which is {colour}" for colour in colours]
+    text = "Which liquid is in the vessel that the robot picks up?"
+    return _choice(name, "material", text, texts, right, footage)
+
+
+def quantity(name: str, rng: Generator) -> Question:
+    colour, *others = some(rng, list(COLOURS), 3)
+    counts, right = some(rng, range(1, 7), 4), int(rng.integers(4))
+    things = {
+        str(n): vessel(one(rng, VESSELS[::2]), colour if n < counts[right] else one(rng, others))
+        for n in range(6)
+    }
+    footage = still(still_bench(in_a_row(things, rng), rng))
+    text = f"How many vessels hold {colour} liquid?"
+    return _choice(name, "quantity", text, list(map(str, counts)), right, footage)
+
+
+def operation(name: str, rng: Generator) -> Question:
+    """The bench is the same whatever is done on it, so that its things give nothing away."""
+    texts, right = some(rng, list(_OPERATIONS), 4), int(rng.integers(4))
+    first, second = some(rng, list(COLOURS), 2)
+    things: Things = {
+        "small": {"contents_ml": {first: 70}},
+        "wide": {"diameter_m": 0.076, "height_m": 0.08, "contents_ml": {second: 150}},
+        "stand": {"kind": "stand"},
+        "rod": {"kind": "rod", "at": "stand"},
+        "hotplate": {"kind": "hotplate"},
+    }
+    steps = _OPERATIONS[texts[right]]
+    moments: list[Moment] = [(0, "end"), (1, "work"), (1, "end")] if steps[1:] else _PICKED
+    footage = filmed(things, steps, moments, rng)
+    return _choice(name, "operation", "What does the robot do?", texts, right, footage)
+
+
+def _choice(
+    name: str, task: str, text: str, texts: list[str], right: int, footage: Footage
+) -> Question:
+    return Question(name, task, Form.CHOICE, text, footage=footage, **lettered(texts, right))

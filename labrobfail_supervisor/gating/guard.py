@@ -1,0 +1,86 @@
+"""A gate that has no say in the motion, and so holds the arm through its driver's calls."""
+
+import math
+from dataclasses import replace
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.signals import (
+    STILL_MOVING,
+    Correction,
+    CorrectionOutcome,
+    GateKind,
+    Joints,
+    Mode,
+    Motion,
+    Source,
+)
+from labrobfail_supervisor.core.standstill import Standstill
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.gating.client import GateClient, Output
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.interlock import Demand
+
+TICK_S = 0.01
+
+
+class Guard:
+    """Pass it messages with `receive`, and call `tick` every `TICK_S`."""
+
+    KIND = GateKind.GUARD
+
+    def __init__(self, name: str, config: GuardConfig) -> None:
+        self.client = GateClient(name, self.KIND, Mode(config.mode), config.permit_timeout_s)
+        self.gate = self.client.gate
+        self._config = config
+        self._stillness = Standstill(config.joint_timeout_s)
+        self._held_s = math.inf
+        self._has_run = False
+
+    def receive(self, message: object, now: Now) -> None:
+        if isinstance(message, Joints):
+            watched = self._config.joints or message.positions
+            known = {name: q for name, q in message.positions.items() if name in watched}
+            self._stillness.add(replace(message, positions=known), now.monotonic_s)
+        else:
+            self._from_supervisor(message, now)
+
+    def tick(self, now: Now) -> list[Output]:
+        client, now_s = self.client, now.monotonic_s
+        blind = self.gate.mode is Mode.SHADOW or not self._config.joint_states
+        self._mind_the_arm(now)
+        client.update(now, blind or self._hears_joints(now_s), self._max_hold_s)
+        self._has_run |= client.clearance.motion is Motion.RUNNING
+        client.demand = self._demand(now_s)
+        self._held_s = min(self._held_s, now_s) if client.demand is Demand.HELD else math.inf
+        states = client.due_states(self._at_rest(now_s), now)
+        return [*client.take_results(), *states]
+
+    @property
+    def _max_hold_s(self) -> float | None:
+        """The hold at start-up has no deadline."""
+        return self._config.max_hold_s if self._has_run else None
+
+    def _from_supervisor(self, message: object, now: Now) -> None:
+        self.client.receive(message, now)
+        if isinstance(message, Correction):
+            wanted = message.remedy.text or message.remedy.action
+            reason = f"a guard cannot move the arm; by hand: {wanted}"
+            self.client.end_correction(CorrectionOutcome.REJECTED, reason, now)
+
+    def _demand(self, now_s: float) -> Demand:
+        if self.gate.stop:
+            return Demand.STOPPED
+        return Demand.FREE if self.client.cleared else Demand.HELD
+
+    def _hears_joints(self, now_s: float) -> bool:
+        heard = self._stillness.joints(now_s).positions
+        return self._stillness.fresh(now_s) and heard.keys() >= set(self._config.joints)
+
+    def _at_rest(self, now_s: float) -> bool:
+        return not self._config.joint_states or self._stillness.at_rest(now_s)
+
+    def _mind_the_arm(self, now: Now) -> None:
+        """The supervisor watches a stop. A hold may be for its absence, so that is watched here."""
+        if self._stillness.moved_s > self._held_s + self._config.braking_s:
+            reason = f"the arm moves on in a hold ({self.client.clearance.reason})"
+            self.gate.trip(Source.ARM, STILL_MOVING, reason, now, True, Severity.CATASTROPHIC)

@@ -1,0 +1,144 @@
+"""Keeping one device held for as long as the gate is shut."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from labrobfail_supervisor.gating.calls import Call, Device, Release, Restraint
+
+RETRY_S = 0.5
+RELEASE_TRIES = 3
+
+
+class Demand(Enum):
+    FREE = auto()
+    HELD = auto()
+    STOPPED = auto()
+
+
+class CallReply(Enum):
+    """`LOST` was sent, and may have been carried out. `NONE` was not."""
+
+    NONE = auto()
+    ACCEPTED = auto()
+    REFUSED = auto()
+    LOST = auto()
+
+
+@dataclass(frozen=True)
+class HoldFailure:
+    """A hold that was `refused`, or else not answered."""
+
+    reason: str
+    refused: bool
+
+
+class CallChannel(Protocol):
+    """The way to make one call. `reply` stands until the call is made again."""
+
+    @property
+    def busy(self) -> bool: ...
+
+    @property
+    def reply(self) -> CallReply: ...
+
+    def make(self, now_s: float) -> None: ...
+
+    def withdraw(self) -> None: ...
+
+
+class Interlock:
+    """Restraints are all made at once, so that a hung one delays no other.
+
+    Releases are made in order, and only after a restraint was taken. `stuck` is why a release keeps
+    failing, and `failure` is that of a hold.
+    """
+
+    def __init__(self, device: Device, line_for: Callable[[Call], CallChannel]) -> None:
+        self._device = device
+        self._lines = {id(c): line_for(c) for c in (*device.hold, *device.stop, *device.release)}
+        self._demand = Demand.FREE
+        self._restraints: tuple[Restraint, ...] = ()
+        self._made_s: dict[int, float] = {}
+        self._engaged = self._stopped = False
+        self._afresh = True
+        self._releases: deque[Release] = deque()
+        self._tries, self._tried_s = 0, 0.0
+        self.stuck = ""
+        self.failure: HoldFailure | None = None
+
+    @property
+    def free(self) -> bool:
+        """Every call that was due has been made."""
+        return self._demand is Demand.FREE and not (self._restraints or self._releases)
+
+    def abandon(self) -> None:
+        """What was interrupted will not go on, so nothing is to be switched on for it."""
+        self._afresh |= not self.free
+
+    def update(self, demand: Demand, now_s: float, may_release: bool = True) -> None:
+        replies = {self._lines[id(call)].reply for call in self._restraints}
+        self._engaged |= bool(replies & {CallReply.ACCEPTED, CallReply.LOST})
+        if demand is not self._demand and demand is not Demand.FREE:
+            self._restrain(demand)
+        self._demand = demand
+        if demand is not Demand.FREE:
+            self._repeat(now_s)
+        elif may_release:
+            self._release(now_s)
+
+    def _restrain(self, demand: Demand) -> None:
+        if self._releases:
+            self._lines[id(self._releases[0])].withdraw()
+        self._releases.clear()
+        self._tries, self.stuck, self.failure = 0, "", None
+        self._stopped |= demand is Demand.STOPPED
+        self._restraints = self._device.on_stop if self._stopped else self._device.hold
+        self._made_s.clear()
+
+    def _repeat(self, now_s: float) -> None:
+        for call in self._restraints:
+            line, made_s = self._lines[id(call)], self._made_s.get(id(call))
+            if made_s is not None and not (self._stopped or line.busy or call.optional):
+                self._confirm(call, line.reply)
+            period_s = call.repeat_s or (math.inf if line.reply is CallReply.ACCEPTED else RETRY_S)
+            if made_s is None or (now_s - made_s >= period_s and not line.busy):
+                line.make(now_s)
+                self._made_s[id(call)] = now_s
+
+    def _confirm(self, call: Restraint, reply: CallReply) -> None:
+        if reply is not CallReply.ACCEPTED:
+            refused = reply is CallReply.REFUSED
+            outcome = "was refused" if refused else "got no answer"
+            self.failure = HoldFailure(f"the call {call.name} {outcome}", refused)
+
+    def _release(self, now_s: float) -> None:
+        if self._restraints:
+            if any(self._lines[id(call)].busy for call in self._restraints):
+                return
+            fitting = ("either", "stop" if self._stopped else "hold") if self._engaged else ()
+            calls = (call for call in self._device.release if call.after in fitting)
+            self._releases.extend(call for call in calls if call.afresh or not self._afresh)
+            self._restraints = ()
+        while self._releases and self._is_made(self._releases[0], now_s):
+            self._releases.popleft()
+            self._tries = 0
+        if not self._releases:
+            self._engaged = self._stopped = self._afresh = False
+
+    def _is_made(self, call: Release, now_s: float) -> bool:
+        line = self._lines[id(call)]
+        if self._tries:
+            if line.busy:
+                return False
+            if line.reply is CallReply.ACCEPTED or (call.optional and line.reply is CallReply.NONE):
+                return True
+        if self._tries >= RELEASE_TRIES:
+            self.stuck = f"the call {call.name} is not accepted"
+        elif not self._tries or now_s - self._tried_s >= RETRY_S:
+            self._tries, self._tried_s = self._tries + 1, now_s
+            line.make(now_s)
+        return False

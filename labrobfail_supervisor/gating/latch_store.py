@@ -1,0 +1,109 @@
+"""Keeping a latch across restarts."""
+
+import fcntl
+import os
+from pathlib import Path
+from threading import Condition, Thread
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.signals import Stop
+from labrobfail_supervisor.documents.schema import Document
+from labrobfail_supervisor.files import read_document, write_atomically
+
+RETRY_S = 0.5
+
+
+class StoredLatch(Document):
+    """`clean` is written only on the way out, so a file without it shows an unclean end."""
+
+    clean: bool = False
+    stop: Stop | None = None
+    released: tuple[str, ...] = ()
+    maintenance: bool = False
+
+
+def default_state_directory(namespace: str) -> Path:
+    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
+    return home / "labrobfail" / f"domain{domain}" / namespace.strip("/")
+
+
+class LatchStore:
+    """Writes on a thread of its own, so that a slow disk never delays a stop.
+
+    `found` is what the last process left, and `unclean` says why to start latched, if so.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.error = ""
+        self._path = path
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._lock = path.with_suffix(".lock").open("w")
+        except OSError as error:
+            raise InputError(f"cannot keep the latch in {path}: {error.strerror}") from error
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self.found, self.unclean = self._read()
+            self._wanted = self._written = self.found.model_copy(update={"clean": False})
+            self._write(self._wanted)
+        except OSError as error:
+            self._lock.close()
+            why = (
+                "another process uses it" if isinstance(error, BlockingIOError) else error.strerror
+            )
+            raise InputError(f"cannot keep the latch in {path}: {why}; set state_dir") from error
+        self._closing = False
+        self._changed = Condition()
+        self._thread = Thread(target=self._serve, daemon=True, name="latch store")
+        self._thread.start()
+
+    def save(self, latch: StoredLatch) -> None:
+        with self._changed:
+            self._wanted = latch
+            self._changed.notify()
+
+    def close(self, clean: bool) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join(timeout=5)
+        if not self._thread.is_alive():
+            self._try_write(self._wanted.model_copy(update={"clean": clean}))
+        self._lock.close()
+
+    def _read(self) -> tuple[StoredLatch, str]:
+        aside = self._path.with_suffix(".unreadable")
+        if not self._path.exists():
+            # A start can fail between putting the file aside and writing the next.
+            lost = "its stored latch could not be read" * aside.exists()
+            return StoredLatch(clean=not lost), lost
+        try:
+            found = read_document(StoredLatch, self._path)
+        except InputError as error:
+            self._path.replace(aside)
+            return StoredLatch(), f"its stored latch cannot be read ({error})"
+        return found, "" if found.clean else "it did not end cleanly last time"
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._closing or self._wanted != self._written,
+                    RETRY_S if self.error else None,
+                )
+                if self._closing:
+                    return
+                self._written = self._wanted
+            self._try_write(self._written)
+
+    def _try_write(self, latch: StoredLatch) -> None:
+        try:
+            self._write(latch)
+            self.error = ""
+        except OSError as error:
+            # The file on disk still says "unclean", so a restart latches all the same.
+            self.error = f"cannot write {self._path}: {error.strerror}"
+
+    def _write(self, latch: StoredLatch) -> None:
+        write_atomically(self._path, latch.model_dump_json(indent=1).encode())

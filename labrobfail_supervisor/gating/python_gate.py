@@ -1,0 +1,177 @@
+"""A guard whose executor cooperates: it announces steps, asks for looks and makes corrections."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection
+
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.signals import (
+    LONGEST_SAFE_STOP_S,
+    CorrectionOutcome,
+    GateKind,
+    InspectionRequest,
+    Phase,
+    Resumption,
+)
+from labrobfail_supervisor.core.verdict import Remedy
+from labrobfail_supervisor.gating.client import Output
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.correction_budget import Spent, require_within
+from labrobfail_supervisor.gating.guard import Guard
+from labrobfail_supervisor.gating.interlock import Demand
+from labrobfail_supervisor.protocol.steps import Protocol, Step
+
+
+class Session(Guard):
+    """`order` is an operator's redo or abort that the executor has yet to take. It sets `waiting`
+    while it stands by. `actions` are the corrections that it can make.
+    """
+
+    KIND = GateKind.PYTHON
+
+    def __init__(
+        self, name: str, config: GuardConfig, protocol: Protocol | None, actions: Collection[str]
+    ) -> None:
+        super().__init__(name, config)
+        self.step: Step | None = None
+        self.order: Resumption | None = None
+        self.waiting = False
+        self._protocol, self._actions = protocol, actions
+        self._phase, self._holding = Phase.ACT, ""
+        self._spent = defaultdict[str, Spent](Spent)
+        self._started: set[str] = set()
+        self._look = InspectionRequest("")
+        self._shut_s = math.inf
+        self._out: list[Output] = []
+
+    @property
+    def may_move(self) -> bool:
+        return self._open and not (self.client.withheld or self.order)
+
+    @property
+    def looking(self) -> bool:
+        return self.step is not None and self._phase is Phase.INSPECT
+
+    def begin_step(self, step_id: str, holding: str, now: Now) -> None:
+        if not step_id:
+            raise InputError("a step needs an id")
+        step = self._protocol.step(step_id) if self._protocol else Step(id=step_id)
+        if step is None:
+            known = [each.id for each in self._protocol.steps] if self._protocol else []
+            raise InputError(not_one_of("step", step_id, known))
+        if self.step is None:
+            self.client.begin_run(self._protocol)
+        self.client.checkpoint.leave()
+        self.step, self._holding = step, holding
+        self._announce(Phase.APPROACH if step.irreversible else Phase.ACT, now)
+
+    def begin_look(self, allow_blind: bool, now: Now) -> None:
+        if self.step is None:
+            raise InputError("announce a step before asking for an inspection")
+        blind = allow_blind and not self.step.irreversible
+        self._look = InspectionRequest("", *self.client.under_way, self._max_hold_s or 600.0, blind)
+        self.client.checkpoint.leave()
+        self._announce(Phase.INSPECT, now)
+
+    def end_look(self) -> bool:
+        """True if it has passed, with no hold since. The step then acts."""
+        if not (self.step and self.client.checkpoint.passed and self.may_move):
+            return False
+        self._phase = Phase.ACT
+        self.client.checkpoint.leave()
+        self._started |= {self.step.id} if self.step.irreversible else set()
+        return True
+
+    def end_run(self, phase: Phase, now: Now) -> None:
+        self.client.end_correction(CorrectionOutcome.INTERRUPTED, "the run has ended", now)
+        self._announce(phase, now)
+        self.step = None
+        self._spent.clear()
+        self._started.clear()
+
+    def begin_correction(self, now: Now) -> Remedy | None:
+        """The one to make now, if any. Follow it with `end_correction`."""
+        client, offered = self.client, self.client.correction
+        ready = client.correction_permitted and self._at_rest(now.monotonic_s)
+        if offered is None or client.correcting or not ready:
+            return None
+        remedy, spent = offered.remedy, self._spent[offered.step_id]
+        try:
+            if remedy.action not in self._actions:
+                raise InputError(f"the executor has no function for '{remedy.action}'")
+            require_within(self._config.corrections, spent, remedy, offered.step_id, self._fixed)
+        except InputError as error:
+            client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
+            return None
+        spent.attempts += 1
+        spent.distance_m += math.hypot(*remedy.translation_m)
+        spent.angle_rad += math.hypot(*remedy.rotation_rad)
+        client.correcting = True
+        return remedy
+
+    def end_correction(self, failure: str, now: Now) -> None:
+        if (client := self.client).correcting:
+            client.end_correction(
+                CorrectionOutcome.REJECTED if failure else CorrectionOutcome.APPLIED, failure, now
+            )
+
+    def tick(self, now: Now) -> list[Output]:
+        guarded, checkpoint = super().tick(now), self.client.checkpoint
+        running = self.may_move and not self.client.correcting
+        if not running:
+            checkpoint.void()
+        if self.gate.stop or self.order:
+            checkpoint.leave()
+        elif self.looking and running and not checkpoint.passed:
+            self._out += checkpoint.poll(self._look, self._at_rest(now.monotonic_s), now)
+        self._announce(self._phase, now)
+        out, self._out = self._out, []
+        return [*out, *guarded]
+
+    @property
+    def _open(self) -> bool:
+        return self.client.cleared and not self.gate.stop
+
+    @property
+    def _fixed(self) -> bool:
+        """Only during its first look is an irreversible step known not to have acted."""
+        step = self.step
+        return bool(step and step.irreversible and (step.id in self._started or not self.looking))
+
+    @property
+    def _max_hold_s(self) -> float | None:
+        if self.step is None or not self._has_run:
+            return None
+        own = "max_hold_s" in self.step.model_fields_set
+        return self.step.max_hold_s if own else self._config.max_hold_s
+
+    def _announce(self, phase: Phase, now: Now) -> None:
+        self._phase = phase
+        if self.step:
+            self._out += self.client.due_events(self.step.id, phase, self._holding, {}, now)
+
+    def _from_supervisor(self, message: object, now: Now) -> None:
+        order = self.client.receive(message, now)
+        if self.step and order is Resumption.ABORT:
+            self.order = order
+            self.end_run(Phase.ABORTED, now)
+        elif self.step and order is Resumption.REDO and self._fixed:
+            self.client.refuse_redo(f"that would repeat the irreversible '{self.step.id}'", now)
+        elif self.step and order is Resumption.REDO:
+            self.order = order
+
+    def _demand(self, now_s: float) -> Demand:
+        self._shut_s = math.inf if self._open else min(self._shut_s, now_s)
+        if self._open or (self.client.demand is Demand.FREE and self._making_safe(now_s)):
+            return Demand.FREE
+        return Demand.STOPPED if self.gate.stop else Demand.HELD
+
+    def _at_rest(self, now_s: float) -> bool:
+        return super()._at_rest(now_s) and not self._making_safe(now_s)
+
+    def _making_safe(self, now_s: float) -> bool:
+        """Whether the executor may still be turning a vessel upright, which needs its devices."""
+        tilts = self.step is not None and self.step.safe_stop == "upright"
+        in_time = 0 <= now_s - self._shut_s < LONGEST_SAFE_STOP_S
+        return tilts and in_time and not (self.waiting or self.client.clearance.freeze)

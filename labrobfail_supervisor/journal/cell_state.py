@@ -1,0 +1,145 @@
+"""How a cell stands, as told by its topics."""
+
+import math
+from collections import deque
+from dataclasses import replace
+from enum import StrEnum
+
+from labrobfail_supervisor.core.signals import (
+    GateKind,
+    GateState,
+    Mode,
+    Motion,
+    Permit,
+    Resumption,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.gating.stops import merge
+from labrobfail_supervisor.protocol.cell_setup import CellSetup
+
+SILENT_S = 1.0
+
+
+class CellCondition(StrEnum):
+    RUNNING = "running"
+    HOLDING = "holding"
+    STOPPED = "stopped"
+    NO_CONTACT = "no_contact"
+
+
+def cell_name(namespace: str) -> str:
+    """As it stands in a URL. No two namespaces have the same."""
+    path = namespace.strip("/")
+    return {"": "default", "default": ".default"}.get(path, path.replace("/", "."))
+
+
+class CellState:
+    """Times are on the monotonic clock. `permit` and `gate` are the last heard, however old."""
+
+    def __init__(self) -> None:
+        self.roster = CellSetup()
+        self.permit: Permit | None = None
+        self.gate: GateState | None = None
+        self.event: StepEvent | None = None
+        self.permit_s = self.gate_s = -math.inf
+        self.aborted = deque[str](maxlen=100)
+        self._latch: Stop | None = None
+        self._rival: Stop | None = None
+
+    def receive(self, message: object, now_s: float) -> None:
+        match message:
+            case CellSetup():
+                self.roster = message
+            case Permit():
+                self.permit, self.permit_s = message, now_s
+            case GateState():
+                self.gate, self.gate_s = message, now_s
+            case StepEvent():
+                self.event = message
+            # One that covers nothing is not the supervisor's; the gate tells whether it took hold.
+            case Stop() if message.covers:
+                if self._latch and not set(self._latch.covers) & set(message.covers):
+                    self._rival = self._latch
+                self._latch = message
+                aborts = message.resumption is Resumption.ABORT
+                if aborts and message.run_id not in ("", *self.aborted):
+                    self.aborted.append(message.run_id)
+
+    @property
+    def mode(self) -> Mode:
+        if self.permit and self.permit.mode is Mode.MAINTENANCE:
+            return Mode.MAINTENANCE
+        speaker = self.gate or self.permit
+        return speaker.mode if speaker else Mode.ENFORCE
+
+    @property
+    def where(self) -> tuple[str, str]:
+        """The run and the step, by whichever side spoke last and knows of runs."""
+        gate_later = self.gate and self.gate.knows_runs and self.gate_s > self.permit_s + 0.5
+        speaker = self.gate if gate_later else self.permit
+        return (speaker.run_id, speaker.step_id) if speaker else ("", "")
+
+    @property
+    def idle(self) -> bool:
+        """Known to have no run. A guard cannot know that."""
+        return self.gate is not None and self.gate.knows_runs and not self.gate.run_id
+
+    def fresh_permit(self, now_s: float) -> Permit | None:
+        return self.permit if now_s - self.permit_s <= SILENT_S else None
+
+    def fresh_gate(self, now_s: float) -> GateState | None:
+        return self.gate if now_s - self.gate_s <= SILENT_S else None
+
+    def stop(self, now_s: float) -> Stop | None:
+        """Return the stop in force. One that a gate in shadow mode ignores is none."""
+        permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
+        latch, rival, at_gate = self._latch, self._rival, gate.stop if gate else None
+        of_permit = permit.stop_id if permit else None
+        if latch and rival and not (latch.released or rival.released) and of_permit in rival.covers:
+            # Two supervisors have each latched, and no gate has joined their stops.
+            return replace(merge(latch, rival, latch), freeze=latch.freeze)
+        if not (latch and {of_permit, at_gate and at_gate.stop_id} & set(latch.covers)):
+            return at_gate
+        if latch.released:
+            return at_gate if at_gate and at_gate.stop_id not in latch.covers else None
+        return latch
+
+    @property
+    def release(self) -> Stop | None:
+        """Of the last stop, unless there is a new one."""
+        return self._latch if self._latch and self._latch.released else None
+
+    def release_of(self, stop_ids: tuple[str, ...]) -> Stop | None:
+        return self.release if self.release and set(self.release.covers) & set(stop_ids) else None
+
+    def hold(self, now_s: float) -> str:
+        """Why the arm is held, or in shadow mode would be."""
+        permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
+        if permit and not permit.allowed:
+            return permit.reason or "no permit"
+        return (gate.reason or "held") if gate and gate.motion is not Motion.RUNNING else ""
+
+    def condition(self, now_s: float) -> tuple[CellCondition, str]:
+        """And why. Nothing but news from both sides counts as running."""
+        permit, gate, stop = self.fresh_permit(now_s), self.fresh_gate(now_s), self.stop(now_s)
+        if permit is None:
+            silent = "has ended" if self.roster.leaving else "is silent"
+            arm = (
+                f"the gate says that the arm is {gate.motion}" if gate else "the arm may be moving"
+            )
+            return CellCondition.NO_CONTACT, f"the supervisor {silent}; {arm}"
+        if stop:
+            return CellCondition.STOPPED, stop.reason
+        # A program with the Python gate ends when its work is done.
+        if self.gate and not gate and not (self.idle and self.gate.kind is GateKind.PYTHON):
+            return CellCondition.NO_CONTACT, "the program that moves the arm is silent"
+        if self.mode is Mode.SHADOW and gate and gate.motion is Motion.RUNNING:
+            would = "" if permit.allowed else f"it would hold the arm: {permit.reason}"
+            return CellCondition.RUNNING, would
+        if gate and gate.motion is Motion.CORRECTING:
+            return CellCondition.RUNNING, f"correcting: {gate.reason}"
+        ungated = "" if gate else "no gate is heard, so nothing holds the arm"
+        if reason := self.hold(now_s):
+            return CellCondition.HOLDING, "; ".join(filter(None, [reason, ungated]))
+        return CellCondition.RUNNING, ungated

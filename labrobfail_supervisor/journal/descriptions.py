@@ -1,0 +1,191 @@
+"""An incident in a chemist's words, for the page, the report, the CSV and notifications."""
+
+from datetime import datetime
+from typing import Any
+
+from labrobfail_supervisor.core.signals import (
+    FOR_MAINTENANCE,
+    STILL_MOVING,
+    CorrectionOutcome,
+    Mode,
+    Resumption,
+    StopStage,
+)
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Response
+from labrobfail_supervisor.journal.incident import Affected, Incident, IncidentKind, Record
+from labrobfail_supervisor.journal.open_incident import STOPPING
+
+FAILURES = {
+    FailureType.TARGET_POSITIONING_DEVIATION: "The arm is off its target",
+    FailureType.OPERATION_POSITION_ERROR: "The arm is working in the wrong place",
+    FailureType.GRASP_TARGET_MISALIGNMENT: "The grasp is off",
+    FailureType.GRIPPER_CONTROL_FAILURE: "The gripper did not open or close properly",
+    FailureType.OBJECT_SLIPPAGE: "Something slipped from the gripper",
+    FailureType.POSE_CONTROL_ERROR: "The hand is tilted or twisted",
+    FailureType.INCOMPLETE_TRAJECTORY: "A motion ended early",
+    FailureType.SEQUENCE_REVERSAL: "Steps are out of order",
+    FailureType.STEP_OMISSION: "A step was left out",
+    FailureType.PROTOCOL_VIOLATION: "The protocol was not followed",
+    FailureType.IMPROPER_HANDLING: "Something was handled unsafely",
+}
+SEVERITIES = {
+    Severity.MINOR: "harmless to the run",
+    Severity.RECOVERABLE: "nothing is lost yet",
+    Severity.CRITICAL: "a person is needed",
+    Severity.CATASTROPHIC: "danger to people or equipment",
+}
+_STOPS = {
+    "operator_stop": "An operator stopped the arm",
+    "gate_silent": "The program that moves the arm fell silent",
+    "unclean_start": "The cell restarted after a crash",
+    "collision": "The arm hit something",
+    "stale_joints": "The arm stopped reporting its position",
+    "hold_timeout": "The arm was held for too long",
+    "inspection_timeout": "A check before a step got no answer",
+}
+_DEEDS = {
+    Response.NONE: "let the run go on",
+    Response.ALERT: "raised this alert and let the run go on",
+    Response.HOLD: "held the arm",
+    Response.CORRECT: "corrected the arm",
+    Response.STOP: "stopped the arm",
+    Response.EMERGENCY_STOP: "made an emergency stop",
+}
+_RESUMED = {
+    Resumption.CONTINUE: "The run was resumed.",
+    Resumption.REDO: "The step was started again.",
+    Resumption.ABORT: "The run was aborted.",
+    None: "The stop is over.",
+}
+
+
+def headline(incident: Incident) -> str:
+    failure = FAILURES[incident.type] if incident.type else "The bench does not look as it should"
+    if incident.stop_rule == STILL_MOVING:
+        moves = "went on moving" if incident.lifted else "is still moving"
+        return f"The arm {moves} after a stop"
+    if incident.kind is IncidentKind.STOP and incident.reason == FOR_MAINTENANCE:
+        return "Stopped for maintenance"
+    if incident.stage and incident.kind in (IncidentKind.HOLD, IncidentKind.LOST_CONTACT):
+        return _STOPS.get(incident.stop_rule, "The arm was stopped")
+    return {
+        IncidentKind.FAILURE: failure,
+        IncidentKind.UNSURE: "A detector cannot tell what it sees",
+        IncidentKind.STOP: _STOPS.get(incident.stop_rule, "The arm was stopped"),
+        IncidentKind.HOLD: "The arm would be held"
+        if incident.mode is Mode.SHADOW
+        else "The arm is held",
+        IncidentKind.LOST_CONTACT: "Contact with the cell was lost",
+        IncidentKind.MISSED: f"Missed by the supervisor: {failure.lower()}",
+    }[incident.kind]
+
+
+def why(incident: Incident) -> list[str]:
+    """The finding that describes it comes first."""
+    found = sorted(incident.evidence.items(), key=lambda item: item[0] != incident.detector)
+    lines = [] if incident.detector else [incident.reason]
+    lines += [f"Seen by {detector}: {reason}" for detector, reason in found]
+    said = incident.stop_reason.partition(": ")[0] in incident.evidence
+    return list(dict.fromkeys(filter(None, [*lines, "" if said else incident.stop_reason])))
+
+
+def deed(incident: Incident) -> str:
+    asked = incident.response not in (Response.NONE, Response.ALERT)
+    unobeyed = " But no gate is heard, so the arm may not have obeyed."
+    return _deed(incident) + unobeyed * (asked and not incident.gated)
+
+
+def _deed(incident: Incident) -> str:
+    if incident.kind is IncidentKind.MISSED:
+        return "It did not notice."
+    if incident.stage:
+        rest = "The arm is at rest." if incident.at_rest else "The arm is not yet seen to be still."
+        over = _RESUMED[incident.resumption] if incident.stage is StopStage.RELEASED else rest
+        if incident.stopped_by is not None:
+            return f"The arm was stopped by {incident.stopped_by or 'an operator'}. {over}"
+        return f"It {_DEEDS[incident.response]}. {over}"
+    if incident.kind is IncidentKind.LOST_CONTACT:
+        return "An enforcing gate holds the arm when the supervisor is silent."
+    if incident.mode is Mode.SHADOW:
+        return f"Nothing, in shadow mode. It would have {_DEEDS[incident.response]}."
+    if incident.proposal:
+        return f"It holds the arm, and proposes: {incident.correction}"
+    if incident.correction and incident.response is Response.CORRECT:
+        done = incident.correction_outcome == CorrectionOutcome.APPLIED
+        return f"It {'corrected' if done else 'is correcting'} the arm: {incident.correction}"
+    if incident.response in STOPPING:
+        return "It has ordered a stop."
+    return f"It {_DEEDS[incident.response]}."
+
+
+def affected(each: Affected) -> str:
+    contents = ", ".join(
+        f"{ml:g} mL of {name}" if ml else f"traces of {name}"
+        for name, ml in each.contents_ml.items()
+    ).replace("_", " ")
+    name = (each.labware or "this step") + (f" (sample {each.sample})" if each.sample else "")
+    hazards = f"hazards: {', '.join(each.hazards)}" if each.hazards else ""
+    return ": ".join(filter(None, [name, "; ".join(filter(None, [contents, hazards]))]))
+
+
+def running(incident: Incident) -> list[str]:
+    carries_on = incident.mode is Mode.SHADOW or incident.response is Response.ALERT
+    arm = ["the arm was not stopped"] if carries_on and not incident.stage else []
+    others = [f"{each}, by the protocol" for each in incident.stakes.running]
+    unknown = "not known: there is no step of a protocol to tell by"
+    return [
+        *arm,
+        *(others or ["nothing that the protocol names" if incident.stakes.step_known else unknown]),
+    ]
+
+
+def to_do(incident: Incident) -> list[str]:
+    stakes, grave = incident.stakes, incident.severity.rank >= Severity.CRITICAL.rank
+    runaway = incident.stop_rule == STILL_MOVING and not incident.lifted
+    lines = ["Press the hardware e-stop now."] if runaway else []
+    if grave and (
+        incident.kind in (IncidentKind.FAILURE, IncidentKind.MISSED)
+        or incident.stop_rule == "collision"
+    ):
+        lines += [*stakes.spill_instructions, *stakes.instructions]
+    elif grave:
+        lines += stakes.instructions
+    if incident.ended_at is not None:
+        return lines
+    if incident.kind is IncidentKind.LOST_CONTACT:
+        lines.append("Check the bench in person, then the cell's computer.")
+    elif incident.proposal:
+        lines.append("Approve or reject the correction.")
+    elif incident.stage:
+        lines.append("Acknowledge, make the bench safe, reset, and then choose how to go on.")
+    elif incident.response is Response.HOLD:
+        lines.append("Remove the cause. The arm goes on by itself once it is gone.")
+    return lines
+
+
+def local_time(at: float) -> str:
+    return datetime.fromtimestamp(at).astimezone().isoformat(" ", "seconds")
+
+
+def as_json(record: Record) -> dict[str, Any]:
+    incident = record.incident
+    hidden = {"key", "stakes", "stop_ids", "occasion", "calls", "evidence", "found_at", "operator"}
+    return {
+        "id": record.id,
+        **incident.model_dump(mode="json", exclude=hidden),
+        "headline": headline(incident),
+        "how_bad": SEVERITIES[incident.severity],
+        "protocol": incident.stakes.protocol,
+        "step_description": incident.stakes.step_description,
+        "why": why(incident),
+        "did": deed(incident),
+        "affected": list(map(affected, incident.stakes.affected)),
+        "running": running(incident),
+        "to_do": to_do(incident),
+        "acknowledged_at": record.acknowledged_at,
+        "acknowledged_by": record.acknowledged_by,
+        "label": record.label.model_dump(mode="json") if record.label else None,
+        "clip": record.clip_state,
+        "has_picture": record.has_picture,
+    }

@@ -1,0 +1,159 @@
+"""An open incident, and how each piece of news changes it."""
+
+from typing import Any
+from uuid import uuid4
+
+from labrobfail_supervisor.core.alarms import AlarmCount
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.signals import (
+    FOR_MAINTENANCE,
+    STILL_MOVING,
+    Source,
+    Stop,
+    StopStage,
+)
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.verdict import Response, Verdict
+from labrobfail_supervisor.journal.cell_state import CellState
+from labrobfail_supervisor.journal.incident import Incident, IncidentKind, Note, StepHazards
+from labrobfail_supervisor.journal.step_hazards import stakes_of
+
+QUIET_S = AlarmCount.QUIET_S
+YOUNG_S = 5.0
+"""Until then a verdict may still move its onset, its place and its stakes."""
+LONGEST_REASON = 1000
+STOPPING = (Response.STOP, Response.EMERGENCY_STOP)
+_OUTRANKING = (STILL_MOVING, "collision")
+
+
+def wall_s(now: Now) -> float:
+    return now.stamp_ns / 1e9
+
+
+def new_incident(
+    kind: IncidentKind, reason: str, where: tuple[str, str], cell: CellState, at: float
+) -> Incident:
+    return Incident(
+        key=uuid4().hex,
+        kind=kind,
+        mode=cell.mode,
+        opened_at=at,
+        onset_at=at,
+        reason=reason[:LONGEST_REASON],
+        run_id=where[0],
+        step_id=where[1],
+        stakes=_stakes(reason, where, cell),
+        gated=cell.gate is not None,
+    )
+
+
+def _stakes(reason: str, where: tuple[str, str], cell: CellState) -> StepHazards:
+    holding = cell.event.holding if cell.event and cell.event.run_id == where[0] else ""
+    return stakes_of(cell.roster.protocol, where[1], holding, reason)
+
+
+class OpenIncident:
+    """What is to be written collects in `out`.
+
+    `seen` is when there was last a sign of it, and `failing` are the detectors that have seen it
+    and have not said `ok` since.
+    """
+
+    def __init__(self, incident: Incident, out: list[Incident | Note], now: Now) -> None:
+        self.incident, self.seen, self.opened_s = incident, now, now.monotonic_s
+        self.failing: set[str] = set()
+        self.proposed = {incident.proposal}
+        self._out = out
+
+    @property
+    def acted(self) -> bool:
+        return self.incident.response not in (Response.NONE, Response.ALERT)
+
+    def change(self, **fields: Any) -> None:
+        changed = self.incident.model_copy(update=fields)
+        if changed != self.incident:
+            self.incident = changed
+            self._out.append(changed)
+
+    def note(self, what: str, detail: str, now: Now, key: str | None = None) -> None:
+        self._out.append(Note(wall_s(now), what, detail, incident_key=self.incident.key, key=key))
+
+    def escalate(self, severity: Severity, response: Response, calls: bool = False) -> None:
+        was, order = self.incident, list(Response)
+        graver = severity.rank > was.severity.rank or (calls and not was.calls)
+        self.change(
+            severity=max(severity, was.severity, key=lambda grade: grade.rank),
+            response=max(response, was.response, key=order.index),
+            calls=calls or was.calls,
+            occasion=was.occasion + (graver or not was.occasion),
+        )
+
+    def add_verdict(self, verdict: Verdict, onset_at: float, cell: CellState, now: Now) -> None:
+        """The gravest finding describes it. Only a catastrophe does so for another stop."""
+        was, severity = self.incident, verdict.severity or Severity.CRITICAL
+        reason, graver = verdict.reason[:LONGEST_REASON], severity.rank > was.severity.rank
+        self.seen = now
+        self.failing.add(verdict.detector)
+        if was.kind is IncidentKind.FAILURE:
+            names_it = was.type is None and verdict.failure_type is not None
+            describes = graver or names_it or not was.detector
+        else:
+            # The stop that this verdict causes may have come first, and raised the severity.
+            grave = severity is Severity.CATASTROPHIC and was.stop_rule not in _OUTRANKING
+            describes = grave and not was.reason.startswith(FOR_MAINTENANCE)
+        if describes or verdict.detector not in was.evidence:
+            self.change(evidence={**was.evidence, verdict.detector: reason})
+            self.note("seen", f"{verdict.detector}: {reason}", now)
+        if describes:
+            named = {"type": verdict.failure_type or was.type, "detector": verdict.detector}
+            self.change(kind=IncidentKind.FAILURE, reason=reason, **named)
+        if describes and was.kind is not IncidentKind.FAILURE:
+            self.opened_s = now.monotonic_s
+            self.change(found_at=wall_s(now), onset_at=onset_at)
+        if self.incident.kind is not IncidentKind.FAILURE:
+            return
+        self.escalate(severity, verdict.response)
+        if now.monotonic_s - self.opened_s > YOUNG_S:
+            return
+        if describes:
+            where = {"run_id": verdict.run_id, "step_id": verdict.step_id}
+            self.change(stakes=_stakes(reason, (verdict.run_id, verdict.step_id), cell), **where)
+        if len(verdict.region) == 4 and (describes or not was.region):
+            self.change(view=verdict.view, region=verdict.region, onset_at=onset_at)
+        elif not was.region:
+            self.change(onset_at=min(onset_at, self.incident.onset_at))
+
+    def add_stop(self, stop: Stop, now: Now) -> None:
+        """It is known by its first stop, unless the arm itself then raises an alarm."""
+        was, reason, self.seen = self.incident, stop.reason[:LONGEST_REASON], now
+        by_hand, latched = stop.source is Source.OPERATOR, stop.stage is StopStage.LATCHED
+        first, again = was.stage is None, latched and was.stage not in (None, StopStage.LATCHED)
+        if first or again:
+            self.note("stopped", reason, now)
+        if stop.confirmed and not was.at_rest:
+            self.note("at rest", "the joints have shown that the arm stands still", now)
+        if first or stop.source is Source.ARM or (stop.rule == was.stop_rule and not by_hand):
+            self.change(stop_rule=stop.rule, stop_reason=reason, type=was.type or stop.failure_type)
+        if first and by_hand:
+            self.change(stopped_by=stop.operator_name if latched else "")
+        self.change(
+            stop_ids=tuple(dict.fromkeys((*was.stop_ids, *stop.ids))),
+            stage=stop.stage,
+            at_rest=stop.confirmed,
+            resumption=stop.resumption,
+            operator=stop.operator_name,
+            proposal="",
+        )
+        if by_hand and stop.reason.startswith(FOR_MAINTENANCE):
+            self.escalate(Severity.MINOR, Response.STOP)
+            return
+        urgent = stop.freeze or stop.severity is Severity.CATASTROPHIC
+        self.escalate(stop.severity, STOPPING[urgent], calls=True)
+        # A person who adds a stop of their own has been told already.
+        added_by_hand = by_hand and stop.stop_id not in was.stop_ids
+        news = (first and was.response not in STOPPING) or (again and not added_by_hand)
+        if news and self.incident.occasion == was.occasion:
+            self.change(occasion=was.occasion + 1)
+
+    def end(self, now: Now) -> None:
+        self.change(ended_at=wall_s(now), proposal="")

@@ -1,0 +1,215 @@
+"""The journal's process without ROS: messages and pictures in; records, clips and letters out."""
+
+import json
+import math
+import sqlite3
+from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.cameras.overlay import marked
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.health import Health, Level
+from labrobfail_supervisor.core.signals import Joints, StopStage
+from labrobfail_supervisor.files import sole_writer
+from labrobfail_supervisor.journal import clips, history, outbox
+from labrobfail_supervisor.journal.backfill import Backfill
+from labrobfail_supervisor.journal.config import JournalConfig
+from labrobfail_supervisor.journal.heartbeat import Heartbeat
+from labrobfail_supervisor.journal.incident import ClipState, Incident, Note, Record
+from labrobfail_supervisor.journal.incident_tracker import IncidentTracker
+from labrobfail_supervisor.journal.notifier import Notifier
+from labrobfail_supervisor.journal.open_incident import wall_s
+from labrobfail_supervisor.journal.ring_buffer import RingBuffer
+from labrobfail_supervisor.journal.store import Journal
+from labrobfail_supervisor.recordings.bag import Picture
+
+CHORES_S, TALLY_S, RETRY_S = 0.25, 10.0, 1.0
+MOST_UNWRITTEN = 10_000
+_DISK_TROUBLE = (sqlite3.Error, OSError)
+
+
+class Recorder:
+    """Call `tick` several times a second. What a full disk refuses is kept, and written later."""
+
+    def __init__(self, folder: Path, config: JournalConfig, cell: str, now: Now) -> None:
+        with ExitStack() as parts:
+            parts.enter_context(sole_writer(folder, "journal"))
+            self.journal = journal = Journal(folder, create=True)
+            journal.set_fact(outbox.CONTACTS, json.dumps(list(config.notify.contacts)))
+            clips.sweep(journal)
+            self._heartbeat = Heartbeat(config.notify)
+            parts.callback(self._heartbeat.close)
+            parts.callback(Notifier(journal, config.notify, cell).close)
+            self._cutter = parts.enter_context(ThreadPoolExecutor(1, "clips"))
+            self._parts = parts.pop_all()
+        self._config, self._reel = config, RingBuffer(config.clips)
+        unended = [record.incident for record in history.unended(journal)]
+        self._clerk = IncidentTracker(config, self._reel.when, unended, now)
+        self.cell, self.backlog = self._clerk.cell, Backfill(self._clerk, journal)
+        self._pictured = {each.key: _place(each) for each in unended}
+        self._cutting: Future[None] | None = None
+        self._watched_s, self._runs = defaultdict[str, float](float), dict[str, str]()
+        self._ticked_s = self._tallied_s = now.monotonic_s
+        self._chores_s = self._retry_s = self._tidied_s = -math.inf
+        self._errors = {"records": "", "clips": ""}
+
+    def close(self, now: Now) -> None:
+        """Each clip is cut with what there is."""
+        self._retry_s = self._tallied_s = -math.inf
+        self._write(now)
+        for _ in range(3):
+            self.wait_for_clips()
+            self._chores(now, closing=True)
+        self._parts.close()
+
+    def wait_for_clips(self) -> None:
+        wait([self._cutting] if self._cutting else [])
+
+    def receive(self, message: object, now: Now) -> None:
+        if isinstance(message, Picture):
+            self._reel.add_picture(message, wall_s(now))
+            return
+        self._reel.add(message, wall_s(now))
+        if not isinstance(message, Joints):
+            self._clerk.receive(message, now)
+            self._write(now)
+
+    def tick(self, now: Now) -> None:
+        self._clerk.tick(now)
+        elapsed_s, self._ticked_s = min(now.monotonic_s - self._ticked_s, 1.0), now.monotonic_s
+        if self.cell.fresh_permit(now.monotonic_s):
+            self._watched_s[self.cell.mode] += elapsed_s
+            self._runs[self.cell.where[0]] = self.cell.mode
+            if not self._errors["records"]:
+                self._heartbeat.vouch()
+        self._write(now)
+        with suppress(*_DISK_TROUBLE):
+            while self.backlog.enter_next(now):
+                self._write(now)
+        if now.monotonic_s - self._chores_s >= CHORES_S:
+            self._chores_s = now.monotonic_s
+            self._chores(now)
+
+    def health(self) -> Health:
+        values: dict[str, object] = {"folder": self.journal.folder, "id": self.journal.id}
+        errors = [f"cannot write {what}: {why}" for what, why in self._errors.items() if why]
+        warnings = [self._heartbeat.error]
+        try:
+            values["megabytes"] = megabytes = round(clips.used_bytes(self.journal) / 1e6, 1)
+            over = megabytes > 1.2 * self._config.disk_megabytes + 5
+            warnings.append("its records alone are over disk_megabytes" * over)
+            failing = outbox.undelivered(self.journal) & self._config.notify.contacts.keys()
+            warnings += [f"notifications to {name} do not get through" for name in sorted(failing)]
+        except _DISK_TROUBLE as error:
+            errors.append(f"cannot read it: {error}")
+        level = Level.ERROR if errors else Level.WARN if any(warnings) else Level.OK
+        return Health("journal", level, "; ".join(filter(None, errors + warnings)) or "ok", values)
+
+    def _write(self, now: Now) -> None:
+        out, at, journal = self._clerk.out, wall_s(now), self.journal
+        tally_due = now.monotonic_s - self._tallied_s > TALLY_S
+        if not (out or tally_due) or now.monotonic_s < self._retry_s:
+            return
+        incidents = {each.key: each for each in out if isinstance(each, Incident)}
+        notes = [each for each in out if isinstance(each, Note)][-MOST_UNWRITTEN:]
+        try:
+            with journal.change():
+                for incident in incidents.values():
+                    self._save(incident, at)
+                for note in notes:
+                    journal.note(note)
+                for mode, seconds in self._watched_s.items():
+                    journal.count_watch(mode, seconds, at)
+                for run_id in self._runs.keys() - {""}:
+                    journal.count_run(run_id, self._runs[run_id], at)
+        except _DISK_TROUBLE as error:
+            out[:] = [*incidents.values(), *notes]
+            self._errors["records"], self._retry_s = str(error), now.monotonic_s + RETRY_S
+            return
+        out.clear()
+        self._pictured |= {key: _place(each) for key, each in incidents.items()}
+        for key in (key for key, each in incidents.items() if each.ended_at):
+            del self._pictured[key]
+        self._watched_s.clear()
+        self._runs.clear()
+        self._errors["records"], self._tallied_s = "", now.monotonic_s
+
+    def _save(self, incident: Incident, at: float) -> None:
+        number = self.journal.save(incident)
+        if incident.stage in (StopStage.ACKNOWLEDGED, StopStage.RESET) or incident.lifted:
+            self.journal.acknowledge(number, incident.operator, at)
+        # One that the backlog adds to has ended long ago, and keeps its picture.
+        settled = incident.key not in self._pictured and history.picture(self.journal, number)
+        if not settled and self._pictured.get(incident.key) != _place(incident):
+            self._keep_onset(number, incident)
+            if incident.found_at:
+                self.journal.db.execute(
+                    "UPDATE incidents SET clip_state = 'wanted' WHERE id = ?", (number,)
+                )
+        if incident.ended_at is None or incident.key not in self._pictured:
+            outbox.post_alert(self.journal, self._config.notify, number, incident, at)
+
+    def _keep_onset(self, number: int, incident: Incident) -> None:
+        feeds = self.cell.roster.cameras
+        feed = feeds.get(incident.view) or next(iter(feeds.values()), None)
+        if feed is None or not (picture := self._reel.nearest(incident.onset_at, feed.view)):
+            return
+        try:
+            pixels = Decoder().compressed(picture.jpeg)
+        except InputError:
+            return
+        own = incident.view in feeds and picture.camera == feed.view
+        self.journal.set_picture(
+            number, encode_jpeg(marked(pixels, incident.region if own else ()))
+        )
+
+    def _chores(self, now: Now, closing: bool = False) -> None:
+        at, journal = wall_s(now), self.journal
+        try:
+            outbox.post_reminders(journal, self._config.notify, at)
+            outbox.post_digest(journal, self._config.notify, at)
+            if self._cutting and not self._cutting.done():
+                return
+            if finished := self._cutting:
+                self._cutting = None
+                finished.result()
+                self._errors["clips"] = ""
+            for record in history.select(journal, "clip_state IN ('wanted', 'early') ORDER BY id"):
+                if self._cut(record, math.inf if closing else at):
+                    self._tidied_s = -math.inf
+                    return
+            if now.monotonic_s - self._tidied_s > 60:
+                self._tidied_s, cap_bytes = now.monotonic_s, self._config.disk_megabytes * 1e6
+                self._cutting = self._cutter.submit(clips.make_room, journal, cap_bytes)
+        except _DISK_TROUBLE as error:
+            self._errors["clips"], self._chores_s = str(error), now.monotonic_s + 5 * RETRY_S
+
+    def _cut(self, record: Record, at: float) -> bool:
+        """What came before is written at once, and again with what came after. True if begun."""
+        incident, config = record.incident, self._config.clips
+        start, end = incident.onset_at - config.before_s, incident.noticed_at + config.after_s
+        state = ClipState.WHOLE if at >= end else ClipState.EARLY
+        if state is record.clip_state:
+            return False
+        heard = self._reel.cut(start, end)
+        # After a restart the reel lacks the beginning, which the early clip has.
+        if not heard or (record.clip and heard[0].at > max(record.clip_at + 1, incident.onset_at)):
+            if state is ClipState.WHOLE:
+                clips.settle(self.journal, record)
+            return False
+        if not record.has_picture:
+            self._keep_onset(record.id, incident)
+        protocol = self.cell.roster.protocol
+        own = protocol if protocol and protocol.name == incident.stakes.protocol else None
+        self._cutting = self._cutter.submit(
+            clips.write_clip, self.journal, record, heard, own, state
+        )
+        return True
+
+
+def _place(incident: Incident) -> tuple[object, ...]:
+    return incident.onset_at, incident.view, incident.region

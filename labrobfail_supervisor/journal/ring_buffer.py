@@ -1,0 +1,105 @@
+"""The last minutes of a cell, in memory: every picture of late, and one a second before that."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from labrobfail_supervisor.core.signals import GateState, Permit, StepEvent
+from labrobfail_supervisor.journal.config import ClipConfig
+from labrobfail_supervisor.recordings.bag import Picture
+
+LATEST_VERDICT_S = 30.0
+"""A slow detector's verdict may come this long after the onset."""
+OLD_PERIOD_S = 1.0
+SAME_MOMENT_NS = 10**9
+MOST_SIGNALS = 20_000
+
+
+@dataclass(frozen=True)
+class BufferedMessage:
+    at: float
+    message: object
+
+
+@dataclass(frozen=True)
+class BufferedPicture:
+    at: float
+    message: Picture
+
+
+class RingBuffer:
+    """Times are those of arrival, in Unix seconds."""
+
+    def __init__(self, config: ClipConfig) -> None:
+        self._config = config
+        self._fine_s = config.before_s + config.after_s + LATEST_VERDICT_S
+        self._recent, self._old = deque[BufferedPicture](), deque[BufferedPicture]()
+        self._kept_at: dict[str, float] = {}
+        self._bytes = 0
+        self._signals = deque[BufferedMessage](maxlen=MOST_SIGNALS)
+        self._states = {
+            kind: deque[BufferedMessage](maxlen=2000) for kind in (StepEvent, GateState)
+        }
+
+    def add_picture(self, picture: Picture, at: float) -> None:
+        self._recent.append(BufferedPicture(at, picture))
+        self._bytes += len(picture.jpeg)
+        room = self._config.memory_megabytes * 1e6
+        while self._recent and (
+            at - self._recent[0].at > self._fine_s or (self._bytes > room and not self._old)
+        ):
+            self._age(self._recent.popleft())
+        while self._old and (at - self._old[0].at > self._config.memory_s or self._bytes > room):
+            self._bytes -= len(self._old.popleft().message.jpeg)
+
+    def add(self, message: object, at: float) -> None:
+        """What is sent over and over is kept only when it changes."""
+        if isinstance(message, StepEvent | GateState):
+            known = self._states[type(message)]
+            if not known or known[-1].message != replace(message, stamp_ns=_stamp(known[-1])):
+                known.append(BufferedMessage(at, message))
+        elif not isinstance(message, Permit):
+            self._signals.append(BufferedMessage(at, message))
+
+    def when(self, stamp_ns: int) -> float | None:
+        """When the frame with that stamp came. A camera's clock need not be this machine's."""
+        for shot in chain(reversed(self._recent), reversed(self._old)) if stamp_ns else ():
+            if 0 <= (later_ns := stamp_ns - shot.message.stamp_ns) < SAME_MOMENT_NS:
+                return shot.at + later_ns / 1e9
+        return None
+
+    def nearest(self, at: float, view: str) -> Picture | None:
+        """Of that view, or of any if it has none within the clip."""
+        shots = list(self.shots(at - self._config.before_s - 1, at + self._config.after_s + 1))
+        own = [shot for shot in shots if shot.message.camera == view] or shots
+        return min(own, key=lambda shot: abs(shot.at - at)).message if own else None
+
+    def shots(self, start: float, end: float) -> Iterator[BufferedPicture]:
+        return (shot for shot in chain(self._old, self._recent) if start <= shot.at <= end)
+
+    def cut(self, start: float, end: float) -> list[BufferedMessage | BufferedPicture]:
+        """In order, beginning with the step and the gate's state then. Empty with no pictures."""
+        if not (shots := list(self.shots(start, end))):
+            return []
+        start, heard = shots[0].at, list[BufferedMessage | BufferedPicture]()
+        for known in self._states.values():
+            heard += [BufferedMessage(start, each.message) for each in known if each.at < start][
+                -1:
+            ]
+        signals = chain(self._signals, *self._states.values())
+        heard += [each for each in signals if start <= each.at <= end]
+        return sorted([*heard, *shots], key=lambda each: each.at)
+
+    def _age(self, shot: BufferedPicture) -> None:
+        camera = shot.message.camera
+        if abs(shot.at - self._kept_at.get(camera, 0.0)) >= OLD_PERIOD_S:
+            self._kept_at[camera] = shot.at
+            self._old.append(shot)
+        else:
+            self._bytes -= len(shot.message.jpeg)
+
+
+def _stamp(heard: BufferedMessage) -> int:
+    assert isinstance(heard.message, StepEvent | GateState)
+    return heard.message.stamp_ns

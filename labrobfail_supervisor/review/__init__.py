@@ -1,0 +1,1 @@
+"""Judging recordings after the fact."""

@@ -1,0 +1,65 @@
+"""The calls by which the supervisor stops an arm, whether or not its gate is alive."""
+
+from contextlib import ExitStack, closing
+from typing import Any
+
+from labrobfail_supervisor.gating.calls import Device
+from labrobfail_supervisor.gating.drivers.driver import Driver, Memory
+from labrobfail_supervisor.gating.drivers.link import DriverError, Procedure
+from labrobfail_supervisor.ros.device_caller import DeviceCaller
+from labrobfail_supervisor.ros.driver_link import Drivers
+from labrobfail_supervisor.ros.gate_config import read_gate_config
+from labrobfail_supervisor.supervision.config import SupervisorConfig
+
+
+class DeviceStops(DeviceCaller):
+    """`make_all` stops each of a gate's devices once."""
+
+    def __init__(self, node: Any) -> None:
+        super().__init__(node)
+        self._links = Drivers(node)
+        self._drivers: list[Driver] = []
+        self._running: dict[Driver, Procedure[None]] = {}
+        self._errors: dict[Driver, str] = {}
+
+    def add_device(self, name: str, device: Device) -> None:
+        for call in device.on_stop:
+            self.add(f"devices.{name}", call)
+        if driver := self._links.add(name, device, Memory()):
+            self._drivers.append(driver)
+
+    def make_all(self, now_s: float) -> None:
+        super().make_all(now_s)
+        for driver in self._drivers:
+            self._running.setdefault(driver, driver.stop_for_gate())
+
+    def poll(self, now_s: float) -> None:
+        super().poll(now_s)
+        self._links.poll(now_s)
+        for driver, procedure in list(self._running.items()):
+            try:
+                next(procedure)
+            except (StopIteration, DriverError) as end:
+                self._errors[driver] = str(end)
+                del self._running[driver]
+
+    def troubles(self) -> list[str]:
+        return [*super().troubles(), *filter(None, self._errors.values())]
+
+    def close(self) -> None:
+        self._links.close()
+        super().close()
+
+
+def stop_boards(
+    node: Any, config: SupervisorConfig, parts: ExitStack
+) -> tuple[DeviceCaller, DeviceCaller]:
+    """The supervisor's own stop calls, and those of its gate's devices."""
+    own = parts.enter_context(closing(DeviceCaller(node)))
+    for index, call in enumerate(config.stop_calls):
+        own.add(f"stop_calls[{index}]", call)
+    gates = parts.enter_context(closing(DeviceStops(node)))
+    devices = read_gate_config(config.gate_config).devices if config.gate_config else {}
+    for name, device in devices.items():
+        gates.add_device(name, device)
+    return own, gates

@@ -1,0 +1,121 @@
+"""One episode: the bench, the executor and the supervisor, passing messages in one process."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.signals import InspectionRequest, Joints
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.executor import TICK_S, Executor
+from labrobfail_supervisor.execution.stream import Trajectory
+from labrobfail_supervisor.recordings.bag import Picture
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
+from labrobfail_supervisor.supervision.arm_monitor import StopCalls
+from labrobfail_supervisor.supervision.pipeline import Pipeline
+
+START_NS = 10**9
+"""ROS time starts at 1 s, because a stamp of zero means that there is none."""
+SETTLE_S = 0.5
+AFTERMATH_S = 0.6
+LONGEST_FALL_S = 2.0
+
+
+@dataclass
+class Episode:
+    """With no `pipeline` the gate is in shadow mode, as it would otherwise never open.
+
+    `wire` sees every message, and gives back the one to deliver or None to lose it. Episodes
+    that follow one another under one pipeline each need their own `name` and `start_s`.
+    """
+
+    bench: Bench
+    pipeline: Pipeline | None = None
+    cameras: Cameras | None = None
+    wire: Callable[[object], object | None] = lambda message: message
+    config: ExecutorConfig | None = None
+    rate_hz: float = RATE_HZ
+    name: str = "stepped"
+    start_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        usual = ExecutorConfig(mode="enforce" if self.pipeline else "shadow")
+        self.executor_config = self.config or usual
+        self.executor = Executor(self.name, self.executor_config, self.bench.setup.conduct())
+        self._decoder = Decoder()
+        self._ticks = self._ticks_without_physics = round(self.start_s / TICK_S)
+
+    @property
+    def now(self) -> Now:
+        return Now(self._ticks * TICK_S, START_NS + round(self._ticks * TICK_S * 1e9))
+
+    def tick(self) -> None:
+        self._ticks += 1
+        self.bench.run_until((self._ticks - self._ticks_without_physics) * TICK_S)
+        self._exchange(self.rate_hz)
+
+    def doze(self, period_s: float, rate_hz: float) -> None:
+        """A long tick with no physics, for a bench at rest. The period must divide a frame's."""
+        stride = round(period_s / TICK_S)
+        skipped = stride - self._ticks % stride
+        self._ticks += skipped
+        self._ticks_without_physics += skipped
+        self._exchange(rate_hz)
+
+    def _exchange(self, rate_hz: float) -> None:
+        now = self.now
+        self.send(Joints(now.stamp_ns, self.bench.joint_positions))
+        if self.cameras and self._ticks % round(1 / (rate_hz * TICK_S)) == 0:
+            for name, pixels in self.cameras.shoot().items():
+                self.send(Picture(name, now.stamp_ns, encode_jpeg(pixels)))
+        for message in self.pipeline.tick(now) if self.pipeline else ():
+            self.send(message)
+        for output in self.executor.tick(now):
+            self.send(output)
+
+    def begin(self, rehearse: bool = True) -> None:
+        while self.now.monotonic_s < self.start_s + SETTLE_S:
+            self.tick()
+        start = self.executor.start if rehearse else self.executor.start_rehearsed
+        start(self.bench.protocol, self.now)
+
+    def ticks(self, rehearse: bool = True) -> Iterator[Now]:
+        """Run the protocol until it has ended or been stopped, and things have come to rest.
+
+        Every wait in the executor has a deadline, so this ends.
+        """
+        self.begin(rehearse)
+        executor, quiet_s = self.executor, 0.0
+        while quiet_s < AFTERMATH_S:
+            self.tick()
+            yield self.now
+            over = (executor.run is None or executor.gate.stop) and not executor.driver.stream
+            quiet_s = quiet_s + TICK_S if over else 0.0
+        for _ in range(round(LONGEST_FALL_S / TICK_S)):
+            if not self.bench.unsettled:
+                return
+            self.tick()
+            yield self.now
+
+    def note_collision(self) -> None:
+        """The wrist's motors give way, and the executor stops, below the bench's own limit."""
+        stop = self.executor.gate.stop
+        self.bench.knocked |= stop is not None and stop.rule == "collision"
+
+    def send(self, message: object) -> None:
+        now, message = self.now, self.wire(message)
+        if isinstance(message, Trajectory):
+            self.bench.command(message)
+        elif isinstance(message, StopCalls):
+            self.bench.halt()
+        elif isinstance(message, Picture):
+            if self.pipeline and message.camera in self.pipeline.config.cameras:
+                pixels = self._decoder.compressed(message.jpeg)
+                self.pipeline.on_picture(message.camera, pixels, message.stamp_ns, now)
+        elif self.pipeline and isinstance(message, InspectionRequest):
+            self.pipeline.inspect(message, now)
+        else:
+            self.executor.receive(message, now)
+            if self.pipeline:
+                self.pipeline.receive(message, now)

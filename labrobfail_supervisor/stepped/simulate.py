@@ -1,0 +1,51 @@
+"""A whole episode on the stepped clock, scored and optionally recorded."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.signals import InspectionRequest
+from labrobfail_supervisor.recordings.bag import BagWriter
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.cameras import Cameras
+from labrobfail_supervisor.sim.ground_truth import assess
+from labrobfail_supervisor.stepped.episode import Episode
+from labrobfail_supervisor.stepped.report import Report
+from labrobfail_supervisor.supervision.config import SupervisorConfig
+from labrobfail_supervisor.supervision.pipeline import Pipeline
+
+
+def simulate(
+    bench: Bench,
+    config: SupervisorConfig | None,
+    bag: Path | None = None,
+    tell: Callable[[str], None] = lambda line: None,
+) -> dict[str, Any]:
+    """With no `config`, no supervisor runs. The bag holds only what a real cell would give."""
+    for name in config.cameras if config else ():
+        if name not in CAMERAS:
+            raise InputError(f"the config's cameras: {not_one_of('camera', name, CAMERAS)}")
+    report = Report()
+    with ExitStack() as stack:
+        pipeline = Pipeline("supervisor", config, protocol=bench.protocol) if config else None
+        cameras = stack.enter_context(closing(Cameras(bench))) if config or bag else None
+        writer = stack.enter_context(BagWriter(bag)) if bag else None
+
+        def overhear(message: object) -> object:
+            if writer and isinstance(message, InspectionRequest):
+                writer.add_request(message, episode.now.stamp_ns)
+            elif writer:
+                writer.add(message, episode.now.stamp_ns)
+            if line := report.add(message):
+                tell(line)
+            return message
+
+        episode = Episode(bench, pipeline, cameras, overhear)
+        for _ in episode.ticks():
+            pass
+    truth = assess(bench)
+    tell(report.conclusion(truth))
+    return report.summary(truth) | {"duration_s": round(bench.time_s, 2)}

@@ -1,0 +1,144 @@
+"""One episode as real ROS 2 processes, seen from another that only listens."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from sensor_msgs.msg import CompressedImage
+from std_srvs.srv import Trigger
+
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    GateState,
+    Motion,
+    StepEvent,
+    Stop,
+)
+from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.recordings.bag import camera_topic
+from labrobfail_supervisor.recordings.fields import read_picture
+from labrobfail_supervisor.recordings.footage import VideoWriter
+from labrobfail_supervisor.ros import messages
+from labrobfail_supervisor.sim.ground_truth import Truth
+from labrobfail_supervisor.srv import StartProtocol
+from labrobfail_supervisor.stepped.annotation import annotate
+from labrobfail_supervisor.stepped.report import Report
+from labrobfail_supervisor.tools.cli_node import uninterrupted
+from labrobfail_supervisor.tools.demo_environment import START_WITHIN_S, DemoEnvironment
+from labrobfail_supervisor.tools.processes import Child
+
+SLOW_START_S = 12.0
+AFTERMATH_S = 1.0
+END_CARD_FRAMES = 15
+
+
+class _DemoListener:
+    def __init__(self, title: str, video: VideoWriter, tell: Callable[[str], None]) -> None:
+        self.report = Report()
+        self.children: list[Child] = []
+        self.node = rclpy.create_node("demo")
+        self._title, self._video, self._tell = title, video, tell
+        self._news: list[str] = []
+        self._pictures: dict[str, Pixels] = {}
+        self._gate_heard_s = time.monotonic()
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        # Made long before use: DDS drops a request from a client that the server does not know yet.
+        services = {"executor/start": StartProtocol, "bench/truth": Trigger}
+        self._clients = {name: self.node.create_client(srv, name) for name, srv in services.items()}
+        for kind in (StepEvent, GateState, Stop, Correction, CorrectionResult, Verdict):
+            messages.subscribe(self.node, kind, self._take, lambda error: tell(str(error)))
+        for name in CAMERAS:
+            show = partial(self._show, name, Decoder())
+            self.node.create_subscription(
+                CompressedImage, camera_topic(name), show, messages.SENSOR_QOS
+            )
+
+    def wait(self, done: Callable[[], object], what: str, timeout_s: float | None) -> None:
+        """With no timeout, wait for as long as the executor lives: all its waits have deadlines."""
+        began_s = time.monotonic()
+        while not done():
+            with uninterrupted():
+                self._executor.spin_once(timeout_sec=0.05)
+            for child in self.children:
+                child.check()
+            since_s = began_s if timeout_s else self._gate_heard_s
+            if time.monotonic() - since_s > (timeout_s or START_WITHIN_S):
+                gate = self.report.gate
+                raise InputError(
+                    f"gave up waiting for {what}: {gate.reason if gate else 'no executor'}"
+                )
+
+    def call(self, name: str) -> Any:
+        client = self._clients[name]
+        self.wait(client.service_is_ready, name, START_WITHIN_S)
+        future = client.call_async(client.srv_type.Request())
+        self.wait(future.done, name, START_WITHIN_S)
+        return future.result()
+
+    def await_gate(self) -> None:
+        slow_s = time.monotonic() + SLOW_START_S
+        self.wait(lambda: self._ready() or time.monotonic() > slow_s, "the gate", START_WITHIN_S)
+        if self.report.gate and not self._ready():
+            self._tell(f"waiting for the gate to open: {self.report.gate.reason}")
+        self.wait(self._ready, "the gate to open", START_WITHIN_S)
+
+    def _ready(self) -> bool:
+        gate = self.report.gate
+        open_and_still = gate is not None and gate.motion is Motion.RUNNING and gate.at_rest
+        return open_and_still and len(self._pictures) == len(CAMERAS)
+
+    def over(self) -> bool:
+        report = self.report
+        return bool(report.gate and report.gate.at_rest and (report.finished or report.gate.stop))
+
+    def say(self, line: str) -> None:
+        self._news.append(line)
+        self._tell(line)
+
+    def film(self) -> None:
+        self._video.add(annotate(self._title, self._pictures, self.report, self._news))
+
+    def _take(self, message: object) -> None:
+        if isinstance(message, GateState):
+            self._gate_heard_s = time.monotonic()
+        if line := self.report.add(message):
+            self.say(line)
+
+    def _show(self, name: str, decoder: Decoder, message: Any) -> None:
+        self._pictures[name] = read_picture(message, decoder)
+        if name == CAMERAS[-1] and self.report.event:
+            self.film()
+
+
+def run_episode(
+    venue: DemoEnvironment, fault: str, title: str, video: VideoWriter, tell: Callable[[str], None]
+) -> dict[str, Any]:
+    with ExitStack() as stack:
+        stack.callback(venue.end_cell)
+        venue.start_cell({"fault": fault, "autostart": "false"})
+        audience = _DemoListener(title, video, tell)
+        stack.callback(audience.node.destroy_node)
+        audience.children = [*venue.cell, *venue.bystanders]
+
+        audience.await_gate()
+        if not (started := audience.call("executor/start")).accepted:
+            raise InputError(started.reason)
+        audience.wait(audience.over, "the run to end", None)
+        settled_s = time.monotonic() + AFTERMATH_S
+        audience.wait(lambda: time.monotonic() > settled_s, "the bench to settle", None)
+        truth = Truth(**json.loads(audience.call("bench/truth").message))
+        audience.say(audience.report.conclusion(truth))
+        for _ in range(END_CARD_FRAMES):
+            audience.film()
+        return audience.report.summary(truth)

@@ -1,0 +1,106 @@
+"""The drills: a hold and its release, and then a stop, which is left for a person to lift."""
+
+import time
+
+from std_srvs.srv import Trigger
+
+from labrobfail_supervisor.core.signals import STILL_MOVING, GateState, Motion, Stop, StopStage
+from labrobfail_supervisor.gating.gate import DRILL_HOLD_S, DRILL_REASON
+from labrobfail_supervisor.ros.gate_wiring import HOLD_DRILL
+from labrobfail_supervisor.srv import RequestStop
+from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode
+from labrobfail_supervisor.tools.doctor.check import Check
+from labrobfail_supervisor.tools.doctor.listener import Listener
+
+WITHIN_S = 5.0
+AFTERMATH_S = 2.5
+"""Long enough for a refused call to show in the diagnostics, and a runaway in the alarm."""
+GOES_ON_WITHIN_S = 10.0
+TITLE, HOLD_TITLE = "stop drill", "hold drill"
+LIFT = "to lift it, call supervisor/acknowledge, reset and resume"
+
+
+def hold_drill(stay: CliNode, heard: Listener) -> Check:
+    """Have the gate hold for a moment. It confirms that hold as any other, and latches if not."""
+
+    def gate_is(motion: Motion) -> bool:
+        return (gate := heard.last(GateState)) is not None and gate.motion is motion
+
+    def held() -> bool:
+        return (gate := heard.last(GateState)) is not None and gate.reason == DRILL_REASON
+
+    client, stillness = stay.node.create_client(Trigger, HOLD_DRILL), heard.stillness
+    if not stay.wait(client.service_is_ready, DISCOVERY_S):
+        return Check(HOLD_TITLE, "error", "there is no gate to ask", "start one")
+    stay.wait(lambda: False, 1.0)
+    if not stay.wait(lambda: gate_is(Motion.RUNNING), WITHIN_S):
+        return Check(HOLD_TITLE, "error", "the gate is not open", "see the findings above")
+    asked_s = time.monotonic()
+    values: dict[str, object] = {"was_moving": stillness.moved_s > asked_s - stillness.SETTLE_S}
+    client.call_async(Trigger.Request())
+    if not stay.wait(lambda: held() or gate_is(Motion.STOPPED), WITHIN_S):
+        return Check(HOLD_TITLE, "error", f"the gate did not hold in {WITHIN_S:g} s", "drill again")
+    stay.wait(lambda: not held() or time.monotonic() > asked_s + DRILL_HOLD_S - 0.2, WITHIN_S)
+    at_rest, rest_s = stillness.at_rest(time.monotonic()), max(stillness.moved_s - asked_s, 0.0)
+    stay.wait(lambda: not held(), WITHIN_S)
+    released_s = time.monotonic()
+
+    def went_on() -> bool:
+        return stillness.moved_s > released_s
+
+    patience_s = GOES_ON_WITHIN_S if values["was_moving"] else AFTERMATH_S
+    stay.wait(lambda: went_on() or gate_is(Motion.STOPPED), patience_s)
+    fix = "check the device's preset and names"
+    if (gate := heard.last(GateState)) and gate.stop:
+        return Check(HOLD_TITLE, "error", gate.stop.reason, f"{fix}; {LIFT}", values)
+    if faults := "; ".join(filter(None, heard.faults.values())):
+        return Check(HOLD_TITLE, "error", faults, fix, values)
+    if not at_rest:
+        message = "joint states did not show the arm at rest"
+        return Check(HOLD_TITLE, "error", message, f"{fix}, and joint_states", values)
+    if not values["was_moving"]:
+        fix = "drill again while the arm makes slow, harmless moves"
+        return Check(HOLD_TITLE, "warning", "the arm was at rest anyway", fix, values)
+    values |= {"rest_s": round(rest_s, 3), "went_on": went_on()}
+    message = f"the arm was at rest after {1000 * rest_s:.0f} ms"
+    if not went_on():
+        message += f", but did not move within {GOES_ON_WITHIN_S:g} s of the release"
+        fix = "a hold may end the goal, so drill again with a program that then sends another"
+        return Check(HOLD_TITLE, "warning", message, fix, values)
+    return Check(HOLD_TITLE, "ok", f"{message}, and moved again after the release", "", values)
+
+
+def stop_drill(stay: CliNode, heard: Listener) -> Check:
+    def stop() -> Stop | None:
+        return last if (last := heard.last(Stop)) and last.stage is not StopStage.RELEASED else None
+
+    client = stay.node.create_client(RequestStop, "supervisor/request_stop")
+    if not stay.wait(client.service_is_ready, DISCOVERY_S):
+        return Check(TITLE, "error", "there is no supervisor to ask", "launch it first")
+    # A request from a client that the supervisor has not discovered yet would be lost.
+    stay.wait(lambda: False, 1.0)
+    if latched := stop():
+        return Check(TITLE, "error", f"a stop is latched already: {latched.reason}", LIFT)
+    asked_s = time.monotonic()
+    was_moving = heard.stillness.moved_s > asked_s - heard.stillness.SETTLE_S
+    client.call_async(RequestStop.Request(operator_name="doctor", reason="a stop drill"))
+    if not stay.wait(lambda: (gate := heard.last(GateState)) and gate.stop, WITHIN_S):
+        return Check(TITLE, "error", f"no gate obeyed within {WITHIN_S:g} s", f"start one; {LIFT}")
+    values = {"gate_s": round(time.monotonic() - asked_s, 3), "was_moving": was_moving}
+    stay.wait(lambda: (now := stop()) and now.confirmed, WITHIN_S)
+    stay.wait(lambda: False, AFTERMATH_S)
+    outcome, fix = stop(), f"check the device's preset and names; {LIFT}"
+    if outcome and outcome.rule == STILL_MOVING:
+        return Check(TITLE, "error", "the arm moved on after the stop", fix, values)
+    if faults := "; ".join(filter(None, heard.faults.values())):
+        return Check(TITLE, "error", faults, fix, values)
+    if not (outcome and outcome.confirmed):
+        message = "joint states did not show the arm at rest"
+        return Check(TITLE, "error", message, f"check joint_states; {LIFT}", values)
+    message = f"the gate latched after {1000 * values['gate_s']:.0f} ms"
+    if not was_moving:
+        fix = f"{LIFT}; then drill again while the arm makes a slow, harmless move"
+        return Check(TITLE, "warning", f"{message}, but the arm was at rest anyway", fix, values)
+    values["rest_s"] = round(max(heard.stillness.moved_s - asked_s, 0.0), 3)
+    message += f" and the arm was at rest after {1000 * values['rest_s']:.0f} ms; {LIFT}"
+    return Check(TITLE, "ok", message, "", values)

@@ -1,0 +1,88 @@
+"""The doctor's visit, from listening to the last check."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from labrobfail_supervisor.cameras.health import CameraConfig
+from labrobfail_supervisor.cameras.sync import SyncConfig
+from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.drivers import own_joint_states
+from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.ros.camera_feeds import as_published
+from labrobfail_supervisor.supervision.config import SupervisorConfig
+from labrobfail_supervisor.tools.camera_search import search_cameras
+from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode, visit
+from labrobfail_supervisor.tools.doctor.cameras import check_cameras
+from labrobfail_supervisor.tools.doctor.check import Check
+from labrobfail_supervisor.tools.doctor.detectors import check_detectors
+from labrobfail_supervisor.tools.doctor.drill import hold_drill, stop_drill
+from labrobfail_supervisor.tools.doctor.listener import Listener
+from labrobfail_supervisor.tools.doctor.stop_path import (
+    StopPath,
+    check_joints,
+    check_nodes,
+    check_pours,
+    check_source,
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """`cameras` are topics by name. With neither them nor a `cell`, any camera is checked."""
+
+    namespace: str
+    cell: SupervisorConfig | None
+    cameras: Mapping[str, str]
+    detectors: Mapping[str, Any]
+    protocol: Protocol | None
+    gate: GuardConfig | ExecutorConfig | None
+
+
+def examine(patient: Target, listen_s: float, drill: bool) -> Iterator[Check]:
+    cell, gate = patient.cell, patient.gate
+    with visit("doctor", patient.namespace) as stay:
+        cameras, left_out = _cameras(stay, patient)
+        for topic, why in left_out.items():
+            fix = "if it is a camera, name it with --camera, or republish it raw or as JPEG"
+            yield Check(f"topic {topic}", "warning", f"it is left out: {why}", fix)
+        sync, joints = (cell.sync, cell.joint_states) if cell else (SyncConfig(), "joint_states")
+        guard = gate if isinstance(gate, GuardConfig) else None
+        heard = Listener(stay.node, cameras, sync, joints)
+        own, devices = cell.stop_calls if cell else (), gate.devices if gate else {}
+        path = StopPath(stay, own, devices, guard.safe_stop if guard else None)
+        stay.wait(lambda: all(heard.arrivals.values()), DISCOVERY_S)
+        stay.wait(lambda: False, listen_s)
+        now_s = time.monotonic()
+        if not cameras:
+            fix = "start a camera's driver, with the same ROS_DOMAIN_ID, or name one with --camera"
+            yield Check("cameras", "error", "no colour camera publishes", fix)
+        yield from check_cameras(stay, heard, now_s)
+        yield check_joints(stay, heard, guard.joints if guard else (), now_s)
+        # The executor also hears its controller, and so notices a dead arm behind a relay.
+        watched = own_joint_states(guard.joint_states, guard.devices) if guard else joints
+        if watched and not isinstance(gate, ExecutorConfig):
+            yield from check_source(stay, heard, watched)
+        yield from check_detectors(patient.detectors, patient.protocol, heard, now_s)
+        yield from check_nodes(stay, heard)
+        yield from path.checks(heard)
+        if guard:
+            yield from check_pours(guard, patient.protocol, heard)
+        if drill:
+            yield hold_drill(stay, heard)
+            yield stop_drill(stay, heard)
+
+
+def _cameras(stay: CliNode, patient: Target) -> tuple[dict[str, CameraConfig], dict[str, str]]:
+    """The cameras to check, and why each topic that may be a further one is left out."""
+    given = {name: CameraConfig(topic=topic) for name, topic in patient.cameras.items()}
+    given = given or dict(patient.cell.cameras if patient.cell else {})
+    left_out: dict[str, str] = {}
+    topics = {stay.resolve(camera.topic) for camera in given.values()}
+    stay.wait(lambda: topics and stay.published().keys() >= topics, DISCOVERY_S)
+    if not given:
+        found, left_out, _ = search_cameras(stay)
+        given = {name: CameraConfig(topic=topic) for name, topic in found.items()}
+    return {name: as_published(stay.node, camera) for name, camera in given.items()}, left_out

@@ -1,0 +1,94 @@
+"""A run's moments, each of which can be drawn as the strip that the client would send."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.signals import StepEvent
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
+from labrobfail_supervisor.detectors.vlm.strips import strip_jpeg
+from labrobfail_supervisor.recordings.bag import Picture
+from labrobfail_supervisor.recordings.footage import read_footage
+from labrobfail_supervisor.recordings.playback import play_bag
+from labrobfail_supervisor.stepped.episode import START_NS
+from labrobfail_supervisor.training.vlm.runs import LabelledRun
+
+FOOTAGE_PERIOD_S = 0.2
+
+
+@dataclass(frozen=True)
+class Clip:
+    time_s: float
+    event: StepEvent | None
+    views: tuple[str, ...]
+    draw: Callable[[], bytes]
+
+
+def read_takes(run: LabelledRun, dialect: PromptFormat) -> list[Clip]:
+    if isinstance(run.source, Path):
+        # A data set's times count from its first joint state, which has a known stamp.
+        takes = _of_bag(run.source, START_NS if run.keyframes_s else None, dialect)
+    else:
+        takes = _of_footage(dict(sorted(run.source.items())), dialect)
+    if run.failure and not run.keyframes_s and run.failure.onset_s > takes[-1].time_s:
+        name = run.source if isinstance(run.source, Path) else next(iter(run.source.values()))
+        raise InputError(
+            f"{name} ends at {takes[-1].time_s:g} s, before its onset_s of {run.failure.onset_s:g}"
+        )
+    return takes
+
+
+def _of_bag(path: Path, start_ns: int | None, dialect: PromptFormat) -> list[Clip]:
+    newest: dict[str, bytes] = {}
+    sets: list[tuple[int, StepEvent | None, dict[str, bytes]]] = []
+    event = None
+    for message in play_bag(path):
+        if isinstance(message, StepEvent):
+            event = None if message.ends_run else message
+        elif isinstance(message, Picture):
+            if not sets or message.camera in newest:
+                sets.append((message.stamp_ns, event, newest := {}))
+            newest[message.camera] = message.jpeg
+    if not sets:
+        raise InputError(f"the bag {path} has no pictures on a topic under /camera/")
+    views = tuple(sorted({view for _, _, jpegs in sets for view in jpegs}))
+
+    def draw(jpegs: Mapping[str, bytes]) -> bytes:
+        try:
+            frames = {view: Frame(Decoder().compressed(data), 0, 0) for view, data in jpegs.items()}
+        except InputError as error:
+            raise InputError(
+                f"the bag {path} must have only CompressedImage under /camera/, but has {error}"
+            ) from error
+        return strip_jpeg(FrameSet(0, frames), views, dialect)
+
+    zero_ns = start_ns or sets[0][0]
+    return [
+        Clip((stamp_ns - zero_ns) / 1e9, event, views, partial(draw, jpegs))
+        for stamp_ns, event, jpegs in sets
+    ]
+
+
+def _of_footage(files: Mapping[str, Path], dialect: PromptFormat) -> list[Clip]:
+    """The views are taken to begin together, and the shortest ends the run."""
+    takes = []
+    for frames in zip(*(_thinned(file) for file in files.values()), strict=False):
+        jpeg = strip_jpeg(FrameSet(0, dict(zip(files, frames, strict=True))), tuple(files), dialect)
+        takes.append(Clip(frames[0].captured_s, None, tuple(files), partial(bytes, jpeg)))
+    return takes
+
+
+def _thinned(file: Path) -> Iterator[Frame]:
+    """The frame that was showing at each tick, so that views of any rates keep in step."""
+    ticks, shown = 0, None
+    for frame in read_footage(file):
+        while shown and ticks * FOOTAGE_PERIOD_S < frame.captured_s - 1e-6:
+            yield Frame(shown.pixels, 0, ticks * FOOTAGE_PERIOD_S)
+            ticks += 1
+        shown = frame
+    if shown:
+        yield Frame(shown.pixels, 0, ticks * FOOTAGE_PERIOD_S)

@@ -1,0 +1,47 @@
+"""The groups in the order in which they are learnt, and those that are held out."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from torch.utils.data import Dataset
+
+from labrobfail_supervisor.training.vlm.examples import examples_of
+from labrobfail_supervisor.training.vlm.families import Family
+from labrobfail_supervisor.training.vlm.packing import Pack, pack
+from labrobfail_supervisor.training.vlm.runs import Group
+from labrobfail_supervisor.training.vlm.settings import TuningSettings
+from labrobfail_supervisor.training.vlm.windows import Window, choose_windows
+
+HELD_OUT_ONE_IN, MOST_HELD_OUT = 20, 200
+
+
+class GroupSampler(Dataset[Pack]):
+    """Each item follows from the seed and its place alone, so a run resumes just where it was."""
+
+    def __init__(self, groups: list[Group], family: Family, settings: TuningSettings) -> None:
+        self._groups, self._family, self._settings = groups, family, settings
+        self.held_out = range(HELD_OUT_ONE_IN - 1, len(groups), HELD_OUT_ONE_IN)[:MOST_HELD_OUT]
+        self.taught = [number for number in range(len(groups)) if number not in self.held_out]
+
+    def steps(self) -> int:
+        settings = self._settings
+        return settings.steps or math.ceil(settings.epochs * len(self.taught) / settings.batch)
+
+    def __getitem__(self, place: int) -> Pack:
+        epoch, within = divmod(place, len(self.taught))
+        order = np.random.default_rng([self._settings.seed, epoch]).permutation(self.taught)
+        progress = place / (self.steps() * self._settings.batch)
+        return replace(self.pack(int(order[within]), epoch), progress=progress)
+
+    def pack(self, number: int, epoch: int = 0) -> Pack:
+        random = np.random.default_rng([self._settings.seed, number, epoch, 1])
+        examples = examples_of(self.windows(number, epoch), self._settings.question_share, random)
+        return pack(examples, self._family, number)
+
+    def windows(self, number: int, epoch: int = 0) -> list[Window]:
+        settings = self._settings
+        # Stored features are of use only if each epoch shows the same pictures.
+        draw = [] if settings.freeze_tower else [epoch]
+        random = np.random.default_rng([settings.seed, number, *draw])
+        return choose_windows(self._groups[number], settings.dialect, settings.whole_share, random)

@@ -1,0 +1,80 @@
+"""A tuning run's own folder: its settings, checkpoint, curves and stored features."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.distributed.checkpoint import state_dict as states
+
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.files import atomic_file, read_document, require_vacant, write_atomically
+from labrobfail_supervisor.training.vlm.curves import Point, curve_files
+from labrobfail_supervisor.training.vlm.settings import TuningSettings
+
+SETTINGS = "finetune.json"
+
+
+class WorkFolder:
+    """Every process reads it. Only the one that is the `writer` writes more than features."""
+
+    def __init__(self, folder: Path, writer: bool) -> None:
+        self.folder, self.features, self._writer = folder, folder / "features", writer
+        self._checkpoint, self.primer = folder / "checkpoint.pt", folder / "primer.pt"
+
+    @property
+    def has_checkpoint(self) -> bool:
+        return self._checkpoint.exists()
+
+    def claim(self, settings: TuningSettings) -> None:
+        """Begin a run, or go on with one that has these settings."""
+        if not (path := self.folder / SETTINGS).exists():
+            require_vacant(self.folder, SETTINGS)
+            write_atomically(path, settings.model_dump_json(indent=1).encode())
+        before = read_document(TuningSettings, path)
+        if differing := [key for key, value in settings if getattr(before, key) != value]:
+            raise InputError(
+                f"{self.folder} holds a run that differs in {', '.join(differing)}; "
+                "give another --out or --work"
+            )
+        self.features.mkdir(exist_ok=True)
+
+    def read(self, path: Path | None = None) -> dict[str, Any]:
+        """By default the checkpoint, whose `model` has only the weights that are tuned."""
+        path = path or self._checkpoint
+        try:
+            stored: dict[str, Any] = torch.load(path, "cpu", mmap=True)
+        except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+            raise InputError(f"{path} is damaged; remove it, and it is made again") from error
+        return stored
+
+    def restore(
+        self, model: torch.nn.Module, optimizer: torch.optim.Optimizer
+    ) -> tuple[int, list[Point]]:
+        """The steps done, and their curve."""
+        if not self.has_checkpoint:
+            return 0, []
+        stored, options = self.read(), states.StateDictOptions(full_state_dict=True, strict=False)
+        states.set_model_state_dict(model, stored["model"], options=options)
+        states.set_optimizer_state_dict(model, optimizer, stored["optimizer"], options=options)
+        return stored["curve"][-1]["step"], stored["curve"]
+
+    def save(
+        self, model: torch.nn.Module, optimizer: torch.optim.Optimizer, curve: list[Point]
+    ) -> None:
+        """Every process must call it, as each may hold a share."""
+        options = states.StateDictOptions(
+            full_state_dict=True, cpu_offload=True, ignore_frozen_params=True
+        )
+        weights, moments = states.get_state_dict(model, optimizer, options=options)
+        if self._writer:
+            with atomic_file(self._checkpoint) as file:
+                torch.save({"model": weights, "optimizer": moments, "curve": curve}, file)
+
+    def save_primer(self, directions: torch.Tensor, seconds: float) -> None:
+        with atomic_file(self.primer) as file:
+            torch.save({"directions": directions, "seconds": seconds}, file)
+
+    def log(self, curve: list[Point]) -> None:
+        for name, text in curve_files(curve).items() if self._writer else ():
+            write_atomically(self.folder / name, text.encode())
