@@ -34,7 +34,7 @@ def test_a_kill_while_saving_leaves_one_whole_model(renames, tmp_path, monkeypat
     def stored(folder):
         return read_document(ReflexCard, folder / CARD), load_model(folder)
 
-    monkeypatch.setattr(model, "Finder", Path.read_bytes)
+    monkeypatch.setattr(model, "KeypointNetwork", Path.read_bytes)
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", rename_and_count)
         save_model(folder, *later)

@@ -36,7 +36,7 @@ class _Strict(BaseModel):
         return value if isinstance(value, bool) else None
 
 
-class ReplyCorrection(_Strict):
+class Correction(_Strict):
     action: Action
     translation_mm: list[Millimetres] = Field(min_length=3, max_length=3)
     rotation_deg: list[Degrees] = Field(min_length=3, max_length=3)
@@ -57,7 +57,7 @@ class Failed(_Strict):
     severity: Severity
     type: FailureType
     onset_frame: int = Field(ge=0)
-    correction: ReplyCorrection | Sentence | Annotated[str, Field(max_length=LONGEST_SENTENCE)]
+    correction: Correction | Sentence | Annotated[str, Field(max_length=LONGEST_SENTENCE)]
 
 
 _REPLY: TypeAdapter[Fine | Failed] = TypeAdapter(Fine | Failed)
@@ -75,7 +75,7 @@ def reply_schema(shots: int, protocol: Protocol | None, tuned: bool) -> dict[str
     failed["onset_frame"] = {"enum": list(range(shots))}
     failed["correction"] = as_sentence if tuned else in_full
     targets = [*(step.id for step in protocol.steps), *protocol.labware] if protocol else []
-    definitions["ReplyCorrection"]["properties"]["target"] = {"enum": ["", *dict.fromkeys(targets)]}
+    definitions["Correction"]["properties"]["target"] = {"enum": ["", *dict.fromkeys(targets)]}
     for unused in ("Sentence", *(("Correction", "Action") if tuned else ())):
         del definitions[unused]
     return schema
@@ -149,9 +149,9 @@ def _each_key_once(pairs: list[tuple[str, object]]) -> None:
             raise InputError(f"the reply gives {key!r:.40} twice")
 
 
-def _remedy(fix: ReplyCorrection | Sentence | str, in_words: Remedy | None) -> Remedy | None:
+def _remedy(fix: Correction | Sentence | str, in_words: Remedy | None) -> Remedy | None:
     """A correction whose numbers are all zero has them in its sentence, if anywhere."""
-    if not isinstance(fix, ReplyCorrection):
+    if not isinstance(fix, Correction):
         return in_words
     if fix.action in _MEASURED and not any((*fix.translation_mm, *fix.rotation_deg)):
         if in_words and in_words.action in _MEASURED:
