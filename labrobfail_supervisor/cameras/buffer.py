@@ -1,4 +1,4 @@
-"""The bounded memory of what the cameras saw."""
+"""A bounded buffer of recent frame sets and keyframes."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Keyframe:
 
 
 class FrameBuffer:
-    """Keeps the last moments in full, and keyframes from step changes and at a steady rate."""
+    """Keeps every recent frame set, and keyframes from step changes and at a steady rate."""
 
     def __init__(self, config: BufferConfig) -> None:
         self._config = config

@@ -1,4 +1,4 @@
-"""From the bytes of `Image` and `CompressedImage` messages to RGB pictures."""
+"""Decodes the bytes of `Image` and `CompressedImage` messages to RGB pictures."""
 
 import re
 import struct
@@ -50,11 +50,11 @@ class Decoder:
         step: int,
         big_endian: bool = False,
     ) -> Pixels:
-        """The picture may share its memory with `data`, which must then stay as it is."""
+        """Decode an `Image`. The picture may share memory with `data`, which must not change."""
         return self.eight_bit(raw_rgb(data, encoding, width, height, step, big_endian))
 
     def compressed(self, data: Encoded, format_text: str = "") -> Pixels:
-        """The bytes tell the codec. `format_text` is believed only on what the samples mean."""
+        """Decode a `CompressedImage`. `format_text` gives the encoding, but never the codec."""
         if is_compressed_depth(data, format_text):
             raise InputError("this is a compressed depth image; use the camera's colour topic")
         if image := unpack_zstd(data, format_text):
@@ -74,7 +74,7 @@ class Decoder:
 
 
 def read_samples(data: Encoded, thorough: bool = False) -> NDArray[Any]:
-    """A picture file's BGR samples of 8 or 16 bits, turned upright. Raises InputError."""
+    """Decode a picture file to upright BGR samples of 8 or 16 bits. Raises InputError."""
     if size := claimed_size(data):
         require_within_limit(*size)
     try:
@@ -93,12 +93,12 @@ def is_compressed_depth(data: Encoded, format_text: str) -> bool:
 
 
 def source_encoding(format_text: str) -> str:
-    """What a compressed image was made from: `rgb8; jpeg compressed bgr8` gives `rgb8`."""
+    """Return the encoding before compression: `rgb8; jpeg compressed bgr8` gives `rgb8`."""
     return standard_spelling(format_text.partition(";")[0])
 
 
 def stored_encoding(format_text: str) -> str:
-    """The encoding that image_transport handed to the codec. Empty if the format does not say.
+    """Return the encoding that image_transport gave the codec, or "" if the format does not say.
 
     Where it names none, it has converted nothing: a Bayer mosaic stays one, and in a TIFF red and
     blue have changed places.
@@ -112,7 +112,7 @@ def stored_encoding(format_text: str) -> str:
 
 
 def unpack_zstd(data: Encoded, format_text: str) -> RawImage | None:
-    """None unless it is of zstd_image_transport, which despite its name has long used gzip."""
+    """Unpack an image of zstd_image_transport, which may use gzip. Return None for any other."""
     if format_text != "zstd" or claimed_size(data):
         return None
     try:

@@ -10,7 +10,7 @@ NEAREST_MM = 50
 
 
 def looks_like_depth(samples: NDArray[Any]) -> bool:
-    """Depth is deep grey with zeros for holes and nothing close to them. Shadows fade out."""
+    """Return whether it is 16-bit grey with holes of zeros. A shadow would fade out instead."""
     if samples.dtype != np.uint16 or np.ptp(some := samples[::4, ::4], 2).any():
         return False
     holes, near = np.mean(some == 0), np.mean((some > 0) & (some < NEAREST_MM))
@@ -20,5 +20,5 @@ def looks_like_depth(samples: NDArray[Any]) -> bool:
 
 
 def named_as_depth(name: str) -> bool:
-    """True for `aligned_depth_to_color`, but not for `depth_camera`, which is a device."""
+    """Return whether a name means depth: `aligned_depth_to_color` does, `depth_camera` does not."""
     return bool(re.search(r"depth(?![-_ ]?(cam|sensor|ai))", name.lower()))

@@ -12,7 +12,7 @@ Pixels = NDArray[np.uint8]
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`stamp_ns` is the camera's own stamp; `captured_s` is that moment on the monotonic clock.
+    """One picture, with its camera's stamp and that time on the monotonic clock, `captured_s`.
 
     It may have been taken up to `doubt_s` earlier, as a lag of its stamps may be a real delay.
     """

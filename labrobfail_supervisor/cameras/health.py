@@ -1,4 +1,4 @@
-"""One camera's health."""
+"""Checks one camera for frames that are missing, late, frozen, covered or unreadable."""
 
 import math
 from collections import Counter, deque
@@ -42,7 +42,7 @@ class Trouble(StrEnum):
 
 
 def is_covered(pixels: Pixels) -> bool:
-    """True for a picture with nothing in it. Averaging first keeps sensor noise from counting."""
+    """Return whether a picture is featureless. Averaging first keeps sensor noise from counting."""
     stride = max(1, min(pixels.shape[:2]) // 128)
     sample = pixels[::stride, ::stride]
     if min(sample.shape[:2]) >= CELLS and _edge_has_contrast(sample):
@@ -71,14 +71,14 @@ def _contrast(cells: cv2.typing.MatLike) -> float:
 
 
 def is_repeat(previous: Pixels, pixels: Pixels) -> bool:
-    """Equality, found out early: a live picture differs in nearly any row."""
+    """Return whether two pictures are equal. A few rows come first, as they usually differ."""
     if previous.shape != pixels.shape:
         return False
     return all(np.array_equal(previous[::step], pixels[::step]) for step in (128, 8, 1))
 
 
 class Camera:
-    """Lets through only frames that say something new about the bench."""
+    """Tracks one camera's health, and admits only frames that are fresh and show something."""
 
     def __init__(self, config: CameraConfig) -> None:
         self.config = config

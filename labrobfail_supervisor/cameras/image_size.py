@@ -1,4 +1,4 @@
-"""The size that a compressed picture claims, which OpenCV cannot tell without decoding it.
+"""Reads a compressed picture's size from its header, which OpenCV cannot do without decoding it.
 
 Pillow is not used: its size leaves out the tiles and chunks that OpenCV sets memory aside for.
 """
@@ -29,7 +29,7 @@ def require_within_limit(width: int, height: int) -> None:
 
 
 def claimed_size(data: Encoded) -> Size | None:
-    """Width and height. None unless it begins as a JPEG, PNG, WebP, BMP, TIFF or Netpbm does."""
+    """Return width and height, or None if it is not JPEG, PNG, WebP, BMP, TIFF or Netpbm."""
     head = bytes(data[:16])
     try:
         if head.startswith(b"\xff\xd8\xff"):
@@ -92,7 +92,7 @@ def _webp(data: Encoded, chunk: bytes) -> Size | None:
 
 
 def tiff_size(page: tiff.Directory) -> Size | None:
-    """A tile is decoded whole, so one that is over the limit counts in place of the picture."""
+    """Return a page's size, or that of a tile over the limit, since a tile is decoded whole."""
     sides = dict.fromkeys((_WIDTH, _HEIGHT, _TILE_WIDTH, _TILE_HEIGHT), 0)
     for tag, side in page.tags:
         if tag in sides:

@@ -1,4 +1,4 @@
-"""Whether a JPEG is damaged. OpenCV fills in what is missing with grey, and does not say so."""
+"""Detects damaged JPEGs. OpenCV fills in what is missing with grey, and does not say so."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ _HEADER_BYTES, _FILLER = 200_000, 128
 
 
 def is_damaged(data: Encoded, image: NDArray[Any], thorough: bool) -> bool:
-    """Lost data leaves grey blocks, and only a picture with those is read again, to make sure.
+    """Return whether a JPEG is damaged. Only one with grey blocks is read again to make sure.
 
     `thorough` reads nearly every picture again, which also finds many wrong bytes. It takes about a
     quarter longer. Webcams pad their restart intervals oddly, so these alone prove nothing.
@@ -26,7 +26,7 @@ def is_damaged(data: Encoded, image: NDArray[Any], thorough: bool) -> bool:
 
 
 def is_damaged_frame(data: bytes) -> bool:
-    """The same of a frame of Motion JPEG that FFmpeg has decoded, passing over any errors."""
+    """Return whether a Motion JPEG frame is damaged, though FFmpeg has decoded it."""
     if _decodes(data, "explode") or not _decodes(data, "0"):
         return False
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)

@@ -15,24 +15,24 @@ _GENERIC = re.compile(
 
 
 def view_name(topic: str) -> str:
-    """`/wrist/camera/color/image_raw` gives `wrist`. So does `wrist`."""
+    """Return a camera's short name: `/wrist/camera/color/image_raw` and `wrist` give `wrist`."""
     parts = [part for part in topic.split("/") if not _GENERIC.fullmatch(part)]
     return "/".join(dict.fromkeys(parts)) or LONE_VIEW
 
 
 def same_camera(topic: str, other: str) -> bool:
-    """Whether the two differ by no more than a namespace and a transport."""
+    """Return whether two topics differ by no more than a namespace and a transport."""
     first, second = (f"/{view_name(each)}" for each in (topic, other))
     return first.endswith(second) or second.endswith(first)
 
 
 def without_transport(topic: str) -> str:
-    """`front/image_raw/compressed` gives `front`."""
+    """Strip the image and transport parts: `front/image_raw/compressed` gives `front`."""
     return re.sub(r"(/image\w*)?(/compressed|/zstd)?$", "", topic)
 
 
 def named_topics(entries: Iterable[str]) -> dict[str, str]:
-    """From `name=topic`, or from a topic alone."""
+    """Return the topics by camera name. Each entry is `name=topic`, or a topic alone."""
     cameras: dict[str, str] = {}
     for entry in entries:
         name, _, topic = entry.rpartition("=")

@@ -9,7 +9,7 @@ SHOWN_PX = 640
 
 
 def marked(pixels: Pixels, region: tuple[float, ...], longest_px: int = SHOWN_PX) -> Pixels:
-    """A copy of that size, with a frame around the region that shows on any background."""
+    """Return a resized copy, with a box around the region that shows on any background."""
     scale = longest_px / max(pixels.shape[:2])
     how = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
     size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]

@@ -1,4 +1,4 @@
-"""From the samples of an `Image` message to RGB, at the depth that they have."""
+"""Converts the samples of an `Image` message to RGB, keeping their bit depth."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ _SPELLINGS = {name.lower(): name for name in (*ENCODINGS, *DEPTH_ENCODINGS)}
 
 
 def standard_spelling(encoding: str) -> str:
-    """Some drivers write `NV12` or `RGB8`."""
+    """Return an encoding as ROS spells it. Some drivers write `NV12` or `RGB8`."""
     return _SPELLINGS.get(encoding.strip().lower(), encoding)
 
 

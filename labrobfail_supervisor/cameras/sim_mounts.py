@@ -1,4 +1,4 @@
-"""Where the simulated cell's cameras are meant to be. None is ever quite there."""
+"""The nominal poses of the simulated cell's cameras. The actual poses are always a little off."""
 
 from dataclasses import dataclass
 

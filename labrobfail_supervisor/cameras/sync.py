@@ -1,4 +1,4 @@
-"""Matching frames across cameras, without ever going silent on account of one of them."""
+"""Matches frames across cameras in time, and goes on when one camera fails."""
 
 import math
 from collections import deque
@@ -75,7 +75,7 @@ class Synchroniser:
         return FrameSet(next(self._indices), chosen)
 
     def restart(self) -> None:
-        """Forget what was matched on a clock that has since jumped."""
+        """Drop the queued frames and the cameras' clock offsets, after a jump of the clock."""
         for name, camera in self.cameras.items():
             camera.forget_clock()
             self._queues[name].clear()

@@ -1,4 +1,4 @@
-"""The directories of tags that a TIFF's pages, and any picture's EXIF, are made of."""
+"""Reads the directories of tags that make up a TIFF's pages and any picture's EXIF."""
 
 import struct
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class Directory(NamedTuple):
 
 
 def directory(data: bytes | memoryview, at: int | None = None) -> Directory:
-    """Read the one at that offset, or the first. Raises struct.error or OverflowError."""
+    """Read the directory at an offset, or the first. Raises struct.error or OverflowError."""
     order, big = "<" if data[:2] == b"II" else ">", b"+" in bytes(data[:4])
     word, counter = (f"{order}Q", f"{order}Q") if big else (f"{order}I", f"{order}H")
     word_bytes = struct.calcsize(word)
@@ -46,7 +46,7 @@ def directory(data: bytes | memoryview, at: int | None = None) -> Directory:
 
 
 def directories(data: bytes | memoryview) -> Iterator[Directory]:
-    """One for each page. Raises as `directory` does."""
+    """Yield the directory of each page. Raises as `directory` does."""
     at, seen = None, set[int | None]()
     while at != 0 and at not in seen:
         seen.add(at)

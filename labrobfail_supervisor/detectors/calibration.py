@@ -26,8 +26,8 @@ class Calibration(Basis):
     threshold: float = Field(ge=0, lt=1)
 
     def apply(self, verdict: Verdict) -> Verdict:
-        """It only ever takes a failure back."""
+        """Turn a failure whose score is within the threshold into `ok`. Any other verdict stays."""
         if verdict.state is not State.FAILURE or verdict.score > self.threshold:
             return verdict
-        reason = f"no surer than in good runs: {verdict.reason}"
+        reason = f"the score is no higher than in good runs: {verdict.reason}"
         return replace(Verdict(State.OK, verdict.score, reason=reason), extra=verdict.extra)

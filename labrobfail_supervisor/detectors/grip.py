@@ -1,4 +1,4 @@
-"""What an empty hand means, for the detectors that can tell that it is empty."""
+"""Turns an empty gripper into a verdict, for the detectors that can tell that it is empty."""
 
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
@@ -7,7 +7,7 @@ from labrobfail_supervisor.protocol.expected_state import TAKING, hazards_at_sta
 
 
 def loss_severity(observation: Observation, labware: str) -> tuple[Severity, str]:
-    """How bad it is if `labware` has fallen, and the words for what is at stake."""
+    """Return the severity of dropping `labware`, and its hazards as text for the reason."""
     protocol, event = observation.protocol, observation.event
     hazards = hazards_at_stake(protocol, event.step_id, labware) if protocol and event else []
     if hazards:

@@ -1,4 +1,4 @@
-"""What every detector is given and must give back."""
+"""The interface of a detector: what it is given, what it returns, and its optional abilities."""
 
 import math
 import typing
@@ -45,7 +45,7 @@ class DetectorConfig(Section):
         return found
 
     def unknown_step(self, protocol: Protocol | None) -> str:
-        """The complaint, if `steps` names one that never comes, which turns the detector off."""
+        """Return an error message if `steps` names one that the protocol lacks, or else ""."""
         known = [step.id for step in protocol.steps] if protocol else self.steps
         return next(
             (not_one_of("step", name, known) for name in self.steps if name not in known), ""
@@ -54,7 +54,7 @@ class DetectorConfig(Section):
 
 @dataclass(frozen=True)
 class Observation:
-    """All that a real cell gives, and no more.
+    """The input of a detector. It holds only what a real cell can give.
 
     Attributes:
         frames: The newest set. A camera that is not working is absent from it.
@@ -105,7 +105,7 @@ class Observation:
 
 
 class Detector(typing.Protocol):
-    """Called from one thread at a time, through `ask`."""
+    """Judges observations. It is called from one thread at a time, through `ask`."""
 
     @property
     def cadence(self) -> Cadence: ...
@@ -117,7 +117,7 @@ class InlineDetector:
     """Marks a detector that waits for nothing and takes milliseconds, and so needs no thread."""
 
     def hurry(self) -> None:
-        """An arm now waits for its verdicts, so it may spend processor time to save wall time."""
+        """Spend more processor time to answer sooner, because an arm now waits for verdicts."""
 
 
 @dataclass(frozen=True)
@@ -196,7 +196,7 @@ def blindness(detector: Detector) -> str:
 def ask(
     detector: Detector, observation: Observation, warn: Callable[[Verdict], None] | None = None
 ) -> Verdict:
-    """A detector that breaks has not said `ok`, and must not take the supervisor down."""
+    """Return a detector's verdict. If it raises, that is `unknown`, and the supervisor goes on."""
     try:
         if warn and isinstance(detector, StreamingDetector):
             return detector.judge_aloud(observation, warn)

@@ -1,4 +1,4 @@
-"""Strict parsing of the YAML and JSON documents that people write."""
+"""The base classes of strict documents, and error messages that name the key and the line."""
 
 import re
 from collections.abc import Mapping

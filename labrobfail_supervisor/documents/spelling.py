@@ -1,4 +1,4 @@
-"""From keys, choices and quantities as they were typed to the spelling that a model declares."""
+"""Converts keys, choices and quantities as they were typed to what a model declares."""
 
 import re
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Numeral:
 
 
 def folded(word: object) -> str:
-    """`Test tube` and `test-tube` are `test_tube`."""
+    """Return a word's standard spelling: `Test tube` and `test-tube` give `test_tube`."""
     return re.sub(r"[\s-]+", "_", str(word).strip().lower())
 
 

@@ -44,12 +44,12 @@ _QUANTITY = re.compile(
 
 
 def units_of(key: str) -> Units:
-    """Each unit that the key takes, with its size in the key's own."""
+    """Return each unit that a key takes, with its size in the unit that ends the key's name."""
     return next((units for end, units in _BY_ENDING.items() if f"_{key}".endswith(end)), {})
 
 
 def in_own_unit(text: str, units: Units) -> float | str:
-    """Text with no unit comes back as text. Raises ValueError for a unit that does not fit."""
+    """Convert a quantity to the key's unit, or raise ValueError. Text with no unit stays text."""
     text = text.strip().replace("\u2212", "-")
     if re.match(r"[-+]?[0-9]+,[0-9]", text):
         raise ValueError(f"write {text!r:.80} with a decimal point, and with no comma")

@@ -33,7 +33,7 @@ class Tree:
     root: yaml.Node | None
 
     def line_of(self, place: Place) -> int:
-        """The line of as much of the place as the text has."""
+        """Return the line of a place, or of as much of the place as the text has."""
         node = named = self.root
         for part in place:
             if isinstance(node, yaml.SequenceNode) and isinstance(part, int):
@@ -198,8 +198,11 @@ class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
             raise _refusal(f"it is nested deeper than the limit of {DEEPEST}", event.start_mark)
 
     def unify_accents(self) -> None:
-        """A name that is encoded in two ways is one name. One that is not stays as it is, since
-        a file on disk, or a lab's own executor, has the same spelling."""
+        """Give one spelling to a name whose accents are encoded in two ways.
+
+        Any other stays as it is, since a file on disk, or a lab's own executor, has the same
+        spelling.
+        """
         spellings: dict[str, set[str]] = {}
         for node in self._accented:
             spellings.setdefault(normalize("NFC", node.value), set()).add(node.value)

@@ -1,4 +1,4 @@
-"""What a supervisor says of its own set-up, so that those who watch it need no copy of that."""
+"""The set-up that a supervisor publishes, so that other nodes need no copy of its config."""
 
 from pydantic import BaseModel, ConfigDict
 
@@ -8,7 +8,7 @@ ROSTER_TOPIC = "supervisor/roster"
 
 
 class CameraFeed(BaseModel):
-    """`topic` is absolute. `view` is what `teach` would call the camera in a bag."""
+    """One camera's absolute `topic`, and the `view` that `teach` would call it in a bag."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -18,7 +18,7 @@ class CameraFeed(BaseModel):
 
 
 class CellSetup(BaseModel):
-    """Keys that a later release adds are passed over. `leaving` marks an end that was meant."""
+    """A cell's set-up. Unknown keys are ignored, and `leaving` marks a deliberate shutdown."""
 
     model_config = ConfigDict(frozen=True)
 

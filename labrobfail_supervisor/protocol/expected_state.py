@@ -1,4 +1,4 @@
-"""The books of a protocol: what is where, and in what, if every step goes as written."""
+"""The expected state of the bench: what is where, and in what, if every step goes as written."""
 
 from collections import Counter, defaultdict
 
@@ -39,7 +39,7 @@ class ExpectedState:
         return next((name for name, seat in self.seats.items() if seat == (holder, slot)), "")
 
     def enter(self, step: Step) -> None:
-        """A step that lacks the labware of its skill is a lab's own, and changes nothing."""
+        """Apply a step. One that lacks its skill's labware is a lab's own, and changes nothing."""
         held, other = step.object, step.target or step.source
         if held and step.skill in TAKING:
             self._taken_from, self.seats[held] = self.seats[held], (HAND, 1)
@@ -76,7 +76,7 @@ class ExpectedState:
 
 
 def hazards_at_stake(protocol: Protocol, step_id: str, labware: str) -> list[str]:
-    """If `labware` is dropped or spilt during the step. Emptied, it still has a residue."""
+    """Return the hazards of dropping `labware` in a step. Emptied, it still has a residue."""
     step = protocol.step(step_id)
     hazards = set(step.hazards if step else ())
     for name in ExpectedState(protocol, protocol.index_of(step_id)).traces.get(labware, ()):

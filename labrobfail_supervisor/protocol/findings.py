@@ -1,4 +1,4 @@
-"""A deviation from the protocol, as the referee or a detector finds it."""
+"""A deviation from the protocol, as the simulator or a detector finds it."""
 
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -13,7 +13,7 @@ _LEFT = {"close": "open", "cap": "uncapped"}
 
 @dataclass(frozen=True)
 class Finding:
-    """`remedy` is what would put it right if it were applied now, where anything would.
+    """A deviation and its `remedy`, which would put it right if it were applied now.
     `advice` is what to tell the arm where nothing in the action dictionary would.
 
     `due_step_id` is the step that should have begun, if another did. `since_s` is how long it
@@ -29,7 +29,7 @@ class Finding:
 
 
 def with_hindsight(finding: Finding, protocol: Protocol, begun: list[str]) -> Finding:
-    """When a step begins early, only what follows tells a reversal from an omission."""
+    """Reclassify a step that began early: only later steps tell a reversal from an omission."""
     due = protocol.step(finding.due_step_id)
     if due is None:
         return finding

@@ -27,7 +27,7 @@ DRAWER_OPEN_M = 0.115
 
 
 def turned(point_m: ArrayLike, angle_rad: float) -> Array:
-    """About the vertical."""
+    """Return a point turned about the vertical."""
     cos, sin = np.cos(angle_rad), np.sin(angle_rad)
     return np.asarray(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ np.asarray(point_m))
 
@@ -38,7 +38,7 @@ def bearing_rad(position_m: ArrayLike) -> float:
 
 
 def seat_m(holder: Labware, slot: int = 1, openness: float = 0.0) -> Array:
-    """Where the base of what it holds stands. `openness` runs from 0, shut, to 1."""
+    """Return where the base of a holder's content stands. `openness` runs from 0, shut, to 1."""
     match holder.kind:
         case LabwareKind.PAD:
             return np.zeros(3)

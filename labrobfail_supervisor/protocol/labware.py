@@ -77,7 +77,7 @@ _KINDS_WITH = {
 
 
 class Labware(Section):
-    """It stands at `position_m`, x and y in the arm's base frame, or `at` other labware."""
+    """One item. It stands at `position_m`, x and y in the base frame, or `at` other labware."""
 
     kind: LabwareKind = LabwareKind.VESSEL
     form: Literal["standard", "variant"] = "standard"

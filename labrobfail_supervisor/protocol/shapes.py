@@ -40,7 +40,7 @@ _SLICES = 200
 
 
 def outline_m(item: Labware) -> Array:
-    """Rows of height and radius, from the base up to the rim."""
+    """Return rows of height and radius, from the base up to the rim."""
     shares = _OUTLINES.get(item.kind, (_STRAIGHT, _FLARED))[item.form == "variant"]
     return np.array(shares, np.float64) * (item.height_m, item.diameter_m / 2)
 
@@ -62,7 +62,7 @@ def grip_radius_m(item: Labware) -> float:
 
 
 def widest_grip_radius_m(item: Labware) -> float:
-    """The fingers slope down, so on a short flask they may close on its cone."""
+    """Return the widest that the fingers may close on, which on a short flask is its cone."""
     if item.kind is not LabwareKind.FLASK:
         return grip_radius_m(item)
     heights_m = np.linspace(grip_height_m(item) - FINGER_REACH_M, item.height_m, 16)

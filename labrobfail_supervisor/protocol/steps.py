@@ -57,7 +57,7 @@ _KINDS_WITH = {
 
 
 class Step(Section):
-    """`skill` is free text for a lab's own executor; ours lists those that it can run."""
+    """One step. `skill` is free text for a lab's own executor; ours lists those that it can run."""
 
     id: str = Field(min_length=1)
     skill: str = ""
@@ -98,7 +98,7 @@ class Step(Section):
 
     @property
     def cannot_be_undone(self) -> bool:
-        """A dose cannot be taken back, whether or not the protocol says so."""
+        """Whether the step is irreversible, as a pipetted dose is whatever the protocol says."""
         return self.irreversible or (self.skill == "pipette" and bool(self.target))
 
 
@@ -172,7 +172,7 @@ class Protocol(Document):
         return next((step for step in self.steps if step.id == step_id), None)
 
     def clash(self, added: Iterable[str], waiting: Iterable[str]) -> str:
-        """Why the first reagents must not be poured onto the others, or nothing."""
+        """Return why the first reagents must not be poured onto the others, or nothing."""
         for first, second in product(sorted(added), sorted(waiting)):
             if first in self.reagents[second].must_not_receive:
                 return f"{first} with {second}, which must not receive it"

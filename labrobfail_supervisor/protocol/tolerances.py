@@ -2,7 +2,7 @@
 
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING
-from labrobfail_supervisor.protocol.labware import LabwareKind
+from labrobfail_supervisor.protocol.labware import FURNITURE, TOOLS, LabwareKind
 from labrobfail_supervisor.protocol.shapes import mouth_radius_m
 from labrobfail_supervisor.protocol.steps import Protocol, Step
 
@@ -17,41 +17,23 @@ MISS_OF_SKILL = {skill: kind for kind, skills in SKILLS_BY_MISS.items() for skil
 TOLERANCE_M = 0.013
 TOLERANCE_RAD = 0.17
 _TOLERANCES_M = {
-    **dict.fromkeys(
-        (
-            LabwareKind.RACK,
-            LabwareKind.STAND,
-            LabwareKind.TEST_TUBE,
-            LabwareKind.ROD,
-            LabwareKind.PIPETTE,
-        ),
-        0.006,
-    ),
-    **dict.fromkeys(
-        (
-            LabwareKind.CAP,
-            LabwareKind.BOTTLE,
-            LabwareKind.VIAL,
-            LabwareKind.CABINET,
-            LabwareKind.DRAWER,
-        ),
-        0.008,
-    ),
+    **dict.fromkeys((LabwareKind.RACK, LabwareKind.STAND, LabwareKind.TEST_TUBE, *TOOLS), 0.006),
+    **dict.fromkeys((LabwareKind.CAP, LabwareKind.BOTTLE, LabwareKind.VIAL, *FURNITURE), 0.008),
 }
 
 
 def aimed_role(step: Step) -> str:
-    """The key of the step that names what the hand goes to."""
+    """Return the key of the step that names what the hand goes to."""
     return "object" if step.skill in TAKING else "source" if step.source else "target"
 
 
 def aimed_at(step: Step) -> str:
-    """Empty for a step that goes to no labware, such as putting something back."""
+    """Return the labware that the hand goes to, or "" for a step such as putting something back."""
     return str(getattr(step, aimed_role(step))) if step.skill in MISS_OF_SKILL else ""
 
 
 def tolerance_m(protocol: Protocol, step: Step) -> float:
-    """How far off the hand may be in the step's final pose."""
+    """Return how far off the hand may be in the step's final pose."""
     item = protocol.labware[aimed_at(step) or step.object]
     if step.skill in ("pour", "stir", "pipette"):
         return min(TOLERANCE_M, 0.6 * mouth_radius_m(item))

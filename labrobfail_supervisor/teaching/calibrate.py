@@ -13,12 +13,12 @@ from labrobfail_supervisor.teaching.variety import RunFingerprint, Variety
 
 
 def calibrate(runs: Iterable[Run], panel: ReviewSetup, rate: float) -> Calibration:
-    """Of the panel's one detector."""
+    """Return the threshold at which the one detector alarms in about `rate` of good runs."""
     needed = conformal.runs_needed(rate)
     [name], scores, prints, doubts = panel.configs, [], [], []
     for run in runs:
         if not run.complete:
-            run.warn("it is a clip from the journal and no whole run, so it was left out")
+            run.warn("it is a clip from the journal and not a whole run, so it was left out")
             continue
         minutes = review(run, panel.judges(), panel.protocol)
         if name not in minutes.highest:
@@ -30,7 +30,7 @@ def calibrate(runs: Iterable[Run], panel: ReviewSetup, rate: float) -> Calibrati
         for view, frame, _ in shots(run):
             whole.add(view, frame.pixels)
     if not scores:
-        raise InputError("the journal's clips are no whole runs; give good runs to calibrate on")
+        raise InputError("the journal's clips are not whole runs; give good runs to calibrate on")
     variety = Variety(prints)
     threshold = conformal.bound(variety.worst_of_each(scores), rate)
     if threshold >= 1:

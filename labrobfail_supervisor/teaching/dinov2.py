@@ -38,7 +38,7 @@ def build_graph(source: str) -> bytes:
     try:
         config = json.loads((folder / _FILES[0]).read_bytes())
         if (config["model_type"], config["patch_size"]) != ("dinov2", PATCH_PX):
-            raise ValueError("it is no DINOv2 model")
+            raise ValueError("it is not a DINOv2 model")
         weights = {k: v.astype(np.float32) for k, v in load_file(folder / _FILES[1]).items()}
         return _Graph(config, weights).serialise()
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
@@ -56,7 +56,7 @@ def _folder_of(source: str) -> Path:
             files = [hf_hub_download(source, name) for name in _FILES]
     except Exception as error:
         raise InputError(
-            f"the backbone {source} is no folder and cannot be downloaded. {_HOW}"
+            f"the backbone {source} is not a folder and cannot be downloaded. {_HOW}"
         ) from error
     return Path(str(files[-1])).parent
 

@@ -1,4 +1,4 @@
-"""Adding failed runs to a model, so that it names their like."""
+"""Adds failed runs to a model, so that it can name failures like them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ class FailedRun:
 
 
 def read_runs(labels: Path, cameras: Mapping[str, str]) -> tuple[list[Run], list[FailedRun]]:
-    """The good and the failed ones of a labels file."""
+    """Return the good runs and the failed runs of a labels file."""
     good, failed = [], []
     for each in read_labels(labels):
         run = open_run(each.run, cameras) if each.run else FootageRun(each.views)

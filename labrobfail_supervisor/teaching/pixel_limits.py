@@ -30,7 +30,7 @@ OTHER_STATION = 10.0
 """If a few runs usually score over this, each shows a station of its own, and not a variation."""
 
 Trial = tuple[ReferencePictures, Pixels, StepPhase, Mask]
-"""A picture, and those of the album that it may be compared with."""
+"""A picture, and the references that it may be compared with."""
 
 
 def calibrate_pixels(

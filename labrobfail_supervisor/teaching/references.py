@@ -1,4 +1,4 @@
-"""Gathering good runs into an album for each view."""
+"""Chooses the reference pictures of each view from good runs, and learns how they vary."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -33,14 +33,14 @@ ROAMING_SHARE = 0.15
 
 @dataclass(frozen=True, eq=False)
 class ReferenceBuilder:
-    """An album, and which group of runs each of its pictures is from."""
+    """One view's reference pictures, and the group of runs that each is from."""
 
     album: ReferencePictures
     groups: NDArray[np.intp]
 
 
 def named_shots(run: Run, views: Iterable[str]) -> Iterator[tuple[str, Frame, StepPhase]]:
-    """Under the model's names. A lone view needs no name to be known by."""
+    """Yield each frame that shows anything, under the model's name for its view."""
     names = view_names(run, views)
     for view, frame, moment in shots(run):
         yield names[view], frame, moment
@@ -49,16 +49,14 @@ def named_shots(run: Run, views: Iterable[str]) -> Iterator[tuple[str, Frame, St
 def gather(
     runs: Sequence[Run], clips: Sequence[Run], regions: Mapping[str, Regions], track: Track
 ) -> tuple[dict[str, ReferenceBuilder], Variety]:
-    """Return the albums, and the variety of the `runs`. The `clips` are one more group."""
+    """Return the references by view, and the variety of `runs`. The `clips` are one more group."""
     views = read_views(runs[0], regions, STILL_PATCHES)
     most = min(max(MOST_PICTURES // (len(runs) + len(clips)), FEWEST_A_RUN), MOST_A_RUN)
     kept: dict[str, list[list[KeptPicture]]] = {name: [] for name in views}
     prints = []
     for run in track([*runs, *clips], "Reading the good runs"):
-        samplers, whole = (
-            {name: Sampler(view, most) for name, view in views.items()},
-            RunFingerprint(),
-        )
+        samplers = {name: Sampler(view, most) for name, view in views.items()}
+        whole = RunFingerprint()
         for name, frame, moment in named_shots(run, views):
             samplers[name].add(frame.pixels, moment)
             whole.add(name, frame.pixels)

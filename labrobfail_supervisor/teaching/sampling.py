@@ -22,7 +22,7 @@ REPEAT_LEVELS = 8
 
 
 def shots(run: Run) -> Iterator[tuple[str, Frame, StepPhase]]:
-    """Each frame that shows anything, with its view's name."""
+    """Yield each frame that shows anything, with its view's name, its step and its phase."""
     progress = Progress(None)
     for message in run:
         if isinstance(message, StepEvent):
@@ -35,7 +35,7 @@ def shots(run: Run) -> Iterator[tuple[str, Frame, StepPhase]]:
 
 @dataclass(eq=False)
 class KeptPicture:
-    """`novelty` is how far it is from the one before; infinite for the first of a moment."""
+    """A chosen picture. `novelty` is its distance from the last, or infinite in a new phase."""
 
     jpeg: bytes
     moment: StepPhase
@@ -44,7 +44,7 @@ class KeptPicture:
 
 
 class Sampler:
-    """Keeps at most `most`, evenly spaced by how much has changed, however long the run is."""
+    """Keeps at most `most` pictures of a run, evenly spaced by how much has changed."""
 
     def __init__(self, view: View, most: int) -> None:
         self.kept: list[KeptPicture] = []

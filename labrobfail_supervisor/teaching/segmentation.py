@@ -19,7 +19,7 @@ ROUNDS, LARGEST_ADVANCE = 4, 3
 
 @dataclass(frozen=True, eq=False)
 class AlignedRun:
-    """A row or an entry for each sample."""
+    """A run with the embedding, the signals and the state of each sample."""
 
     embeddings: Map
     signals: Sequence[Signals]

@@ -1,4 +1,4 @@
-"""Teaching what single pictures of a cell look like."""
+"""Teaches a model of single pictures, and calibrates its pixel comparison."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -119,7 +119,7 @@ def _trial(
         not others.any()
         or judge.judge_view(name, pixels, moment, allowed=others).state is not State.OK
     ):
-        # An alarm that the picture raises unspoiled would pass for a catch.
+        # An alarm that the picture raises unedited would pass for a catch.
         judge, allowed = StillsJudge(model), None
     outcomes = []
     for kind, share in synthetic_failures.OBJECT_SHARES.items():

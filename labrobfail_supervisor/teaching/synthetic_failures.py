@@ -31,7 +31,7 @@ SHOWN_PX = 280
 
 @dataclass(frozen=True)
 class EditOutcome:
-    """`jpeg` is the spoiled picture, with the region of the alarm if there was one."""
+    """The result of one edit. `jpeg` is the edited picture, with the region of any alarm."""
 
     kind: str
     caught: bool

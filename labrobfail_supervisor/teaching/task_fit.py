@@ -57,9 +57,9 @@ class TaskFit:
     """Learns from whole `runs`. `clips` add only to what may be seen at some time.
 
     Attributes:
-    views: Those given, with `rides` set.
-    spans: For each run, its samples between the idle ones at either end.
-    aligned: Those samples, and their states.
+        views: Those given, with `rides` set.
+        spans: For each run, its samples between the idle ones at either end.
+        aligned: Those samples, and their states.
     """
 
     def __init__(
@@ -168,11 +168,8 @@ class TaskFit:
         return reduced * view.regions.watched(view.grid)[..., None]
 
     def _summarise(self, run: EncodedRun, name: str, span: slice, states: States) -> _ViewSummary:
-        reduced, smalls, view = (
-            self._reduced(run, name)[span],
-            run.smalls[name][span],
-            self.views[name],
-        )
+        view, smalls = self.views[name], run.smalls[name][span]
+        reduced = self._reduced(run, name)[span]
         earlier = (np.arange(len(reduced)) - max(round(1 / self._period_s), 1)).clip(0)
         changes = np.array([pooled(each) for each in ((reduced - reduced[earlier]) ** 2).sum(-1)])
         pixel_changes = np.zeros((self._count, 0, 0), np.float32)

@@ -1,4 +1,4 @@
-"""Testing a task's model on spoiled copies of a run that it has not seen."""
+"""Testing a task's model on edited copies of a run that it has not seen."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -32,7 +32,7 @@ class SelfTest:
     backbone: Backbone
 
     def trial(self, number: int) -> list[EditOutcome]:
-        """Spoil one run in every way, from a moment and in a view that depend on `number`."""
+        """Edit each failure into one run, at a time and in a view that depend on `number`."""
         left_out = number * max(len(self.runs) // TRIALS, 1) % len(self.runs)
         run, span, views = self.runs[left_out], self.fit.spans[left_out], self.fit.views
         task, encoders = self.fit.task(left_out), self.fit.encoders(left_out)

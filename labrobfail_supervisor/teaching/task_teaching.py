@@ -87,10 +87,8 @@ def teach_task(
     ]
     variety = Variety([each.summary for each in measured])
     distinct = [measured[number] for number in sorted(set(variety.groups))]
-    with_signals, pictures_only = (
-        [each.with_signals for each in distinct],
-        [each.pictures_only for each in distinct],
-    )
+    with_signals = [each.with_signals for each in distinct]
+    pictures_only = [each.pictures_only for each in distinct]
     lone = {distinct[number].name for number in limits.lone_runs(with_signals, rate)}
     for run in (run for run in runs if run.name in lone):
         run.warn("it is unlike the other runs, and widens the limits; check that it is a good one")

@@ -31,7 +31,7 @@ def teach(
     """
     if not (whole := [run for run in runs if run.complete]):
         raise InputError(
-            "the journal's clips are no whole runs; give at least one good run as well"
+            "the journal's clips are not whole runs; give at least one good run as well"
         )
     for run in runs:
         view_names(run, runs[0].cameras)

@@ -32,10 +32,12 @@ class RunFingerprint:
 
 
 class Variety:
-    """Attributes:
-    groups: For each run, the first that it cannot be told from. Two recordings of a motion are
-        two tries at it, however alike, unless one is a copy.
-    in_a_row: Most runs are nearest to the one before or after, as a camera's frames are.
+    """Groups the good runs that are too alike to count as separate ones.
+
+    Attributes:
+        groups: For each run, the first that it cannot be told from. Two recordings of a motion are
+            two tries at it, however alike, unless one is a copy.
+        in_a_row: Most runs are nearest to the one before or after, as a camera's frames are.
     """
 
     def __init__(self, prints: Sequence[RunFingerprint]) -> None:
@@ -56,7 +58,7 @@ class Variety:
         self.in_a_row = bool(still and len(prints) >= LEAST_ROW and beside.mean() > 0.5)
 
     def basis(self, rate: float, needed: int) -> dict[str, Any]:
-        """The fields of a `Basis`."""
+        """Return the fields of a `Basis`."""
         distinct = len(set(self.groups))
         return {
             "false_alarm_rate": rate,
@@ -68,7 +70,7 @@ class Variety:
         }
 
     def worst_of_each(self, scores: Sequence[float]) -> list[float]:
-        """One score for each group of runs."""
+        """Return the highest score of each group of runs."""
         worst: dict[int, float] = {}
         for group, score in zip(self.groups, scores, strict=True):
             worst[group] = max(score, worst.get(group, score))

@@ -12,7 +12,7 @@ from labrobfail_supervisor.recordings.run import Run
 
 
 def read_views(run: Run, regions: Mapping[str, Regions], patches: int) -> dict[str, View]:
-    """`regions` are by view, or under "" for every view."""
+    """Return a run's views. `regions` are by view, or under "" for every view."""
     for name in regions.keys() - {"", *run.cameras}:
         raise InputError(f"a region is of an {not_one_of('view', name, run.cameras)}")
     first: dict[str, Pixels] = {}

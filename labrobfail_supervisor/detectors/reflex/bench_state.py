@@ -29,7 +29,7 @@ _SIDES = {LandmarkKind.FINGER_LEFT: 1.0, LandmarkKind.FINGER_RIGHT: -1.0}
 
 
 class BenchState:
-    """Labware goes by its number, in the protocol's order. It starts as `belief` has it.
+    """The estimated state of the labware, by its index in the protocol. It starts as `belief`.
 
     Attributes:
         holders: For labware in a seat, the number of what it stands in.
@@ -73,7 +73,7 @@ class BenchState:
         return self.base_m(owner) + fixtures.turned(own_m, self._bearings_rad[owner])
 
     def landmarks_m(self, owner: int) -> list[landmarks.Landmark]:
-        """In the base frame, whether the labware stands or is carried."""
+        """Return the labware's landmarks in the base frame, whether it stands or is carried."""
         marks = landmarks.of_labware(self.items[owner], owner in self.opened)
         if owner not in self.carried:
             return [(mark, self.point_m(owner, own_m)) for mark, own_m in marks]
@@ -82,7 +82,7 @@ class BenchState:
         return [(mark, point_m) for (mark, _), point_m in zip(marks, points_m, strict=True)]
 
     def between_fingers(self, announced: str) -> int | None:
-        """The nearest labware, or else what the executor says that it holds."""
+        """Return the nearest labware within reach, or else what the executor says that it holds."""
         gaps_m = {o: self._gap_m(o) for o, item in enumerate(self.items) if item.kind in LOOSE}
         nearest = min(gaps_m, key=gaps_m.__getitem__, default=None)
         if nearest is not None and gaps_m[nearest] < IN_REACH_M:
@@ -133,14 +133,13 @@ class BenchState:
         self._regroup()
 
     def flip(self, furniture: int) -> None:
-        """It has been opened, or shut. A drawer takes its contents along."""
+        """Record that furniture has been opened or shut. A drawer takes its contents along."""
         item, was_open = self.items[furniture], furniture in self.opened
         way_m = fixtures.seat_m(item, 1, not was_open) - fixtures.seat_m(item, 1, was_open)
+        shift_m = fixtures.turned(way_m, self._bearings_rad[furniture])[:2]
         self.opened ^= {furniture}
         for owner in (owner for owner, holder in self.holders.items() if holder == furniture):
-            self.geometry.labware_m[owner] += fixtures.turned(way_m, self._bearings_rad[furniture])[
-                :2
-            ]
+            self.geometry.labware_m[owner] += shift_m
             self.geometry.loosen([owner], 0.005)
         self._regroup()
 

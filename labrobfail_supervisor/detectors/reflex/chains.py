@@ -32,12 +32,12 @@ _EASED = minimum_jerk(np.linspace(0, 1, 21))
 
 @dataclass(frozen=True)
 class Chains:
-    """A row for each pose, with the parts' chains one after another.
+    """The nominal poses of planned steps, `SAMPLE_S` apart: a row for each, step after step.
 
     Attributes:
-        owners: The number of the part.
+        owners: The index of the planned step.
         resting: The hand may stay here for any time.
-        on_way: It has not yet come to the step's first keyframe.
+        on_way: It has not yet come to the step's first waypoint.
     """
 
     owners: NDArray[np.intp]
@@ -90,11 +90,8 @@ def _course(move: Move, hand: Pose, finger_m: float) -> tuple[list[Pose], Array,
         case Reach():
             distance_m = float(np.linalg.norm(move.pose.position_m - hand.position_m))
             turn_rad = (move.pose.rotation * hand.rotation.inv()).magnitude()
-            return (
-                [hand, move.pose],
-                _EASED,
-                reach_duration_s(distance_m, turn_rad, move.speed, _CONFIG),
-            )
+            duration_s = reach_duration_s(distance_m, turn_rad, move.speed, _CONFIG)
+            return [hand, move.pose], _EASED, duration_s
         case Trace():
             return list(move.poses), np.array([0.0, 1.0]), move.duration_s
         case Tilt():

@@ -1,4 +1,4 @@
-"""Pads and caps of any size. The network knows one of each, so it is shown the others at that."""
+"""Finds pads and caps of any size, by zooming them to the one size that the network knows."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -34,7 +34,7 @@ class CloseUps:
     def add_to(
         self, seen: Keypoints, pictures: Mapping[str, Pixels], time_s: float, sought: str
     ) -> Keypoints:
-        """Return the sightings with those of a close-up: of `sought`, or else of what is due."""
+        """Return the keypoints with those of a close-up: of `sought`, or else of what is due."""
         due = self._zooms and abs(time_s - self._taken_s) > PERIOD_S
         if not (name := sought if sought in self._zooms else next(self._turns) if due else ""):
             return seen

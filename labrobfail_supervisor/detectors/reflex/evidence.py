@@ -138,10 +138,8 @@ class Evidence:
             return True
         for mark, point_m in ends:
             chances = self._chances(seen, mark, point_m, HELD_M)
-            top = (
-                mark in (LandmarkKind.MOUTH, LandmarkKind.KNOB)
-                and self._geometry.framed(point_m).any()
-            )
+            upper = mark in (LandmarkKind.MOUTH, LandmarkKind.KNOB)
+            top = upper and self._geometry.framed(point_m).any()
             if (chances[FIXED] if top else chances).max() < LIKELY:
                 return False
         # The network reports only the skills' grasps, so a plain sight of both ends does too.
@@ -220,7 +218,7 @@ class Evidence:
         return chances
 
     def _unexplained(self, but: int | None) -> Keypoints:
-        """The sightings that are of no known labware, unless of `but`."""
+        """The keypoints that are of no known labware, unless of `but`."""
         inventory, seen = self._inventory, self._seen
         marks = [
             (o, *each) for o in range(len(inventory.names)) for each in inventory.landmarks_m(o)
@@ -236,12 +234,8 @@ class Evidence:
         places = self._geometry.in_picture(FIXED, np.tile(point_m, (len(FIXED), 1)))
         for other, item in enumerate(inventory.items):
             beneath = other == inventory.holders.get(owner)
-            if (
-                other == owner
-                or other in inventory.carried
-                or beneath
-                or item.kind is LabwareKind.PAD
-            ):
+            flat = item.kind is LabwareKind.PAD
+            if other == owner or other in inventory.carried or beneath or flat:
                 continue
             axis_m = inventory.base_m(other) + np.linspace(0, item.height_m, 8)[:, None] * UP
             misses_m = self._geometry.misses_m(FIXED, places, axis_m).min(axis=0)

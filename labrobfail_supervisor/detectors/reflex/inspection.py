@@ -19,7 +19,7 @@ UNSEEN_S, GONE_S = 10.0, 0.35
 class EvidenceWatch:
     """Holds a step that cannot be undone for as long as its evidence is lacking.
 
-    A hold ends the look that called for it, so the doubt has to outlast that look.
+    A hold ends the inspection that called for it, so this has to remember the step.
 
     Attributes:
         holding: The id of the step that is held.
@@ -39,7 +39,7 @@ class EvidenceWatch:
         return step if observation.inspection_id or event.phase is Phase.INSPECT or held else None
 
     def lacking(self, observation: Observation, seen: Keypoints) -> str:
-        """Return what the frames, which the follower has just been given, fail to show."""
+        """Return what the frames, which the tracker has just been given, fail to show."""
         event, moment = observation.event, self._follower.latest
         if event is None or moment is None:
             return ""
@@ -66,15 +66,14 @@ def doubt_of_pose(protocol: Protocol, stretch: StepAttempt | None, observation: 
     """Return why it cannot vouch for the final pose, or nothing."""
     step = protocol.step(observation.event.step_id) if observation.event else None
     if step is None or stretch is None:
-        return "no step of the protocol is announced, so it cannot tell what the hand is about"
+        return "the current step is unknown, as no step of the protocol is announced"
     if step.skill not in SKILLS:
         return f"it does not know the skill '{step.skill}'" if step.irreversible else ""
     if step.skill not in tolerances.MISS_OF_SKILL:
         return ""
     # What is to stand on a pad hides it, and would stand as safely without it.
-    needed = (name := tolerances.aimed_at(step)) and protocol.labware[
-        name
-    ].kind is not LabwareKind.PAD
+    name = tolerances.aimed_at(step)
+    needed = name and protocol.labware[name].kind is not LabwareKind.PAD
     if needed and stretch.moments[-1].unseen_s[name] > UNSEEN_S:
         return f"it cannot see {name}"
     return "" if final_stand(stretch) else "it cannot see the hand at rest"

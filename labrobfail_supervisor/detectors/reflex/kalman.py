@@ -97,13 +97,13 @@ class PoseFilter:
         self.covariance[block, block] += np.transpose(ways) @ ways
 
     def forget(self, first: int, spreads: Array) -> None:
-        """The state from `first` on is now known this well, whatever was known before."""
+        """Reset the state's standard deviations, from the index `first` on, to `spreads`."""
         rows = np.arange(first, first + len(spreads))
         self.covariance[rows] = self.covariance[:, rows] = 0.0
         self.covariance[rows, rows] = spreads**2
 
     def loosen(self, owners: list[int], spread_m: float) -> None:
-        """This labware may have moved, all together."""
+        """Add uncertainty for labware that may have moved, all together."""
         for axis in (0, 1):
             rows = LABWARE + 2 * np.array(owners) + axis
             self.covariance[rows[:, None], rows] += spread_m**2
@@ -123,11 +123,11 @@ class PoseFilter:
         return points_m
 
     def in_picture(self, view: Indices, points_m: Array) -> Array:
-        """Where each is in its view, from 0 to 1."""
+        """Return where each point is in its view, from 0 to 1."""
         return self._rays(view, points_m)[0] * self._focal[view, None] + 0.5
 
     def framed(self, point_m: Array) -> NDArray[np.bool_]:
-        """For each fixed view, whether the point is in its picture."""
+        """Return, for each fixed view, whether the point is in its picture."""
         places = self.in_picture(FIXED, np.tile(point_m, (len(FIXED), 1)))
         return np.asarray(np.abs(places - 0.5).max(axis=1) < 0.5 - MARGIN)
 
@@ -140,7 +140,7 @@ class PoseFilter:
         return seen_m[:, :2] / depths_m, depths_m, axes
 
     def project(self, points: Points) -> Projection:
-        """Where each is in its picture, and how that changes with the state."""
+        """Return where each point is in its picture, and the Jacobian of that by the state."""
         points_m = self.in_base_m(points)
         slopes, depths_m, axes = self._rays(points.view, points_m)
         rows, focal = np.arange(len(points_m)), self._focal[points.view, None]
@@ -161,15 +161,14 @@ class PoseFilter:
         return slopes * focal + 0.5, np.concatenate(parts, axis=2)
 
     def on_level(self, view: Indices, places: Array, height_m: ArrayLike) -> Array:
-        """The x and y at which each place in a picture has that height."""
+        """Return the x and y at which the line of sight through each place has that height."""
         cameras_m, rays = self._lines_of_sight(view, places)
-        lengths = (np.asarray(height_m, np.float64) - cameras_m[:, 2]) / np.minimum(
-            rays[:, 2], -1e-3
-        )
+        rises_m = np.asarray(height_m, np.float64) - cameras_m[:, 2]
+        lengths = rises_m / np.minimum(rays[:, 2], -1e-3)
         return np.asarray(cameras_m[:, :2] + lengths[:, None] * rays[:, :2])
 
     def misses_m(self, view: Indices, places: Array, points_m: Array) -> Array:
-        """A row for each point: how far from it the line of sight through each place passes."""
+        """Return a row for each point: its distance to the line of sight through each place."""
         cameras_m, rays = self._lines_of_sight(view, places)
         areas = np.linalg.norm(_cross(points_m[:, None] - cameras_m, rays), axis=2)
         return np.asarray(areas / np.linalg.norm(rays, axis=1))
@@ -188,7 +187,7 @@ class PoseFilter:
         hand_only: bool = False,
         projected: Projection | None = None,
     ) -> Array:
-        """Move the state towards sightings, and give the covariance that it would then have.
+        """Move the state towards keypoints, and return the covariance that it would then have.
 
         There is one pass for each `leniency`: the misfit, in spreads, at which a weight is halved.
         `projected` spares the first pass its `project`.
@@ -210,7 +209,7 @@ class PoseFilter:
         return np.asarray(np.linalg.inv(information), np.float64)
 
     def measure(self, first: int, misfit: Array, spread: float) -> None:
-        """Take it as a measurement that the state from `first` on is out by `misfit`."""
+        """Apply a measurement that the state from the index `first` on is out by `misfit`."""
         rows = slice(first, first + len(misfit))
         doubt = self.covariance[rows, rows] + spread**2 * np.eye(len(misfit))
         gain = self.covariance[:, rows] @ np.linalg.inv(doubt)

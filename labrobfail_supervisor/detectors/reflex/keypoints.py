@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.detectors.reflex.landmarks import Array, LandmarkKind
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
+from labrobfail_supervisor.protocol.shapes import Array
 
 SIZE, STRIDE = 192, 8
 """The side of a picture, and of a cell of the output, in pixels."""
@@ -50,7 +51,7 @@ def shrink(pictures: Sequence[Pixels]) -> Pixels:
 
 
 def decode(cells: NDArray[np.float32]) -> Keypoints:
-    """From views x 4 x marks x rows x columns.
+    """Return the keypoints in the network's output: views x 4 x marks x rows x columns.
 
     Each cell gives, for each mark, the logit that one is near, the x and y from the cell's middle
     to it, and the logarithm of their likely error, in cells. Votes that agree are one point.

@@ -3,7 +3,6 @@
 from enum import IntEnum, auto
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labrobfail_supervisor.protocol import fixtures
 from labrobfail_supervisor.protocol.labware import (
@@ -15,8 +14,7 @@ from labrobfail_supervisor.protocol.labware import (
     Labware,
     LabwareKind,
 )
-
-Array = NDArray[np.float64]
+from labrobfail_supervisor.protocol.shapes import Array
 
 
 class LandmarkKind(IntEnum):
@@ -59,7 +57,7 @@ PLINTH: list[Landmark] = [
 
 
 def of_hand(finger_m: float) -> list[Landmark]:
-    """In the tip's frame, with each finger `finger_m` from the middle."""
+    """Return the hand's landmarks in the tip's frame, each finger `finger_m` from the middle."""
     return [
         (LandmarkKind.FINGER_LEFT, np.array([0, finger_m + 0.005, 0.0126])),
         (LandmarkKind.FINGER_RIGHT, np.array([0, -finger_m - 0.005, 0.0126])),
@@ -70,7 +68,7 @@ def of_hand(finger_m: float) -> list[Landmark]:
 
 
 def of_labware(item: Labware, openness: float = 0.0) -> list[Landmark]:
-    """In the labware's own frame, as `core.fixtures` has it."""
+    """Return the labware's landmarks in its own frame, which `protocol.fixtures` defines."""
     top_m = np.array([0, 0, item.height_m])
     if item.kind in CONTAINERS:
         return [(LandmarkKind.BASE, np.zeros(3)), (LandmarkKind.MOUTH, top_m)]
@@ -81,12 +79,9 @@ def of_labware(item: Labware, openness: float = 0.0) -> list[Landmark]:
     if item.kind in FURNITURE:
         drawer = item.kind is LabwareKind.DRAWER
         depth_m = fixtures.DRAWER_DEPTH_M if drawer else fixtures.CABINET_DEPTH_M
+        lintel = (LandmarkKind.LINTEL, top_m - [0, depth_m / 2, 0])
         handle = (LandmarkKind.HANDLE, fixtures.handle_m(item, openness))
-        return [
-            (LandmarkKind.ROOF, top_m),
-            (LandmarkKind.LINTEL, top_m - [0, depth_m / 2, 0]),
-            handle,
-        ]
+        return [(LandmarkKind.ROOF, top_m), lintel, handle]
     if item.kind is LabwareKind.RACK:
         slots_m = (fixtures.seat_m(item, slot + 1) for slot in range(RACK_SLOTS))
         return [(LandmarkKind.HOLE, slot_m * [1, 1, 0] + top_m) for slot_m in slots_m]

@@ -32,7 +32,7 @@ PLAY = 1.04
 
 
 def supervisable_script(protocol: Protocol, steps: Collection[str] = ()) -> list[PlannedStep]:
-    """Return the script. Raise InputError if one of `steps`, or else any, cannot be judged."""
+    """Return the plan. Raise InputError if one of `steps`, or else any, cannot be judged."""
     script = write_script(protocol)
     cameras = PoseFilter(list(fixed_mounts(protocol).values()), np.empty((0, 2)))
     for step, part in zip(protocol.steps, script, strict=True):

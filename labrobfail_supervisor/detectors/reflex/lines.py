@@ -18,14 +18,14 @@ def scaled(pixels: Pixels) -> Levels:
 
 
 def colours_at(picture: Levels, places_px: Array) -> Levels:
-    """For rows x columns of x and y, which are measured from the picture's corner."""
+    """Sample a picture at rows x columns of x and y, measured from the picture's corner."""
     x_px, y_px = np.moveaxis(places_px - 0.5, -1, 0).astype(np.float32, order="C")
     found = cv2.remap(picture, x_px, y_px, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(found, np.float32)
 
 
 def line_levels(from_left: Levels, from_right: Levels) -> Levels:
-    """From the steps in colour onto a line. At an edge they are opposed, which counts as none."""
+    """Return a line's contrast from the colour steps onto it. Those of an edge give none."""
     return np.sqrt(np.maximum(dot(from_left, from_right), 0))
 
 

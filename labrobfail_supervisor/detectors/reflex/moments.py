@@ -1,4 +1,4 @@
-"""What was made of one frame set, and a step's worth of those."""
+"""The state that is estimated from one frame set, and the states of one attempt at a step."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,14 @@ from labrobfail_supervisor.execution.pose import Array
 
 @dataclass(frozen=True, eq=False)
 class Moment:
-    """Attributes:
-    exact: The hand's pose is from joint states. Otherwise it may be `doubt_m` off.
-    gripping: The fingers hold loose labware, which is `held` if that could be told.
-    places_m: The x and y of all labware that stands, which may be `doubts_m` off.
-    unseen_s: Since each was last seen.
-    taken_at_m: Where labware was last picked up.
+    """The estimated state of the hand and the labware at one frame set.
+
+    Attributes:
+        exact: The hand's pose is from joint states. Otherwise it may be `doubt_m` off.
+        gripping: The fingers hold loose labware, which is `held` if that could be told.
+        places_m: The x and y of all labware that stands, which may be `doubts_m` off.
+        unseen_s: Since each was last seen.
+        taken_at_m: Where labware was last picked up.
     """
 
     index: int

@@ -1,4 +1,4 @@
-"""What a protocol means for the hand: each step's keyframes, as the skills plan them."""
+"""The hand's nominal motion for a protocol: each step's waypoints, as the skills plan them."""
 
 from contextlib import suppress
 from copy import copy
@@ -29,7 +29,7 @@ _MISTAKABLE = ("pick", "pour", "stir", "pipette")
 
 @dataclass(frozen=True, eq=False)
 class PlannedStep:
-    """One step, with the belief, the pose and the fingers that the steps before leave it."""
+    """One step's moves, with the world model, hand pose and finger opening that it starts from."""
 
     index: int
     step: Step
@@ -51,16 +51,12 @@ class PlannedStep:
                 instead = step.model_copy(update={tolerances.aimed_role(step): name})
                 with suppress(InputError):
                     moves = SKILLS[step.skill](instead, self.belief)
-                    found.append(
-                        PlannedStep(
-                            self.index, instead, moves, self.belief, self.start, self.finger_m
-                        )
-                    )
+                    found.append(replace(self, step=instead, moves=moves))
         return found
 
 
 def half_hearted(part: PlannedStep) -> PlannedStep | None:
-    """A pour that tilts less than half way, or a stir above the liquid."""
+    """Return the step done incompletely: a pour that tilts too little, or a stir in the air."""
     if isinstance(tilt := part.moves[-1], Tilt):
         poses = tilt.poses[: len(tilt.poses) * 2 // 5]
         short = replace(tilt, poses=poses, out_s=0.4 * tilt.out_s, back_s=0.4 * tilt.back_s)
@@ -72,23 +68,18 @@ def half_hearted(part: PlannedStep) -> PlannedStep | None:
 
 
 def write_script(protocol: Protocol) -> list[PlannedStep]:
-    """A lab's own skill counts as standing still. Raises InputError if a step cannot be planned."""
+    """Plan every step, or raise InputError. A lab's own skill counts as standing still."""
     steps = tuple(
         step if step.skill in SKILLS else step.model_copy(update={"skill": "inspect"})
         for step in protocol.steps
     )
-    run, parts = (
-        ProtocolRun("script", protocol.model_copy(update={"steps": steps})),
-        list[PlannedStep](),
-    )
+    run = ProtocolRun("script", protocol.model_copy(update={"steps": steps}))
+    parts: list[PlannedStep] = []
     hand, finger_m = panda.tip_pose(panda.HOME), panda.OPEN_M
     while not run.finished:
         if run.move_index == 0:
-            parts.append(
-                PlannedStep(
-                    run.step_index, run.step, run.moves, _frozen(run.belief), hand, finger_m
-                )
-            )
+            belief = _frozen(run.belief)
+            parts.append(PlannedStep(run.step_index, run.step, run.moves, belief, hand, finger_m))
         if isinstance(move := run.move, Reach):
             hand = move.pose
         elif isinstance(move, Grip | Fingers):

@@ -15,7 +15,7 @@ _VIEWS = np.arange(WRIST_VIEW).repeat(8)
 
 
 def point_at(found: Candidate, geometry: PoseFilter) -> tuple[str, tuple[float, ...]]:
-    """The fixed view that shows most of the place, and the region there.
+    """Return the fixed view that shows most of a failure's place, and the region there.
 
     The place is the labware in question if that stood on the bench at the onset, else the hand.
     """

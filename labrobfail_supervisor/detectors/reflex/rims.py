@@ -1,6 +1,8 @@
-"""Whether a vessel's rim is in a picture.
+"""Finds a vessel's rim, and a rod in its mouth, as thin lines in a picture.
 
-The network guesses at a mouth even under a lid, and often misses one of tinted glass.
+A line differs from both of its sides, and an edge does not. The network alone will not do: it
+guesses at a mouth even under a lid, often misses one of tinted glass, and seldom sees a rod's top
+behind what the hand holds.
 """
 
 from itertools import product

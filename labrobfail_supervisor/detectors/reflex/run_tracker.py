@@ -1,4 +1,4 @@
-"""Following one run: from sightings to moments, and from moments to attempts at steps."""
+"""Tracks one run: from keypoints to moments, and from moments to attempts at steps."""
 
 from collections import deque
 from itertools import takewhile
@@ -26,7 +26,7 @@ LEAST_GAP_S = 0.075
 
 
 class RunTracker:
-    """Steps are taken from step events. Given neither those nor joint states, it tracks them.
+    """Tracks a run. With neither step events nor joint states, it infers the steps from motion.
 
     Attributes:
         loss: Labware has slipped out of the hand, and has not been seen in it since.
@@ -78,7 +78,7 @@ class RunTracker:
         return [_stretch(*attempt) for attempt in self._attempts]
 
     def current(self) -> StepAttempt | None:
-        """None between runs, during a correction, and while the step cannot be told."""
+        """Return the attempt under way: None between runs, in a correction, or if it is unsure."""
         if self.tracker is None:
             return _stretch(*self._attempts[-1]) if self._open else None
         if not (stretches := self.tracker.stretches(latest=1)):
@@ -106,7 +106,7 @@ class RunTracker:
         if index is None or event.phase is Phase.CORRECT:
             self._open = False
             return
-        # A lab's own executor may ask for a look without announcing the phase.
+        # A lab's own executor may ask for an inspection without announcing the phase.
         phase = Phase.INSPECT if observation.inspection_id else event.phase
         if not self._open or self._attempts[-1][0].index != index or self._begins_again(phase):
             before = next((e for e in reversed(events) if e.step_id != event.step_id), None)
@@ -157,10 +157,8 @@ class RunTracker:
             gripping=survey.gripping,
             held="" if inventory.held is None else names[inventory.held],
             places_m={
-                name: place_m
-                for owner, (name, place_m) in enumerate(
-                    zip(names, geometry.labware_m.copy(), strict=True)
-                )
+                names[owner]: place_m
+                for owner, place_m in enumerate(geometry.labware_m.copy())
                 if owner not in inventory.carried
             },
             unseen_s=dict(zip(names, frames.captured_s - survey.found_s, strict=True)),

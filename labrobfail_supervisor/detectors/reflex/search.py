@@ -13,7 +13,7 @@ from labrobfail_supervisor.execution.pose import Array
 
 SWINGS_RAD = np.radians(np.arange(-24, 25, 2))
 ASIDE, NEAR = 0.025, 0.018
-"""In picture widths: how far aside a camera usually points, and how near a sighting then is."""
+"""In picture widths: how far aside a camera usually points, and how near a keypoint then is."""
 SEARCH_M, SAME_PLACE_M = 0.14, 0.012
 
 
@@ -53,7 +53,7 @@ def search_camera(
 def search_labware(
     inventory: BenchState, lost: list[tuple[list[int], float]], seen: Keypoints, views: list[int]
 ) -> None:
-    """Look around for each group, and move it if that many sightings' worth agree on a place."""
+    """Search around each group, and move it if that many keypoints' worth agree on a place."""
     if not lost or not len(seen.mark):
         return
     geometry, points = inventory.geometry, inventory.points

@@ -7,7 +7,7 @@ from labrobfail_supervisor.detectors.reflex.kalman import PoseFilter
 from labrobfail_supervisor.detectors.reflex.lines import SIDE_PX, colours_at, line_levels, scaled
 from labrobfail_supervisor.execution.pose import UP, Array
 
-PITCH_M, WALL_M, BESIDE_PX = 0.002, 0.004, 3.0
+PITCH_M, WALL_M, BESIDE_SHAFT_PX = 0.002, 0.004, 3.0
 _RISES_M = np.linspace(-0.012, 0.024, 12)[:, None] * UP
 HIDDEN_SHARE = 0.27
 
@@ -26,7 +26,7 @@ def shaft_contrast(
         places = geometry.in_picture(np.full(len(lines_m), view), lines_m)
         lines_px = SIDE_PX * places.reshape(len(spots_m), -1, 2)
         shaft, left, right = (
-            colours_at(picture, lines_px + np.array([n * BESIDE_PX, 0])) for n in (0, 1, -1)
+            colours_at(picture, lines_px + np.array([n * BESIDE_SHAFT_PX, 0])) for n in (0, 1, -1)
         )
         levels = line_levels(shaft - left, shaft - right)
         contrasts.append(np.quantile(levels, HIDDEN_SHARE, axis=1))

@@ -1,4 +1,4 @@
-"""From each frame set's sightings to where the hand and the labware are."""
+"""Estimates where the hand and the labware are, from each frame set's keypoints."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ from labrobfail_supervisor.protocol.labware import CONTAINERS
 from labrobfail_supervisor.protocol.shapes import grip_radius_m
 
 GATE = 12.0
-"""The largest squared distance, in spreads, at which a sighting is of a landmark."""
+"""The largest squared distance, in spreads, at which a keypoint matches a landmark."""
 LEAST_SPREAD = 0.35 / SIZE
 LOST_S = 0.7
 UNTWISTED_RAD = 0.15
@@ -54,9 +54,11 @@ class ArmReading:
 
 
 class StateEstimator:
-    """Attributes:
-    found_s: When each labware was last seen where it is thought to be.
-    recognised_s: When each view last showed what was expected of it.
+    """Matches keypoints to landmarks, and updates the pose filter and the bench's state.
+
+    Attributes:
+        found_s: When each labware was last seen where it is thought to be.
+        recognised_s: When each view last showed what was expected of it.
     """
 
     def __init__(self, belief: WorldModel) -> None:
@@ -168,7 +170,7 @@ class StateEstimator:
     def _match(
         self, seen: Keypoints, spreads: Array, rough: Array
     ) -> tuple[Points, Indices, Projection | None]:
-        """Each landmark's nearest sighting, if it is also that sighting's nearest landmark."""
+        """Each landmark's nearest keypoint, if it is also that keypoint's nearest landmark."""
         points = self.inventory.points
         if not len(seen.mark):
             return points[points.view < 0], seen.mark, None
@@ -177,11 +179,8 @@ class StateEstimator:
         rows, columns = np.nonzero(alike(points, seen))
         right, down = (seen.place[columns] - expected[rows]).T
         noise = spreads[columns] ** 2 + (0.8 / SIZE) ** 2
-        wide, skew, high = (
-            doubts[rows, 0, 0] + noise,
-            doubts[rows, 0, 1],
-            doubts[rows, 1, 1] + noise,
-        )
+        wide, high = doubts[rows, 0, 0] + noise, doubts[rows, 1, 1] + noise
+        skew = doubts[rows, 0, 1]
         distances = np.full((len(expected), len(seen.mark)), np.inf)
         distances[rows, columns] = (high * right**2 - 2 * skew * right * down + wide * down**2) / (
             wide * high - skew**2
@@ -217,7 +216,7 @@ class StateEstimator:
                 self.geometry.measure(LABWARE + 2 * root, misfit_m, 0.003)
 
     def expect_axes(self, axes: Array) -> None:
-        """A hand that seems turned nearly as its step has it is taken to be turned so.
+        """Pull the hand's orientation towards its step's, if it is already near that.
 
         The wrist camera can hardly tell a small turn from a shift, and this settles which it is.
         """

@@ -1,7 +1,8 @@
-"""Telling the step and the phase from the hand's way alone, where nobody announces them.
+"""Infers the step and the phase from the hand's path alone, where nobody announces them.
 
+Each step is a chain of poses a tenth of a second apart, as the executor would play it.
 The states are the poses in the chain of each step and of each mistake of labware, and for each of
-those one more, in which the hand roams towards its first keyframe from anywhere. The likeliest
+those one more, in which the hand roams towards its first waypoint from anywhere. The likeliest
 path through them is kept up to date by the Viterbi algorithm.
 """
 
@@ -63,7 +64,7 @@ class StepRecogniser:
         onward = np.where(self._depths >= strides, costs[states - strides], np.inf)
         onward[1:] += HURRY * abs(strides[1:] - due)
         onward[0] += HURRY * due * np.where(chains.resting, 0.1, 0.7)
-        # A chain may be left from just before its end, and before its first keyframe.
+        # A chain may be left from just before its end, and before its first waypoint.
         ends = np.maximum(self._lasts - strides[: int(due) + 1], self._firsts)
         ends = ends[costs[ends].argmin(axis=0), parts]
         strays = self._ways[parts, costs[self._ways].argmin(axis=1)]
@@ -103,14 +104,14 @@ class StepRecogniser:
 
     @property
     def sure(self) -> bool:
-        """The step that was due explains the last moments far worse than this one does."""
+        """Whether this step explains the last moments far better than the one that was due."""
         starts = self._starts
         due = self._parts[self._owners[self._path[starts[-1] - 1]]].index + 1 if starts else 0
         rivals = (self._owners == due) | (self._owners == due + 1)
         return bool(self._costs[rivals].min(initial=np.inf) - self._costs.min() > SURE_BY)
 
     def stretches(self, latest: int = 0) -> list[StepAttempt]:
-        """Each step that has been begun, or the `latest` few."""
+        """Return an attempt for each step that has been begun, or the `latest` few."""
         found, bounds = [], [*self._starts, len(self._path)]
         for first, end in list(pairwise(bounds))[-latest:]:
             before, part = (

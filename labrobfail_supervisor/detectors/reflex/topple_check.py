@@ -1,4 +1,4 @@
-"""Whether loose labware still stands, by where its top is seen and by signs that it has fallen."""
+"""Checks whether loose labware has fallen, by where its top is seen and by signs of it lying."""
 
 from collections import deque
 
@@ -22,7 +22,7 @@ Rows = NDArray[np.bool_]
 
 
 class ToppleCheck:
-    """Evidence is counted in views: one that is sure of a point adds 1.
+    """Adds up evidence that labware has fallen. A view that is sure of a point adds 1.
 
     Attributes:
         fallen: The labware that has been seen on its side; `fallen_now` is so still.

@@ -38,7 +38,7 @@ def squared_distances(rows: Map, others: Map) -> Map:
 
 @dataclass(frozen=True, eq=False)
 class PictureCosts:
-    """How well the views fit each state, by two measures that err in different ways.
+    """The cost of each state given the pictures, by two measures that err in different ways.
 
     Attributes:
         discriminant: Projects an embedding on what tells the states apart and not the runs.
@@ -65,7 +65,7 @@ class PictureCosts:
 
 @dataclass(frozen=True, eq=False)
 class SignalCosts:
-    """How well the joint states and the announced step fit each state. Either may be absent.
+    """The cost of each state given the joints and the announced step. Either may be absent.
 
     Attributes:
         means, variances: States x joints.

@@ -1,4 +1,4 @@
-"""What a taught model says of itself: its `model.json`."""
+"""The card of a taught model, which is its `model.json`."""
 
 from typing import Literal
 
@@ -38,14 +38,16 @@ class SelfTestResult(Section):
 
 
 class TaughtCard(Basis):
-    """Attributes:
-    ordered: It has learnt a task from videos. Otherwise it knows single pictures.
-    threshold: If `ordered`, the calibrated multiple of each channel's scale, which `limits`
-        include. Otherwise the multiple of the good pictures' variation.
-    limits: For each channel, the reading above which it is an alarm.
-    limits_without_signals: What takes their place without the joint states or the steps.
-    lone_runs: The good runs that are unlike all the others.
-    checksum: Ties the card to its arrays.
+    """Says how a model was taught and calibrated, and how it did in its self-test.
+
+    Attributes:
+        ordered: It has learnt a task from videos. Otherwise it knows single pictures.
+        threshold: If `ordered`, the calibrated multiple of each channel's scale, which `limits`
+            include. Otherwise the multiple of the good pictures' variation.
+        limits: For each channel, the reading above which it is an alarm.
+        limits_without_signals: What takes their place without the joint states or the steps.
+        lone_runs: The good runs that are unlike all the others.
+        checksum: Ties the card to its arrays.
     """
 
     NEWEST_FORMAT = 3

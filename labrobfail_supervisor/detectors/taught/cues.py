@@ -20,10 +20,12 @@ class Cue(StrEnum):
 
 @dataclass(frozen=True)
 class Measure:
-    """Attributes:
-    noise: A reading of this size means nothing. It is added before the logarithm is taken.
-    spread: By how much that logarithm is expected to differ between good runs, until they show it.
-    least: No limit is lower, however alike the good runs are.
+    """One kind of difference from the good runs, with the words of its alarm.
+
+    Attributes:
+        noise: A reading of this size means nothing. It is added before the logarithm is taken.
+        spread: By how much that logarithm is expected to differ between good runs, as a prior.
+        least: No limit is lower, however alike the good runs are.
     """
 
     name: str

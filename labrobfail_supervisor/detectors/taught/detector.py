@@ -43,7 +43,7 @@ class Taught:
         return self.card.blindness
 
     def look_through(self, cameras: Mapping[str, str]) -> None:
-        """Find each taught view's camera. With one chosen, a model of stills needs only that."""
+        """Find each taught view's camera. If one is chosen, a model of stills needs only that."""
         chosen, views = self._config.camera, list(self.card.views)
         if chosen and chosen not in cameras:
             raise InputError(f"detectors.taught.camera: {not_one_of('camera', chosen, cameras)}")

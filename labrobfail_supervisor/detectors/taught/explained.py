@@ -18,7 +18,7 @@ NOTED_SHARE = 0.5
 
 
 class ExplainedPlaces:
-    """For one run. A correction at an inspection adapts the run to labware that is out of place.
+    """Masks the readings of one run that a correction for misplaced labware explains.
 
     In the corrected step, no reading of where things are counts. The places that differ in that
     step stay explained, and the rest of each fixed view counts again afterwards. The arm's pose and

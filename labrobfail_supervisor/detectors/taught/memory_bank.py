@@ -16,10 +16,12 @@ _CANDIDATES, _SKETCH = 4000, 48
 
 @dataclass(frozen=True, eq=False)
 class MemoryBank:
-    """Attributes:
-    patches: A row of features for each.
-    groups: The run that each is from.
-    spacing: The distance from each to the nearest patch of another run.
+    """A coreset of the good runs' patch features.
+
+    Attributes:
+        patches: A row of features for each.
+        groups: The run that each is from.
+        spacing: The distance from each to the nearest patch of another run.
     """
 
     patches: Map

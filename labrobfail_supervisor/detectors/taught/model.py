@@ -26,7 +26,7 @@ _FORMAT_2_ARRAYS, _ARRAYS = "pictures.npz", "arrays-{}.npz"
 
 @dataclass(frozen=True, eq=False)
 class StillsModel:
-    """What is known of single pictures, by view. One of format 2 has no backbone and no banks."""
+    """A model of single pictures, by view. One of format 2 has no backbone and no banks."""
 
     card: TaughtCard
     examiners: Mapping[str, PixelJudge]
@@ -36,7 +36,7 @@ class StillsModel:
 
 @dataclass(frozen=True, eq=False)
 class TaskModel:
-    """`examples` has, for each view, a good run's JPEG at each state."""
+    """A model of a task. `examples` has, for each view, a good run's JPEG at each state."""
 
     card: TaughtCard
     task: Task

@@ -36,7 +36,7 @@ class RunStage(StrEnum):
 
 @dataclass(frozen=True)
 class Assessment:
-    """`worst` is the reading that counts most, and `excess` its multiple of its limit."""
+    """The result for a sample: its `worst` reading, and that as a multiple of its limit."""
 
     stage: RunStage
     progress: float
@@ -49,7 +49,7 @@ class Assessment:
 
 
 class Monitor:
-    """Takes a cell's samples in order.
+    """Takes a cell's samples in order, and says for each whether it is an alarm.
 
     A run goes from idle through running and ending back to idle. An alarm with a type, or a stop,
     ends it early, and it is taken up again if it goes on.
@@ -257,7 +257,7 @@ class Monitor:
         return Assessment(RunStage.IDLE, self._progress)
 
     def _end(self, last: Sample, interrupted_too: bool = False) -> Assessment:
-        """The run is over, wherever it has got to."""
+        """End the run wherever it has got to, and judge its result."""
         self._starts.reset(resumable=False)
         self._excused.clear()
         if self._stage is RunStage.IDLE and not (interrupted_too and self._interrupted):

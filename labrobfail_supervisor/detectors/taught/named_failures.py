@@ -71,13 +71,13 @@ def signature(glance: CoarseScore, beyond: float) -> Map:
 
 @dataclass(frozen=True, eq=False)
 class FailureExemplars:
-    """One view's: a signature in each row, and the number of its name."""
+    """The named failures of one view: a signature in each row, and the index of its name."""
 
     signatures: Map
     numbers: NDArray[np.intp]
 
     def recall(self, seen: Map, step: str, names: tuple[NamedFailure, ...]) -> NamedFailure | None:
-        """A correction belongs to its step, so a precedent from another does not count."""
+        """Return the most similar failure of this step, as a correction suits only its step."""
         found = [
             (float(known @ seen), number)
             for known, number in zip(self.signatures, self.numbers, strict=True)

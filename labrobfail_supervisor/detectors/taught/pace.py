@@ -26,7 +26,7 @@ class _Moment(NamedTuple):
 
 
 class Pace:
-    """Good runs take `state_s` for a state, in which their embedding moves by `stride`.
+    """Tracks a run's progress. Good runs take `state_s` for a state, and move by `stride` in it.
 
     Attributes:
         furthest: The furthest state that the run has been in twice in a row.

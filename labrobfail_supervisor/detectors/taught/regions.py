@@ -19,13 +19,13 @@ Box = Annotated[tuple[float, ...], AfterValidator(_a_box)]
 
 
 class Regions(Section):
-    """With nothing to `watch`, all is watched."""
+    """The boxes of a view to watch and to ignore. With nothing to `watch`, all is watched."""
 
     watch: tuple[Box, ...] = ()
     ignore: tuple[Box, ...] = ()
 
     def steady(self, size: Size) -> Mask:
-        """What the scene and the camera's place are told by."""
+        """Return the mask of all that is not ignored, by which the scene is recognised."""
         return ~_covered(self.ignore, size)
 
     def watched(self, size: Size) -> Mask:
@@ -33,7 +33,7 @@ class Regions(Section):
 
 
 def parse_regions(watch: list[str], ignore: list[str]) -> dict[str, Regions]:
-    """From `[view:]left,top,right,bottom`. Those of every view come under ""."""
+    """Parse `[view:]left,top,right,bottom` by view. Those of every view come under ""."""
     found: dict[str, dict[str, list[list[str]]]] = {}
     for key, texts in (("watch", watch), ("ignore", ignore)):
         for text in texts:

@@ -17,7 +17,7 @@ MOVED_SHARE = 0.03
 
 
 class StartDetector:
-    """A run begins when a taught step is announced, or when the alignment advances steadily.
+    """Detects a run's start: a taught step is announced, or the alignment advances steadily.
 
     Between runs people and the arm put things back, which can look like a part of the task. So
     after a finished run, the bench must first have looked as it does at a good run's start.
@@ -42,7 +42,7 @@ class StartDetector:
         return self._anchor is not None and self._anchor[0] is sample
 
     def see_costs(self, costs: Map) -> None:
-        """Note whether the bench looks as ready as it looks anything else."""
+        """Note whether the bench fits a run's start about as well as any other state."""
         self._ready |= bool(costs[:START_STATES].min() <= costs.min() + ALIKE_COST)
 
     def update(

@@ -37,7 +37,7 @@ def _is_displacement(verdict: Verdict) -> bool:
 
 
 class StillsJudge:
-    """`severity` is that of a failure with no name."""
+    """Judges each picture by itself. A failure with no name gets `severity`."""
 
     def __init__(self, model: StillsModel, severity: Severity = Severity.CRITICAL) -> None:
         self._model, self._severity = model, severity
@@ -57,7 +57,7 @@ class StillsJudge:
         inspecting: bool = False,
         allowed: Mask | None = None,
     ) -> Verdict:
-        """Judge one picture, by only the `allowed` ones of the album if those are given.
+        """Judge one picture, by only the `allowed` references if those are given.
 
         A scene that it was not taught is judged by features alone, if the good pictures showed
         several. That is no evidence for an inspection, unless the camera roams.

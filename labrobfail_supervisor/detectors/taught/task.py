@@ -78,7 +78,7 @@ class Template:
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Turns one view's features into a `EncodedPicture`."""
+    """Turns one view's features into an `EncodedPicture`."""
 
     projection: Projection
     bank: MemoryBank
@@ -91,16 +91,18 @@ class Encoder:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Attributes:
-    embedding: From the descriptions of all views, in the order of `templates`, to a short row.
-    joint_lows, joint_highs: States x joints: the range of the good runs about that state.
-    dwell_s: For each state, the longest that a good run went without advancing about there.
-    rest_s: The same, without any motion.
-    stride: How far a good run's embedding usually moves in the time of one state.
-    last_state: Every good run gets at least this far.
-    ending_s: The longest that a good run goes on from there.
-    duration_s: The median length of the good runs.
-    period_s: The time between their samples.
+    """The learnt model of a task, as a row of states.
+
+    Attributes:
+        embedding: From the descriptions of all views, in the order of `templates`, to a short row.
+        joint_lows, joint_highs: States x joints: the range of the good runs about that state.
+        dwell_s: For each state, the longest that a good run went without advancing about there.
+        rest_s: The same, without any motion.
+        stride: How far a good run's embedding usually moves in the time of one state.
+        last_state: Every good run gets at least this far.
+        ending_s: The longest that a good run goes on from there.
+        duration_s: The median length of the good runs.
+        period_s: The time between their samples.
     """
 
     templates: Mapping[str, Template]

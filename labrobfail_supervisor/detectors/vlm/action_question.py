@@ -28,7 +28,7 @@ def question(exhibit: PromptImages, protocol: Protocol, tuned: bool) -> list[Par
 
 
 def answer(actions: Iterable[Mapping[str, str]]) -> str:
-    """The reply that a model is taught to give."""
+    """Return the reply that a model is taught to give."""
     listed = [{key: action.get(key, "") for key in ("skill", *_ROLES)} for action in actions]
     return as_served({"actions": listed[:MOST_ACTIONS]})
 

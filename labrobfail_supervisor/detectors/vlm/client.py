@@ -1,4 +1,4 @@
-"""Talking to an OpenAI-compatible server. Whatever goes wrong is an InputError that says what."""
+"""The client of an OpenAI-compatible server. Every error is an InputError that names its cause."""
 
 import asyncio
 import base64
@@ -34,7 +34,7 @@ _NO_LISTING = (400, 401, 403, 404, 405, 501)
 
 
 class CallError(InputError):
-    """`passing` is true where the same request may well succeed a moment later."""
+    """A failed call. It is `passing` if the same request may well succeed a moment later."""
 
     def __init__(self, message: str, passing: bool) -> None:
         super().__init__(message)
@@ -86,7 +86,7 @@ def free_request(parts: Sequence[Part]) -> dict[str, Any]:
 
 
 class Client:
-    """With no `model` it takes the first that the server lists, and keeps to that one.
+    """Streams chat completions from `model`, or else from the first model that the server lists.
 
     Each call must end within `deadline_s` of `began_s`, on the monotonic clock. The `openai`
     package is not used, as importing it takes a third of the supervisor's start.
@@ -102,7 +102,7 @@ class Client:
         self._names: list[str] | None = None
 
     def dialect(self, began_s: float) -> PromptFormat | None:
-        """That which `labrobfail serve` announces. The server is asked again after any error."""
+        """Return the format that `labrobfail serve` announces. It asks again after any error."""
         if self._names is None:
             self._call(self._identify, began_s)
         return dialect_among(self._names or ())
@@ -114,8 +114,10 @@ class Client:
         overhear: Callable[[Completion], None] = lambda completion: None,
         may_run_out: bool = False,
     ) -> Completion:
-        """`overhear` is given the reply each time it grows. With `may_run_out`, one that ends at
-        `max_tokens` is no error."""
+        """Send a request, and give `overhear` the reply each time it grows.
+
+        With `may_run_out`, a reply that ends at `max_tokens` is no error.
+        """
 
         async def exchange(client: httpx2.AsyncClient) -> Completion:
             completion = Completion()
@@ -155,7 +157,7 @@ class Client:
             self.model = self.model or next(iter(roots), "")
         except (RefusalError, LookupError, TypeError, ValueError) as error:
             # A gateway, or a key with a narrow scope, may allow completions and nothing else.
-            # A server in passing trouble has a dialect, which must not be taken for none.
+            # A server in brief trouble may have a prompt format, which must not be taken for none.
             if not self.model or getattr(error, "status", 404) not in _NO_LISTING:
                 raise
             roots = {}

@@ -56,7 +56,7 @@ _FRAME = r",? ?\(?\bin the (base|tool) frame\b\)?"
 def read_advice(
     text: str, protocol: Protocol | None, step_id: str, holding: str = ""
 ) -> Remedy | None:
-    """None if it is unclear. Directions are the base frame's: x forward, y left, z up."""
+    """Return a sentence's remedy, or None if it is unclear. Forward is x, left y and up z."""
     words = _plain(text).rstrip(".!")
     remedy = _naming(words, protocol, step_id) if protocol else None
     if protocol and (step := protocol.step(step_id)):

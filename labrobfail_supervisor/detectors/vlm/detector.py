@@ -68,7 +68,7 @@ class Vlm:
         self._reel = KeyframeHistory(config.dialect(None))
 
     def connect(self) -> None:
-        """Raises InputError unless the server is there and has the model."""
+        """Check that the server is there and has the model. Raises InputError."""
         self._dialect(time.monotonic())
 
     def judge(self, observation: Observation) -> Verdict:
@@ -100,7 +100,7 @@ class Vlm:
         return replace(verdict, extra={**verdict.extra, "keyframes": str(len(exhibit.shots))})
 
     def narrate(self, observation: Observation) -> tuple[Step, ...]:
-        """With no valid reply, it has named no action."""
+        """Return the actions that the keyframes show, or none if there is no valid reply."""
         if (protocol := observation.protocol) is None:
             return ()
         began_s = time.monotonic()

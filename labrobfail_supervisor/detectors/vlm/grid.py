@@ -1,4 +1,4 @@
-"""The picture that the VLM is shown: time down the rows, views across the columns."""
+"""Draws keyframes for the VLM: all in one grid, or each as a strip of its views."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ def views_of(moments: Sequence[FrameSet]) -> list[str]:
 
 
 def draw_grid(moments: Sequence[FrameSet], tile_px: int) -> Pixels:
-    """Each tile carries its row's time index. A missing view is left black."""
+    """Draw time down the rows, with its index, and views across. A missing view is black."""
     views = views_of(moments)
     grid = np.zeros((len(moments) * tile_px, len(views) * tile_px, 3), np.uint8)
     for row, moment in enumerate(moments):
@@ -26,7 +26,7 @@ def draw_grid(moments: Sequence[FrameSet], tile_px: int) -> Pixels:
 
 
 def fit_into(tile: Pixels, pixels: Pixels) -> None:
-    """Scale without distorting, and centre."""
+    """Draw a picture in the middle of a tile, scaled without distortion."""
     scale = min(tile.shape[0] / pixels.shape[0], tile.shape[1] / pixels.shape[1])
     height, width = (max(round(side * scale), 1) for side in pixels.shape[:2])
     top, left = (tile.shape[0] - height) // 2, (tile.shape[1] - width) // 2

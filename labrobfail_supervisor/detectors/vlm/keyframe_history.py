@@ -1,4 +1,4 @@
-"""The strips of a run so far. They only grow, so each request begins as the last one did."""
+"""The keyframes of a run so far. They only grow, so each request begins as the last one did."""
 
 import math
 from collections.abc import Sequence
@@ -50,8 +50,10 @@ class KeyframeHistory:
         return PromptImages(self._views, tuple(self._shots))
 
     def shorten(self) -> None:
-        """For after an error, as a server that has lost its cache may never get through a long
-        reel in time; and after a failure, whose onset must age out or it is reported for ever.
+        """Drop the older half of the keyframes.
+
+        After an error, a server that has lost its cache may never get through a long history in
+        time. After a failure, its onset must age out, or it is reported for ever.
         """
         self._shots = self._shots[-max(len(self._shots) // 2, FEWEST_KEPT) :]
 

@@ -1,4 +1,4 @@
-"""How a model wants to be asked. It travels from training to the client as a served name."""
+"""The prompt format that a model needs. It reaches the client as a name that the server lists."""
 
 import re
 from collections.abc import Iterable
@@ -13,12 +13,14 @@ _NAME = re.compile(r"labrobfail:(\w+):(\d+):(\d+):(tuned|untuned)")
 
 
 class PromptFormat(Section):
-    """Attributes:
-    layout: One `grid` of all keyframes, or a picture for each: its views side by side
-        (`strips`), or `folded` into a square for a model that takes only squares.
-    tile_px: The side of one view, or of the folded square.
-    keyframes: The most strips in a request.
-    tuned: It knows the task without being told, and gives its correction as a sentence.
+    """Says how a request's pictures are laid out, and how much the model is told.
+
+    Attributes:
+        layout: One `grid` of all keyframes, or a picture for each: its views side by side
+            (`strips`), or `folded` into a square for a model that takes only squares.
+        tile_px: The side of one view, or of the folded square.
+        keyframes: The most strips in a request.
+        tuned: It knows the task without being told, and gives its correction as a sentence.
     """
 
     layout: Layout = "grid"

@@ -39,7 +39,7 @@ class PromptImages:
         return "Each picture is one moment, and follows its time index. The last one is now."
 
     def between(self, before: str, after: str) -> list[Part]:
-        """With strips, all that precedes `after` is the start of every later request."""
+        """Put the pictures between two texts. With strips, all before `after` can be cached."""
         views = ", ".join(self.views)
         if self.grid:
             rows = ", ".join(f"{n} {shot.step_id or 'idle'}" for n, shot in enumerate(self.shots))
@@ -57,5 +57,5 @@ class PromptImages:
 
 def as_grid(keyframes: Sequence[Keyframe], tile_px: int) -> PromptImages:
     moments = [keyframe.frames for keyframe in keyframes]
-    shots = tuple(PromptImage(k.frames.index, k.frames.stamp_ns, k.step_id) for k in keyframes)
-    return PromptImages(tuple(views_of(moments)), shots, encode_jpeg(draw_grid(moments, tile_px)))
+    images = tuple(PromptImage(k.frames.index, k.frames.stamp_ns, k.step_id) for k in keyframes)
+    return PromptImages(tuple(views_of(moments)), images, encode_jpeg(draw_grid(moments, tile_px)))

@@ -36,6 +36,7 @@ class _Strict(BaseModel):
         return value if isinstance(value, bool) else None
 
 
+# The names of these classes, and any docstrings, are part of the schema that is sent.
 class Correction(_Strict):
     action: Action
     translation_mm: list[Millimetres] = Field(min_length=3, max_length=3)
@@ -66,13 +67,13 @@ _ROUNDED_ZERO = 0.01
 _GRAVE = re.compile(r'\s*\{\s*"failure":\s*true,\s*"severity":\s*"(critical|catastrophic)"')
 
 
-def reply_schema(shots: int, protocol: Protocol | None, tuned: bool) -> dict[str, Any]:
-    """Only a time index that was shown, and only a step or labware that exists, can be named."""
+def reply_schema(keyframe_count: int, protocol: Protocol | None, tuned: bool) -> dict[str, Any]:
+    """Return the JSON schema, which allows only the time indices, steps and labware that exist."""
     schema = _REPLY.json_schema()
     definitions = schema["$defs"]
     failed = definitions["Failed"]["properties"]
     in_full, _, as_sentence = failed["correction"]["anyOf"]
-    failed["onset_frame"] = {"enum": list(range(shots))}
+    failed["onset_frame"] = {"enum": list(range(keyframe_count))}
     failed["correction"] = as_sentence if tuned else in_full
     targets = [*(step.id for step in protocol.steps), *protocol.labware] if protocol else []
     definitions["Correction"]["properties"]["target"] = {"enum": ["", *dict.fromkeys(targets)]}
@@ -82,12 +83,12 @@ def reply_schema(shots: int, protocol: Protocol | None, tuned: bool) -> dict[str
 
 
 def as_served(reply: Mapping[str, Any]) -> str:
-    """A model must learn its JSON with no spaces, as the server's grammar allows none."""
+    """Return a reply as JSON with no spaces, as the server's grammar allows none."""
     return json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
 
 
 def early_stop(partial: Completion) -> Verdict | None:
-    """The verdict so far, if the reply's first words already call for a stop."""
+    """Return a verdict if the reply's first words already call for a stop."""
     if (found := _GRAVE.match(partial.text)) is None:
         return None
     score = failure_probability(partial.tokens) or 1.0
@@ -97,7 +98,7 @@ def early_stop(partial: Completion) -> Verdict | None:
 def to_verdict(
     completion: Completion, shots: Sequence[PromptImage], observation: Observation
 ) -> Verdict:
-    """Raises InputError if it is not a valid reply."""
+    """Return the verdict of a whole reply. Raises InputError if the reply is not valid."""
     reply = _validated(completion.text)
     score = failure_probability(completion.tokens)
     extra = {"score_from": "answer" if score is None else "logprobs"}
@@ -165,7 +166,7 @@ def _remedy(fix: Correction | Sentence | str, in_words: Remedy | None) -> Remedy
 
 
 def failure_probability(tokens: Sequence[Mapping[str, Any]]) -> float | None:
-    """The share of `true` at the token that decides the value of `failure`.
+    """Return the probability of `true` at the token that decides the value of `failure`.
 
     None if the server's figures make no sense, which must not cost the answer itself.
     """

@@ -55,7 +55,7 @@ async def events(response: httpx2.Response) -> AsyncIterator[Any]:
 
 
 async def whole(response: httpx2.Response) -> AsyncIterator[Any]:
-    """From a server that does not stream."""
+    """Yield the one JSON reply of a server that does not stream."""
     reply = json.loads(await read_body(response))
     if "error" not in reply and not reply["choices"]:
         raise ValueError("it has no choices")

@@ -13,7 +13,7 @@ from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 
 
 def strip_jpeg(moment: FrameSet, views: Sequence[str], dialect: PromptFormat) -> bytes:
-    """A missing view is left black."""
+    """Draw one keyframe, a missing view black. With no index drawn, a server can cache it."""
     draw = _folded if dialect.layout == "folded" else _side_by_side
     frames = [moment.frames.get(view) for view in views]
     return encode_jpeg(draw([frame.pixels if frame else None for frame in frames], dialect.tile_px))

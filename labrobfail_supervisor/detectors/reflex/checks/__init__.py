@@ -1,4 +1,4 @@
-"""What can be wrong with an attempt at a step. Each check gives the first thing that it finds."""
+"""The checks on an attempt at a step. Each returns the first failure that it finds, or None."""
 
 from labrobfail_supervisor.detectors.reflex.checks import aim, grip, handling, order, stall
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
@@ -19,6 +19,6 @@ _CHECKS = (
 
 
 def suspicions(stretch: StepAttempt) -> list[Candidate]:
-    """The earliest first."""
+    """Run every check, and return the candidate failures, the earliest first."""
     found = (suspicion for check in _CHECKS if (suspicion := check(stretch)))
     return sorted(found, key=lambda suspicion: suspicion.onset.time_s)

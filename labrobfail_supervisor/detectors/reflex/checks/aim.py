@@ -1,4 +1,4 @@
-"""Whether the hand, in a step's final pose, is where the labware needs it to be."""
+"""Checks that the hand, in a step's final pose, is where the labware needs it to be."""
 
 import math
 from dataclasses import dataclass
@@ -22,14 +22,14 @@ STILL_M = {True: 0.001, False: 0.004}
 LEAST_MISS_M = {True: 0.006, False: 0.011}
 """By whether the hand's pose is exact. Less than this could be the cameras' own error."""
 UNSEEN_M, DOUBTS, DOUBT_RAD_M = 0.02, 3.3, 30.0
-"""A hand that is poorly seen must be off by so many times its doubt, or radians a metre."""
+"""A hand that is poorly seen must be off by so many sigmas, or radians for a metre of sigma."""
 SAME_PLACE_M, BEYOND_A_MISS_M = 0.008, 0.09
 HIGH_M, BARELY_M = 0.02, 0.009
 
 
 @dataclass(frozen=True)
 class Stand:
-    """The hand at rest in the final pose, from the stretch's moment `first` to `last`."""
+    """The hand at rest in the final pose, from the attempt's moment `first` to `last`."""
 
     first: int
     last: int
@@ -39,12 +39,12 @@ class Stand:
 
 @lru_cache(maxsize=1)
 def final_stand(stretch: StepAttempt) -> Stand | None:
-    """The last time that it stood still to be looked at."""
+    """Return the pose in which the hand last stood still for an inspection."""
     looks = stretch.during(Phase.INSPECT)
     if not len(looks) or stretch.part.final is None:
         return None
     looks = looks[looks > looks[np.append(True, np.diff(looks) > 1)][-1] - 1]
-    # Told from the hand's way, a phase may be a frame out.
+    # A phase that is inferred from the hand's path may be a frame out.
     reach = 0 if stretch.exact else 1
     frames = np.arange(max(looks[0] - reach, 0), min(looks[-1] + 1 + reach, len(stretch.moments)))
     tips_m = stretch.tips_m[frames]
@@ -59,7 +59,7 @@ def final_stand(stretch: StepAttempt) -> Stand | None:
 
 
 def shift_m(part: PlannedStep, stand: Stand, moment: Moment) -> Array:
-    """What would bring the hand to the part's final pose, for where its labware really is."""
+    """Return the shift that brings the hand to the final pose, for where the labware really is."""
     assert part.final is not None
     if name := tolerances.aimed_at(part.step):
         written_m = part.belief.where_m(name)[:2]
@@ -72,7 +72,7 @@ def shift_m(part: PlannedStep, stand: Stand, moment: Moment) -> Array:
 
 @dataclass(frozen=True)
 class Miss:
-    """The way and the turn to the true final pose, and the least of each that counts."""
+    """The shift and the turn to the true final pose, and the least of each that is a failure."""
 
     stand: Stand
     way_m: Array
@@ -90,14 +90,14 @@ class Miss:
 
     @property
     def score(self) -> float:
-        """From 0 to 1, and a half where it begins to count."""
+        """The size of the miss from 0 to 1. Above a half it is a failure."""
         excess = max(self.off_m / self.least_m, self.off_rad / self.least_rad) ** 4
         return excess / (1 + excess)
 
 
 @lru_cache(maxsize=1)
 def miss_of(stretch: StepAttempt) -> Miss | None:
-    """None until the hand has stood in the final pose of a step that aims at something."""
+    """Return the miss, or None until the hand has stood in the final pose of a step with an aim."""
     part = stretch.meant
     if part.step.skill not in tolerances.MISS_OF_SKILL or not (stand := final_stand(stretch)):
         return None
@@ -123,7 +123,7 @@ def off_aim(stretch: StepAttempt) -> Candidate | None:
     way_m, turn_rad, off_m, off_rad = miss.way_m, miss.turn_rad, miss.off_m, miss.off_rad
     name = tolerances.aimed_at(step) or f"the place of {step.object}"
     aside, twisted = off_m > miss.least_m, off_rad > miss.least_rad
-    # Told from the hand's way, a look at the wrong height is more likely a look mistaken.
+    # Where phases are inferred, a wrong height more likely means that this is no inspection.
     off_level = abs(way_m[2]) > HIGH_M and (stretch.exact or step.skill == "stir")
     if aside and (other := _mistaken_for(part, stand, moment, off_m)):
         remedy = take_instead(name, other, step.skill in TAKING)

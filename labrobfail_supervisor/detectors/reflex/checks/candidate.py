@@ -1,4 +1,4 @@
-"""What a check reports."""
+"""A candidate failure, which is what a check reports."""
 
 from dataclasses import dataclass
 
@@ -10,11 +10,13 @@ from labrobfail_supervisor.protocol.findings import Finding
 
 @dataclass(frozen=True)
 class Candidate:
-    """Attributes:
-    severity: As things stand, while there is still time to act.
-    labware: What was lost, or mistaken for the right thing.
-    size: A miss in metres, a twist or a tilt in radians.
-    of_aim: It is about the final pose, which every look judges anew.
+    """A failure that a check has found, before the detector chooses among them.
+
+    Attributes:
+        severity: As things stand, while there is still time to act.
+        labware: What was lost, or mistaken for the right thing.
+        size: A miss in metres, a twist or a tilt in radians.
+        of_aim: It is about the final pose, which every inspection judges anew.
     """
 
     finding: Finding

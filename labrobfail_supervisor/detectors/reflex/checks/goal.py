@@ -1,4 +1,4 @@
-"""Whether a policy or a lab's program misses the goal of its step, whatever way it takes there."""
+"""Checks that a policy or a lab's program reaches the goal of its step, by whatever path."""
 
 import math
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from labrobfail_supervisor.protocol import tolerances
 
 
 def goal_suspicions(stretch: StepAttempt, extra: Mapping[str, str]) -> list[Candidate]:
-    """`extra` is that of the latest step event."""
+    """Run the checks that hold for any path. `extra` is that of the latest step event."""
     inspected = stretch.phases[-1] is Phase.INSPECT
     aim = (announced_aim(extra) or _aim_of_hand(stretch)) if inspected else None
     found = (order.out_of_order(stretch), aim and _off_goal(stretch, aim), handling.jerked(stretch))

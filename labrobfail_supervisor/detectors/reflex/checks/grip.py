@@ -1,4 +1,4 @@
-"""Fingers that do not close, close on nothing, or lose what they hold."""
+"""Checks for fingers that do not close, close on nothing, or lose what they hold."""
 
 from itertools import takewhile
 
@@ -20,7 +20,7 @@ LOOSE_M, MOVED_M = 0.004, 0.002
 
 
 def slipped(recent: list[Moment]) -> Candidate | None:
-    """It was held, and the fingers have since closed further instead of opening.
+    """Find labware that was held, after which the fingers closed further instead of opening.
 
     Joint states may lag the pictures, so they may show the closing some moments after the loss,
     and until then the grip may seem to come and go.
@@ -61,7 +61,7 @@ def not_taken(stretch: StepAttempt) -> Candidate | None:
 
 
 def handle_not_held(stretch: StepAttempt) -> Candidate | None:
-    """The hand has gone in to a handle, and moves on with its fingers apart."""
+    """Find a hand that has gone in to a handle, and moves on with its fingers apart."""
     step = stretch.meant.step
     if step.skill not in ("open", "close") or not (stand := final_stand(stretch)):
         return None

@@ -1,4 +1,4 @@
-"""A vessel that is carried tilted, too fast or over heat, and mixing that is too hard."""
+"""Checks for a vessel that is carried tilted, too fast or over heat, and for too hard mixing."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,9 +96,8 @@ def over_heat(stretch: StepAttempt) -> Candidate | None:
     heights_m = tips_m[:, 2] - grip_height_m(belief.protocol.labware[name])
     low = heights_m < belief.carry_height_m(name) - 0.02
     low &= np.hypot(*(tips_m - part.final.position_m)[:, :2].T) > 0.08
-    for plate in ExpectedState(belief.protocol, part.index).turned.intersection(plates) - {
-        part.step.target
-    }:
+    hot = ExpectedState(belief.protocol, part.index).turned.intersection(plates)
+    for plate in hot - {part.step.target}:
         near = np.hypot(*(tips_m - belief.where_m(plate))[:, :2].T) < 0.075
         if (low & near).sum() >= 2 - stretch.exact:
             finding = _carry_on(
@@ -110,7 +109,7 @@ def over_heat(stretch: StepAttempt) -> Candidate | None:
 
 
 def too_hard(stretch: StepAttempt) -> Candidate | None:
-    """Between frames the hand goes further round than the step's rate allows."""
+    """Find a hand that goes further round between frames than the step's rate allows."""
     step = stretch.meant.step
     if step.skill not in ("stir", "shake") or not (stand := final_stand(stretch)):
         return None

@@ -1,4 +1,4 @@
-"""A step that begins before its turn."""
+"""Checks for a step that begins before its turn."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A hand that stands still in mid-step, where none of the step's keyframes has it."""
+"""Checks for a hand that stands still in mid-step, away from all of the step's waypoints."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -42,7 +42,7 @@ def stalled(stretch: StepAttempt) -> Candidate | None:
     if not goals or stretch.part.final is None:
         return None
     exact, times_s = stretch.exact, stretch.times_s
-    # From where it stood to be looked at, so that a miss or a correction makes no difference.
+    # From its pose at the inspection, so that a miss or a correction makes no difference.
     goals_m = np.array([pose.position_m for pose in goals]) - stretch.part.final.position_m
     ways_m = stretch.tips_m - stand.tip_m
     working = stretch.sure & [not moment.paused for moment in stretch.moments]
@@ -64,7 +64,7 @@ def stalled(stretch: StepAttempt) -> Candidate | None:
 
 
 def stalled_above_seat(stretch: StepAttempt) -> Candidate | None:
-    """The way down is so short that, told from the hand's way, this passes for a long look."""
+    """Find a stall on the short way down to a seat, which inferred phases call an inspection."""
     part, looks = stretch.meant, stretch.during(Phase.INSPECT)
     if stretch.exact or part.step.skill not in SETTING_DOWN or not len(looks):
         return None

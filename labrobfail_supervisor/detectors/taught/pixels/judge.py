@@ -1,4 +1,4 @@
-"""One view's verdict on one picture."""
+"""Judges one picture of one view by its pixels."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ from labrobfail_supervisor.detectors.taught.pixels.refinement import refine
 
 @dataclass(frozen=True)
 class PixelJudge:
-    """Whatever is not `ok` has a ratio over `threshold`, so that one number bounds every alarm."""
+    """Compares a picture with the references. Any ratio up to `threshold` is `ok`."""
 
     album: ReferencePictures
     threshold: float

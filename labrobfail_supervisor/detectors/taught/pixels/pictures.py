@@ -1,4 +1,4 @@
-"""Pictures as they are compared: in one size, one frame of reference and one light."""
+"""Brings pictures to one size, one frame of reference and one light, to compare them."""
 
 from dataclasses import dataclass
 
@@ -45,21 +45,21 @@ def grey(pixels: Pixels) -> Pixels:
 
 
 def relief(pixels: Pixels, reach: float = 0.25) -> Map:
-    """Log brightness less that of its surroundings, so that soft shadows and tints drop out."""
+    """Return log brightness less that of the surroundings, so that shadows and tints drop out."""
     logs = cv2.LUT(cv2.GaussianBlur(pixels, (3, 3), 0), _LOGS)
     side = int(reach * max(pixels.shape[:2])) | 1
     return np.asarray(logs - cv2.blur(logs, (side, side)), np.float32)
 
 
 def texture(pixels: Pixels) -> Pixels:
-    """What motion is measured on: grey, and much the same in any light."""
+    """Return a grey picture to measure motion on, which is much the same in any light."""
     levels = cv2.addWeighted(ridges := relief(grey(pixels), 0.08), 200, ridges, 0, 128)
     return np.asarray(levels.clip(0, 255), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """`warp` takes a good picture's coordinates, as shares of its longer side, to a new one's."""
+    """An affine `warp` from a good picture to a new one, in shares of the longer side."""
 
     warp: NDArray[np.float64]
     shift: float
@@ -73,7 +73,7 @@ class Placement:
 
 
 def find_nudge(good: Pixels, seen: Pixels, steady: Mask) -> Placement:
-    """How most of the picture has moved. A larger move is left in, to be seen as a difference."""
+    """Return how most of the picture has moved. A large move is left in, to show as a change."""
     size = size_of(good)
     columns, rows = (np.arange(6, side - 5, 13) for side in size)
     grid = np.stack(np.meshgrid(columns, rows), -1)
@@ -99,7 +99,7 @@ def find_nudge(good: Pixels, seen: Pixels, steady: Mask) -> Placement:
 
 
 def matched(good: Pixels, seen: Pixels, nudge: Placement, watched: Mask) -> tuple[Pixels, Pixels]:
-    """Both in the good one's frame and equally bright, and the same wherever nothing is known."""
+    """Return both in the good one's frame, equally bright, and equal wherever nothing is known."""
     size = size_of(good)
     warp = nudge.warp * [1, 1, max(size)]
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -144,7 +144,7 @@ def _medians(values: NDArray[np.floating]) -> NDArray[np.float64]:
 
 
 def change(first: Map, second: Map, window_px: int = 5) -> Map:
-    """The local contrast between two reliefs, but for what half a pixel of play explains."""
+    """Return the local contrast between two reliefs, less what half a pixel of play explains."""
     edges = [cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, SQUARE) for picture in (first, second)]
     excess = np.maximum(cv2.absdiff(first, second) - 0.25 * cv2.min(*edges), 0)
     mean = cv2.transform(excess, np.full((1, 3), 1 / 3))
@@ -152,6 +152,6 @@ def change(first: Map, second: Map, window_px: int = 5) -> Map:
 
 
 def cells(changes: Map) -> Map:
-    """The most in each square of `CELL_PX`."""
+    """Return the maximum in each square of `CELL_PX`."""
     square = np.ones((CELL_PX, CELL_PX), np.uint8)
     return np.asarray(cv2.dilate(changes, square, anchor=(0, 0))[::CELL_PX, ::CELL_PX], np.float32)

@@ -1,4 +1,4 @@
-"""One view's good pictures, and the first glance: has more changed than does between good runs?"""
+"""One view's reference pictures, and the coarse score of a new picture against them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,10 +30,12 @@ def moment_of(event: StepEvent | None) -> StepPhase:
 
 
 class View(Section):
-    """Attributes:
-    rides: The camera moves with the arm.
-    roams: Its stills are often taken from a place that no good one was.
-    grid: The columns and rows of the backbone's patches.
+    """One camera's settings in a taught model.
+
+    Attributes:
+        rides: The camera moves with the arm.
+        roams: Its stills are often taken from a place that no good one was.
+        grid: The columns and rows of the backbone's patches.
     """
 
     topic: str = ""
@@ -48,7 +50,7 @@ class View(Section):
         return pictures.sized(self.size, pictures.SMALL_PX, pictures.CELL_PX)
 
     def gist(self, small: Pixels) -> Map:
-        """What pictures are looked up by. It leaves out the rim, where a nudge shows most."""
+        """Return the descriptor for finding similar pictures. It omits the rim, which shifts."""
         relief = pictures.relief(pictures.grey(small)) * self.regions.steady(self.small)
         coarse = cv2.resize(relief, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
         inner = coarse[1:-1, 1:-1].ravel()
@@ -57,7 +59,7 @@ class View(Section):
 
 @dataclass(frozen=True, eq=False)
 class CoarseScore:
-    """A picture beside the good one that it is most like.
+    """The comparison of a picture with the good one that it is most like.
 
     Attributes:
         contrast: The one's relief less the other's, in the good picture's frame.
@@ -87,7 +89,7 @@ def compare(view: View, good: Pixels, seen: Pixels, tolerance: Map | float = 1.0
 
 @dataclass(eq=False)
 class ReferencePictures:
-    """`variation` has, for each picture and cell, how far the nearest one of another run is off."""
+    """One view's good pictures. `variation` is each cell's difference from the nearest run."""
 
     view: View
     jpegs: Sequence[bytes]
@@ -102,7 +104,7 @@ class ReferencePictures:
     def nearest(
         self, gist: Map, moment: StepPhase, allowed: Mask | None
     ) -> tuple[list[int], float]:
-        """The pictures of that moment, else of that step, else any; and the first's likeness."""
+        """Return the most similar of that phase, else step, else any; and the best likeness."""
         usable = np.ones(len(self.jpegs), bool) if allowed is None else allowed
         of_step = usable & (self.steps == moment[0])
         choices = (of_step & (self.phases == moment[1]), of_step, usable)
@@ -115,7 +117,7 @@ class ReferencePictures:
     def glance(
         self, pixels: Pixels, moment: StepPhase, enough: float, allowed: Mask | None = None
     ) -> CoarseScore:
-        """It looks no further once a good picture brings the ratio down to `enough`."""
+        """Compare with the nearest pictures, until one brings the ratio down to `enough`."""
         seen = pictures.resized(pixels, self.view.size)
         small = pictures.resized(seen, self.view.small)
         neighbours, _ = self.nearest(self.view.gist(small), moment, allowed)

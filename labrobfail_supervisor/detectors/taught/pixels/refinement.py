@@ -1,4 +1,4 @@
-"""The second look: is a change more than ordinary drift?
+"""Refines a coarse score, to tell a real change from ordinary drift.
 
 Light, shadows, focus and a little play all change pixels, by more than a few good runs show. What
 counts is a thing out of place, a thing that is new or gone, or a new colour.
@@ -23,7 +23,7 @@ _THING_PX = 27
 
 @dataclass(frozen=True, eq=False)
 class Sign:
-    """`strength` has, for each pixel, a multiple of what ordinary drift causes."""
+    """One kind of change. `strength` has, for each pixel, a multiple of what drift causes."""
 
     strength: Map
     words: str
@@ -58,7 +58,7 @@ class Signs(NamedTuple):
 
 
 def refine(glance: CoarseScore, beyond: float, view: View, allowance: float = 1.0) -> Signs:
-    """About the cells whose ratio is `beyond`. `allowance` widens the limit on new edges."""
+    """Measure the cells whose ratio is over `beyond`. `allowance` widens the limit on new edges."""
     size = pictures.sized(view.size, pictures.FINE_PX, 2)
     half = size[0] // 2, size[1] // 2
     good, seen = (pictures.resized(picture, size) for picture in (glance.good, glance.seen))

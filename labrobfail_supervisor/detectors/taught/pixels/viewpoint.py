@@ -1,4 +1,4 @@
-"""Whether it is the camera that has moved, and not something on the bench."""
+"""Tells a camera that has moved from something that has moved on the bench."""
 
 import cv2
 import numpy as np
@@ -21,7 +21,7 @@ def repeats(glance: CoarseScore, view: View) -> bool:
 
 
 def complaint(glance: CoarseScore, view: View) -> str:
-    """Why the picture cannot be judged against the good one, or nothing."""
+    """Return why the picture cannot be judged against the good one, or nothing."""
     in_place, detailed = _agreement(glance, glance.nudge, view)
     if not detailed.any() or (recognised := in_place[detailed].mean()) >= MOSTLY:
         return ""
@@ -36,9 +36,7 @@ def complaint(glance: CoarseScore, view: View) -> str:
         if went >= LEAST_RECOGNISED:
             moved = f"the camera has moved, by {move.shift:.0%} of the picture; teach again"
             return "" if stayed >= LEAST_STAYED else moved
-    if recognised >= LEAST_RECOGNISED:
-        return ""
-    return OTHER_SCENE
+    return "" if recognised >= LEAST_RECOGNISED else OTHER_SCENE
 
 
 def _agreement(glance: CoarseScore, placement: Placement, view: View) -> tuple[Mask, Mask]:
