@@ -86,7 +86,7 @@ class Camera:
         self.last_error = ""
         self._clock = CameraClock(config.max_age_s)
         self._previous: Pixels | None = None
-        self._heard_s = -math.inf
+        self._received_s = -math.inf
         self._good_s = -math.inf
         self._last_trouble = Trouble.DEAD
         self._intervals_s: deque[float] = deque(maxlen=5)
@@ -116,7 +116,7 @@ class Camera:
             self.counts["good"] += 1
             if captured_s > self._good_s + 1e-6:
                 self._intervals_s.append(captured_s - self._good_s)
-            self._heard_s, self._good_s = now.monotonic_s, captured_s
+            self._received_s, self._good_s = now.monotonic_s, captured_s
             self._last_trouble = Trouble.DEAD
             return Frame(pixels, stamp_ns, captured_s, self._clock.lag_s)
         return None
@@ -128,11 +128,13 @@ class Camera:
     def trouble(self, now_s: float) -> Trouble | None:
         if now_s - self._good_s <= self.config.max_age_s:
             return None
-        return Trouble.DEAD if now_s - self._heard_s > self.config.max_age_s else self._last_trouble
+        return (
+            Trouble.DEAD if now_s - self._received_s > self.config.max_age_s else self._last_trouble
+        )
 
     def forget_clock(self) -> None:
         self._clock.forget()
 
     def _count(self, trouble: Trouble, now: Now) -> None:
         self.counts[trouble.name.lower()] += 1
-        self._heard_s, self._last_trouble = now.monotonic_s, trouble
+        self._received_s, self._last_trouble = now.monotonic_s, trouble

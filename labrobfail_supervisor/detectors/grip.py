@@ -39,6 +39,6 @@ class GripHistory:
                 reason=f"the fingers missed {event.holding}: {evidence}",
                 remedy=Remedy(Action.REGRASP, text=f"Open the gripper and take {event.holding}."),
             )
-        severity, stakes = loss_severity(observation, event.holding)
-        reason = f"{event.holding}{stakes} has slipped out of the hand: {evidence}"
+        severity, hazards_text = loss_severity(observation, event.holding)
+        reason = f"{event.holding}{hazards_text} has slipped out of the hand: {evidence}"
         return Verdict(State.FAILURE, 1.0, FailureType.OBJECT_SLIPPAGE, severity, reason=reason)

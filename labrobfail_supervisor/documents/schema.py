@@ -127,7 +127,7 @@ def describe_errors(error: ValidationError) -> str:
 def describe_error(detail: Mapping[str, Any]) -> str:
     if detail["type"] == "value_error":
         if isinstance(error := detail["ctx"]["error"], Misspelt):
-            return _worded(_place(detail), str(error))
+            return _with_place(_place(detail), str(error))
         problem = str(error)
     elif detail["type"] == "missing":
         problem = "is required"
@@ -137,9 +137,9 @@ def describe_error(detail: Mapping[str, Any]) -> str:
         problem = f"should be {_SHAPES[detail['type']]}, not {detail['input']!r:.80}"
     else:
         problem = f"{detail['msg'][0].lower()}{detail['msg'][1:]}, not {detail['input']!r:.80}"
-    return _worded(detail["loc"], problem)
+    return _with_place(detail["loc"], problem)
 
 
-def _worded(place: Place, problem: str) -> str:
+def _with_place(place: Place, problem: str) -> str:
     where = "".join(f"[{p}]" if isinstance(p, int) else f".{p:.80}" for p in place).lstrip(".")
     return f"{where}: {problem}" if where else problem

@@ -46,7 +46,7 @@ class Tree:
         return named.start_mark.line + 1 if named else 1
 
 
-class _Fault(Exception):
+class _YamlError(Exception):
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(f"line {line}: {problem}")
         self.line, self.problem = line, problem
@@ -63,11 +63,11 @@ def read_tree(text: str, source: str) -> Tree:
     try:
         try:
             return _load(text)
-        except _Fault as fault:
+        except _YamlError as fault:
             if not (_TAB_INDENT.search(text) and isinstance(fault.__cause__, ScannerError)):
                 raise
             return _load_with_tabs(text)
-    except _Fault as fault:
+    except _YamlError as fault:
         raise InputError(f"{source}, {fault}") from fault
 
 
@@ -90,27 +90,27 @@ def _is_json(text: str) -> bool:
 def _load_with_tabs(text: str) -> Tree:
     """YAML has no tabs. They are taken if the width of a tab makes no difference."""
 
-    def reading(width: int) -> Tree | _Fault:
+    def reading(width: int) -> Tree | _YamlError:
         try:
             return _load(_TAB_INDENT.sub(lambda tabs: tabs[0].expandtabs(width), text))
-        except _Fault as fault:
+        except _YamlError as fault:
             return fault
 
     narrow, wide = reading(2), reading(8)
     if isinstance(narrow, Tree) and isinstance(wide, Tree) and narrow.data == wide.data:
         return narrow
-    if isinstance(narrow, _Fault) and str(narrow) == str(wide):
+    if isinstance(narrow, _YamlError) and str(narrow) == str(wide):
         if isinstance(narrow.__cause__, (ScannerError, ParserError)):
-            raise _Fault(narrow.line, f"{narrow.problem}; indent with spaces, not tabs")
+            raise _YamlError(narrow.line, f"{narrow.problem}; indent with spaces, not tabs")
         raise narrow
     problem = "what belongs to what depends on the width of a tab; indent with spaces"
-    raise _Fault(line_at(text, next(_TAB_INDENT.finditer(text)).start()), problem)
+    raise _YamlError(line_at(text, next(_TAB_INDENT.finditer(text)).start()), problem)
 
 
 def _load(text: str) -> Tree:
     if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
         problem = f"the character U+{ord(found[0]):04X} is not text; save it as plain UTF-8"
-        raise _Fault(line_at(text, found.start()), problem)
+        raise _YamlError(line_at(text, found.start()), problem)
     try:
         _require_few_values(text)
         loader = _Loader(text)
@@ -122,7 +122,7 @@ def _load(text: str) -> Tree:
         problem, begun = f"{error.problem:.200}", error.context_mark
         if error.context and begun and begun.line != line:
             problem += f" ({error.context:.200} from line {begun.line + 1})"
-        raise _Fault(min(line + 1, line_at(text, len(text))), problem) from error
+        raise _YamlError(min(line + 1, line_at(text, len(text))), problem) from error
 
 
 def _require_few_values(text: str) -> None:
@@ -138,10 +138,10 @@ def _require_few_values(text: str) -> None:
             return
         if values > MOST_VALUES:
             problem = f"it has more than the limit of {MOST_VALUES:,} keys and values"
-            raise _refusal(problem, event.start_mark)
+            raise _error_at(problem, event.start_mark)
 
 
-def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:
+def _error_at(problem: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
@@ -182,7 +182,7 @@ class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
 
     def _count_alias(self, event: Any) -> None:
         if event.anchor in self.anchors and event.anchor not in self._extents:
-            raise _refusal(f"the alias *{event.anchor} is inside what it names", event.start_mark)
+            raise _error_at(f"the alias *{event.anchor} is inside what it names", event.start_mark)
         characters, levels = self._extents.get(event.anchor, (0, 0))
         self._repeated += characters
         self._deepest = max(self._deepest, self._depth + levels)
@@ -191,11 +191,11 @@ class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
             problem = (
                 f"aliases repeat more than the limit of {MOST_REPEATED_CHARACTERS:,} characters"
             )
-            raise _refusal(problem, event.start_mark)
+            raise _error_at(problem, event.start_mark)
 
     def _require_shallow(self, event: Any) -> None:
         if self._deepest > DEEPEST:
-            raise _refusal(f"it is nested deeper than the limit of {DEEPEST}", event.start_mark)
+            raise _error_at(f"it is nested deeper than the limit of {DEEPEST}", event.start_mark)
 
     def unify_accents(self) -> None:
         """Give one spelling to a name whose accents are encoded in two ways.
@@ -215,7 +215,7 @@ class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
         lines: dict[Hashable, int] = {}
         for key in self._keys.pop(node, ()):
             if not isinstance(key, yaml.ScalarNode):
-                raise _refusal("a key must be one word or phrase", key.start_mark)
+                raise _error_at("a key must be one word or phrase", key.start_mark)
             if key.tag in (f"{_TAG}int", f"{_TAG}float"):
                 key.tag = f"{_TAG}str"
             meant = key.value if key.tag == f"{_TAG}merge" else self.construct_object(key, True)
@@ -224,7 +224,7 @@ class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
                     problem = (
                         f"the key '{key.value:.80}' is given twice, first in line {lines[name]}"
                     )
-                    raise _refusal(problem, key.start_mark)
+                    raise _error_at(problem, key.start_mark)
                 lines[name] = key.start_mark.line + 1
         super().flatten_mapping(node)
 
@@ -235,7 +235,7 @@ class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
             return Numeral(value, node.value) if odd else value
         except (ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
             problem = f"{node.value!r:.40} cannot be read as {node.tag.removeprefix(_TAG)}"
-            raise _refusal(problem, node.start_mark) from error
+            raise _error_at(problem, node.start_mark) from error
 
 
 # YAML 1.1 reads `040` as octal 32, `1:30` as 90 and a step called `on` as true. Such words are

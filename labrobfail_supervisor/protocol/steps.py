@@ -84,16 +84,13 @@ class Step(Section):
 
     @model_validator(mode="after")
     def _pouring_cannot_be_undone(self) -> Self:
-        if self.skill == "pour":
-            for key, value in (("irreversible", True), ("safe_stop", "upright")):
-                if key in self.model_fields_set and getattr(self, key) != value:
-                    raise MistakeAt(f"a pour always has {key}: {str(value).lower()}", key)
-                object.__setattr__(self, key, value)
-        elif re.search(r"(?<![a-z])(pour|decant)", self.skill):
-            # A lab's own skill, such as `pour_slowly`, counts as a pour unless it says otherwise.
+        # A lab's own skill, such as `pour_slowly`, counts as a pour unless it says otherwise.
+        if re.search(r"(?<![a-z])(pour|decant)", self.skill):
             for key, value in (("irreversible", True), ("safe_stop", "upright")):
                 if key not in self.model_fields_set:
                     object.__setattr__(self, key, value)
+                elif self.skill == "pour" and getattr(self, key) != value:
+                    raise MistakeAt(f"a pour always has {key}: {str(value).lower()}", key)
         return self
 
     @property

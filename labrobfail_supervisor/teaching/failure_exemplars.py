@@ -15,7 +15,7 @@ from labrobfail_supervisor.detectors.taught.named_failures import (
 )
 from labrobfail_supervisor.detectors.taught.pixels.judge import PixelJudge
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
-from labrobfail_supervisor.detectors.taught.pixels.references import moment_of
+from labrobfail_supervisor.detectors.taught.pixels.references import step_phase_of
 from labrobfail_supervisor.detectors.taught.task_judge import TaskJudge
 from labrobfail_supervisor.detectors.vlm.correction_parser import read_advice
 from labrobfail_supervisor.files import read_document
@@ -25,7 +25,7 @@ from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.recordings.run import FootageRun, Run
 from labrobfail_supervisor.review.observations import observations
 from labrobfail_supervisor.supervision.progress import Progress
-from labrobfail_supervisor.teaching.references import named_shots
+from labrobfail_supervisor.teaching.references import named_frames
 from labrobfail_supervisor.teaching.views import view_names
 
 MOST_A_RUN = 24
@@ -61,7 +61,7 @@ def add_precedents(model: Model, failed: Iterable[FailedRun]) -> Model:
         if isinstance(model, TaskModel):
             name = _first_alarm(each, model)
         else:
-            step, signatures = _first_signs(each, model.examiners)
+            step, signatures = _first_signatures(each, model.pixel_judges)
             name = _name(each, step) if signatures else None
             for view, seen in signatures:
                 rows[view].append((seen, len(names)))
@@ -72,11 +72,11 @@ def add_precedents(model: Model, failed: Iterable[FailedRun]) -> Model:
     card = model.card.model_copy(update={"names": tuple(names)})
     if isinstance(model, TaskModel):
         return replace(model, card=card)
-    examiners = {
-        view: replace(examiner, names=card.names, precedents=_stacked(rows[view]))
-        for view, examiner in model.examiners.items()
+    pixel_judges = {
+        view: replace(judge, names=card.names, exemplars=_stacked(rows[view]))
+        for view, judge in model.pixel_judges.items()
     }
-    return replace(model, card=card, examiners=examiners)
+    return replace(model, card=card, pixel_judges=pixel_judges)
 
 
 def _name(failed: FailedRun, step: str) -> NamedFailure:
@@ -99,7 +99,7 @@ def _first_alarm(failed: FailedRun, model: TaskModel) -> NamedFailure | None:
         if seen.frames.frames.keys() != cameras.keys():
             continue
         views = {cameras[camera]: frame.pixels for camera, frame in seen.frames.frames.items()}
-        verdict, step = judge.judge(views, seen), moment_of(seen.event)[0]
+        verdict, step = judge.judge(views, seen), step_phase_of(seen.event)[0]
         if verdict.state is State.FAILURE and seen.frames.captured_s >= failed.failure.onset_s:
             break
     else:
@@ -111,20 +111,20 @@ def _first_alarm(failed: FailedRun, model: TaskModel) -> NamedFailure | None:
     return _name(failed, step).model_copy(update=shown | place)
 
 
-def _first_signs(
-    failed: FailedRun, examiners: Mapping[str, PixelJudge]
+def _first_signatures(
+    failed: FailedRun, pixel_judges: Mapping[str, PixelJudge]
 ) -> tuple[str, list[tuple[str, Map]]]:
     """The step in which it first shows, and how it looks there. The rest is aftermath."""
     step, signs = "", list[tuple[str, Map]]()
-    for view, frame, moment in named_shots(failed.run, examiners):
+    for view, frame, step_phase in named_frames(failed.run, pixel_judges):
         harmed = failed.failure.harm_s is not None and frame.captured_s > failed.failure.harm_s
-        if signs and (harmed or moment[0] != step or len(signs) >= MOST_A_RUN):
+        if signs and (harmed or step_phase[0] != step or len(signs) >= MOST_A_RUN):
             break
         if frame.captured_s < failed.failure.onset_s:
             continue
-        verdict, glance = examiners[view].look(frame.pixels, moment)
+        verdict, coarse = pixel_judges[view].detect(frame.pixels, step_phase)
         if verdict.state is State.FAILURE:
-            step, seen = moment[0], signature(glance, examiners[view].threshold)
+            step, seen = step_phase[0], signature(coarse, pixel_judges[view].threshold)
             if all(known @ seen < REPEAT_LIKENESS for name, known in signs if name == view):
                 signs.append((view, seen))
     return step, signs

@@ -13,7 +13,7 @@ from labrobfail_supervisor.cameras.health import is_covered
 from labrobfail_supervisor.core.signals import StepEvent
 from labrobfail_supervisor.detectors.taught.pixels import pictures
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
-from labrobfail_supervisor.detectors.taught.pixels.references import StepPhase, View, moment_of
+from labrobfail_supervisor.detectors.taught.pixels.references import StepPhase, View, step_phase_of
 from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.supervision.progress import Progress
 
@@ -30,7 +30,7 @@ def shots(run: Run) -> Iterator[tuple[str, Frame, StepPhase]]:
         elif isinstance(message, FrameSet):
             for view, frame in message.frames.items():
                 if not is_covered(frame.pixels):
-                    yield view, frame, moment_of(progress.event)
+                    yield view, frame, step_phase_of(progress.event)
 
 
 @dataclass(eq=False)
@@ -38,7 +38,7 @@ class KeptPicture:
     """A chosen picture. `novelty` is its distance from the last, or infinite in a new phase."""
 
     jpeg: bytes
-    moment: StepPhase
+    step_phase: StepPhase
     gist: Map
     novelty: float
 
@@ -51,18 +51,18 @@ class Sampler:
         self._view, self._most = view, most
         self._last: Pixels | None = None
 
-    def add(self, pixels: Pixels, moment: StepPhase) -> None:
+    def add(self, pixels: Pixels, step_phase: StepPhase) -> None:
         picture = pictures.resized(pixels, self._view.size)
         small = pictures.resized(picture, self._view.small)
         calm = np.asarray(cv2.blur(small, (3, 3)), np.uint8)
-        goes_on = self._last is not None and self.kept[-1].moment == moment
+        goes_on = self._last is not None and self.kept[-1].step_phase == step_phase
         if goes_on and self._last is not None:
             watched = self._view.regions.watched(self._view.small)
             if cv2.absdiff(calm, self._last)[watched].max(initial=0) <= REPEAT_LEVELS:
                 return
         self._last, gist = calm, self._view.gist(small)
         novelty = float(np.linalg.norm(gist - self.kept[-1].gist)) if goes_on else math.inf
-        self.kept.append(KeptPicture(encode_jpeg(picture, 92), moment, gist, novelty))
+        self.kept.append(KeptPicture(encode_jpeg(picture, 92), step_phase, gist, novelty))
         if len(self.kept) > self._most:
             dullest = min(range(1, len(self.kept) - 1), key=lambda n: self.kept[n].novelty)
             self.kept[dullest + 1].novelty += self.kept[dullest].novelty

@@ -54,9 +54,9 @@ def with_object(pixels: Pixels, share: float, view: View, seed: int) -> Pixels:
     )
     # Plain or mottled, by turns.
     shades = rng.integers(0, 256, 3) + seed % 2 * rng.normal(0, 40, (4, 4, 3))
-    spoiled = pixels.copy()
-    spoiled[top : top + side, left : left + side] = cv2.resize(shades, (side, side)).clip(0, 255)
-    return spoiled
+    edited = pixels.copy()
+    edited[top : top + side, left : left + side] = cv2.resize(shades, (side, side)).clip(0, 255)
+    return edited
 
 
 def tally(outcomes: Iterable[EditOutcome]) -> tuple[SelfTestResult, ...]:

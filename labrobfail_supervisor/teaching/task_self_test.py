@@ -53,8 +53,8 @@ class SelfTest:
             copy, count = deepcopy(monitor, {id(each): each for each in shared}), 0
             for count, sample in enumerate(rest):
                 time_s = samples[first].signals.time_s + count * task.period_s
-                spoiled = replace(sample, signals=replace(sample.signals, time_s=time_s))
-                if found := copy.update(spoiled).alarm:
+                edited = replace(sample, signals=replace(sample.signals, time_s=time_s))
+                if found := copy.update(edited).alarm:
                     return found, count
             return copy.finish().alarm if ends else None, count
 

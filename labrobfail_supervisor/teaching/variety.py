@@ -40,22 +40,22 @@ class Variety:
         in_a_row: Most runs are nearest to the one before or after, as a camera's frames are.
     """
 
-    def __init__(self, prints: Sequence[RunFingerprint]) -> None:
-        levels = [each.levels() for each in prints]
-        worst, mean = np.full((2, len(prints), len(prints)), np.inf)
-        for later, earlier in zip(*np.tril_indices(len(prints), -1), strict=True):
+    def __init__(self, fingerprints: Sequence[RunFingerprint]) -> None:
+        levels = [each.levels() for each in fingerprints]
+        worst, mean = np.full((2, len(fingerprints), len(fingerprints)), np.inf)
+        for later, earlier in zip(*np.tril_indices(len(fingerprints), -1), strict=True):
             if levels[later].shape == levels[earlier].shape:
                 pair = levels[later], levels[earlier]
                 worst[later, earlier] = cv2.norm(*pair, cv2.NORM_INF)
                 mean[later, earlier] = mean[earlier, later] = cv2.norm(*pair, cv2.NORM_L1)
         self.groups: list[int] = []
-        for run, each in enumerate(prints):
+        for run, each in enumerate(fingerprints):
             limit = COPY_LEVELS if each.moves else TWIN_LEVELS
             twins = (first for first in dict.fromkeys(self.groups) if worst[run, first] <= limit)
             self.groups.append(next(twins, run))
-        beside = np.abs(mean.argmin(axis=1) - np.arange(len(prints))) == 1
-        still = not any(each.moves for each in prints)
-        self.in_a_row = bool(still and len(prints) >= LEAST_ROW and beside.mean() > 0.5)
+        beside = np.abs(mean.argmin(axis=1) - np.arange(len(fingerprints))) == 1
+        still = not any(each.moves for each in fingerprints)
+        self.in_a_row = bool(still and len(fingerprints) >= LEAST_ROW and beside.mean() > 0.5)
 
     def basis(self, rate: float, needed: int) -> dict[str, Any]:
         """Return the fields of a `Basis`."""

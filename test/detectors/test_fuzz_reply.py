@@ -13,7 +13,7 @@ from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.client import Completion
 from labrobfail_supervisor.detectors.vlm.reply import early_stop, to_verdict
 
-SHOTS = [frame_set(index, index / 10, ("front",)) for index in (7, 27)]
+KEYFRAMES = [frame_set(index, index / 10, ("front",)) for index in (7, 27)]
 FINE = '{"failure":false}'
 GRAVE = '{"failure":true,"severity":"critical"'
 ODD = st.recursive(
@@ -57,7 +57,7 @@ TOKENS = st.lists(TOKEN | OFFER, max_size=3).map(lambda tokens: [OPENING, *token
 
 
 def judge(text, tokens=()):
-    return to_verdict(Completion(text, list(tokens)), SHOTS, Observation(SHOTS[-1]))
+    return to_verdict(Completion(text, list(tokens)), KEYFRAMES, Observation(KEYFRAMES[-1]))
 
 
 @st.composite

@@ -27,14 +27,14 @@ from labrobfail_supervisor.stepped.episode import Episode
 POUR = load_scenario("pour")
 
 
-def shot(bench):
+def rendered(bench):
     with closing(Cameras(bench)) as cameras:
         return cameras.shoot()
 
 
 @pytest.fixture(scope="module")
 def views():
-    return shot(Bench(POUR, seed=5))
+    return rendered(Bench(POUR, seed=5))
 
 
 def judge(views, protocol=POUR, frames=1, **more):
@@ -71,7 +71,7 @@ def test_real_photographs_are_unknown(views, lira):
     assert {judge(dict.fromkeys(views, photo)).state for photo in photos} == {"unknown"}
 
 
-def at_first_look(bench):
+def at_first_inspection(bench):
     episode = Episode(bench)
     for _ in episode.ticks(rehearse=False):
         if episode.executor.run.move.phase is Phase.INSPECT:
@@ -87,8 +87,8 @@ def at_first_look(bench):
 
 def test_a_misplaced_vessel_is_measured_before_the_fingers_close():
     bench = Bench(POUR, 3, "misplaced_object")
-    look = at_first_look(bench)
-    verdict = judge(shot(bench), frames=3, **look)
+    inspection = at_first_inspection(bench)
+    verdict = judge(rendered(bench), frames=3, **inspection)
     assert (verdict.failure_type, verdict.remedy.action) == ("grasp_target_misalignment", "shift")
     error_m = bench.setup.errors_m["stock_beaker"]
     assert verdict.remedy.translation_m[:2] == pytest.approx(error_m, abs=0.005)
@@ -97,28 +97,28 @@ def test_a_misplaced_vessel_is_measured_before_the_fingers_close():
 
 def test_the_score_grows_with_the_miss_and_passes_a_half_where_it_counts():
     bench, verdicts = Bench(POUR, 3), []
-    look = at_first_look(bench)
+    inspection = at_first_inspection(bench)
     for _ in range(4):
-        verdicts.append(judge(shot(bench), frames=3, **look))
+        verdicts.append(judge(rendered(bench), frames=3, **inspection))
         bench.data.qpos[9] += 0.008
     scores = [verdict.score for verdict in verdicts]
     assert 0 < scores[0] < scores[1] < 0.5 < scores[2] < scores[3] < 1
     assert [verdict.state for verdict in verdicts] == ["ok", "ok", "failure", "failure"]
 
 
-def test_a_look_is_judged_whatever_phase_is_announced_and_is_unknown_with_no_step():
+def test_an_inspection_is_judged_whatever_phase_is_announced_and_is_unknown_with_no_step():
     bench = Bench(POUR, 3, "misplaced_object")
-    look, views = at_first_look(bench), shot(bench)
-    acting = replace(look["events"][0], phase=Phase.ACT)
-    assert judge(views, frames=3, **look | {"events": (acting,)}).state == "failure"
-    assert judge(views, frames=3, **look | {"events": ()}).state == "unknown"
+    inspection, views = at_first_inspection(bench), rendered(bench)
+    acting = replace(inspection["events"][0], phase=Phase.ACT)
+    assert judge(views, frames=3, **inspection | {"events": (acting,)}).state == "failure"
+    assert judge(views, frames=3, **inspection | {"events": ()}).state == "unknown"
 
 
 def test_it_does_not_vouch_for_labware_that_it_cannot_see():
     bench = Bench(POUR, 3)
-    look = at_first_look(bench)
+    inspection = at_first_inspection(bench)
     bench.data.qpos[9:12] = 0.9, 0.5, -0.8
-    verdict = judge(shot(bench), frames=3, **look)
+    verdict = judge(rendered(bench), frames=3, **inspection)
     assert (verdict.state, verdict.reason) == ("unknown", "it cannot see stock_beaker")
 
 

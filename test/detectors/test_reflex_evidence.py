@@ -29,13 +29,13 @@ def with_step(protocol, step_id, **changes):
 
 
 def inspected(protocol, step_id, meddle):
-    """The verdicts of a look, when all was well and in plain sight until it was asked for."""
-    verdicts = looks(protocol, step_id, meddle)
+    """The verdicts of an inspection, when all was well and in sight until it was asked for."""
+    verdicts = inspection_verdicts(protocol, step_id, meddle)
     assert verdicts[3].state == "ok"
     return verdicts[4:]
 
 
-def looks(protocol, step_id, meddle, seed=7):
+def inspection_verdicts(protocol, step_id, meddle, seed=7):
     bench = Bench(protocol, seed)
     episode, reflex = Episode(bench), ReflexConfig().build()
     for _ in episode.ticks(rehearse=False):
@@ -51,8 +51,8 @@ def looks(protocol, step_id, meddle, seed=7):
             if index == 4:
                 meddle(bench)
             views = {name: Frame(pixels, 1, index / 10) for name, pixels in cameras.shoot().items()}
-            look = "second" if index >= 4 else "first"
-            seen = replace(still, frames=FrameSet(index, views), inspection_id=look)
+            inspection = "second" if index >= 4 else "first"
+            seen = replace(still, frames=FrameSet(index, views), inspection_id=inspection)
             verdicts.append(reflex.judge(seen))
     return verdicts
 
@@ -194,7 +194,7 @@ def test_a_rod_whose_top_is_not_seen_is_in_the_way():
         pose_of(bench, "stray")[:] = *bench.position_m("mixing_beaker"), 1, 0, 0, 0
         bench.model.geom("stray/grip").rgba[3] = 0
 
-    verdicts = looks(Protocol.model_validate(data), "pour_stock", put_in, seed=1)
+    verdicts = inspection_verdicts(Protocol.model_validate(data), "pour_stock", put_in, seed=1)
     assert verdicts[3].state == "ok"
     assert {verdict.reason for verdict in verdicts[4:]} == {
         "something is in the way above mixing_beaker"

@@ -121,14 +121,14 @@ def test_a_cell_keeps_to_its_rank():
 
 @pytest.mark.parametrize(("severity", "warned"), [("critical", True), ("recoverable", False)])
 def test_a_stop_is_called_for_before_the_sentence_is_sent(severity, warned):
-    heard, warnings = threading.Event(), []
+    warning_seen, warnings = threading.Event(), []
     start, rest = failed(severity, "move 2 cm left, then regrasp")
 
     def warn(verdict):
         warnings.append(verdict.severity)
-        heard.set()
+        warning_seen.set()
 
-    with serve(streamed(start, *[heard] * warned, rest), TUNED) as server:
+    with serve(streamed(start, *[warning_seen] * warned, rest), TUNED) as server:
         verdict = VlmConfig(url=server.url).build().judge_aloud(moment(1), warn)
     assert warnings == [severity] * warned
     assert (verdict.severity, verdict.remedy.action) == (severity, "regrasp")

@@ -5,11 +5,11 @@ from labrobfail_supervisor.sim.scenario import load_scenario
 
 
 def test_a_serial_dilution_works_out_as_by_hand():
-    ledger = ExpectedState(load_scenario("serial_dilution"))
+    expected = ExpectedState(load_scenario("serial_dilution"))
     # 5 ml of dye into 15 of water is a quarter dye, and 5 ml of that goes on.
-    assert ledger.volumes_ml["first_tube"] == pytest.approx({"dye": 3.75, "water": 11.25})
-    assert ledger.volumes_ml["second_tube"] == pytest.approx({"dye": 1.25, "water": 18.75})
-    assert ledger.traces["beaker"] == {"dye"}
+    assert expected.volumes_ml["first_tube"] == pytest.approx({"dye": 3.75, "water": 11.25})
+    assert expected.volumes_ml["second_tube"] == pytest.approx({"dye": 1.25, "water": 18.75})
+    assert expected.traces["beaker"] == {"dye"}
 
 
 def test_seats_and_switches_follow_the_steps():

@@ -166,7 +166,7 @@ class Cell:
         config = validate(SupervisorConfig, settings, "the test")
         self.pipeline = Pipeline("test", config, detectors=others)
         self.gate, self.joints = MotionGate("gate", Mode.ENFORCE, 0.25), joints
-        self.time_s, self.motion, self.heard = 0.0, Motion.HOLDING, []
+        self.time_s, self.motion, self.received = 0.0, Motion.HOLDING, []
 
     @property
     def now(self):
@@ -184,7 +184,7 @@ class Cell:
             shown = change(pixels) if change else pixels
             self.pipeline.on_picture("front", shown, self.now.stamp_ns, self.now)
             for message in self.pipeline.tick(self.now):
-                self.heard.append(message)
+                self.received.append(message)
                 if isinstance(message, Permit):
                     self.gate.on_permit(message, self.now)
                 elif isinstance(message, Stop):
@@ -200,7 +200,7 @@ class Cell:
         return {motion for share in shares for motion in self.show(share, **options)}
 
     def last(self, kind):
-        return next(each for each in reversed(self.heard) if isinstance(each, kind))
+        return next(each for each in reversed(self.received) if isinstance(each, kind))
 
     def lift_stop(self):
         self.pipeline.responder.stops.latch.acknowledge("me")

@@ -13,8 +13,7 @@ from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
 from labrobfail_supervisor.detectors.reflex.kalman import FIXED, WRIST_VIEW
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
-from labrobfail_supervisor.detectors.reflex.rims import rim_contrast
-from labrobfail_supervisor.detectors.reflex.shafts import shaft_contrast
+from labrobfail_supervisor.detectors.reflex.line_contrast import rim_contrast, shaft_contrast
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.run import LOADED
 from labrobfail_supervisor.protocol import tolerances

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
-from labrobfail_supervisor.protocol.shapes import Array
+from labrobfail_supervisor.detectors.reflex.landmarks import Array, LandmarkKind
 
 SIZE, STRIDE = 192, 8
 """The side of a picture, and of a cell of the output, in pixels."""

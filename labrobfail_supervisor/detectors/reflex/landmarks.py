@@ -3,6 +3,7 @@
 from enum import IntEnum, auto
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labrobfail_supervisor.protocol import fixtures
 from labrobfail_supervisor.protocol.labware import (
@@ -14,7 +15,8 @@ from labrobfail_supervisor.protocol.labware import (
     Labware,
     LabwareKind,
 )
-from labrobfail_supervisor.protocol.shapes import Array
+
+Array = NDArray[np.float64]
 
 
 class LandmarkKind(IntEnum):

@@ -4,10 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
-from labrobfail_supervisor.detectors.reflex.kalman import (
-    ON_HAND,
-    Points,
-)
+from labrobfail_supervisor.detectors.reflex.kalman import ON_HAND, Points
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.execution.pose import Array
 

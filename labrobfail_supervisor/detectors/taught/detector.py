@@ -55,11 +55,8 @@ class Taught:
             found = {view: name for view in views if (name := self._camera_for(view, offered))}
         judged = [view for view, camera in found.items() if chosen in ("", camera)]
         if not judged or (len(found) < len(views) and not alone):
-            other = (
-                "teach on these with --camera"
-                if self.card.ordered
-                else "pick one with taught.camera"
-            )
+            ordered = self.card.ordered
+            other = "teach on these with --camera" if ordered else "pick one with taught.camera"
             raise InputError(
                 f"the model {self._config.model} was taught on {', '.join(views)}, but the cameras "
                 f"are {', '.join(offered)}; name them alike, or {other}"
@@ -78,11 +75,11 @@ class Taught:
             if camera not in frames:
                 return unknown(f"it has no picture from the camera {camera}")
         views = {view: frames[camera].pixels for view, camera in self._camera_of.items()}
-        return self._for_the_cell(self._judge.judge(views, observation))
+        return self._with_camera_and_severity(self._judge.judge(views, observation))
 
     def end_recording(self) -> Verdict | None:
         verdict = self._judge.end_recording() if isinstance(self._judge, TaskJudge) else None
-        return verdict and self._for_the_cell(verdict)
+        return verdict and self._with_camera_and_severity(verdict)
 
     def is_about_the_task(self, verdict: Verdict) -> bool:
         measure = cues.MEASURES.get(verdict.extra.get("measure", ""))
@@ -108,7 +105,7 @@ class Taught:
         choices = [view] if view in cameras else by_name or by_topic
         return choices[0] if len(choices) == 1 else ""
 
-    def _for_the_cell(self, verdict: Verdict) -> Verdict:
+    def _with_camera_and_severity(self, verdict: Verdict) -> Verdict:
         """Name the camera in place of the view, and grade a failure that has no grade."""
         if verdict.state is State.FAILURE:
             verdict = replace(verdict, severity=verdict.severity or self._config.severity)

@@ -29,7 +29,7 @@ class StillsModel:
     """A model of single pictures, by view. One of format 2 has no backbone and no banks."""
 
     card: TaughtCard
-    examiners: Mapping[str, PixelJudge]
+    pixel_judges: Mapping[str, PixelJudge]
     banks: Mapping[str, MemoryBank] = field(default_factory=dict)
     backbone: Backbone | None = None
 
@@ -69,8 +69,8 @@ def save_model(folder: Path, model: Model) -> TaughtCard:
             arrays |= _flatten(getattr(model, name), name)
     else:
         arrays |= _flatten(model.banks, "banks")
-        for number, examiner in enumerate(model.examiners.values()):
-            arrays |= {f"{number}.{key}": array for key, array in _album_arrays(examiner).items()}
+        for number, judge in enumerate(model.pixel_judges.values()):
+            arrays |= {f"{number}.{key}": array for key, array in _reference_arrays(judge).items()}
     card = model.card.model_copy(update={"checksum": _checksum(arrays)})
     with atomic_file(path := folder / _ARRAYS.format(card.checksum)) as file:
         np.savez(file, **arrays)
@@ -112,16 +112,15 @@ def _model(card: TaughtCard, arrays: Mapping[str, Any]) -> Model:
 
     if card.ordered:
         backbone = Backbone(arrays["backbone"].tobytes())
-        return TaskModel(
-            card, restored("task"), restored("encoders"), restored("examples"), backbone
-        )
-    examiners = {
-        name: _examiner(card, view, arrays, f"{number}.")
+        task, encoders, examples = map(restored, ("task", "encoders", "examples"))
+        return TaskModel(card, task, encoders, examples, backbone)
+    judges = {
+        name: _load_judge(card, view, arrays, f"{number}.")
         for number, (name, view) in enumerate(card.views.items())
     }
     if card.format == 2:
-        return StillsModel(card, examiners)
-    return StillsModel(card, examiners, restored("banks"), Backbone(arrays["backbone"].tobytes()))
+        return StillsModel(card, judges)
+    return StillsModel(card, judges, restored("banks"), Backbone(arrays["backbone"].tobytes()))
 
 
 def _flatten(value: Any, key: str) -> dict[str, Any]:
@@ -160,21 +159,21 @@ def _jpegs(arrays: Mapping[str, Any], prefix: str) -> list[bytes]:
     ]
 
 
-def _album_arrays(examiner: PixelJudge) -> dict[str, Any]:
-    album, precedents = examiner.album, examiner.precedents
+def _reference_arrays(judge: PixelJudge) -> dict[str, Any]:
+    references, exemplars = judge.references, judge.exemplars
     return {
-        **{key[1:]: array for key, array in _flatten(list(album.jpegs), "").items()},
-        **{key: getattr(album, key) for key in ("steps", "phases", "gists", "variation")},
-        "signatures": precedents.signatures,
-        "numbers": precedents.numbers,
+        **{key[1:]: array for key, array in _flatten(list(references.jpegs), "").items()},
+        **{key: getattr(references, key) for key in ("steps", "phases", "gists", "variation")},
+        "signatures": exemplars.signatures,
+        "numbers": exemplars.numbers,
     }
 
 
-def _examiner(card: TaughtCard, view: View, arrays: Mapping[str, Any], prefix: str) -> PixelJudge:
+def _load_judge(card: TaughtCard, view: View, arrays: Mapping[str, Any], prefix: str) -> PixelJudge:
     parts = (arrays[prefix + key] for key in ("steps", "phases", "gists", "variation"))
-    album = ReferencePictures(view, _jpegs(arrays, prefix), *parts)
-    precedents = FailureExemplars(arrays[f"{prefix}signatures"], arrays[f"{prefix}numbers"])
-    return PixelJudge(album, card.threshold, card.allowance, precedents, card.names)
+    references = ReferencePictures(view, _jpegs(arrays, prefix), *parts)
+    exemplars = FailureExemplars(arrays[f"{prefix}signatures"], arrays[f"{prefix}numbers"])
+    return PixelJudge(references, card.threshold, card.allowance, exemplars, card.names)
 
 
 def _array_files(folder: Path) -> Iterator[Path]:

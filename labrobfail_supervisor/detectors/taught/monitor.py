@@ -7,10 +7,9 @@ from enum import StrEnum
 
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.taught import cues, readings
-from labrobfail_supervisor.detectors.taught.explained import ExplainedPlaces
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 from labrobfail_supervisor.detectors.taught.pixels.references import View
-from labrobfail_supervisor.detectors.taught.readings import Persistence, Reading
+from labrobfail_supervisor.detectors.taught.readings import ExplainedPlaces, Persistence, Reading
 from labrobfail_supervisor.detectors.taught.run_start import StartDetector
 from labrobfail_supervisor.detectors.taught.sample import Sample, Signals
 from labrobfail_supervisor.detectors.taught.task import USUAL_STATES, Task
@@ -99,7 +98,7 @@ class Monitor:
         if now.stopped:
             return self._while_stopped(novelty)
         if now.phase is Phase.CORRECT and self._stage is not RunStage.IDLE:
-            return self._raise(self._while_corrected(novelty))
+            return self._note_alarm(self._while_corrected(novelty))
         if self._excused:
             self._withdraw_excuses(sample, state)
         if self._alarm:
@@ -110,7 +109,7 @@ class Monitor:
                 return self._alarm
         announced_end = before and before.signals.run_id not in ("", now.run_id)
         if before and announced_end and (ended := self._end(before)).alarm:
-            return self._raise(ended)
+            return self._note_alarm(ended)
         begun = self._stage is not RunStage.IDLE or self._begins(sample, embedding, state, novelty)
         if gap or now.paused or self._alarm or self._settling_s > 0:
             self._restart_pace(state, now)
@@ -121,12 +120,12 @@ class Monitor:
         if self._stage is RunStage.RUNNING and self._reached >= self._task.last_state:
             self._stage, self._ending_s = RunStage.ENDING, 0.0
         if self._stage is RunStage.ENDING:
-            return self._raise(self._while_ending(sample, state, novelty, elapsed_s))
+            return self._note_alarm(self._while_ending(sample, state, novelty, elapsed_s))
         found = self._while_running(sample, state, novelty)
         if self._was_only_jogged(found, now):
             self._go_idle(finished=False)
             return Assessment(RunStage.IDLE, self._progress)
-        return self._raise(found)
+        return self._note_alarm(found)
 
     def finish(self) -> Assessment:
         """Take the last sample as the end of a recording that holds one whole run."""
@@ -276,7 +275,7 @@ class Monitor:
             self._results[reading.view] = min(reading, best, key=lambda each: each.value)
         return list(self._results.values())
 
-    def _raise(self, found: Assessment) -> Assessment:
+    def _note_alarm(self, found: Assessment) -> Assessment:
         if not (found.alarm and self._alarm):
             self._alarmed_s = 0.0
         self._alarm = found if found.alarm else None

@@ -63,9 +63,9 @@ def recall_alarm(
     return next(alike, None)
 
 
-def signature(glance: CoarseScore, beyond: float) -> Map:
-    suspect = pictures.stretched(glance.ratios, pictures.size_of(glance.contrast)) > beyond
-    blurred = cv2.GaussianBlur(glance.contrast * suspect[..., None], (0, 0), 2)[2::4, 2::4].ravel()
+def signature(coarse: CoarseScore, beyond: float) -> Map:
+    suspect = pictures.stretched(coarse.ratios, pictures.size_of(coarse.contrast)) > beyond
+    blurred = cv2.GaussianBlur(coarse.contrast * suspect[..., None], (0, 0), 2)[2::4, 2::4].ravel()
     return np.asarray(blurred / max(float(np.linalg.norm(blurred)), 1e-6), np.float32)
 
 

@@ -1,5 +1,6 @@
 """Measuring how one moment of a run differs from the same moment of the good runs."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,9 @@ STEADY_CHANGE = 0.2
 RECENT_STATES = 8
 """`picture_readings` looks back over the time in which good runs pass so many states."""
 PERSISTENCE_S, LONG_PERSISTENCE_S = 0.45, 0.95
+GRID = (22, 22)
+NOTED_SHARE = 0.5
+"""A place is explained once its reading reaches this share of the limit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,3 +238,40 @@ def _fine_change(
         excess = np.minimum(excess, compare(view, template.start, now.small).ratios - usual)
     still = usual < cues.CHANGE.noise
     return np.asarray(excess.clip(0) * still, np.float32)
+
+
+class ExplainedPlaces:
+    """Masks the readings of one run that a correction for misplaced labware explains.
+
+    In the corrected step, no reading of where things are counts. The places that differ in that
+    step stay explained, and the rest of each fixed view counts again afterwards. The arm's pose and
+    a camera on the arm have no fixed places, and a later step may go back to that labware.
+    """
+
+    def __init__(self, views: Mapping[str, View]) -> None:
+        self._views, self._corrected = views, False
+        self._places: dict[tuple[str, bool], Map] = {}
+
+    def clear(self) -> None:
+        self._corrected, self._places = False, {}
+
+    def rest_of(self, reading: Reading, corrected: bool, limits: Mapping[str, float]) -> Reading:
+        """Return what no correction explains of a reading. `corrected` is said of its step."""
+        self._corrected |= corrected
+        if not self._corrected or reading.measure not in cues.OF_PLACE:
+            return reading
+        if not reading.view or self._views[reading.view].rides:
+            return replace(reading, values=np.zeros_like(reading.values))
+        # Kept apart, so that a spill counts where only the arm or the labware was out of place.
+        fine = reading.measure is cues.CHANGE
+        places = self._places.setdefault((reading.view, fine), np.zeros(GRID, np.float32))
+        if not corrected:
+            unexplained = 1 - stretched(places, size_of(reading.values))
+            return replace(reading, values=reading.values * unexplained)
+        # What is missing now will also be missing from the result, whose limit may be lower.
+        channels = {reading.channel} | (set() if fine else {cues.RESULT.channel(reading.view)})
+        limit = min(limits.get(channel, math.inf) for channel in channels)
+        differs = (reading.values > NOTED_SHARE * limit).astype(np.float32)
+        coarse = cv2.resize(differs, GRID, interpolation=cv2.INTER_AREA)
+        places[cv2.dilate(coarse, np.ones((3, 3), np.uint8)) > 0] = 1
+        return replace(reading, values=np.zeros_like(reading.values))

@@ -13,7 +13,7 @@ from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.backbone import pooled
 from labrobfail_supervisor.detectors.taught.model import StillsModel
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map, Mask
-from labrobfail_supervisor.detectors.taught.pixels.references import StepPhase, View, moment_of
+from labrobfail_supervisor.detectors.taught.pixels.references import StepPhase, View, step_phase_of
 from labrobfail_supervisor.detectors.taught.pixels.viewpoint import OTHER_SCENE
 from labrobfail_supervisor.detectors.taught.readings import Reading
 from labrobfail_supervisor.detectors.taught.sample import Signals
@@ -43,17 +43,17 @@ class StillsJudge:
         self._model, self._severity = model, severity
 
     def judge(self, views: Mapping[str, Pixels], seen: Observation) -> Verdict:
-        moment, inspecting = moment_of(seen.event), bool(seen.inspection_id)
-        verdicts = [self.judge_view(name, views[name], moment, inspecting) for name in views]
+        step_phase, inspecting = step_phase_of(seen.event), bool(seen.inspection_id)
+        verdicts = [self.judge_view(name, views[name], step_phase, inspecting) for name in views]
         if seen.corrected:
             verdicts = [Verdict(State.OK) if _is_displacement(each) else each for each in verdicts]
-        return max(verdicts, key=self._gravity)
+        return max(verdicts, key=self._severity_order)
 
     def judge_view(
         self,
         name: str,
         pixels: Pixels,
-        moment: StepPhase,
+        step_phase: StepPhase,
         inspecting: bool = False,
         allowed: Mask | None = None,
     ) -> Verdict:
@@ -63,7 +63,7 @@ class StillsJudge:
         several. That is no evidence for an inspection, unless the camera roams.
         """
         model, view = self._model, self._model.card.views[name]
-        verdict = model.examiners[name].examine(pixels, moment, allowed)
+        verdict = model.pixel_judges[name].judge(pixels, step_phase, allowed)
         if verdict.state is not State.OK:
             verdict = replace(
                 verdict, view=name, extra={**verdict.extra, "cue": str(cues.Cue.FINE_CHANGE)}
@@ -93,9 +93,9 @@ class StillsJudge:
         return replace(verdict, score=max(verdict.score, score_of(excess)))
 
     def good_picture(self, name: str, seen: Pixels, step_id: str) -> Pixels:
-        return self._model.examiners[name].album.glance(seen, (step_id, ""), 0.0).good
+        return self._model.pixel_judges[name].references.coarse_score(seen, (step_id, ""), 0.0).good
 
-    def _gravity(self, verdict: Verdict) -> tuple[float, bool, bool, float]:
+    def _severity_order(self, verdict: Verdict) -> tuple[float, bool, bool, float]:
         """A view that cannot be judged outranks a failure that would let the arm go on."""
         rank = {State.OK: -1.0, State.UNKNOWN: Severity.RECOVERABLE.rank + 0.5}.get(verdict.state)
         grade = (verdict.severity or self._severity).rank if rank is None else rank

@@ -27,8 +27,8 @@ class TaskJudge:
 
     def __init__(self, model: TaskModel, judged: list[str]) -> None:
         self._model, card = model, model.card
-        heard = {"", *judged}
-        self._limits = {k: v for k, v in card.limits.items() if k.partition(":")[2] in heard}
+        counted = {"", *judged}
+        self._limits = {k: v for k, v in card.limits.items() if k.partition(":")[2] in counted}
         looser = card.limits_without_signals
         self._looser = {k: max(v, looser.get(k, v)) for k, v in self._limits.items()}
         self._monitor = Monitor(model.task, card.views, self._limits)
@@ -52,7 +52,9 @@ class TaskJudge:
         if not self._complete:
             return None
         last = self._judge(*self._skipped) if self._skipped else self._verdict
-        return last if last.state is not State.OK else self._worded(self._monitor.finish(), {}, "")
+        return (
+            last if last.state is not State.OK else self._to_verdict(self._monitor.finish(), {}, "")
+        )
 
     def good_picture(self, view: str, verdict: Verdict) -> Pixels:
         examples = self._model.examples[view]
@@ -68,7 +70,7 @@ class TaskJudge:
         has_signals &= not card.steps or signals.step_id in card.steps
         self._monitor.limits = self._limits if has_signals else self._looser
         found = self._monitor.update(sample) if seen.timed else self._monitor.judge_still(sample)
-        self._verdict = self._worded(found, views, signals.step_id)
+        self._verdict = self._to_verdict(found, views, signals.step_id)
         self._judged_s, self._skipped = signals.time_s, None
         return self._verdict
 
@@ -76,7 +78,7 @@ class TaskJudge:
         view = self._model.card.views[name]
         return self._model.encoders[name](pixels, self._model.backbone.features(pixels, view), view)
 
-    def _worded(self, found: Assessment, views: Mapping[str, Pixels], step_id: str) -> Verdict:
+    def _to_verdict(self, found: Assessment, views: Mapping[str, Pixels], step_id: str) -> Verdict:
         extra = {"stage": str(found.stage), "progress": f"{found.progress:.2f}"}
         verdict = Verdict(State.OK, score_of(found.excess), extra=extra)
         if (alarm := found.alarm) is None:
@@ -104,4 +106,4 @@ class TaskJudge:
         view = self._model.card.views[name]
         good = self.good_picture(name, verdict)
         seen = pictures.resized(pixels, pictures.size_of(good))
-        return "" if view.rides else viewpoint.complaint(compare(view, good, seen), view)
+        return "" if view.rides else viewpoint.mismatch(compare(view, good, seen), view)

@@ -15,15 +15,15 @@ MOST_ACTIONS, MOST_TOKENS = 16, 640
 _ROLES = ("object", "source", "target")
 
 
-def question(exhibit: PromptImages, protocol: Protocol, tuned: bool) -> list[Part]:
-    scene = f"A robot arm works in a chemistry lab. {exhibit.legend} On the bench:"
+def question(images: PromptImages, protocol: Protocol, tuned: bool) -> list[Part]:
+    scene = f"A robot arm works in a chemistry lab. {images.legend} On the bench:"
     asked = (
         "List the actions that the arm performed, in order, in JSON. Each has a skill, the object "
         "in the hand, a source that is drawn from, and a target; leave empty what does not apply."
     )
     if tuned:
         scene, asked = "List actions.", ""
-    unnamed = replace(exhibit, shots=tuple(replace(shot, step_id="") for shot in exhibit.shots))
+    unnamed = replace(images, shots=tuple(replace(shot, step_id="") for shot in images.shots))
     return unnamed.between("\n".join([scene, *describe_labware(protocol)]), asked)
 
 

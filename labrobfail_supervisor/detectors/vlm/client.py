@@ -7,7 +7,7 @@ import os
 import re
 import ssl
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
@@ -18,19 +18,67 @@ import httpx2
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat, dialect_among
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part
-from labrobfail_supervisor.detectors.vlm.response import (
-    RefusalError,
-    events,
-    message_of,
-    read_body,
-    require_success,
-    whole,
-)
 from labrobfail_supervisor.network import is_local
 
+LARGEST_REPLY_BYTES = 16 * 2**20
 T = TypeVar("T")
 _SHORTEST_SECRET = 6
 _NO_LISTING = (400, 401, 403, 404, 405, 501)
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, body: bytes) -> None:
+        self.status = status
+        try:
+            found = json.loads(body)
+            self.detail = message_of(
+                found.get("error", found) if isinstance(found, dict) else found
+            )
+        except (ValueError, RecursionError):
+            self.detail = body.decode(errors="replace").strip()
+
+
+async def _pieces(response: httpx2.Response) -> AsyncIterator[bytes]:
+    size_bytes = 0
+    async for piece in response.aiter_bytes():
+        if (size_bytes := size_bytes + len(piece)) > LARGEST_REPLY_BYTES:
+            raise InputError(f"the reply is over the limit of {LARGEST_REPLY_BYTES >> 20} MiB")
+        yield piece
+
+
+async def read_body(response: httpx2.Response) -> bytes:
+    return b"".join([piece async for piece in _pieces(response)])
+
+
+async def require_success(response: httpx2.Response) -> None:
+    if not response.is_success:
+        raise RefusalError(response.status_code, await read_body(response))
+
+
+async def events(response: httpx2.Response) -> AsyncIterator[Any]:
+    """Yield the JSON of each server-sent event."""
+    # EventSource limits each event, but not the whole reply.
+    limited = httpx2.Response(
+        response.status_code,
+        headers={"content-type": "text/event-stream"},
+        content=_pieces(response),
+        request=response.request,
+    )
+    async for event in httpx2.EventSource(limited, max_event_size=None):
+        if event.data.strip() not in ("", "[DONE]"):
+            yield event.json()
+
+
+async def whole(response: httpx2.Response) -> AsyncIterator[Any]:
+    """Yield the one JSON reply of a server that does not stream."""
+    reply = json.loads(await read_body(response))
+    if "error" not in reply and not reply["choices"]:
+        raise ValueError("it has no choices")
+    yield reply
+
+
+def message_of(body: object) -> object:
+    return body.get("message", body) if isinstance(body, dict) else body
 
 
 class CallError(InputError):
@@ -42,7 +90,7 @@ class CallError(InputError):
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     """Loading the certificates takes longer than all the rest of making a request."""
     return httpx2.create_ssl_context()
 
@@ -111,10 +159,10 @@ class Client:
         self,
         request: dict[str, Any],
         began_s: float,
-        overhear: Callable[[Completion], None] = lambda completion: None,
+        on_progress: Callable[[Completion], None] = lambda completion: None,
         may_run_out: bool = False,
     ) -> Completion:
-        """Send a request, and give `overhear` the reply each time it grows.
+        """Send a request, and give `on_progress` the reply each time it grows.
 
         With `may_run_out`, a reply that ends at `max_tokens` is no error.
         """
@@ -130,13 +178,13 @@ class Client:
                 streamed = "event-stream" in response.headers.get("content-type", "")
                 async for chunk in events(response) if streamed else whole(response):
                     completion.add(chunk, "delta" if streamed else "message")
-                    completion.text = self._hidden(completion.text)
+                    completion.text = self._redacted(completion.text)
                     if completion.model not in ("", self.model, *(self._names or ())):
                         # A proxy may answer under another name, but it lists the one asked for.
                         await self._identify(client, completion.model)
                     if completion.finish_reason or not streamed:
                         break
-                    overhear(completion)
+                    on_progress(completion)
             if completion.finish_reason == "length":
                 if may_run_out:
                     return completion
@@ -177,7 +225,7 @@ class Client:
             async with httpx2.AsyncClient(
                 base_url=self._url,
                 headers={"Authorization": f"Bearer {self._key()}"},
-                verify=_trust(),
+                verify=_ssl_context(),
                 timeout=None,
                 follow_redirects=True,
                 trust_env=not is_local(self._url),
@@ -193,7 +241,7 @@ class Client:
             self._names = None
             status = getattr(error, "status", 0)
             passing = status == 429 or status >= 500 or isinstance(error, httpx2.TransportError)
-            raise CallError(f"{self._hidden(self._explain(error)):.400}", passing) from None
+            raise CallError(f"{self._redacted(self._explain(error)):.400}", passing) from None
         finally:
             loop.run_until_complete(loop.shutdown_asyncgens())
             loop.close()
@@ -223,7 +271,7 @@ class Client:
             raise InputError(f"the key in ${self._key_variable} is not one line of ASCII")
         return key or "none"
 
-    def _hidden(self, text: str) -> str:
+    def _redacted(self, text: str) -> str:
         """Some servers quote the key that they refuse."""
         key = os.environ.get(self._key_variable, "").strip()
         return text.replace(key, "[the key]") if len(key) >= _SHORTEST_SECRET else text

@@ -65,11 +65,11 @@ class Vlm:
         self._client = Client(
             config.url, config.model, config.api_key_env, config.deadline_s, config.rank
         )
-        self._reel = KeyframeHistory(config.dialect(None))
+        self._history = KeyframeHistory(config.dialect(None))
 
     def connect(self) -> None:
         """Check that the server is there and has the model. Raises InputError."""
-        self._dialect(time.monotonic())
+        self._prompt_format(time.monotonic())
 
     def judge(self, observation: Observation) -> Verdict:
         return self.judge_aloud(observation, lambda verdict: None)
@@ -77,27 +77,27 @@ class Vlm:
     def judge_aloud(self, observation: Observation, warn: Callable[[Verdict], None]) -> Verdict:
         began_s, warned = time.monotonic(), False
 
-        def overhear(completion: Completion) -> None:
+        def on_progress(completion: Completion) -> None:
             nonlocal warned
             if not warned and (warning := early_stop(completion)):
                 warned = True
                 warn(warning)
 
         try:
-            dialect = self._dialect(began_s)
-            exhibit = _exhibit(observation, self._reel)
-            schema = reply_schema(len(exhibit.shots), observation.protocol, dialect.tuned)
-            parts = verdict_question(exhibit, observation, dialect.tuned)
+            dialect = self._prompt_format(began_s)
+            images = _prompt_images(observation, self._history)
+            schema = reply_schema(len(images.shots), observation.protocol, dialect.tuned)
+            parts = verdict_question(images, observation, dialect.tuned)
             limits = {"max_tokens": self._config.max_tokens, "logprobs": True, "top_logprobs": 10}
             request = chat_request(parts, "verdict", schema) | limits
-            completion = self._client.complete(request, began_s, overhear)
-            verdict = to_verdict(completion, exhibit.shots, observation)
+            completion = self._client.complete(request, began_s, on_progress)
+            verdict = to_verdict(completion, images.shots, observation)
         except InputError as error:
-            self._reel.shorten()
+            self._history.shorten()
             return unknown(str(error))
         if verdict.state is State.FAILURE:
-            self._reel.shorten()
-        return replace(verdict, extra={**verdict.extra, "keyframes": str(len(exhibit.shots))})
+            self._history.shorten()
+        return replace(verdict, extra={**verdict.extra, "keyframes": str(len(images.shots))})
 
     def narrate(self, observation: Observation) -> tuple[Step, ...]:
         """Return the actions that the keyframes show, or none if there is no valid reply."""
@@ -105,23 +105,23 @@ class Vlm:
             return ()
         began_s = time.monotonic()
         try:
-            dialect = self._dialect(began_s)
-            exhibit = _exhibit(observation, KeyframeHistory(dialect))
-            parts = action_question.question(exhibit, protocol, dialect.tuned)
+            dialect = self._prompt_format(began_s)
+            images = _prompt_images(observation, KeyframeHistory(dialect))
+            parts = action_question.question(images, protocol, dialect.tuned)
             request = chat_request(parts, "actions", action_question.schema(protocol))
             request["max_tokens"] = action_question.MOST_TOKENS
             return action_question.to_steps(self._client.complete(request, began_s).text)
         except (LookupError, TypeError, ValueError):
             return ()
 
-    def _dialect(self, began_s: float) -> PromptFormat:
+    def _prompt_format(self, began_s: float) -> PromptFormat:
         dialect = self._config.dialect(self._client.dialect(began_s))
-        if dialect != self._reel.dialect:
-            self._reel = KeyframeHistory(dialect)
+        if dialect != self._history.dialect:
+            self._history = KeyframeHistory(dialect)
         return dialect
 
 
-def _exhibit(observation: Observation, reel: KeyframeHistory) -> PromptImages:
-    if reel.dialect.layout == "grid":
-        return as_grid(keyframes_and_now(observation), reel.dialect.tile_px)
-    return reel.extend(observation)
+def _prompt_images(observation: Observation, history: KeyframeHistory) -> PromptImages:
+    if history.dialect.layout == "grid":
+        return as_grid(keyframes_and_now(observation), history.dialect.tile_px)
+    return history.extend(observation)

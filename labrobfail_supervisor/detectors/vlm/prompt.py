@@ -35,13 +35,13 @@ _INSTRUCTIONS = [
 ]
 
 
-def verdict_question(exhibit: PromptImages, observation: Observation, tuned: bool) -> list[Part]:
+def verdict_question(images: PromptImages, observation: Observation, tuned: bool) -> list[Part]:
     moment = _in_brief(observation) if tuned else _in_full(observation)
-    return exhibit.between(describe_task(exhibit, observation.protocol, tuned), "\n".join(moment))
+    return images.between(describe_task(images, observation.protocol, tuned), "\n".join(moment))
 
 
-def describe_task(exhibit: PromptImages, protocol: Protocol | None, tuned: bool) -> str:
-    legend = f"{exhibit.legend} A step that is not finished yet is no failure."
+def describe_task(images: PromptImages, protocol: Protocol | None, tuned: bool) -> str:
+    legend = f"{images.legend} A step that is not finished yet is no failure."
     task = ["Find failures."] if tuned else [_ROLE, legend, *_INSTRUCTIONS]
     return "\n".join([*task, *(describe_protocol(protocol) if protocol else ())])
 

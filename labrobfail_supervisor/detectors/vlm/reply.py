@@ -64,7 +64,7 @@ class Failed(_Strict):
 _REPLY: TypeAdapter[Fine | Failed] = TypeAdapter(Fine | Failed)
 _MEASURED = (Action.SHIFT, Action.ROTATE, Action.REGRASP)
 _ROUNDED_ZERO = 0.01
-_GRAVE = re.compile(r'\s*\{\s*"failure":\s*true,\s*"severity":\s*"(critical|catastrophic)"')
+_SEVERE = re.compile(r'\s*\{\s*"failure":\s*true,\s*"severity":\s*"(critical|catastrophic)"')
 
 
 def reply_schema(keyframe_count: int, protocol: Protocol | None, tuned: bool) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def as_served(reply: Mapping[str, Any]) -> str:
 
 def early_stop(partial: Completion) -> Verdict | None:
     """Return a verdict if the reply's first words already call for a stop."""
-    if (found := _GRAVE.match(partial.text)) is None:
+    if (found := _SEVERE.match(partial.text)) is None:
         return None
     score = failure_probability(partial.tokens) or 1.0
     return Verdict(State.FAILURE, score, None, Severity(found[1]), reason=f"a {found[1]} failure")
@@ -150,15 +150,15 @@ def _each_key_once(pairs: list[tuple[str, object]]) -> None:
             raise InputError(f"the reply gives {key!r:.40} twice")
 
 
-def _remedy(fix: Correction | Sentence | str, in_words: Remedy | None) -> Remedy | None:
+def _remedy(fix: Correction | Sentence | str, from_text: Remedy | None) -> Remedy | None:
     """A correction whose numbers are all zero has them in its sentence, if anywhere."""
     if not isinstance(fix, Correction):
-        return in_words
+        return from_text
     if fix.action in _MEASURED and not any((*fix.translation_mm, *fix.rotation_deg)):
-        if in_words and in_words.action in _MEASURED:
+        if from_text and from_text.action in _MEASURED:
             again = fix.action is Action.REGRASP
-            return replace(in_words, action=fix.action) if again else in_words
-        if fix.action is not Action.REGRASP or in_words or re.search(r"\d", fix.text):
+            return replace(from_text, action=fix.action) if again else from_text
+        if fix.action is not Action.REGRASP or from_text or re.search(r"\d", fix.text):
             return None
     x_m, y_m, z_m = (value / 1000 for value in fix.translation_mm)
     x_rad, y_rad, z_rad = map(math.radians, fix.rotation_deg)

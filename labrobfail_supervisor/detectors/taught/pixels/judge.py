@@ -26,34 +26,35 @@ from labrobfail_supervisor.detectors.taught.pixels.refinement import refine
 class PixelJudge:
     """Compares a picture with the references. Any ratio up to `threshold` is `ok`."""
 
-    album: ReferencePictures
+    references: ReferencePictures
     threshold: float
     allowance: float = 1.0
-    precedents: FailureExemplars = NO_EXEMPLARS
+    exemplars: FailureExemplars = NO_EXEMPLARS
     names: tuple[NamedFailure, ...] = ()
 
-    def examine(self, pixels: Pixels, moment: StepPhase, allowed: Mask | None = None) -> Verdict:
-        verdict, glance = self.look(pixels, moment, allowed)
+    def judge(self, pixels: Pixels, step_phase: StepPhase, allowed: Mask | None = None) -> Verdict:
+        verdict, coarse = self.detect(pixels, step_phase, allowed)
         if verdict.state is not State.FAILURE:
             return verdict
-        seen = signature(glance, self.threshold)
-        return named(verdict, self.precedents.recall(seen, moment[0], self.names))
+        seen = signature(coarse, self.threshold)
+        return named(verdict, self.exemplars.recall(seen, step_phase[0], self.names))
 
-    def look(
-        self, pixels: Pixels, moment: StepPhase, allowed: Mask | None = None
+    def detect(
+        self, pixels: Pixels, step_phase: StepPhase, allowed: Mask | None = None
     ) -> tuple[Verdict, CoarseScore]:
-        glance, view = self.album.glance(pixels, moment, self.threshold, allowed), self.album.view
-        excess = glance.ratio / self.threshold
+        view = self.references.view
+        coarse = self.references.coarse_score(pixels, step_phase, self.threshold, allowed)
+        excess = coarse.ratio / self.threshold
         if excess <= 1:
-            return Verdict(State.OK, score_of(excess)), glance
-        if not view.rides and (complaint := viewpoint.complaint(glance, view)):
-            return Verdict(State.UNKNOWN, score_of(excess), reason=complaint), glance
-        signs = refine(glance, self.threshold, view, self.allowance)
+            return Verdict(State.OK, score_of(excess)), coarse
+        if not view.rides and (mismatch := viewpoint.mismatch(coarse, view)):
+            return Verdict(State.UNKNOWN, score_of(excess), reason=mismatch), coarse
+        signs = refine(coarse, self.threshold, view, self.allowance)
         sign = max(signs, key=lambda sign: sign.excess)
         score = score_of(min(excess, sign.excess))
         if sign.excess <= 1:
-            return Verdict(State.OK, score), glance
+            return Verdict(State.OK, score), coarse
         reason = f"part of the picture is unlike the good runs: {sign.words}"
         extra = {"measure": cues.DISPLACEMENT.name} if signs.only_displaced else {}
-        region = sign.region(glance.nudge)
-        return Verdict(State.FAILURE, score, reason=reason, region=region, extra=extra), glance
+        region = sign.region(coarse.nudge)
+        return Verdict(State.FAILURE, score, reason=reason, region=region, extra=extra), coarse

@@ -25,7 +25,7 @@ NOISE = 0.04
 """The change that a sensor, JPEG and resampling cause, as a difference of log brightness."""
 
 
-def moment_of(event: StepEvent | None) -> StepPhase:
+def step_phase_of(event: StepEvent | None) -> StepPhase:
     return (event.step_id, str(event.phase)) if event else ("", "")
 
 
@@ -101,33 +101,36 @@ class ReferencePictures:
     def picture(self, index: int) -> Pixels:
         return Decoder().compressed(self.jpegs[index])
 
+    def step_phase(self, index: int) -> StepPhase:
+        return self.steps[index], self.phases[index]
+
     def nearest(
-        self, gist: Map, moment: StepPhase, allowed: Mask | None
+        self, gist: Map, step_phase: StepPhase, allowed: Mask | None
     ) -> tuple[list[int], float]:
         """Return the most similar of that phase, else step, else any; and the best likeness."""
         usable = np.ones(len(self.jpegs), bool) if allowed is None else allowed
-        of_step = usable & (self.steps == moment[0])
-        choices = (of_step & (self.phases == moment[1]), of_step, usable)
+        of_step = usable & (self.steps == step_phase[0])
+        choices = (of_step & (self.phases == step_phase[1]), of_step, usable)
         indices = np.flatnonzero(next((choice for choice in choices if choice.any()), usable))
         likeness = self.gists[indices] @ gist
         best = float(likeness.max(initial=-1))
         order = np.argsort(-likeness, kind="stable")[:NEIGHBOURS]
         return [int(indices[n]) for n in order if likeness[n] >= best - SAME_STATION], best
 
-    def glance(
-        self, pixels: Pixels, moment: StepPhase, enough: float, allowed: Mask | None = None
+    def coarse_score(
+        self, pixels: Pixels, step_phase: StepPhase, enough: float, allowed: Mask | None = None
     ) -> CoarseScore:
         """Compare with the nearest pictures, until one brings the ratio down to `enough`."""
         seen = pictures.resized(pixels, self.view.size)
         small = pictures.resized(seen, self.view.small)
-        neighbours, _ = self.nearest(self.view.gist(small), moment, allowed)
+        neighbours, _ = self.nearest(self.view.gist(small), step_phase, allowed)
         tolerance = self._tolerance(neighbours)
-        glances = []
+        scores = []
         for index in neighbours[:CANDIDATES]:
-            glances.append(compare(self.view, self.picture(index), seen, tolerance))
-            if glances[-1].ratio <= enough:
+            scores.append(compare(self.view, self.picture(index), seen, tolerance))
+            if scores[-1].ratio <= enough:
                 break
-        return min(glances, key=lambda glance: glance.ratio)
+        return min(scores, key=lambda coarse: coarse.ratio)
 
     def _tolerance(self, neighbours: list[int]) -> Map | float:
         """What at least two of them show, so that one odd run excuses nothing."""

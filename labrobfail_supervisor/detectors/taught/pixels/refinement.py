@@ -57,14 +57,14 @@ class Signs(NamedTuple):
         return bool(moved.any()) and not changed[~near].any()
 
 
-def refine(glance: CoarseScore, beyond: float, view: View, allowance: float = 1.0) -> Signs:
+def refine(coarse: CoarseScore, beyond: float, view: View, allowance: float = 1.0) -> Signs:
     """Measure the cells whose ratio is over `beyond`. `allowance` widens the limit on new edges."""
     size = pictures.sized(view.size, pictures.FINE_PX, 2)
     half = size[0] // 2, size[1] // 2
-    good, seen = (pictures.resized(picture, size) for picture in (glance.good, glance.seen))
-    good, seen = pictures.matched(good, seen, glance.nudge, view.regions.watched(size))
+    good, seen = (pictures.resized(picture, size) for picture in (coarse.good, coarse.seen))
+    good, seen = pictures.matched(good, seen, coarse.nudge, view.regions.watched(size))
     suspect = (
-        pictures.stretched(np.asarray(cv2.dilate(glance.ratios, SQUARE), np.float32), half) > beyond
+        pictures.stretched(np.asarray(cv2.dilate(coarse.ratios, SQUARE), np.float32), half) > beyond
     )
 
     good = pictures.resized(good, half)

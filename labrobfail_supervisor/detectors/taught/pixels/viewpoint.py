@@ -14,22 +14,22 @@ _LEAST_MATCHES = 15
 OTHER_SCENE = "the picture is of no scene that it was taught; if the camera has moved, teach again"
 
 
-def repeats(glance: CoarseScore, view: View) -> bool:
+def repeats(coarse: CoarseScore, view: View) -> bool:
     """Return whether most of the good picture's detail is in its place."""
-    in_place, detailed = _agreement(glance, glance.nudge, view)
+    in_place, detailed = _agreement(coarse, coarse.nudge, view)
     return not detailed.any() or in_place[detailed].mean() >= MOSTLY
 
 
-def complaint(glance: CoarseScore, view: View) -> str:
+def mismatch(coarse: CoarseScore, view: View) -> str:
     """Return why the picture cannot be judged against the good one, or nothing."""
-    in_place, detailed = _agreement(glance, glance.nudge, view)
+    in_place, detailed = _agreement(coarse, coarse.nudge, view)
     if not detailed.any() or (recognised := in_place[detailed].mean()) >= MOSTLY:
         return ""
     if view.roams:
         return OTHER_SCENE
-    move = _find_move(glance.good, glance.seen)
+    move = _find_move(coarse.good, coarse.seen)
     if move and move.shift > pictures.LARGEST_NUDGE:
-        along, _ = _agreement(glance, move, view)
+        along, _ = _agreement(coarse, move, view)
         stayed, went = (
             (a & ~b)[detailed].mean() for a, b in ((in_place, along), (along, in_place))
         )
@@ -39,10 +39,10 @@ def complaint(glance: CoarseScore, view: View) -> str:
     return "" if recognised >= LEAST_RECOGNISED else OTHER_SCENE
 
 
-def _agreement(glance: CoarseScore, placement: Placement, view: View) -> tuple[Mask, Mask]:
+def _agreement(coarse: CoarseScore, placement: Placement, view: View) -> tuple[Mask, Mask]:
     """Where the two show the same detail if so placed, and where the good one has any."""
     size = view.small
-    good, seen = (pictures.texture(pictures.resized(p, size)) for p in (glance.good, glance.seen))
+    good, seen = (pictures.texture(pictures.resized(p, size)) for p in (coarse.good, coarse.seen))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     moved = cv2.warpAffine(seen, placement.warp * [1, 1, max(size)], size, flags=flags)
     first, second = (p - cv2.blur(p, (5, 5)) for p in np.array([good, moved], np.float32))
