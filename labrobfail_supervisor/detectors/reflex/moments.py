@@ -45,8 +45,8 @@ class Moment:
 class StepAttempt:
     """The moments of one attempt at a step, each with its phase.
 
-    `part` is what the hand seems to do, and `meant` the protocol's step of that number. `due` is
-    the step that should have come now.
+    `part` is what the hand seems to do, and `meant` the protocol's step of that number.
+    `due` is the step that should have come now.
     """
 
     part: PlannedStep
