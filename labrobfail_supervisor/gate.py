@@ -70,9 +70,9 @@ class Gate:
         for action in self._corrections.keys() - set(Action):
             raise InputError(f"corrections: {not_one_of('action', action, list(Action))}")
         steps = read_document(Protocol, Path(protocol)) if protocol else None
-        self._session = Session(unique_name("gate"), settings, steps, self._corrections)
+        self._guard = Session(unique_name("gate"), settings, steps, self._corrections)
         folder = Path(state_dir) if state_dir else None
-        self._thread = GateThread(self._session, settings, namespace, folder)
+        self._thread = GateThread(self._guard, settings, namespace, folder)
         self._fresh_s = settings.permit_timeout_s
         self._in_correction = False
         atexit.register(self.close)
@@ -82,18 +82,18 @@ class Gate:
         """Whether the arm may move now. In a correction's function: whether that may go on."""
         with self._thread.ticked:
             fresh = time.monotonic() - self._thread.ticked_s <= self._fresh_s
-            ended = self._in_correction and not self._session.client.correcting
-            return self._thread.alive and fresh and self._session.may_move and not ended
+            ended = self._in_correction and not self._guard.client.correcting
+            return self._thread.alive and fresh and self._guard.may_move and not ended
 
     @property
     def frozen(self) -> bool:
         """Whether even turning a vessel upright is forbidden."""
-        return self._session.client.clearance.freeze
+        return self._guard.client.clearance.freeze
 
     @property
     def reason(self) -> str:
         """Why motion is not allowed."""
-        return self._session.client.clearance.reason
+        return self._guard.client.clearance.reason
 
     def step(self, step_id: str, *, holding: str = "", timeout_s: float = DAY_S) -> None:
         """Announce a step, which begins a run if none is under way, and `wait`.
@@ -104,7 +104,7 @@ class Gate:
         # A correction or a redo may still be due for the step before.
         self.wait(timeout_s=timeout_s)
         with self._thread.ticked:
-            self._session.begin_step(step_id, holding, self._thread.now())
+            self._guard.begin_step(step_id, holding, self._thread.now())
         self.wait(timeout_s=give_up_s - time.monotonic())
 
     def wait(self, *, timeout_s: float = DAY_S) -> None:
@@ -124,8 +124,8 @@ class Gate:
         """
         with self._thread.ticked:
             self._raise_order()
-            self._session.begin_look(allow_blind, self._thread.now())
-        self._wait_for(self._session.end_look, timeout_s)
+            self._guard.begin_inspection(allow_blind, self._thread.now())
+        self._wait_for(self._guard.end_inspection, timeout_s)
 
     def finish(self) -> None:
         """Announce that the run is done. The next `step` begins another.
@@ -134,16 +134,16 @@ class Gate:
         """
         with self._thread.ticked:
             self._raise_order()
-            phase = Phase.ABORTED if self._session.gate.stop else Phase.FINISHED
-            self._session.end_run(phase, self._thread.now())
+            phase = Phase.ABORTED if self._guard.gate.stop else Phase.FINISHED
+            self._guard.end_run(phase, self._thread.now())
 
     def close(self) -> None:
         """Leave the cell. A run that is not finished is aborted, and its devices are held."""
         atexit.unregister(self.close)
         if self._thread.alive:
             with self._thread.ticked:
-                unfinished = self._session.step is not None
-                self._session.end_run(Phase.ABORTED, self._thread.now())
+                unfinished = self._guard.step is not None
+                self._guard.end_run(Phase.ABORTED, self._thread.now())
             self._thread.close(hold=unfinished)
 
     def __enter__(self) -> Self:
@@ -163,29 +163,29 @@ class Gate:
 
     def _stand_by(self, done: Callable[[], bool], give_up_s: float) -> Remedy | None:
         """Until the executor may go on, or has a correction to make."""
-        session, thread = self._session, self._thread
+        guard, thread = self._guard, self._thread
         with thread.ticked:
-            session.waiting = True
+            guard.waiting = True
             try:
                 while not (self.allowed and done()):
                     self._raise_if_due(give_up_s)
-                    if remedy := session.begin_correction(thread.now()):
+                    if remedy := guard.begin_correction(thread.now()):
                         return remedy
                     thread.ticked.wait(0.1)
             finally:
-                session.waiting = False
+                guard.waiting = False
         return None
 
     def _raise_order(self) -> None:
-        session = self._session
-        order, session.order = session.order, None
-        if order is Resumption.REDO and session.step:
-            raise Redo(session.step.id)
+        guard = self._guard
+        order, guard.order = guard.order, None
+        if order is Resumption.REDO and guard.step:
+            raise Redo(guard.step.id)
         if order is Resumption.ABORT:
             raise Aborted("an operator has aborted the run")
 
     def _raise_if_due(self, give_up_s: float) -> None:
-        if self._in_correction and not self._session.client.correcting:
+        if self._in_correction and not self._guard.client.correcting:
             raise _Interrupted
         self._raise_order()
         if not self._thread.alive:
@@ -209,4 +209,4 @@ class Gate:
         finally:
             self._in_correction = False
             with self._thread.ticked:
-                self._session.end_correction(failure, self._thread.now())
+                self._guard.end_correction(failure, self._thread.now())

@@ -84,9 +84,9 @@ def _require_listener(address: str) -> None:
 def _bounded(
     submit: Callable[[JobT], Future[ResultT]], jobs: Iterable[JobT], most: int
 ) -> Generator[ResultT, None, None]:
-    waiting, flying = iter(jobs), set[Future[ResultT]]()
-    while flying := flying | set(map(submit, islice(waiting, most - len(flying)))):
-        done, flying = wait(flying, return_when=FIRST_COMPLETED)
+    waiting, in_flight = iter(jobs), set[Future[ResultT]]()
+    while in_flight := in_flight | set(map(submit, islice(waiting, most - len(in_flight)))):
+        done, in_flight = wait(in_flight, return_when=FIRST_COMPLETED)
         while done:
             yield done.pop().result()
 

@@ -36,21 +36,21 @@ def doctor(
     from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
     from labrobfail_supervisor.ros.gate_config import read_gate_config
     from labrobfail_supervisor.supervision.config import read_config
-    from labrobfail_supervisor.tools.doctor.run_checks import Target, examine
+    from labrobfail_supervisor.tools.doctor.run_checks import Target, run_checks
 
     cell = read_config(config) if config else None
-    panel = ReviewSetup(config, model, VlmOptions(vlm_url, vlm_model, None), None, camera or [])
-    detectors = panel.configs if config or model or vlm_url else {}
+    setup = ReviewSetup(config, model, VlmOptions(vlm_url, vlm_model, None), None, camera or [])
+    detectors = setup.configs if config or model or vlm_url else {}
     gate_config = gate_config or (cell.gate_config if cell else None)
     gate = read_gate_config(gate_config) if gate_config else None
-    patient = Target(namespace, cell, named_topics(camera or ()), detectors, panel.protocol, gate)
+    target = Target(namespace, cell, named_topics(camera or ()), detectors, setup.protocol, gate)
     with messages.status("Listening to the cell"):
-        checks = list(examine(patient, listen_s, stop_drill))
-    well = all(check.status != "error" for check in checks)
+        checks = list(run_checks(target, listen_s, stop_drill))
+    healthy = all(check.status != "error" for check in checks)
     if as_json:
-        print_json({"ok": well, "checks": [asdict(check) for check in checks]})
+        print_json({"ok": healthy, "checks": [asdict(check) for check in checks]})
     for check in () if as_json else checks:
         results.print(f"{check.status:<8}{check.name}: {check.message}")
         results.print(check.fix and f"{'':<8}fix: {check.fix}\n", end="")
-    if strict and not well:
+    if strict and not healthy:
         raise typer.Exit(1)

@@ -1,19 +1,14 @@
 """`labrobfail exam`."""
 
 import signal
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress
 
 from labrobfail_supervisor.cli.bench import VlmUrl
-from labrobfail_supervisor.cli.jobs import LOG_PERIOD_S, Workers, runner
+from labrobfail_supervisor.cli.jobs import Workers, episode_progress, runner
 from labrobfail_supervisor.cli.review import VlmDeadline, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError
@@ -68,7 +63,7 @@ def exam(
         int | None, _option("In all, spread over the tasks. By default all, or 140 of sim.", 1)
     ] = None,
     seed: Annotated[int, _option("Makes the questions, or draws them.", 0)] = 0,
-    answerer: Annotated[Answerer, _option("Who sits it; only vlm needs a server.")] = Answerer.VLM,
+    answerer: Annotated[Answerer, _option("What answers; only vlm needs a server.")] = Answerer.VLM,
     blind: Annotated[bool, typer.Option("--blind", help="The control: show no pictures.")] = False,
     captions: Annotated[Captions, _option("For beaker: instead of pictures, or too.")] = (
         Captions.NONE
@@ -82,9 +77,9 @@ def exam(
     grids: Annotated[bool | None, _option("Four frames to a picture; by default by task.")] = None,
     size_px: Annotated[int, _option("The longest side of a picture sent.", 64, 8192)] = 768,
     max_tokens: Annotated[int, _option("Of a reply, thinking included.", 1)] = 512,
-    judge_url: Annotated[str, _option("A server whose model marks the blanks.")] = "",
+    judge_url: Annotated[str, _option("A server whose model scores the blanks.")] = "",
     judge_model: Annotated[str, _option("On --judge-url, or else on --vlm-url.")] = "",
-    reflex: Annotated[bool, _option("In sim, have reflex sit the pointing too.")] = True,
+    reflex: Annotated[bool, _option("In sim, also score reflex on the pointing tasks.")] = True,
     concurrency: Annotated[int, _option("Requests in flight.", 1, 256)] = 4,
     fresh: Annotated[bool, typer.Option("--fresh", help="Drop this model's kept replies.")] = False,
     out: Annotated[Path, _option("Folder for replies, results and the report.")] = Path("out/exam"),
@@ -93,7 +88,7 @@ def exam(
 ) -> None:
     """Score how well a served model understands a lab. The same command resumes.
 
-    The report compares every model that has sat the exam with the same --out.
+    The report compares every model that has taken the exam with the same --out.
 
     Example: labrobfail exam sim --vlm-url http://127.0.0.1:8000/v1 --questions 28
     """
@@ -118,35 +113,35 @@ def exam(
         size_px=size_px,
         max_tokens=max_tokens,
     )
-    paper = _read(which, path.expanduser(), questions, seed) if path else None
-    candidate = examinees.guessing(seed) if answerer is Answerer.RANDOM else examinees.truthful()
+    question_set = _read(which, path.expanduser(), questions, seed) if path else None
+    examinee = examinees.guessing(seed) if answerer is Answerer.RANDOM else examinees.truthful()
     if answerer is Answerer.VLM:
-        candidate = examinees.served(ServedModel(url, vlm_model, vlm_deadline_s, out, fresh))
-    marker = None
-    if (judge_url or judge_model) and paper:
+        examinee = examinees.served(ServedModel(url, vlm_model, vlm_deadline_s, out, fresh))
+    judge_server = None
+    if (judge_url or judge_model) and question_set:
         key = judge.KEY_VARIABLE if judge_url not in ("", url) else KEY_VARIABLE
         try:
-            marker = ServedModel(
+            judge_server = ServedModel(
                 judge_url or url, judge_model, vlm_deadline_s, out, fresh, key, "verdicts"
             )
         except InputError as error:
             raise InputError(f"the judge: {error}") from None
-    paper = paper or _make(questions, seed, workers)
+    question_set = question_set or _make(questions, seed, workers)
 
-    def sitting(who: examinees.Examinee, how: Conditions) -> dict[str, Any]:
-        with _progress(f"questions put to {who.name}") as show:
-            marks = sit(paper, who, how, marker, concurrency, show)
+    def run_and_publish(model: examinees.Examinee, shown: Conditions) -> dict[str, Any]:
+        with episode_progress(f"questions put to {model.name}", log_end=True) as show:
+            marks = sit(question_set, model, shown, judge_server, concurrency, show)
         if not any(mark.score is not None for mark in marks):
             why = marks[0].problem if marks else "none is for it"
-            raise InputError(f"{who.name} answered none of the {len(marks)} questions: {why}")
-        return publish(out, paper, who, how, marker, marks)
+            raise InputError(f"{model.name} answered none of the {len(marks)} questions: {why}")
+        return publish(out, question_set, model, shown, judge_server, marks)
 
     if answerer is Answerer.REFLEX:
-        report = sitting(_reflex(not blind), conditions)
+        report = run_and_publish(_reflex(not blind), conditions)
     else:
-        report = sitting(candidate, conditions)
-        if reflex and any(question.cell for question in paper.questions):
-            report["reflex"] = sitting(_reflex(True), Conditions())
+        report = run_and_publish(examinee, conditions)
+        if reflex and any(question.cell for question in question_set.questions):
+            report["reflex"] = run_and_publish(_reflex(True), Conditions())
     _warn(report)
     (print_json if as_json else _print)(report)
 
@@ -164,7 +159,7 @@ def _check(
         "give the folder that holds ExpVid's annotations/": which is Exam.EXPVID and not path,
         "give the file of questions; docs/exam.md has its format": which is Exam.BEAKER
         and not path,
-        "reflex can sit only `exam sim`": answerer is Answerer.REFLEX and which is not Exam.SIM,
+        "reflex can answer only `exam sim`": answerer is Answerer.REFLEX and which is not Exam.SIM,
         "--captions is for `exam beaker`": captions != "none" and which is not Exam.BEAKER,
         "for captions without pictures, give --captions only": blind and captions != "none",
         f"--answerer {answerer} asks no server": names_a_server and answerer is not Answerer.VLM,
@@ -185,7 +180,7 @@ def _make(count: int | None, seed: int, workers: int | None) -> "QuestionSet":
 
     count = count or USUAL_QUESTIONS
     run = None if count <= FEW_QUESTIONS or workers == 1 else runner(workers)
-    with _progress("questions made") as show:
+    with episode_progress("questions made", log_end=True) as show:
         return sim_paper(count, seed, run, show)
 
 
@@ -193,23 +188,6 @@ def _reflex(sighted: bool) -> "Examinee":
     from labrobfail_supervisor.exam.sim.reflex import reflex
 
     return reflex(sighted)
-
-
-@contextmanager
-def _progress(what: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal. In a log, a line now and then, and one at the end."""
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=messages, disable=not messages.is_terminal) as bar:
-        task, logged_s = bar.add_task(escape(what), total=None), time.monotonic()
-
-        def show(done: int, total: int) -> None:
-            nonlocal logged_s
-            bar.update(task, completed=done, total=total)
-            if bar.disable and (done == total or time.monotonic() - logged_s > LOG_PERIOD_S):
-                logged_s = time.monotonic()
-                messages.print(f"{done} of {total} {what}")
-
-        yield show
 
 
 def _warn(report: dict[str, Any]) -> None:
@@ -224,7 +202,7 @@ def _warn(report: dict[str, Any]) -> None:
         ("unparsed", "warning: {} of the replies could not be parsed, and count as wrong"),
         ("cut_off", "warning: {} of the replies ended at --max-tokens"),
         ("off_picture", "warning: {} of the answers point off the picture; check --coordinates"),
-        ("reused", "{} of the replies are from an earlier sitting; --fresh asks again"),
+        ("reused", "{} of the replies are from an earlier run; --fresh asks again"),
     ):
         if report[key]:
             messages.print(words.format(report[key]))

@@ -64,11 +64,7 @@ def experiment(
     for protocol in chosen if detectors.reflex else ():
         supervisable_script(protocol)
     config = detectors.reflex or detectors.taught
-    files = (
-        sorted(path for path in (config.model or SHIPPED).iterdir() if path.is_file())
-        if config
-        else []
-    )
+    files = sorted(filter(Path.is_file, (config.model or SHIPPED).iterdir())) if config else []
     if policy:
         load_policy(policy)
         if weights := weights_of(policy):

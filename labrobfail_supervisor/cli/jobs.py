@@ -9,6 +9,7 @@ from functools import partial
 from typing import Annotated
 
 import typer
+from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
 from labrobfail_supervisor.cli.terminal import messages
@@ -16,6 +17,7 @@ from labrobfail_supervisor.workers import Runner, in_processes, on_ray
 
 Workers = Annotated[int | None, typer.Option(min=1, help="Processes; by default one a core.")]
 RayAddress = Annotated[str | None, typer.Option(help="Use this Ray cluster instead.")]
+ShowProgress = Callable[[int, int], None]
 LOG_PERIOD_S = 30
 
 
@@ -32,17 +34,18 @@ def runner(workers: int | None, ray_address: str | None = None) -> Runner:
 
 
 @contextmanager
-def episode_progress() -> Iterator[Callable[[int, int], None]]:
+def episode_progress(what: str = "episodes", log_end: bool = False) -> Iterator[ShowProgress]:
     """A bar on a terminal, and a line now and then in a log."""
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=messages, disable=not messages.is_terminal) as bar:
-        task, logged_s = bar.add_task("episodes", total=None), time.monotonic()
+        task, logged_s = bar.add_task(escape(what), total=None), time.monotonic()
 
         def show(done: int, total: int) -> None:
             nonlocal logged_s
             bar.update(task, completed=done, total=total)
-            if bar.disable and time.monotonic() - logged_s > LOG_PERIOD_S:
+            due = time.monotonic() - logged_s > LOG_PERIOD_S or (log_end and done == total)
+            if bar.disable and due:
                 logged_s = time.monotonic()
-                messages.print(f"{done} of {total} episodes")
+                messages.print(f"{done} of {total} {what}")
 
         yield show

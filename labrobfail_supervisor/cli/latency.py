@@ -25,7 +25,7 @@ def latency(
     height_px: Annotated[int, typer.Option(help="Of each frame, in pixels.")] = 480,
     fps: Annotated[float, typer.Option(help="Frames a second, of each camera.")] = 30.0,
     compressed: Annotated[bool, typer.Option("--compressed", help="Send JPEG, not rgb8.")] = False,
-    seed: Annotated[int, typer.Option(min=0, help="Chooses the bench's looks.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the bench's appearance.")] = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Time frame published to stop received, through real processes, beside a bare relay.

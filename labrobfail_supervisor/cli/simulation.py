@@ -15,11 +15,13 @@ from labrobfail_supervisor.core.taxonomy import FailureType
 
 SCENARIO_HELP = "A name from `labrobfail scenarios`, or a protocol file."
 FAULT_HELP = "A fault or a cause from `labrobfail scenarios`, or none."
-Seed = Annotated[int, typer.Option(min=0, help="Chooses the bench's looks and the fault's size.")]
+Seed = Annotated[
+    int, typer.Option(min=0, help="Chooses the bench's appearance and the fault's size.")
+]
 NoSupervisor = Annotated[bool, typer.Option("--no-supervisor", help="Run the arm unwatched.")]
 Config = Annotated[Path | None, typer.Option(help="A supervisor config in place of the bench's.")]
 
-_TOUR = ("none", FailureType.GRASP_TARGET_MISALIGNMENT, FailureType.OBJECT_SLIPPAGE)
+_DEMO_FAULTS = ("none", FailureType.GRASP_TARGET_MISALIGNMENT, FailureType.OBJECT_SLIPPAGE)
 
 
 def demo(
@@ -62,10 +64,10 @@ def demo(
     from labrobfail_supervisor.sim.scenario import load_scenario
     from labrobfail_supervisor.supervision.config import read_config, sim_config_path
     from labrobfail_supervisor.tools.demo import run_episode
-    from labrobfail_supervisor.tools.demo_environment import open_venue
+    from labrobfail_supervisor.tools.demo_environment import open_environment
     from labrobfail_supervisor.tools.demo_simulator import Simulator
 
-    faults = [fault or "none"] if once or fault else list(map(str, _TOUR))
+    faults = [fault or "none"] if once or fault else list(map(str, _DEMO_FAULTS))
     # Whatever is wrong with the input is found before any process starts.
     protocol = rehearsed(load_scenario(scenario))
     for name in faults:
@@ -86,22 +88,22 @@ def demo(
     given |= {key: str(path.expanduser().resolve()) for key, path in files.items() if path}
     given |= {"console": str(not no_console), "console_port": "" if port is None else str(port)}
     episodes: list[dict[str, Any]] = []
-    with open_venue(given, domain_id) as venue, ExitStack() as stack:
+    with open_environment(given, domain_id) as environment, ExitStack() as stack:
         if keep_running:
-            venue.start_cell({"fault": faults[0], "autostart": str(len(faults) == 1)})
-        if url := venue.console_url():
+            environment.start_cell({"fault": faults[0], "autostart": str(len(faults) == 1)})
+        if url := environment.console_url():
             out.print(f"The console is at {url}", style="bold")
         if keep_running:
             out.print("Choose a scenario and a fault there. Ctrl-C ends it.")
             if as_json:
                 print_json({"console": url})
-            Simulator(venue, out.print).run(faults[0])
+            Simulator(environment, out.print).run(faults[0])
             return
         writer = stack.enter_context(closing(VideoWriter(video.expanduser(), round(RATE_HZ))))
         for number, name in enumerate(faults, 1):
             title = f"{protocol.name}, fault: {name}" + (", no supervisor" if no_supervisor else "")
             out.print(f"Episode {number} of {len(faults)}: {title}", style="bold")
-            summary = run_episode(venue, name, title, writer, lambda s: out.print(f"  {s}"))
+            summary = run_episode(environment, name, title, writer, lambda s: out.print(f"  {s}"))
             episodes.append({"scenario": protocol.name, "fault": name, "seed": seed, **summary})
     out.print(f"Saved the annotated video as {video}")
     if url:

@@ -100,17 +100,17 @@ def calibrate(
     from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
     from labrobfail_supervisor.teaching import calibrate as calibrating
 
-    panel = ReviewSetup(
+    setup = ReviewSetup(
         config, model, VlmOptions(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or []
     )
-    name = detector or (next(iter(panel.configs)) if len(panel.configs) == 1 else "")
-    if name not in panel.configs:
-        raise InputError(f"--detector: {not_one_of('detector', name, panel.configs)}")
-    panel.configs = {name: panel.configs[name].model_copy(update={"calibration": None})}
+    name = detector or (next(iter(setup.configs)) if len(setup.configs) == 1 else "")
+    if name not in setup.configs:
+        raise InputError(f"--detector: {not_one_of('detector', name, setup.configs)}")
+    setup.configs = {name: setup.configs[name].model_copy(update={"calibration": None})}
     if out.expanduser().is_dir():
         raise InputError(f"{out} is a folder; name a file")
-    opened = [run for path in runs for run in panel.open(path)]
-    found = calibrating.calibrate(progress(opened, "Judging good runs"), panel, false_alarm_rate)
+    opened = [run for path in runs for run in setup.open(path)]
+    found = calibrating.calibrate(progress(opened, "Judging good runs"), setup, false_alarm_rate)
     _warn(opened)
     write_atomically(out.expanduser(), found.model_dump_json(indent=1).encode() + b"\n")
     if as_json:

@@ -23,7 +23,7 @@ from labrobfail_supervisor.console import (
 )
 from labrobfail_supervisor.console.auth import People
 from labrobfail_supervisor.console.cell_view import CellView
-from labrobfail_supervisor.console.dependencies import Text
+from labrobfail_supervisor.console.dependencies import ACCEPTED, Text
 from labrobfail_supervisor.console.security import SESSION, SecurityMiddleware, cookie_name
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.documents.schema import Section, describe_error
@@ -66,13 +66,13 @@ async def sign_in(request: Request, response: Response, given: SignIn) -> dict[s
     response.set_cookie(
         cookie_name(request), token, SIGNED_IN_S, secure=secure, httponly=True, samesite="strict"
     )
-    return {"accepted": True, "reason": ""}
+    return ACCEPTED
 
 
 @router.delete(SESSION)
 async def sign_out(request: Request, response: Response) -> dict[str, Any]:
     response.delete_cookie(cookie_name(request))
-    return {"accepted": True, "reason": ""}
+    return ACCEPTED
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -96,14 +96,14 @@ def _mistake(detail: Mapping[str, Any]) -> str:
 
 
 def make_app(
-    stations: Mapping[str, CellView], people: People | None, names: Iterable[str]
+    cell_views: Mapping[str, CellView], people: People | None, names: Iterable[str]
 ) -> ASGIApp:
-    """`stations` may grow while it runs."""
+    """`cell_views` may grow while it runs."""
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(
         title="labrobfail console", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
-    app.state.stations, app.state.people = stations, people
+    app.state.cell_views, app.state.people = cell_views, people
     for part in (
         state_routes,
         operator_routes,

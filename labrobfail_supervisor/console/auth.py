@@ -61,12 +61,12 @@ class People:
 
     def __init__(self, path: Path) -> None:
         self._path = path.expanduser()
-        self._entries, self._version = read_document(PeopleFile, path).people, self._look()
+        self._entries, self._version = read_document(PeopleFile, path).people, self._file_version()
         if not self._entries:
             raise InputError(f"{path} names nobody; add someone with `labrobfail token`")
 
     def bearer(self, token: str) -> Person | None:
-        if (version := self._look()) != self._version:
+        if (version := self._file_version()) != self._version:
             self._version, self._entries = version, {}
             try:
                 self._entries = read_document(PeopleFile, self._path).people
@@ -78,7 +78,7 @@ class People:
         )
         return next((Person(name, entry.role) for name, entry in found), None)
 
-    def _look(self) -> tuple[int, ...]:
+    def _file_version(self) -> tuple[int, ...]:
         try:
             status = self._path.stat()
         except OSError:

@@ -5,7 +5,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
@@ -45,9 +45,7 @@ class CameraPicture:
     make: Callable[[], bytes] | None = None
     came_s: float = -math.inf
     _made: tuple[bytes, float] = (b"", -math.inf)
-
-    def __post_init__(self) -> None:
-        self._lock = Lock()
+    _lock: Lock = field(default_factory=Lock)
 
     def ready(self) -> tuple[bytes, float] | None:
         """The JPEG and when its frame came, if that takes no work."""
@@ -74,7 +72,7 @@ class CellView:
         self.link, self.cell = link, CellState()
         self.views: dict[str, CameraPicture] = {}
         self.journal: Journal | None = None
-        self.journal_error = "no journal is heard"
+        self.journal_error = "no journal is connected"
         self.alerts: list[dict[str, Any]] = []
         self.simulator: dict[str, Any] | None = None
         self._config, self._usual_journal = config, usual_journal
@@ -87,7 +85,7 @@ class CellView:
 
     def on_health(self, parts: Iterable[Health]) -> None:
         now_s = time.monotonic()
-        known = self._heard_lately()
+        known = self._recent_health()
         fresh = {part.name: (part, now_s) for part in parts}
         if "state" in fresh:
             known.pop("override", None)
@@ -95,7 +93,7 @@ class CellView:
 
     def health(self) -> dict[str, Health]:
         """Nothing is said of a part that has not been heard of lately."""
-        parts = {name: part for name, (part, _) in self._heard_lately().items()}
+        parts = {name: part for name, (part, _) in self._recent_health().items()}
         parts.pop("state", None)
         if "journal" not in parts:
             parts["journal"] = Health("journal", Level.ERROR, NO_JOURNAL)
@@ -119,13 +117,13 @@ class CellView:
                 logging.getLogger(__name__).warning("cannot read the journal: %s", error)
                 self.journal, self.journal_error = None, f"cannot read the journal: {error}"
 
-    def _heard_lately(self) -> dict[str, tuple[Health, float]]:
+    def _recent_health(self) -> dict[str, tuple[Health, float]]:
         now_s = time.monotonic()
         return {n: each for n, each in self._health.items() if now_s - each[1] < HEALTH_LASTS_S}
 
     def _find_journal(self) -> None:
-        heard = self._health.get("journal")
-        values = heard[0].values if heard else {}
+        reported = self._health.get("journal")
+        values = reported[0].values if reported else {}
         if self.journal and values.get("id") in (None, self.journal.id):
             return
         announced = Path(str(values["folder"])) if "folder" in values else None

@@ -35,7 +35,7 @@ class ConsoleConfig(Document):
         return tuple(name.lower() for name in names)
 
     @model_validator(mode="after")
-    def _guarded(self) -> Self:
+    def _requires_tokens(self) -> Self:
         if self.people is None and (self.names or not is_loopback(self.host)):
             raise ValueError(
                 "other machines could reach it, so each person needs a token: make one with "

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated
 
-from fastapi import Depends, HTTPException, Path, Request
+from fastapi import Body, Depends, HTTPException, Path, Request
 from pydantic import Field
 
 from labrobfail_supervisor.console.auth import LONGEST_NAME
@@ -15,6 +15,7 @@ from labrobfail_supervisor.journal.incident import Record
 from labrobfail_supervisor.journal.store import Journal
 
 Text = Annotated[str, Field(max_length=1000)]
+ACCEPTED = {"accepted": True, "reason": ""}
 
 
 class OperatorRequest(Section):
@@ -29,34 +30,37 @@ class OperatorRequest(Section):
         return name
 
 
-async def _stations(request: Request) -> Mapping[str, CellView]:
-    return dict(request.app.state.stations)
+async def _cell_views(request: Request) -> Mapping[str, CellView]:
+    return dict(request.app.state.cell_views)
 
 
-async def _station(request: Request, cell: str) -> CellView:
-    stations = await _stations(request)
-    if cell not in stations:
-        raise HTTPException(404, not_one_of("cell", cell, stations))
-    return stations[cell]
+async def _cell_view(request: Request, cell: str) -> CellView:
+    cell_views = await _cell_views(request)
+    if cell not in cell_views:
+        raise HTTPException(404, not_one_of("cell", cell, cell_views))
+    return cell_views[cell]
 
 
-Stations = Annotated[Mapping[str, CellView], Depends(_stations)]
-Here = Annotated[CellView, Depends(_station)]
+OptionalOperator = Annotated[OperatorRequest, Body(default_factory=OperatorRequest)]
+AllCells = Annotated[Mapping[str, CellView], Depends(_cell_views)]
+CurrentCell = Annotated[CellView, Depends(_cell_view)]
 
 
-async def _journal(station: Here) -> Journal:
-    if (journal := station.journal) is None:
-        raise HTTPException(503, station.journal_error)
+async def _journal(cell_view: CurrentCell) -> Journal:
+    if (journal := cell_view.journal) is None:
+        raise HTTPException(503, cell_view.journal_error)
     return journal
 
 
-Book = Annotated[Journal, Depends(_journal)]
+CellJournal = Annotated[Journal, Depends(_journal)]
 
 
-def _record(journal: Book, number: Annotated[int, Path(ge=0, le=history.LARGEST_ID)]) -> Record:
+def _record(
+    journal: CellJournal, number: Annotated[int, Path(ge=0, le=history.LARGEST_ID)]
+) -> Record:
     if (record := history.record(journal, number)) is None:
         raise HTTPException(404, f"there is no incident {number}")
     return record
 
 
-Entry = Annotated[Record, Depends(_record)]
+IncidentRecord = Annotated[Record, Depends(_record)]

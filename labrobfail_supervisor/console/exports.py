@@ -35,15 +35,15 @@ def as_report(title: str, incident: Mapping[str, Any], jpeg: bytes | None) -> st
 
 
 def _row(cell: str, record: Record) -> list[str]:
-    told, label = descriptions.as_json(record), record.label
-    told |= {name: told[name] and descriptions.local_time(told[name]) for name in _TIMES}
-    told |= {
+    fields, label = descriptions.as_json(record), record.label
+    fields |= {name: fields[name] and descriptions.local_time(fields[name]) for name in _TIMES}
+    fields |= {
         "cell": cell,
-        "affected": "; ".join(told["affected"]),
+        "affected": "; ".join(fields["affected"]),
         "label": label and label.judgement,
     }
-    told |= {"labelled_by": label and label.by, "note": label and label.note}
-    return [_as_text(str(told[name] or "")) for name in COLUMNS]
+    fields |= {"labelled_by": label and label.by, "note": label and label.note}
+    return [_as_text(str(fields[name] or "")) for name in COLUMNS]
 
 
 def _as_text(text: str) -> str:

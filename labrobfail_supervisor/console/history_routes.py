@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 
 from labrobfail_supervisor.console import exports
-from labrobfail_supervisor.console.dependencies import Book, Entry, Here
+from labrobfail_supervisor.console.dependencies import CellJournal, CurrentCell, IncidentRecord
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.journal import descriptions, history, outbox
 from labrobfail_supervisor.journal.clips import read_clip
@@ -29,21 +29,23 @@ _NO_CLIP = {
 
 
 @router.get("/incidents")
-def incidents(journal: Book, search: Annotated[Search, Query()]) -> list[dict[str, Any]]:
+def incidents(journal: CellJournal, search: Annotated[Search, Query()]) -> list[dict[str, Any]]:
     """The history, newest first. For the next page, give the last id as `before`."""
     return list(map(descriptions.as_json, history.find(journal, search)))
 
 
 @router.get("/incidents.csv")
-def incidents_csv(station: Here, journal: Book, search: Annotated[Search, Query()]) -> Response:
+def incidents_csv(
+    cell_view: CurrentCell, journal: CellJournal, search: Annotated[Search, Query()]
+) -> Response:
     """All that the filters match."""
-    rows = exports.as_csv(station.name, history.find_all(journal, search))
-    name = f'attachment; filename="incidents-{station.name}.csv"'
+    rows = exports.as_csv(cell_view.name, history.find_all(journal, search))
+    name = f'attachment; filename="incidents-{cell_view.name}.csv"'
     return StreamingResponse(rows, 200, {"Content-Disposition": name}, "text/csv")
 
 
 @router.get("/incidents/{number}")
-def incident(journal: Book, record: Entry) -> dict[str, Any]:
+def incident(journal: CellJournal, record: IncidentRecord) -> dict[str, Any]:
     """One incident, with its timeline."""
     keys = ("at", "what", "detail", "by", "refusal")
     notes = [{key: getattr(n, key) for key in keys} for n in history.timeline(journal, record.id)]
@@ -51,17 +53,17 @@ def incident(journal: Book, record: Entry) -> dict[str, Any]:
 
 
 @router.get("/incidents/{number}/report")
-def report(station: Here, journal: Book, record: Entry) -> Response:
+def report(cell_view: CurrentCell, journal: CellJournal, record: IncidentRecord) -> Response:
     """A page to print or to keep, which needs no other file."""
     page = exports.as_report(
-        station.title, incident(journal, record), history.picture(journal, record.id)
+        cell_view.title, incident(journal, record), history.picture(journal, record.id)
     )
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
     return HTMLResponse(page, headers={"Content-Security-Policy": policy})
 
 
 @router.get("/incidents/{number}/onset.jpg")
-def onset(journal: Book, record: Entry) -> Response:
+def onset(journal: CellJournal, record: IncidentRecord) -> Response:
     """The frame in which it began, with the place marked."""
     if (jpeg := history.picture(journal, record.id)) is None:
         raise HTTPException(404, f"incident {record.id} has no picture")
@@ -69,7 +71,7 @@ def onset(journal: Book, record: Entry) -> Response:
 
 
 @router.get("/incidents/{number}/clip")
-def clip(journal: Book, record: Entry) -> dict[str, list[float]]:
+def clip(journal: CellJournal, record: IncidentRecord) -> dict[str, list[float]]:
     """For each view, when each frame was taken, in seconds from the onset."""
     onset_at = record.incident.onset_at
     frames = _frames(journal, record)
@@ -77,15 +79,17 @@ def clip(journal: Book, record: Entry) -> dict[str, list[float]]:
 
 
 @router.get("/incidents/{number}/clip.mcap")
-def clip_file(station: Here, journal: Book, record: Entry) -> Response:
+def clip_file(cell_view: CurrentCell, journal: CellJournal, record: IncidentRecord) -> Response:
     """The clip, for Foxglove, `ros2 bag` or `labrobfail review`."""
     if (file := next(_folder(journal, record).glob("*.mcap"), None)) is None:
         raise HTTPException(404, "its clip is no longer on disk")
-    return FileResponse(file, filename=f"incident-{station.name}-{record.id}.mcap")
+    return FileResponse(file, filename=f"incident-{cell_view.name}-{record.id}.mcap")
 
 
 @router.get("/incidents/{number}/frame.jpg")
-def frame(journal: Book, record: Entry, view: str, offset_s: float = 0.0) -> Response:
+def frame(
+    journal: CellJournal, record: IncidentRecord, view: str, offset_s: float = 0.0
+) -> Response:
     """The clip's frame that is nearest to that many seconds after the onset."""
     if not (frames := _frames(journal, record).get(view)):
         raise HTTPException(404, f"the clip has no view '{view}'")
@@ -95,7 +99,7 @@ def frame(journal: Book, record: Entry, view: str, offset_s: float = 0.0) -> Res
 
 @router.get("/actions")
 def actions(
-    journal: Book,
+    journal: CellJournal,
     before: Annotated[int, Query(ge=0, le=LARGEST_ID)] = LARGEST_ID,
     limit: Limit = 50,
 ) -> list[dict[str, Any]]:
@@ -105,7 +109,7 @@ def actions(
 
 @router.get("/shadow")
 def shadow(
-    journal: Book, days: Annotated[float, Query(gt=0, le=36_500)] = 36_500
+    journal: CellJournal, days: Annotated[float, Query(gt=0, le=36_500)] = 36_500
 ) -> dict[str, Any]:
     """How often shadow mode would have interfered."""
     summary = summarise(journal, time.time() - days * 86_400)
@@ -113,7 +117,7 @@ def shadow(
 
 
 @router.get("/notifications")
-def notifications(journal: Book, limit: Limit = 50) -> list[dict[str, Any]]:
+def notifications(journal: CellJournal, limit: Limit = 50) -> list[dict[str, Any]]:
     """What has been sent or is waiting, newest first."""
     return outbox.latest(journal, limit)
 

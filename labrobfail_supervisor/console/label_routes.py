@@ -1,12 +1,20 @@
 """The routes by which an operator writes to the journal."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter, Request
 from pydantic import Field
 
-from labrobfail_supervisor.console.dependencies import Book, Entry, Here, OperatorRequest, Text
+from labrobfail_supervisor.console.dependencies import (
+    ACCEPTED,
+    CellJournal,
+    CurrentCell,
+    IncidentRecord,
+    OperatorRequest,
+    OptionalOperator,
+    Text,
+)
 from labrobfail_supervisor.core.correction_text import LONGEST_SENTENCE
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.journal import history, outbox
@@ -21,7 +29,6 @@ from labrobfail_supervisor.journal.labelling import set_label
 from labrobfail_supervisor.journal.open_incident import new_incident
 
 router = APIRouter(prefix="/api/cells/{cell}")
-_DONE = {"accepted": True, "reason": ""}
 
 
 class FailureDetails(OperatorRequest):
@@ -51,55 +58,52 @@ class MissedRequest(FailureDetails):
 
 @router.post("/incidents/{number}/acknowledge")
 def acknowledge(
-    journal: Book,
-    record: Entry,
-    request: Request,
-    act: Annotated[OperatorRequest, Body(default_factory=OperatorRequest)],
+    journal: CellJournal, record: IncidentRecord, request: Request, act: OptionalOperator
 ) -> dict[str, Any]:
     """Take an alert off the page and end its reminders. A stop has its own acknowledgement."""
     by, at = act.by(request), time.time()
     with journal.change():
         journal.acknowledge(record.id, by, at)
         journal.note(Note(at, "acknowledge", "the alert", by, incident_key=record.incident.key))
-    return _DONE
+    return ACCEPTED
 
 
 @router.post("/incidents/{number}/label")
-def label(journal: Book, record: Entry, request: Request, act: LabelRequest) -> dict[str, Any]:
+def label(
+    journal: CellJournal, record: IncidentRecord, request: Request, act: LabelRequest
+) -> dict[str, Any]:
     """Say whether the supervisor was right."""
     with journal.change():
         set_label(journal, record, act.as_label(act.label, request))
-    return _DONE
+    return ACCEPTED
 
 
 @router.post("/missed")
-def missed(station: Here, journal: Book, request: Request, act: MissedRequest) -> dict[str, Any]:
+def missed(
+    cell_view: CurrentCell, journal: CellJournal, request: Request, act: MissedRequest
+) -> dict[str, Any]:
     """Report a failure that raised no alert. It gets a clip if that time is still in memory."""
     told = act.as_label(Judgement.MISSED, request)
     reason = act.note or f"reported by {told.by}"
-    incident = new_incident(IncidentKind.MISSED, reason, ("", ""), station.cell, told.at)
+    incident = new_incident(IncidentKind.MISSED, reason, ("", ""), cell_view.cell, told.at)
     facts = {"type": act.type, "severity": act.severity, "onset_at": told.at - act.seconds_ago}
     # What the arm does now says nothing of what was at stake then.
-    stakes = StepHazards(protocol=incident.stakes.protocol)
-    incident = incident.model_copy(update={**facts, "ended_at": told.at, "stakes": stakes})
+    hazards = StepHazards(protocol=incident.stakes.protocol)
+    incident = incident.model_copy(update={**facts, "ended_at": told.at, "stakes": hazards})
     with journal.change():
         number = journal.save(incident)
         journal.acknowledge(number, told.by, told.at)
         record = history.record(journal, number)
         assert record is not None
         set_label(journal, record, told)
-    return {**_DONE, "id": number}
+    return {**ACCEPTED, "id": number}
 
 
 @router.post("/notifications/test")
-def send_test(
-    journal: Book,
-    request: Request,
-    act: Annotated[OperatorRequest, Body(default_factory=OperatorRequest)],
-) -> dict[str, Any]:
+def send_test(journal: CellJournal, request: Request, act: OptionalOperator) -> dict[str, Any]:
     """Send every contact a test. `notifications` then says whether it got through."""
     by, at = act.by(request, required=False), time.time()
     with journal.change():
         contacts = outbox.post_test(journal, by, at)
         journal.note(Note(at, "test notification", ", ".join(contacts), by))
-    return {**_DONE, "contacts": contacts}
+    return {**ACCEPTED, "contacts": contacts}

@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from labrobfail_supervisor.console.cell_view import CellView
-from labrobfail_supervisor.console.dependencies import Stations
+from labrobfail_supervisor.console.dependencies import AllCells
 from labrobfail_supervisor.core.signals import Mode
 from labrobfail_supervisor.journal.cell_state import CellCondition
 
@@ -50,11 +50,11 @@ _FROM_THE_JOURNAL = {
 
 
 class _Cells(Collector):
-    def __init__(self, stations: Mapping[str, CellView]) -> None:
-        self._stations = stations
+    def __init__(self, cell_views: Mapping[str, CellView]) -> None:
+        self._cell_views = cell_views
 
     def collect(self) -> Iterator[Metric]:
-        readings = {name: _readings(station) for name, station in self._stations.items()}
+        readings = {name: _readings(cell_view) for name, cell_view in self._cell_views.items()}
         for name, (meaning, label) in _GAUGES.items():
             gauge = GaugeMetricFamily(f"labrobfail_{name}", meaning, labels=["cell", label])
             for cell, values in readings.items():
@@ -63,25 +63,25 @@ class _Cells(Collector):
             yield gauge
         for name, (kind, meaning, query) in _FROM_THE_JOURNAL.items():
             family = kind(f"labrobfail_{name}", meaning, labels=["cell"])
-            for cell, station in self._stations.items():
-                if journal := station.journal:
+            for cell, cell_view in self._cell_views.items():
+                if journal := cell_view.journal:
                     family.add_metric([cell], journal.one(query))
             yield family
 
 
-def _readings(station: CellView) -> dict[str, dict[str, float]]:
-    cell, now_s = station.cell, time.monotonic()
-    condition, views = cell.condition(now_s)[0], dict(station.views)
+def _readings(cell_view: CellView) -> dict[str, dict[str, float]]:
+    cell, now_s = cell_view.cell, time.monotonic()
+    condition, views = cell.condition(now_s)[0], dict(cell_view.views)
     return {
         "state": {str(each): each is condition for each in CellCondition},
         "mode": {str(each): each is cell.mode for each in Mode},
-        "health": {name: part.level for name, part in station.health().items()},
+        "health": {name: part.level for name, part in cell_view.health().items()},
         "picture_age_seconds": {name: now_s - view.came_s for name, view in views.items()},
     }
 
 
 @router.get("/metrics")
-def metrics(stations: Stations) -> Response:
+def metrics(cell_views: AllCells) -> Response:
     registry = CollectorRegistry()
-    registry.register(_Cells(stations))
+    registry.register(_Cells(cell_views))
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

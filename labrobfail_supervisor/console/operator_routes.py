@@ -16,7 +16,12 @@ from starlette.background import BackgroundTask
 
 from labrobfail_supervisor.console.auth import LONGEST_NAME
 from labrobfail_supervisor.console.cell_view import CellView, Fields
-from labrobfail_supervisor.console.dependencies import Here, OperatorRequest, Text
+from labrobfail_supervisor.console.dependencies import (
+    CurrentCell,
+    OperatorRequest,
+    OptionalOperator,
+    Text,
+)
 from labrobfail_supervisor.core.correction_text import request_detail
 from labrobfail_supervisor.core.signals import Resumption
 from labrobfail_supervisor.journal.incident import Note
@@ -51,7 +56,7 @@ def outcome(answer: Fields) -> JSONResponse:
     return JSONResponse(body, 200 if answer["accepted"] else 409)
 
 
-async def soon(condition: Callable[[], object], timeout_s: float) -> bool:
+async def wait_until(condition: Callable[[], object], timeout_s: float) -> bool:
     give_up_s = time.monotonic() + timeout_s
     while not condition() and time.monotonic() < give_up_s:
         await asyncio.sleep(0.02)
@@ -61,8 +66,8 @@ async def soon(condition: Callable[[], object], timeout_s: float) -> bool:
 class _Call:
     """One call of an operator's service. With `expires`, it cannot be carried out after its 503."""
 
-    def __init__(self, station: CellView, service: str, fields: Fields, expires: bool) -> None:
-        self._station, self._service, self._fields = station, service, fields
+    def __init__(self, cell_view: CellView, service: str, fields: Fields, expires: bool) -> None:
+        self._cell_view, self._service, self._fields = cell_view, service, fields
         self._at, self._id = time.time(), f"act-{uuid4().hex}"
         self._extra = {"action_id": self._id}
         if expires:
@@ -71,16 +76,16 @@ class _Call:
     async def make(self, timeout_s: float) -> Fields | None:
         extra = [{"key": key, "value": value} for key, value in self._extra.items()]
         request = {**self._fields, "extra": extra}
-        return await self._station.link.call(f"supervisor/{self._service}", request, timeout_s)
+        return await self._cell_view.link.call(f"supervisor/{self._service}", request, timeout_s)
 
     def unanswered(self, done: bool, reason: str) -> JSONResponse:
         """The supervisor reports the acts that reach it. This one has to be written from here."""
-        station, by = self._station, self._fields["operator_name"]
-        stop, detail = station.cell.stop(time.monotonic()), request_detail(self._fields)
+        cell_view, by = self._cell_view, self._fields["operator_name"]
+        stop, detail = cell_view.cell.stop(time.monotonic()), request_detail(self._fields)
         about = ("" if done else reason, "", stop.stop_id if stop else "", self._id)
 
         def write() -> None:
-            if journal := station.journal:
+            if journal := cell_view.journal:
                 with suppress(sqlite3.Error):
                     journal.note(
                         Note(self._at, self._service, detail, by, *about), provisional=True
@@ -91,14 +96,14 @@ class _Call:
 
 
 async def _relay(
-    station: CellView, service: str, act: OperatorRequest, request: Request
+    cell_view: CellView, service: str, act: OperatorRequest, request: Request
 ) -> JSONResponse:
     fields = {**act.model_dump(mode="json", exclude={"operator"}), "operator_name": act.by(request)}
     aborts = fields.get("action") == Resumption.ABORT
-    call = _Call(station, service, fields, not aborts and fields.get("mode") != "maintenance")
+    call = _Call(cell_view, service, fields, not aborts and fields.get("mode") != "maintenance")
     if answer := await call.make(ANSWER_WITHIN_S):
         return outcome(answer)
-    if aborts and await station.link.call("executor/abort", {}, ANSWER_WITHIN_S):
+    if aborts and await cell_view.link.call("executor/abort", {}, ANSWER_WITHIN_S):
         return call.unanswered(True, "the executor was told to abort directly")
     return call.unanswered(False, NO_ANSWER)
 
@@ -121,14 +126,14 @@ async def _stop_fields(request: Request) -> Fields:
 
 
 @router.post("/stop")
-async def stop(station: Here, request: Request) -> JSONResponse:
+async def stop(cell_view: CurrentCell, request: Request) -> JSONResponse:
     """Stop the arm, in any mode. The body may give `operator`, `reason` and `gentle`."""
     fields = await _stop_fields(request)
-    call = _Call(station, "request_stop", fields, expires=False)
+    call = _Call(cell_view, "request_stop", fields, expires=False)
     if answer := await call.make(STOP_WITHIN_S):
         return outcome(answer)
-    station.link.stop_the_gate(fields["operator_name"], fields["reason"], fields["gentle"])
-    if await soon(lambda: station.cell.stop(time.monotonic()), ANSWER_WITHIN_S):
+    cell_view.link.stop_the_gate(fields["operator_name"], fields["reason"], fields["gentle"])
+    if await wait_until(lambda: cell_view.cell.stop(time.monotonic()), ANSWER_WITHIN_S):
         return call.unanswered(True, f"{NO_ANSWER} in time, so the gate was told directly")
     reason = "neither the supervisor nor the gate answers; use the hardware e-stop"
     return call.unanswered(False, reason)
@@ -136,37 +141,35 @@ async def stop(station: Here, request: Request) -> JSONResponse:
 
 @router.post("/acknowledge")
 async def acknowledge(
-    station: Here,
-    request: Request,
-    act: Annotated[OperatorRequest, Body(default_factory=OperatorRequest)],
+    cell_view: CurrentCell, request: Request, act: OptionalOperator
 ) -> JSONResponse:
     """Say that a person has seen the stop."""
-    return await _relay(station, "acknowledge", act, request)
+    return await _relay(cell_view, "acknowledge", act, request)
 
 
 @router.post("/reset")
 async def reset(
-    station: Here,
+    cell_view: CurrentCell,
     request: Request,
     act: Annotated[ResetRequest, Body(default_factory=ResetRequest)],
 ) -> JSONResponse:
     """Say that the cause is gone, or override a false alarm. It moves nothing."""
-    return await _relay(station, "reset", act, request)
+    return await _relay(cell_view, "reset", act, request)
 
 
 @router.post("/resume")
-async def resume(station: Here, request: Request, act: ResumeRequest) -> JSONResponse:
+async def resume(cell_view: CurrentCell, request: Request, act: ResumeRequest) -> JSONResponse:
     """Go on, redo the step, or abort the run."""
-    return await _relay(station, "resume", act, request)
+    return await _relay(cell_view, "resume", act, request)
 
 
 @router.post("/mode")
-async def mode(station: Here, request: Request, act: ModeRequest) -> JSONResponse:
+async def mode(cell_view: CurrentCell, request: Request, act: ModeRequest) -> JSONResponse:
     """Enter or leave maintenance mode."""
-    return await _relay(station, "set_mode", act, request)
+    return await _relay(cell_view, "set_mode", act, request)
 
 
 @router.post("/approve")
-async def approve(station: Here, request: Request, act: ApprovalRequest) -> JSONResponse:
+async def approve(cell_view: CurrentCell, request: Request, act: ApprovalRequest) -> JSONResponse:
     """Approve or reject the proposed correction."""
-    return await _relay(station, "approve", act, request)
+    return await _relay(cell_view, "approve", act, request)

@@ -9,8 +9,13 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from labrobfail_supervisor.console.cell_view import CellView
-from labrobfail_supervisor.console.dependencies import Here, Text
-from labrobfail_supervisor.console.operator_routes import ANSWER_WITHIN_S, NO_ANSWER, outcome, soon
+from labrobfail_supervisor.console.dependencies import ACCEPTED, CurrentCell, Text
+from labrobfail_supervisor.console.operator_routes import (
+    ANSWER_WITHIN_S,
+    NO_ANSWER,
+    outcome,
+    wait_until,
+)
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
 from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.signals import Phase, StepEvent
@@ -38,15 +43,15 @@ class InspectRequest(Section):
     allow_blind: bool = False
 
 
-def _refuse_if_aborted(station: CellView, run_id: str) -> None:
-    if run_id in station.cell.aborted:
+def _refuse_if_aborted(cell_view: CellView, run_id: str) -> None:
+    if run_id in cell_view.cell.aborted:
         raise HTTPException(409, f"an operator has aborted the run {run_id}")
 
 
 @router.post("/steps")
-async def announce(station: Here, step: StepRequest) -> JSONResponse:
+async def announce(cell_view: CurrentCell, step: StepRequest) -> JSONResponse:
     """Announce a step, or the run's end. It is accepted once the supervisor follows it."""
-    cell = station.cell
+    cell = cell_view.cell
     event = StepEvent(0, step.run_id, step.step_id, step.phase, step.holding, 0, step.protocol)
     if not (step.step_id or event.ends_run):
         raise HTTPException(422, "step_id is required, unless the phase ends the run")
@@ -57,12 +62,12 @@ async def announce(station: Here, step: StepRequest) -> JSONResponse:
                 422, not_one_of("step", step.step_id, (s.id for s in protocol.steps))
             )
     if not event.ends_run:
-        _refuse_if_aborted(station, step.run_id)
+        _refuse_if_aborted(cell_view, step.run_id)
     if (gate := cell.fresh_gate(time.monotonic())) and gate.knows_runs and gate.run_id:
         return outcome({"accepted": False, "reason": f"the executor is running {gate.run_id}"})
     if not cell.fresh_permit(time.monotonic()):
         raise HTTPException(503, NO_ANSWER)
-    station.link.announce(event)
+    cell_view.link.announce(event)
 
     def followed() -> bool:
         where = cell.where
@@ -72,19 +77,22 @@ async def announce(station: Here, step: StepRequest) -> JSONResponse:
         permit = cell.fresh_permit(time.monotonic())
         return permit is not None and READING_PROTOCOL in permit.reason
 
-    while not await soon(followed, ANSWER_WITHIN_S):
+    while not await wait_until(followed, ANSWER_WITHIN_S):
         if not reading():
             raise HTTPException(503, UNCONFIRMED)
-    return outcome({"accepted": True, "reason": ""})
+    return outcome(ACCEPTED)
 
 
 @router.post("/inspect")
 async def inspect(
-    station: Here, look: Annotated[InspectRequest, Body(default_factory=InspectRequest)]
+    cell_view: CurrentCell,
+    inspection: Annotated[InspectRequest, Body(default_factory=InspectRequest)],
 ) -> dict[str, object]:
     """Ask at standstill, in the final pose. Act only if `state` is `ok`."""
-    _refuse_if_aborted(station, look.run_id)
-    answer = await station.link.call("supervisor/inspect", look.model_dump(), look.timeout_s + 2)
+    _refuse_if_aborted(cell_view, inspection.run_id)
+    answer = await cell_view.link.call(
+        "supervisor/inspect", inspection.model_dump(), inspection.timeout_s + 2
+    )
     if answer is None:
         raise HTTPException(503, NO_ANSWER)
     return {key: answer[key] for key in ("state", "reason", "verdicts")}

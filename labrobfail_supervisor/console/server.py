@@ -19,10 +19,10 @@ FOLLOW_S = 0.03
 
 
 class ConsoleServer:
-    def __init__(self, config: ConsoleConfig, stations: Mapping[str, CellView]) -> None:
+    def __init__(self, config: ConsoleConfig, cell_views: Mapping[str, CellView]) -> None:
         people = People(config.people) if config.people else None
         settings = uvicorn.Config(
-            make_app(stations, people, config.names),
+            make_app(cell_views, people, config.names),
             log_level="error",
             access_log=False,
             lifespan="off",
@@ -44,7 +44,7 @@ class ConsoleServer:
         scheme = "https" if config.certificate else "http"
         self.url = f"{scheme}://{address}:{self._socket.getsockname()[1]}/"
         self.in_the_clear = not (config.certificate or is_loopback(config.host))
-        self._server, self._stations, self._closed = uvicorn.Server(settings), stations, Event()
+        self._server, self._cell_views, self._closed = uvicorn.Server(settings), cell_views, Event()
         self._threads = [
             Thread(target=self._server.run, args=([self._socket],), daemon=True, name="http"),
             Thread(target=self._follow, daemon=True, name="journals"),
@@ -61,8 +61,8 @@ class ConsoleServer:
 
     def _follow(self) -> None:
         while not self._closed.wait(FOLLOW_S):
-            for station in list(self._stations.values()):
-                station.follow_journal()
+            for cell_view in list(self._cell_views.values()):
+                cell_view.follow_journal()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
 from labrobfail_supervisor.console.cell_view import CameraPicture, CellView
-from labrobfail_supervisor.console.dependencies import Here, Stations
+from labrobfail_supervisor.console.dependencies import AllCells, CurrentCell
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 
 STALE_S = 2.0
@@ -18,28 +18,26 @@ _BOUNDARY = uuid4().hex
 router = APIRouter(prefix="/api/cells")
 
 
-def state_of(station: CellView) -> dict[str, Any]:
-    cell, now_s, health = station.cell, time.monotonic(), station.health()
-    (condition, reason), protocol = cell.condition(now_s), cell.roster.protocol
+def state_of(cell_view: CellView) -> dict[str, Any]:
+    cell, now_s, health = cell_view.cell, time.monotonic(), cell_view.health()
+    (condition, reason), protocol = cell.condition(now_s), cell.setup.protocol
     stop, permit = cell.stop(now_s), cell.fresh_permit(now_s)
     run_id, step_id = cell.where
 
     def camera(name: str) -> dict[str, Any]:
-        age_s, part = (
-            now_s - station.views.get(name, CameraPicture()).came_s,
-            health.get(f"camera {name}"),
-        )
+        age_s = now_s - cell_view.views.get(name, CameraPicture()).came_s
+        part = health.get(f"camera {name}")
         trouble = part.values.get("trouble", "") if part else ""
         return {
             "name": name,
-            "age_s": round(age_s, 2) if name in station.views else None,
+            "age_s": round(age_s, 2) if name in cell_view.views else None,
             "stale": age_s > STALE_S or bool(trouble),
             "trouble": trouble,
         }
 
     return {
-        "name": station.name,
-        "title": station.title,
+        "name": cell_view.name,
+        "title": cell_view.title,
         "state": condition,
         "reason": reason,
         "mode": cell.mode if cell.permit or cell.gate else None,
@@ -71,35 +69,35 @@ def state_of(station: CellView) -> dict[str, Any]:
         "proposal": {"id": permit.proposal_id, "text": permit.proposal_text}
         if permit and permit.proposal_id
         else None,
-        "cameras": list(map(camera, cell.roster.cameras)),
+        "cameras": list(map(camera, cell.setup.cameras)),
         "health": [
             {"part": part.name, "level": part.level.name.lower(), "message": part.message}
             for part in health.values()
         ],
-        "alerts": station.alerts,
-        "simulator": station.simulator and station.simulator["now"],
+        "alerts": cell_view.alerts,
+        "simulator": cell_view.simulator and cell_view.simulator["now"],
     }
 
 
 @router.get("", response_model=None)
-async def cells(stations: Stations) -> Response:
+async def cells(cell_views: AllCells) -> Response:
     """The state of every cell."""
-    return JSONResponse([state_of(each) for _, each in sorted(stations.items())])
+    return JSONResponse([state_of(each) for _, each in sorted(cell_views.items())])
 
 
 @router.get("/{cell}")
-async def cell(station: Here) -> dict[str, Any]:
+async def cell(cell_view: CurrentCell) -> dict[str, Any]:
     """The state of one."""
-    return state_of(station)
+    return state_of(cell_view)
 
 
 @router.get("/{cell}/views")
-async def views(station: Here) -> Response:
+async def views(cell_view: CurrentCell) -> Response:
     """Every camera's newest JPEG, as form data: named by its number, with its age as file name."""
     parts = []
-    for number, name in enumerate(station.cell.roster.cameras):
+    for number, name in enumerate(cell_view.cell.setup.cameras):
         with suppress(InputError, KeyError):
-            jpeg, age_s = await _newest(station.views[name])
+            jpeg, age_s = await _newest(cell_view.views[name])
             disposition = f'form-data; name="{number}"; filename="{age_s:.2f}"'
             head = f"--{_BOUNDARY}\r\nContent-Disposition: {disposition}\r\n"
             parts += [head.encode(), b"Content-Type: image/jpeg\r\n\r\n", jpeg, b"\r\n"]
@@ -108,11 +106,11 @@ async def views(station: Here) -> Response:
 
 
 @router.get("/{cell}/views/{camera:path}")
-async def view(station: Here, camera: str) -> Response:
+async def view(cell_view: CurrentCell, camera: str) -> Response:
     """The newest picture, as a JPEG. The header `X-Age` gives its age in seconds."""
-    if camera not in station.cell.roster.cameras:
-        raise HTTPException(404, not_one_of("camera", camera, station.cell.roster.cameras))
-    if (feed := station.views.get(camera)) is None:
+    if camera not in cell_view.cell.setup.cameras:
+        raise HTTPException(404, not_one_of("camera", camera, cell_view.cell.setup.cameras))
+    if (feed := cell_view.views.get(camera)) is None:
         raise HTTPException(503, f"the camera {camera} has sent no picture")
     try:
         jpeg, age_s = await _newest(feed)

@@ -67,7 +67,7 @@ class CameraClock:
         self._readings: deque[_Reading] = deque(maxlen=self.REMEMBERED)
         self._offset_s: float | None = None
         self._advances = self._stamped = False
-        self._age_s, self._heard_s = 0.0, -math.inf
+        self._age_s, self._received_s = 0.0, -math.inf
 
     def forget(self) -> None:
         self._readings.clear()
@@ -79,7 +79,7 @@ class CameraClock:
         if stamp_ns == 0 or (last and stamp_ns == last.stamp_ns and not self._advances):
             self.note = "its stamps are zero or stand still, so arrival times are used"
             return self._last_frames_age_s(now) if stamped and stamp_ns == 0 else 0.0
-        self._age_s, self._heard_s = self._read(stamp_ns, now), now.monotonic_s
+        self._age_s, self._received_s = self._read(stamp_ns, now), now.monotonic_s
         self.note = ""
         if self._offset_s is not None or self.lag_s:
             skew_s = (stamp_ns - now.stamp_ns) * 1e-9
@@ -91,7 +91,7 @@ class CameraClock:
         by_node_s = (now.stamp_ns - stamp_ns) * 1e-9
         agrees = -AHEAD_LIMIT_S <= by_node_s <= self._max_age_s / 2
         near = -AHEAD_LIMIT_S <= by_node_s <= DRIVER_LAG_S
-        outage, jumped = near and self._was_off(stamp_ns, now), self._went_back(offset_s)
+        outage, jumped = near and self._ends_outage(stamp_ns, now), self._went_back(offset_s)
         self.jumps += jumped
         if jumped:
             self.forget()
@@ -103,7 +103,7 @@ class CameraClock:
             self._offset_s, self.lag_s = None, 0.0
         elif self._age_s <= self._max_age_s:
             # Not while it is late, or a steady delay would in the end pass for drift.
-            drift_s = DRIFT_ALLOWANCE * min(now.monotonic_s - self._heard_s, 1.0)
+            drift_s = DRIFT_ALLOWANCE * min(now.monotonic_s - self._received_s, 1.0)
             if self._offset_s is not None:
                 self._offset_s -= drift_s
             elif self.lag_s:
@@ -130,11 +130,11 @@ class CameraClock:
 
     def _last_frames_age_s(self, now: Now) -> float:
         """All that is known of a frame with a wild stamp is that it is no older than the last."""
-        return self._age_s + now.monotonic_s - self._heard_s
+        return self._age_s + now.monotonic_s - self._received_s
 
-    def _was_off(self, stamp_ns: int, now: Now) -> bool:
+    def _ends_outage(self, stamp_ns: int, now: Now) -> bool:
         """Nothing came for a while, nor was it taken. Behind a stalled link the stamps carry on."""
-        silent = now.monotonic_s - self._heard_s > max(RESTART_S, self._max_age_s)
+        silent = now.monotonic_s - self._received_s > max(RESTART_S, self._max_age_s)
         return silent and all(
             (stamp_ns - old.stamp_ns) * 1e-9 > RESTART_S / 2 for old in self._readings
         )
@@ -142,7 +142,7 @@ class CameraClock:
     def _restarted(self, offset_s: float, now: Now) -> bool:
         """The last frame ended an outage, and this one follows it promptly with the same lag."""
         last = self._readings[-1]
-        prompt = now.monotonic_s - self._heard_s <= self._max_age_s
+        prompt = now.monotonic_s - self._received_s <= self._max_age_s
         return last.after_outage and prompt and abs(offset_s - last.offset_s) < STEADY_S
 
     def _went_back(self, offset_s: float) -> bool:

@@ -32,7 +32,7 @@ from labrobfail_supervisor.protocol.steps import Protocol
 # Each change is sent at once, and then again this often for a supervisor that has restarted.
 GATE_STATE_PERIOD_S, STEP_PERIOD_S = 0.1, 0.5
 RETRY_S = 0.2
-SHADOW_LOOK_S = 1.0
+SHADOW_INSPECTION_S = 1.0
 
 Output = StepEvent | GateState | CorrectionResult | InspectionRequest
 
@@ -48,7 +48,7 @@ class GateClient:
 
     def __init__(self, name: str, kind: GateKind, mode: Mode, permit_timeout_s: float) -> None:
         self.gate = MotionGate(name, mode, permit_timeout_s)
-        self.checkpoint = Checkpoint(name, self.gate)
+        self.checkpoint = InspectionClient(name, self.gate)
         self.clearance = Clearance(Motion.HOLDING, "the gate is starting")
         self.demand, self.withheld = Demand.FREE, False
         self.event, self.under_way = StepEvent(0, "", ""), ("", "")
@@ -81,7 +81,7 @@ class GateClient:
             case Permit():
                 self.gate.on_permit(message, now)
             case Correction() if message.correction_id not in self._seen:
-                self._offer(message, now)
+                self._on_correction(message, now)
             case InspectionAnswer():
                 self.checkpoint.on_answer(message, now.monotonic_s)
             case Stop(resumption=order):
@@ -100,7 +100,7 @@ class GateClient:
         self.clearance = self.gate.update(now, joints_fresh, max_hold_s)
         motion = self.clearance.motion
         if self._jumps.jumped(now) or motion is not Motion.RUNNING:
-            self.checkpoint.void()
+            self.checkpoint.invalidate()
         if (waiting := self.correction) and not self.correcting:
             if not self.under_way[0] or (waiting.run_id, waiting.step_id) != self.under_way:
                 reason = "it names a run or step that is not under way"
@@ -154,7 +154,7 @@ class GateClient:
         results, self._results = self._results, []
         return results
 
-    def _offer(self, correction: Correction, now: Now) -> None:
+    def _on_correction(self, correction: Correction, now: Now) -> None:
         self._seen.append(correction.correction_id)
         if self.correcting:
             self._report(
@@ -171,7 +171,7 @@ class GateClient:
         self._results.append(CorrectionResult(now.stamp_ns, *names, outcome, reason))
 
 
-class Checkpoint:
+class InspectionClient:
     """Asks the supervisor for an inspection. Only the answer to the one open request counts."""
 
     def __init__(self, name: str, gate: MotionGate) -> None:
@@ -181,13 +181,13 @@ class Checkpoint:
         self._answer: InspectionAnswer | None = None
         self.leave()
 
-    def void(self) -> None:
+    def invalidate(self) -> None:
         """Forget the open request and its answer, so that the inspection is asked for again."""
         self._open_id, self._answer, self.passed = None, None, False
 
     def leave(self) -> None:
         """End the inspection, and its timeout with it."""
-        self.void()
+        self.invalidate()
         self._arrived_s, self._ask_after_s = math.inf, -math.inf
         self._last_reason = "no answer came"
 
@@ -195,7 +195,7 @@ class Checkpoint:
         """Set `passed`. Until it is true, return a new request whenever one is due."""
         self._arrived_s = min(self._arrived_s, now.monotonic_s)
         waited_s, self.passed = now.monotonic_s - self._arrived_s, False
-        shadow = self._gate.mode is Mode.SHADOW and waited_s > SHADOW_LOOK_S
+        shadow = self._gate.mode is Mode.SHADOW and waited_s > SHADOW_INSPECTION_S
         if shadow or (self._answer and self._answer.state is State.OK):
             self.leave()
             self.passed = True

@@ -27,15 +27,17 @@ class Spent:
     angle_rad: float = 0.0
 
 
-def require_within(budget: Budget, used: Spent, remedy: Remedy, step_id: str, fixed: bool) -> None:
-    """`fixed` is true of an irreversible step that has started."""
+def require_within(
+    budget: Budget, used: Spent, remedy: Remedy, step_id: str, irreversible: bool
+) -> None:
+    """`irreversible` is true of an irreversible step that has started."""
     if used.attempts >= budget.attempts:
         raise InputError(f"step '{step_id}' has had its {budget.attempts} corrections")
     if remedy.frame not in FRAMES:
         raise InputError(not_one_of("frame", remedy.frame, FRAMES))
     if not all(map(math.isfinite, (*remedy.translation_m, *remedy.rotation_rad))):
         raise InputError("the correction's numbers are not finite")
-    if fixed:
+    if irreversible:
         raise InputError(f"step '{step_id}' is irreversible and has started")
     for what, asked, spent, limit, unit in (
         ("distance", remedy.translation_m, used.distance_m, budget.distance_m, "m"),

@@ -32,7 +32,7 @@ class Guard:
         self.client = GateClient(name, self.KIND, Mode(config.mode), config.permit_timeout_s)
         self.gate = self.client.gate
         self._config = config
-        self._stillness = Standstill(config.joint_timeout_s)
+        self._standstill = Standstill(config.joint_timeout_s)
         self._held_s = math.inf
         self._has_run = False
 
@@ -40,15 +40,15 @@ class Guard:
         if isinstance(message, Joints):
             watched = self._config.joints or message.positions
             known = {name: q for name, q in message.positions.items() if name in watched}
-            self._stillness.add(replace(message, positions=known), now.monotonic_s)
+            self._standstill.add(replace(message, positions=known), now.monotonic_s)
         else:
             self._from_supervisor(message, now)
 
     def tick(self, now: Now) -> list[Output]:
         client, now_s = self.client, now.monotonic_s
-        blind = self.gate.mode is Mode.SHADOW or not self._config.joint_states
-        self._mind_the_arm(now)
-        client.update(now, blind or self._hears_joints(now_s), self._max_hold_s)
+        ignores_joints = self.gate.mode is Mode.SHADOW or not self._config.joint_states
+        self._trip_if_moving_in_hold(now)
+        client.update(now, ignores_joints or self._joints_fresh(now_s), self._max_hold_s)
         self._has_run |= client.clearance.motion is Motion.RUNNING
         client.demand = self._demand(now_s)
         self._held_s = min(self._held_s, now_s) if client.demand is Demand.HELD else math.inf
@@ -72,15 +72,15 @@ class Guard:
             return Demand.STOPPED
         return Demand.FREE if self.client.cleared else Demand.HELD
 
-    def _hears_joints(self, now_s: float) -> bool:
-        heard = self._stillness.joints(now_s).positions
-        return self._stillness.fresh(now_s) and heard.keys() >= set(self._config.joints)
+    def _joints_fresh(self, now_s: float) -> bool:
+        fresh = self._standstill.joints(now_s).positions
+        return self._standstill.fresh(now_s) and fresh.keys() >= set(self._config.joints)
 
     def _at_rest(self, now_s: float) -> bool:
-        return not self._config.joint_states or self._stillness.at_rest(now_s)
+        return not self._config.joint_states or self._standstill.at_rest(now_s)
 
-    def _mind_the_arm(self, now: Now) -> None:
+    def _trip_if_moving_in_hold(self, now: Now) -> None:
         """The supervisor watches a stop. A hold may be for its absence, so that is watched here."""
-        if self._stillness.moved_s > self._held_s + self._config.braking_s:
+        if self._standstill.moved_s > self._held_s + self._config.braking_s:
             reason = f"the arm moves on in a hold ({self.client.clearance.reason})"
             self.gate.trip(Source.ARM, STILL_MOVING, reason, now, True, Severity.CATASTROPHIC)

@@ -57,9 +57,11 @@ class Interlock:
     failing, and `failure` is that of a hold.
     """
 
-    def __init__(self, device: Device, line_for: Callable[[Call], CallChannel]) -> None:
+    def __init__(self, device: Device, channel_for: Callable[[Call], CallChannel]) -> None:
         self._device = device
-        self._lines = {id(c): line_for(c) for c in (*device.hold, *device.stop, *device.release)}
+        self._channels = {
+            id(c): channel_for(c) for c in (*device.hold, *device.stop, *device.release)
+        }
         self._demand = Demand.FREE
         self._restraints: tuple[Restraint, ...] = ()
         self._made_s: dict[int, float] = {}
@@ -80,7 +82,7 @@ class Interlock:
         self._afresh |= not self.free
 
     def update(self, demand: Demand, now_s: float, may_release: bool = True) -> None:
-        replies = {self._lines[id(call)].reply for call in self._restraints}
+        replies = {self._channels[id(call)].reply for call in self._restraints}
         self._engaged |= bool(replies & {CallReply.ACCEPTED, CallReply.LOST})
         if demand is not self._demand and demand is not Demand.FREE:
             self._restrain(demand)
@@ -92,7 +94,7 @@ class Interlock:
 
     def _restrain(self, demand: Demand) -> None:
         if self._releases:
-            self._lines[id(self._releases[0])].withdraw()
+            self._channels[id(self._releases[0])].withdraw()
         self._releases.clear()
         self._tries, self.stuck, self.failure = 0, "", None
         self._stopped |= demand is Demand.STOPPED
@@ -101,12 +103,14 @@ class Interlock:
 
     def _repeat(self, now_s: float) -> None:
         for call in self._restraints:
-            line, made_s = self._lines[id(call)], self._made_s.get(id(call))
-            if made_s is not None and not (self._stopped or line.busy or call.optional):
-                self._confirm(call, line.reply)
-            period_s = call.repeat_s or (math.inf if line.reply is CallReply.ACCEPTED else RETRY_S)
-            if made_s is None or (now_s - made_s >= period_s and not line.busy):
-                line.make(now_s)
+            channel, made_s = self._channels[id(call)], self._made_s.get(id(call))
+            if made_s is not None and not (self._stopped or channel.busy or call.optional):
+                self._confirm(call, channel.reply)
+            period_s = call.repeat_s or (
+                math.inf if channel.reply is CallReply.ACCEPTED else RETRY_S
+            )
+            if made_s is None or (now_s - made_s >= period_s and not channel.busy):
+                channel.make(now_s)
                 self._made_s[id(call)] = now_s
 
     def _confirm(self, call: Restraint, reply: CallReply) -> None:
@@ -117,7 +121,7 @@ class Interlock:
 
     def _release(self, now_s: float) -> None:
         if self._restraints:
-            if any(self._lines[id(call)].busy for call in self._restraints):
+            if any(self._channels[id(call)].busy for call in self._restraints):
                 return
             fitting = ("either", "stop" if self._stopped else "hold") if self._engaged else ()
             calls = (call for call in self._device.release if call.after in fitting)
@@ -130,15 +134,17 @@ class Interlock:
             self._engaged = self._stopped = self._afresh = False
 
     def _is_made(self, call: Release, now_s: float) -> bool:
-        line = self._lines[id(call)]
+        channel = self._channels[id(call)]
         if self._tries:
-            if line.busy:
+            if channel.busy:
                 return False
-            if line.reply is CallReply.ACCEPTED or (call.optional and line.reply is CallReply.NONE):
+            if channel.reply is CallReply.ACCEPTED or (
+                call.optional and channel.reply is CallReply.NONE
+            ):
                 return True
         if self._tries >= RELEASE_TRIES:
             self.stuck = f"the call {call.name} is not accepted"
         elif not self._tries or now_s - self._tried_s >= RETRY_S:
             self._tries, self._tried_s = self._tries + 1, now_s
-            line.make(now_s)
+            channel.make(now_s)
         return False

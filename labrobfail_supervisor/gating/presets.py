@@ -17,17 +17,17 @@ def preset_files() -> dict[str, Path]:
 
 def with_presets(devices: Mapping[str, Device]) -> dict[str, Device]:
     """The same devices, with every call and every name spelt out."""
-    return {name: _spelt_out(f"devices.{name}", device) for name, device in devices.items()}
+    return {name: _expand_preset(f"devices.{name}", device) for name, device in devices.items()}
 
 
-def _spelt_out(where: str, device: Device) -> Device:
+def _expand_preset(where: str, device: Device) -> Device:
     preset, files = Device(), preset_files()
     if wanted := device.preset.strip().lower():
         if wanted not in files:
             raise InputError(f"{where}: {not_one_of('preset', device.preset, files)}")
         text = read_text(files[wanted])
-        usual = parse(Device, text, wanted).names
-        preset = parse(Device, Template(text).safe_substitute(usual | device.names), wanted)
+        defaults = parse(Device, text, wanted).names
+        preset = parse(Device, Template(text).safe_substitute(defaults | device.names), wanted)
     for name in device.names.keys() - preset.names.keys():
         raise InputError(f"{where}.names: {not_one_of('name', name, preset.names)}")
     whole = Device(

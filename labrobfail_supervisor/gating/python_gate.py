@@ -41,8 +41,8 @@ class Session(Guard):
         self._phase, self._holding = Phase.ACT, ""
         self._spent = defaultdict[str, Spent](Spent)
         self._started: set[str] = set()
-        self._look = InspectionRequest("")
-        self._shut_s = math.inf
+        self._request = InspectionRequest("")
+        self._closed_s = math.inf
         self._out: list[Output] = []
 
     @property
@@ -50,7 +50,7 @@ class Session(Guard):
         return self._open and not (self.client.withheld or self.order)
 
     @property
-    def looking(self) -> bool:
+    def inspecting(self) -> bool:
         return self.step is not None and self._phase is Phase.INSPECT
 
     def begin_step(self, step_id: str, holding: str, now: Now) -> None:
@@ -66,15 +66,17 @@ class Session(Guard):
         self.step, self._holding = step, holding
         self._announce(Phase.APPROACH if step.irreversible else Phase.ACT, now)
 
-    def begin_look(self, allow_blind: bool, now: Now) -> None:
+    def begin_inspection(self, allow_blind: bool, now: Now) -> None:
         if self.step is None:
             raise InputError("announce a step before asking for an inspection")
         blind = allow_blind and not self.step.irreversible
-        self._look = InspectionRequest("", *self.client.under_way, self._max_hold_s or 600.0, blind)
+        self._request = InspectionRequest(
+            "", *self.client.under_way, self._max_hold_s or 600.0, blind
+        )
         self.client.checkpoint.leave()
         self._announce(Phase.INSPECT, now)
 
-    def end_look(self) -> bool:
+    def end_inspection(self) -> bool:
         """True if it has passed, with no hold since. The step then acts."""
         if not (self.step and self.client.checkpoint.passed and self.may_move):
             return False
@@ -100,7 +102,9 @@ class Session(Guard):
         try:
             if remedy.action not in self._actions:
                 raise InputError(f"the executor has no function for '{remedy.action}'")
-            require_within(self._config.corrections, spent, remedy, offered.step_id, self._fixed)
+            require_within(
+                self._config.corrections, spent, remedy, offered.step_id, self._irreversible_started
+            )
         except InputError as error:
             client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
             return None
@@ -120,11 +124,11 @@ class Session(Guard):
         guarded, checkpoint = super().tick(now), self.client.checkpoint
         running = self.may_move and not self.client.correcting
         if not running:
-            checkpoint.void()
+            checkpoint.invalidate()
         if self.gate.stop or self.order:
             checkpoint.leave()
-        elif self.looking and running and not checkpoint.passed:
-            self._out += checkpoint.poll(self._look, self._at_rest(now.monotonic_s), now)
+        elif self.inspecting and running and not checkpoint.passed:
+            self._out += checkpoint.poll(self._request, self._at_rest(now.monotonic_s), now)
         self._announce(self._phase, now)
         out, self._out = self._out, []
         return [*out, *guarded]
@@ -134,10 +138,12 @@ class Session(Guard):
         return self.client.cleared and not self.gate.stop
 
     @property
-    def _fixed(self) -> bool:
+    def _irreversible_started(self) -> bool:
         """Only during its first look is an irreversible step known not to have acted."""
         step = self.step
-        return bool(step and step.irreversible and (step.id in self._started or not self.looking))
+        return bool(
+            step and step.irreversible and (step.id in self._started or not self.inspecting)
+        )
 
     @property
     def _max_hold_s(self) -> float | None:
@@ -156,22 +162,22 @@ class Session(Guard):
         if self.step and order is Resumption.ABORT:
             self.order = order
             self.end_run(Phase.ABORTED, now)
-        elif self.step and order is Resumption.REDO and self._fixed:
+        elif self.step and order is Resumption.REDO and self._irreversible_started:
             self.client.refuse_redo(f"that would repeat the irreversible '{self.step.id}'", now)
         elif self.step and order is Resumption.REDO:
             self.order = order
 
     def _demand(self, now_s: float) -> Demand:
-        self._shut_s = math.inf if self._open else min(self._shut_s, now_s)
-        if self._open or (self.client.demand is Demand.FREE and self._making_safe(now_s)):
+        self._closed_s = math.inf if self._open else min(self._closed_s, now_s)
+        if self._open or (self.client.demand is Demand.FREE and self._in_safe_stop(now_s)):
             return Demand.FREE
         return Demand.STOPPED if self.gate.stop else Demand.HELD
 
     def _at_rest(self, now_s: float) -> bool:
-        return super()._at_rest(now_s) and not self._making_safe(now_s)
+        return super()._at_rest(now_s) and not self._in_safe_stop(now_s)
 
-    def _making_safe(self, now_s: float) -> bool:
+    def _in_safe_stop(self, now_s: float) -> bool:
         """Whether the executor may still be turning a vessel upright, which needs its devices."""
         tilts = self.step is not None and self.step.safe_stop == "upright"
-        in_time = 0 <= now_s - self._shut_s < LONGEST_SAFE_STOP_S
+        in_time = 0 <= now_s - self._closed_s < LONGEST_SAFE_STOP_S
         return tilts and in_time and not (self.waiting or self.client.clearance.freeze)

@@ -36,8 +36,8 @@ class ActiveStops:
             self._by_id[name] = replace(stop, stop_id=name, covers=())
         self._by_id = dict([*self._by_id.items()][-MOST_COVERED:])
         # A stop that the supervisor has not heard of stays on show until it has.
-        unheard = self.shown and stop.covers and self.shown.stop_id not in stop.covers
-        self._show(self.shown.stop_id if self.shown and unheard else names[-1])
+        unreported = self.shown and stop.covers and self.shown.stop_id not in stop.covers
+        self._show(self.shown.stop_id if self.shown and unreported else names[-1])
 
     def release(self, names: tuple[str, ...]) -> bool:
         """End the stops with these ids. Return whether that has ended the last one."""

@@ -38,19 +38,19 @@ class CellState:
     """Times are on the monotonic clock. `permit` and `gate` are the last heard, however old."""
 
     def __init__(self) -> None:
-        self.roster = CellSetup()
+        self.setup = CellSetup()
         self.permit: Permit | None = None
         self.gate: GateState | None = None
         self.event: StepEvent | None = None
         self.permit_s = self.gate_s = -math.inf
         self.aborted = deque[str](maxlen=100)
         self._latch: Stop | None = None
-        self._rival: Stop | None = None
+        self._other_latch: Stop | None = None
 
     def receive(self, message: object, now_s: float) -> None:
         match message:
             case CellSetup():
-                self.roster = message
+                self.setup = message
             case Permit():
                 self.permit, self.permit_s = message, now_s
             case GateState():
@@ -60,7 +60,7 @@ class CellState:
             # One that covers nothing is not the supervisor's; the gate tells whether it took hold.
             case Stop() if message.covers:
                 if self._latch and not set(self._latch.covers) & set(message.covers):
-                    self._rival = self._latch
+                    self._other_latch = self._latch
                 self._latch = message
                 aborts = message.resumption is Resumption.ABORT
                 if aborts and message.run_id not in ("", *self.aborted):
@@ -70,15 +70,15 @@ class CellState:
     def mode(self) -> Mode:
         if self.permit and self.permit.mode is Mode.MAINTENANCE:
             return Mode.MAINTENANCE
-        speaker = self.gate or self.permit
-        return speaker.mode if speaker else Mode.ENFORCE
+        source = self.gate or self.permit
+        return source.mode if source else Mode.ENFORCE
 
     @property
     def where(self) -> tuple[str, str]:
         """The run and the step, by whichever side spoke last and knows of runs."""
         gate_later = self.gate and self.gate.knows_runs and self.gate_s > self.permit_s + 0.5
-        speaker = self.gate if gate_later else self.permit
-        return (speaker.run_id, speaker.step_id) if speaker else ("", "")
+        source = self.gate if gate_later else self.permit
+        return (source.run_id, source.step_id) if source else ("", "")
 
     @property
     def idle(self) -> bool:
@@ -94,7 +94,7 @@ class CellState:
     def stop(self, now_s: float) -> Stop | None:
         """Return the stop in force. One that a gate in shadow mode ignores is none."""
         permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
-        latch, rival, at_gate = self._latch, self._rival, gate.stop if gate else None
+        latch, rival, at_gate = self._latch, self._other_latch, gate.stop if gate else None
         of_permit = permit.stop_id if permit else None
         if latch and rival and not (latch.released or rival.released) and of_permit in rival.covers:
             # Two supervisors have each latched, and no gate has joined their stops.
@@ -124,7 +124,7 @@ class CellState:
         """And why. Nothing but news from both sides counts as running."""
         permit, gate, stop = self.fresh_permit(now_s), self.fresh_gate(now_s), self.stop(now_s)
         if permit is None:
-            silent = "has ended" if self.roster.leaving else "is silent"
+            silent = "has ended" if self.setup.leaving else "is silent"
             arm = (
                 f"the gate says that the arm is {gate.motion}" if gate else "the arm may be moving"
             )
@@ -139,7 +139,7 @@ class CellState:
             return CellCondition.RUNNING, would
         if gate and gate.motion is Motion.CORRECTING:
             return CellCondition.RUNNING, f"correcting: {gate.reason}"
-        ungated = "" if gate else "no gate is heard, so nothing holds the arm"
+        ungated = "" if gate else "no gate is connected, so nothing holds the arm"
         if reason := self.hold(now_s):
             return CellCondition.HOLDING, "; ".join(filter(None, [reason, ungated]))
         return CellCondition.RUNNING, ungated

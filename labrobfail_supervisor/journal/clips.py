@@ -23,7 +23,7 @@ _EARLY = "-early"
 def write_clip(
     journal: Journal,
     record: Record,
-    heard: Sequence[BufferedMessage | BufferedPicture],
+    messages: Sequence[BufferedMessage | BufferedPicture],
     protocol: Protocol | None,
     state: ClipState,
 ) -> None:
@@ -33,8 +33,8 @@ def write_clip(
     path = journal.folder / CLIPS / name
     shutil.rmtree(path, ignore_errors=True)
     with BagWriter(path) as bag:
-        bag.mark_as_clip(record.id, round(heard[0].at * 1e9))
-        for each in heard:
+        bag.mark_as_clip(record.id, round(messages[0].at * 1e9))
+        for each in messages:
             bag.add(each.message, round(each.at * 1e9))
     if protocol:
         write_atomically(path / PROTOCOL, protocol.model_dump_json(exclude_unset=True).encode())
@@ -45,14 +45,14 @@ def write_clip(
         db.execute(
             """UPDATE incidents SET clip_state = ?, clip = ?, clip_at = ?, clip_bytes = ?
                WHERE id = ?""",
-            (ClipState.WANTED if moved else state, name, heard[0].at, size, record.id),
+            (ClipState.WANTED if moved else state, name, messages[0].at, size, record.id),
         )
         write_labels(journal, only_if_of=record.id)
     if record.clip not in ("", name):
         shutil.rmtree(journal.folder / CLIPS / record.clip, ignore_errors=True)
 
 
-def settle(journal: Journal, record: Record) -> None:
+def mark_final(journal: Journal, record: Record) -> None:
     """There is no more to be had than it has."""
     state = ClipState.WHOLE if record.clip else ClipState.NONE
     journal.db.execute("UPDATE incidents SET clip_state = ? WHERE id = ?", (state, record.id))
@@ -70,7 +70,7 @@ def read_clip(path: Path) -> dict[str, list[tuple[float, bytes]]]:
     return views
 
 
-def sweep(journal: Journal) -> None:
+def remove_partial(journal: Journal) -> None:
     """Remove what a killed process left half done."""
     named = {row[0] for row in journal.db.execute("SELECT clip FROM incidents WHERE clip != ''")}
     for path in (journal.folder / CLIPS).iterdir():

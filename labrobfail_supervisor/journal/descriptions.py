@@ -44,7 +44,7 @@ _STOPS = {
     "hold_timeout": "The arm was held for too long",
     "inspection_timeout": "A check before a step got no answer",
 }
-_DEEDS = {
+_RESPONSES = {
     Response.NONE: "let the run go on",
     Response.ALERT: "raised this alert and let the run go on",
     Response.HOLD: "held the arm",
@@ -90,13 +90,12 @@ def why(incident: Incident) -> list[str]:
     return list(dict.fromkeys(filter(None, [*lines, "" if said else incident.stop_reason])))
 
 
-def deed(incident: Incident) -> str:
-    asked = incident.response not in (Response.NONE, Response.ALERT)
-    unobeyed = " But no gate is heard, so the arm may not have obeyed."
-    return _deed(incident) + unobeyed * (asked and not incident.gated)
+def what_was_done(incident: Incident) -> str:
+    unobeyed = " But no gate is connected, so the arm may not have obeyed."
+    return _what_was_done(incident) + unobeyed * (incident.acted and not incident.gated)
 
 
-def _deed(incident: Incident) -> str:
+def _what_was_done(incident: Incident) -> str:
     if incident.kind is IncidentKind.MISSED:
         return "It did not notice."
     if incident.stage:
@@ -104,11 +103,11 @@ def _deed(incident: Incident) -> str:
         over = _RESUMED[incident.resumption] if incident.stage is StopStage.RELEASED else rest
         if incident.stopped_by is not None:
             return f"The arm was stopped by {incident.stopped_by or 'an operator'}. {over}"
-        return f"It {_DEEDS[incident.response]}. {over}"
+        return f"It {_RESPONSES[incident.response]}. {over}"
     if incident.kind is IncidentKind.LOST_CONTACT:
         return "An enforcing gate holds the arm when the supervisor is silent."
     if incident.mode is Mode.SHADOW:
-        return f"Nothing, in shadow mode. It would have {_DEEDS[incident.response]}."
+        return f"Nothing, in shadow mode. It would have {_RESPONSES[incident.response]}."
     if incident.proposal:
         return f"It holds the arm, and proposes: {incident.correction}"
     if incident.correction and incident.response is Response.CORRECT:
@@ -116,7 +115,7 @@ def _deed(incident: Incident) -> str:
         return f"It {'corrected' if done else 'is correcting'} the arm: {incident.correction}"
     if incident.response in STOPPING:
         return "It has ordered a stop."
-    return f"It {_DEEDS[incident.response]}."
+    return f"It {_RESPONSES[incident.response]}."
 
 
 def affected(each: Affected) -> str:
@@ -179,7 +178,7 @@ def as_json(record: Record) -> dict[str, Any]:
         "protocol": incident.stakes.protocol,
         "step_description": incident.stakes.step_description,
         "why": why(incident),
-        "did": deed(incident),
+        "did": what_was_done(incident),
         "affected": list(map(affected, incident.stakes.affected)),
         "running": running(incident),
         "to_do": to_do(incident),

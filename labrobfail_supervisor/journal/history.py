@@ -20,7 +20,7 @@ from labrobfail_supervisor.journal.incident import (
 from labrobfail_supervisor.journal.store import Journal
 
 LARGEST_ID = 2**62
-SLIGHT_STANDS_S = 3600.0
+MINOR_SHOWN_S = 3600.0
 _PAGE = 500
 _RECORDS = """SELECT id, acknowledged_at, acknowledged_by, clip_state, clip, clip_at,
   (SELECT json FROM bodies WHERE incident = id) AS body,
@@ -92,12 +92,12 @@ def alerts(journal: Journal, most: int, at: float) -> list[Record]:
     """
     unseen = "acknowledged_at IS NULL AND mode != 'shadow' AND ended_at"
     grave = "severity IN ('critical', 'catastrophic')"
-    going = select(journal, f"ended_at IS NULL ORDER BY {grave} DESC, id DESC")
+    ongoing = select(journal, f"ended_at IS NULL ORDER BY {grave} DESC, id DESC")
     over = select(journal, f"{unseen} AND {grave} ORDER BY id DESC LIMIT ?", most)
-    slight = f"""id > (SELECT max(id) - {_PAGE} FROM incidents) AND acknowledged_at IS NULL
+    minor = f"""id > (SELECT max(id) - {_PAGE} FROM incidents) AND acknowledged_at IS NULL
         AND ended_at > ? AND iif(mode = 'shadow', judgement IS NULL, NOT {grave})
         ORDER BY id DESC LIMIT ?"""
-    return [*going, *over, *select(journal, slight, at - SLIGHT_STANDS_S, most)][:most]
+    return [*ongoing, *over, *select(journal, minor, at - MINOR_SHOWN_S, most)][:most]
 
 
 def picture(journal: Journal, number: int) -> bytes | None:

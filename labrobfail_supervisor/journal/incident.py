@@ -92,6 +92,11 @@ class Incident(JournalModel):
     occasion: int = 0
 
     @property
+    def acted(self) -> bool:
+        """Whether the response was more than an alert."""
+        return self.response not in (Response.NONE, Response.ALERT)
+
+    @property
     def lifted(self) -> bool:
         """By a person. A stop that vanished with its process is over too, but unseen."""
         return self.stage is StopStage.RELEASED and self.resumption is not None

@@ -31,9 +31,9 @@ from labrobfail_supervisor.journal.outages import KINDS, START_UP_S, Outages
 
 SLOWEST_DETECTOR_S = 60.0
 AT_ONCE_S = 2.0
-FOR_A_FAILURE = ("critical_failure", "catastrophic_failure")
-FOR_NO_REMEDY = ("no_correction_available", "attempts_exhausted")
-FOR_A_WAIT = ("hold_timeout", "inspection_timeout")
+FAILURE_RULES = ("critical_failure", "catastrophic_failure")
+NO_CORRECTION_RULES = ("no_correction_available", "attempts_exhausted")
+TIMEOUT_RULES = ("hold_timeout", "inspection_timeout")
 
 
 class IncidentTracker:
@@ -53,18 +53,18 @@ class IncidentTracker:
         self.cell = CellState()
         self.out: list[Incident | Note] = []
         self._when = when
-        self._case: OpenIncident | None = None
+        self._current: OpenIncident | None = None
         self._ended: OpenIncident | None = None
-        self._stop_lapsed = True
+        self._stop_absent = True
         self._awake_s = self._ticked_s = now.monotonic_s
-        lapses = []
-        for case in (OpenIncident(incident, self.out, now) for incident in unended):
-            case.opened_s = -math.inf
-            if case.incident.kind in KINDS and case.incident.stage is None:
-                lapses.append(case)
+        outages = []
+        for tracked in (OpenIncident(incident, self.out, now) for incident in unended):
+            tracked.opened_s = -math.inf
+            if tracked.incident.kind in KINDS and tracked.incident.stage is None:
+                outages.append(tracked)
             else:
-                self._take_up(case, now)
-        self._lapses = Outages(config, self.cell, self.out, lapses, now)
+                self._make_current(tracked, now)
+        self._outages = Outages(config, self.cell, self.out, outages, now)
 
     def receive(self, message: object, now: Now) -> None:
         self.cell.receive(message, now.monotonic_s)
@@ -72,66 +72,68 @@ class IncidentTracker:
             case Verdict():
                 self._on_verdict(message, now)
             case Correction():
-                case = self._correcting(message.remedy.wording, "", now)
-                case.note("correcting", message.remedy.wording, now, message.correction_id or None)
-            case CorrectionResult() if self._case:
-                self._case.change(correction_outcome=str(message.outcome))
-                self._case.note(f"correction {message.outcome}", message.reason, now)
+                tracked = self._correcting(message.remedy.wording, "", now)
+                tracked.note(
+                    "correcting", message.remedy.wording, now, message.correction_id or None
+                )
+            case CorrectionResult() if self._current:
+                self._current.change(correction_outcome=str(message.outcome))
+                self._current.note(f"correction {message.outcome}", message.reason, now)
             case OperatorAction():
-                about = self._case if message.action == "approve" else None
+                about = self._current if message.action == "approve" else None
                 self.out.append(note_of(message, about.incident.key if about else ""))
         self.tick(now)
 
-    def open_case(self, key: str) -> OpenIncident | None:
-        return self._case if self._case and self._case.incident.key == key else None
+    def open_by_key(self, key: str) -> OpenIncident | None:
+        return self._current if self._current and self._current.incident.key == key else None
 
     def tick(self, now: Now) -> None:
         cell, now_s = self.cell, now.monotonic_s
         if now_s - self._ticked_s > SILENT_S:
             # It is this process that was stalled, and the cell's messages are still unread.
             self._awake_s = now_s
-            self._lapses.forget()
+            self._outages.forget()
         self._ticked_s, stop, permit = now_s, cell.stop(now_s), cell.fresh_permit(now_s)
         if stop:
             self._on_stop(stop, now)
         elif permit:
-            self._mind_release(now)
-            self._mind_proposal(now)
-            self._mind_quiet(now)
-        self._stop_lapsed = stop is None
-        self._lapses.tick(self._held_for(), now)
-        for case in filter(None, [self._case, *self._lapses.open.values()]):
+            self._close_if_released(now)
+            self._note_proposal(now)
+            self._close_if_quiet(now)
+        self._stop_absent = stop is None
+        self._outages.tick(self._held_for(), now)
+        for tracked in filter(None, [self._current, *self._outages.open.values()]):
             # Until its gate has spoken, a cell seems to enforce and to have none.
-            if cell.gate and not case.incident.gated and now_s - case.opened_s < START_UP_S:
+            if cell.gate and not tracked.incident.gated and now_s - tracked.opened_s < START_UP_S:
                 shadow = cell.mode is Mode.SHADOW
-                case.change(gated=True, mode=Mode.SHADOW if shadow else case.incident.mode)
+                tracked.change(gated=True, mode=Mode.SHADOW if shadow else tracked.incident.mode)
 
     def _open(
         self, kind: IncidentKind, reason: str, where: tuple[str, str], now: Now
     ) -> OpenIncident:
         incident = new_incident(kind, reason, where, self.cell, wall_s(now))
-        return self._take_up(OpenIncident(incident, self.out, now), now)
+        return self._make_current(OpenIncident(incident, self.out, now), now)
 
-    def _take_up(self, case: OpenIncident, now: Now) -> OpenIncident:
+    def _make_current(self, tracked: OpenIncident, now: Now) -> OpenIncident:
         self.close(now)
-        self._case = case
-        return case
+        self._current = tracked
+        return tracked
 
     def close(self, now: Now) -> None:
-        if case := self._case:
-            case.change(stage=case.incident.stage and StopStage.RELEASED)
-            case.end(now if case.incident.stage else case.seen)
-            self._case, self._ended, case.seen = None, case, now
+        if tracked := self._current:
+            tracked.change(stage=tracked.incident.stage and StopStage.RELEASED)
+            tracked.end(now if tracked.incident.stage else tracked.seen)
+            self._current, self._ended, tracked.seen = None, tracked, now
 
     def _held_for(self) -> OpenIncident | None:
         """The failure for which the arm is held, if it is."""
-        case, permit = self._case, self.cell.permit
-        if case is None or permit is None or case.incident.stage:
+        tracked, permit = self._current, self.cell.permit
+        if tracked is None or permit is None or tracked.incident.stage:
             return None
-        undecided = case.failing and case.incident.response is Response.HOLD
-        return case if undecided or permit.correction_id or permit.proposal_id else None
+        undecided = tracked.failing and tracked.incident.response is Response.HOLD
+        return tracked if undecided or permit.correction_id or permit.proposal_id else None
 
-    def _failure_case(
+    def _incident_for_failure(
         self,
         reason: str,
         where: tuple[str, str],
@@ -143,53 +145,55 @@ class IncidentTracker:
 
         What is graver and of another type is another failure, with its own stakes and clip.
         """
-        if case := self._case:
-            was = case.incident
+        if tracked := self._current:
+            was = tracked.incident
             here = where == (was.run_id, was.step_id)
-            at_once = here and now.monotonic_s - case.opened_s < AT_ONCE_S
+            at_once = here and now.monotonic_s - tracked.opened_s < AT_ONCE_S
             other = severity.rank > was.severity.rank and kind not in (None, was.type)
-            if was.stage or at_once or (case.acted and not other):
-                return case
+            if was.stage or at_once or (tracked.incident.acted and not other):
+                return tracked
         return self._open(IncidentKind.FAILURE, reason, where, now)
 
     def _correcting(self, text: str, proposal: str, now: Now) -> OpenIncident:
-        case = self._failure_case(text, self.cell.where, Severity.RECOVERABLE, None, now)
-        case.escalate(Severity.RECOVERABLE, Response.CORRECT)
-        case.change(correction=text, correction_outcome="", proposal=proposal)
-        return case
+        tracked = self._incident_for_failure(text, self.cell.where, Severity.RECOVERABLE, None, now)
+        tracked.escalate(Severity.RECOVERABLE, Response.CORRECT)
+        tracked.change(correction=text, correction_outcome="", proposal=proposal)
+        return tracked
 
-    def _mind_proposal(self, now: Now) -> None:
+    def _note_proposal(self, now: Now) -> None:
         permit = self.cell.permit
         proposal, text = (permit.proposal_id, permit.proposal_text) if permit else (None, "")
-        if proposal and not (self._case and proposal in self._case.proposed):
-            case = self._correcting(text, proposal, now)
-            case.proposed.add(proposal)
-            case.change(occasion=case.incident.occasion + 1)
-            case.note("waiting for approval", text, now)
+        if proposal and not (self._current and proposal in self._current.proposed):
+            tracked = self._correcting(text, proposal, now)
+            tracked.proposed.add(proposal)
+            tracked.change(occasion=tracked.incident.occasion + 1)
+            tracked.note("waiting for approval", text, now)
 
     def _on_verdict(self, verdict: Verdict, now: Now) -> None:
-        case, where = self._case, (verdict.run_id, verdict.step_id)
-        self._lapses.on_verdict(verdict)
-        if verdict.state is State.OK and case and verdict.detector in case.failing:
-            case.failing.remove(verdict.detector)
-            case.seen = now
+        tracked, where = self._current, (verdict.run_id, verdict.step_id)
+        self._outages.on_verdict(verdict)
+        if verdict.state is State.OK and tracked and verdict.detector in tracked.failing:
+            tracked.failing.remove(verdict.detector)
+            tracked.seen = now
         if verdict.state is not State.FAILURE or verdict.response is Response.NONE:
             return
         if verdict.response is not Response.ALERT:
             severity = verdict.severity or Severity.CRITICAL
-            case = self._failure_case(verdict.reason, where, severity, verdict.failure_type, now)
-        elif self._is_old_news(verdict, now):
+            tracked = self._incident_for_failure(
+                verdict.reason, where, severity, verdict.failure_type, now
+            )
+        elif self._repeats_ended_failure(verdict, now):
             return
         if verdict.rule == Rule.SET_ASIDE:
             reason = f"{verdict.reason} (an operator has overridden this)"
             verdict = replace(verdict, severity=Severity.MINOR, reason=reason)
-        case = case or self._open(IncidentKind.FAILURE, verdict.reason, where, now)
-        case.add_verdict(verdict, self._when(verdict.onset_ns) or wall_s(now), self.cell, now)
+        tracked = tracked or self._open(IncidentKind.FAILURE, verdict.reason, where, now)
+        tracked.add_verdict(verdict, self._when(verdict.onset_ns) or wall_s(now), self.cell, now)
 
-    def _is_old_news(self, verdict: Verdict, now: Now) -> bool:
+    def _repeats_ended_failure(self, verdict: Verdict, now: Now) -> bool:
         """A late word on the failure that has just ended, or that failure under its override."""
         ended = self._ended
-        if self._case or not (ended and ended.acted):
+        if self._current or not (ended and ended.incident.acted):
             return False
         if now.monotonic_s - ended.seen.monotonic_s > QUIET_S:
             return False
@@ -199,56 +203,55 @@ class IncidentTracker:
         return (verdict.run_id, verdict.step_id) == (ended.incident.run_id, ended.incident.step_id)
 
     def _on_stop(self, stop: Stop, now: Now) -> None:
-        case, ids = self._case, set(stop.ids)
-        if case and case.incident.stage and not ids & set(case.incident.stop_ids):
+        tracked, ids = self._current, set(stop.ids)
+        if tracked and tracked.incident.stage and not ids & set(tracked.incident.stop_ids):
             # With no gap between them they are the gate's and the supervisor's, not yet joined.
-            if self._stop_lapsed:
+            if self._stop_absent:
                 self.close(now)
-        elif case is None and self._ended and ids <= set(self._ended.incident.stop_ids):
+        elif tracked is None and self._ended and ids <= set(self._ended.incident.stop_ids):
             return
-        self._case_of(stop, now).add_stop(stop, now)
+        self._incident_for_stop(stop, now).add_stop(stop, now)
 
-    def _case_of(self, stop: Stop, now: Now) -> OpenIncident:
+    def _incident_for_stop(self, stop: Stop, now: Now) -> OpenIncident:
         """That of what led to the stop, or one of its own."""
-        case, lapses = self._case, self._lapses.open
+        tracked, outages = self._current, self._outages.open
         where = (stop.run_id, stop.step_id) if stop.run_id else self.cell.where
-        if case and case.incident.stage:
-            return case
-        if stop.rule in (*FOR_A_FAILURE, *FOR_NO_REMEDY):
-            severity = Severity.RECOVERABLE if stop.rule in FOR_NO_REMEDY else stop.severity
-            return self._failure_case(stop.reason, where, severity, stop.failure_type, now)
-        for kind in (
-            (IncidentKind.LOST_CONTACT, IncidentKind.HOLD) if stop.rule in FOR_A_WAIT else ()
-        ):
-            if kind in lapses and now.monotonic_s - lapses[kind].seen.monotonic_s < SILENT_S:
-                return self._take_up(self._lapses.hand_over(kind), now)
-        if case and case.acted:
-            answers_it = stop.source is Source.OPERATOR and case.incident.response in STOPPING
-            if answers_it or stop.rule in FOR_A_WAIT or stop.rule.startswith("correction_"):
-                return case
+        if tracked and tracked.incident.stage:
+            return tracked
+        if stop.rule in (*FAILURE_RULES, *NO_CORRECTION_RULES):
+            severity = Severity.RECOVERABLE if stop.rule in NO_CORRECTION_RULES else stop.severity
+            return self._incident_for_failure(stop.reason, where, severity, stop.failure_type, now)
+        waits = (IncidentKind.LOST_CONTACT, IncidentKind.HOLD) if stop.rule in TIMEOUT_RULES else ()
+        for kind in waits:
+            if kind in outages and now.monotonic_s - outages[kind].seen.monotonic_s < SILENT_S:
+                return self._make_current(self._outages.hand_over(kind), now)
+        if tracked and tracked.incident.acted:
+            answers_it = stop.source is Source.OPERATOR and tracked.incident.response in STOPPING
+            if answers_it or stop.rule in TIMEOUT_RULES or stop.rule.startswith("correction_"):
+                return tracked
         return self._open(IncidentKind.STOP, stop.reason, where, now)
 
-    def _mind_release(self, now: Now) -> None:
+    def _close_if_released(self, now: Now) -> None:
         """With no release heard, it takes a while without the stop: topics come in any order."""
-        if (case := self._case) and case.incident.stage:
-            release = self.cell.release_of(case.incident.stop_ids)
-            since_s = now.monotonic_s - max(case.seen.monotonic_s, self._awake_s)
+        if (tracked := self._current) and tracked.incident.stage:
+            release = self.cell.release_of(tracked.incident.stop_ids)
+            since_s = now.monotonic_s - max(tracked.seen.monotonic_s, self._awake_s)
             named = self.cell.permit and self.cell.permit.stop_id
             if release or (since_s > 2 * SILENT_S and not named):
                 resumption = release.resumption if release else None
                 operator = release.operator_name if release else ""
-                case.change(stage=StopStage.RELEASED, resumption=resumption, operator=operator)
-                case.note("released", str(resumption or "the cell has no stop any more"), now)
+                tracked.change(stage=StopStage.RELEASED, resumption=resumption, operator=operator)
+                tracked.note("released", str(resumption or "the cell has no stop any more"), now)
                 self.close(now)
 
-    def _mind_quiet(self, now: Now) -> None:
-        if (case := self._case) is None or case.incident.stage:
+    def _close_if_quiet(self, now: Now) -> None:
+        if (tracked := self._current) is None or tracked.incident.stage:
             return
-        incident, quiet_s = case.incident, now.monotonic_s - case.seen.monotonic_s
+        incident, quiet_s = tracked.incident, now.monotonic_s - tracked.seen.monotonic_s
         moved_on = self.cell.where != (incident.run_id, incident.step_id)
-        mended = incident.correction_outcome == CorrectionOutcome.APPLIED and moved_on
-        patience_s = SLOWEST_DETECTOR_S if case.failing else QUIET_S
-        if quiet_s > patience_s or (mended and incident.response not in STOPPING):
+        corrected = incident.correction_outcome == CorrectionOutcome.APPLIED and moved_on
+        timeout_s = SLOWEST_DETECTOR_S if tracked.failing else QUIET_S
+        if quiet_s > timeout_s or (corrected and incident.response not in STOPPING):
             self.close(now)
 
 

@@ -16,7 +16,7 @@ from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.journal.cell_state import CellState
 from labrobfail_supervisor.journal.incident import Incident, IncidentKind, Note, StepHazards
-from labrobfail_supervisor.journal.step_hazards import stakes_of
+from labrobfail_supervisor.journal.step_hazards import hazards_of
 
 QUIET_S = AlarmCount.QUIET_S
 YOUNG_S = 5.0
@@ -42,14 +42,14 @@ def new_incident(
         reason=reason[:LONGEST_REASON],
         run_id=where[0],
         step_id=where[1],
-        stakes=_stakes(reason, where, cell),
+        stakes=_hazards(reason, where, cell),
         gated=cell.gate is not None,
     )
 
 
-def _stakes(reason: str, where: tuple[str, str], cell: CellState) -> StepHazards:
+def _hazards(reason: str, where: tuple[str, str], cell: CellState) -> StepHazards:
     holding = cell.event.holding if cell.event and cell.event.run_id == where[0] else ""
-    return stakes_of(cell.roster.protocol, where[1], holding, reason)
+    return hazards_of(cell.setup.protocol, where[1], holding, reason)
 
 
 class OpenIncident:
@@ -64,10 +64,6 @@ class OpenIncident:
         self.failing: set[str] = set()
         self.proposed = {incident.proposal}
         self._out = out
-
-    @property
-    def acted(self) -> bool:
-        return self.incident.response not in (Response.NONE, Response.ALERT)
 
     def change(self, **fields: Any) -> None:
         changed = self.incident.model_copy(update=fields)
@@ -117,7 +113,7 @@ class OpenIncident:
             return
         if describes:
             where = {"run_id": verdict.run_id, "step_id": verdict.step_id}
-            self.change(stakes=_stakes(reason, (verdict.run_id, verdict.step_id), cell), **where)
+            self.change(stakes=_hazards(reason, (verdict.run_id, verdict.step_id), cell), **where)
         if len(verdict.region) == 4 and (describes or not was.region):
             self.change(view=verdict.view, region=verdict.region, onset_at=onset_at)
         elif not was.region:

@@ -28,7 +28,7 @@ class Outages:
         unended: Iterable[OpenIncident],
         now: Now,
     ) -> None:
-        self.open = {case.incident.kind: case for case in unended}
+        self.open = {tracked.incident.kind: tracked for tracked in unended}
         self._config, self._cell, self._out = config, cell, out
         self._since_s: dict[IncidentKind, float] = {}
         self._unsure: dict[str, str] = {}
@@ -61,42 +61,42 @@ class Outages:
         if permit and permit.sender != self._sender:
             self._sender, self._settled_s = permit.sender, now_s + START_UP_S
             self._unsure.clear()
-        self._mind_contact(now)
+        self._check_contact(now)
         reason = cell.hold(now_s) if watching else ""
         if watching and not reason:
             self._settled_s = -math.inf
         self._count_holds(watching and held_for is None, bool(reason), now_s)
-        self._mind_hold(reason, held_for, now)
+        self._check_hold(reason, held_for, now)
         doubt = "; ".join(self._unsure.values()) if watching and not reason else ""
         if self._lasted_s(IncidentKind.UNSURE, doubt, now) >= self._config.hold_after_s:
-            self._case(IncidentKind.UNSURE, doubt, now).escalate(Severity.MINOR, Response.ALERT)
-        for kind, case in list(self.open.items()):
-            if kind is not IncidentKind.LOST_CONTACT and now_s - case.seen.monotonic_s > QUIET_S:
-                self.open.pop(kind).end(case.seen)
+            self._open_or_extend(IncidentKind.UNSURE, doubt, now).escalate(
+                Severity.MINOR, Response.ALERT
+            )
+        for kind, tracked in list(self.open.items()):
+            if kind is not IncidentKind.LOST_CONTACT and now_s - tracked.seen.monotonic_s > QUIET_S:
+                self.open.pop(kind).end(tracked.seen)
 
-    def _mind_contact(self, now: Now) -> None:
+    def _check_contact(self, now: Now) -> None:
         cell, now_s = self._cell, now.monotonic_s
         condition, reason = cell.condition(now_s)
         lasted_s = self._lasted_s(
             IncidentKind.LOST_CONTACT, reason * (condition is CellCondition.NO_CONTACT), now
         )
-        if cell.roster.leaving and (cell.idle or not cell.where[0]):
+        if cell.setup.leaving and (cell.idle or not cell.where[0]):
             # It was ended on purpose, with no run under way. The next one needs time to start.
             self._contact_due_s = now_s + START_UP_S
         if lasted_s < 0:
             self._contact_due_s = -math.inf
-            if case := self.open.pop(IncidentKind.LOST_CONTACT, None):
-                case.note("contact is back", "", now)
-                case.end(now)
+            if tracked := self.open.pop(IncidentKind.LOST_CONTACT, None):
+                tracked.note("contact is back", "", now)
+                tracked.end(now)
         elif lasted_s + SILENT_S > self._config.lost_after_s and now_s > self._contact_due_s:
             # If a gate falls silent when that matters, the supervisor latches a stop.
-            grave, case = (
-                not cell.fresh_permit(now_s),
-                self._case(IncidentKind.LOST_CONTACT, reason, now),
-            )
-            if grave and not case.incident.calls:
-                case.change(reason=reason)
-            case.escalate(Severity.CRITICAL if grave else Severity.MINOR, Response.NONE, grave)
+            grave = not cell.fresh_permit(now_s)
+            tracked = self._open_or_extend(IncidentKind.LOST_CONTACT, reason, now)
+            if grave and not tracked.incident.calls:
+                tracked.change(reason=reason)
+            tracked.escalate(Severity.CRITICAL if grave else Severity.MINOR, Response.NONE, grave)
 
     def _count_holds(self, unexplained: bool, held: bool, now_s: float) -> None:
         """Only those that begin and end in motion count. A stop's own edges look like holds too."""
@@ -105,7 +105,7 @@ class Outages:
         self._interrupted = unexplained and held and (self._ran or self._interrupted)
         self._ran = unexplained and not held
 
-    def _mind_hold(self, reason: str, held_for: OpenIncident | None, now: Now) -> None:
+    def _check_hold(self, reason: str, held_for: OpenIncident | None, now: Now) -> None:
         if held_for is not self._held_for:
             self._held_for = held_for
             self._since_s.pop(IncidentKind.HOLD, None)
@@ -113,18 +113,16 @@ class Outages:
         if not reason or now.monotonic_s < self._settled_s:
             return
         if lasted_s < self._config.hold_after_s:
-            if (
-                not self._interrupted
-                or now.monotonic_s - self._holds_ended_s[0] > REPEATED_WITHIN_S
-            ):
+            repeated = now.monotonic_s - self._holds_ended_s[0] <= REPEATED_WITHIN_S
+            if not (self._interrupted and repeated):
                 return
             reason = f"short holds keep coming: {reason}"
-        case = held_for or self._case(IncidentKind.HOLD, reason, now)
+        tracked = held_for or self._open_or_extend(IncidentKind.HOLD, reason, now)
         # With no run there is nothing to save, and a dark lab at night must wake nobody.
         long = lasted_s > self._config.long_hold_s and not idle
         usual = Severity.MINOR if idle else Severity.RECOVERABLE
-        case.escalate(Severity.CRITICAL if long else usual, Response.HOLD, calls=long)
-        case.seen = now
+        tracked.escalate(Severity.CRITICAL if long else usual, Response.HOLD, calls=long)
+        tracked.seen = now
 
     def _lasted_s(self, kind: IncidentKind, reason: str, now: Now) -> float:
         if not reason:
@@ -132,7 +130,7 @@ class Outages:
             return -math.inf
         return now.monotonic_s - self._since_s.setdefault(kind, now.monotonic_s)
 
-    def _case(self, kind: IncidentKind, reason: str, now: Now) -> OpenIncident:
+    def _open_or_extend(self, kind: IncidentKind, reason: str, now: Now) -> OpenIncident:
         if kind not in self.open:
             incident = new_incident(kind, reason, self._cell.where, self._cell, wall_s(now))
             onset_at = wall_s(now) - (now.monotonic_s - self._since_s[kind])

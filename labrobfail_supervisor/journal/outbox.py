@@ -12,7 +12,7 @@ from labrobfail_supervisor.journal.incident import Incident
 from labrobfail_supervisor.journal.shadow import summarise
 from labrobfail_supervisor.journal.store import Journal
 
-GATHERING_S = 1.0
+ALERT_DELAY_S = 1.0
 """The stop, the verdict and the picture come apart, and should go as one."""
 LONGEST_PAUSE_S = 30.0
 GIVE_UP_S = 24 * 3600.0
@@ -89,7 +89,7 @@ def post_test(journal: Journal, by: str, at: float) -> list[str]:
     return names
 
 
-def next_letter(journal: Journal, contact: str, at: float) -> Notification | None:
+def next_due(journal: Journal, contact: str, at: float) -> Notification | None:
     """A time far ahead can only come of a clock that was set back, and is taken as due."""
     rows = journal.db.execute(
         """SELECT id, incident, purpose, text, made_at, attempts FROM outbox
@@ -100,14 +100,14 @@ def next_letter(journal: Journal, contact: str, at: float) -> Notification | Non
     return Notification(**{**rows[0], "purpose": Purpose(rows[0]["purpose"])}) if rows else None
 
 
-def mark(journal: Journal, letter: Notification, sent: bool | None, at: float) -> None:
+def mark(journal: Journal, notification: Notification, sent: bool | None, at: float) -> None:
     """With None it is no longer needed."""
-    failed = "failed" if at - letter.made_at > GIVE_UP_S else "waiting"
+    failed = "failed" if at - notification.made_at > GIVE_UP_S else "waiting"
     state = {True: "sent", False: failed, None: "withdrawn"}[sent]
-    due_at = at + min(2.0 ** min(letter.attempts, 10), LONGEST_PAUSE_S)
+    due_at = at + min(2.0 ** min(notification.attempts, 10), LONGEST_PAUSE_S)
     journal.db.execute(
         "UPDATE outbox SET state = ?, due_at = ?, attempts = attempts + ? WHERE id = ?",
-        (state, due_at, sent is not None, letter.id),
+        (state, due_at, sent is not None, notification.id),
     )
 
 
@@ -132,16 +132,9 @@ def _post(
     occasion: int = 0,
     text: str = "",
 ) -> None:
+    due_at = at + ALERT_DELAY_S * (purpose is Purpose.ALERT)
     journal.db.execute(
         """INSERT INTO outbox (contact, incident, purpose, occasion, text, made_at, due_at)
            VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        (
-            contact,
-            incident,
-            purpose,
-            occasion,
-            text,
-            at,
-            at + GATHERING_S * (purpose is Purpose.ALERT),
-        ),
+        (contact, incident, purpose, occasion, text, at, due_at),
     )

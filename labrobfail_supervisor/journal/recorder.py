@@ -27,9 +27,9 @@ from labrobfail_supervisor.journal.ring_buffer import RingBuffer
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.recordings.bag import Picture
 
-CHORES_S, TALLY_S, RETRY_S = 0.25, 10.0, 1.0
+HOUSEKEEPING_S, TALLY_S, RETRY_S = 0.25, 10.0, 1.0
 MOST_UNWRITTEN = 10_000
-_DISK_TROUBLE = (sqlite3.Error, OSError)
+_DISK_ERRORS = (sqlite3.Error, OSError)
 
 
 class Recorder:
@@ -40,21 +40,21 @@ class Recorder:
             parts.enter_context(sole_writer(folder, "journal"))
             self.journal = journal = Journal(folder, create=True)
             journal.set_fact(outbox.CONTACTS, json.dumps(list(config.notify.contacts)))
-            clips.sweep(journal)
+            clips.remove_partial(journal)
             self._heartbeat = Heartbeat(config.notify)
             parts.callback(self._heartbeat.close)
             parts.callback(Notifier(journal, config.notify, cell).close)
-            self._cutter = parts.enter_context(ThreadPoolExecutor(1, "clips"))
+            self._clip_writer = parts.enter_context(ThreadPoolExecutor(1, "clips"))
             self._parts = parts.pop_all()
-        self._config, self._reel = config, RingBuffer(config.clips)
+        self._config, self._buffer = config, RingBuffer(config.clips)
         unended = [record.incident for record in history.unended(journal)]
-        self._clerk = IncidentTracker(config, self._reel.when, unended, now)
-        self.cell, self.backlog = self._clerk.cell, Backfill(self._clerk, journal)
-        self._pictured = {each.key: _place(each) for each in unended}
-        self._cutting: Future[None] | None = None
+        self._tracker = IncidentTracker(config, self._buffer.when, unended, now)
+        self.cell, self.backfill = self._tracker.cell, Backfill(self._tracker, journal)
+        self._onsets = {each.key: _onset(each) for each in unended}
+        self._clip_job: Future[None] | None = None
         self._watched_s, self._runs = defaultdict[str, float](float), dict[str, str]()
         self._ticked_s = self._tallied_s = now.monotonic_s
-        self._chores_s = self._retry_s = self._tidied_s = -math.inf
+        self._housekeeping_s = self._retry_s = self._tidied_s = -math.inf
         self._errors = {"records": "", "clips": ""}
 
     def close(self, now: Now) -> None:
@@ -63,23 +63,23 @@ class Recorder:
         self._write(now)
         for _ in range(3):
             self.wait_for_clips()
-            self._chores(now, closing=True)
+            self._housekeeping(now, closing=True)
         self._parts.close()
 
     def wait_for_clips(self) -> None:
-        wait([self._cutting] if self._cutting else [])
+        wait([self._clip_job] if self._clip_job else [])
 
     def receive(self, message: object, now: Now) -> None:
         if isinstance(message, Picture):
-            self._reel.add_picture(message, wall_s(now))
+            self._buffer.add_picture(message, wall_s(now))
             return
-        self._reel.add(message, wall_s(now))
+        self._buffer.add(message, wall_s(now))
         if not isinstance(message, Joints):
-            self._clerk.receive(message, now)
+            self._tracker.receive(message, now)
             self._write(now)
 
     def tick(self, now: Now) -> None:
-        self._clerk.tick(now)
+        self._tracker.tick(now)
         elapsed_s, self._ticked_s = min(now.monotonic_s - self._ticked_s, 1.0), now.monotonic_s
         if self.cell.fresh_permit(now.monotonic_s):
             self._watched_s[self.cell.mode] += elapsed_s
@@ -87,12 +87,12 @@ class Recorder:
             if not self._errors["records"]:
                 self._heartbeat.vouch()
         self._write(now)
-        with suppress(*_DISK_TROUBLE):
-            while self.backlog.enter_next(now):
+        with suppress(*_DISK_ERRORS):
+            while self.backfill.enter_next(now):
                 self._write(now)
-        if now.monotonic_s - self._chores_s >= CHORES_S:
-            self._chores_s = now.monotonic_s
-            self._chores(now)
+        if now.monotonic_s - self._housekeeping_s >= HOUSEKEEPING_S:
+            self._housekeeping_s = now.monotonic_s
+            self._housekeeping(now)
 
     def health(self) -> Health:
         values: dict[str, object] = {"folder": self.journal.folder, "id": self.journal.id}
@@ -104,13 +104,13 @@ class Recorder:
             warnings.append("its records alone are over disk_megabytes" * over)
             failing = outbox.undelivered(self.journal) & self._config.notify.contacts.keys()
             warnings += [f"notifications to {name} do not get through" for name in sorted(failing)]
-        except _DISK_TROUBLE as error:
+        except _DISK_ERRORS as error:
             errors.append(f"cannot read it: {error}")
         level = Level.ERROR if errors else Level.WARN if any(warnings) else Level.OK
         return Health("journal", level, "; ".join(filter(None, errors + warnings)) or "ok", values)
 
     def _write(self, now: Now) -> None:
-        out, at, journal = self._clerk.out, wall_s(now), self.journal
+        out, at, journal = self._tracker.out, wall_s(now), self.journal
         tally_due = now.monotonic_s - self._tallied_s > TALLY_S
         if not (out or tally_due) or now.monotonic_s < self._retry_s:
             return
@@ -126,14 +126,14 @@ class Recorder:
                     journal.count_watch(mode, seconds, at)
                 for run_id in self._runs.keys() - {""}:
                     journal.count_run(run_id, self._runs[run_id], at)
-        except _DISK_TROUBLE as error:
+        except _DISK_ERRORS as error:
             out[:] = [*incidents.values(), *notes]
             self._errors["records"], self._retry_s = str(error), now.monotonic_s + RETRY_S
             return
         out.clear()
-        self._pictured |= {key: _place(each) for key, each in incidents.items()}
+        self._onsets |= {key: _onset(each) for key, each in incidents.items()}
         for key in (key for key, each in incidents.items() if each.ended_at):
-            del self._pictured[key]
+            del self._onsets[key]
         self._watched_s.clear()
         self._runs.clear()
         self._errors["records"], self._tallied_s = "", now.monotonic_s
@@ -143,20 +143,20 @@ class Recorder:
         if incident.stage in (StopStage.ACKNOWLEDGED, StopStage.RESET) or incident.lifted:
             self.journal.acknowledge(number, incident.operator, at)
         # One that the backlog adds to has ended long ago, and keeps its picture.
-        settled = incident.key not in self._pictured and history.picture(self.journal, number)
-        if not settled and self._pictured.get(incident.key) != _place(incident):
+        settled = incident.key not in self._onsets and history.picture(self.journal, number)
+        if not settled and self._onsets.get(incident.key) != _onset(incident):
             self._keep_onset(number, incident)
             if incident.found_at:
                 self.journal.db.execute(
                     "UPDATE incidents SET clip_state = 'wanted' WHERE id = ?", (number,)
                 )
-        if incident.ended_at is None or incident.key not in self._pictured:
+        if incident.ended_at is None or incident.key not in self._onsets:
             outbox.post_alert(self.journal, self._config.notify, number, incident, at)
 
     def _keep_onset(self, number: int, incident: Incident) -> None:
-        feeds = self.cell.roster.cameras
+        feeds = self.cell.setup.cameras
         feed = feeds.get(incident.view) or next(iter(feeds.values()), None)
-        if feed is None or not (picture := self._reel.nearest(incident.onset_at, feed.view)):
+        if feed is None or not (picture := self._buffer.nearest(incident.onset_at, feed.view)):
             return
         try:
             pixels = Decoder().compressed(picture.jpeg)
@@ -167,15 +167,15 @@ class Recorder:
             number, encode_jpeg(marked(pixels, incident.region if own else ()))
         )
 
-    def _chores(self, now: Now, closing: bool = False) -> None:
+    def _housekeeping(self, now: Now, closing: bool = False) -> None:
         at, journal = wall_s(now), self.journal
         try:
             outbox.post_reminders(journal, self._config.notify, at)
             outbox.post_digest(journal, self._config.notify, at)
-            if self._cutting and not self._cutting.done():
+            if self._clip_job and not self._clip_job.done():
                 return
-            if finished := self._cutting:
-                self._cutting = None
+            if finished := self._clip_job:
+                self._clip_job = None
                 finished.result()
                 self._errors["clips"] = ""
             for record in history.select(journal, "clip_state IN ('wanted', 'early') ORDER BY id"):
@@ -184,9 +184,9 @@ class Recorder:
                     return
             if now.monotonic_s - self._tidied_s > 60:
                 self._tidied_s, cap_bytes = now.monotonic_s, self._config.disk_megabytes * 1e6
-                self._cutting = self._cutter.submit(clips.make_room, journal, cap_bytes)
-        except _DISK_TROUBLE as error:
-            self._errors["clips"], self._chores_s = str(error), now.monotonic_s + 5 * RETRY_S
+                self._clip_job = self._clip_writer.submit(clips.make_room, journal, cap_bytes)
+        except _DISK_ERRORS as error:
+            self._errors["clips"], self._housekeeping_s = str(error), now.monotonic_s + 5 * RETRY_S
 
     def _cut(self, record: Record, at: float) -> bool:
         """What came before is written at once, and again with what came after. True if begun."""
@@ -195,21 +195,23 @@ class Recorder:
         state = ClipState.WHOLE if at >= end else ClipState.EARLY
         if state is record.clip_state:
             return False
-        heard = self._reel.cut(start, end)
+        messages = self._buffer.cut(start, end)
         # After a restart the reel lacks the beginning, which the early clip has.
-        if not heard or (record.clip and heard[0].at > max(record.clip_at + 1, incident.onset_at)):
+        if not messages or (
+            record.clip and messages[0].at > max(record.clip_at + 1, incident.onset_at)
+        ):
             if state is ClipState.WHOLE:
-                clips.settle(self.journal, record)
+                clips.mark_final(self.journal, record)
             return False
         if not record.has_picture:
             self._keep_onset(record.id, incident)
-        protocol = self.cell.roster.protocol
+        protocol = self.cell.setup.protocol
         own = protocol if protocol and protocol.name == incident.stakes.protocol else None
-        self._cutting = self._cutter.submit(
-            clips.write_clip, self.journal, record, heard, own, state
+        self._clip_job = self._clip_writer.submit(
+            clips.write_clip, self.journal, record, messages, own, state
         )
         return True
 
 
-def _place(incident: Incident) -> tuple[object, ...]:
+def _onset(incident: Incident) -> tuple[object, ...]:
     return incident.onset_at, incident.view, incident.region

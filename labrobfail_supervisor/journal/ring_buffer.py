@@ -49,7 +49,7 @@ class RingBuffer:
         while self._recent and (
             at - self._recent[0].at > self._fine_s or (self._bytes > room and not self._old)
         ):
-            self._age(self._recent.popleft())
+            self._thin_out(self._recent.popleft())
         while self._old and (at - self._old[0].at > self._config.memory_s or self._bytes > room):
             self._bytes -= len(self._old.popleft().message.jpeg)
 
@@ -64,42 +64,45 @@ class RingBuffer:
 
     def when(self, stamp_ns: int) -> float | None:
         """When the frame with that stamp came. A camera's clock need not be this machine's."""
-        for shot in chain(reversed(self._recent), reversed(self._old)) if stamp_ns else ():
-            if 0 <= (later_ns := stamp_ns - shot.message.stamp_ns) < SAME_MOMENT_NS:
-                return shot.at + later_ns / 1e9
+        for buffered in chain(reversed(self._recent), reversed(self._old)) if stamp_ns else ():
+            if 0 <= (later_ns := stamp_ns - buffered.message.stamp_ns) < SAME_MOMENT_NS:
+                return buffered.at + later_ns / 1e9
         return None
 
     def nearest(self, at: float, view: str) -> Picture | None:
         """Of that view, or of any if it has none within the clip."""
-        shots = list(self.shots(at - self._config.before_s - 1, at + self._config.after_s + 1))
-        own = [shot for shot in shots if shot.message.camera == view] or shots
-        return min(own, key=lambda shot: abs(shot.at - at)).message if own else None
+        pictures = list(
+            self.pictures(at - self._config.before_s - 1, at + self._config.after_s + 1)
+        )
+        own = [buffered for buffered in pictures if buffered.message.camera == view] or pictures
+        return min(own, key=lambda buffered: abs(buffered.at - at)).message if own else None
 
-    def shots(self, start: float, end: float) -> Iterator[BufferedPicture]:
-        return (shot for shot in chain(self._old, self._recent) if start <= shot.at <= end)
+    def pictures(self, start: float, end: float) -> Iterator[BufferedPicture]:
+        return (
+            buffered for buffered in chain(self._old, self._recent) if start <= buffered.at <= end
+        )
 
     def cut(self, start: float, end: float) -> list[BufferedMessage | BufferedPicture]:
         """In order, beginning with the step and the gate's state then. Empty with no pictures."""
-        if not (shots := list(self.shots(start, end))):
+        if not (pictures := list(self.pictures(start, end))):
             return []
-        start, heard = shots[0].at, list[BufferedMessage | BufferedPicture]()
+        start, messages = pictures[0].at, list[BufferedMessage | BufferedPicture]()
         for known in self._states.values():
-            heard += [BufferedMessage(start, each.message) for each in known if each.at < start][
-                -1:
-            ]
+            earlier = [BufferedMessage(start, each.message) for each in known if each.at < start]
+            messages += earlier[-1:]
         signals = chain(self._signals, *self._states.values())
-        heard += [each for each in signals if start <= each.at <= end]
-        return sorted([*heard, *shots], key=lambda each: each.at)
+        messages += [each for each in signals if start <= each.at <= end]
+        return sorted([*messages, *pictures], key=lambda each: each.at)
 
-    def _age(self, shot: BufferedPicture) -> None:
-        camera = shot.message.camera
-        if abs(shot.at - self._kept_at.get(camera, 0.0)) >= OLD_PERIOD_S:
-            self._kept_at[camera] = shot.at
-            self._old.append(shot)
+    def _thin_out(self, buffered: BufferedPicture) -> None:
+        camera = buffered.message.camera
+        if abs(buffered.at - self._kept_at.get(camera, 0.0)) >= OLD_PERIOD_S:
+            self._kept_at[camera] = buffered.at
+            self._old.append(buffered)
         else:
-            self._bytes -= len(shot.message.jpeg)
+            self._bytes -= len(buffered.message.jpeg)
 
 
-def _stamp(heard: BufferedMessage) -> int:
-    assert isinstance(heard.message, StepEvent | GateState)
-    return heard.message.stamp_ns
+def _stamp(buffered: BufferedMessage) -> int:
+    assert isinstance(buffered.message, StepEvent | GateState)
+    return buffered.message.stamp_ns

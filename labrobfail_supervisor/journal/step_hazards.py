@@ -10,24 +10,24 @@ from labrobfail_supervisor.protocol.steps import Protocol
 TRACE_ML = 0.05
 
 
-def stakes_of(protocol: Protocol | None, step_id: str, holding: str, reason: str) -> StepHazards:
+def hazards_of(protocol: Protocol | None, step_id: str, holding: str, reason: str) -> StepHazards:
     """The labware at stake is the step's, that in the hand, and any that `reason` names."""
     if protocol is None:
         return StepHazards()
     step, index = protocol.step(step_id), protocol.index_of(step_id)
-    books = ExpectedState(protocol, index or 0)
+    expected = ExpectedState(protocol, index or 0)
     named = [holding, *((step.object, step.source, step.target) if step else ())]
     named += re.findall(r"[\w-]+", reason)
     affected = [
-        _affected(protocol, books, name)
+        _affected(protocol, expected, name)
         for name in dict.fromkeys(named)
-        if name in protocol.labware and (books.traces[name] or protocol.labware[name].sample)
+        if name in protocol.labware and (expected.traces[name] or protocol.labware[name].sample)
     ]
     if step and step.hazards:
         affected.append(Affected(hazards=step.hazards))
     running = [
         f"{name} is {'open' if protocol.labware[name].kind in FURNITURE else 'switched on'}"
-        for name in (sorted(books.turned) if step else ())
+        for name in (sorted(expected.turned) if step else ())
     ]
     reagents = dict.fromkeys(name for each in affected for name in each.contents_ml)
     return StepHazards(
@@ -41,8 +41,8 @@ def stakes_of(protocol: Protocol | None, step_id: str, holding: str, reason: str
     )
 
 
-def _affected(protocol: Protocol, books: ExpectedState, name: str) -> Affected:
-    reagents, volumes_ml = sorted(books.traces[name]), books.volumes_ml[name]
+def _affected(protocol: Protocol, expected: ExpectedState, name: str) -> Affected:
+    reagents, volumes_ml = sorted(expected.traces[name]), expected.volumes_ml[name]
     return Affected(
         labware=name,
         sample=protocol.labware[name].sample,

@@ -39,8 +39,8 @@ class ArmPublisher:
 
     @property
     def connected(self) -> bool:
-        heard = all(each.get_subscription_count() for each in self._publishers.values())
-        return heard and (self._client is None or self._client.server_is_ready())
+        subscribed = all(each.get_subscription_count() for each in self._publishers.values())
+        return subscribed and (self._client is None or self._client.server_is_ready())
 
     def prepare(self, command: Command) -> Callable[[], None]:
         """All but the sending, so that little lies between a last check and the wire."""

@@ -51,17 +51,19 @@ class BenchNode(Node):  # type: ignore[misc]
         self._cameras = {
             n: self.create_publisher(CompressedImage, camera_topic(n), 2) for n in CAMERAS
         }
-        self.create_subscription(JointTrajectory, "arm_controller/joint_trajectory", self._obey, 1)
+        self.create_subscription(
+            JointTrajectory, "arm_controller/joint_trajectory", self._on_trajectory, 1
+        )
         self.create_service(Trigger, "arm_controller/halt", self._serve_halt)
         self.create_service(Trigger, "bench/truth", self._serve_truth)
         runtime.steady_timer(self, JOINT_PERIOD_S, self._publish_joints)
         # Rendering has its own thread, so that the controller never waits for a picture.
-        self._filming = Thread(target=self._film, daemon=True, name="cameras")
-        self._filming.start()
+        self._camera_thread = Thread(target=self._film, daemon=True, name="cameras")
+        self._camera_thread.start()
 
     def finish(self) -> None:
         self._finished.set()
-        self._filming.join(timeout=5)
+        self._camera_thread.join(timeout=5)
 
     def _catch_up(self) -> int:
         """Bring the physics up to the wall clock, and give that moment's stamp. Hold the lock."""
@@ -76,7 +78,7 @@ class BenchNode(Node):  # type: ignore[misc]
             joints = Joints(self._catch_up(), self._bench.joint_positions)
         self._joints.publish(fill(JointState(), joint_fields(joints)))
 
-    def _obey(self, message: Any) -> None:
+    def _on_trajectory(self, message: Any) -> None:
         """As joint_trajectory_controller does: from its stamp, and not if it ends in the past."""
         try:
             times_s = np.array([time_ns(point.time_from_start) * 1e-9 for point in message.points])

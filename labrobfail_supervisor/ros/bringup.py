@@ -31,7 +31,7 @@ _SUPERVISOR: Arguments = {
     "vlm_rank": ("", "This cell's rank of a data-parallel server, so that its cache is used."),
     "vlm_when": ("", "always; or alarm: to diagnose alarms and check irreversible steps."),
 }
-_BYSTANDERS: Arguments = {
+_AUXILIARY: Arguments = {
     "journal": ("true", "Start the journal, which also sends the notifications."),
     "journal_config": ("", "Its config file; config/journal.yaml explains it."),
     "journal_folder": ("", "Where it is kept; by default `journal` in the state_dir."),
@@ -56,19 +56,19 @@ SUPERVISOR_ARGUMENTS: Arguments = {
     "guard": ("false", "Also start the guard, for an executor of your own. Shadow by default."),
     "guard_config": ("", "Its config file, like config/guard.yaml; by default gate_config."),
     "mode": ("", "The executor's or the guard's mode, enforce or shadow, over its config's."),
-    **_BYSTANDERS,
+    **_AUXILIARY,
 }
 _GATES = {"executor": ("protocol",), "guard": ()}
 SIM_ARGUMENTS: Arguments = {
     "scenario": ("pick_place", "A name from `labrobfail scenarios`, or a protocol file."),
     "fault": ("none", "A fault from `labrobfail scenarios`, or none."),
-    "seed": ("0", "Chooses the bench's looks and the fault's size."),
+    "seed": ("0", "Chooses the bench's appearance and the fault's size."),
     "supervisor": ("true", "With false, no supervisor runs and the gate is in shadow mode."),
     "mode": ("enforce", "The gate's mode: enforce or shadow."),
     "autostart": ("true", "Start the protocol as soon as the gate opens."),
     "state_dir": ("", "Where latches are kept; by default a new folder, as the bench is new too."),
     **_SUPERVISOR,
-    **_BYSTANDERS,
+    **_AUXILIARY,
 }
 
 
@@ -104,7 +104,7 @@ def supervisor_processes(arguments: Mapping[str, str]) -> list[Process]:
         raise InputError("a cell has one gate: start either the executor or the guard")
     if given["mode"] and not gates:
         raise InputError("mode is the gate's: give executor:=true or guard:=true with it")
-    others = (*_GATES, "mode", *_BYSTANDERS)
+    others = (*_GATES, "mode", *_AUXILIARY)
     own = {key: value for key, value in given.items() if not key.startswith(others)}
     if not gates:
         return [Process("supervisor", own)]
@@ -137,10 +137,8 @@ def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[P
     mode = given["mode"] if supervised else "shadow"
     supervisor = {key: given[key] for key in _SUPERVISOR} | shared
     supervisor["config"] = given["config"] or str(sim_config_path())
-    fault, faulty = (
-        {key: given[key] for key in ("fault", "seed")},
-        given["fault"] not in ("", "none"),
-    )
+    fault = {key: given[key] for key in ("fault", "seed")}
+    faulty = given["fault"] not in ("", "none")
     executor = {
         **shared,
         "mode": mode,
@@ -156,7 +154,7 @@ def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[P
 
 def bystander_processes(arguments: Mapping[str, str], state_dir: Path | str = "") -> list[Process]:
     """The journal and the console. `state_dir` is used if the arguments name none."""
-    given = _with_defaults(arguments, _BYSTANDERS)
+    given = _with_defaults(arguments, _AUXILIARY)
     if not is_true("supervisor", arguments.get("supervisor", "true")):
         return []
     if is_true("journal", given["journal"]) and given["journal_config"]:

@@ -21,7 +21,7 @@ from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.gating.client import STEP_PERIOD_S
 from labrobfail_supervisor.recordings.fields import from_message, verdict_json
 from labrobfail_supervisor.ros import runtime
-from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, Develop
+from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, EncodeFrame
 from labrobfail_supervisor.ros.messages import LATCHED_QOS, Publishers, fill
 
 SIMULATOR_TOPIC = "simulator/state"
@@ -53,12 +53,10 @@ class CellLink:
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self.station = CellView(config, self, runtime.state_folder(node, None) / "journal")
+        self.cell_view = CellView(config, self, runtime.state_folder(node, None) / "journal")
         self._clients = {name: node.create_client(kind, name) for name, kind in _SERVICES.items()}
-        self._stops, self._steps = (
-            Publishers(node, Stop, qos=_OWN_STOP_QOS),
-            Publishers(node, StepEvent),
-        )
+        self._stops = Publishers(node, Stop, qos=_OWN_STOP_QOS)
+        self._steps = Publishers(node, StepEvent)
         self._announced: StepEvent | None = None
         self._announcing = Lock()
         CellSubscriber(node, (Permit, GateState, Stop), self._take, self._on_frame)
@@ -95,7 +93,7 @@ class CellLink:
             self._steps.publish(event)
 
     def _repeat(self) -> None:
-        cell = self.station.cell
+        cell = self.cell_view.cell
         with self._announcing:
             if event := self._announced:
                 superseded = cell.where[0] not in ("", event.run_id)
@@ -105,16 +103,16 @@ class CellLink:
                     self._steps.publish(event)
 
     def _take(self, message: object) -> None:
-        self.station.cell.receive(message, time.monotonic())
-        if (event := self._announced) and event.run_id in self.station.cell.aborted:
+        self.cell_view.cell.receive(message, time.monotonic())
+        if (event := self._announced) and event.run_id in self.cell_view.cell.aborted:
             self.announce(replace(event, phase=Phase.ABORTED))
 
-    def _on_frame(self, camera: str, develop: Develop) -> None:
-        self.station.on_frame(camera, lambda: develop().jpeg)
+    def _on_frame(self, camera: str, encode: EncodeFrame) -> None:
+        self.cell_view.on_frame(camera, lambda: encode().jpeg)
 
     def _on_simulator(self, message: Any) -> None:
         try:
             told = json.loads(message.data)
-            self.station.simulator = {"now": told["now"], "scenarios": told["scenarios"]}
+            self.cell_view.simulator = {"now": told["now"], "scenarios": told["scenarios"]}
         except (ValueError, KeyError, TypeError):
-            self.station.simulator = None
+            self.cell_view.simulator = None

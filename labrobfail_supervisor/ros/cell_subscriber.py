@@ -23,7 +23,7 @@ from labrobfail_supervisor.ros.runtime import steady_timer
 
 LONGEST_SIDE_PX = 1280
 
-Develop = Callable[[], Picture]
+EncodeFrame = Callable[[], Picture]
 """Turns a frame into a JPEG, which is work that is spent only on the frames that are wanted."""
 
 
@@ -35,13 +35,13 @@ class CellSubscriber:
         node: Any,
         kinds: Iterable[type],
         take: Callable[[object], None],
-        take_frame: Callable[[str, Develop], None],
+        take_frame: Callable[[str, EncodeFrame], None],
     ) -> None:
         self._node, self._take, self._take_frame = node, take, take_frame
         self._cameras: dict[tuple[str, CameraFeed], Any] = {}
         self._awaited: set[tuple[str, CameraFeed]] = set()
         steady_timer(node, 1.0, self._subscribe)
-        node.create_subscription(String, ROSTER_TOPIC, self._on_roster, LATCHED_QOS)
+        node.create_subscription(String, ROSTER_TOPIC, self._on_setup, LATCHED_QOS)
         for kind in kinds:
             messages.subscribe(
                 node, kind, take, self.refuse, SENSOR_QOS if kind is Permit else None
@@ -50,24 +50,24 @@ class CellSubscriber:
     def refuse(self, error: Exception) -> None:
         self._node.get_logger().warning(str(error), throttle_duration_sec=10)
 
-    def _on_roster(self, message: Any) -> None:
+    def _on_setup(self, message: Any) -> None:
         try:
-            roster = CellSetup.model_validate_json(message.data)
-            for gone in self._cameras.keys() - roster.cameras.items():
+            setup = CellSetup.model_validate_json(message.data)
+            for gone in self._cameras.keys() - setup.cameras.items():
                 self._node.destroy_subscription(self._cameras.pop(gone))
-            self._awaited = roster.cameras.items() - self._cameras.keys()
+            self._awaited = setup.cameras.items() - self._cameras.keys()
             self._subscribe()
         except (ValidationError, NameValidationException) as error:
             self.refuse(error)
         else:
-            self._take(roster)
+            self._take(setup)
 
     def _subscribe(self) -> None:
         """A topic's type can change only once rclpy has freed the subscription of the old one."""
         awaited, self._awaited = self._awaited, set()
         for name, feed in awaited:
             kind = CompressedImage if feed.compressed else Image
-            take = partial(self._on_frame, name, partial(_develop, kind, feed.view, Decoder()))
+            take = partial(self._on_frame, name, partial(_encode, kind, feed.view, Decoder()))
             try:
                 self._cameras[name, feed] = self._node.create_subscription(
                     kind, feed.topic, take, SENSOR_QOS, raw=True
@@ -75,11 +75,11 @@ class CellSubscriber:
             except RuntimeError:
                 self._awaited.add((name, feed))
 
-    def _on_frame(self, name: str, develop: Callable[[bytes], Picture], data: bytes) -> None:
-        self._take_frame(name, partial(develop, data))
+    def _on_frame(self, name: str, encode: Callable[[bytes], Picture], data: bytes) -> None:
+        self._take_frame(name, partial(encode, data))
 
 
-def _develop(kind: Any, view: str, decoder: Decoder, data: bytes) -> Picture:
+def _encode(kind: Any, view: str, decoder: Decoder, data: bytes) -> Picture:
     message = deserialize_message(data, kind)
     stamp_ns = time_ns(message.header.stamp)
     plain = kind is CompressedImage and stored_encoding(message.format) in ("", "bgr8", "mono8")

@@ -54,14 +54,14 @@ class ConsoleNode(Node):  # type: ignore[misc]
         if config is None:
             given = dict(runtime.read_parameters(self, ConsoleParameters))
             config = read_console_config(given.pop("config"), **given)
-        self._stations: dict[str, CellView] = {}
+        self._cell_views: dict[str, CellView] = {}
         self._links: list[CellLink] = []
-        self._looking = not config.cells
+        self._discovering = not config.cells
         for cell in config.cells or [CellConfig(namespace=self.get_namespace())] * has_own_cell:
             self._add(cell)
-        self._server = _server_type()(config, self._stations)
+        self._server = _server_type()(config, self._cell_views)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
-        runtime.steady_timer(self, 0.5, self._look_around)
+        runtime.steady_timer(self, 0.5, self._discover_cells)
         if self._server.in_the_clear:
             self.get_logger().warning("tokens cross the network unencrypted; set `certificate`")
         if tell:
@@ -76,13 +76,13 @@ class ConsoleNode(Node):  # type: ignore[misc]
 
     def _add(self, cell: CellConfig) -> None:
         self._links.append(link := CellLink(cell))
-        self._stations[link.station.name] = link.station
+        self._cell_views[link.cell_view.name] = link.cell_view
 
-    def _look_around(self) -> None:
+    def _discover_cells(self) -> None:
         endings = [f"/{TOPICS[kind][0]}" for kind in (Permit, GateState)]
-        for topic, _ in self.get_topic_names_and_types() if self._looking else ():
+        for topic, _ in self.get_topic_names_and_types() if self._discovering else ():
             for namespace in (topic.removesuffix(end) for end in endings if topic.endswith(end)):
-                new = cell_name(namespace) not in self._stations and len(self._links) < MOST_CELLS
+                new = cell_name(namespace) not in self._cell_views and len(self._links) < MOST_CELLS
                 if new and self.count_publishers(topic):
                     self._add(CellConfig(namespace=namespace))
         for link in self._links:
@@ -91,8 +91,8 @@ class ConsoleNode(Node):  # type: ignore[misc]
 
     def _on_diagnostics(self, message: Any) -> None:
         for namespace, parts in read_diagnostics(message).items():
-            if station := self._stations.get(cell_name(namespace)):
-                station.on_health(parts)
+            if cell_view := self._cell_views.get(cell_name(namespace)):
+                cell_view.on_health(parts)
 
 
 def main(config: ConsoleConfig | None = None, tell: Callable[[str], None] | None = None) -> None:

@@ -16,7 +16,7 @@ SILENT_POLLS = 20
 """Polls are counted and not timed, so that a stall of this process is no silence."""
 
 
-class ControllerWatch:
+class ControllerMonitor:
     """Call `poll` every `POLL_S`. Raises `MissingTypeError` without control_msgs.
 
     A controller publishes its state only while it is active, and drops trajectories otherwise.
@@ -39,8 +39,8 @@ class ControllerWatch:
 
     def poll(self) -> None:
         core, now = self._core, self._now()
-        heard = self._feed.poll(now.monotonic_s)
-        self._silent_polls = 0 if heard else self._silent_polls + 1
+        received = self._feed.poll(now.monotonic_s)
+        self._silent_polls = 0 if received else self._silent_polls + 1
         if core.driver.stream and (trouble := self.trouble):
             core.driver.give_up()
             core.gate.trip(Source.ARM, "cannot_execute", trouble, now, freeze=True)
@@ -51,9 +51,9 @@ class ControllerWatch:
         if not core.client.withheld and (trouble := self.trouble):
             core.client.withheld = True
             if core.run and not core.gate.stop:
-                self._say(f"the arm waits, as {trouble}")
+                self._warn(f"the arm waits, as {trouble}")
 
-    def _say(self, text: str) -> None:
+    def _warn(self, text: str) -> None:
         self._node.get_logger().warning(text, throttle_duration_sec=10)
 
     def _on_state(self, state: Any) -> None:
@@ -61,4 +61,4 @@ class ControllerWatch:
         factor = getattr(state, "speed_scaling_factor", 1.0)
         self._core.driver.clock.on_state(time_ns(state.header.stamp), factor, self._now())
         if factor == 0 and self._core.driver.stream:
-            self._say(f"the arm waits, as the speed of {self._controller} is scaled to 0")
+            self._warn(f"the arm waits, as the speed of {self._controller} is scaled to 0")

@@ -13,7 +13,7 @@ from labrobfail_supervisor.gating.interlock import CallReply
 from labrobfail_supervisor.ros.messages import MissingTypeError, fill, interface
 
 
-def _words(answer: Any) -> object:
+def _answer_text(answer: Any) -> object:
     return getattr(answer, "message", "") or getattr(answer, "answer", "") or answer
 
 
@@ -95,7 +95,7 @@ class RosCall:
         elif self._future is not None and self._future.done():
             self.answer = answer = self._future.result()
             fits = all(getattr(answer, name) == value for name, value in self._expected.items())
-            why = "" if fits else f"was refused: {_words(answer)}"
+            why = "" if fits else f"was refused: {_answer_text(answer)}"
             self._end(CallReply.ACCEPTED if fits else CallReply.REFUSED, why)
         elif now_s > self._due_s:
             self._end(CallReply.NONE if self._future is None else CallReply.LOST, "got no answer")
@@ -120,33 +120,33 @@ class DeviceCaller:
     """All of a node's lines."""
 
     def __init__(self, node: Any) -> None:
-        self.lines: list[RosCall] = []
+        self.channels: list[RosCall] = []
         self._node = node
         self._publishers: dict[str, Any] = {}
 
     def add(self, where: str, call: Call) -> RosCall:
         try:
-            self.lines.append(RosCall(self._node, call, self._publishers))
+            self.channels.append(RosCall(self._node, call, self._publishers))
         except InputError as error:
             raise InputError(f"{where}: {error}") from error
-        return self.lines[-1]
+        return self.channels[-1]
 
     def make_all(self, now_s: float) -> None:
-        for line in self.lines:
-            line.make(now_s)
+        for channel in self.channels:
+            channel.make(now_s)
 
     def poll(self, now_s: float) -> None:
-        for line in self.lines:
-            line.poll(now_s)
+        for channel in self.channels:
+            channel.poll(now_s)
 
     def troubles(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (line.trouble for line in self.lines))))
+        return list(dict.fromkeys(filter(None, (channel.trouble for channel in self.channels))))
 
     def omissions(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (line.missing for line in self.lines))))
+        return list(dict.fromkeys(filter(None, (channel.missing for channel in self.channels))))
 
     def close(self) -> None:
-        for line in self.lines:
-            line.close()
+        for channel in self.channels:
+            channel.close()
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)

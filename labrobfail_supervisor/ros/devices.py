@@ -19,9 +19,9 @@ class Devices:
         self, node: Any, devices: Mapping[str, Device], memories: Mapping[str, Memory]
     ) -> None:
         self.memories = defaultdict(Memory, memories)
-        self._board, self._drivers = DeviceCaller(node), Drivers(node)
+        self._caller, self._drivers = DeviceCaller(node), Drivers(node)
         self._interlocks = {
-            name: Interlock(device, partial(self._board.add, f"devices.{name}"))
+            name: Interlock(device, partial(self._caller.add, f"devices.{name}"))
             for name, device in devices.items()
         }
         self._runners = {
@@ -49,7 +49,7 @@ class Devices:
         return [part.failure for part in self._parts if part.failure]
 
     def update(self, demand: Demand, now_s: float) -> None:
-        self._board.poll(now_s)
+        self._caller.poll(now_s)
         self._drivers.poll(now_s)
         for runner in self._runners.values():
             runner.update(demand, now_s)
@@ -62,18 +62,21 @@ class Devices:
             interlock.abandon()
 
     def errors(self) -> list[str]:
-        return [*self._board.troubles(), *(r.error for r in self._runners.values() if r.error)]
+        return [*self._caller.troubles(), *(r.error for r in self._runners.values() if r.error)]
 
     def warnings(self) -> list[str]:
-        return [*self._board.omissions(), *(r.warning for r in self._runners.values() if r.warning)]
+        return [
+            *self._caller.omissions(),
+            *(r.warning for r in self._runners.values() if r.warning),
+        ]
 
     def unanswered(self) -> Callable[[], bool]:
         """Give a test of whether any call that is open now has been open ever since."""
-        lines, runners = list(self._board.lines), list(self._runners.values())
+        channels, runners = list(self._caller.channels), list(self._runners.values())
 
         def test() -> bool:
-            lines[:] = [line for line in lines if line.busy]
+            channels[:] = [channel for channel in channels if channel.busy]
             runners[:] = [runner for runner in runners if runner.restraining]
-            return bool(lines or runners)
+            return bool(channels or runners)
 
         return test

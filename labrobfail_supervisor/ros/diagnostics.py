@@ -29,13 +29,8 @@ def read_diagnostics(array: Any) -> dict[str, list[Health]]:
     found: dict[str, list[Health]] = {}
     for status in array.status:
         node, _, part = status.name.partition(": ")
-        if (
-            part
-            and f"/{node}".rpartition("/")[0] == status.hardware_id.rstrip("/")
-            and status.hardware_id
-        ):
+        namespace = status.hardware_id
+        if part and namespace and f"/{node}".rpartition("/")[0] == namespace.rstrip("/"):
             level, values = Level(min(status.level[0], 2)), {p.key: p.value for p in status.values}
-            found.setdefault(status.hardware_id, []).append(
-                Health(part, level, status.message, values)
-            )
+            found.setdefault(namespace, []).append(Health(part, level, status.message, values))
     return found

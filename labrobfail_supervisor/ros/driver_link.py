@@ -36,7 +36,7 @@ class RosTopicFeed:
     ) -> None:
         self._message: Any = None
         self._pass_on = take
-        self._heard_s = self._now_s = -math.inf
+        self._received_s = self._now_s = -math.inf
         self._group = _OncePerPoll()
         qos = LATCHED_QOS if latched else NEWEST_QOS
         self.subscription = node.create_subscription(
@@ -45,13 +45,13 @@ class RosTopicFeed:
 
     def poll(self, now_s: float) -> bool:
         """Return whether a message has come since the last poll."""
-        heard, self._group.due, self._now_s = not self._group.due, True, now_s
-        if heard:
-            self._heard_s = now_s
-        return heard
+        received, self._group.due, self._now_s = not self._group.due, True, now_s
+        if received:
+            self._received_s = now_s
+        return received
 
     def latest(self, max_age_s: float) -> Any:
-        return self._message if self._now_s - self._heard_s <= max_age_s else None
+        return self._message if self._now_s - self._received_s <= max_age_s else None
 
     def _take(self, message: Any) -> None:
         self._message, self._group.due = message, False
@@ -63,15 +63,15 @@ class RosLink:
 
     def __init__(self, node: Any, where: str) -> None:
         self.now_s = -math.inf
-        self._node, self._where, self._board = node, where, DeviceCaller(node)
-        self._lines: dict[str, RosCall] = {}
+        self._node, self._where, self._caller = node, where, DeviceCaller(node)
+        self._channels: dict[str, RosCall] = {}
         self._feeds: list[RosTopicFeed] = []
 
     def service(self, name: str, kind: str, **expect: Any) -> RosCall:
-        return self._line(Call(service=name, type=kind, expect=expect))
+        return self._channel(Call(service=name, type=kind, expect=expect))
 
     def topic(self, name: str, kind: str, latched: bool = False) -> RosCall:
-        return self._line(Call(topic=name, type=kind, latched=latched))
+        return self._channel(Call(topic=name, type=kind, latched=latched))
 
     def feed(self, name: str, kind: str, latched: bool = False) -> RosTopicFeed:
         try:
@@ -82,19 +82,19 @@ class RosLink:
 
     def poll(self, now_s: float) -> None:
         self.now_s = now_s
-        self._board.poll(now_s)
+        self._caller.poll(now_s)
         for feed in self._feeds:
             feed.poll(now_s)
 
     def close(self) -> None:
-        self._board.close()
+        self._caller.close()
         for feed in self._feeds:
             self._node.destroy_subscription(feed.subscription)
 
-    def _line(self, call: Call) -> RosCall:
-        if call.name not in self._lines:
-            self._lines[call.name] = self._board.add(self._where, call)
-        return self._lines[call.name]
+    def _channel(self, call: Call) -> RosCall:
+        if call.name not in self._channels:
+            self._channels[call.name] = self._caller.add(self._where, call)
+        return self._channels[call.name]
 
 
 class Drivers:

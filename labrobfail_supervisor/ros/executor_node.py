@@ -30,7 +30,7 @@ from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.arm_publisher import ArmPublisher
-from labrobfail_supervisor.ros.controller_watch import POLL_S, ControllerWatch
+from labrobfail_supervisor.ros.controller_watch import POLL_S, ControllerMonitor
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
 from labrobfail_supervisor.ros.messages import MissingTypeError
 from labrobfail_supervisor.ros.runtime import now_of
@@ -56,15 +56,15 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._protocol = read_document(Protocol, given.protocol) if given.protocol else None
         if given.autostart and self._protocol is None:
             raise InputError("autostart needs the protocol parameter")
-        self._core = Executor(runtime.unique_name("executor"), config, self.conduct(given))
+        self._core = Executor(runtime.unique_name("executor"), config, self.fault_hooks(given))
         self._planner, self._rehearsals = Planner(config), ThreadPoolExecutor(1)
         self._starting: tuple[Protocol, Any, Any] | None = None
         self._arm = ArmPublisher(self, config, self._on_gripper_refusal)
-        self._controller: ControllerWatch | None = None
+        self._controller: ControllerMonitor | None = None
         # Without control_msgs there is no ros2_control to watch.
         with suppress(MissingTypeError):
             now = partial(now_of, self)
-            self._controller = ControllerWatch(self, config.joint_trajectory, self._core, now)
+            self._controller = ControllerMonitor(self, config.joint_trajectory, self._core, now)
         if self._controller:
             runtime.steady_timer(self, POLL_S, self._controller.poll)
         self.create_service(
@@ -80,7 +80,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
         )
         self._autostart = given.autostart
 
-    def conduct(self, given: Any) -> FaultHooks:
+    def fault_hooks(self, given: Any) -> FaultHooks:
         return FaultHooks()
 
     def finish(self) -> None:

@@ -18,7 +18,7 @@ class FaultyParameters(ExecutorParameters):
 class FaultyExecutorNode(ExecutorNode):
     PARAMETERS = FaultyParameters
 
-    def conduct(self, given: FaultyParameters) -> FaultHooks:
+    def fault_hooks(self, given: FaultyParameters) -> FaultHooks:
         return Setup(load_scenario(str(given.protocol)), given.seed, given.fault).conduct()
 
 

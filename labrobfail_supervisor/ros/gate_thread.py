@@ -18,18 +18,18 @@ from labrobfail_supervisor.gating.python_gate import Session
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
 
-FIRST_TICK_S, LAST_WORDS_S = 5.0, 0.25
+FIRST_TICK_S, LINGER_S = 5.0, 0.25
 
 
 class GateThread:
     """Use the session only while holding `ticked`, which is notified after each tick."""
 
     def __init__(
-        self, session: Session, config: GuardConfig, namespace: str, state_dir: Path | None
+        self, guard: Session, config: GuardConfig, namespace: str, state_dir: Path | None
     ) -> None:
         self.ticked = Condition()
         self.ticked_s = -math.inf
-        self._session = session
+        self._guard = guard
         self._ending = self._hold = False
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
@@ -38,7 +38,7 @@ class GateThread:
                 "gate", context=self._context, namespace=namespace
             )
             self._wiring = GateWiring(
-                node, "gate", session, config.joint_states, config.devices, state_dir, self.ticked
+                node, "gate", guard, config.joint_states, config.devices, state_dir, self.ticked
             )
         except (InputError, NameValidationException) as error:
             self._context.shutdown()
@@ -67,7 +67,7 @@ class GateThread:
         while not self._ending:
             self._executor.spin_once(timeout_sec=0.1)
         # The supervisor must hear that the run has ended, or it takes the silence for a crash.
-        runtime.spin_while(self._node, lambda: True, LAST_WORDS_S)
+        runtime.spin_while(self._node, lambda: True, LINGER_S)
         self._wiring.close(self._hold)
         self._executor.shutdown()
         self._node.destroy_node()
@@ -75,7 +75,7 @@ class GateThread:
 
     def _tick(self) -> None:
         with self.ticked:
-            outputs = self._session.tick(now := self.now())
+            outputs = self._guard.tick(now := self.now())
             self._wiring.follow(now)
             for output in outputs:
                 self._wiring.send(output)

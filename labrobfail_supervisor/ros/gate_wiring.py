@@ -78,7 +78,7 @@ class GateWiring:
         # The executor needs the gripper's joint on the same topic, and hears its controller.
         if role != GateKind.EXECUTOR:
             joint_states = own_joint_states(joint_states, devices)
-        self._outlet = messages.Publishers(node, StepEvent, CorrectionResult, GateState)
+        self._publisher = messages.Publishers(node, StepEvent, CorrectionResult, GateState)
         self._inspector = node.create_client(Inspect, "supervisor/inspect")
         self._asked: Any = None
         self._logged: dict[object, str] = {}
@@ -105,7 +105,7 @@ class GateWiring:
         if isinstance(output, InspectionRequest):
             self._inspect(output)
             return
-        self._outlet.publish(output)
+        self._publisher.publish(output)
         if isinstance(output, StepEvent):
             if output.phase is Phase.ABORTED:
                 self._devices.abandon()

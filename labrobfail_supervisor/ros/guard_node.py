@@ -35,25 +35,25 @@ class GuardNode(Node):  # type: ignore[misc]
         config = config.model_copy(update={"mode": given.mode or config.mode})
         if config.mode == "enforce" and not config.devices:
             raise InputError("a guard with no devices can hold nothing; list them in its config")
-        self._board, safe_stop = DeviceCaller(self), None
+        self._caller, safe_stop = DeviceCaller(self), None
         if config.safe_stop:
-            safe_stop = self._board.add("safe_stop", config.safe_stop)
+            safe_stop = self._caller.add("safe_stop", config.safe_stop)
             safe_stop.within_s = LONGEST_SAFE_STOP_S
         self._core = StandaloneGuard(runtime.unique_name("guard"), config, safe_stop)
         self._wiring = GateWiring(
             self, "guard", self._core, config.joint_states, config.devices, given.state_dir
         )
-        self.create_subscription(String, ROSTER_TOPIC, self._on_roster, LATCHED_QOS)
+        self.create_subscription(String, ROSTER_TOPIC, self._on_setup, LATCHED_QOS)
         runtime.steady_timer(self, TICK_S, self._tick)
 
     def finish(self) -> None:
-        if self._board.lines:
+        if self._caller.channels:
             self._core.leaving = True
             self._tick()
-            runtime.spin_while(self, lambda: self._board.lines[0].busy, LONGEST_SAFE_STOP_S + 1)
+            runtime.spin_while(self, lambda: self._caller.channels[0].busy, LONGEST_SAFE_STOP_S + 1)
         self._wiring.close(hold=True)
 
-    def _on_roster(self, message: String) -> None:
+    def _on_setup(self, message: String) -> None:
         try:
             self._core.receive(CellSetup.model_validate_json(message.data), runtime.now_of(self))
         except ValidationError:
@@ -61,7 +61,7 @@ class GuardNode(Node):  # type: ignore[misc]
 
     def _tick(self) -> None:
         now = runtime.now_of(self)
-        self._board.poll(now.monotonic_s)
+        self._caller.poll(now.monotonic_s)
         outputs = self._core.tick(now)
         self._wiring.follow(now)
         for output in outputs:

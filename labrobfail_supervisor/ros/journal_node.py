@@ -25,7 +25,7 @@ from labrobfail_supervisor.journal.recorder import Recorder
 from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_joints
 from labrobfail_supervisor.ros import runtime
-from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, Develop
+from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, EncodeFrame
 from labrobfail_supervisor.ros.diagnostics import diagnostics
 from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, SENSOR_QOS
 
@@ -50,43 +50,45 @@ class JournalNode(Node):  # type: ignore[misc]
         usual = runtime.state_folder(self, given.state_dir) / "journal"
         folder = (given.folder or config.folder or usual).expanduser().resolve()
         try:
-            self._keeper = Recorder(folder, config, cell_name(self.get_namespace()), _now())
+            self._recorder = Recorder(folder, config, cell_name(self.get_namespace()), _now())
         except OSError as error:
             raise InputError(f"cannot keep the journal in {folder}: {error.strerror}") from error
         self._period_s, self._due_s = 1 / config.clips.rate_hz, dict[str | None, float]()
         self._joints: Any = None
-        self._said = "ok"
-        self._ears = CellSubscriber(self, TOPICS, self._take, self._on_frame)
+        self._logged = "ok"
+        self._subscriber = CellSubscriber(self, TOPICS, self._take, self._on_frame)
         for kind, message_type, topic in (
             (Correction, msg.Correction, TOPICS[Correction][0]),
             (Stop, msg.Stop, LIFTED_TOPIC),
         ):
             self.create_subscription(message_type, topic, partial(self._on_kept, kind), KEPT_QOS)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        runtime.steady_timer(self, 0.1, lambda: self._keeper.tick(_now()))
+        runtime.steady_timer(self, 0.1, lambda: self._recorder.tick(_now()))
         runtime.steady_timer(self, 1.0, self._diagnose)
         self.get_logger().info(f"the journal is in {folder}")
 
     def finish(self) -> None:
-        self._keeper.close(_now())
+        self._recorder.close(_now())
 
     def _take(self, message: object) -> None:
         topic = message.joint_states if isinstance(message, CellSetup) else ""
-        if topic and topic != self._keeper.cell.roster.joint_states:
+        if topic and topic != self._recorder.cell.setup.joint_states:
             if self._joints:
                 self.destroy_subscription(self._joints)
             self._joints = self.create_subscription(
                 JointState, topic, self._on_joints, SENSOR_QOS, raw=True
             )
-        self._keeper.receive(message, _now())
+        self._recorder.receive(message, _now())
 
     def _on_kept(self, kind: type[Correction | Stop], message: Any, info: Any) -> None:
         try:
-            over, now = from_message(kind, message), _now()
+            missed, now = from_message(kind, message), _now()
         except InputError as error:
-            self._ears.refuse(error)
+            self._subscriber.refuse(error)
         else:
-            self._keeper.backlog.add(over, replace(now, stamp_ns=info["source_timestamp"]), now)
+            self._recorder.backfill.add(
+                missed, replace(now, stamp_ns=info["source_timestamp"]), now
+            )
 
     def _is_due(self, source: str | None, period_s: float) -> bool:
         """At that rate on average, though messages come a little early or late."""
@@ -98,28 +100,28 @@ class JournalNode(Node):  # type: ignore[misc]
 
     def _on_joints(self, data: bytes) -> None:
         if self._is_due(None, JOINT_PERIOD_S):
-            self._keeper.receive(read_joints(deserialize_message(data, JointState)), _now())
+            self._recorder.receive(read_joints(deserialize_message(data, JointState)), _now())
 
-    def _on_frame(self, camera: str, develop: Develop) -> None:
+    def _on_frame(self, camera: str, encode: EncodeFrame) -> None:
         if not self._is_due(camera, self._period_s):
             return
         try:
-            now, picture = _now(), develop()
+            now, picture = _now(), encode()
         except InputError as error:
-            self._ears.refuse(error)
+            self._subscriber.refuse(error)
         else:
-            self._keeper.receive(replace(picture, stamp_ns=picture.stamp_ns or now.stamp_ns), now)
+            self._recorder.receive(replace(picture, stamp_ns=picture.stamp_ns or now.stamp_ns), now)
 
     def _diagnose(self) -> None:
-        health = self._keeper.health()
+        health = self._recorder.health()
         self._diagnostics.publish(diagnostics(self, [health]))
-        if health.message != self._said and health.level is not Level.OK:
+        if health.message != self._logged and health.level is not Level.OK:
             self.get_logger().warning(health.message)
-        self._said = health.message
+        self._logged = health.message
 
 
 def main() -> None:
-    os.nice(runtime.BYSTANDER_NICENESS)
+    os.nice(runtime.JOURNAL_NICENESS)
     runtime.run_node(JournalNode)
 
 

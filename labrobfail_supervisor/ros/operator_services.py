@@ -94,7 +94,7 @@ def offer_operator_services(node: Any, pipeline: Pipeline, step: Callable[[], No
             stop, action_id = latch.stop or stop, extra.get("action_id") or unique_name("act")
             asked = (time.time_ns(), action_id, name, request.operator_name, request_detail(fields))
             answered = (response.accepted, response.reason, stop.stop_id if stop else "")
-            node.outlet.publish(OperatorAction(*asked, *answered, *where))
+            node.publisher.publish(OperatorAction(*asked, *answered, *where))
             outcome = "accepted" if response.accepted else f"refused: {response.reason}"
             node.get_logger().info(f"{name} by '{request.operator_name}': {outcome}")
             return response

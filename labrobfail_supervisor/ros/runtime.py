@@ -27,7 +27,7 @@ from labrobfail_supervisor.ros.spinning import LeanExecutor, tune_process
 
 FINISH_WITHIN_S, LEAVE_WITHIN_S = 20, 4
 HIGHEST_DOMAIN = 232
-BYSTANDER_NICENESS = 10
+JOURNAL_NICENESS = 10
 """The journal gives way to whatever lies between a frame and a stop."""
 NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class SetupPublisher:
     def __init__(self, node: Any) -> None:
-        self._node, self._roster = node, CellSetup()
+        self._node, self._setup = node, CellSetup()
         self._publisher = node.create_publisher(String, ROSTER_TOPIC, LATCHED_QOS)
 
     def configure(self, config: "SupervisorConfig", protocol: Protocol | None) -> None:
@@ -33,12 +33,12 @@ class SetupPublisher:
         self._send(CellSetup(cameras=cameras, joint_states=joint_states, protocol=protocol))
 
     def follow(self, protocol: Protocol | None) -> None:
-        if protocol is not self._roster.protocol:
-            self._send(self._roster.model_copy(update={"protocol": protocol}))
+        if protocol is not self._setup.protocol:
+            self._send(self._setup.model_copy(update={"protocol": protocol}))
 
     def leave(self) -> None:
-        self._send(self._roster.model_copy(update={"leaving": True}))
+        self._send(self._setup.model_copy(update={"leaving": True}))
 
-    def _send(self, roster: CellSetup) -> None:
-        self._roster = roster
-        self._publisher.publish(String(data=roster.model_dump_json(exclude_unset=True)))
+    def _send(self, setup: CellSetup) -> None:
+        self._setup = setup
+        self._publisher.publish(String(data=setup.model_dump_json(exclude_unset=True)))

@@ -51,7 +51,7 @@ class DeviceStops(DeviceCaller):
         super().close()
 
 
-def stop_boards(
+def stop_callers(
     node: Any, config: SupervisorConfig, parts: ExitStack
 ) -> tuple[DeviceCaller, DeviceCaller]:
     """The supervisor's own stop calls, and those of its gate's devices."""

@@ -24,9 +24,9 @@ class SupervisorNode(LifecycleNode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("supervisor", **NODE_OPTIONS)
         # It outlives a cleanup, so that a latched stop still reaches late subscribers.
-        self.outlet = Publishers(self, Stop, Correction, Permit, Verdict, OperatorAction)
+        self.publisher = Publishers(self, Stop, Correction, Permit, Verdict, OperatorAction)
         self.lifted = Publishers(self, Stop, qos=KEPT_QOS, topic=LIFTED_TOPIC)
-        self.roster = SetupPublisher(self)
+        self.setup_publisher = SetupPublisher(self)
         self._parts = ExitStack()
         self._wiring: SupervisorWiring | None = None
         self._error = "configuring failed"

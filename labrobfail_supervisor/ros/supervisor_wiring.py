@@ -45,7 +45,7 @@ from labrobfail_supervisor.ros.gate_config import read_gate_config
 from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Publishers
 from labrobfail_supervisor.ros.operator_services import offer_operator_services
 from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
-from labrobfail_supervisor.ros.stop_calls import stop_boards
+from labrobfail_supervisor.ros.stop_calls import stop_callers
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
 from labrobfail_supervisor.srv import Inspect
 from labrobfail_supervisor.supervision.arm_monitor import StopCalls
@@ -69,25 +69,23 @@ class SupervisorWiring:
         self._stored: StoredLatch | None = None
         self._held_for, self._latched_ns = "", 0
         self._shadow_alarms: object = 0
-        self._outlet: Publishers = node.outlet
+        self._publisher: Publishers = node.publisher
         config = parameters.resolve()
 
         verdict_ready = node.create_guard_condition(self._step)
         parts.callback(node.destroy_guard_condition, verdict_ready)
-        self._boards = self._own_calls, self._device_calls = stop_boards(node, config, parts)
+        self._callers = self._own_calls, self._device_calls = stop_callers(node, config, parts)
         make_worker = partial(live_worker, wake=verdict_ready.trigger)
         reader = parts.enter_context(ThreadPoolExecutor(1, "protocols"))
-        gate_mode = Mode(
-            read_gate_config(config.gate_config).mode if config.gate_config else Mode.ENFORCE
-        )
+        mode = read_gate_config(config.gate_config).mode if config.gate_config else Mode.ENFORCE
         self._pipeline = Pipeline(
-            unique_name("supervisor"), config, make_worker, reader=reader, gate_mode=gate_mode
+            unique_name("supervisor"), config, make_worker, reader=reader, gate_mode=Mode(mode)
         )
         parts.callback(self._pipeline.close)
         self._load = LoadGauge(self._pipeline.runners)
         self._connect(parts)
-        node.roster.configure(config, self._pipeline.progress.protocol)
-        parts.callback(node.roster.leave)
+        node.setup_publisher.configure(config, self._pipeline.progress.protocol)
+        parts.callback(node.setup_publisher.leave)
 
         self._store = open_latch_store(node, "supervisor", parameters.state_dir)
         parts.callback(self._store.close, clean=True)
@@ -134,8 +132,8 @@ class SupervisorWiring:
             inspect,
             *offer_operator_services(node, self._pipeline, self._step),
         )
-        beat = steady_timer(node, PERMIT_PERIOD_S / 2, self._step)
-        keep(node.destroy_timer, beat, steady_timer(node, 1.0, self._diagnose))
+        step_timer = steady_timer(node, PERMIT_PERIOD_S / 2, self._step)
+        keep(node.destroy_timer, step_timer, steady_timer(node, 1.0, self._diagnose))
 
     def _on_image(self, camera: str, decoder: Decoder, message: Any, info: Any) -> None:
         self._load.on_frame(camera, info.get("publication_sequence_number"))
@@ -181,15 +179,15 @@ class SupervisorWiring:
                 case InspectionAnswer():
                     self._answers.pop(output.request_id).set_result(output)
                 case Permit() if self.active:
-                    self._outlet.publish(output)
+                    self._publisher.publish(output)
                     self._motion_allowed.publish(Bool(data=output.allowed))
                 case Stop() | Correction() | Verdict():
-                    self._outlet.publish(output)
+                    self._publisher.publish(output)
                     self._keep_if_lifted(output)
                     self._log(output)
-        self._node.roster.follow(self._pipeline.progress.protocol)
-        for board in self._boards:
-            board.poll(now.monotonic_s)
+        self._node.setup_publisher.follow(self._pipeline.progress.protocol)
+        for caller in self._callers:
+            caller.poll(now.monotonic_s)
         stops = self._pipeline.responder.stops
         latch = stops.latch
         state = (latch.latest, stops.maintenance)
@@ -223,9 +221,9 @@ class SupervisorWiring:
     def _diagnose(self) -> None:
         node, now = self._node, now_of(self._node)
         if self._feeds.follow_publishers():
-            heard = self._pipeline.config.model_copy(update={"cameras": self._feeds.cameras})
-            node.roster.configure(heard, self._pipeline.progress.protocol)
-        faults = [trouble for board in self._boards for trouble in board.troubles()]
+            config = self._pipeline.config.model_copy(update={"cameras": self._feeds.cameras})
+            node.setup_publisher.configure(config, self._pipeline.progress.protocol)
+        faults = [trouble for caller in self._callers for trouble in caller.troubles()]
         faults += filter(None, [self._store.error])
         counts = {"bad_messages": self._bad_messages, "last_bad_message": self._last_bad_message}
         level = Level.ERROR if faults else Level.WARN if self._bad_messages else Level.OK

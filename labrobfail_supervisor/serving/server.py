@@ -21,7 +21,7 @@ from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
 from labrobfail_supervisor.serving.command import ON_A_CPU, VllmCommand
 from labrobfail_supervisor.subprocesses import die_with_parent
 
-POLL_S, PATIENCE_S = 0.5, 20.0
+POLL_S, END_WITHIN_S = 0.5, 20.0
 TRIES = 3
 
 
@@ -43,7 +43,7 @@ def running(server: VllmCommand, timeout_s: float, tell: Callable[[str], None]) 
         _await_model(server, vllm, began_s + timeout_s)
         for rank in range(server.ranks):
             tell(f"Trying a full-size request on rank {rank}")
-            _prove(server, rank, began_s + timeout_s)
+            _try_full_request(server, rank, began_s + timeout_s)
         yield round(time.monotonic() - began_s, 1)
         with suppress(KeyboardInterrupt):
             raise InputError(f"vLLM ended with status {vllm.wait()}; its log is above")
@@ -76,7 +76,7 @@ def _await_model(server: VllmCommand, vllm: subprocess.Popen[bytes], until_s: fl
     raise InputError(f"vLLM ended with status {vllm.returncode}; its log is above{hint}")
 
 
-def _prove(server: VllmCommand, rank: int, until_s: float) -> None:
+def _try_full_request(server: VllmCommand, rank: int, until_s: float) -> None:
     """vLLM's /health is green on a hung engine, and knows nothing of limits that are too low."""
     count = BufferConfig().keyframes + 1 if server.dialect.layout == "grid" else None
     shape = (count or server.dialect.keyframes, server.views, 64, 64, 3)
@@ -99,7 +99,7 @@ def _end(vllm: subprocess.Popen[bytes]) -> None:
     """Its workers are in its process group."""
     vllm.terminate()
     with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-        vllm.wait(PATIENCE_S)
+        vllm.wait(END_WITHIN_S)
     with suppress(ProcessLookupError):
         os.killpg(vllm.pid, signal.SIGKILL)
     vllm.wait()

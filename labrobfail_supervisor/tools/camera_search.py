@@ -13,33 +13,35 @@ from labrobfail_supervisor.recordings.camera_topics import (
 from labrobfail_supervisor.ros.messages import SENSOR_QOS, interface
 from labrobfail_supervisor.tools.cli_node import CliNode
 
-LOOK_S = 2.5
+SAMPLE_S = 2.5
 
 
-def search_cameras(stay: CliNode) -> Choice:
+def search_cameras(cli: CliNode) -> Choice:
     """Look at a few messages of each image topic in the node's namespace.
 
     A topic that stays silent still counts, unless its camera has another that does not.
     """
-    within = stay.node.get_namespace().rstrip("/") + "/"
+    within = cli.node.get_namespace().rstrip("/") + "/"
     feeds = {
         topic: Feed(kind)
-        for topic, kind in stay.published().items()
+        for topic, kind in cli.published().items()
         if topic.startswith(within) and carries_pictures(kind)
     }
 
-    def look(feed: Feed, message: Any) -> None:
+    def on_message(feed: Feed, message: Any) -> None:
         if not feed.known:
             feed.glimpses.append(glimpse_of(message))
 
     # Asked for the depth of a colour camera, a driver would only log an error for each frame.
     feeds = {topic: feed for topic, feed in feeds.items() if not topic.endswith("/compressedDepth")}
     subscriptions = [
-        stay.node.create_subscription(interface(feed.type), topic, partial(look, feed), SENSOR_QOS)
+        cli.node.create_subscription(
+            interface(feed.type), topic, partial(on_message, feed), SENSOR_QOS
+        )
         for topic, feed in feeds.items()
         if not feed.known
     ]
-    stay.wait(lambda: all(feed.known for feed in feeds.values()), LOOK_S)
+    cli.wait(lambda: all(feed.known for feed in feeds.values()), SAMPLE_S)
     for subscription in subscriptions:
-        stay.node.destroy_subscription(subscription)
+        cli.node.destroy_subscription(subscription)
     return choose_cameras(feeds)

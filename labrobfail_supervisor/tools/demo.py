@@ -38,7 +38,7 @@ from labrobfail_supervisor.tools.demo_environment import START_WITHIN_S, DemoEnv
 from labrobfail_supervisor.tools.processes import Child
 
 SLOW_START_S = 12.0
-AFTERMATH_S = 1.0
+SETTLE_S = 1.0
 END_CARD_FRAMES = 15
 
 
@@ -48,9 +48,9 @@ class _DemoListener:
         self.children: list[Child] = []
         self.node = rclpy.create_node("demo")
         self._title, self._video, self._tell = title, video, tell
-        self._news: list[str] = []
+        self._captions: list[str] = []
         self._pictures: dict[str, Pixels] = {}
-        self._gate_heard_s = time.monotonic()
+        self._gate_received_s = time.monotonic()
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         # Made long before use: DDS drops a request from a client that the server does not know yet.
@@ -72,7 +72,7 @@ class _DemoListener:
                 self._executor.spin_once(timeout_sec=0.05)
             for child in self.children:
                 child.check()
-            since_s = began_s if timeout_s else self._gate_heard_s
+            since_s = began_s if timeout_s else self._gate_received_s
             if time.monotonic() - since_s > (timeout_s or START_WITHIN_S):
                 gate = self.report.gate
                 raise InputError(
@@ -103,42 +103,46 @@ class _DemoListener:
         return bool(report.gate and report.gate.at_rest and (report.finished or report.gate.stop))
 
     def say(self, line: str) -> None:
-        self._news.append(line)
+        self._captions.append(line)
         self._tell(line)
 
-    def film(self) -> None:
-        self._video.add(annotate(self._title, self._pictures, self.report, self._news))
+    def add_frame(self) -> None:
+        self._video.add(annotate(self._title, self._pictures, self.report, self._captions))
 
     def _take(self, message: object) -> None:
         if isinstance(message, GateState):
-            self._gate_heard_s = time.monotonic()
+            self._gate_received_s = time.monotonic()
         if line := self.report.add(message):
             self.say(line)
 
     def _show(self, name: str, decoder: Decoder, message: Any) -> None:
         self._pictures[name] = read_picture(message, decoder)
         if name == CAMERAS[-1] and self.report.event:
-            self.film()
+            self.add_frame()
 
 
 def run_episode(
-    venue: DemoEnvironment, fault: str, title: str, video: VideoWriter, tell: Callable[[str], None]
+    environment: DemoEnvironment,
+    fault: str,
+    title: str,
+    video: VideoWriter,
+    tell: Callable[[str], None],
 ) -> dict[str, Any]:
     with ExitStack() as stack:
-        stack.callback(venue.end_cell)
-        venue.start_cell({"fault": fault, "autostart": "false"})
-        audience = _DemoListener(title, video, tell)
-        stack.callback(audience.node.destroy_node)
-        audience.children = [*venue.cell, *venue.bystanders]
+        stack.callback(environment.end_cell)
+        environment.start_cell({"fault": fault, "autostart": "false"})
+        listener = _DemoListener(title, video, tell)
+        stack.callback(listener.node.destroy_node)
+        listener.children = [*environment.cell, *environment.auxiliaries]
 
-        audience.await_gate()
-        if not (started := audience.call("executor/start")).accepted:
+        listener.await_gate()
+        if not (started := listener.call("executor/start")).accepted:
             raise InputError(started.reason)
-        audience.wait(audience.over, "the run to end", None)
-        settled_s = time.monotonic() + AFTERMATH_S
-        audience.wait(lambda: time.monotonic() > settled_s, "the bench to settle", None)
-        truth = Truth(**json.loads(audience.call("bench/truth").message))
-        audience.say(audience.report.conclusion(truth))
+        listener.wait(listener.over, "the run to end", None)
+        settled_s = time.monotonic() + SETTLE_S
+        listener.wait(lambda: time.monotonic() > settled_s, "the bench to settle", None)
+        truth = Truth(**json.loads(listener.call("bench/truth").message))
+        listener.say(listener.report.conclusion(truth))
         for _ in range(END_CARD_FRAMES):
-            audience.film()
-        return audience.report.summary(truth)
+            listener.add_frame()
+        return listener.report.summary(truth)

@@ -24,7 +24,7 @@ class DemoEnvironment:
 
     def __init__(self, folder: Path, arguments: Mapping[str, str]) -> None:
         self.arguments = arguments
-        self.bystanders: list[Child] = []
+        self.auxiliaries: list[Child] = []
         self.cell: list[Child] = []
         self._folder = folder
 
@@ -42,7 +42,7 @@ class DemoEnvironment:
     def console_url(self) -> str:
         """Waits for it. Empty if there is no console."""
         give_up_s = time.monotonic() + START_WITHIN_S
-        for console in (child for child in self.bystanders if child.name == "console"):
+        for console in (child for child in self.auxiliaries if child.name == "console"):
             while not (found := re.search(rf"{ANNOUNCEMENT}(\S+)\n", console.log.read_text())):
                 console.check()
                 if time.monotonic() > give_up_s:
@@ -53,15 +53,17 @@ class DemoEnvironment:
 
 
 @contextmanager
-def open_venue(arguments: Mapping[str, str], domain_id: int | None) -> Iterator[DemoEnvironment]:
+def open_environment(
+    arguments: Mapping[str, str], domain_id: int | None
+) -> Iterator[DemoEnvironment]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="labrobfail-")))
         stack.enter_context(private_domain(domain_id))
-        venue = DemoEnvironment(folder, arguments)
-        stack.callback(lambda: end_all([*venue.cell, *venue.bystanders]))
+        environment = DemoEnvironment(folder, arguments)
+        stack.callback(lambda: end_all([*environment.cell, *environment.auxiliaries]))
         for process in bystander_processes(arguments, folder):
-            venue.bystanders.append(Child(process, folder))
+            environment.auxiliaries.append(Child(process, folder))
         dds.use_profile()
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)
-        yield venue
+        yield environment

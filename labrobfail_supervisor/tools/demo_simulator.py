@@ -21,9 +21,9 @@ from labrobfail_supervisor.tools.demo_environment import DemoEnvironment
 class Simulator:
     """Only the built-in scenarios and the demo's own can be asked for, and never another file."""
 
-    def __init__(self, venue: DemoEnvironment, tell: Callable[[str], None]) -> None:
-        self._venue, self._tell = venue, tell
-        names = dict.fromkeys([venue.arguments["scenario"], *BUILT_IN])
+    def __init__(self, environment: DemoEnvironment, tell: Callable[[str], None]) -> None:
+        self._environment, self._tell = environment, tell
+        names = dict.fromkeys([environment.arguments["scenario"], *BUILT_IN])
         self._protocols = {name: load_scenario(name) for name in names}
         self._catalogue = {
             name: {"description": protocol.description, "faults": [NO_FAULT, *faults_of(protocol)]}
@@ -39,7 +39,7 @@ class Simulator:
         """Until Ctrl-C. It goes on if a process of the cell dies, which is worth seeing."""
         executor = SingleThreadedExecutor()
         executor.add_node(self._node)
-        self._now = {key: self._venue.arguments[key] for key in ("scenario", "seed")}
+        self._now = {key: self._environment.arguments[key] for key in ("scenario", "seed")}
         self._report(fault=fault, error="")
         try:
             while True:
@@ -49,14 +49,14 @@ class Simulator:
                     self._wanted = None
                     self._tell(f"{wanted['scenario']}, fault: {wanted['fault']}")
                     self._report(**wanted, error="")
-                    self._venue.start_cell(wanted)
+                    self._environment.start_cell(wanted)
                 self._check()
         except KeyboardInterrupt:
             self._node.destroy_node()
 
     def _check(self) -> None:
         try:
-            for child in (*self._venue.cell, *self._venue.bystanders):
+            for child in (*self._environment.cell, *self._environment.auxiliaries):
                 child.check()
         except InputError as error:
             if not self._now["error"]:

@@ -26,7 +26,7 @@ from labrobfail_supervisor.tools.cli_node import (
     visit,
 )
 
-LOOK_AGAIN_S = 0.25
+DISCOVERY_PERIOD_S = 0.25
 FIRST_FRAME_S = 10.0
 QUEUE = 60
 
@@ -43,56 +43,58 @@ def record(
     if out.exists():
         raise InputError(f"{out} exists already; a bag is never overwritten")
     dds.use_profile(dds.LARGE_IMAGES)
-    with visit("record", namespace) as stay, interruptions() as ended, ExitStack() as closing:
-        filmed = _find_cameras(stay, cameras, tell)
+    with visit("record", namespace) as cli, interruptions() as ended, ExitStack() as closing:
+        camera_topics = _find_cameras(cli, cameras, tell)
         others = (joint_states, *(topic for topic, _ in TOPICS.values()))
-        tape = _BagRecorder(stay, out, [*filmed, *map(stay.resolve, others)], closing)
-        if not stay.wait(lambda: ended or tape.frames, FIRST_FRAME_S) or not tape.frames:
-            raise InputError(f"no frame came on {', '.join(filmed)}; try `labrobfail doctor`")
-        tell(f"Recording {', '.join(filmed)}" + ("" if duration_s else "; Ctrl-C ends it"))
-        stay.wait(lambda: ended, duration_s or math.inf)
-    for topic in filmed:
-        if not tape.counts[topic]:
+        recorder = _BagRecorder(cli, out, [*camera_topics, *map(cli.resolve, others)], closing)
+        if not cli.wait(lambda: ended or recorder.frames, FIRST_FRAME_S) or not recorder.frames:
+            raise InputError(
+                f"no frame came on {', '.join(camera_topics)}; try `labrobfail doctor`"
+            )
+        tell(f"Recording {', '.join(camera_topics)}" + ("" if duration_s else "; Ctrl-C ends it"))
+        cli.wait(lambda: ended, duration_s or math.inf)
+    for topic in camera_topics:
+        if not recorder.counts[topic]:
             tell(f"warning: no frame came on {topic}")
-    return dict(tape.counts)
+    return dict(recorder.counts)
 
 
-def _find_cameras(stay: CliNode, wanted: Sequence[str], tell: Callable[[str], None]) -> list[str]:
-    topics = [stay.resolve(topic) for topic in wanted]
-    stay.wait(lambda: topics and stay.published().keys() >= set(topics), DISCOVERY_S)
-    stay.wait(lambda: stay.published().keys() >= set(topics), FIRST_FRAME_S - DISCOVERY_S)
-    images = {topic: kind for topic, kind in stay.published().items() if kind in IMAGE_TYPES}
+def _find_cameras(cli: CliNode, wanted: Sequence[str], tell: Callable[[str], None]) -> list[str]:
+    topics = [cli.resolve(topic) for topic in wanted]
+    cli.wait(lambda: topics and cli.published().keys() >= set(topics), DISCOVERY_S)
+    cli.wait(lambda: cli.published().keys() >= set(topics), FIRST_FRAME_S - DISCOVERY_S)
+    images = {topic: kind for topic, kind in cli.published().items() if kind in IMAGE_TYPES}
     found = f"the image topics are: {', '.join(sorted(images)) or 'none'}"
     for topic in topics:
         if topic not in images:
             raise InputError(f"no camera publishes on {topic}; {found}")
     if topics:
         return topics
-    choice = search_cameras(stay)
+    choice = search_cameras(cli)
     for topic, why in choice.left_out.items():
         tell(f"warning: {topic} is left out: {why}")
     if not choice.cameras:
-        raise InputError(f"no colour camera publishes under {stay.node.get_namespace()}; {found}")
+        raise InputError(f"no colour camera publishes under {cli.node.get_namespace()}; {found}")
     return list(choice.cameras.values())
 
 
 class _BagRecorder:
     """It writes to the bag's own place, so that a recorder that is killed leaves what it had."""
 
-    def __init__(self, stay: CliNode, out: Path, topics: list[str], closing: ExitStack) -> None:
+    def __init__(self, cli: CliNode, out: Path, topics: list[str], closing: ExitStack) -> None:
         self.counts = Counter[str]()
         self.frames = 0
-        self._stay, self._out, self._awaited, self._closing = stay, out, set(topics), closing
+        self._cli, self._out, self._awaited, self._closing = cli, out, set(topics), closing
         self._writer: Writer | None = None
         self._connections: dict[str, Any] = {}
         self._early: dict[str, tuple[str, bytes]] = {}
         self._subscribe()
-        stay.node.create_timer(LOOK_AGAIN_S, self._subscribe)
+        cli.node.create_timer(DISCOVERY_PERIOD_S, self._subscribe)
 
     def _subscribe(self) -> None:
         """As surely as the publishers allow. An executor may start later than the recording."""
         for topic in sorted(self._awaited):
-            offers = self._stay.node.get_publishers_info_by_topic(topic)
+            offers = self._cli.node.get_publishers_info_by_topic(topic)
             if not offers or (kind := offers[0].topic_type) not in typestore().types:
                 continue
             self._awaited.remove(topic)
@@ -102,7 +104,7 @@ class _BagRecorder:
             if all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offered):
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
             take = partial(self._take, topic, kind)
-            self._stay.node.create_subscription(interface(kind), topic, take, qos, raw=True)
+            self._cli.node.create_subscription(interface(kind), topic, take, qos, raw=True)
 
     def _take(self, topic: str, kind: str, data: bytes) -> None:
         self.frames += kind in IMAGE_TYPES

@@ -41,22 +41,22 @@ def replay(
     routes = {run: _routes(run, topic) for run in runs if not isinstance(run, UnreadableRun)}
     sent = Counter({name: 0 for each in routes.values() for name in each.values()})
     dds.use_profile(dds.LARGE_IMAGES)
-    with visit("replay") as stay:
+    with visit("replay") as cli:
         compressed = {name for run in routes for name in run.compressed}
         compressed |= {name for name in sent if name.endswith("/compressed")}
         kinds = {name: CompressedImage if name in compressed else Image for name in sent}
-        outlets = {name: stay.node.create_publisher(kinds[name], name, 2) for name in sent}
-        arm = _JointPublisher(stay, tell) if any(run.has_joints for run in runs) else None
-        stay.wait(lambda: all(p.get_subscription_count() for p in outlets.values()), DISCOVERY_S)
+        publishers = {name: cli.node.create_publisher(kinds[name], name, 2) for name in sent}
+        arm = _JointPublisher(cli, tell) if any(run.has_joints for run in runs) else None
+        cli.wait(lambda: all(p.get_subscription_count() for p in publishers.values()), DISCOVERY_S)
         for still in paced(_playlist(runs, max(hold_s, 1 / rate_hz), loop, tell), rate_hz):
-            stamp_ns = stay.node.get_clock().now().nanoseconds
+            stamp_ns = cli.node.get_clock().now().nanoseconds
             if arm and still.positions:
                 arm.publish(stamp_ns, still.positions)
             header = {"stamp": time_fields(stamp_ns)}
             for view, frame in still.frames.frames.items():
                 name = routes[still.run][view]
                 fields = _fields(_dithered(frame.pixels, sent[name]), kinds[name] is not Image)
-                outlets[name].publish(fill(kinds[name](), {"header": header, **fields}))
+                publishers[name].publish(fill(kinds[name](), {"header": header, **fields}))
                 sent[name] += 1
     return dict(sent)
 
@@ -67,17 +67,17 @@ class _JointPublisher:
     It keeps quiet beside a real arm, whose gate would take recorded positions for the arm's own.
     """
 
-    def __init__(self, stay: CliNode, tell: Callable[[str], None]) -> None:
-        self._stay, self._node, self._tell, self._told = stay, stay.node, tell, False
-        self._publisher = stay.node.create_publisher(JointState, JOINT_TOPIC, 10)
+    def __init__(self, cli: CliNode, tell: Callable[[str], None]) -> None:
+        self._cli, self._node, self._tell, self._told = cli, cli.node, tell, False
+        self._publisher = cli.node.create_publisher(JointState, JOINT_TOPIC, 10)
         self._positions: Mapping[str, float] = {}
         self._halted_s = self._listened_s = -math.inf
-        subscribe(stay.node, GateState, self._on_gate_state, lambda error: None)
-        stay.wait(self._beside_another, ARM_DISCOVERY_S)
+        subscribe(cli.node, GateState, self._on_gate_state, lambda error: None)
+        cli.wait(self._beside_another, ARM_DISCOVERY_S)
 
     def publish(self, stamp_ns: int, positions: Mapping[str, float]) -> None:
         if time.monotonic() - self._listened_s > LISTEN_PERIOD_S:
-            self._stay.wait(lambda: False, 0.002)
+            self._cli.wait(lambda: False, 0.002)
             self._listened_s = time.monotonic()
         if not self._positions or time.monotonic() - self._halted_s > GATE_SILENCE_S:
             self._positions = positions

@@ -96,7 +96,7 @@ def test_it_says_what_to_do_without_a_gpu_or_vllm(monkeypatch, tmp_path):
         plan(str(tmp_path / "misspelt"))
 
 
-def test_the_context_has_room_for_a_full_reel_of_strips(monkeypatch):
+def test_the_context_has_room_for_a_full_history_of_strips(monkeypatch):
     monkeypatch.setattr(command, "has_gpu", lambda: True)
     words = plan(QWEN).command
     tokens_in_pictures = 32 * (768 // 32) * (256 // 32)

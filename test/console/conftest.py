@@ -20,7 +20,7 @@ class StandIn:
 
     def __init__(self, namespace, folder):
         self.journal = Journal(folder, create=True)
-        self.station = CellView(CellConfig(namespace=namespace, journal=folder), self, folder)
+        self.cell_view = CellView(CellConfig(namespace=namespace, journal=folder), self, folder)
         self.says, self.films, self.asked = [CellSetup(cameras=FRONT), Permit(0, True)], True, []
 
     async def call(self, service, fields, timeout_s):
@@ -34,9 +34,9 @@ class StandIn:
     def speak(self, ended):
         while not ended.wait(0.05):
             for message in self.says:
-                self.station.cell.receive(message, time.monotonic())
+                self.cell_view.cell.receive(message, time.monotonic())
             if self.films:
-                self.station.on_frame("front", lambda: encode_jpeg(picture(1)))
+                self.cell_view.on_frame("front", lambda: encode_jpeg(picture(1)))
 
 
 @pytest.fixture
@@ -48,10 +48,10 @@ def serve(tmp_path):
         for cell in cells:
             Thread(target=cell.speak, args=(ended,), daemon=True).start()
         server = ConsoleServer(
-            ConsoleConfig(port=0, **config), {c.station.name: c.station for c in cells}
+            ConsoleConfig(port=0, **config), {c.cell_view.name: c.cell_view for c in cells}
         )
         stack.callback(server.close)
-        soon(lambda: all(cell.station.journal and cell.station.views for cell in cells))
+        soon(lambda: all(cell.cell_view.journal and cell.cell_view.views for cell in cells))
         client = Client(server.url)
         client.server, client.cells, client.cell = server, cells, cells[0]
         return client

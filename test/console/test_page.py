@@ -55,7 +55,7 @@ def test_a_stale_picture_and_a_lost_console_look_it(serve, browser):
         console.cell.films = True
         expect(page.locator(".view.stale")).to_have_count(0)
         frozen = Health("camera front", Level.WARN, "", {"trouble": "repeats one picture"})
-        console.cell.station.on_health([frozen])
+        console.cell.cell_view.on_health([frozen])
         expect(page.locator(".view.stale")).to_contain_text("NOT LIVE: repeats one picture")
         expect(page.locator(".banner")).to_contain_text("1 warning")
         page.evaluate("scrollTo(0, 9999)")

@@ -223,14 +223,16 @@ def test_a_correction_is_the_only_motion_of_its_hold_and_is_bounded():
 
 def test_a_pour_may_turn_upright_before_its_devices_stop_and_is_never_redone():
     loop, session = in_step("dose")
-    session.begin_look(True, loop.now)
+    session.begin_inspection(True, loop.now)
     loop.run(0.2)
     session.client.withheld = True
     loop.run(0.02)
     session.client.withheld = False
-    assert not session.end_look(), "a hold voids a look that the program has not acted on"
+    assert not session.end_inspection(), (
+        "a hold voids an inspection that the program has not acted on"
+    )
     loop.run(0.2)
-    assert session.end_look()
+    assert session.end_inspection()
     assert (loop.say_once(failure("critical"), 1), session.may_move) == (Demand.FREE, False)
     session.waiting = True
     assert loop.run(0.5) is Demand.STOPPED

@@ -8,7 +8,7 @@ from labrobfail_supervisor.gating.interlock import CallReply, Demand, HoldFailur
 from labrobfail_supervisor.gating.presets import with_presets
 
 
-class Noting:
+class FakeChannel:
     def __init__(self, call, driver):
         self.busy, self.reply = False, CallReply.NONE
         self._call, self._driver = call, driver
@@ -29,7 +29,7 @@ class Driver:
     def __init__(self, preset="", replies=(), hung=(), **device):
         self.calls, self.replies, self.hung, self._now_s = [], dict(replies), hung, 0.0
         [device] = with_presets({"arm": Device(preset=preset, **device)}).values()
-        self.interlock = Interlock(device, lambda call: Noting(call, self))
+        self.interlock = Interlock(device, lambda call: FakeChannel(call, self))
 
     def under(self, demand, seconds=0.04):
         self.calls = []

@@ -14,7 +14,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Motion
 from labrobfail_supervisor.ros import device_caller
 from labrobfail_supervisor.ros.messages import MissingTypeError
-from labrobfail_supervisor.ros.stop_calls import stop_boards
+from labrobfail_supervisor.ros.stop_calls import stop_callers
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 
 JTC, PAUSE = "joint_trajectory_controller", "joint_trajectory_pause"
@@ -33,9 +33,9 @@ def supervisors_stop(cell, tmp_path):
         cameras={"c": {"topic": "c"}}, detectors={"rules": {}}, gate_config=tmp_path / "guard.yaml"
     )
     node = cell.graph.node()
-    _, board = stop_boards(node, config, ExitStack())
-    node.create_timer(0.002, lambda: board.poll(cell.graph.now_s))
-    return lambda: board.make_all(cell.graph.now_s)
+    _, caller = stop_callers(node, config, ExitStack())
+    node.create_timer(0.002, lambda: caller.poll(cell.graph.now_s))
+    return lambda: caller.make_all(cell.graph.now_s)
 
 
 @pytest.mark.parametrize("preset", [*ARMS, "moveit_servo"])

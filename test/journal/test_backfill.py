@@ -26,7 +26,7 @@ def catch_up(cell, *kept):
     if not cell.keeper:
         cell.open()
     for over, then in kept:
-        cell.keeper.backlog.add(over, then, cell.wall)
+        cell.keeper.backfill.add(over, then, cell.wall)
     cell.run(3)
 
 
@@ -127,7 +127,7 @@ def test_corrections_and_the_stop_that_ends_them_are_one_incident(desk, first_he
     stop, then = lift(cell)
     catch_up(cell, (replace(stop, rule="attempts_exhausted"), then), second, first)
     [record] = cell.records
-    assert descriptions.deed(record.incident) == "It stopped the arm. The run was resumed."
+    assert descriptions.what_was_done(record.incident) == "It stopped the arm. The run was resumed."
     notes = [note.what for note in history.timeline(cell.keeper.journal, record.id)]
     assert notes.count("correcting") == 2
 
@@ -135,7 +135,7 @@ def test_corrections_and_the_stop_that_ends_them_are_one_incident(desk, first_he
 def test_a_stall_does_not_make_a_missed_one_of_a_correction_that_is_still_unread(desk):
     cell = desk().mid_carry()
     keeper = cell.keeper
-    keeper.backlog.add(AGAIN, cell.wall, cell.wall)
+    keeper.backfill.add(AGAIN, cell.wall, cell.wall)
     cell.keeper = None
     cell.run(2)
     cell.keeper = keeper

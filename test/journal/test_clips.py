@@ -134,16 +134,18 @@ def test_what_a_full_disk_refuses_is_written_once_there_is_room(desk):
     assert cell.keeper.health().message == "ok"
 
 
-def test_the_reel_thins_what_is_old_and_keeps_to_its_size():
-    reel = RingBuffer(ClipConfig(memory_s=100))
+def test_the_ring_buffer_thins_what_is_old_and_keeps_to_its_size():
+    buffer = RingBuffer(ClipConfig(memory_s=100))
     for tenth in range(3000):
-        reel.add_picture(Picture("front", tenth, b"x" * 1000), tenth / 10)
-    assert len(list(reel.shots(260, 300))) == 400
-    assert len(list(reel.shots(0, 250))) == pytest.approx(50, abs=3)
+        buffer.add_picture(Picture("front", tenth, b"x" * 1000), tenth / 10)
+    assert len(list(buffer.pictures(260, 300))) == 400
+    assert len(list(buffer.pictures(0, 250))) == pytest.approx(50, abs=3)
     small = RingBuffer(ClipConfig(memory_megabytes=0.1))
     for tenth in range(3000):
         small.add_picture(Picture("front", tenth, b"x" * 1000), tenth / 10)
-    assert [shot.at for shot in small.shots(0, 300)] == [tenth / 10 for tenth in range(2900, 3000)]
+    assert [shot.at for shot in small.pictures(0, 300)] == [
+        tenth / 10 for tenth in range(2900, 3000)
+    ]
 
 
 def test_a_journal_that_is_in_use_newer_or_no_journal_is_refused_and_left_alone(desk, tmp_path):

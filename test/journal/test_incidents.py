@@ -20,7 +20,7 @@ from labrobfail_supervisor.gating.latch import RefusedError
 from labrobfail_supervisor.journal import descriptions, history
 from labrobfail_supervisor.journal.clips import read_clip
 from labrobfail_supervisor.journal.shadow import summarise
-from labrobfail_supervisor.journal.step_hazards import stakes_of
+from labrobfail_supervisor.journal.step_hazards import hazards_of
 from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scenario import load_scenario
@@ -29,7 +29,7 @@ from labrobfail_supervisor.supervision.health import assess_health
 NUDGE = failure("recoverable", Action.SHIFT, translation_m=(0, 0.002, 0), text="Shift by 2 mm.")
 
 
-def gist(cell):
+def summary_of(cell):
     return [(each.kind, each.severity, each.response) for each in cell.incidents]
 
 
@@ -73,15 +73,21 @@ def test_a_correction_is_one_alert_and_a_later_failure_is_another(desk):
     cell.at("place_acid", "approach", then_s=0.5)
     cell.say_once(failure("critical"))
     cell.run(1)
-    assert gist(cell) == [("failure", "recoverable", "correct"), ("failure", "critical", "stop")]
-    assert descriptions.deed(cell.incidents[0]) == "It corrected the arm: Shift by 2 mm."
+    assert summary_of(cell) == [
+        ("failure", "recoverable", "correct"),
+        ("failure", "critical", "stop"),
+    ]
+    assert descriptions.what_was_done(cell.incidents[0]) == "It corrected the arm: Shift by 2 mm."
 
 
 def test_corrections_that_run_out_stay_one_alert(desk):
     cell = desk().start().at("pick_acid", "inspect")
     cell.eye.verdict = NUDGE
     cell.finish()
-    assert (gist(cell), cell.stop.rule) == ([("failure", "critical", "stop")], "attempts_exhausted")
+    assert (summary_of(cell), cell.stop.rule) == (
+        [("failure", "critical", "stop")],
+        "attempts_exhausted",
+    )
 
 
 @pytest.mark.parametrize("late", [Stop, Verdict, Permit])
@@ -110,10 +116,10 @@ def test_a_standing_minor_alert_does_not_hide_a_stop(desk):
     cell.run(12)
     cell.say_once(replace(failure("critical"), failure_type=FailureType.OBJECT_SLIPPAGE))
     cell.run(1)
-    assert gist(cell) == [("failure", "minor", "alert"), ("failure", "critical", "stop")]
+    assert summary_of(cell) == [("failure", "minor", "alert"), ("failure", "critical", "stop")]
 
 
-def test_a_drop_soon_after_a_minor_alert_has_its_own_stakes(desk):
+def test_a_drop_soon_after_a_minor_alert_has_its_own_hazards(desk):
     cell = desk(fault="object_slippage")
     cell.run(1)
     cell.say_once(failure("minor"))
@@ -139,8 +145,13 @@ def test_an_operators_stop_is_theirs_until_a_catastrophe_follows(desk):
     cell.say_once(failure("minor"))
     cell.responder.stops.request("day shift", "", False, cell.now)
     cell.run(12)
-    assert gist(cell) == [("failure", "minor", "alert"), ("stop", "critical", "emergency_stop")]
-    assert descriptions.deed(cell.incidents[1]).startswith("The arm was stopped by day shift.")
+    assert summary_of(cell) == [
+        ("failure", "minor", "alert"),
+        ("stop", "critical", "emergency_stop"),
+    ]
+    assert descriptions.what_was_done(cell.incidents[1]).startswith(
+        "The arm was stopped by day shift."
+    )
     cell.say_once(failure("catastrophic"))
     found_at = cell.wall.stamp_ns / 1e9
     cell.run(7)
@@ -154,7 +165,7 @@ def test_a_hold_beside_a_standing_alert_is_one_incident_more(desk):
     cell = desk().mid_carry()
     cell.eye.verdict, cell.pipeline.progress.error = failure("minor"), "the protocol is unreadable"
     cell.run(10)
-    assert gist(cell) == [("failure", "minor", "alert"), ("hold", "recoverable", "hold")]
+    assert summary_of(cell) == [("failure", "minor", "alert"), ("hold", "recoverable", "hold")]
 
 
 def test_an_override_is_on_show_records_what_recurs_and_can_be_ended(desk):
@@ -175,10 +186,10 @@ def test_an_override_is_on_show_records_what_recurs_and_can_be_ended(desk):
     cell.run(11)
     cell.eye.verdict = failure("catastrophic")
     cell.run(3)
-    assert (gist(cell)[1:], cell.stop) == ([("failure", "minor", "alert")], None)
+    assert (summary_of(cell)[1:], cell.stop) == ([("failure", "minor", "alert")], None)
     cell.responder.set_maintenance("operator", False, cell.now)
     cell.run(1)
-    assert gist(cell)[2:] == [("failure", "catastrophic", "emergency_stop")]
+    assert summary_of(cell)[2:] == [("failure", "catastrophic", "emergency_stop")]
 
 
 def test_an_arm_that_is_being_corrected_is_not_said_to_hold(desk):
@@ -197,7 +208,7 @@ def test_an_optional_detector_that_cannot_tell_and_a_silent_idle_gate_are_minor(
     cell.run(5)
     cell.lost = (GateState,)
     cell.run(5)
-    assert gist(cell) == [("unsure", "minor", "alert"), ("lost_contact", "minor", "none")]
+    assert summary_of(cell) == [("unsure", "minor", "alert"), ("lost_contact", "minor", "none")]
 
 
 def test_maintenance_to_clean_up_is_no_news(desk):
@@ -245,7 +256,7 @@ def test_a_dead_camera_is_a_hold_that_grows_into_its_stop(desk):
     cell = desk(journal={"long_hold_s": 8}).mid_carry()
     cell.camera = None
     cell.run(5)
-    assert gist(cell) == [("hold", "recoverable", "hold")]
+    assert summary_of(cell) == [("hold", "recoverable", "hold")]
     assert "camera front sends no frames" in cell.incidents[0].reason
     cell.run(5)
     assert (cell.incidents[0].severity, cell.incidents[0].calls) == ("critical", True)
@@ -337,7 +348,7 @@ def test_shadow_mode_counts_what_it_would_have_done(desk):
     assert (summary.runs, summary.runs_disturbed) == (1, 1)
     assert summary.stops_per_hour == pytest.approx(3600 / cell.now.monotonic_s, rel=0.1)
     assert (
-        descriptions.deed(cell.incidents[0])
+        descriptions.what_was_done(cell.incidents[0])
         == "Nothing, in shadow mode. It would have stopped the arm."
     )
 
@@ -349,7 +360,10 @@ def test_a_correction_waits_for_approval_where_the_config_asks(desk, approved):
     cell.run(4)
     proposal = cell.sent(Permit)[-1].extra["proposal"]
     assert cell.stands_still() and not cell.sent(Correction)
-    assert descriptions.deed(cell.incidents[0]) == "It holds the arm, and proposes: Shift by 2 mm."
+    assert (
+        descriptions.what_was_done(cell.incidents[0])
+        == "It holds the arm, and proposes: Shift by 2 mm."
+    )
     with pytest.raises(RefusedError, match="the correction that waits is"):
         cell.responder.decide_proposal("day shift", "another", True, "", cell.now)
     cell.responder.decide_proposal("day shift", proposal, approved, "", cell.now)
@@ -374,13 +388,13 @@ def test_a_correction_that_nobody_approves_is_never_made(desk):
     )
 
 
-def test_the_stakes_follow_the_protocols_books():
-    assert stakes_of(load_scenario("heating"), "wait", "", "").running == (
+def test_the_hazards_follow_the_protocols_expected_state():
+    assert hazards_of(load_scenario("heating"), "wait", "", "").running == (
         "hotplate is switched on",
     )
-    assert stakes_of(load_scenario("heating"), "pick_flask_2", "", "").running == ()
+    assert hazards_of(load_scenario("heating"), "pick_flask_2", "", "").running == ()
     step = {"id": "dose", "running": ["pump"], "hazards": ["toxic"], "on_failure": "Shut valve 2."}
-    own = stakes_of(Protocol(name="p", on_failure="Ring 222.", steps=[step]), "dose", "", "")
+    own = hazards_of(Protocol(name="p", on_failure="Ring 222.", steps=[step]), "dose", "", "")
     assert (own.running, own.instructions) == (("pump is running",), ("Shut valve 2.", "Ring 222."))
     assert list(map(descriptions.affected, own.affected)) == ["this step: hazards: toxic"]
 

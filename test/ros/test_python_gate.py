@@ -27,7 +27,7 @@ from labrobfail_supervisor.gate import Aborted, Gate, Redo
 from labrobfail_supervisor.ros import messages
 
 
-class Puppet:
+class FakeSupervisor:
     def __init__(self, cell):
         self.cell, self.permit, self.results = cell, Permit(0, True), []
         self.outlet = messages.Publishers(cell.node, Permit, Correction, Stop)
@@ -58,12 +58,12 @@ class Puppet:
 
 def test_the_example_announces_its_steps_and_applies_a_correction(cell, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(cell.folder))
-    puppet, example = Puppet(cell), share_directory() / "examples/own_executor.py"
+    supervisor, example = FakeSupervisor(cell), share_directory() / "examples/own_executor.py"
     with subprocess.Popen([sys.executable, example, "enforce"], stdout=subprocess.PIPE) as program:
         try:
             cell.wait_for(StepEvent, step_id="load_rack", phase="act")
-            puppet.correct("c1", Action.SHIFT)
-            assert puppet.result().outcome == "applied"
+            supervisor.correct("c1", Action.SHIFT)
+            assert supervisor.result().outcome == "applied"
             cell.wait(lambda: program.poll() is not None)
         finally:
             program.kill()
@@ -90,7 +90,7 @@ def test_refusals_stops_and_an_operators_orders_reach_the_program(cell):
             gate.inspect()
 
     redone, aborted = Event(), Event()
-    puppet, corrections = Puppet(cell), {"shift": slow, "rotate": refuse}
+    supervisor, corrections = FakeSupervisor(cell), {"shift": slow, "rotate": refuse}
     with (
         ThreadPoolExecutor(1) as pool,
         Gate(mode="enforce", corrections=corrections, state_dir=cell.folder) as gate,
@@ -100,14 +100,14 @@ def test_refusals_stops_and_an_operators_orders_reach_the_program(cell):
         running = pool.submit(program)
         cell.wait_for(StepEvent, step_id="reach")
         for action, reason in ((Action.ROTATE, "near the wall"), (Action.REGRASP, "no function")):
-            puppet.correct(action, action)
-            assert reason in puppet.result().reason
-        puppet.correct("c", Action.SHIFT)
+            supervisor.correct(action, action)
+            assert reason in supervisor.result().reason
+        supervisor.correct("c", Action.SHIFT)
         cell.wait_for(StepEvent, phase="correct")
-        puppet.stop_and_release("s1", Resumption.REDO)
-        assert puppet.result().outcome == "interrupted"
+        supervisor.stop_and_release("s1", Resumption.REDO)
+        assert supervisor.result().outcome == "interrupted"
         cell.wait(redone.is_set)
-        puppet.stop_and_release("s2", Resumption.ABORT)
+        supervisor.stop_and_release("s2", Resumption.ABORT)
         cell.wait_for(StepEvent, phase="aborted")
         aborted.set()
         cell.wait(running.done)
@@ -116,12 +116,12 @@ def test_refusals_stops_and_an_operators_orders_reach_the_program(cell):
 
 
 def test_shadow_mode_allows_at_once_and_a_run_left_while_stopped_is_aborted(cell):
-    puppet = Puppet(cell)
+    supervisor = FakeSupervisor(cell)
     with Gate(mode="shadow", state_dir=cell.folder) as gate:
         assert gate.allowed
         gate.step("reach")
         cell.wait_for(StepEvent, step_id="reach")
-        puppet.outlet.publish(Stop(0, "s", Source.OPERATOR, "test", "by hand"))
+        supervisor.outlet.publish(Stop(0, "s", Source.OPERATOR, "test", "by hand"))
         cell.wait_for(GateState, motion="stopped")
     cell.wait(lambda: cell.last(StepEvent).ends_run)
     assert cell.last(StepEvent).phase == "aborted"

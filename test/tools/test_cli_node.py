@@ -12,15 +12,15 @@ def test_ctrl_c_amid_the_reading_of_a_message_stays_ctrl_c(cell, monkeypatch):
         build(message)
 
     cell.executor.remove_node(cell.node)
-    stay, message, build, heard = CliNode(cell.node), Int8(data=7), Int8.__init__, []
+    cli, message, build, received = CliNode(cell.node), Int8(data=7), Int8.__init__, []
     publisher = cell.node.create_publisher(Int8, "number", 1)
-    cell.node.create_subscription(Int8, "number", heard.append, 1)
+    cell.node.create_subscription(Int8, "number", received.append, 1)
     cell.node.create_timer(0.05, lambda: publisher.publish(message))
     monkeypatch.setattr(Int8, "__init__", interrupted)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            stay.wait(lambda: False, 60)
+            cli.wait(lambda: False, 60)
     finally:
         signal.signal(signal.SIGINT, before)
-    assert heard == [message]
+    assert received == [message]

@@ -2,7 +2,7 @@
 
 import { act, incidentPath, serverNow, session } from "./api.js";
 import { Clip } from "./clip.js";
-import { clock, list, make, onSubmit, options, say, sentence, spaced, span, stamp } from "./dom.js";
+import { clock, fromTemplate, list, make, onSubmit, options, sentence, setText, spaced, span } from "./dom.js";
 
 export const SIGNS = { minor: "ⓘ", recoverable: "△", critical: "▲", catastrophic: "▲▲" };
 export const graded = (incident) => `${SIGNS[incident.severity]} ${sentence(incident.severity)}`;
@@ -13,7 +13,7 @@ export class Alert {
   /** `changed` is called after the operator has written to it. */
   constructor(cell, id, changed = () => {}) {
     const path = incidentPath(cell, id);
-    const { label, report, file, more } = (this.parts = stamp("alert"));
+    const { label, report, file, more } = (this.parts = fromTemplate("alert"));
     this.id = id;
     this.clip = new Clip(this.parts, path);
     report.href = `${path}/report`;
@@ -36,13 +36,13 @@ export class Alert {
     const { root, severity, headline, when, facts, label, judged } = this.parts;
     root.dataset.severity = incident.severity;
     root.dataset.id = incident.id;
-    say(severity, `${graded(incident)}: ${incident.how_bad}`);
-    say(headline, incident.headline);
+    setText(severity, `${graded(incident)}: ${incident.how_bad}`);
+    setText(headline, incident.headline);
     const step = incident.step_id ? ` in step ${incident.step_id}` : "";
     const over = incident.ended_at && incident.kind !== "missed" ? ` Over since ${clock(incident.ended_at)}.` : "";
     const seen = incident.acknowledged_by ? ` Acknowledged by ${incident.acknowledged_by}.` : "";
     when.setAttribute("aria-live", "off");
-    say(when, `${clock(incident.onset_at)}, ${span(serverNow() - incident.onset_at)} ago${step}.${over}${seen}`);
+    setText(when, `${clock(incident.onset_at)}, ${span(serverNow() - incident.onset_at)} ago${step}.${over}${seen}`);
     const rows = [
       ["What was done", [incident.did]],
       ["Do now", incident.to_do, "do"],
@@ -57,7 +57,7 @@ export class Alert {
     const acknowledge = label.querySelector("[value=acknowledge]");
     acknowledge.hidden = Boolean(incident.acknowledged_at) || withRecovery;
     const { judgement, by, note } = incident.label ?? {};
-    say(judged, judgement ? `Labelled ${spaced(judgement)} by ${by}${note ? `: ${note}` : "."}` : "Was it right?");
+    setText(judged, judgement ? `Labelled ${spaced(judgement)} by ${by}${note ? `: ${note}` : "."}` : "Was it right?");
     this.clip.show(incident);
   }
 }

@@ -1,6 +1,6 @@
 // Talking to the console's server.
 
-import { say, sentence } from "./dom.js";
+import { sentence, setText } from "./dom.js";
 
 /** Who is signed in, the server's words, and how far its clock is ahead of this one's. */
 export const session = { tokens: false, name: "", role: "", types: {}, severities: {}, ahead_s: 0 };
@@ -47,7 +47,7 @@ export async function act(path, body, output, { done = "", anonymous = false, ti
   const name = document.getElementById("operator");
   const tell = (text, refused) => {
     output.classList.toggle("refused", refused);
-    say(output, text);
+    setText(output, text);
   };
   if (!(session.tokens || anonymous || name.value.trim())) {
     tell("Type your name at the top first. The journal records who acts.", true);

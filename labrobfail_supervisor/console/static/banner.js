@@ -1,12 +1,12 @@
 // One cell's state and its stop button, which stay at the top of every page.
 
 import { act, cellPath } from "./api.js";
-import { say, sentence, spaced, stamp } from "./dom.js";
+import { fromTemplate, sentence, setText, spaced } from "./dom.js";
 
 export class Banner {
   constructor(name) {
     this.name = name;
-    this.parts = stamp("banner");
+    this.parts = fromTemplate("banner");
     this.parts.stop.addEventListener("click", () => this.stop());
     this.parts.title.href = this.parts.alerts.href = `#live/${encodeURIComponent(name)}`;
   }
@@ -19,22 +19,22 @@ export class Banner {
 
   show(cell) {
     const { root, stop, state, title, mode, alerts, reason, result } = this.parts;
-    if (root.dataset.state !== cell.state && root.dataset.state === "stopped") say(result, "");
+    if (root.dataset.state !== cell.state && root.dataset.state === "stopped") setText(result, "");
     root.dataset.state = cell.state;
     stop.setAttribute("aria-label", `Stop ${cell.title}`);
-    say(state, spaced(cell.state).toUpperCase());
-    say(title, cell.title);
+    setText(state, spaced(cell.state).toUpperCase());
+    setText(title, cell.title);
     const modes = { shadow: "Shadow mode: it only watches", maintenance: "Maintenance", enforce: "Enforcing" };
     const unseen = cell.alerts.filter((each) => !each.acknowledged_at && each.mode !== "shadow").length;
     const faults = cell.health.filter((each) => each.level === "error").length;
     const counted = (count, thing) => (count ? [`${count} ${thing}${count > 1 ? "s" : ""}`] : []);
     const warned = cell.health.filter((each) => each.level === "warn").map((each) => each.part);
     const warnings = warned.filter((part) => !/^(shadow|override)$/.test(part) && !(cell.stop && /^detector/.test(part)));
-    say(alerts, [...counted(unseen, "new alert"), ...counted(faults, "fault"), ...counted(warnings.length, "warning")].join(", "));
+    setText(alerts, [...counted(unseen, "new alert"), ...counted(faults, "fault"), ...counted(warnings.length, "warning")].join(", "));
     const weakness = !cell.gate ? "No gate" : warned.includes("override") ? "Partly overridden" : "";
-    say(mode, (cell.mode === "enforce" && weakness) || (modes[cell.mode] ?? ""));
+    setText(mode, (cell.mode === "enforce" && weakness) || (modes[cell.mode] ?? ""));
     const usual = cell.step_id ? `Step ${cell.step_id}` : "Watching; no step is under way";
     const cause = cell.state === "stopped" && cell.alerts.find((each) => each.stage && !each.ended_at);
-    say(reason, cause ? cause.headline : sentence(cell.reason || usual));
+    setText(reason, cause ? cause.headline : sentence(cell.reason || usual));
   }
 }

@@ -2,7 +2,7 @@
 
 import { Alert, graded, severityOptions } from "./alert.js";
 import { act, cellPath, incidentLink, session } from "./api.js";
-import { clock, list, make, onSubmit, options, say, sentence, stamp } from "./dom.js";
+import { clock, fromTemplate, list, make, onSubmit, options, sentence, setText } from "./dom.js";
 import { Recovery } from "./recovery.js";
 import { Simulator } from "./simulator.js";
 import { Views } from "./views.js";
@@ -13,7 +13,7 @@ const PART_NAMES = { sync: "camera timing", links: "stop calls and messages", sh
 export class Cell {
   constructor(name) {
     const path = cellPath(name);
-    const { proposal, missed, maintenance } = (this.parts = stamp("cell"));
+    const { proposal, missed, maintenance } = (this.parts = fromTemplate("cell"));
     Object.assign(this, { name, alert: null });
     this.panels = [Recovery, Simulator, Views].map((Panel) => new Panel(name, this.parts));
     onSubmit(proposal, (_, pressed, output) => {
@@ -33,15 +33,15 @@ export class Cell {
   show(cell) {
     const { title, proposal, proposalText, maintenance } = this.parts;
     this.cell = cell;
-    say(title, cell.title);
+    setText(title, cell.title);
     proposal.hidden = !cell.proposal;
-    say(proposalText, cell.proposal?.text ?? "");
+    setText(proposalText, cell.proposal?.text ?? "");
     const override = cell.mode === "enforce" && cell.health.find((each) => each.part === "override");
     this.parts.overridden.hidden = !override;
-    say(this.parts.overriddenText, override ? `${override.message}.` : "");
+    setText(this.parts.overriddenText, override ? `${override.message}.` : "");
     const [button, within] = [maintenance.firstElementChild, cell.mode === "maintenance"];
     button.value = within ? "enforce" : "maintenance";
-    say(button, `${within ? "Leave" : "Enter"} maintenance mode`);
+    setText(button, `${within ? "Leave" : "Enter"} maintenance mode`);
     for (const panel of this.panels) panel.show(cell);
     this.showAlerts(cell);
     this.showProtocol(cell);
@@ -66,7 +66,7 @@ export class Cell {
     const current = cell.steps.findIndex((step) => step.id === cell.step_id);
     const unlisted = cell.step_id && current < 0 ? [{ id: cell.step_id, now: true }] : [];
     const steps = [...cell.steps.map((step, n) => ({ ...step, now: n === current, past: n < current })), ...unlisted];
-    say(this.parts.protocol, cell.protocol ? `Protocol: ${cell.protocol}` : "No protocol is known");
+    setText(this.parts.protocol, cell.protocol ? `Protocol: ${cell.protocol}` : "No protocol is known");
     list(this.parts.steps, steps, ({ id, description, irreversible, now, past }) => {
       const marks = now ? { "aria-current": "step" } : { class: past ? "quiet" : "" };
       const notes = [description, irreversible && "cannot be undone"].filter(Boolean).join("; ");

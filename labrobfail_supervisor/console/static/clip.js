@@ -1,7 +1,7 @@
 // An alert's picture: the onset with its mark, or any moment of the clip.
 
 import { get } from "./api.js";
-import { options, pause, say } from "./dom.js";
+import { options, pause, setText } from "./dom.js";
 
 const ABSENT = {
   wanted: "The clip is being cut.",
@@ -73,8 +73,8 @@ export class Clip {
       words = source ? `When it began${incident.region.length ? ", with the place marked" : ""}.` : "No picture.";
       words = `${words} ${ABSENT[incident.clip] ?? ""}`.trim();
     }
-    say(play, this.playing ? "Pause" : "Play");
-    say(caption, words);
+    setText(play, this.playing ? "Pause" : "Play");
+    setText(caption, words);
     scrubber.setAttribute("aria-valuetext", words);
     picture.alt = words;
     picture.hidden = !source;

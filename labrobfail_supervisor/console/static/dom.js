@@ -8,14 +8,14 @@ export function make(tag, attributes = {}, ...children) {
 }
 
 /** A copy of a template: `root`, and each element that has a data-part under that name. */
-export function stamp(id) {
+export function fromTemplate(id) {
   const root = document.getElementById(id).content.firstElementChild.cloneNode(true);
   const named = [...root.querySelectorAll("[data-part]")].map((each) => [each.dataset.part, each]);
   return { root, ...Object.fromEntries(named) };
 }
 
 /** Setting the same text again would end a selection, and make a screen reader repeat it. */
-export function say(element, text) {
+export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 

@@ -2,14 +2,14 @@
 
 import { Alert, graded, severityOptions } from "./alert.js";
 import { cellPath, get, incidentLink, incidentPath, session } from "./api.js";
-import { clock, make, onSubmit, options, pause, say, sentence, spaced, stamp, table } from "./dom.js";
+import { clock, fromTemplate, make, onSubmit, options, pause, sentence, setText, spaced, table } from "./dom.js";
 
 const PAGE = 50;
 const HEADINGS = ["When", "How bad", "What", "Step", "Mode", "Label"];
 let lastFilters = {};
 
 const named = (...names) => names.map((name) => [name, sentence(spaced(name))]);
-const deed = ({ what, detail, refusal }) =>
+const describeNote = ({ what, detail, refusal }) =>
   [sentence(spaced(what)), detail].filter(Boolean).join(": ") + (refusal ? ` (refused: ${refusal})` : "");
 
 /** The days are the browser's, and the last is included. */
@@ -23,7 +23,7 @@ function query({ since, until, ...others }) {
 }
 
 export function historyPage(cells) {
-  const { root, filters, csv, incidents, older, actions } = stamp("history");
+  const { root, filters, csv, incidents, older, actions } = fromTemplate("history");
   const choices = {
     severity: severityOptions(),
     type: Object.entries(session.types),
@@ -51,11 +51,11 @@ export function historyPage(cells) {
       incidents.replaceChildren(found.length ? table(HEADINGS, found.map(row)) : "No incident matches.");
       older.hidden = page.length < PAGE;
       older.onclick = () => search(found);
-      const line = (it) => [clock(it.at), it.by || "unnamed", deed(it), it.incident ? link(it.incident, `${it.incident}`) : ""];
+      const line = (it) => [clock(it.at), it.by || "unnamed", describeNote(it), it.incident ? link(it.incident, `${it.incident}`) : ""];
       actions.replaceChildren(table(["When", "Who", "What", "Incident"], done.map(line)));
-      say(output, "");
+      setText(output, "");
     } catch (error) {
-      say(output, sentence(error.message));
+      setText(output, sentence(error.message));
       for (const stale of [incidents, actions]) stale.replaceChildren();
     }
   }
@@ -81,13 +81,13 @@ export function incidentPage(cells, cell, id) {
       const incident = await get(incidentPath(cell, id));
       alert.parts.root.hidden = false;
       alert.show(incident);
-      const rows = incident.timeline.map((it) => [clock(it.at), it.by === null ? "supervisor" : it.by || "unnamed", deed(it)]);
+      const rows = incident.timeline.map((it) => [clock(it.at), it.by === null ? "supervisor" : it.by || "unnamed", describeNote(it)]);
       if (lines !== (lines = rows.length)) timeline.replaceChildren(table(["When", "Who", "What"], rows));
       const stopped = incident.stage && !incident.ended_at;
       const link = make("a", { href: `#live/${encodeURIComponent(cell)}` }, "The cell is stopped. Go to it to lift the stop.");
       if (!stopped || !output.firstElementChild) output.replaceChildren(stopped ? link : "");
     } catch (error) {
-      say(output, sentence(error.message));
+      setText(output, sentence(error.message));
     }
   }
 

@@ -3,7 +3,7 @@
 import { get, request, session } from "./api.js";
 import { Banner } from "./banner.js";
 import { Cell } from "./cell.js";
-import { onSubmit, pause, say, sentence, spaced } from "./dom.js";
+import { onSubmit, pause, sentence, setText, spaced } from "./dom.js";
 import { historyPage, incidentPage } from "./history.js";
 import { notificationsPage, shadowPage } from "./summaries.js";
 import { refreshViews } from "./views.js";
@@ -12,17 +12,17 @@ import { refreshViews } from "./views.js";
 const ASK_EVERY_MS = 160;
 const LOST_AFTER_MS = 2000;
 const PAGES = { history: historyPage, incident: incidentPage, shadow: shadowPage, notifications: notificationsPage };
-const GRAVITY = ["stopped", "no_contact", "holding", "running"];
+const WORST_FIRST = ["stopped", "no_contact", "holding", "running"];
 
 const byId = (id) => document.getElementById(id);
 const shown = new Map();
-let [cells, heard_ms] = [[], 0];
+let [cells, received_ms] = [[], 0];
 
 function stopAll() {
   for (const { banner } of shown.values()) banner.stop();
 }
 
-/** What was last heard is never passed off as the present. */
+/** What was last received is never passed off as the present. */
 function unreachable(cell) {
   const reason = "this page cannot reach the console, so the arm may be moving";
   const cameras = cell.cameras.map((camera) => ({ ...camera, stale: true }));
@@ -30,7 +30,7 @@ function unreachable(cell) {
 }
 
 function draw() {
-  const lost = performance.now() - heard_ms > LOST_AFTER_MS;
+  const lost = performance.now() - received_ms > LOST_AFTER_MS;
   const present = lost ? cells.map(unreachable) : cells;
   for (const cell of present) {
     if (!shown.has(cell.name)) {
@@ -45,8 +45,8 @@ function draw() {
   document.body.classList.toggle("several", cells.length > 1);
   byId("stop-all").hidden = cells.length < 2;
   byId("waiting").hidden = cells.length > 0;
-  say(byId("waiting"), lost ? "No contact with the console." : "No cell is heard yet. Is the supervisor running, in the same ROS domain?");
-  const worst = GRAVITY.find((state) => present.some((cell) => cell.state === state));
+  setText(byId("waiting"), lost ? "No contact with the console." : "No cell is connected yet. Is the supervisor running, in the same ROS domain?");
+  const worst = WORST_FIRST.find((state) => present.some((cell) => cell.state === state));
   document.title = worst ? `${spaced(worst).toUpperCase()} · Supervisor` : "Supervisor";
 }
 
@@ -67,9 +67,9 @@ async function follow() {
   for (;;) {
     const [round, asked_ms] = [pause(ASK_EVERY_MS), performance.now()];
     try {
-      const heard = await get("api/cells", { timeout_ms: LOST_AFTER_MS });
-      const gone = cells.filter((old) => !heard.some((cell) => cell.name === old.name));
-      [cells, heard_ms] = [[...heard, ...gone.map(unreachable)], asked_ms];
+      const received = await get("api/cells", { timeout_ms: LOST_AFTER_MS });
+      const gone = cells.filter((old) => !received.some((cell) => cell.name === old.name));
+      [cells, received_ms] = [[...received, ...gone.map(unreachable)], asked_ms];
     } catch (error) {
       if (error.status === 401) return location.reload();
     }
@@ -84,7 +84,7 @@ function offerSignIn() {
   onSubmit(byId("sign-in"), (body, _, output) =>
     request("api/session", { method: "POST", body }).then(
       () => location.reload(),
-      (error) => say(output, sentence(error.message)),
+      (error) => setText(output, sentence(error.message)),
     ),
   );
 }
@@ -93,7 +93,7 @@ function showWho() {
   const [field, signedIn] = [byId("operator"), byId("signed-in")];
   byId("who").hidden = session.tokens;
   signedIn.hidden = !session.tokens;
-  say(signedIn.firstElementChild, `${session.name} (${session.role})`);
+  setText(signedIn.firstElementChild, `${session.name} (${session.role})`);
   signedIn.lastElementChild.onclick = () => request("api/session", { method: "DELETE" }).then(() => location.reload());
   field.value = localStorage.getItem("operator") ?? "";
   field.addEventListener("input", () => localStorage.setItem("operator", field.value));
@@ -101,7 +101,7 @@ function showWho() {
 }
 
 let answer;
-while (!(answer = await get("api/session").catch((error) => say(byId("waiting"), sentence(error.message))))) {
+while (!(answer = await get("api/session").catch((error) => setText(byId("waiting"), sentence(error.message))))) {
   await pause(1000);
 }
 Object.assign(session, answer);

@@ -1,7 +1,7 @@
 // Lifting a stop. No button is ever disabled: the supervisor decides, and its refusal says why.
 
 import { act, cellPath, incidentPath } from "./api.js";
-import { onSubmit, say } from "./dom.js";
+import { onSubmit, setText } from "./dom.js";
 
 const STAGES = ["latched", "acknowledged", "reset"];
 
@@ -21,7 +21,7 @@ export class Recovery {
         const label = { label: "false_alarm", note: reason };
         await act(`${incidentPath(name, alert.id)}/label`, label, output, { done: "Labelled as a false alarm." });
       }
-      if (done) say(parts.refusal, "");
+      if (done) setText(parts.refusal, "");
     });
   }
 
@@ -30,7 +30,7 @@ export class Recovery {
     this.cell = cell;
     recovery.hidden = !cell.stop;
     if (!cell.stop) {
-      for (const output of [refusal, override.querySelector("output")]) say(output, "");
+      for (const output of [refusal, override.querySelector("output")]) setText(output, "");
       override.reset();
       override.parentElement.open = false;
       return;
@@ -45,6 +45,6 @@ export class Recovery {
       cell.stop.at_rest ? "The arm is at rest." : "The arm is not yet seen to be still.",
       cell.stop.aborted ? "The run is aborted; lifting the stop moves nothing." : "",
     ];
-    say(stage, notes.join(" "));
+    setText(stage, notes.join(" "));
   }
 }

@@ -1,7 +1,7 @@
 // The panel of a simulated cell.
 
 import { act, cellPath, get } from "./api.js";
-import { onSubmit, options, say, spaced } from "./dom.js";
+import { onSubmit, options, setText, spaced } from "./dom.js";
 
 export class Simulator {
   constructor(name, parts) {
@@ -19,14 +19,14 @@ export class Simulator {
     const [{ description, faults }, chosen] = [this.scenarios[scenario.value], fault.value];
     options(fault, faults.map((name) => [name, spaced(name)]));
     if (faults.includes(chosen)) fault.value = chosen;
-    say(this.parts.scenarioText, description);
+    setText(this.parts.scenarioText, description);
   }
 
   async show(cell) {
     const form = this.parts.simulator;
     form.hidden = !(cell.simulator && this.scenarios);
-    if (cell.simulator?.error) say(form.querySelector("output"), cell.simulator.error);
-    else if (cell.run_id) say(form.querySelector("output:not(.refused)") ?? {}, "");
+    if (cell.simulator?.error) setText(form.querySelector("output"), cell.simulator.error);
+    else if (cell.run_id) setText(form.querySelector("output:not(.refused)") ?? {}, "");
     if (!cell.simulator || this.asked) return;
     this.asked = true;
     try {

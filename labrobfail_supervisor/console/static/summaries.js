@@ -53,7 +53,7 @@ export function notificationsPage(cells) {
     (async () => {
       do {
         await get(path).then(
-          (letters) => list(sent, [letters], () => table(["When", "To", "What", "Outcome"], letters.map(row))),
+          (notifications) => list(sent, [notifications], () => table(["When", "To", "What", "Outcome"], notifications.map(row))),
           (error) => list(sent, [error.message], () => failed(error)),
         );
         await pause(1000);

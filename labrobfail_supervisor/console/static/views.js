@@ -1,7 +1,7 @@
 // Live pictures. One request at a time serves them all, so that none ever stands in a stop's way.
 
 import { cellPath, request } from "./api.js";
-import { list, make, pause, say, span } from "./dom.js";
+import { list, make, pause, setText, span } from "./dom.js";
 
 const ROUND_MS = 250;
 const STALE_S = 2;
@@ -21,7 +21,7 @@ class View {
     const stale = this.taken_ms === null || age_s > STALE_S || camera.stale;
     this.root.classList.toggle("stale", stale);
     const since = this.taken_ms === null ? "NO PICTURE" : `NOT LIVE: ${span(age_s)} old`;
-    say(this.warning, !stale ? "" : age_s <= STALE_S && camera.trouble ? `NOT LIVE: ${camera.trouble}` : since);
+    setText(this.warning, !stale ? "" : age_s <= STALE_S && camera.trouble ? `NOT LIVE: ${camera.trouble}` : since);
   }
 
   async take(file, asked_ms) {

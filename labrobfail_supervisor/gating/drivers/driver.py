@@ -15,7 +15,7 @@ from labrobfail_supervisor.gating.drivers.link import (
 from labrobfail_supervisor.gating.interlock import RELEASE_TRIES, RETRY_S, Demand, HoldFailure
 
 RESTRAIN_PERIOD_S, WATCH_PERIOD_S = 0.1, 0.5
-STOP_HEARD_WITHIN_S = 0.1
+STOP_ARRIVES_WITHIN_S = 0.1
 """A gate may see what the supervisor's stop calls did before it hears of the stop itself."""
 
 
@@ -83,17 +83,17 @@ class DriverRunner:
         driver = self._driver
         if demand is not self._demand and demand is not Demand.FREE:
             stopped = demand is Demand.STOPPED or self._wanted == driver.stop
-            self._turn_to(driver.stop if stopped else driver.hold)
+            self._switch_to(driver.stop if stopped else driver.hold)
             self.free = False
         elif demand is Demand.FREE and not (self.free or self._running or self._tries):
-            self._turn_to(driver.release)
+            self._switch_to(driver.release)
         self._demand = demand
         if self._running is None and now_s >= self._due_s and not self.stuck:
             self._running = self._wanted()
         if self._running is not None:
             self._step(self._running, now_s)
 
-    def _turn_to(self, procedure: Callable[[], Procedure[str | None]]) -> None:
+    def _switch_to(self, procedure: Callable[[], Procedure[str | None]]) -> None:
         if self._running is not None:
             self._running.close()
         self._wanted, self._running, self._due_s = procedure, None, -math.inf
@@ -117,5 +117,5 @@ class DriverRunner:
             self._due_s, self._tries = now_s + RETRY_S, self._tries + 1
             self.stuck = self.error * (self._tries >= RELEASE_TRIES)
         else:
-            self._turn_to(driver.watch)
+            self._switch_to(driver.watch)
             self.free = True

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from labrobfail_supervisor.gating.drivers.driver import STOP_HEARD_WITHIN_S, Driver, Memory
+from labrobfail_supervisor.gating.drivers.driver import STOP_ARRIVES_WITHIN_S, Driver, Memory
 from labrobfail_supervisor.gating.drivers.link import (
     DriverError,
     DriverLink,
@@ -85,7 +85,7 @@ class Controllers(Driver):
     def watch(self) -> Procedure[str]:
         names = tuple(each.name for each in (yield from self.commanding()))
         if not names:
-            yield from sleep(self._link, STOP_HEARD_WITHIN_S)
+            yield from sleep(self._link, STOP_ARRIVES_WITHIN_S)
         self._memory.last_active = names
         if names:
             self._memory.deactivated = ()
@@ -156,7 +156,7 @@ class TrajectoryController(Controllers):
     Its goals are cancelled instead, and a trajectory that came by topic is replaced.
     """
 
-    LOOK_S, BRAKE_S, STILL_RAD = 0.05, 0.2, 1e-4
+    SAMPLE_GAP_S, BRAKE_S, STILL_RAD = 0.05, 0.2, 1e-4
 
     def __init__(self, link: DriverLink, names: Mapping[str, str], memory: Memory) -> None:
         super().__init__(link, names, memory)
@@ -191,7 +191,7 @@ class TrajectoryController(Controllers):
 
     def _state_if_moving(self) -> Procedure[Any]:
         before = self.state.latest(STATE_MAX_AGE_S)
-        yield from sleep(self._link, self.LOOK_S)
+        yield from sleep(self._link, self.SAMPLE_GAP_S)
         if not (before and (after := self.state.latest(STATE_MAX_AGE_S))):
             raise UnansweredError(f"{self._name} publishes no controller_state")
         pairs = zip(before.reference.positions, after.reference.positions, strict=True)

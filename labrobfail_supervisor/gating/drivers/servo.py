@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from labrobfail_supervisor.gating.drivers.driver import STOP_HEARD_WITHIN_S, Driver, Memory
+from labrobfail_supervisor.gating.drivers.driver import STOP_ARRIVES_WITHIN_S, Driver, Memory
 from labrobfail_supervisor.gating.drivers.link import (
     DriverLink,
     Procedure,
@@ -33,7 +33,7 @@ class Servo(Driver):
 
     def stop_for_gate(self) -> Procedure[None]:
         """A gate that came second would take the pause for a person's, and never end it."""
-        yield from sleep(self._link, STOP_HEARD_WITHIN_S)
+        yield from sleep(self._link, STOP_ARRIVES_WITHIN_S)
         yield from self.hold()
 
     def release(self) -> Procedure[None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from labrobfail_supervisor.gating.drivers.driver import STOP_HEARD_WITHIN_S, Driver, Memory
+from labrobfail_supervisor.gating.drivers.driver import STOP_ARRIVES_WITHIN_S, Driver, Memory
 from labrobfail_supervisor.gating.drivers.link import (
     DriverError,
     DriverLink,
@@ -69,7 +69,7 @@ class XArm(Driver):
 
     def watch(self) -> Procedure[str]:
         if not self._ready:
-            yield from sleep(self._link, STOP_HEARD_WITHIN_S)
+            yield from sleep(self._link, STOP_ARRIVES_WITHIN_S)
         self._was_ready = self._ready
         if (state := self._state()) is None:
             raise UnansweredError(f"nothing comes on {self._names['driver']}/robot_states")

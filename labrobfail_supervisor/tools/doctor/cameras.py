@@ -24,26 +24,25 @@ _FIXES = {
 }
 
 
-def check_cameras(stay: CliNode, heard: Listener, now_s: float) -> Iterator[Check]:
-    for name, camera in heard.sync.cameras.items():
-        title, arrivals = f"camera {name}", heard.arrivals[name]
-        topic = stay.node.resolve_topic_name(camera.config.topic)
+def check_cameras(cli: CliNode, listener: Listener, now_s: float) -> Iterator[Check]:
+    for name, camera in listener.sync.cameras.items():
+        title, arrivals = f"camera {name}", listener.arrivals[name]
+        topic = cli.node.resolve_topic_name(camera.config.topic)
         if len(arrivals) < 2:
-            problem, fix = _why_silent(stay, topic, camera)
+            problem, fix = _why_silent(cli, topic, camera)
             yield Check(title, "error" if camera.config.required else "warning", problem, fix)
             continue
         yield _flow(title, topic, camera, arrivals, now_s)
         yield _clock(f"{title} clock", camera, arrivals)
-        yield _qos(f"{title} QoS", stay.node, topic)
-    if len(heard.sync.cameras) > 1 and (sets := heard.sync.sets):
-        loose = heard.sync.loose_sets
+        yield _qos(f"{title} QoS", cli.node, topic)
+    if len(listener.sync.cameras) > 1 and (sets := listener.sync.sets):
+        loose = listener.sync.loose_sets
         message = f"{sets - loose} of {sets} frame sets are within sync.tolerance_s"
         fix = "set sync.tolerance_s to at least half the slowest camera's frame period"
-        yield (
-            Check("sync", "warning", message, fix)
-            if loose > sets / 2
-            else Check("sync", "ok", message)
-        )
+        if loose > sets / 2:
+            yield Check("sync", "warning", message, fix)
+        else:
+            yield Check("sync", "ok", message)
 
 
 def _transport_fix() -> str:
@@ -51,15 +50,13 @@ def _transport_fix() -> str:
     return f"start its driver with {dds.PROFILE_VARIABLES[0]}={profile}"
 
 
-def _why_silent(stay: CliNode, topic: str, camera: Camera) -> tuple[str, str]:
-    published = stay.published()
+def _why_silent(cli: CliNode, topic: str, camera: Camera) -> tuple[str, str]:
+    published = cli.published()
     if topic not in published:
         others = ", ".join(sorted(t for t, kind in published.items() if kind in IMAGE_TYPES))
         start = "start its driver, with the same ROS_DOMAIN_ID"
-        return (
-            f"nothing publishes on {topic}",
-            f"{start}, or name one of {others}" if others else start,
-        )
+        fix = f"{start}, or name one of {others}" if others else start
+        return f"nothing publishes on {topic}", fix
     if published[topic] not in IMAGE_TYPES:
         return f"{topic} is {published[topic]}", "name an image topic"
     if (compressed := "Compressed" in published[topic]) != camera.config.compressed:
@@ -123,12 +120,12 @@ def _qos(title: str, node: Any, topic: str) -> Check:
         return Check(title, "warning", f"{names} all publish on {topic}", "give each its own topic")
     if all(offer.qos_profile.reliability == ReliabilityPolicy.RELIABLE for offer in offers):
         return Check(title, "ok", "reliable")
-    deaf = ", ".join(
+    incompatible = ", ".join(
         reader.node_name
         for reader in node.get_subscriptions_info_by_topic(topic)
         if reader.qos_profile.reliability == ReliabilityPolicy.RELIABLE
     )
-    if deaf:
-        message = f"best effort, so the reliable subscriber in {deaf} gets nothing"
+    if incompatible:
+        message = f"best effort, so the reliable subscriber in {incompatible} gets nothing"
         return Check(title, "warning", message, "subscribe with the sensor data profile there")
     return Check(title, "ok", "best effort, which the supervisor accepts")

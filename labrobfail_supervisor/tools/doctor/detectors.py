@@ -29,14 +29,14 @@ _NOT_READY = {
 
 
 def check_detectors(
-    configs: Mapping[str, Any], protocol: Protocol | None, heard: Listener, now_s: float
+    configs: Mapping[str, Any], protocol: Protocol | None, listener: Listener, now_s: float
 ) -> Iterator[Check]:
-    buffer, joints = heard.buffer, heard.stillness.joints(now_s)
+    buffer, joints = listener.buffer, listener.standstill.joints(now_s)
     frames = buffer.recent[-1] if buffer.recent else FrameSet(-1)
     seen = Observation(
         frames, tuple(buffer.keyframes)[-1:], (frames,), protocol, joints=joints, timed=False
     )
-    topics = {name: camera.config.topic for name, camera in heard.sync.cameras.items()}
+    topics = {name: camera.config.topic for name, camera in listener.sync.cameras.items()}
     for name, config in configs.items():
         title = f"detector {name}"
         try:
@@ -46,7 +46,9 @@ def check_detectors(
             if isinstance(detector, Vlm):
                 detector.connect()
         except InputError as error:
-            yield Check(title, "error", str(error), _NOT_READY.get(name, "mend it in the config"))
+            yield Check(
+                title, "error", str(error), _NOT_READY.get(name, "correct it in the config")
+            )
             continue
         gripper = getattr(config, "gripper_joint", "")
         if gripper and joints.positions and gripper not in joints.positions:

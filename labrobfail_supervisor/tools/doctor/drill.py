@@ -13,47 +13,47 @@ from labrobfail_supervisor.tools.doctor.check import Check
 from labrobfail_supervisor.tools.doctor.listener import Listener
 
 WITHIN_S = 5.0
-AFTERMATH_S = 2.5
+SETTLE_AFTER_S = 2.5
 """Long enough for a refused call to show in the diagnostics, and a runaway in the alarm."""
 GOES_ON_WITHIN_S = 10.0
 TITLE, HOLD_TITLE = "stop drill", "hold drill"
 LIFT = "to lift it, call supervisor/acknowledge, reset and resume"
 
 
-def hold_drill(stay: CliNode, heard: Listener) -> Check:
+def hold_drill(cli: CliNode, listener: Listener) -> Check:
     """Have the gate hold for a moment. It confirms that hold as any other, and latches if not."""
 
     def gate_is(motion: Motion) -> bool:
-        return (gate := heard.last(GateState)) is not None and gate.motion is motion
+        return (gate := listener.last(GateState)) is not None and gate.motion is motion
 
     def held() -> bool:
-        return (gate := heard.last(GateState)) is not None and gate.reason == DRILL_REASON
+        return (gate := listener.last(GateState)) is not None and gate.reason == DRILL_REASON
 
-    client, stillness = stay.node.create_client(Trigger, HOLD_DRILL), heard.stillness
-    if not stay.wait(client.service_is_ready, DISCOVERY_S):
+    client, standstill = cli.node.create_client(Trigger, HOLD_DRILL), listener.standstill
+    if not cli.wait(client.service_is_ready, DISCOVERY_S):
         return Check(HOLD_TITLE, "error", "there is no gate to ask", "start one")
-    stay.wait(lambda: False, 1.0)
-    if not stay.wait(lambda: gate_is(Motion.RUNNING), WITHIN_S):
+    cli.wait(lambda: False, 1.0)
+    if not cli.wait(lambda: gate_is(Motion.RUNNING), WITHIN_S):
         return Check(HOLD_TITLE, "error", "the gate is not open", "see the findings above")
     asked_s = time.monotonic()
-    values: dict[str, object] = {"was_moving": stillness.moved_s > asked_s - stillness.SETTLE_S}
+    values: dict[str, object] = {"was_moving": standstill.moved_s > asked_s - standstill.SETTLE_S}
     client.call_async(Trigger.Request())
-    if not stay.wait(lambda: held() or gate_is(Motion.STOPPED), WITHIN_S):
+    if not cli.wait(lambda: held() or gate_is(Motion.STOPPED), WITHIN_S):
         return Check(HOLD_TITLE, "error", f"the gate did not hold in {WITHIN_S:g} s", "drill again")
-    stay.wait(lambda: not held() or time.monotonic() > asked_s + DRILL_HOLD_S - 0.2, WITHIN_S)
-    at_rest, rest_s = stillness.at_rest(time.monotonic()), max(stillness.moved_s - asked_s, 0.0)
-    stay.wait(lambda: not held(), WITHIN_S)
+    cli.wait(lambda: not held() or time.monotonic() > asked_s + DRILL_HOLD_S - 0.2, WITHIN_S)
+    at_rest, rest_s = standstill.at_rest(time.monotonic()), max(standstill.moved_s - asked_s, 0.0)
+    cli.wait(lambda: not held(), WITHIN_S)
     released_s = time.monotonic()
 
     def went_on() -> bool:
-        return stillness.moved_s > released_s
+        return standstill.moved_s > released_s
 
-    patience_s = GOES_ON_WITHIN_S if values["was_moving"] else AFTERMATH_S
-    stay.wait(lambda: went_on() or gate_is(Motion.STOPPED), patience_s)
+    timeout_s = GOES_ON_WITHIN_S if values["was_moving"] else SETTLE_AFTER_S
+    cli.wait(lambda: went_on() or gate_is(Motion.STOPPED), timeout_s)
     fix = "check the device's preset and names"
-    if (gate := heard.last(GateState)) and gate.stop:
+    if (gate := listener.last(GateState)) and gate.stop:
         return Check(HOLD_TITLE, "error", gate.stop.reason, f"{fix}; {LIFT}", values)
-    if faults := "; ".join(filter(None, heard.faults.values())):
+    if faults := "; ".join(filter(None, listener.faults.values())):
         return Check(HOLD_TITLE, "error", faults, fix, values)
     if not at_rest:
         message = "joint states did not show the arm at rest"
@@ -70,29 +70,31 @@ def hold_drill(stay: CliNode, heard: Listener) -> Check:
     return Check(HOLD_TITLE, "ok", f"{message}, and moved again after the release", "", values)
 
 
-def stop_drill(stay: CliNode, heard: Listener) -> Check:
+def stop_drill(cli: CliNode, listener: Listener) -> Check:
     def stop() -> Stop | None:
-        return last if (last := heard.last(Stop)) and last.stage is not StopStage.RELEASED else None
+        return (
+            last if (last := listener.last(Stop)) and last.stage is not StopStage.RELEASED else None
+        )
 
-    client = stay.node.create_client(RequestStop, "supervisor/request_stop")
-    if not stay.wait(client.service_is_ready, DISCOVERY_S):
+    client = cli.node.create_client(RequestStop, "supervisor/request_stop")
+    if not cli.wait(client.service_is_ready, DISCOVERY_S):
         return Check(TITLE, "error", "there is no supervisor to ask", "launch it first")
     # A request from a client that the supervisor has not discovered yet would be lost.
-    stay.wait(lambda: False, 1.0)
+    cli.wait(lambda: False, 1.0)
     if latched := stop():
         return Check(TITLE, "error", f"a stop is latched already: {latched.reason}", LIFT)
     asked_s = time.monotonic()
-    was_moving = heard.stillness.moved_s > asked_s - heard.stillness.SETTLE_S
+    was_moving = listener.standstill.moved_s > asked_s - listener.standstill.SETTLE_S
     client.call_async(RequestStop.Request(operator_name="doctor", reason="a stop drill"))
-    if not stay.wait(lambda: (gate := heard.last(GateState)) and gate.stop, WITHIN_S):
+    if not cli.wait(lambda: (gate := listener.last(GateState)) and gate.stop, WITHIN_S):
         return Check(TITLE, "error", f"no gate obeyed within {WITHIN_S:g} s", f"start one; {LIFT}")
     values = {"gate_s": round(time.monotonic() - asked_s, 3), "was_moving": was_moving}
-    stay.wait(lambda: (now := stop()) and now.confirmed, WITHIN_S)
-    stay.wait(lambda: False, AFTERMATH_S)
+    cli.wait(lambda: (now := stop()) and now.confirmed, WITHIN_S)
+    cli.wait(lambda: False, SETTLE_AFTER_S)
     outcome, fix = stop(), f"check the device's preset and names; {LIFT}"
     if outcome and outcome.rule == STILL_MOVING:
         return Check(TITLE, "error", "the arm moved on after the stop", fix, values)
-    if faults := "; ".join(filter(None, heard.faults.values())):
+    if faults := "; ".join(filter(None, listener.faults.values())):
         return Check(TITLE, "error", faults, fix, values)
     if not (outcome and outcome.confirmed):
         message = "joint states did not show the arm at rest"
@@ -101,6 +103,6 @@ def stop_drill(stay: CliNode, heard: Listener) -> Check:
     if not was_moving:
         fix = f"{LIFT}; then drill again while the arm makes a slow, harmless move"
         return Check(TITLE, "warning", f"{message}, but the arm was at rest anyway", fix, values)
-    values["rest_s"] = round(max(heard.stillness.moved_s - asked_s, 0.0), 3)
+    values["rest_s"] = round(max(listener.standstill.moved_s - asked_s, 0.0), 3)
     message += f" and the arm was at rest after {1000 * values['rest_s']:.0f} ms; {LIFT}"
     return Check(TITLE, "ok", message, "", values)

@@ -23,8 +23,8 @@ SETTLE_S = 0.5
 class DriverChecks:
     """Make it before listening, so that the drivers have time to find their other ends."""
 
-    def __init__(self, stay: CliNode, devices: Mapping[str, Device]) -> None:
-        self._stay, self._links = stay, Drivers(stay.node)
+    def __init__(self, cli: CliNode, devices: Mapping[str, Device]) -> None:
+        self._cli, self._links = cli, Drivers(cli.node)
         self._drivers: dict[str, Driver] = {}
         self._broken: list[Check] = []
         for name, device in devices.items():
@@ -34,7 +34,7 @@ class DriverChecks:
             except InputError as error:
                 fix = "source the driver's workspace"
                 self._broken.append(Check(f"devices.{name} driver", "error", str(error), fix))
-        self._link = RosLink(stay.node, "move_group")
+        self._link = RosLink(cli.node, "move_group")
         self._move_group = None
         if PAUSING_PRESETS & {device.preset for device in devices.values()}:
             self._move_group = self._link.service(
@@ -44,7 +44,7 @@ class DriverChecks:
     def checks(self) -> Iterator[Check]:
         yield from self._broken
         if self._drivers:
-            self._stay.wait(self._poll, SETTLE_S)
+            self._cli.wait(self._poll, SETTLE_S)
         for name, driver in self._drivers.items():
             title = f"devices.{name} driver"
             try:
@@ -78,4 +78,4 @@ class DriverChecks:
                 next(procedure)
             except StopIteration as end:
                 return end.value  # type: ignore[no-any-return]
-            self._stay.wait(lambda: False, 0.01)
+            self._cli.wait(lambda: False, 0.01)

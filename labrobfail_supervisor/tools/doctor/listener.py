@@ -43,10 +43,10 @@ class Listener:
         self.node, self.joint_topic = node, joint_states
         self.sync, self.buffer = Synchroniser(cameras, sync), FrameBuffer(BufferConfig())
         self.arrivals: dict[str, list[Arrival]] = {name: [] for name in cameras}
-        self.stillness = Standstill(JOINT_MAX_AGE_S)
+        self.standstill = Standstill(JOINT_MAX_AGE_S)
         self.joint_times_s: list[float] = []
         self.faults: dict[str, str] = {}
-        self._heard = defaultdict[type, deque[Any]](lambda: deque(maxlen=200))
+        self._received = defaultdict[type, deque[Any]](lambda: deque(maxlen=200))
         for name, camera in cameras.items():
             kind = CompressedImage if camera.compressed else Image
             take = partial(self._on_image, name, Decoder())
@@ -54,10 +54,10 @@ class Listener:
         node.create_subscription(JointState, joint_states, self._on_joints, _QOS)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
         for signal in (Permit, GateState, Stop):
-            messages.subscribe(node, signal, self._heard[signal].append, lambda error: None)
+            messages.subscribe(node, signal, self._received[signal].append, lambda error: None)
 
     def last(self, kind: type[T]) -> T | None:
-        return self._heard[kind][-1] if self._heard[kind] else None
+        return self._received[kind][-1] if self._received[kind] else None
 
     def _on_image(self, name: str, decoder: Decoder, message: Any) -> None:
         now, stamp_ns = now_of(self.node), time_ns(message.header.stamp)
@@ -72,7 +72,7 @@ class Listener:
 
     def _on_joints(self, message: Any) -> None:
         self.joint_times_s.append(now_s := now_of(self.node).monotonic_s)
-        self.stillness.add(read_joints(message), now_s)
+        self.standstill.add(read_joints(message), now_s)
 
     def _on_diagnostics(self, message: Any) -> None:
         """Keeps what this cell's nodes say is wrong with their calls."""

@@ -41,48 +41,48 @@ class Target:
     gate: GuardConfig | ExecutorConfig | None
 
 
-def examine(patient: Target, listen_s: float, drill: bool) -> Iterator[Check]:
-    cell, gate = patient.cell, patient.gate
-    with visit("doctor", patient.namespace) as stay:
-        cameras, left_out = _cameras(stay, patient)
+def run_checks(target: Target, listen_s: float, drill: bool) -> Iterator[Check]:
+    cell, gate = target.cell, target.gate
+    with visit("doctor", target.namespace) as cli:
+        cameras, left_out = _cameras(cli, target)
         for topic, why in left_out.items():
             fix = "if it is a camera, name it with --camera, or republish it raw or as JPEG"
             yield Check(f"topic {topic}", "warning", f"it is left out: {why}", fix)
         sync, joints = (cell.sync, cell.joint_states) if cell else (SyncConfig(), "joint_states")
         guard = gate if isinstance(gate, GuardConfig) else None
-        heard = Listener(stay.node, cameras, sync, joints)
+        listener = Listener(cli.node, cameras, sync, joints)
         own, devices = cell.stop_calls if cell else (), gate.devices if gate else {}
-        path = StopPath(stay, own, devices, guard.safe_stop if guard else None)
-        stay.wait(lambda: all(heard.arrivals.values()), DISCOVERY_S)
-        stay.wait(lambda: False, listen_s)
+        path = StopPath(cli, own, devices, guard.safe_stop if guard else None)
+        cli.wait(lambda: all(listener.arrivals.values()), DISCOVERY_S)
+        cli.wait(lambda: False, listen_s)
         now_s = time.monotonic()
         if not cameras:
             fix = "start a camera's driver, with the same ROS_DOMAIN_ID, or name one with --camera"
             yield Check("cameras", "error", "no colour camera publishes", fix)
-        yield from check_cameras(stay, heard, now_s)
-        yield check_joints(stay, heard, guard.joints if guard else (), now_s)
+        yield from check_cameras(cli, listener, now_s)
+        yield check_joints(cli, listener, guard.joints if guard else (), now_s)
         # The executor also hears its controller, and so notices a dead arm behind a relay.
         watched = own_joint_states(guard.joint_states, guard.devices) if guard else joints
         if watched and not isinstance(gate, ExecutorConfig):
-            yield from check_source(stay, heard, watched)
-        yield from check_detectors(patient.detectors, patient.protocol, heard, now_s)
-        yield from check_nodes(stay, heard)
-        yield from path.checks(heard)
+            yield from check_source(cli, listener, watched)
+        yield from check_detectors(target.detectors, target.protocol, listener, now_s)
+        yield from check_nodes(cli, listener)
+        yield from path.checks(listener)
         if guard:
-            yield from check_pours(guard, patient.protocol, heard)
+            yield from check_pours(guard, target.protocol, listener)
         if drill:
-            yield hold_drill(stay, heard)
-            yield stop_drill(stay, heard)
+            yield hold_drill(cli, listener)
+            yield stop_drill(cli, listener)
 
 
-def _cameras(stay: CliNode, patient: Target) -> tuple[dict[str, CameraConfig], dict[str, str]]:
+def _cameras(cli: CliNode, target: Target) -> tuple[dict[str, CameraConfig], dict[str, str]]:
     """The cameras to check, and why each topic that may be a further one is left out."""
-    given = {name: CameraConfig(topic=topic) for name, topic in patient.cameras.items()}
-    given = given or dict(patient.cell.cameras if patient.cell else {})
+    given = {name: CameraConfig(topic=topic) for name, topic in target.cameras.items()}
+    given = given or dict(target.cell.cameras if target.cell else {})
     left_out: dict[str, str] = {}
-    topics = {stay.resolve(camera.topic) for camera in given.values()}
-    stay.wait(lambda: topics and stay.published().keys() >= topics, DISCOVERY_S)
+    topics = {cli.resolve(camera.topic) for camera in given.values()}
+    cli.wait(lambda: topics and cli.published().keys() >= topics, DISCOVERY_S)
     if not given:
-        found, left_out, _ = search_cameras(stay)
+        found, left_out, _ = search_cameras(cli)
         given = {name: CameraConfig(topic=topic) for name, topic in found.items()}
-    return {name: as_published(stay.node, camera) for name, camera in given.items()}, left_out
+    return {name: as_published(cli.node, camera) for name, camera in given.items()}, left_out

@@ -19,8 +19,8 @@ from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.fields import joint_fields
 from labrobfail_supervisor.ros import dds, runtime
 from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, fill
-from labrobfail_supervisor.tools.latency.footage import POSES, PreparedFrame, shoot
-from labrobfail_supervisor.tools.latency.load import CLAPPER_TOPIC, DROPPED, CameraLoad
+from labrobfail_supervisor.tools.latency.footage import POSES, PreparedFrame, render_footage
+from labrobfail_supervisor.tools.latency.load import DROPPED, TRUTH_TOPIC, CameraLoad
 
 POSE_S, JOINT_PERIOD_S = 0.04, 0.02
 NOISE_LEVELS = 4
@@ -35,7 +35,7 @@ class CamerasNode(Node):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("cameras", **runtime.NODE_OPTIONS)
         self._load = load = runtime.read_parameters(self, Parameters)
-        self._film = shoot(load, load.seed)
+        self._footage = render_footage(load, load.seed)
         self._rng = np.random.default_rng(load.seed)
         size = 3 * load.width_px * load.height_px
         self._noise = self._rng.integers(NOISE_LEVELS, size=2 * size, dtype=np.uint8)
@@ -47,9 +47,11 @@ class CamerasNode(Node):  # type: ignore[misc]
             fill(Image(), {**shape, "encoding": "rgb8", "data": bytes(size)}) for _ in load.topics
         ]
         kind = CompressedImage if load.compressed else Image
-        self._outlets = [self.create_publisher(kind, t, SENSOR_QOS) for t in load.topics.values()]
+        self._image_publishers = [
+            self.create_publisher(kind, t, SENSOR_QOS) for t in load.topics.values()
+        ]
         self._joints = self.create_publisher(JointState, "joint_states", SENSOR_QOS)
-        self._clapper = self.create_publisher(Header, CLAPPER_TOPIC, 1000)
+        self._truth = self.create_publisher(Header, TRUTH_TOPIC, 1000)
         self.create_subscription(Bool, "supervisor/motion_allowed", self._on_permit, PERMIT_QOS)
         runtime.steady_timer(self, JOINT_PERIOD_S, self._move)
         runtime.steady_timer(self, 1 / load.fps, self._publish)
@@ -59,7 +61,7 @@ class CamerasNode(Node):  # type: ignore[misc]
 
     @property
     def _still(self) -> PreparedFrame:
-        return (self._film.dropped if self._dropped else self._film.carrying)[self._at]
+        return (self._footage.dropped if self._dropped else self._footage.carrying)[self._at]
 
     def _on_permit(self, permit: Any) -> None:
         self._allowed = permit.data
@@ -78,14 +80,14 @@ class CamerasNode(Node):  # type: ignore[misc]
 
     def _publish(self) -> None:
         views = self._still.views
-        frames = [self._expose(views[n % 3], image) for n, image in enumerate(self._images)]
+        frames = [self._with_noise(views[n % 3], image) for n, image in enumerate(self._images)]
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=DROPPED * self._dropped)
-        for outlet, frame in zip(self._outlets, frames, strict=True):
+        for publisher, frame in zip(self._image_publishers, frames, strict=True):
             frame.header.stamp = header.stamp
-            outlet.publish(frame)
-        self._clapper.publish(header)
+            publisher.publish(frame)
+        self._truth.publish(header)
 
-    def _expose(self, view: Pixels, image: Any) -> Any:
+    def _with_noise(self, view: Pixels, image: Any) -> Any:
         """With new noise, so that no two frames are alike."""
         pixels = np.frombuffer(image.data, np.uint8)
         noise = self._noise[self._rng.integers(pixels.size) :][: pixels.size]

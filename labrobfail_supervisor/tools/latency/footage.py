@@ -35,7 +35,7 @@ class PreparedFootage:
     dropped: dict[int, PreparedFrame]
 
 
-def shoot(load: CameraLoad, seed: int) -> PreparedFootage:
+def render_footage(load: CameraLoad, seed: int) -> PreparedFootage:
     bench = Bench(load_scenario(SCENARIO), seed)
     episode, arms, carrying = Episode(bench), [], []
     with closing(Cameras(bench, RENDER_PX)) as cameras:

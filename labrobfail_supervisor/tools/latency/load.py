@@ -5,7 +5,7 @@ from pydantic import Field
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.documents.schema import Section
 
-CLAPPER_TOPIC = "latency/clapper"
+TRUTH_TOPIC = "latency/clapper"
 """A `std_msgs/Header` for each frame set, with the `frame_id` `DROPPED` if it shows that."""
 DROPPED = "dropped"
 

@@ -19,7 +19,7 @@ class RelayNode(Node):  # type: ignore[misc]
         super().__init__(RELAY, **runtime.NODE_OPTIONS)
         load = runtime.read_parameters(self, CameraLoad)
         self._stamps: dict[str, Any] = dict.fromkeys(load.topics)
-        self._outlet = self.create_publisher(Stop, "supervisor/stop", LATCHED_QOS)
+        self._publisher = self.create_publisher(Stop, "supervisor/stop", LATCHED_QOS)
         # A release of nothing takes a stop's way to the gate, and leaves that open.
         self._stop = Stop(stop_id=RELAY, rule=RELAY, reason=RELAY, source="arm", stage="released")
         kind = CompressedImage if load.compressed else Image
@@ -33,7 +33,7 @@ class RelayNode(Node):  # type: ignore[misc]
         self._stamps[camera] = frame.header.stamp
         if all(stamp == frame.header.stamp for stamp in self._stamps.values()):
             self._stop.header.stamp = frame.header.stamp
-            self._outlet.publish(self._stop)
+            self._publisher.publish(self._stop)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ from labrobfail_supervisor.ros.gate_wiring import GateWiring
 from labrobfail_supervisor.srv import Acknowledge, Reset, Resume
 from labrobfail_supervisor.tools.latency.figures import Log
 from labrobfail_supervisor.tools.latency.footage import STEP, VESSEL
-from labrobfail_supervisor.tools.latency.load import CLAPPER_TOPIC, DROPPED
+from labrobfail_supervisor.tools.latency.load import DROPPED, TRUTH_TOPIC
 from labrobfail_supervisor.tools.latency.relay_node import RELAY
 
 RUN = "latency"
@@ -57,7 +57,7 @@ class TimingGate:
         }
         self._wiring = GateWiring(node, "gate", self, "", {}, state_dir)
         messages.subscribe(node, Verdict, self._on_verdict, lambda error: None)
-        node.create_subscription(Header, CLAPPER_TOPIC, self._on_clapper, 1000)
+        node.create_subscription(Header, TRUTH_TOPIC, self._on_truth, 1000)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
         runtime.steady_timer(node, TICK_S, self._tick)
 
@@ -80,7 +80,7 @@ class TimingGate:
             if verdict.response in (Response.STOP, Response.EMERGENCY_STOP):
                 self.log.alarming_ns.append(verdict.stamp_ns)
 
-    def _on_clapper(self, header: Any) -> None:
+    def _on_truth(self, header: Any) -> None:
         self.log.shows_failure[time_ns(header.stamp)] = header.frame_id == DROPPED
 
     def _on_diagnostics(self, array: Any) -> None:
@@ -92,11 +92,11 @@ class TimingGate:
     def _tick(self) -> None:
         now = runtime.now_of(self._node)
         self.client.update(now, joints_fresh=True, max_hold_s=None)
-        for news in (
+        for output in (
             *self.client.due_events(STEP, Phase.APPROACH, VESSEL, {}, now),
             *self.client.due_states(not self.client.cleared, now),
         ):
-            self._wiring.send(news)
+            self._wiring.send(output)
         if self.gate.stop and now.monotonic_s - self._acted_s > ACT_PERIOD_S:
             self._acted_s = now.monotonic_s
             client, request = self._acts[self.gate.stop.stage]

@@ -27,10 +27,10 @@ RELAY_SHARE, LAST_ANSWERS_S = 0.15, 0.5
 
 
 class _Trial:
-    def __init__(self, load: CameraLoad, folder: Path, stay: CliNode) -> None:
+    def __init__(self, load: CameraLoad, folder: Path, cli: CliNode) -> None:
         self.children: list[Child] = []
-        self.log = TimingGate(stay.node, folder).log
-        self._load, self._folder, self._stay = load, folder, stay
+        self.log = TimingGate(cli.node, folder).log
+        self._load, self._folder, self._cli = load, folder, cli
 
     def start(self, name: str, parameters: dict[str, str]) -> Child:
         self.children.append(Child(Process(name, parameters), self._folder))
@@ -38,13 +38,13 @@ class _Trial:
 
     def wait(self, done: Callable[[], object], what: str) -> None:
         give_up_s = time.monotonic() + START_WITHIN_S
-        while not self._stay.wait(done, 0.2):
+        while not self._cli.wait(done, 0.2):
             self._check()
             if time.monotonic() > give_up_s:
                 raise InputError(f"gave up waiting for {what}. {self.log.refusal}")
 
     def pause(self, seconds: float) -> None:
-        self._stay.wait(lambda: False, seconds)
+        self._cli.wait(lambda: False, seconds)
         self._check()
 
     def relay(self, seconds: float) -> dict[str, Any]:
