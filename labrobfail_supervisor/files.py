@@ -20,7 +20,7 @@ _PACKAGE = Path(__file__).resolve().parent
 
 
 def require_file(path: Path, most_bytes: float = math.inf) -> None:
-    """Without opening it: a pipe would wait for a writer, and a device may never end."""
+    """Check that it is a file, without opening it: a pipe would block, and a device not end."""
     try:
         status = path.stat()
     except (OSError, ValueError) as error:
@@ -52,7 +52,7 @@ def read_document(kind: type[SectionT], path: Path) -> SectionT:
 
 
 def anchored(section: SectionT, document: Path) -> SectionT:
-    """With its paths counted from the folder of the document that it was read from."""
+    """Return the section with its paths resolved against the document's folder."""
     folder = _expanded(document).resolve().parent
     paths = {key: folder / _expanded(each) for key, each in section if isinstance(each, Path)}
     return section.model_copy(update=paths)
@@ -67,7 +67,7 @@ def _expanded(path: Path) -> Path:
 
 
 def files_in(path: Path, endings: tuple[str, ...]) -> list[Path]:
-    """The file itself, or a folder's that are not hidden, in natural order and any letter case."""
+    """List the file itself, or a folder's visible files with those endings, in natural order."""
     files = [file for file in path.iterdir() if file.name[0] != "."] if path.is_dir() else [path]
     fitting = (file for file in files if file.name.lower().endswith(endings) and file.is_file())
     return sorted(fitting, key=natural_order)
@@ -86,7 +86,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Leave either the old file or the whole new one, even if the power fails."""
+    """Open a file that replaces `path` whole or not at all, even if the power fails."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + ".partial")
     try:
@@ -102,7 +102,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """The error of a write, as on a full disk, would not say which file it was."""
+    """Add the path to an `OSError` that has none, such as that of a full disk."""
     try:
         yield
     except OSError as error:
@@ -112,7 +112,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def rename_durably(folder: Path, path: Path) -> None:
-    """Once it is under its new name, it is whole even after the power fails."""
+    """Rename a folder so that under its new name it is whole, even after the power fails."""
     for each in (*folder.iterdir(), folder):
         _sync(each)
     folder.rename(path)
@@ -145,13 +145,13 @@ def sole_writer(folder: Path, command: str) -> Iterator[None]:
 
 
 def require_vacant(folder: Path, first_file: str) -> None:
-    """Before the first file is written. An interrupted attempt at that may have left a part."""
+    """Refuse a folder that holds anything but an interrupted attempt at `first_file`."""
     if {path.name for path in folder.iterdir()} - {f"{first_file}.partial", "lost+found"}:
         raise InputError(f"{folder} holds other files; give a new or empty folder")
 
 
 def share_directory() -> Path:
-    """Where `config/` and `msg/` are: the checkout, or `share/` of a pip or colcon install."""
+    """Find `config/` and `msg/`: in the checkout, or in `share/` of a pip or colcon install."""
     for folder in (_PACKAGE.parent, *(p / "share" / _PACKAGE.name for p in _PACKAGE.parents)):
         if (folder / "package.xml").is_file():
             return folder

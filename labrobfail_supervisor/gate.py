@@ -39,7 +39,9 @@ class _Interrupted(BaseException):
 
 
 class Gate:
-    """Move only while `allowed`; when it is false, brake and `wait`. Use it from one thread.
+    """Tells an executor when it may move.
+
+    Move only while `allowed`; when it is false, brake and `wait`. Use it from one thread.
 
     Args:
         mode: `shadow` or `enforce`. By default the config's, which is `shadow`.
@@ -117,7 +119,7 @@ class Gate:
         self._wait_for(lambda: True, timeout_s)
 
     def inspect(self, *, allow_blind: bool = False, timeout_s: float = DAY_S) -> None:
-        """At standstill in the final pose: `wait` until the supervisor has looked and found it ok.
+        """Wait until the supervisor has inspected the step. Call it at rest in the final pose.
 
         An irreversible step can be corrected or redone only during its first inspection.
         With `allow_blind`, any other step passes even if no detector looks at pictures.

@@ -35,7 +35,7 @@ def open_url(request: Request, timeout_s: float) -> HTTPResponse:
 
 
 def exempt_from_proxy(url: str) -> None:
-    """For a library that takes its proxy from the environment alone."""
+    """Add a local URL to `no_proxy`, for a library that reads only the environment."""
     if is_local(url):
         before = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         if before != "*":

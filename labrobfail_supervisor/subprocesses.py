@@ -9,5 +9,5 @@ _prctl = ctypes.CDLL(None).prctl
 
 
 def die_with_parent(by: signal.Signals) -> Callable[[], object]:
-    """A `preexec_fn`."""
+    """Return a `preexec_fn` that has the child sent that signal when this process ends."""
     return lambda: _prctl(_PR_SET_PDEATHSIG, by)

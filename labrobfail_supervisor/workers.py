@@ -29,7 +29,7 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 def in_processes(
     work: Callable[[JobT], ResultT], jobs: Iterable[JobT], workers: int
 ) -> Generator[ResultT, None, None]:
-    """Results come as they are ready."""
+    """Run the jobs on local processes, and yield the results as they are ready."""
     with _environment(_ONE_THREAD):
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _die_with_parent)
         try:
@@ -43,7 +43,7 @@ def in_processes(
 def on_ray(
     work: Callable[[JobT], ResultT], jobs: Iterable[JobT], address: str
 ) -> Generator[ResultT, None, None]:
-    """Every node needs this package installed, and a renderer."""
+    """Run the jobs on a Ray cluster. Every node needs this package and a renderer."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address.startswith(("127.", "localhost:")):
         # Despite its name, this is what stops Ray from taking the machine's outward address.

@@ -26,7 +26,7 @@ def cores() -> int:
 
 
 def runner(workers: int | None, ray_address: str | None = None) -> Runner:
-    """From here on, SIGTERM ends the work as Ctrl-C does."""
+    """Choose where jobs run. From here on, SIGTERM ends the work as Ctrl-C does."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if ray_address:
         return partial(on_ray, address=ray_address)
@@ -35,7 +35,7 @@ def runner(workers: int | None, ray_address: str | None = None) -> Runner:
 
 @contextmanager
 def episode_progress(what: str = "episodes", log_end: bool = False) -> Iterator[ShowProgress]:
-    """A bar on a terminal, and a line now and then in a log."""
+    """Show progress as a bar on a terminal, or as a line now and then in a log."""
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=messages, disable=not messages.is_terminal) as bar:
         task, logged_s = bar.add_task(escape(what), total=None), time.monotonic()

@@ -63,8 +63,7 @@ def demo(
     from labrobfail_supervisor.sim.cameras import RATE_HZ
     from labrobfail_supervisor.sim.scenario import load_scenario
     from labrobfail_supervisor.supervision.config import read_config, sim_config_path
-    from labrobfail_supervisor.tools.demo import run_episode
-    from labrobfail_supervisor.tools.demo_environment import open_environment
+    from labrobfail_supervisor.tools.demo import open_environment, run_episode
     from labrobfail_supervisor.tools.demo_simulator import Simulator
 
     faults = [fault or "none"] if once or fault else list(map(str, _DEMO_FAULTS))

@@ -98,7 +98,7 @@ def _mistake(detail: Mapping[str, Any]) -> str:
 def make_app(
     cell_views: Mapping[str, CellView], people: People | None, names: Iterable[str]
 ) -> ASGIApp:
-    """`cell_views` may grow while it runs."""
+    """Build the console's ASGI application. `cell_views` may grow while it runs."""
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(
         title="labrobfail console", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None

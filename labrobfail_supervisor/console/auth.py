@@ -33,14 +33,14 @@ class PeopleFile(Document):
 
 @dataclass(frozen=True)
 class Person:
-    """With no tokens in use, `name` is empty and each request gives its own."""
+    """Who made a request. With no tokens in use, `name` is empty and the request gives one."""
 
     name: str
     role: AccessRole
 
 
 def grant(path: Path, name: str, role: AccessRole) -> str:
-    """Gives a new token. The person's earlier one ends."""
+    """Return a new token for the person, and revoke their earlier one."""
     if not (0 < len(name := name.strip()) <= LONGEST_NAME and name.isprintable()):
         raise InputError(f"a name has 1 to {LONGEST_NAME} printable characters")
     token = secrets.token_urlsafe(32)
@@ -57,7 +57,7 @@ def revoke(path: Path, name: str) -> None:
 
 
 class People:
-    """It follows the file, so a token can be given or revoked while the console runs."""
+    """Looks up a token's owner. It follows the file, so tokens can change while it runs."""
 
     def __init__(self, path: Path) -> None:
         self._path = path.expanduser()

@@ -23,13 +23,13 @@ Fields = Mapping[str, Any]
 
 class CellConnection(Protocol):
     async def call(self, service: str, fields: Fields, timeout_s: float) -> Fields | None:
-        """The answer of one of the cell's services, or None if there is none in time."""
+        """Call one of the cell's services. Return None if there is no answer in time."""
 
     def stop_the_gate(self, operator: str, reason: str, gentle: bool) -> None:
-        """Without the supervisor."""
+        """Send a stop straight to the gate, without the supervisor."""
 
     def announce(self, event: StepEvent) -> None:
-        """And repeat it, for a supervisor that restarts, until its run ends."""
+        """Publish a step, and repeat it until its run ends, for a supervisor that restarts."""
 
 
 MOST_ALERTS = 10
@@ -40,7 +40,7 @@ NO_JOURNAL = "nothing is being recorded, and nobody will be notified"
 
 @dataclass
 class CameraPicture:
-    """`make` gives the newest frame's JPEG. That is done only when asked, and once for all."""
+    """A camera's newest frame. `make` encodes it, only on request and once for all viewers."""
 
     make: Callable[[], bytes] | None = None
     came_s: float = -math.inf
@@ -48,7 +48,7 @@ class CameraPicture:
     _lock: Lock = field(default_factory=Lock)
 
     def ready(self) -> tuple[bytes, float] | None:
-        """The JPEG and when its frame came, if that takes no work."""
+        """Return the JPEG and when its frame came, if that needs no encoding."""
         recent = time.monotonic() - self._made[1] < SHOWN_PERIOD_S
         return self._made if recent or self._made[1] == self.came_s else None
 
@@ -61,8 +61,9 @@ class CameraPicture:
 
 
 class CellView:
-    """`usual_journal` is tried if neither the config nor a running journal names a folder.
+    """Holds a cell's state, pictures, health and alerts for the routes.
 
+    `usual_journal` is tried if neither the config nor a running journal names a folder.
     Its `alerts` are read from the journal and from nowhere else, so none is shown that is not kept.
     """
 
@@ -92,7 +93,7 @@ class CellView:
         self._health = known | fresh
 
     def health(self) -> dict[str, Health]:
-        """Nothing is said of a part that has not been heard of lately."""
+        """Return the health of each part that has reported lately."""
         parts = {name: part for name, (part, _) in self._recent_health().items()}
         parts.pop("state", None)
         if "journal" not in parts:
@@ -102,7 +103,7 @@ class CellView:
         return parts
 
     def follow_journal(self) -> None:
-        """Always from one thread, which is not one that answers requests."""
+        """Read new alerts. Call it from one thread, which is not one that answers requests."""
         if time.monotonic() - self._tried_s > 0.5:
             self._tried_s = time.monotonic()
             self._find_journal()

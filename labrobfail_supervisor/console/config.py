@@ -47,7 +47,7 @@ class ConsoleConfig(Document):
 
 
 def read_console_config(path: Path | None, **overrides: Any) -> ConsoleConfig:
-    """Overrides that are None or empty are left out."""
+    """Read the config, and apply the overrides that are not None or empty."""
     given = {key: value for key, value in overrides.items() if value not in (None, "", [])}
     if path is None:
         return validate(ConsoleConfig, given, "the console")

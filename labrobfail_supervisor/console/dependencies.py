@@ -19,7 +19,7 @@ ACCEPTED = {"accepted": True, "reason": ""}
 
 
 class OperatorRequest(Section):
-    """`operator` is who is acting. It is passed over if the token says so."""
+    """A request that names who is acting. A token's name replaces `operator`."""
 
     operator: str = Field(default="", max_length=LONGEST_NAME)
 

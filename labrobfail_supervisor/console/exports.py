@@ -23,7 +23,7 @@ _pages.filters["time"] = descriptions.local_time
 
 
 def as_csv(cell: str, pages: Iterable[list[Record]]) -> Iterator[str]:
-    """With the mark by which Excel knows UTF-8."""
+    """Yield the incidents as CSV, beginning with the mark by which Excel knows UTF-8."""
     yield "\ufeff" + _lines([COLUMNS])
     for page in pages:
         yield _lines([_row(cell, record) for record in page])

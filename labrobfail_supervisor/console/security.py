@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Iterable
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -13,9 +14,34 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from labrobfail_supervisor.console.auth import AccessRole, People, Person
-from labrobfail_supervisor.console.throttle import ViewerThrottle
 from labrobfail_supervisor.network import is_loopback
 from labrobfail_supervisor.protocol.steps import Protocol
+
+SHARE = 0.25
+SAVED_S = 0.1
+
+
+class ViewerThrottle:
+    """Lets requests begin one by one, and only while the event loop's thread has used under `SHARE`
+    of a core. A lower priority would do that too, but for the stop as well.
+    """
+
+    def __init__(self) -> None:
+        self._queue = asyncio.Lock()
+        self._used_s: float | None = None
+        self._free_at_s = 0.0
+
+    async def turn(self) -> None:
+        async with self._queue:
+            used_s, now_s = time.thread_time(), time.monotonic()
+            spent_s = used_s - (self._used_s or used_s)
+            self._used_s = used_s
+            # What was spent while nobody read is not held against the next reader for long.
+            self._free_at_s = min(
+                max(self._free_at_s, now_s - SAVED_S) + spent_s / SHARE, now_s + SAVED_S
+            )
+            await asyncio.sleep(max(self._free_at_s - now_s, 0))
+
 
 LARGEST_BODY = 256 * 1024
 LARGEST_ANNOUNCEMENT = 3 * Protocol.LARGEST_BYTES + LARGEST_BODY
@@ -34,12 +60,15 @@ _HEADERS = {
 
 
 def cookie_name(request: Request) -> str:
-    """Browsers share cookies between ports, and two consoles must not overwrite each other's."""
+    """Name the cookie after the port, since browsers share cookies between ports."""
     return f"labrobfail_{(request.scope.get('server') or ('', 0))[1]}"
 
 
 class SecurityMiddleware:
-    """Only the page's own files and the sign-in need no token, and only an operator may write."""
+    """Checks each request's origin, token and size.
+
+    Only the page's own files and the sign-in need no token, and only an operator may write.
+    """
 
     def __init__(self, app: ASGIApp, people: People | None, names: Iterable[str]) -> None:
         self._app, self._people, self._names = app, people, set(names)

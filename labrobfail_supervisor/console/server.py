@@ -1,4 +1,4 @@
-"""Serving the console from threads beside the one that listens to the cells."""
+"""The console's HTTP server, which runs on threads beside the ROS node."""
 
 import errno
 import socket

@@ -11,7 +11,7 @@ class AlarmCount:
         self._last_s = -math.inf
 
     def note(self, time_s: float) -> bool:
-        """True if this begins a new one."""
+        """Count a sign of trouble, and return whether it begins a new alarm."""
         new, self._last_s = time_s - self._last_s > self.QUIET_S, time_s
         self.alarms += new
         return new

@@ -1,4 +1,4 @@
-"""The two times that a node lives by, and the third that a camera may keep."""
+"""A node's two clocks, and working out a frame's age from a camera's own clock."""
 
 import math
 from collections import deque
@@ -14,7 +14,10 @@ DRIFT_ALLOWANCE = 1e-3
 
 @dataclass(frozen=True)
 class Now:
-    """Ages and deadlines use `monotonic_s`. Messages carry `stamp_ns`, ROS time, which can jump."""
+    """One moment on both clocks.
+
+    Ages and deadlines use `monotonic_s`. Messages carry `stamp_ns`, ROS time, which can jump.
+    """
 
     monotonic_s: float
     stamp_ns: int
@@ -133,7 +136,7 @@ class CameraClock:
         return self._age_s + now.monotonic_s - self._received_s
 
     def _ends_outage(self, stamp_ns: int, now: Now) -> bool:
-        """Nothing came for a while, nor was it taken. Behind a stalled link the stamps carry on."""
+        """Whether the camera itself was off for a while. Behind a stalled link, stamps carry on."""
         silent = now.monotonic_s - self._received_s > max(RESTART_S, self._max_age_s)
         return silent and all(
             (stamp_ns - old.stamp_ns) * 1e-9 > RESTART_S / 2 for old in self._readings

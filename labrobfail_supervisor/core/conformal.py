@@ -15,6 +15,6 @@ def runs_needed(rate: float) -> int:
 
 
 def bound(scores: Sequence[float], rate: float) -> float:
-    """From one score for each good run. With too few runs it is their highest."""
+    """Return the threshold from one score for each good run. With too few, it is the highest."""
     rank = math.ceil((len(scores) + 1) * (1 - rate) - _ROUNDING)
     return sorted(scores)[min(rank, len(scores)) - 1] if scores else 0.0

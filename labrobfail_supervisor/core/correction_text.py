@@ -14,7 +14,7 @@ LONGEST_SENTENCE = 160
 
 
 def move_by(translation_m: ArrayLike, rotation_rad: ArrayLike = ZERO) -> Remedy:
-    """A shift or a rotation in the base frame."""
+    """Return the correction for a shift or a rotation in the base frame."""
     shift, turn = _rounded(translation_m), _rounded(rotation_rad)
     millimetres = _parts(np.multiply(shift, 1000), "{:+.0f} mm in {}")
     if not any(turn):
@@ -44,7 +44,7 @@ def finish_motion(short_m: float) -> Remedy:
 
 
 def request_detail(fields: Mapping[str, Any]) -> str:
-    """What a call of an operator's service asks for."""
+    """Describe what a call of an operator's service asks for."""
     words = [fields.get("action"), fields.get("mode"), "gentle" if fields.get("gentle") else ""]
     if "approved" in fields:
         words.append("approved" if fields["approved"] else "rejected")

@@ -51,7 +51,7 @@ _EXTRA_OF_MODULE = {
 
 
 def describe_mistake(error: Exception) -> str | None:
-    """None if the error is a fault of the program's."""
+    """Return the message for a user's mistake, or None if the error is a bug."""
     if isinstance(error, InputError | OSError):
         return str(error)
     # This is all that pathlib says of a path that begins with an unknown ~user.

@@ -1,4 +1,4 @@
-"""How well one part of a cell is."""
+"""The health of one part of a cell, as it is published in the diagnostics."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -8,12 +8,12 @@ LARGEST_POSITION = 1e4
 
 
 def is_reading(position: float) -> bool:
-    """NaN is none, and nor is a number that no joint could have."""
+    """Return whether a position is usable: not NaN, nor a number that no joint could have."""
     return abs(position) < LARGEST_POSITION
 
 
 class Standstill:
-    """At rest means that no joint but `ignored` has left a small band for `SETTLE_S`.
+    """Tells when the arm is at rest: no joint but `ignored` has left a band for `SETTLE_S`.
 
     An arm and its gripper often publish separately on one topic, so each joint has its own age.
     """
@@ -43,7 +43,7 @@ class Standstill:
             self.moved_s = now_s
 
     def joints(self, now_s: float) -> Joints:
-        """Those whose readings are fresh."""
+        """Return the joints whose readings are fresh."""
         fresh = {n: q for n, (q, at_s) in self._readings.items() if now_s - at_s <= self._max_age_s}
         return Joints(self._stamp_ns, fresh)
 

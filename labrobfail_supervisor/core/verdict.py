@@ -91,7 +91,7 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Verdict:
-    """One judgement. `score` runs from 0 (surely fine) to 1 (surely failed).
+    """One judgement of a detector. `score` runs from 0 (surely fine) to 1 (surely failed).
 
     `onset_frame` is the `FrameSet.index` at which the failure began, or -1, and `onset_ns` is that
     set's stamp. `region` is where `view` looks wrong: left, top, right, bottom, from 0 to 1.

@@ -30,6 +30,8 @@ class Call(Section):
 
 
 class Restraint(Call):
+    """A call that holds or stops a device."""
+
     repeat_s: float = Field(default=0.5, ge=0)
 
 
@@ -39,7 +41,7 @@ class Release(Call):
 
 
 class Device(Section):
-    """The lists are added to those of the `preset`, in which `names` are filled in."""
+    """A device's calls. They are added to those of the `preset`, with `names` filled in."""
 
     preset: str = ""
     names: dict[str, Annotated[str, Field(pattern=r"^[\w/]+$")]] = {}

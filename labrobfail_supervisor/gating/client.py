@@ -1,4 +1,4 @@
-"""The arm's side of the talk with the supervisor, which every kind of gate shares."""
+"""The client through which every kind of gate exchanges messages with the supervisor."""
 
 import math
 from collections import deque

@@ -30,7 +30,10 @@ class Spent:
 def require_within(
     budget: Budget, used: Spent, remedy: Remedy, step_id: str, irreversible: bool
 ) -> None:
-    """`irreversible` is true of an irreversible step that has started."""
+    """Raise `InputError` unless the step can still take this correction.
+
+    `irreversible` is true only of an irreversible step that has started.
+    """
     if used.attempts >= budget.attempts:
         raise InputError(f"step '{step_id}' has had its {budget.attempts} corrections")
     if remedy.frame not in FRAMES:

@@ -16,7 +16,10 @@ _BEFORE = "; before that, "
 
 @dataclass(frozen=True)
 class Clearance:
-    """`freeze` forbids even the step's safe stop. Only `correction_id` may run while correcting."""
+    """What the gate allows at the moment.
+
+    `freeze` forbids even the step's safe stop. Only `correction_id` may run while correcting.
+    """
 
     motion: Motion
     reason: str = ""
@@ -25,7 +28,10 @@ class Clearance:
 
 
 class MotionGate:
-    """`name` must differ between starts: it makes the ids of the gate's own stops unique."""
+    """Decides from permits and stops whether the arm may move.
+
+    `name` must differ between starts: it makes the ids of the gate's own stops unique.
+    """
 
     def __init__(self, name: str, mode: Mode, permit_timeout_s: float) -> None:
         self.mode = mode
@@ -93,7 +99,7 @@ class MotionGate:
             self.on_stop(replace(stop, freeze=freeze))
 
     def update(self, now: Now, joints_fresh: bool, max_hold_s: float | None) -> Clearance:
-        """`max_hold_s` is the current step's, or None while no run is under way."""
+        """Decide what may move now. `max_hold_s` is the step's, or None outside a run."""
         if now.monotonic_s - self._updated_s > STALLED_S:
             # A permit that was being read when this process froze would seem to be new.
             self._permits.clear()

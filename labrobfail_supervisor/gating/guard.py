@@ -24,7 +24,7 @@ TICK_S = 0.01
 
 
 class Guard:
-    """Pass it messages with `receive`, and call `tick` every `TICK_S`."""
+    """Decides what the devices must do. Feed it with `receive`, and `tick` it every `TICK_S`."""
 
     KIND = GateKind.GUARD
 

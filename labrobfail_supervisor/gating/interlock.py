@@ -20,7 +20,7 @@ class Demand(Enum):
 
 
 class CallReply(Enum):
-    """`LOST` was sent, and may have been carried out. `NONE` was not."""
+    """The outcome of a call. `LOST` was sent, and may have been carried out. `NONE` was not."""
 
     NONE = auto()
     ACCEPTED = auto()
@@ -51,7 +51,7 @@ class CallChannel(Protocol):
 
 
 class Interlock:
-    """Restraints are all made at once, so that a hung one delays no other.
+    """Makes a device's hold and stop calls, all at once so that a hung one delays no other.
 
     Releases are made in order, and only after a restraint was taken. `stuck` is why a release keeps
     failing, and `failure` is that of a hold.
@@ -74,11 +74,11 @@ class Interlock:
 
     @property
     def free(self) -> bool:
-        """Every call that was due has been made."""
+        """Whether the device is released, with no call still due."""
         return self._demand is Demand.FREE and not (self._restraints or self._releases)
 
     def abandon(self) -> None:
-        """What was interrupted will not go on, so nothing is to be switched on for it."""
+        """Note that the run will not go on, so that nothing is switched back on for it."""
         self._afresh |= not self.free
 
     def update(self, demand: Demand, now_s: float, may_release: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""The supervisor's latch, and the three acts that lift it."""
+"""The supervisor's latch, and the three operator actions that lift it."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ class RefusedError(InputError):
 
 
 def _to_show(old: Stop, new: Stop) -> Stop:
-    """The graver. But a gate in shadow mode heeds only some stops, and those must stay in view."""
+    """Pick the graver stop, but keep in view one that a gate in shadow mode obeys."""
     first, second = sorted(
         (old, new), key=lambda stop: (not stop.acts_in_shadow, -stop.severity.rank)
     )
@@ -25,7 +25,7 @@ def _to_show(old: Stop, new: Stop) -> Stop:
 
 
 class Latch:
-    """latched -> acknowledged -> reset -> released. Any new cause goes back to latched.
+    """Moves a stop from latched to acknowledged, reset and released. A new cause latches again.
 
     `latest` is the stop in force, or the release that ended the last one.
     """
@@ -78,7 +78,7 @@ class Latch:
             )
 
     def reset(self, operator: str, causes: list[str]) -> None:
-        """`causes` are the findings that still stand."""
+        """Reset an acknowledged stop. It is refused if `causes` lists a finding that stands."""
         stop = self._in_force()
         if stop.stage is StopStage.LATCHED:
             raise RefusedError("acknowledge the stop first")

@@ -14,7 +14,7 @@ RETRY_S = 0.5
 
 
 class StoredLatch(Document):
-    """`clean` is written only on the way out, so a file without it shows an unclean end."""
+    """The latch's file. `clean` is written only on exit, so its absence shows a crash."""
 
     clean: bool = False
     stop: Stop | None = None
@@ -29,7 +29,7 @@ def default_state_directory(namespace: str) -> Path:
 
 
 class LatchStore:
-    """Writes on a thread of its own, so that a slow disk never delays a stop.
+    """Keeps the latch in a file. It writes on its own thread, so no slow disk delays a stop.
 
     `found` is what the last process left, and `unclean` says why to start latched, if so.
     """

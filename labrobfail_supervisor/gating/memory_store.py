@@ -17,9 +17,9 @@ class StoredMemories(Document):
 
 
 class MemoryStore:
-    """Writes on a thread of its own. Without the file, a device stays held until a person frees it.
+    """Keeps the drivers' memories in a file, which it writes on a thread of its own.
 
-    `error` is why the latest write failed.
+    Without the file, a device stays held until a person frees it. `error` is why a write failed.
     """
 
     def __init__(self, path: Path) -> None:

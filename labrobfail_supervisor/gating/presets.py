@@ -16,7 +16,7 @@ def preset_files() -> dict[str, Path]:
 
 
 def with_presets(devices: Mapping[str, Device]) -> dict[str, Device]:
-    """The same devices, with every call and every name spelt out."""
+    """Return the devices with their presets' calls and names filled in."""
     return {name: _expand_preset(f"devices.{name}", device) for name, device in devices.items()}
 
 

@@ -1,4 +1,4 @@
-"""A guard whose executor cooperates: it announces steps, asks for looks and makes corrections."""
+"""The logic behind `labrobfail_supervisor.gate`, without ROS or threads."""
 
 import math
 from collections import defaultdict
@@ -24,7 +24,9 @@ from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 
 class Session(Guard):
-    """`order` is an operator's redo or abort that the executor has yet to take. It sets `waiting`
+    """A guard whose executor announces steps, asks for inspections and makes corrections.
+
+    `order` is an operator's redo or abort that the executor has yet to take. It sets `waiting`
     while it stands by. `actions` are the corrections that it can make.
     """
 
@@ -77,7 +79,7 @@ class Session(Guard):
         self._announce(Phase.INSPECT, now)
 
     def end_inspection(self) -> bool:
-        """True if it has passed, with no hold since. The step then acts."""
+        """Let the step act, and return True, if it has passed with no hold since."""
         if not (self.step and self.client.checkpoint.passed and self.may_move):
             return False
         self._phase = Phase.ACT
@@ -93,7 +95,7 @@ class Session(Guard):
         self._started.clear()
 
     def begin_correction(self, now: Now) -> Remedy | None:
-        """The one to make now, if any. Follow it with `end_correction`."""
+        """Return the correction to make now, if any. Follow it with `end_correction`."""
         client, offered = self.client, self.client.correction
         ready = client.correction_permitted and self._at_rest(now.monotonic_s)
         if offered is None or client.correcting or not ready:
@@ -139,7 +141,7 @@ class Session(Guard):
 
     @property
     def _irreversible_started(self) -> bool:
-        """Only during its first look is an irreversible step known not to have acted."""
+        """Only during its first inspection is an irreversible step known not to have acted."""
         step = self.step
         return bool(
             step and step.irreversible and (step.id in self._started or not self.inspecting)

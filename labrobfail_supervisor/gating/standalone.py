@@ -28,7 +28,10 @@ def _pours(protocol: Protocol | None) -> list[str]:
 
 
 class StandaloneGuard(Guard):
-    """`safe_stop` is the config's call. Set `leaving` to have it made before the node ends."""
+    """A guard that has a pouring vessel turned upright before it holds the arm.
+
+    `safe_stop` is the config's call. Set `leaving` to have it made before the node ends.
+    """
 
     def __init__(self, name: str, config: GuardConfig, safe_stop: Channel | None) -> None:
         super().__init__(name, config)
@@ -70,7 +73,7 @@ class StandaloneGuard(Guard):
 
     @property
     def _may_be_tilted(self) -> bool:
-        """So it is unless the step, or the whole protocol, is known to have no pour."""
+        """True unless the step, or the whole protocol, is known to have no pour."""
         return bool(self._safe_stop) and self._has_pours and self._step_id not in self._other_steps
 
     def _demand(self, now_s: float) -> Demand:

@@ -35,7 +35,7 @@ class ActiveStops:
             self._by_id.pop(name, None)
             self._by_id[name] = replace(stop, stop_id=name, covers=())
         self._by_id = dict([*self._by_id.items()][-MOST_COVERED:])
-        # A stop that the supervisor has not heard of stays on show until it has.
+        # A stop that the supervisor does not know of yet stays on show until it does.
         unreported = self.shown and stop.covers and self.shown.stop_id not in stop.covers
         self._show(self.shown.stop_id if self.shown and unreported else names[-1])
 

@@ -28,9 +28,9 @@ _RECENT = "id > (SELECT max(id) - 200 FROM incidents)"
 
 
 class Backfill:
-    """The corrections and the lifted stops that a supervisor keeps, each with when it was sent.
+    """Enters the corrections and lifted stops that the supervisor keeps for a late journal.
 
-    They wait a moment, as they usually come by way of the clerk too.
+    They wait a moment, as they usually come by way of the tracker too.
     """
 
     def __init__(self, tracker: IncidentTracker, journal: Journal) -> None:
@@ -44,7 +44,7 @@ class Backfill:
         self._due_s = now.monotonic_s + ARRIVES_WITHIN_S
 
     def enter_next(self, now: Now) -> bool:
-        """False if none is due. It looks only in the journal, so all else must be written first."""
+        """Enter one, or return False if none is due. All else must be in the journal first."""
         if now.monotonic_s - self._asked_s > ARRIVES_WITHIN_S / 2:
             # This process was stalled, and the cell's messages are still unread.
             self._due_s = now.monotonic_s + ARRIVES_WITHIN_S

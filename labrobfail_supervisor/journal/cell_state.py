@@ -1,4 +1,4 @@
-"""How a cell stands, as told by its topics."""
+"""A cell's state, as its topics tell it."""
 
 import math
 from collections import deque
@@ -29,13 +29,16 @@ class CellCondition(StrEnum):
 
 
 def cell_name(namespace: str) -> str:
-    """As it stands in a URL. No two namespaces have the same."""
+    """Return the cell's name in URLs, which differs for every namespace."""
     path = namespace.strip("/")
     return {"": "default", "default": ".default"}.get(path, path.replace("/", "."))
 
 
 class CellState:
-    """Times are on the monotonic clock. `permit` and `gate` are the last heard, however old."""
+    """Follows a cell's messages. `permit` and `gate` are the latest, however old.
+
+    Times are on the monotonic clock.
+    """
 
     def __init__(self) -> None:
         self.setup = CellSetup()
@@ -75,14 +78,14 @@ class CellState:
 
     @property
     def where(self) -> tuple[str, str]:
-        """The run and the step, by whichever side spoke last and knows of runs."""
+        """The run and the step, from whichever side reported last and knows of runs."""
         gate_later = self.gate and self.gate.knows_runs and self.gate_s > self.permit_s + 0.5
         source = self.gate if gate_later else self.permit
         return (source.run_id, source.step_id) if source else ("", "")
 
     @property
     def idle(self) -> bool:
-        """Known to have no run. A guard cannot know that."""
+        """Whether the cell is known to have no run. A guard cannot know that."""
         return self.gate is not None and self.gate.knows_runs and not self.gate.run_id
 
     def fresh_permit(self, now_s: float) -> Permit | None:
@@ -107,21 +110,21 @@ class CellState:
 
     @property
     def release(self) -> Stop | None:
-        """Of the last stop, unless there is a new one."""
+        """The release of the last stop, unless there is a new stop."""
         return self._latch if self._latch and self._latch.released else None
 
     def release_of(self, stop_ids: tuple[str, ...]) -> Stop | None:
         return self.release if self.release and set(self.release.covers) & set(stop_ids) else None
 
     def hold(self, now_s: float) -> str:
-        """Why the arm is held, or in shadow mode would be."""
+        """Return why the arm is held, or in shadow mode would be."""
         permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
         if permit and not permit.allowed:
             return permit.reason or "no permit"
         return (gate.reason or "held") if gate and gate.motion is not Motion.RUNNING else ""
 
     def condition(self, now_s: float) -> tuple[CellCondition, str]:
-        """And why. Nothing but news from both sides counts as running."""
+        """Return the condition and its reason. Running takes fresh messages from both sides."""
         permit, gate, stop = self.fresh_permit(now_s), self.fresh_gate(now_s), self.stop(now_s)
         if permit is None:
             silent = "has ended" if self.setup.leaving else "is silent"

@@ -27,7 +27,7 @@ def write_clip(
     protocol: Protocol | None,
     state: ClipState,
 ) -> None:
-    """It is whole on disk before the journal names it, and replaces the one named before."""
+    """Write an incident's clip. It is whole on disk before it replaces the earlier one."""
     opened = datetime.fromtimestamp(record.incident.noticed_at, UTC)
     name = f"{opened:%Y%m%dT%H%M%SZ}-{record.id}" + _EARLY * (state is ClipState.EARLY)
     path = journal.folder / CLIPS / name
@@ -53,13 +53,13 @@ def write_clip(
 
 
 def mark_final(journal: Journal, record: Record) -> None:
-    """There is no more to be had than it has."""
+    """Mark the incident's clip as final, because no more pictures can be had."""
     state = ClipState.WHOLE if record.clip else ClipState.NONE
     journal.db.execute("UPDATE incidents SET clip_state = ? WHERE id = ?", (state, record.id))
 
 
 def read_clip(path: Path) -> dict[str, list[tuple[float, bytes]]]:
-    """For each view, the time and the JPEG of each frame."""
+    """Return, for each view, the time and the JPEG of each frame."""
     if not path.is_dir():
         raise InputError(f"the clip {path.name} is no longer on disk")
     bag, views = BagReader(path, lambda _: None), dict[str, list[tuple[float, bytes]]]()

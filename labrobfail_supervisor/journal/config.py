@@ -62,7 +62,7 @@ def read_journal_config(path: Path | None) -> JournalConfig:
 
 
 def with_secrets(url: str, key: str) -> str:
-    """With each `${NAME}` taken from the environment. `key` names it in errors."""
+    """Fill in each `${NAME}` from the environment. `key` names the URL in errors."""
 
     def look_up(found: re.Match[str]) -> str:
         if not (value := os.environ.get(found[1])):

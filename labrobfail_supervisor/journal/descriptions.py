@@ -82,7 +82,7 @@ def headline(incident: Incident) -> str:
 
 
 def why(incident: Incident) -> list[str]:
-    """The finding that describes it comes first."""
+    """List the reasons for the incident, beginning with the finding that describes it."""
     found = sorted(incident.evidence.items(), key=lambda item: item[0] != incident.detector)
     lines = [] if incident.detector else [incident.reason]
     lines += [f"Seen by {detector}: {reason}" for detector, reason in found]

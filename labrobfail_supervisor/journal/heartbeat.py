@@ -28,7 +28,7 @@ def heartbeat_url(config: NotifyConfig) -> str:
 
 
 class Heartbeat:
-    """It beats only while `vouch` keeps being called, so a process that hangs falls silent too."""
+    """Fetches the URL only while `vouch` keeps being called, so a hung process falls silent."""
 
     def __init__(self, config: NotifyConfig) -> None:
         self.error = ""

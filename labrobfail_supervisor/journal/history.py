@@ -29,7 +29,10 @@ _RECORDS = """SELECT id, acknowledged_at, acknowledged_by, clip_state, clip, cli
 
 
 class Search(BaseModel):
-    """A time without a zone is local. Each word of `text` must be there, in any letter case."""
+    """The filters of a search.
+
+    A time without a zone is local. Each word of `text` must be there, in any letter case.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
@@ -47,7 +50,7 @@ class Search(BaseModel):
 
 
 def find(journal: Journal, search: Search) -> list[Record]:
-    """The newest first. The next page is that `before` the last one's id."""
+    """Return one page of matches, newest first. For the next, set `before` to the last id."""
     terms: list[tuple[str, object]] = [("id < ?", search.before)]
     for name in ("kind", "mode", "severity", "type", "run_id"):
         terms += [(f"{name} = ?", str(value))] if (value := getattr(search, name)) else []
@@ -62,7 +65,7 @@ def find(journal: Journal, search: Search) -> list[Record]:
 
 
 def find_all(journal: Journal, search: Search) -> Iterator[list[Record]]:
-    """Page by page, so that no read stays open while a slow client takes them."""
+    """Yield all matches page by page, so that no read stays open for a slow client."""
     search = search.model_copy(update={"limit": _PAGE})
     while page := find(journal, search):
         yield page
@@ -86,7 +89,7 @@ def unended(journal: Journal) -> list[Record]:
 
 
 def alerts(journal: Journal, most: int, at: float) -> list[Record]:
-    """Those that go on, then those that nobody has acknowledged; in each, the grave ones first.
+    """Return the open incidents, then the unacknowledged ones; in each, the grave ones first.
 
     One that is over, and needed no person or is of shadow mode, is left out after a while.
     """

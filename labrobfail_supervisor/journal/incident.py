@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.verdict import Response
 
 
 class JournalModel(BaseModel):
-    """Every field has a default, so that an older journal opens when one is added."""
+    """A stored model. Every field has a default, so an older journal opens when one is added."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -26,7 +26,7 @@ class IncidentKind(StrEnum):
 
 
 class Affected(JournalModel):
-    """As the protocol has it at the start of the step."""
+    """Labware that an incident affects, as the protocol has it at the start of the step."""
 
     labware: str = ""
     sample: str = ""
@@ -45,17 +45,17 @@ class StepHazards(JournalModel):
 
 
 class Incident(JournalModel):
-    """Times are Unix seconds.
+    """What the journal stores of an incident. Times are Unix seconds.
 
     Attributes:
         response: The gravest that was made, or in shadow mode called for.
         evidence: What each detector first said.
         operator: Who last acted on its stop.
         stopped_by: Who stopped the arm, if a person did.
-        gated: A gate has been heard, so something obeys the supervisor.
+        gated: A gate has reported, so something obeys the supervisor.
         found_at: When a failure was found, in what had been only a stop.
         calls: It is a stop, a long hold or lost contact, and a person has to come.
-        occasion: Counts the times that it became news: by growing graver, or latching anew.
+        occasion: Counts the times that people had to be told: it grew graver, or latched anew.
     """
 
     key: str = ""
@@ -98,12 +98,12 @@ class Incident(JournalModel):
 
     @property
     def lifted(self) -> bool:
-        """By a person. A stop that vanished with its process is over too, but unseen."""
+        """Whether a person lifted its stop. One that vanished with its process is only over."""
         return self.stage is StopStage.RELEASED and self.resumption is not None
 
     @property
     def noticed_at(self) -> float:
-        """What its clip must reach."""
+        """The moment that its clip must reach."""
         return (
             self.onset_at if self.kind is IncidentKind.MISSED else self.found_at or self.opened_at
         )

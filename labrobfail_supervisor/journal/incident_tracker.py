@@ -37,10 +37,10 @@ TIMEOUT_RULES = ("hold_timeout", "inspection_timeout")
 
 
 class IncidentTracker:
-    """What is to be written collects in `out`. Its `Now` has the system's time as the stamp.
+    """Opens, updates and ends incidents, and collects what is to be written in `out`.
 
     `when` gives the time at which the frame with a stamp came, or None. `unended` are the incidents
-    that the last process left open.
+    that the last process left open. Its `Now` has the system's time as the stamp.
     """
 
     def __init__(
@@ -103,7 +103,7 @@ class IncidentTracker:
         self._stop_absent = stop is None
         self._outages.tick(self._held_for(), now)
         for tracked in filter(None, [self._current, *self._outages.open.values()]):
-            # Until its gate has spoken, a cell seems to enforce and to have none.
+            # Until its gate has reported, a cell seems to enforce and to have none.
             if cell.gate and not tracked.incident.gated and now_s - tracked.opened_s < START_UP_S:
                 shadow = cell.mode is Mode.SHADOW
                 tracked.change(gated=True, mode=Mode.SHADOW if shadow else tracked.incident.mode)
@@ -141,9 +141,9 @@ class IncidentTracker:
         kind: FailureType | None,
         now: Now,
     ) -> OpenIncident:
-        """The one that something done about a failure belongs to.
+        """Return the incident that a response to a failure belongs to.
 
-        What is graver and of another type is another failure, with its own stakes and clip.
+        What is graver and of another type is another failure, with its own hazards and clip.
         """
         if tracked := self._current:
             was = tracked.incident
@@ -191,7 +191,7 @@ class IncidentTracker:
         tracked.add_verdict(verdict, self._when(verdict.onset_ns) or wall_s(now), self.cell, now)
 
     def _repeats_ended_failure(self, verdict: Verdict, now: Now) -> bool:
-        """A late word on the failure that has just ended, or that failure under its override."""
+        """Whether it is a late verdict on the failure that just ended, or that one overridden."""
         ended = self._ended
         if self._current or not (ended and ended.incident.acted):
             return False
@@ -213,7 +213,7 @@ class IncidentTracker:
         self._incident_for_stop(stop, now).add_stop(stop, now)
 
     def _incident_for_stop(self, stop: Stop, now: Now) -> OpenIncident:
-        """That of what led to the stop, or one of its own."""
+        """Return the incident that led to the stop, or a new one."""
         tracked, outages = self._current, self._outages.open
         where = (stop.run_id, stop.step_id) if stop.run_id else self.cell.where
         if tracked and tracked.incident.stage:
@@ -232,7 +232,7 @@ class IncidentTracker:
         return self._open(IncidentKind.STOP, stop.reason, where, now)
 
     def _close_if_released(self, now: Now) -> None:
-        """With no release heard, it takes a while without the stop: topics come in any order."""
+        """Without a release message, the stop must stay away a while: topics have no order."""
         if (tracked := self._current) and tracked.incident.stage:
             release = self.cell.release_of(tracked.incident.stop_ids)
             since_s = now.monotonic_s - max(tracked.seen.monotonic_s, self._awake_s)

@@ -23,7 +23,7 @@ _HEADING = "# Written by the journal whenever a label changes. To edit it, take 
 
 
 def set_label(journal: Journal, record: Record, label: OperatorLabel) -> None:
-    """Within a `change`. A later label replaces an earlier one; the timeline keeps both."""
+    """Label an incident, within a `change`. It replaces any earlier; the timeline keeps both."""
     incident = record.incident
     if label.judgement is Judgement.FALSE_ALARM:
         label = label.model_copy(update={"type": None, "severity": None, "correction": ""})
@@ -48,7 +48,10 @@ def set_label(journal: Journal, record: Record, label: OperatorLabel) -> None:
 
 
 def write_labels(journal: Journal, only_if_of: int | None = None) -> None:
-    """Within a `change`, which keeps a second writer out. `only_if_of` is an incident's number."""
+    """Rewrite the labels file, within a `change`, which keeps a second writer out.
+
+    With `only_if_of`, it does so only if the incident with that number has a label.
+    """
     if only_if_of and not journal.one("SELECT 1 FROM labels WHERE incident = ?", only_if_of):
         return
     labelled = history.select(journal, "clip != '' AND judgement IS NOT NULL ORDER BY id")

@@ -1,6 +1,7 @@
-"""Sending the outbox through Apprise. Each contact has a thread, so none delays another."""
+"""Wording and sending notifications. Each contact has a thread, so none delays another."""
 
 import logging
+import re
 import sqlite3
 import time
 from threading import Event, Thread
@@ -9,19 +10,62 @@ from typing import Any
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Mode
 from labrobfail_supervisor.core.taxonomy import Severity
-from labrobfail_supervisor.journal import history, outbox
+from labrobfail_supervisor.journal import descriptions, history, outbox
 from labrobfail_supervisor.journal.config import NotifyConfig, with_secrets
-from labrobfail_supervisor.journal.notification_text import compose
+from labrobfail_supervisor.journal.incident import Record
 from labrobfail_supervisor.journal.outbox import Notification, Purpose
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.network import exempt_from_proxy
+
+# Chat services take some marks for links, pictures and calls to a whole channel, and no one way
+# of escaping them works in all. These look the same to a person and mean nothing to a service.
+_LOOKALIKES = str.maketrans("<>[]@`*&", "\u2039\u203a\uff3b\uff3d\uff20\u02cb\u2217\uff06")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+
+
+def inert(text: str) -> str:
+    """Return the text on one line, with nothing in it that a chat service would act on."""
+    plain = _CONTROLS.sub(" ", text).translate(_LOOKALIKES)
+    return re.sub(r"(?i)(?<=:)(?=//)|(?<=\bwww)(?=\.)", "\u200b", plain)
+
+
+def compose(
+    notification: Notification, record: Record | None, cell: str, console_url: str
+) -> tuple[str, str]:
+    """Return a notification's title and body."""
+    if record is None:
+        subject = (
+            "shadow mode digest" if notification.purpose is Purpose.DIGEST else "test notification"
+        )
+        return inert(f"{cell}: {subject}"), "\n".join(
+            filter(None, [inert(notification.text), console_url])
+        )
+    incident, described = record.incident, descriptions.as_json(record)
+    unanswered = "Still unacknowledged: " * (notification.purpose is Purpose.REMINDER)
+    over = "Over: " * incident.lifted
+    title = f"{over or unanswered}{incident.severity.upper()} in {cell}: {described['headline']}"
+    parts = {
+        "When": [descriptions.local_time(incident.onset_at)],
+        "How bad": [described["how_bad"]],
+        "Step": [", ".join(filter(None, [described["protocol"], incident.step_id]))],
+        "Why": described["why"],
+        "What was done": [described["did"]],
+        "Affected": described["affected"],
+        "Still running": described["running"],
+        "Do now": described["to_do"],
+        "Ended": [descriptions.local_time(incident.ended_at) if incident.ended_at else ""],
+    }
+    lines = [inert(f"{name}: {text}") for name, texts in parts.items() for text in texts if text]
+    link = f"{console_url.rstrip('/')}/#incident/{cell}/{record.id}" if console_url else ""
+    return inert(title), "\n".join(filter(None, [*lines, link]))
+
 
 POLL_S = 0.25
 _log = logging.getLogger(__name__)
 
 
 def services_of(config: NotifyConfig) -> dict[str, Any]:
-    """Apprise's object for each contact. An error never repeats a URL, which may hold a secret."""
+    """Make Apprise's object for each contact. No error repeats a URL, which may be secret."""
     if not config.contacts:
         return {}
     try:

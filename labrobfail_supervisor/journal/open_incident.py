@@ -1,4 +1,4 @@
-"""An open incident, and how each piece of news changes it."""
+"""An open incident, and how each verdict and stop changes it."""
 
 from typing import Any
 from uuid import uuid4
@@ -20,7 +20,7 @@ from labrobfail_supervisor.journal.step_hazards import hazards_of
 
 QUIET_S = AlarmCount.QUIET_S
 YOUNG_S = 5.0
-"""Until then a verdict may still move its onset, its place and its stakes."""
+"""Until then a verdict may still move its onset, its place and its hazards."""
 LONGEST_REASON = 1000
 STOPPING = (Response.STOP, Response.EMERGENCY_STOP)
 _OUTRANKING = (STILL_MOVING, "collision")
@@ -53,7 +53,7 @@ def _hazards(reason: str, where: tuple[str, str], cell: CellState) -> StepHazard
 
 
 class OpenIncident:
-    """What is to be written collects in `out`.
+    """Updates one incident, and collects what is to be written in `out`.
 
     `seen` is when there was last a sign of it, and `failing` are the detectors that have seen it
     and have not said `ok` since.
@@ -85,7 +85,7 @@ class OpenIncident:
         )
 
     def add_verdict(self, verdict: Verdict, onset_at: float, cell: CellState, now: Now) -> None:
-        """The gravest finding describes it. Only a catastrophe does so for another stop."""
+        """Add a finding. The gravest describes the incident; for another stop, a catastrophe."""
         was, severity = self.incident, verdict.severity or Severity.CRITICAL
         reason, graver = verdict.reason[:LONGEST_REASON], severity.rank > was.severity.rank
         self.seen = now
@@ -120,7 +120,7 @@ class OpenIncident:
             self.change(onset_at=min(onset_at, self.incident.onset_at))
 
     def add_stop(self, stop: Stop, now: Now) -> None:
-        """It is known by its first stop, unless the arm itself then raises an alarm."""
+        """Add a stop. The first names the incident, unless the arm itself raises an alarm."""
         was, reason, self.seen = self.incident, stop.reason[:LONGEST_REASON], now
         by_hand, latched = stop.source is Source.OPERATOR, stop.stage is StopStage.LATCHED
         first, again = was.stage is None, latched and was.stage not in (None, StopStage.LATCHED)

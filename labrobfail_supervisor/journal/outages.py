@@ -18,7 +18,10 @@ KINDS = (IncidentKind.LOST_CONTACT, IncidentKind.HOLD, IncidentKind.UNSURE)
 
 
 class Outages:
-    """`open` has at most one case of each kind, so that none hides another or a failure."""
+    """Tracks lost contact, holds and unsure detectors.
+
+    `open` has at most one incident of each kind, so that none hides another or a failure.
+    """
 
     def __init__(
         self,
@@ -39,22 +42,22 @@ class Outages:
         self._settled_s = self._contact_due_s = now.monotonic_s + START_UP_S
 
     def on_verdict(self, verdict: Verdict) -> None:
-        """A required detector that cannot tell holds the arm, which is the hold's incident."""
+        """Note an optional detector that cannot tell. A required one shows as a hold."""
         self._unsure.pop(verdict.detector, None)
         if verdict.state is State.UNKNOWN and verdict.response is Response.ALERT:
             self._unsure[verdict.detector] = f"{verdict.detector} cannot tell: {verdict.reason}"
 
     def hand_over(self, kind: IncidentKind) -> OpenIncident:
-        """To the stop that it has led to. While this lapse lasts, it makes no second incident."""
+        """Give the incident to the stop that it led to. This outage then opens no second one."""
         self._contact_due_s = math.inf if kind is IncidentKind.LOST_CONTACT else self._contact_due_s
         return self.open.pop(kind)
 
     def forget(self) -> None:
-        """This process was stalled, so what it knows is old."""
+        """Restart the timers, because this process was stalled."""
         self._since_s.clear()
 
     def tick(self, held_for: OpenIncident | None, now: Now) -> None:
-        """`held_for` is the failure that a hold would be for."""
+        """Open and end incidents. `held_for` is the failure that a hold would be for."""
         cell, now_s = self._cell, now.monotonic_s
         permit = cell.fresh_permit(now_s)
         watching = permit is not None and cell.stop(now_s) is None

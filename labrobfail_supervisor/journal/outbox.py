@@ -40,7 +40,7 @@ class Notification:
 def post_alert(
     journal: Journal, config: NotifyConfig, number: int, incident: Incident, at: float
 ) -> None:
-    """Once for each occasion. One that is still waiting will tell of the latest."""
+    """Queue an alert, once for each occasion. One that still waits will tell of the latest."""
     for name, contact in config.contacts.items():
         concerned = incident.proposal or incident.severity.rank >= contact.severity.rank
         if concerned and not contact.second and incident.mode is not Mode.SHADOW:
@@ -55,7 +55,7 @@ def post_alert(
 
 
 def post_reminders(journal: Journal, config: NotifyConfig, at: float) -> None:
-    """To everyone, for as long as a person is called for and none has answered."""
+    """Queue reminders to everyone, while a person is called for and none has answered."""
     for number, opened_at in journal.db.execute(
         """SELECT id, opened_at FROM incidents INDEXED BY unended
            WHERE ended_at IS NULL AND calls AND acknowledged_at IS NULL AND mode != 'shadow'"""
@@ -81,7 +81,7 @@ def post_digest(journal: Journal, config: NotifyConfig, at: float) -> None:
 
 
 def post_test(journal: Journal, by: str, at: float) -> list[str]:
-    """Gives the contacts' names."""
+    """Queue a test for every contact, and return their names."""
     if not (names := list(json.loads(journal.fact(CONTACTS) or "[]"))):
         raise InputError("the journal's config names no contact under notify.contacts")
     for name in names:
@@ -90,7 +90,7 @@ def post_test(journal: Journal, by: str, at: float) -> list[str]:
 
 
 def next_due(journal: Journal, contact: str, at: float) -> Notification | None:
-    """A time far ahead can only come of a clock that was set back, and is taken as due."""
+    """Return the contact's next notification. A time far ahead means a clock set back: due."""
     rows = journal.db.execute(
         """SELECT id, incident, purpose, text, made_at, attempts FROM outbox
            WHERE state = 'waiting' AND contact = ? AND due_at NOT BETWEEN ? AND ?
@@ -101,7 +101,7 @@ def next_due(journal: Journal, contact: str, at: float) -> Notification | None:
 
 
 def mark(journal: Journal, notification: Notification, sent: bool | None, at: float) -> None:
-    """With None it is no longer needed."""
+    """Record an attempt to send. With None, the notification is no longer needed."""
     failed = "failed" if at - notification.made_at > GIVE_UP_S else "waiting"
     state = {True: "sent", False: failed, None: "withdrawn"}[sent]
     due_at = at + min(2.0 ** min(notification.attempts, 10), LONGEST_PAUSE_S)
@@ -112,7 +112,7 @@ def mark(journal: Journal, notification: Notification, sent: bool | None, at: fl
 
 
 def undelivered(journal: Journal) -> set[str]:
-    """The contacts that have been tried in vain."""
+    """Return the contacts whose notifications have not got through."""
     query = "SELECT contact FROM outbox WHERE state = 'waiting' AND attempts"
     return {row[0] for row in journal.db.execute(query).fetchall()}
 

@@ -1,4 +1,4 @@
-"""The journal's process without ROS: messages and pictures in; records, clips and letters out."""
+"""The journal's process without ROS. It turns messages into records, clips and notifications."""
 
 import json
 import math
@@ -33,7 +33,7 @@ _DISK_ERRORS = (sqlite3.Error, OSError)
 
 
 class Recorder:
-    """Call `tick` several times a second. What a full disk refuses is kept, and written later."""
+    """Writes the journal. Call `tick` several times a second. What a full disk refuses waits."""
 
     def __init__(self, folder: Path, config: JournalConfig, cell: str, now: Now) -> None:
         with ExitStack() as parts:
@@ -58,7 +58,7 @@ class Recorder:
         self._errors = {"records": "", "clips": ""}
 
     def close(self, now: Now) -> None:
-        """Each clip is cut with what there is."""
+        """Write what is left, and cut each clip from the pictures that there are."""
         self._retry_s = self._tallied_s = -math.inf
         self._write(now)
         for _ in range(3):
@@ -142,7 +142,7 @@ class Recorder:
         number = self.journal.save(incident)
         if incident.stage in (StopStage.ACKNOWLEDGED, StopStage.RESET) or incident.lifted:
             self.journal.acknowledge(number, incident.operator, at)
-        # One that the backlog adds to has ended long ago, and keeps its picture.
+        # One that the backfill adds to has ended long ago, and keeps its picture.
         settled = incident.key not in self._onsets and history.picture(self.journal, number)
         if not settled and self._onsets.get(incident.key) != _onset(incident):
             self._keep_onset(number, incident)
@@ -196,7 +196,7 @@ class Recorder:
         if state is record.clip_state:
             return False
         messages = self._buffer.cut(start, end)
-        # After a restart the reel lacks the beginning, which the early clip has.
+        # After a restart the buffer lacks the beginning, which the early clip has.
         if not messages or (
             record.clip and messages[0].at > max(record.clip_at + 1, incident.onset_at)
         ):

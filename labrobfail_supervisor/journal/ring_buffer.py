@@ -29,7 +29,7 @@ class BufferedPicture:
 
 
 class RingBuffer:
-    """Times are those of arrival, in Unix seconds."""
+    """Keeps pictures and messages for clips, by their time of arrival in Unix seconds."""
 
     def __init__(self, config: ClipConfig) -> None:
         self._config = config
@@ -54,7 +54,7 @@ class RingBuffer:
             self._bytes -= len(self._old.popleft().message.jpeg)
 
     def add(self, message: object, at: float) -> None:
-        """What is sent over and over is kept only when it changes."""
+        """Keep a message. One that is sent over and over is kept only when it changes."""
         if isinstance(message, StepEvent | GateState):
             known = self._states[type(message)]
             if not known or known[-1].message != replace(message, stamp_ns=_stamp(known[-1])):
@@ -63,14 +63,14 @@ class RingBuffer:
             self._signals.append(BufferedMessage(at, message))
 
     def when(self, stamp_ns: int) -> float | None:
-        """When the frame with that stamp came. A camera's clock need not be this machine's."""
+        """Return when the frame with that stamp came. A camera may have its own clock."""
         for buffered in chain(reversed(self._recent), reversed(self._old)) if stamp_ns else ():
             if 0 <= (later_ns := stamp_ns - buffered.message.stamp_ns) < SAME_MOMENT_NS:
                 return buffered.at + later_ns / 1e9
         return None
 
     def nearest(self, at: float, view: str) -> Picture | None:
-        """Of that view, or of any if it has none within the clip."""
+        """Return the nearest picture of that view, or of any if it has none in the clip."""
         pictures = list(
             self.pictures(at - self._config.before_s - 1, at + self._config.after_s + 1)
         )
@@ -83,7 +83,7 @@ class RingBuffer:
         )
 
     def cut(self, start: float, end: float) -> list[BufferedMessage | BufferedPicture]:
-        """In order, beginning with the step and the gate's state then. Empty with no pictures."""
+        """Return a clip in order, from the step and gate state then. Empty with no pictures."""
         if not (pictures := list(self.pictures(start, end))):
             return []
         start, messages = pictures[0].at, list[BufferedMessage | BufferedPicture]()

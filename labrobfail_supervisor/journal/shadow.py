@@ -13,7 +13,10 @@ _ITS_OWN = "mode = 'shadow' AND kind IN ('failure', 'hold') AND opened_at >= ?"
 
 @dataclass(frozen=True)
 class ShadowSummary:
-    """`confirmed`, `false_alarms` and `unlabelled` divide the stops, corrections and holds."""
+    """Counts what shadow mode would have done.
+
+    `confirmed`, `false_alarms` and `unlabelled` divide the stops, corrections and holds.
+    """
 
     hours: float
     runs: int
@@ -49,7 +52,7 @@ def _counted(count: int, thing: str) -> str:
 
 
 def summarise(journal: Journal, since: float = 0.0) -> ShadowSummary:
-    """Time is counted in spans of ten minutes, so `since` is moved back to the start of one."""
+    """Count from `since`, moved back to the start of the ten minutes in which time is kept."""
     since, one = since // 600 * 600, journal.one
     responses, judgements, missed = Counter[str](), Counter[str | None](), 0
     for response, judgement, kind, count in journal.db.execute(

@@ -11,7 +11,7 @@ TRACE_ML = 0.05
 
 
 def hazards_of(protocol: Protocol | None, step_id: str, holding: str, reason: str) -> StepHazards:
-    """The labware at stake is the step's, that in the hand, and any that `reason` names."""
+    """Collect the hazards of the step's labware, of that in the hand, and of any in `reason`."""
     if protocol is None:
         return StepHazards()
     step, index = protocol.step(step_id), protocol.index_of(step_id)

@@ -19,7 +19,7 @@ _SCHEMA = Path(__file__).with_name("schema.sql")
 
 
 class Journal:
-    """Any thread of any process may use it. A change is on disk when its `change` block ends."""
+    """The database, for any thread or process. A change is on disk when its block ends."""
 
     def __init__(self, folder: Path, create: bool = False) -> None:
         self.folder, self._local = folder, threading.local()
@@ -73,7 +73,7 @@ class Journal:
         self.db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, str(value)))
 
     def save(self, incident: Incident) -> int:
-        """Within a `change`. Gives its number. News makes an acknowledgement void."""
+        """Save it within a `change`; return its number. A new occasion voids an acknowledgement."""
         words = (incident.reason, incident.stop_reason, incident.step_id, incident.stakes.protocol)
         affected = [
             name
@@ -103,7 +103,7 @@ class Journal:
         return int(number)
 
     def note(self, note: Note, provisional: bool = False) -> None:
-        """One with a `key` is there once. The outcome is the last heard that is not provisional."""
+        """Add a note, once for each `key`. Its outcome is the last that is not provisional."""
         self.db.execute(
             f"""INSERT INTO notes (key, incident, stop_id, at, what, detail, by, refusal)
                 VALUES (:key, (SELECT id FROM incidents WHERE key = :incident_key), :stop_id, :at,

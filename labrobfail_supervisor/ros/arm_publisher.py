@@ -16,7 +16,7 @@ from labrobfail_supervisor.ros.messages import PERISHABLE_QOS, fill, interface, 
 
 
 class ArmPublisher:
-    """`refused` hears why the gripper will not move."""
+    """Publishes commands, and calls `refused` with the reason if the gripper will not move."""
 
     def __init__(self, node: Any, config: ExecutorConfig, refused: Callable[[str], None]) -> None:
         self._gripper, self._refused = config.gripper, refused
@@ -43,7 +43,7 @@ class ArmPublisher:
         return subscribed and (self._client is None or self._client.server_is_ready())
 
     def prepare(self, command: Command) -> Callable[[], None]:
-        """All but the sending, so that little lies between a last check and the wire."""
+        """Return a function that only sends, so that little lies between a last check and that."""
         if isinstance(command, GripperGoal):
             return partial(self._grip, fill(self._action.Goal(), self._goal(command.position)))
         message = serialize_message(trajectory_message(**vars(command)))

@@ -74,7 +74,7 @@ SIM_ARGUMENTS: Arguments = {
 
 @dataclass(frozen=True)
 class Process:
-    """`name` is that of the node, and of its program under lib/ unless `faulty`."""
+    """One node to start. `name` is also that of its program under lib/, unless `faulty`."""
 
     name: str
     parameters: Mapping[str, str]
@@ -153,7 +153,7 @@ def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[P
 
 
 def bystander_processes(arguments: Mapping[str, str], state_dir: Path | str = "") -> list[Process]:
-    """The journal and the console. `state_dir` is used if the arguments name none."""
+    """List the journal and the console. `state_dir` is used if the arguments name none."""
     given = _with_defaults(arguments, _AUXILIARY)
     if not is_true("supervisor", arguments.get("supervisor", "true")):
         return []
@@ -171,7 +171,7 @@ def bystander_processes(arguments: Mapping[str, str], state_dir: Path | str = ""
 
 
 def with_server(arguments: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-    """The command that serves the VLM, if one is wanted, and the arguments for the nodes."""
+    """Return the command that serves the VLM, if one is wanted, and the nodes' arguments."""
     model, port = _with_defaults(arguments, SERVER_ARGUMENTS).values()
     if not model:
         return [], dict(arguments)
@@ -184,7 +184,7 @@ def with_server(arguments: Mapping[str, str]) -> tuple[list[str], dict[str, str]
 
 
 def ros_parameters(process: Process) -> dict[str, str | bool]:
-    """Those that are set. Nodes convert text themselves, but rclpy's own flag must be a boolean."""
+    """Return the parameters that are set. All are text, but rclpy's flag must be a boolean."""
     return {
         key: is_true(key, value) if key == "use_sim_time" else value
         for key, value in process.parameters.items()

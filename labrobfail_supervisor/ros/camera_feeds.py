@@ -13,7 +13,7 @@ _TRANSPORT_OF_TYPE = dict(zip(IMAGE_TYPES, ("compressed", "raw"), strict=True))
 
 
 def as_published(node: Any, camera: CameraConfig) -> CameraConfig:
-    """With an `auto` transport settled by the topic's publishers, if they agree on one."""
+    """Return the camera with an `auto` transport settled by its publishers, if they agree."""
     offers = node.get_publishers_info_by_topic(node.resolve_topic_name(camera.topic))
     transports = {_TRANSPORT_OF_TYPE.get(offer.topic_type) for offer in offers}
     if camera.transport != "auto" or len(transports) != 1 or None in transports:
@@ -22,7 +22,7 @@ def as_published(node: Any, camera: CameraConfig) -> CameraConfig:
 
 
 class CameraFeeds:
-    """Until a topic has a publisher, its name has to tell the type.
+    """Subscribes to the cameras. Until a topic has a publisher, its name tells the type.
 
     Attributes:
         cameras: Their configs, with the transports that are subscribed to.

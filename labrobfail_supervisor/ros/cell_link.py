@@ -43,7 +43,7 @@ _OWN_STOP_QOS = QoSProfile(
 
 
 class CellLink:
-    """Its `node` is in the cell's namespace. The server's thread calls its public methods."""
+    """Connects a `CellView` to its cell. The server's thread calls the public methods."""
 
     def __init__(self, config: CellConfig) -> None:
         self.node = node = Node(

@@ -1,4 +1,4 @@
-"""Listening to a cell: its signals, and whichever cameras its supervisor's roster names."""
+"""Subscribing to a cell's signals, and to the cameras that its supervisor names."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -28,7 +28,7 @@ EncodeFrame = Callable[[], Picture]
 
 
 class CellSubscriber:
-    """Whatever is frequent is taken at best effort, so that no sender ever waits on this."""
+    """Passes on messages and frames. Frequent ones come at best effort, so no sender waits."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The console as a node. It shows the cells of its config, or else every one that it hears."""
+"""The console as a node. It shows the cells of its config, or else every one that it finds."""
 
 import os
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from labrobfail_supervisor.journal.store import FILE
 from labrobfail_supervisor.recordings.fields import TOPICS
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.cell_link import CellLink
-from labrobfail_supervisor.ros.diagnostics import read_diagnostics
+from labrobfail_supervisor.ros.messages import read_diagnostics
 
 MOST_CELLS = 32
 ANNOUNCEMENT = "the console is at "
@@ -41,7 +41,7 @@ def _server_type() -> Any:
 
 
 class ConsoleNode(Node):  # type: ignore[misc]
-    """Given a `config` it reads no parameters, and is beside no cell in particular."""
+    """Runs the console. Given a `config`, it reads no parameters and has no cell of its own."""
 
     def __init__(
         self, config: ConsoleConfig | None = None, tell: Callable[[str], None] | None = None

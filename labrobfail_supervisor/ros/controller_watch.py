@@ -17,9 +17,10 @@ SILENT_POLLS = 20
 
 
 class ControllerMonitor:
-    """Call `poll` every `POLL_S`. Raises `MissingTypeError` without control_msgs.
+    """Notices an inactive or scaled controller. Call `poll` every `POLL_S`.
 
     A controller publishes its state only while it is active, and drops trajectories otherwise.
+    Raises `MissingTypeError` without control_msgs.
     """
 
     def __init__(
@@ -46,7 +47,7 @@ class ControllerMonitor:
             core.gate.trip(Source.ARM, "cannot_execute", trouble, now, freeze=True)
 
     def withhold(self) -> None:
-        """Have a run wait for the controller, as after a stop a UR's waits for a person's Play."""
+        """Make a run wait for the controller. After a stop, a UR's waits for a person's Play."""
         core = self._core
         if not core.client.withheld and (trouble := self.trouble):
             core.client.withheld = True

@@ -13,7 +13,7 @@ def profile_path(name: str) -> str:
 
 
 def use_profile(name: str = USUAL) -> None:
-    """Call it before `rclpy.init`. The usual one, which a parent may have set, gives way."""
+    """Select a profile, before `rclpy.init`. It replaces the usual one, but not the user's."""
     usual = profile_path(USUAL)
     if all(os.environ.get(variable, usual) == usual for variable in PROFILE_VARIABLES):
         os.environ.update(dict.fromkeys(PROFILE_VARIABLES, profile_path(name)))

@@ -18,7 +18,7 @@ def _answer_text(answer: Any) -> object:
 
 
 class RosCall:
-    """Never waits: answers are picked up by `poll`. An optional one may lead nowhere."""
+    """One call, which never blocks: `poll` picks up its answer. An optional one may be absent."""
 
     def __init__(self, node: Any, call: Call, publishers: dict[str, Any]) -> None:
         self.call, self.reply, self.failure, self.missing = call, CallReply.NONE, "", ""
@@ -72,7 +72,7 @@ class RosCall:
         return "" if self.call.optional else f"nothing is there to take the call {self.call.name}"
 
     def make(self, now_s: float, payload: Mapping[str, Any] | None = None) -> None:
-        """A `payload` replaces the call's own."""
+        """Begin the call. A `payload` replaces the call's own."""
         self.withdraw()
         if payload is not None:
             self._message = fill(type(self._message)(), payload)
@@ -83,7 +83,7 @@ class RosCall:
             self.poll(now_s)
 
     def poll(self, now_s: float) -> None:
-        """A call to something that has not been discovered yet waits for it."""
+        """Send the call once its receiver is discovered, and pick up the answer."""
         if self._due_s is None:
             return
         if self._future is None and self.reachable:
@@ -117,7 +117,7 @@ class RosCall:
 
 
 class DeviceCaller:
-    """All of a node's lines."""
+    """Makes and polls all of a node's calls."""
 
     def __init__(self, node: Any) -> None:
         self.channels: list[RosCall] = []

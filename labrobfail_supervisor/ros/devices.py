@@ -13,7 +13,7 @@ from labrobfail_supervisor.ros.driver_link import Drivers
 
 
 class Devices:
-    """`memories` are the drivers', by device. They go on from those that are given."""
+    """Holds and releases a gate's devices. `memories` are their drivers', by device."""
 
     def __init__(
         self, node: Any, devices: Mapping[str, Device], memories: Mapping[str, Memory]
@@ -45,7 +45,7 @@ class Devices:
 
     @property
     def failures(self) -> list[HoldFailure]:
-        """Those of the hold that is under way."""
+        """The failures of the hold that is under way."""
         return [part.failure for part in self._parts if part.failure]
 
     def update(self, demand: Demand, now_s: float) -> None:

@@ -59,7 +59,7 @@ class RosTopicFeed:
 
 
 class RosLink:
-    """One driver's own: two may share a service, but not the answer that each is waiting for."""
+    """One driver's services and topics. Two drivers may share a service, but not its answer."""
 
     def __init__(self, node: Any, where: str) -> None:
         self.now_s = -math.inf

@@ -11,7 +11,7 @@ from labrobfail_supervisor.gating.presets import with_presets
 
 
 def read_gate_config(path: Path) -> GuardConfig | ExecutorConfig:
-    """With its presets spelt out. It is an executor's if it has a key that only those have."""
+    """Read it with presets filled in. It is an executor's if it has a key that only those have."""
     given = _section(read_tree(read_text(path, GuardConfig.LARGEST_BYTES), str(path)).data)
     only_executors = ExecutorConfig.model_fields.keys() - GuardConfig.model_fields.keys()
     config: GuardConfig | ExecutorConfig

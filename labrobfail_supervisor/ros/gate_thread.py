@@ -1,4 +1,4 @@
-"""A session's node, spun on a thread and in a ROS context of its own, inside someone's program."""
+"""The Python gate's node, on a thread and in a ROS context of its own in the user's program."""
 
 import math
 import time
@@ -22,7 +22,7 @@ FIRST_TICK_S, LINGER_S = 5.0, 0.25
 
 
 class GateThread:
-    """Use the session only while holding `ticked`, which is notified after each tick."""
+    """Ticks the guard. Use that only while holding `ticked`, which is notified after each tick."""
 
     def __init__(
         self, guard: Session, config: GuardConfig, namespace: str, state_dir: Path | None

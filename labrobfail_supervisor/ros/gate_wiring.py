@@ -40,7 +40,7 @@ from labrobfail_supervisor.gating.presets import with_presets
 from labrobfail_supervisor.recordings.fields import from_message, read_joints, to_fields
 from labrobfail_supervisor.ros import messages, runtime
 from labrobfail_supervisor.ros.devices import Devices
-from labrobfail_supervisor.ros.diagnostics import diagnostics
+from labrobfail_supervisor.ros.messages import diagnostics
 from labrobfail_supervisor.ros.runtime import now_of
 from labrobfail_supervisor.srv import Inspect
 
@@ -55,7 +55,7 @@ class Gated(Protocol):
 
 
 class GateWiring:
-    """After each of the core's ticks, `send` what came out and then call `follow`.
+    """Connects a gate's core to ROS. After each tick, `send` its outputs and call `follow`.
 
     `lock` is held around whatever reaches the core from here, if another thread uses it too.
     """
@@ -115,7 +115,7 @@ class GateWiring:
             self._log(GateState, f"gate {output.motion}" + (output.reason and f": {output.reason}"))
 
     def follow(self, now: Now) -> None:
-        """Stop first, then persist."""
+        """Bring the devices to the state that the gate demands, and only then store the latch."""
         client = self._client
         held = self._closing and client.demand is Demand.FREE
         self._devices.update(Demand.HELD if held else client.demand, now.monotonic_s)
@@ -133,7 +133,7 @@ class GateWiring:
             self._store.save(StoredLatch(stop=self._stored))
 
     def close(self, hold: bool) -> None:
-        """With `hold`, an enforcing gate leaves its devices held. The node must go on ticking."""
+        """Shut down while the node still ticks. With `hold`, an enforcing gate leaves all held."""
         self._closing = hold and self._gate.mode is not Mode.SHADOW
         self.follow(now_of(self._node))
         runtime.spin_while(self._node, self._devices.unanswered(), ANSWER_WITHIN_S)

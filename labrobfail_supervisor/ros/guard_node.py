@@ -57,7 +57,7 @@ class GuardNode(Node):  # type: ignore[misc]
         try:
             self._core.receive(CellSetup.model_validate_json(message.data), runtime.now_of(self))
         except ValidationError:
-            self.get_logger().error("the supervisor's roster cannot be read")
+            self.get_logger().error("the supervisor's description of the cell cannot be read")
 
     def _tick(self) -> None:
         now = runtime.now_of(self)

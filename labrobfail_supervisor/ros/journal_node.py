@@ -26,8 +26,7 @@ from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_joints
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, EncodeFrame
-from labrobfail_supervisor.ros.diagnostics import diagnostics
-from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, SENSOR_QOS
+from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, SENSOR_QOS, diagnostics
 
 JOINT_PERIOD_S = 0.04
 

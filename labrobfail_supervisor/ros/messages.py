@@ -2,18 +2,20 @@
 
 import array
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
 from builtin_interfaces.msg import Duration as DurationMessage
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permit, Stop
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
@@ -21,6 +23,35 @@ from labrobfail_supervisor.recordings.fields import (
     time_fields,
     to_fields,
 )
+
+
+def diagnostics(node: Any, parts: Iterable[Health]) -> Any:
+    array = DiagnosticArray()
+    array.header.stamp = node.get_clock().now().to_msg()
+    array.status = [
+        DiagnosticStatus(
+            level=bytes([part.level]),
+            name=f"{node.get_fully_qualified_name().lstrip('/')}: {part.name}",
+            message=str(part.message),
+            hardware_id=node.get_namespace(),
+            values=[KeyValue(key=key, value=str(value)) for key, value in part.values.items()],
+        )
+        for part in parts
+    ]
+    return array
+
+
+def read_diagnostics(array: Any) -> dict[str, list[Health]]:
+    """Return the statuses that `diagnostics` made, by namespace."""
+    found: dict[str, list[Health]] = {}
+    for status in array.status:
+        node, _, part = status.name.partition(": ")
+        namespace = status.hardware_id
+        if part and namespace and f"/{node}".rpartition("/")[0] == namespace.rstrip("/"):
+            level, values = Level(min(status.level[0], 2)), {p.key: p.value for p in status.values}
+            found.setdefault(namespace, []).append(Health(part, level, status.message, values))
+    return found
+
 
 T = TypeVar("T")
 
@@ -126,7 +157,7 @@ def subscribe(
     refuse: Callable[[InputError], None],
     qos: Any = None,
 ) -> Any:
-    """`refuse` hears of each message that holds a value that is not allowed."""
+    """Subscribe to a kind of value. `refuse` is called for each message that is not valid."""
 
     def on_message(message: Any) -> None:
         try:

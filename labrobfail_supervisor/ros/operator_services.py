@@ -76,7 +76,7 @@ _SERVICES: dict[str, tuple[Any, Act]] = {
 
 
 def offer_operator_services(node: Any, pipeline: Pipeline, step: Callable[[], None]) -> list[Any]:
-    """`step` publishes what an act has changed, before the caller gets the answer."""
+    """Create the services. `step` publishes what a call has changed, before it is answered."""
 
     def offer(name: str, kind: Any, act: Act) -> Any:
         def serve(request: Any, response: Any) -> Any:

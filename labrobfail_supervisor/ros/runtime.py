@@ -34,7 +34,7 @@ _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 def read_parameters(node: Any, kind: type[SectionT]) -> SectionT:
-    """An empty string means that a parameter is not set, as launch files have no other way."""
+    """Validate the node's parameters. An empty string means unset, as launch files need."""
     given = {
         name: parameter.value
         for name, parameter in node.get_parameters_by_prefix("").items()
@@ -93,7 +93,7 @@ def _leave_the_network(node: Any) -> None:
 
 @contextmanager
 def ros_started(arguments: list[str] | None) -> Iterator[None]:
-    """What ROS finds wrong with the arguments, the environment or a name is an InputError."""
+    """Start ROS. A bad argument, environment variable or name raises `InputError`."""
     domain = os.environ.get("ROS_DOMAIN_ID") or "0"
     if not domain.isdecimal() or int(domain) > HIGHEST_DOMAIN:
         raise InputError(f"ROS_DOMAIN_ID is '{domain}'; give a number from 0 to {HIGHEST_DOMAIN}")

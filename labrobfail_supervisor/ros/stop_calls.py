@@ -13,7 +13,7 @@ from labrobfail_supervisor.supervision.config import SupervisorConfig
 
 
 class DeviceStops(DeviceCaller):
-    """`make_all` stops each of a gate's devices once."""
+    """Stops each of a gate's devices once for each `make_all`."""
 
     def __init__(self, node: Any) -> None:
         super().__init__(node)
@@ -54,7 +54,7 @@ class DeviceStops(DeviceCaller):
 def stop_callers(
     node: Any, config: SupervisorConfig, parts: ExitStack
 ) -> tuple[DeviceCaller, DeviceCaller]:
-    """The supervisor's own stop calls, and those of its gate's devices."""
+    """Return the callers of the supervisor's own stop calls, and of its gate's devices."""
     own = parts.enter_context(closing(DeviceCaller(node)))
     for index, call in enumerate(config.stop_calls):
         own.add(f"stop_calls[{index}]", call)

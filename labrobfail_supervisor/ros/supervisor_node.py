@@ -3,21 +3,58 @@
 The detectors are imported only once the node exists, so that DDS finds its peers meanwhile.
 """
 
+import re
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from rclpy.exceptions import NameValidationException
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from std_msgs.msg import String
 
+from labrobfail_supervisor.cameras.names import view_name
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permit, Stop
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, Publishers
+from labrobfail_supervisor.protocol.cell_setup import ROSTER_TOPIC, CameraFeed, CellSetup
+from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.ros.messages import KEPT_QOS, LATCHED_QOS, LIFTED_TOPIC, Publishers
 from labrobfail_supervisor.ros.runtime import NODE_OPTIONS, read_parameters, run_node
-from labrobfail_supervisor.ros.setup_publisher import SetupPublisher
 
 if TYPE_CHECKING:
     from labrobfail_supervisor.ros.supervisor_wiring import SupervisorWiring
+    from labrobfail_supervisor.supervision.config import SupervisorConfig
+
+
+class SetupPublisher:
+    """Publishes the cell's cameras, joint topic and protocol whenever they change."""
+
+    def __init__(self, node: Any) -> None:
+        self._node, self._setup = node, CellSetup()
+        self._publisher = node.create_publisher(String, ROSTER_TOPIC, LATCHED_QOS)
+
+    def configure(self, config: "SupervisorConfig", protocol: Protocol | None) -> None:
+        resolve, cameras = self._node.resolve_topic_name, dict[str, CameraFeed]()
+        for number, (name, camera) in enumerate(config.cameras.items(), 1):
+            view = re.sub(r"[^\w/]", "_", view_name(camera.topic))
+            taken = any(feed.view == view for feed in cameras.values())
+            cameras[name] = CameraFeed(
+                topic=resolve(camera.topic),
+                compressed=camera.compressed,
+                view=f"{view}_{number}" if taken else view,
+            )
+        joint_states = resolve(config.joint_states)
+        self._send(CellSetup(cameras=cameras, joint_states=joint_states, protocol=protocol))
+
+    def follow(self, protocol: Protocol | None) -> None:
+        if protocol is not self._setup.protocol:
+            self._send(self._setup.model_copy(update={"protocol": protocol}))
+
+    def leave(self) -> None:
+        self._send(self._setup.model_copy(update={"leaving": True}))
+
+    def _send(self, setup: CellSetup) -> None:
+        self._setup = setup
+        self._publisher.publish(String(data=setup.model_dump_json(exclude_unset=True)))
 
 
 class SupervisorNode(LifecycleNode):  # type: ignore[misc]

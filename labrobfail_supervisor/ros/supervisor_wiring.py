@@ -40,9 +40,8 @@ from labrobfail_supervisor.recordings.fields import (
 )
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.camera_feeds import CameraFeeds
-from labrobfail_supervisor.ros.diagnostics import diagnostics
 from labrobfail_supervisor.ros.gate_config import read_gate_config
-from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Publishers
+from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Publishers, diagnostics
 from labrobfail_supervisor.ros.operator_services import offer_operator_services
 from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
 from labrobfail_supervisor.ros.stop_calls import stop_callers
@@ -56,9 +55,9 @@ from labrobfail_supervisor.supervision.workers import live_worker
 
 
 class SupervisorWiring:
-    """While not `active` it looks at no pictures and sends no permit, but stops still work.
+    """Connects the pipeline to ROS. Closing `parts` takes it all down again.
 
-    Closing `parts` takes it all down again.
+    While not `active` it judges no pictures and sends no permit, but stops still work.
     """
 
     def __init__(self, node: Any, parameters: SupervisorParameters, parts: ExitStack) -> None:

@@ -65,7 +65,7 @@ def plan_server(
     program: str,
     more: Sequence[str],
 ) -> VllmCommand:
-    """`more` comes last, so it overrides."""
+    """Build the vLLM command. The flags in `more` come last, so they override."""
     folder = Path(model).expanduser()
     if folder.is_dir():
         model, name = str(folder.resolve()), folder.resolve().name

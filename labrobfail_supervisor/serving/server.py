@@ -27,7 +27,7 @@ TRIES = 3
 
 @contextmanager
 def running(server: VllmCommand, timeout_s: float, tell: Callable[[str], None]) -> Iterator[float]:
-    """Gives the seconds that it took to get ready, and then waits for Ctrl-C or vLLM's end."""
+    """Start vLLM and yield its seconds to get ready. Then wait for Ctrl-C or its end."""
     _require_free_port(server)
     began_s = time.monotonic()
     tell("Starting: " + shlex.join(server.command).partition(" --api-key")[0])

@@ -17,7 +17,7 @@ SAMPLE_S = 2.5
 
 
 def search_cameras(cli: CliNode) -> Choice:
-    """Look at a few messages of each image topic in the node's namespace.
+    """Choose cameras from a few messages of each image topic in the node's namespace.
 
     A topic that stays silent still counts, unless its camera has another that does not.
     """

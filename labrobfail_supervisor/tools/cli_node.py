@@ -1,4 +1,4 @@
-"""A command's short stay in a ROS graph."""
+"""The short-lived ROS node of a command."""
 
 import os
 import signal
@@ -16,7 +16,7 @@ from labrobfail_supervisor.ros.spinning import LeanExecutor
 
 DISCOVERY_S = 3.0
 QUIET_S = 0.5
-"""The wait after ending other processes: Fast DDS can hang if it ends amid their farewells."""
+"""The wait after ending other processes: Fast DDS can hang if it ends while they are leaving."""
 
 
 class CliNode:
@@ -25,7 +25,7 @@ class CliNode:
         self._executor = LeanExecutor(node, longest_wait_s=0.02)
 
     def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
-        """Take messages until then. False if the time ran out first."""
+        """Spin until `done` is true. Return False if the time ran out first."""
         give_up_s = time.monotonic() + timeout_s
         while not done():
             if time.monotonic() > give_up_s:
@@ -58,7 +58,7 @@ def visit(name: str, namespace: str = "") -> Iterator[CliNode]:
 
 @contextmanager
 def interruptions() -> Iterator[list[int]]:
-    """The signals that have asked for an end, which the caller then makes in its own time."""
+    """Collect the signals that ask for an end, so that the caller can end in its own time."""
     caught: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     before = [signal.signal(each, lambda number, _: caught.append(number)) for each in numbers]
@@ -71,7 +71,7 @@ def interruptions() -> Iterator[list[int]]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Ctrl-C waits for the end. Amid the reading of a message, rclpy makes a RuntimeError of it."""
+    """Defer Ctrl-C. Amid the reading of a message, rclpy would make a RuntimeError of it."""
     with interruptions() as caught:
         yield
     for number in caught:

@@ -1,14 +1,18 @@
-"""One episode as real ROS 2 processes, seen from another that only listens."""
+"""The demo: a cell of real ROS 2 processes, and a node that reports and films each episode."""
 
 import json
+import re
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
@@ -28,14 +32,68 @@ from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.recordings.fields import read_picture
 from labrobfail_supervisor.recordings.footage import VideoWriter
-from labrobfail_supervisor.ros import messages
+from labrobfail_supervisor.ros import dds, messages
+from labrobfail_supervisor.ros.bringup import bystander_processes, sim_processes
+from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.sim.ground_truth import Truth
 from labrobfail_supervisor.srv import StartProtocol
 from labrobfail_supervisor.stepped.annotation import annotate
 from labrobfail_supervisor.stepped.report import Report
 from labrobfail_supervisor.tools.cli_node import uninterrupted
-from labrobfail_supervisor.tools.demo_environment import START_WITHIN_S, DemoEnvironment
-from labrobfail_supervisor.tools.processes import Child
+from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
+
+START_WITHIN_S = 60.0
+
+
+class DemoEnvironment:
+    """Starts and ends the demo's processes. `arguments` are those of sim.launch.py."""
+
+    def __init__(self, folder: Path, arguments: Mapping[str, str]) -> None:
+        self.arguments = arguments
+        self.auxiliaries: list[Child] = []
+        self.cell: list[Child] = []
+        self._folder = folder
+
+    def start_cell(self, changes: Mapping[str, str]) -> None:
+        """Start a new bench, with new latches, in place of the one before."""
+        self.end_cell()
+        folder = Path(mkdtemp(dir=self._folder))
+        for process in sim_processes({**self.arguments, **changes}, folder):
+            self.cell.append(Child(process, folder))
+
+    def end_cell(self) -> None:
+        end_all(self.cell)
+        self.cell.clear()
+
+    def console_url(self) -> str:
+        """Wait for the console and return its URL, or nothing if there is no console."""
+        give_up_s = time.monotonic() + START_WITHIN_S
+        for console in (child for child in self.auxiliaries if child.name == "console"):
+            while not (found := re.search(rf"{ANNOUNCEMENT}(\S+)\n", console.log.read_text())):
+                console.check()
+                if time.monotonic() > give_up_s:
+                    raise InputError(f"the console did not start within {START_WITHIN_S:g} s")
+                time.sleep(0.05)
+            return found[1]
+        return ""
+
+
+@contextmanager
+def open_environment(
+    arguments: Mapping[str, str], domain_id: int | None
+) -> Iterator[DemoEnvironment]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="labrobfail-")))
+        stack.enter_context(private_domain(domain_id))
+        environment = DemoEnvironment(folder, arguments)
+        stack.callback(lambda: end_all([*environment.cell, *environment.auxiliaries]))
+        for process in bystander_processes(arguments, folder):
+            environment.auxiliaries.append(Child(process, folder))
+        dds.use_profile()
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.shutdown)
+        yield environment
+
 
 SLOW_START_S = 12.0
 SETTLE_S = 1.0

@@ -15,11 +15,11 @@ from labrobfail_supervisor.sim.faults import NO_FAULT, causes_of, faults_of
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.srv import StartProtocol
 from labrobfail_supervisor.tools.cli_node import uninterrupted
-from labrobfail_supervisor.tools.demo_environment import DemoEnvironment
+from labrobfail_supervisor.tools.demo import DemoEnvironment
 
 
 class Simulator:
-    """Only the built-in scenarios and the demo's own can be asked for, and never another file."""
+    """Serves the panel, for the built-in scenarios and the demo's own, and never another file."""
 
     def __init__(self, environment: DemoEnvironment, tell: Callable[[str], None]) -> None:
         self._environment, self._tell = environment, tell
@@ -36,7 +36,7 @@ class Simulator:
         self._now: dict[str, Any] = {}
 
     def run(self, fault: str) -> None:
-        """Until Ctrl-C. It goes on if a process of the cell dies, which is worth seeing."""
+        """Serve until Ctrl-C. It goes on if a process of the cell dies, which is worth seeing."""
         executor = SingleThreadedExecutor()
         executor.add_node(self._node)
         self._now = {key: self._environment.arguments[key] for key in ("scenario", "seed")}

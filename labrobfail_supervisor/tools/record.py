@@ -39,7 +39,7 @@ def record(
     duration_s: float | None,
     tell: Callable[[str], None],
 ) -> dict[str, int]:
-    """From the first frame on. Gives the number of messages on each topic."""
+    """Record from the first frame on, and return the number of messages on each topic."""
     if out.exists():
         raise InputError(f"{out} exists already; a bag is never overwritten")
     dds.use_profile(dds.LARGE_IMAGES)
@@ -79,7 +79,7 @@ def _find_cameras(cli: CliNode, wanted: Sequence[str], tell: Callable[[str], Non
 
 
 class _BagRecorder:
-    """It writes to the bag's own place, so that a recorder that is killed leaves what it had."""
+    """Writes the bag in place, so that a recorder that is killed leaves what it had."""
 
     def __init__(self, cli: CliNode, out: Path, topics: list[str], closing: ExitStack) -> None:
         self.counts = Counter[str]()
@@ -92,7 +92,7 @@ class _BagRecorder:
         cli.node.create_timer(DISCOVERY_PERIOD_S, self._subscribe)
 
     def _subscribe(self) -> None:
-        """As surely as the publishers allow. An executor may start later than the recording."""
+        """Subscribe to new topics, as reliably as their publishers allow."""
         for topic in sorted(self._awaited):
             offers = self._cli.node.get_publishers_info_by_topic(topic)
             if not offers or (kind := offers[0].topic_type) not in typestore().types:

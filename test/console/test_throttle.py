@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from desk import soon
 
-from labrobfail_supervisor.console import throttle
+from labrobfail_supervisor.console import security
 
 
 def test_a_stop_passes_any_number_of_waiting_viewers(serve, monkeypatch):
@@ -19,7 +19,7 @@ def test_a_stop_passes_any_number_of_waiting_viewers(serve, monkeypatch):
         while not may_read.is_set():
             await asyncio.sleep(0.02)
 
-    monkeypatch.setattr(throttle.ViewerThrottle, "turn", turn)
+    monkeypatch.setattr(security.ViewerThrottle, "turn", turn)
     with ThreadPoolExecutor(30) as pool:
         try:
             viewers = [pool.submit(console.get, "api/cells") for _ in range(30)]
@@ -38,13 +38,13 @@ def test_readers_get_their_share_of_the_processor_and_no_more(monkeypatch):
         clock.now_s += seconds
 
     async def read():
-        pacer = throttle.ViewerThrottle()
+        pacer = security.ViewerThrottle()
         for _ in range(2000):
             await pacer.turn()
             clock.now_s, clock.used_s = clock.now_s + 0.001, clock.used_s + 0.001
 
-    monkeypatch.setattr(throttle, "time", clock)
-    monkeypatch.setattr(throttle, "asyncio", SimpleNamespace(Lock=asyncio.Lock, sleep=sleep))
+    monkeypatch.setattr(security, "time", clock)
+    monkeypatch.setattr(security, "asyncio", SimpleNamespace(Lock=asyncio.Lock, sleep=sleep))
     with ThreadPoolExecutor(1) as pool:
         pool.submit(asyncio.run, read()).result()
     assert 2.0 / (clock.now_s - 100) == pytest.approx(0.25, rel=0.03)

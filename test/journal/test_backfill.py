@@ -9,7 +9,7 @@ from labrobfail_supervisor.core.signals import STILL_MOVING, Correction, Resumpt
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.journal import descriptions, history
 from labrobfail_supervisor.journal.incident import StepHazards
-from labrobfail_supervisor.journal.notification_text import word
+from labrobfail_supervisor.journal.notifier import compose
 from labrobfail_supervisor.journal.outbox import Notification, Purpose
 
 AGAIN = Correction(0, "earlier-1", "run-0", "pick_acid", Remedy(Action.REDO_STEP, text="Again."), 0)
@@ -79,7 +79,7 @@ def test_a_missed_stop_has_its_own_time_and_pages_as_one_that_is_over(desk):
     catch_up(cell, (replace(stop, rule=STILL_MOVING, stamp_ns=then.stamp_ns - 60 * 10**9), then))
     [record] = cell.records
     assert record.incident.ended_at - record.incident.opened_at == pytest.approx(60)
-    title, body = word(Notification(1, record.id, Purpose.ALERT, "", 0, 0), record, "left", "")
+    title, body = compose(Notification(1, record.id, Purpose.ALERT, "", 0, 0), record, "left", "")
     assert title == "Over: CRITICAL in left: The arm went on moving after a stop"
     assert "e-stop" not in body
 

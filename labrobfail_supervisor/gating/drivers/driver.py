@@ -30,7 +30,7 @@ class Memory:
 
 
 class Driver(ABC):
-    """Each procedure raises `DriverError` if it fails. `names` are those of the preset."""
+    """Holds, stops and releases one device. A procedure that fails raises `DriverError`."""
 
     JOINT_STATES: ClassVar[str] = ""
     """The arm's own topic, with `{name}` for each name, if `joint_states` only repeats it."""
@@ -44,10 +44,10 @@ class Driver(ABC):
 
     @abstractmethod
     def stop(self) -> Procedure[None]:
-        """The same for a latched stop, beside the preset's own calls."""
+        """Bring the device to rest for a latched stop, beside the preset's own calls."""
 
     def stop_for_gate(self) -> Procedure[None]:
-        """The supervisor's stop, which cannot count on the gate being alive."""
+        """Stop the device from the supervisor, which cannot count on the gate being alive."""
         return self.stop()
 
     @abstractmethod

@@ -39,7 +39,10 @@ class TopicFeed(Protocol):
 
 
 class DriverLink(Protocol):
-    """Ask for each channel and feed at start-up if a stop needs it: DDS takes time to connect."""
+    """Gives a driver its services and topics.
+
+    Ask for each at start-up if a stop needs it, because DDS takes time to connect.
+    """
 
     now_s: float
 
@@ -80,7 +83,7 @@ def sleep(link: DriverLink, duration_s: float) -> Procedure[None]:
 def wait_until(
     link: DriverLink, condition: Callable[[], object], within_s: float
 ) -> Procedure[bool]:
-    """Give False if the time ran out first."""
+    """Wait for the condition, and return False if the time ran out first."""
     give_up_s = link.now_s + within_s
     while not condition():
         if link.now_s >= give_up_s:

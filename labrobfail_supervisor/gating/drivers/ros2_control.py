@@ -33,10 +33,10 @@ def _joints(interfaces: list[str]) -> set[str]:
 
 
 class Controllers(Driver):
-    """For hardware that keeps its pose when it has no controller.
+    """Holds hardware that keeps its pose when it has no controller.
 
     An inactive controller takes no goal and ignores its topic, so this is the one hold that a
-    program cannot get past. `loaded_name` is the controller's name at the latest look.
+    program cannot get past. `loaded_name` is the controller's name as last listed.
     """
 
     def __init__(self, link: DriverLink, names: Mapping[str, str], memory: Memory) -> None:
@@ -151,7 +151,7 @@ class Franka(Controllers):
 
 
 class TrajectoryController(Controllers):
-    """For any hardware. A controller that commands effort stays active, or the arm would go limp.
+    """Holds any hardware. A controller that commands effort stays active, or the arm goes limp.
 
     Its goals are cancelled instead, and a trajectory that came by topic is replaced.
     """

@@ -1,4 +1,4 @@
-"""MoveIt Servo, whose only word on whether it was paused is its answer to a pause."""
+"""Pausing MoveIt Servo, which tells whether it was paused only in its answer to a pause."""
 
 from collections.abc import Mapping
 

@@ -15,9 +15,9 @@ SHOWN_WITHIN_S = 0.25
 
 
 class SpeedScaling(Driver):
-    """Where the factor would not hold the arm, the controller is deactivated as well.
+    """Holds by the speed factor, and also deactivates the controller where that would not do.
 
-    That is so if it has no such input, if the hardware overwrites the factor, and if trajectories
+    The factor fails with no such input, if the hardware overwrites it, and if trajectories
     come by topic: each new one restarts the controller's clock, unscaled.
     """
 

@@ -26,9 +26,10 @@ _NORMAL_AND_REDUCED = (1, 2)
 
 
 class UniversalRobot(Driver):
-    """`play` starts a stopped program from its top, so it is sent only to end this hold's pause.
+    """Holds a UR arm by pausing its program.
 
-    Where a pause does not hold the arm, as in headless mode or local control, the controller is
+    `play` starts a stopped program from its top, so it is sent only to end this hold's pause. Where
+    a pause does not hold the arm, as in headless mode or local control, the controller is
     deactivated. It is activated only while the program runs, as it keeps the pose that it finds.
     """
 

@@ -20,8 +20,10 @@ REPORTED_WITHIN_S = 0.6
 
 
 class XArm(Driver):
-    """In a pause the driver only skips its writes while the controller plays on, so that is
-    deactivated too. An arm that is driven through xarm_api alone has no controller.
+    """Holds an xArm by pausing it and deactivating its controller.
+
+    In a pause the driver only skips its writes while the controller plays on. An arm that is driven
+    through xarm_api alone has no controller.
     """
 
     JOINT_STATES = "{driver}/joint_states"

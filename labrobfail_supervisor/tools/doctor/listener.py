@@ -1,4 +1,4 @@
-"""What a cell says while the doctor listens."""
+"""Collecting a cell's frames, joint states and signals for the doctor's checks."""
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ class Arrival(NamedTuple):
 
 
 class Listener:
-    """Frames pass through a synchroniser, as they do in the supervisor."""
+    """Subscribes to a cell. Frames pass through a synchroniser, as in the supervisor."""
 
     def __init__(
         self, node: Any, cameras: Mapping[str, CameraConfig], sync: SyncConfig, joint_states: str

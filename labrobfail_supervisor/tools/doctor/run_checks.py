@@ -1,4 +1,4 @@
-"""The doctor's visit, from listening to the last check."""
+"""Running the doctor's checks in order."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -31,7 +31,7 @@ from labrobfail_supervisor.tools.doctor.stop_path import (
 
 @dataclass(frozen=True)
 class Target:
-    """`cameras` are topics by name. With neither them nor a `cell`, any camera is checked."""
+    """What to check. With neither `cameras` (topics by name) nor a `cell`, any camera is."""
 
     namespace: str
     cell: SupervisorConfig | None

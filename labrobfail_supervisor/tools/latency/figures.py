@@ -10,7 +10,7 @@ import numpy as np
 
 @dataclass
 class Log:
-    """Times are Unix nanoseconds. A frame set is known by the moment that its publishing began.
+    """What reached the gate, in Unix nanoseconds. A frame set is known by when it was sent.
 
     Attributes:
         shows_failure: For each set published.

@@ -24,8 +24,8 @@ from labrobfail_supervisor.execution.executor import TICK_S
 from labrobfail_supervisor.gating.client import GateClient
 from labrobfail_supervisor.recordings.fields import time_ns
 from labrobfail_supervisor.ros import messages, runtime
-from labrobfail_supervisor.ros.diagnostics import read_diagnostics
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
+from labrobfail_supervisor.ros.messages import read_diagnostics
 from labrobfail_supervisor.srv import Acknowledge, Reset, Resume
 from labrobfail_supervisor.tools.latency.figures import Log
 from labrobfail_supervisor.tools.latency.footage import STEP, VESSEL
