@@ -15,9 +15,7 @@ from labrobfail_supervisor.core.taxonomy import FailureType
 
 SCENARIO_HELP = "A name from `labrobfail scenarios`, or a protocol file."
 FAULT_HELP = "A fault or a cause from `labrobfail scenarios`, or none."
-Seed = Annotated[
-    int, typer.Option(min=0, help="Chooses the bench's appearance and the fault's size.")
-]
+Seed = Annotated[int, typer.Option(min=0, help="Varies the scene and the fault's size.")]
 NoSupervisor = Annotated[bool, typer.Option("--no-supervisor", help="Run the arm unwatched.")]
 Config = Annotated[Path | None, typer.Option(help="A supervisor config in place of the bench's.")]
 

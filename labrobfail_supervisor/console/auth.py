@@ -73,10 +73,10 @@ class People:
             except InputError as error:
                 logging.getLogger(__name__).error("no token is accepted: %s", error)
         digest = _hash(token)
-        found = (
-            each for each in self._entries.items() if hmac.compare_digest(each[1].sha256, digest)
-        )
-        return next((Person(name, entry.role) for name, entry in found), None)
+        for name, entry in self._entries.items():
+            if hmac.compare_digest(entry.sha256, digest):
+                return Person(name, entry.role)
+        return None
 
     def _file_version(self) -> tuple[int, ...]:
         try:

@@ -110,9 +110,8 @@ class CellView:
         if journal := self.journal:
             try:
                 if (version := journal.one("PRAGMA data_version")) != self._version:
-                    self.alerts = list(
-                        map(descriptions.as_json, history.alerts(journal, MOST_ALERTS, time.time()))
-                    )
+                    records = history.alerts(journal, MOST_ALERTS, time.time())
+                    self.alerts = list(map(descriptions.as_json, records))
                     self._version = version
             except (sqlite3.Error, ValueError) as error:
                 logging.getLogger(__name__).warning("cannot read the journal: %s", error)

@@ -43,24 +43,24 @@ async def _cell_view(request: Request, cell: str) -> CellView:
 
 OptionalOperator = Annotated[OperatorRequest, Body(default_factory=OperatorRequest)]
 AllCells = Annotated[Mapping[str, CellView], Depends(_cell_views)]
-CurrentCell = Annotated[CellView, Depends(_cell_view)]
+ThisCell = Annotated[CellView, Depends(_cell_view)]
 
 
-async def _journal(cell_view: CurrentCell) -> Journal:
+async def _journal(cell_view: ThisCell) -> Journal:
     if (journal := cell_view.journal) is None:
         raise HTTPException(503, cell_view.journal_error)
     return journal
 
 
-CellJournal = Annotated[Journal, Depends(_journal)]
+ThisJournal = Annotated[Journal, Depends(_journal)]
 
 
 def _record(
-    journal: CellJournal, number: Annotated[int, Path(ge=0, le=history.LARGEST_ID)]
+    journal: ThisJournal, number: Annotated[int, Path(ge=0, le=history.LARGEST_ID)]
 ) -> Record:
     if (record := history.record(journal, number)) is None:
         raise HTTPException(404, f"there is no incident {number}")
     return record
 
 
-IncidentRecord = Annotated[Record, Depends(_record)]
+ThisRecord = Annotated[Record, Depends(_record)]

@@ -37,12 +37,9 @@ def as_report(title: str, incident: Mapping[str, Any], jpeg: bytes | None) -> st
 def _row(cell: str, record: Record) -> list[str]:
     fields, label = descriptions.as_json(record), record.label
     fields |= {name: fields[name] and descriptions.local_time(fields[name]) for name in _TIMES}
-    fields |= {
-        "cell": cell,
-        "affected": "; ".join(fields["affected"]),
-        "label": label and label.judgement,
-    }
-    fields |= {"labelled_by": label and label.by, "note": label and label.note}
+    fields |= {"cell": cell, "affected": "; ".join(fields["affected"])}
+    fields |= {"label": label and label.judgement, "labelled_by": label and label.by}
+    fields["note"] = label and label.note
     return [_as_text(str(fields[name] or "")) for name in COLUMNS]
 
 

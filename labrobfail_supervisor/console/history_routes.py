@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 
 from labrobfail_supervisor.console import exports
-from labrobfail_supervisor.console.dependencies import CellJournal, CurrentCell, IncidentRecord
+from labrobfail_supervisor.console.dependencies import ThisCell, ThisJournal, ThisRecord
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.journal import descriptions, history, outbox
 from labrobfail_supervisor.journal.clips import read_clip
@@ -29,14 +29,14 @@ _NO_CLIP = {
 
 
 @router.get("/incidents")
-def incidents(journal: CellJournal, search: Annotated[Search, Query()]) -> list[dict[str, Any]]:
+def incidents(journal: ThisJournal, search: Annotated[Search, Query()]) -> list[dict[str, Any]]:
     """The history, newest first. For the next page, give the last id as `before`."""
     return list(map(descriptions.as_json, history.find(journal, search)))
 
 
 @router.get("/incidents.csv")
 def incidents_csv(
-    cell_view: CurrentCell, journal: CellJournal, search: Annotated[Search, Query()]
+    cell_view: ThisCell, journal: ThisJournal, search: Annotated[Search, Query()]
 ) -> Response:
     """All that the filters match."""
     rows = exports.as_csv(cell_view.name, history.find_all(journal, search))
@@ -45,7 +45,7 @@ def incidents_csv(
 
 
 @router.get("/incidents/{number}")
-def incident(journal: CellJournal, record: IncidentRecord) -> dict[str, Any]:
+def incident(journal: ThisJournal, record: ThisRecord) -> dict[str, Any]:
     """One incident, with its timeline."""
     keys = ("at", "what", "detail", "by", "refusal")
     notes = [{key: getattr(n, key) for key in keys} for n in history.timeline(journal, record.id)]
@@ -53,7 +53,7 @@ def incident(journal: CellJournal, record: IncidentRecord) -> dict[str, Any]:
 
 
 @router.get("/incidents/{number}/report")
-def report(cell_view: CurrentCell, journal: CellJournal, record: IncidentRecord) -> Response:
+def report(cell_view: ThisCell, journal: ThisJournal, record: ThisRecord) -> Response:
     """A page to print or to keep, which needs no other file."""
     page = exports.as_report(
         cell_view.title, incident(journal, record), history.picture(journal, record.id)
@@ -63,7 +63,7 @@ def report(cell_view: CurrentCell, journal: CellJournal, record: IncidentRecord)
 
 
 @router.get("/incidents/{number}/onset.jpg")
-def onset(journal: CellJournal, record: IncidentRecord) -> Response:
+def onset(journal: ThisJournal, record: ThisRecord) -> Response:
     """The frame in which it began, with the place marked."""
     if (jpeg := history.picture(journal, record.id)) is None:
         raise HTTPException(404, f"incident {record.id} has no picture")
@@ -71,7 +71,7 @@ def onset(journal: CellJournal, record: IncidentRecord) -> Response:
 
 
 @router.get("/incidents/{number}/clip")
-def clip(journal: CellJournal, record: IncidentRecord) -> dict[str, list[float]]:
+def clip(journal: ThisJournal, record: ThisRecord) -> dict[str, list[float]]:
     """For each view, when each frame was taken, in seconds from the onset."""
     onset_at = record.incident.onset_at
     frames = _frames(journal, record)
@@ -79,7 +79,7 @@ def clip(journal: CellJournal, record: IncidentRecord) -> dict[str, list[float]]
 
 
 @router.get("/incidents/{number}/clip.mcap")
-def clip_file(cell_view: CurrentCell, journal: CellJournal, record: IncidentRecord) -> Response:
+def clip_file(cell_view: ThisCell, journal: ThisJournal, record: ThisRecord) -> Response:
     """The clip, for Foxglove, `ros2 bag` or `labrobfail review`."""
     if (file := next(_folder(journal, record).glob("*.mcap"), None)) is None:
         raise HTTPException(404, "its clip is no longer on disk")
@@ -87,9 +87,7 @@ def clip_file(cell_view: CurrentCell, journal: CellJournal, record: IncidentReco
 
 
 @router.get("/incidents/{number}/frame.jpg")
-def frame(
-    journal: CellJournal, record: IncidentRecord, view: str, offset_s: float = 0.0
-) -> Response:
+def frame(journal: ThisJournal, record: ThisRecord, view: str, offset_s: float = 0.0) -> Response:
     """The clip's frame that is nearest to that many seconds after the onset."""
     if not (frames := _frames(journal, record).get(view)):
         raise HTTPException(404, f"the clip has no view '{view}'")
@@ -99,7 +97,7 @@ def frame(
 
 @router.get("/actions")
 def actions(
-    journal: CellJournal,
+    journal: ThisJournal,
     before: Annotated[int, Query(ge=0, le=LARGEST_ID)] = LARGEST_ID,
     limit: Limit = 50,
 ) -> list[dict[str, Any]]:
@@ -109,7 +107,7 @@ def actions(
 
 @router.get("/shadow")
 def shadow(
-    journal: CellJournal, days: Annotated[float, Query(gt=0, le=36_500)] = 36_500
+    journal: ThisJournal, days: Annotated[float, Query(gt=0, le=36_500)] = 36_500
 ) -> dict[str, Any]:
     """How often shadow mode would have interfered."""
     summary = summarise(journal, time.time() - days * 86_400)
@@ -117,7 +115,7 @@ def shadow(
 
 
 @router.get("/notifications")
-def notifications(journal: CellJournal, limit: Limit = 50) -> list[dict[str, Any]]:
+def notifications(journal: ThisJournal, limit: Limit = 50) -> list[dict[str, Any]]:
     """What has been sent or is waiting, newest first."""
     return outbox.latest(journal, limit)
 

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from labrobfail_supervisor.console.dependencies import (
     ACCEPTED,
-    CellJournal,
-    CurrentCell,
-    IncidentRecord,
     OperatorRequest,
     OptionalOperator,
     Text,
+    ThisCell,
+    ThisJournal,
+    ThisRecord,
 )
 from labrobfail_supervisor.core.correction_text import LONGEST_SENTENCE
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
@@ -58,7 +58,7 @@ class MissedRequest(FailureDetails):
 
 @router.post("/incidents/{number}/acknowledge")
 def acknowledge(
-    journal: CellJournal, record: IncidentRecord, request: Request, act: OptionalOperator
+    journal: ThisJournal, record: ThisRecord, request: Request, act: OptionalOperator
 ) -> dict[str, Any]:
     """Take an alert off the page and end its reminders. A stop has its own acknowledgement."""
     by, at = act.by(request), time.time()
@@ -70,7 +70,7 @@ def acknowledge(
 
 @router.post("/incidents/{number}/label")
 def label(
-    journal: CellJournal, record: IncidentRecord, request: Request, act: LabelRequest
+    journal: ThisJournal, record: ThisRecord, request: Request, act: LabelRequest
 ) -> dict[str, Any]:
     """Say whether the supervisor was right."""
     with journal.change():
@@ -80,7 +80,7 @@ def label(
 
 @router.post("/missed")
 def missed(
-    cell_view: CurrentCell, journal: CellJournal, request: Request, act: MissedRequest
+    cell_view: ThisCell, journal: ThisJournal, request: Request, act: MissedRequest
 ) -> dict[str, Any]:
     """Report a failure that raised no alert. It gets a clip if that time is still in memory."""
     told = act.as_label(Judgement.MISSED, request)
@@ -100,7 +100,7 @@ def missed(
 
 
 @router.post("/notifications/test")
-def send_test(journal: CellJournal, request: Request, act: OptionalOperator) -> dict[str, Any]:
+def send_test(journal: ThisJournal, request: Request, act: OptionalOperator) -> dict[str, Any]:
     """Send every contact a test. `notifications` then says whether it got through."""
     by, at = act.by(request, required=False), time.time()
     with journal.change():

@@ -17,10 +17,10 @@ from starlette.background import BackgroundTask
 from labrobfail_supervisor.console.auth import LONGEST_NAME
 from labrobfail_supervisor.console.cell_view import CellView, Fields
 from labrobfail_supervisor.console.dependencies import (
-    CurrentCell,
     OperatorRequest,
     OptionalOperator,
     Text,
+    ThisCell,
 )
 from labrobfail_supervisor.core.correction_text import request_detail
 from labrobfail_supervisor.core.signals import Resumption
@@ -56,7 +56,7 @@ def outcome(answer: Fields) -> JSONResponse:
     return JSONResponse(body, 200 if answer["accepted"] else 409)
 
 
-async def wait_until(condition: Callable[[], object], timeout_s: float) -> bool:
+async def wait_for(condition: Callable[[], object], timeout_s: float) -> bool:
     give_up_s = time.monotonic() + timeout_s
     while not condition() and time.monotonic() < give_up_s:
         await asyncio.sleep(0.02)
@@ -126,30 +126,28 @@ async def _stop_fields(request: Request) -> Fields:
 
 
 @router.post("/stop")
-async def stop(cell_view: CurrentCell, request: Request) -> JSONResponse:
+async def stop(cell_view: ThisCell, request: Request) -> JSONResponse:
     """Stop the arm, in any mode. The body may give `operator`, `reason` and `gentle`."""
     fields = await _stop_fields(request)
     call = _Call(cell_view, "request_stop", fields, expires=False)
     if answer := await call.make(STOP_WITHIN_S):
         return outcome(answer)
     cell_view.link.stop_the_gate(fields["operator_name"], fields["reason"], fields["gentle"])
-    if await wait_until(lambda: cell_view.cell.stop(time.monotonic()), ANSWER_WITHIN_S):
+    if await wait_for(lambda: cell_view.cell.stop(time.monotonic()), ANSWER_WITHIN_S):
         return call.unanswered(True, f"{NO_ANSWER} in time, so the gate was told directly")
     reason = "neither the supervisor nor the gate answers; use the hardware e-stop"
     return call.unanswered(False, reason)
 
 
 @router.post("/acknowledge")
-async def acknowledge(
-    cell_view: CurrentCell, request: Request, act: OptionalOperator
-) -> JSONResponse:
+async def acknowledge(cell_view: ThisCell, request: Request, act: OptionalOperator) -> JSONResponse:
     """Say that a person has seen the stop."""
     return await _relay(cell_view, "acknowledge", act, request)
 
 
 @router.post("/reset")
 async def reset(
-    cell_view: CurrentCell,
+    cell_view: ThisCell,
     request: Request,
     act: Annotated[ResetRequest, Body(default_factory=ResetRequest)],
 ) -> JSONResponse:
@@ -158,18 +156,18 @@ async def reset(
 
 
 @router.post("/resume")
-async def resume(cell_view: CurrentCell, request: Request, act: ResumeRequest) -> JSONResponse:
+async def resume(cell_view: ThisCell, request: Request, act: ResumeRequest) -> JSONResponse:
     """Go on, redo the step, or abort the run."""
     return await _relay(cell_view, "resume", act, request)
 
 
 @router.post("/mode")
-async def mode(cell_view: CurrentCell, request: Request, act: ModeRequest) -> JSONResponse:
+async def mode(cell_view: ThisCell, request: Request, act: ModeRequest) -> JSONResponse:
     """Enter or leave maintenance mode."""
     return await _relay(cell_view, "set_mode", act, request)
 
 
 @router.post("/approve")
-async def approve(cell_view: CurrentCell, request: Request, act: ApprovalRequest) -> JSONResponse:
+async def approve(cell_view: ThisCell, request: Request, act: ApprovalRequest) -> JSONResponse:
     """Approve or reject the proposed correction."""
     return await _relay(cell_view, "approve", act, request)

@@ -9,12 +9,12 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from labrobfail_supervisor.console.cell_view import CellView
-from labrobfail_supervisor.console.dependencies import ACCEPTED, CurrentCell, Text
+from labrobfail_supervisor.console.dependencies import ACCEPTED, Text, ThisCell
 from labrobfail_supervisor.console.operator_routes import (
     ANSWER_WITHIN_S,
     NO_ANSWER,
     outcome,
-    wait_until,
+    wait_for,
 )
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
 from labrobfail_supervisor.core.errors import not_one_of
@@ -49,7 +49,7 @@ def _refuse_if_aborted(cell_view: CellView, run_id: str) -> None:
 
 
 @router.post("/steps")
-async def announce(cell_view: CurrentCell, step: StepRequest) -> JSONResponse:
+async def announce(cell_view: ThisCell, step: StepRequest) -> JSONResponse:
     """Announce a step, or the run's end. It is accepted once the supervisor follows it."""
     cell = cell_view.cell
     event = StepEvent(0, step.run_id, step.step_id, step.phase, step.holding, 0, step.protocol)
@@ -77,7 +77,7 @@ async def announce(cell_view: CurrentCell, step: StepRequest) -> JSONResponse:
         permit = cell.fresh_permit(time.monotonic())
         return permit is not None and READING_PROTOCOL in permit.reason
 
-    while not await wait_until(followed, ANSWER_WITHIN_S):
+    while not await wait_for(followed, ANSWER_WITHIN_S):
         if not reading():
             raise HTTPException(503, UNCONFIRMED)
     return outcome(ACCEPTED)
@@ -85,13 +85,12 @@ async def announce(cell_view: CurrentCell, step: StepRequest) -> JSONResponse:
 
 @router.post("/inspect")
 async def inspect(
-    cell_view: CurrentCell,
-    inspection: Annotated[InspectRequest, Body(default_factory=InspectRequest)],
+    cell_view: ThisCell, asked: Annotated[InspectRequest, Body(default_factory=InspectRequest)]
 ) -> dict[str, object]:
     """Ask at standstill, in the final pose. Act only if `state` is `ok`."""
-    _refuse_if_aborted(cell_view, inspection.run_id)
+    _refuse_if_aborted(cell_view, asked.run_id)
     answer = await cell_view.link.call(
-        "supervisor/inspect", inspection.model_dump(), inspection.timeout_s + 2
+        "supervisor/inspect", asked.model_dump(), asked.timeout_s + 2
     )
     if answer is None:
         raise HTTPException(503, NO_ANSWER)

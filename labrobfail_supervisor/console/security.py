@@ -132,9 +132,8 @@ class SecurityMiddleware:
         if self._people is None:
             return Person("", AccessRole.OPERATOR)
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        token = (
-            token if scheme.lower() == "bearer" else request.cookies.get(cookie_name(request), "")
-        )
+        if scheme.lower() != "bearer":
+            token = request.cookies.get(cookie_name(request), "")
         person, path = self._people.bearer(token.strip()), request.scope["path"]
         reading = request.method in _READING
         if (reading and (path == "/" or path.startswith("/static/"))) or path == SESSION:

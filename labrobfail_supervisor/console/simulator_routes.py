@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from labrobfail_supervisor.console.dependencies import CurrentCell, OperatorRequest, Text
+from labrobfail_supervisor.console.dependencies import OperatorRequest, Text, ThisCell
 from labrobfail_supervisor.console.operator_routes import ANSWER_WITHIN_S, outcome
 
 NO_SIMULATOR = "this cell is not that of `labrobfail demo --keep-running`"
@@ -20,7 +20,7 @@ class EpisodeRequest(OperatorRequest):
 
 
 @router.get("")
-async def scenarios(cell_view: CurrentCell) -> dict[str, Any]:
+async def scenarios(cell_view: ThisCell) -> dict[str, Any]:
     """The scenarios with their faults, and what runs now."""
     if cell_view.simulator is None:
         raise HTTPException(404, NO_SIMULATOR)
@@ -28,13 +28,12 @@ async def scenarios(cell_view: CurrentCell) -> dict[str, Any]:
 
 
 @router.post("")
-async def start(cell_view: CurrentCell, episode: EpisodeRequest) -> JSONResponse:
+async def start(cell_view: ThisCell, episode: EpisodeRequest) -> JSONResponse:
     """Set up a new bench, and run the scenario on it with that fault."""
     await scenarios(cell_view)
     extra = [{"key": key, "value": getattr(episode, key)} for key in ("fault", "seed")]
     fields = {"protocol": episode.scenario, "extra": extra}
-    if (
-        answer := await cell_view.link.call("simulator/start", fields, 4 * ANSWER_WITHIN_S)
-    ) is None:
+    answer = await cell_view.link.call("simulator/start", fields, 4 * ANSWER_WITHIN_S)
+    if answer is None:
         raise HTTPException(503, "the simulator does not answer")
     return outcome(answer)

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
 from labrobfail_supervisor.console.cell_view import CameraPicture, CellView
-from labrobfail_supervisor.console.dependencies import AllCells, CurrentCell
+from labrobfail_supervisor.console.dependencies import AllCells, ThisCell
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 
 STALE_S = 2.0
@@ -86,13 +86,13 @@ async def cells(cell_views: AllCells) -> Response:
 
 
 @router.get("/{cell}")
-async def cell(cell_view: CurrentCell) -> dict[str, Any]:
+async def cell(cell_view: ThisCell) -> dict[str, Any]:
     """The state of one."""
     return state_of(cell_view)
 
 
 @router.get("/{cell}/views")
-async def views(cell_view: CurrentCell) -> Response:
+async def views(cell_view: ThisCell) -> Response:
     """Every camera's newest JPEG, as form data: named by its number, with its age as file name."""
     parts = []
     for number, name in enumerate(cell_view.cell.setup.cameras):
@@ -106,7 +106,7 @@ async def views(cell_view: CurrentCell) -> Response:
 
 
 @router.get("/{cell}/views/{camera:path}")
-async def view(cell_view: CurrentCell, camera: str) -> Response:
+async def view(cell_view: ThisCell, camera: str) -> Response:
     """The newest picture, as a JPEG. The header `X-Age` gives its age in seconds."""
     if camera not in cell_view.cell.setup.cameras:
         raise HTTPException(404, not_one_of("camera", camera, cell_view.cell.setup.cameras))

@@ -28,11 +28,11 @@ class Spent:
 
 
 def require_within(
-    budget: Budget, used: Spent, remedy: Remedy, step_id: str, irreversible: bool
+    budget: Budget, used: Spent, remedy: Remedy, step_id: str, started: bool
 ) -> None:
     """Raise `InputError` unless the step can still take this correction.
 
-    `irreversible` is true only of an irreversible step that has started.
+    `started` is true only of an irreversible step that has begun to act.
     """
     if used.attempts >= budget.attempts:
         raise InputError(f"step '{step_id}' has had its {budget.attempts} corrections")
@@ -40,7 +40,7 @@ def require_within(
         raise InputError(not_one_of("frame", remedy.frame, FRAMES))
     if not all(map(math.isfinite, (*remedy.translation_m, *remedy.rotation_rad))):
         raise InputError("the correction's numbers are not finite")
-    if irreversible:
+    if started:
         raise InputError(f"step '{step_id}' is irreversible and has started")
     for what, asked, spent, limit, unit in (
         ("distance", remedy.translation_m, used.distance_m, budget.distance_m, "m"),

@@ -106,9 +106,8 @@ class Interlock:
             channel, made_s = self._channels[id(call)], self._made_s.get(id(call))
             if made_s is not None and not (self._stopped or channel.busy or call.optional):
                 self._confirm(call, channel.reply)
-            period_s = call.repeat_s or (
-                math.inf if channel.reply is CallReply.ACCEPTED else RETRY_S
-            )
+            accepted = channel.reply is CallReply.ACCEPTED
+            period_s = call.repeat_s or (math.inf if accepted else RETRY_S)
             if made_s is None or (now_s - made_s >= period_s and not channel.busy):
                 channel.make(now_s)
                 self._made_s[id(call)] = now_s
@@ -138,9 +137,8 @@ class Interlock:
         if self._tries:
             if channel.busy:
                 return False
-            if channel.reply is CallReply.ACCEPTED or (
-                call.optional and channel.reply is CallReply.NONE
-            ):
+            skipped = call.optional and channel.reply is CallReply.NONE
+            if channel.reply is CallReply.ACCEPTED or skipped:
                 return True
         if self._tries >= RELEASE_TRIES:
             self.stuck = f"the call {call.name} is not accepted"

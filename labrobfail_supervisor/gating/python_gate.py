@@ -72,9 +72,8 @@ class Session(Guard):
         if self.step is None:
             raise InputError("announce a step before asking for an inspection")
         blind = allow_blind and not self.step.irreversible
-        self._request = InspectionRequest(
-            "", *self.client.under_way, self._max_hold_s or 600.0, blind
-        )
+        timeout_s = self._max_hold_s or 600.0
+        self._request = InspectionRequest("", *self.client.under_way, timeout_s, blind)
         self.client.checkpoint.leave()
         self._announce(Phase.INSPECT, now)
 
@@ -100,13 +99,12 @@ class Session(Guard):
         ready = client.correction_permitted and self._at_rest(now.monotonic_s)
         if offered is None or client.correcting or not ready:
             return None
-        remedy, spent = offered.remedy, self._spent[offered.step_id]
+        remedy, budget = offered.remedy, self._config.corrections
+        spent = self._spent[offered.step_id]
         try:
             if remedy.action not in self._actions:
                 raise InputError(f"the executor has no function for '{remedy.action}'")
-            require_within(
-                self._config.corrections, spent, remedy, offered.step_id, self._irreversible_started
-            )
+            require_within(budget, spent, remedy, offered.step_id, self._committed)
         except InputError as error:
             client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
             return None
@@ -140,12 +138,12 @@ class Session(Guard):
         return self.client.cleared and not self.gate.stop
 
     @property
-    def _irreversible_started(self) -> bool:
-        """Only during its first inspection is an irreversible step known not to have acted."""
+    def _committed(self) -> bool:
+        """Whether an irreversible step may have acted: always, except in its first inspection."""
         step = self.step
-        return bool(
-            step and step.irreversible and (step.id in self._started or not self.inspecting)
-        )
+        if step is None or not step.irreversible:
+            return False
+        return step.id in self._started or not self.inspecting
 
     @property
     def _max_hold_s(self) -> float | None:
@@ -164,7 +162,7 @@ class Session(Guard):
         if self.step and order is Resumption.ABORT:
             self.order = order
             self.end_run(Phase.ABORTED, now)
-        elif self.step and order is Resumption.REDO and self._irreversible_started:
+        elif self.step and order is Resumption.REDO and self._committed:
             self.client.refuse_redo(f"that would repeat the irreversible '{self.step.id}'", now)
         elif self.step and order is Resumption.REDO:
             self.order = order

@@ -38,8 +38,8 @@ class Backfill:
         self._waiting: list[tuple[Correction | Stop, Now]] = []
         self._due_s = self._asked_s = -math.inf
 
-    def add(self, missed: Correction | Stop, then: Now, now: Now) -> None:
-        self._waiting.append((missed, then))
+    def add(self, item: Correction | Stop, then: Now, now: Now) -> None:
+        self._waiting.append((item, then))
         self._waiting.sort(key=lambda each: each[1].stamp_ns)
         self._due_s = now.monotonic_s + ARRIVES_WITHIN_S
 
@@ -51,26 +51,22 @@ class Backfill:
         self._asked_s = now.monotonic_s
         if self._tracker.out or not self._waiting or now.monotonic_s < self._due_s:
             return False
-        missed, then = self._waiting[0]
-        if isinstance(missed, Stop):
-            self._enter_stop(missed, then, now)
-        elif not self._journal.one(
-            "SELECT count(*) FROM notes WHERE key = ?", missed.correction_id
-        ):
-            self._enter_correction(missed, then)
+        item, then = self._waiting[0]
+        if isinstance(item, Stop):
+            self._enter_stop(item, then, now)
+        elif not self._journal.one("SELECT count(*) FROM notes WHERE key = ?", item.correction_id):
+            self._enter_correction(item, then)
         del self._waiting[0]
         return True
 
     def _enter_correction(self, correction: Correction, then: Now) -> None:
         words = correction.remedy.wording
         if known := self._failure_before(correction, then):
-            tracked = self._tracker.open_by_key(known.key) or OpenIncident(
-                known, self._tracker.out, then
-            )
+            live = self._tracker.open_by_key(known.key)
+            tracked = live or OpenIncident(known, self._tracker.out, then)
         else:
-            tracked = self._new_incident(
-                IncidentKind.FAILURE, f"corrected {WHILE_DOWN}: {words}", correction, then
-            )
+            reason = f"corrected {WHILE_DOWN}: {words}"
+            tracked = self._open(IncidentKind.FAILURE, reason, correction, then)
             tracked.change(type=correction.failure_type, detector=correction.detector)
             tracked.end(then)
         tracked.escalate(Severity.RECOVERABLE, Response.CORRECT)
@@ -97,9 +93,8 @@ class Backfill:
         if known:
             tracked = OpenIncident(known, self._tracker.out, began)
         else:
-            tracked = self._new_incident(
-                IncidentKind.FAILURE if failure else IncidentKind.STOP, stop.reason, stop, began
-            )
+            kind = IncidentKind.FAILURE if failure else IncidentKind.STOP
+            tracked = self._open(kind, stop.reason, stop, began)
         tracked.add_stop(replace(stop, covers=unknown), began)
         if unknown:
             tracked.change(stop_reason=stop.reason[:LONGEST_REASON])
@@ -107,30 +102,29 @@ class Backfill:
         tracked.note("released", f"{stop.resumption}, {WHILE_DOWN}", lifted)
         tracked.end(lifted)
 
-    def _new_incident(
-        self, kind: IncidentKind, reason: str, missed: Correction | Stop, then: Now
+    def _open(
+        self, kind: IncidentKind, reason: str, item: Correction | Stop, then: Now
     ) -> OpenIncident:
         """The cell may have another protocol and another mode by now."""
-        cell, where = self._tracker.cell, (missed.run_id, missed.step_id)
-        tracked = OpenIncident(
-            new_incident(kind, reason, where, cell, wall_s(then)), self._tracker.out, then
-        )
-        if not (cell.event and cell.event.run_id == missed.run_id):
+        cell, where = self._tracker.cell, (item.run_id, item.step_id)
+        incident = new_incident(kind, reason, where, cell, wall_s(then))
+        tracked = OpenIncident(incident, self._tracker.out, then)
+        if not (cell.event and cell.event.run_id == item.run_id):
             tracked.change(stakes=StepHazards())
-        if not (cell.mode is Mode.SHADOW and isinstance(missed, Stop) and missed.acts_in_shadow):
+        if not (cell.mode is Mode.SHADOW and isinstance(item, Stop) and item.acts_in_shadow):
             tracked.change(mode=Mode.ENFORCE)
         return tracked
 
     def _incident_of(self, stop_id: str) -> Incident | None:
         return self._find("id = (SELECT incident FROM stops WHERE stop_id = ?)", stop_id)
 
-    def _failure_before(self, missed: Correction | Stop, then: Now) -> Incident | None:
+    def _failure_before(self, item: Correction | Stop, then: Now) -> Incident | None:
         """The last incident of that run, if it is a failure of that step that was not stopped."""
         where = f"{_RECENT} AND run_id = ? AND opened_at <= ? ORDER BY opened_at DESC LIMIT 1"
-        last = self._find(where, missed.run_id, wall_s(then)) if missed.run_id else None
+        last = self._find(where, item.run_id, wall_s(then)) if item.run_id else None
         if last is None or last.kind is not IncidentKind.FAILURE or last.stage:
             return None
-        return last if last.step_id == missed.step_id and last.acted else None
+        return last if last.step_id == item.step_id and last.acted else None
 
     def _find(self, where: str, *values: object) -> Incident | None:
         return next((each.incident for each in history.select(self._journal, where, *values)), None)

@@ -73,9 +73,7 @@ def headline(incident: Incident) -> str:
         IncidentKind.FAILURE: failure,
         IncidentKind.UNSURE: "A detector cannot tell what it sees",
         IncidentKind.STOP: _STOPS.get(incident.stop_rule, "The arm was stopped"),
-        IncidentKind.HOLD: "The arm would be held"
-        if incident.mode is Mode.SHADOW
-        else "The arm is held",
+        IncidentKind.HOLD: f"The arm {'would be' if incident.mode is Mode.SHADOW else 'is'} held",
         IncidentKind.LOST_CONTACT: "Contact with the cell was lost",
         IncidentKind.MISSED: f"Missed by the supervisor: {failure.lower()}",
     }[incident.kind]
@@ -143,12 +141,10 @@ def to_do(incident: Incident) -> list[str]:
     stakes, grave = incident.stakes, incident.severity.rank >= Severity.CRITICAL.rank
     runaway = incident.stop_rule == STILL_MOVING and not incident.lifted
     lines = ["Press the hardware e-stop now."] if runaway else []
-    if grave and (
-        incident.kind in (IncidentKind.FAILURE, IncidentKind.MISSED)
-        or incident.stop_rule == "collision"
-    ):
-        lines += [*stakes.spill_instructions, *stakes.instructions]
-    elif grave:
+    failed = incident.kind in (IncidentKind.FAILURE, IncidentKind.MISSED)
+    if grave and (failed or incident.stop_rule == "collision"):
+        lines += stakes.spill_instructions
+    if grave:
         lines += stakes.instructions
     if incident.ended_at is not None:
         return lines

@@ -72,10 +72,8 @@ class IncidentTracker:
             case Verdict():
                 self._on_verdict(message, now)
             case Correction():
-                tracked = self._correcting(message.remedy.wording, "", now)
-                tracked.note(
-                    "correcting", message.remedy.wording, now, message.correction_id or None
-                )
+                text, key = message.remedy.wording, message.correction_id or None
+                self._correcting(text, "", now).note("correcting", text, now, key)
             case CorrectionResult() if self._current:
                 self._current.change(correction_outcome=str(message.outcome))
                 self._current.note(f"correction {message.outcome}", message.reason, now)
@@ -133,7 +131,7 @@ class IncidentTracker:
         undecided = tracked.failing and tracked.incident.response is Response.HOLD
         return tracked if undecided or permit.correction_id or permit.proposal_id else None
 
-    def _incident_for_failure(
+    def _for_failure(
         self,
         reason: str,
         where: tuple[str, str],
@@ -155,7 +153,7 @@ class IncidentTracker:
         return self._open(IncidentKind.FAILURE, reason, where, now)
 
     def _correcting(self, text: str, proposal: str, now: Now) -> OpenIncident:
-        tracked = self._incident_for_failure(text, self.cell.where, Severity.RECOVERABLE, None, now)
+        tracked = self._for_failure(text, self.cell.where, Severity.RECOVERABLE, None, now)
         tracked.escalate(Severity.RECOVERABLE, Response.CORRECT)
         tracked.change(correction=text, correction_outcome="", proposal=proposal)
         return tracked
@@ -179,9 +177,7 @@ class IncidentTracker:
             return
         if verdict.response is not Response.ALERT:
             severity = verdict.severity or Severity.CRITICAL
-            tracked = self._incident_for_failure(
-                verdict.reason, where, severity, verdict.failure_type, now
-            )
+            tracked = self._for_failure(verdict.reason, where, severity, verdict.failure_type, now)
         elif self._repeats_ended_failure(verdict, now):
             return
         if verdict.rule == Rule.SET_ASIDE:
@@ -210,9 +206,9 @@ class IncidentTracker:
                 self.close(now)
         elif tracked is None and self._ended and ids <= set(self._ended.incident.stop_ids):
             return
-        self._incident_for_stop(stop, now).add_stop(stop, now)
+        self._for_stop(stop, now).add_stop(stop, now)
 
-    def _incident_for_stop(self, stop: Stop, now: Now) -> OpenIncident:
+    def _for_stop(self, stop: Stop, now: Now) -> OpenIncident:
         """Return the incident that led to the stop, or a new one."""
         tracked, outages = self._current, self._outages.open
         where = (stop.run_id, stop.step_id) if stop.run_id else self.cell.where
@@ -220,7 +216,7 @@ class IncidentTracker:
             return tracked
         if stop.rule in (*FAILURE_RULES, *NO_CORRECTION_RULES):
             severity = Severity.RECOVERABLE if stop.rule in NO_CORRECTION_RULES else stop.severity
-            return self._incident_for_failure(stop.reason, where, severity, stop.failure_type, now)
+            return self._for_failure(stop.reason, where, severity, stop.failure_type, now)
         waits = (IncidentKind.LOST_CONTACT, IncidentKind.HOLD) if stop.rule in TIMEOUT_RULES else ()
         for kind in waits:
             if kind in outages and now.monotonic_s - outages[kind].seen.monotonic_s < SILENT_S:

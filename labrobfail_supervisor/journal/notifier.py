@@ -30,18 +30,15 @@ def inert(text: str) -> str:
 
 
 def compose(
-    notification: Notification, record: Record | None, cell: str, console_url: str
+    notice: Notification, record: Record | None, cell: str, console_url: str
 ) -> tuple[str, str]:
     """Return a notification's title and body."""
     if record is None:
-        subject = (
-            "shadow mode digest" if notification.purpose is Purpose.DIGEST else "test notification"
-        )
-        return inert(f"{cell}: {subject}"), "\n".join(
-            filter(None, [inert(notification.text), console_url])
-        )
+        subject = "shadow mode digest" if notice.purpose is Purpose.DIGEST else "test notification"
+        body = "\n".join(filter(None, [inert(notice.text), console_url]))
+        return inert(f"{cell}: {subject}"), body
     incident, described = record.incident, descriptions.as_json(record)
-    unanswered = "Still unacknowledged: " * (notification.purpose is Purpose.REMINDER)
+    unanswered = "Still unacknowledged: " * (notice.purpose is Purpose.REMINDER)
     over = "Over: " * incident.lifted
     title = f"{over or unanswered}{incident.severity.upper()} in {cell}: {described['headline']}"
     parts = {
@@ -103,35 +100,32 @@ class Notifier:
         sent: set[int] = set()
         while not self._closed.wait(POLL_S):
             try:
-                if notification := outbox.next_due(self._journal, contact, time.time()):
+                if notice := outbox.next_due(self._journal, contact, time.time()):
                     # If the disk is full it cannot be marked, and must not go out again and again.
-                    outcome = notification.id in sent or self._send(notification, service)
-                    sent |= {notification.id} if outcome else set()
-                    outbox.mark(self._journal, notification, outcome, time.time())
-                    sent.discard(notification.id)
+                    outcome = notice.id in sent or self._send(notice, service)
+                    sent |= {notice.id} if outcome else set()
+                    outbox.mark(self._journal, notice, outcome, time.time())
+                    sent.discard(notice.id)
             except sqlite3.Error as error:
                 _log.warning("cannot use the outbox: %s", error)
                 self._closed.wait(5)
 
-    def _send(self, notification: Notification, service: Any) -> bool | None:
+    def _send(self, notice: Notification, service: Any) -> bool | None:
         from apprise.attachment.memory import AttachMemory
 
-        record = (
-            history.record(self._journal, notification.incident) if notification.incident else None
-        )
+        record = history.record(self._journal, notice.incident) if notice.incident else None
         if record:
             answered = record.acknowledged_at or record.incident.ended_at
-            if record.incident.mode is Mode.SHADOW or (
-                notification.purpose is Purpose.REMINDER and answered
-            ):
+            needless = notice.purpose is Purpose.REMINDER and answered
+            if record.incident.mode is Mode.SHADOW or needless:
                 return None
-        title, body = compose(notification, record, self._cell, self._config.console_url)
+        title, body = compose(notice, record, self._cell, self._config.console_url)
         jpeg = history.picture(self._journal, record.id) if record else None
         grave = record and record.incident.severity.rank >= Severity.CRITICAL.rank
         kind = "failure" if grave else "warning" if record else "info"
         picture = jpeg and AttachMemory(jpeg, name="onset.jpg", mimetype="image/jpeg")
         # A service may refuse pictures, or this one. The words must get through all the same.
-        for attach in [picture, None] if picture and notification.attempts >= 2 else [picture]:
+        for attach in [picture, None] if picture and notice.attempts >= 2 else [picture]:
             if service.notify(body, title, kind, body_format="text", attach=attach):
                 return True
         return False

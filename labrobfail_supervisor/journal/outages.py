@@ -72,9 +72,7 @@ class Outages:
         self._check_hold(reason, held_for, now)
         doubt = "; ".join(self._unsure.values()) if watching and not reason else ""
         if self._lasted_s(IncidentKind.UNSURE, doubt, now) >= self._config.hold_after_s:
-            self._open_or_extend(IncidentKind.UNSURE, doubt, now).escalate(
-                Severity.MINOR, Response.ALERT
-            )
+            self._track(IncidentKind.UNSURE, doubt, now).escalate(Severity.MINOR, Response.ALERT)
         for kind, tracked in list(self.open.items()):
             if kind is not IncidentKind.LOST_CONTACT and now_s - tracked.seen.monotonic_s > QUIET_S:
                 self.open.pop(kind).end(tracked.seen)
@@ -96,7 +94,7 @@ class Outages:
         elif lasted_s + SILENT_S > self._config.lost_after_s and now_s > self._contact_due_s:
             # If a gate falls silent when that matters, the supervisor latches a stop.
             grave = not cell.fresh_permit(now_s)
-            tracked = self._open_or_extend(IncidentKind.LOST_CONTACT, reason, now)
+            tracked = self._track(IncidentKind.LOST_CONTACT, reason, now)
             if grave and not tracked.incident.calls:
                 tracked.change(reason=reason)
             tracked.escalate(Severity.CRITICAL if grave else Severity.MINOR, Response.NONE, grave)
@@ -120,7 +118,7 @@ class Outages:
             if not (self._interrupted and repeated):
                 return
             reason = f"short holds keep coming: {reason}"
-        tracked = held_for or self._open_or_extend(IncidentKind.HOLD, reason, now)
+        tracked = held_for or self._track(IncidentKind.HOLD, reason, now)
         # With no run there is nothing to save, and a dark lab at night must wake nobody.
         long = lasted_s > self._config.long_hold_s and not idle
         usual = Severity.MINOR if idle else Severity.RECOVERABLE
@@ -133,12 +131,11 @@ class Outages:
             return -math.inf
         return now.monotonic_s - self._since_s.setdefault(kind, now.monotonic_s)
 
-    def _open_or_extend(self, kind: IncidentKind, reason: str, now: Now) -> OpenIncident:
+    def _track(self, kind: IncidentKind, reason: str, now: Now) -> OpenIncident:
         if kind not in self.open:
             incident = new_incident(kind, reason, self._cell.where, self._cell, wall_s(now))
             onset_at = wall_s(now) - (now.monotonic_s - self._since_s[kind])
-            self.open[kind] = OpenIncident(
-                incident.model_copy(update={"onset_at": onset_at}), self._out, now
-            )
+            incident = incident.model_copy(update={"onset_at": onset_at})
+            self.open[kind] = OpenIncident(incident, self._out, now)
         self.open[kind].seen = now
         return self.open[kind]

@@ -44,7 +44,7 @@ class Recorder:
             self._heartbeat = Heartbeat(config.notify)
             parts.callback(self._heartbeat.close)
             parts.callback(Notifier(journal, config.notify, cell).close)
-            self._clip_writer = parts.enter_context(ThreadPoolExecutor(1, "clips"))
+            self._pool = parts.enter_context(ThreadPoolExecutor(1, "clips"))
             self._parts = parts.pop_all()
         self._config, self._buffer = config, RingBuffer(config.clips)
         unended = [record.incident for record in history.unended(journal)]
@@ -163,9 +163,8 @@ class Recorder:
         except InputError:
             return
         own = incident.view in feeds and picture.camera == feed.view
-        self.journal.set_picture(
-            number, encode_jpeg(marked(pixels, incident.region if own else ()))
-        )
+        region = incident.region if own else ()
+        self.journal.set_picture(number, encode_jpeg(marked(pixels, region)))
 
     def _housekeeping(self, now: Now, closing: bool = False) -> None:
         at, journal = wall_s(now), self.journal
@@ -184,7 +183,7 @@ class Recorder:
                     return
             if now.monotonic_s - self._tidied_s > 60:
                 self._tidied_s, cap_bytes = now.monotonic_s, self._config.disk_megabytes * 1e6
-                self._clip_job = self._clip_writer.submit(clips.make_room, journal, cap_bytes)
+                self._clip_job = self._pool.submit(clips.make_room, journal, cap_bytes)
         except _DISK_ERRORS as error:
             self._errors["clips"], self._housekeeping_s = str(error), now.monotonic_s + 5 * RETRY_S
 
@@ -195,11 +194,9 @@ class Recorder:
         state = ClipState.WHOLE if at >= end else ClipState.EARLY
         if state is record.clip_state:
             return False
-        messages = self._buffer.cut(start, end)
+        clip = self._buffer.cut(start, end)
         # After a restart the buffer lacks the beginning, which the early clip has.
-        if not messages or (
-            record.clip and messages[0].at > max(record.clip_at + 1, incident.onset_at)
-        ):
+        if not clip or (record.clip and clip[0].at > max(record.clip_at + 1, incident.onset_at)):
             if state is ClipState.WHOLE:
                 clips.mark_final(self.journal, record)
             return False
@@ -207,9 +204,7 @@ class Recorder:
             self._keep_onset(record.id, incident)
         protocol = self.cell.setup.protocol
         own = protocol if protocol and protocol.name == incident.stakes.protocol else None
-        self._clip_job = self._clip_writer.submit(
-            clips.write_clip, self.journal, record, messages, own, state
-        )
+        self._clip_job = self._pool.submit(clips.write_clip, self.journal, record, clip, own, state)
         return True
 
 

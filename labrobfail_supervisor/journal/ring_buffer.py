@@ -64,27 +64,23 @@ class RingBuffer:
 
     def when(self, stamp_ns: int) -> float | None:
         """Return when the frame with that stamp came. A camera may have its own clock."""
-        for buffered in chain(reversed(self._recent), reversed(self._old)) if stamp_ns else ():
-            if 0 <= (later_ns := stamp_ns - buffered.message.stamp_ns) < SAME_MOMENT_NS:
-                return buffered.at + later_ns / 1e9
+        for entry in chain(reversed(self._recent), reversed(self._old)) if stamp_ns else ():
+            if 0 <= (later_ns := stamp_ns - entry.message.stamp_ns) < SAME_MOMENT_NS:
+                return entry.at + later_ns / 1e9
         return None
 
     def nearest(self, at: float, view: str) -> Picture | None:
         """Return the nearest picture of that view, or of any if it has none in the clip."""
-        pictures = list(
-            self.pictures(at - self._config.before_s - 1, at + self._config.after_s + 1)
-        )
-        own = [buffered for buffered in pictures if buffered.message.camera == view] or pictures
-        return min(own, key=lambda buffered: abs(buffered.at - at)).message if own else None
+        pictures = list(self.between(at - self._config.before_s - 1, at + self._config.after_s + 1))
+        own = [entry for entry in pictures if entry.message.camera == view] or pictures
+        return min(own, key=lambda entry: abs(entry.at - at)).message if own else None
 
-    def pictures(self, start: float, end: float) -> Iterator[BufferedPicture]:
-        return (
-            buffered for buffered in chain(self._old, self._recent) if start <= buffered.at <= end
-        )
+    def between(self, start: float, end: float) -> Iterator[BufferedPicture]:
+        return (entry for entry in chain(self._old, self._recent) if start <= entry.at <= end)
 
     def cut(self, start: float, end: float) -> list[BufferedMessage | BufferedPicture]:
         """Return a clip in order, from the step and gate state then. Empty with no pictures."""
-        if not (pictures := list(self.pictures(start, end))):
+        if not (pictures := list(self.between(start, end))):
             return []
         start, messages = pictures[0].at, list[BufferedMessage | BufferedPicture]()
         for known in self._states.values():
@@ -94,15 +90,15 @@ class RingBuffer:
         messages += [each for each in signals if start <= each.at <= end]
         return sorted([*messages, *pictures], key=lambda each: each.at)
 
-    def _thin_out(self, buffered: BufferedPicture) -> None:
-        camera = buffered.message.camera
-        if abs(buffered.at - self._kept_at.get(camera, 0.0)) >= OLD_PERIOD_S:
-            self._kept_at[camera] = buffered.at
-            self._old.append(buffered)
+    def _thin_out(self, entry: BufferedPicture) -> None:
+        camera = entry.message.camera
+        if abs(entry.at - self._kept_at.get(camera, 0.0)) >= OLD_PERIOD_S:
+            self._kept_at[camera] = entry.at
+            self._old.append(entry)
         else:
-            self._bytes -= len(buffered.message.jpeg)
+            self._bytes -= len(entry.message.jpeg)
 
 
-def _stamp(buffered: BufferedMessage) -> int:
-    assert isinstance(buffered.message, StepEvent | GateState)
-    return buffered.message.stamp_ns
+def _stamp(entry: BufferedMessage) -> int:
+    assert isinstance(entry.message, StepEvent | GateState)
+    return entry.message.stamp_ns

@@ -52,7 +52,7 @@ class BenchNode(Node):  # type: ignore[misc]
             n: self.create_publisher(CompressedImage, camera_topic(n), 2) for n in CAMERAS
         }
         self.create_subscription(
-            JointTrajectory, "arm_controller/joint_trajectory", self._on_trajectory, 1
+            JointTrajectory, "arm_controller/joint_trajectory", self._follow, 1
         )
         self.create_service(Trigger, "arm_controller/halt", self._serve_halt)
         self.create_service(Trigger, "bench/truth", self._serve_truth)
@@ -78,7 +78,7 @@ class BenchNode(Node):  # type: ignore[misc]
             joints = Joints(self._catch_up(), self._bench.joint_positions)
         self._joints.publish(fill(JointState(), joint_fields(joints)))
 
-    def _on_trajectory(self, message: Any) -> None:
+    def _follow(self, message: Any) -> None:
         """As joint_trajectory_controller does: from its stamp, and not if it ends in the past."""
         try:
             times_s = np.array([time_ns(point.time_from_start) * 1e-9 for point in message.points])

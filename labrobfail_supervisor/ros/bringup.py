@@ -62,7 +62,7 @@ _GATES = {"executor": ("protocol",), "guard": ()}
 SIM_ARGUMENTS: Arguments = {
     "scenario": ("pick_place", "A name from `labrobfail scenarios`, or a protocol file."),
     "fault": ("none", "A fault from `labrobfail scenarios`, or none."),
-    "seed": ("0", "Chooses the bench's appearance and the fault's size."),
+    "seed": ("0", "Varies the scene and the fault's size."),
     "supervisor": ("true", "With false, no supervisor runs and the gate is in shadow mode."),
     "mode": ("enforce", "The gate's mode: enforce or shadow."),
     "autostart": ("true", "Start the protocol as soon as the gate opens."),

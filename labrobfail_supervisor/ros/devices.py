@@ -65,10 +65,8 @@ class Devices:
         return [*self._caller.troubles(), *(r.error for r in self._runners.values() if r.error)]
 
     def warnings(self) -> list[str]:
-        return [
-            *self._caller.omissions(),
-            *(r.warning for r in self._runners.values() if r.warning),
-        ]
+        of_drivers = (runner.warning for runner in self._runners.values())
+        return [*self._caller.omissions(), *filter(None, of_drivers)]
 
     def unanswered(self) -> Callable[[], bool]:
         """Give a test of whether any call that is open now has been open ever since."""

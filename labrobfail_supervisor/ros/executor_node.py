@@ -14,12 +14,7 @@ from std_srvs.srv import Trigger
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import (
-    LONGEST_SAFE_STOP_S,
-    GateState,
-    Motion,
-    Source,
-)
+from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S, GateState, Motion, Source
 from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.commands import Command
 from labrobfail_supervisor.execution.config import ExecutorConfig, read_executor_config
@@ -30,7 +25,7 @@ from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.arm_publisher import ArmPublisher
-from labrobfail_supervisor.ros.controller_watch import POLL_S, ControllerMonitor
+from labrobfail_supervisor.ros.controller_monitor import POLL_S, ControllerMonitor
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
 from labrobfail_supervisor.ros.messages import MissingTypeError
 from labrobfail_supervisor.ros.runtime import now_of

@@ -168,23 +168,21 @@ class GateWiring:
             self._node.get_logger().info(text)
 
     def _inspect(self, request: InspectionRequest) -> None:
+        fields = to_fields(request)
+        request_id = fields.pop("request_id")
         if self._asked is not None:
             self._inspector.remove_pending_request(self._asked)
         if not self._inspector.service_is_ready():
             reason = "the supervisor's inspect service is not there"
-            self._take(InspectionAnswer(request.request_id, State.UNKNOWN, reason))
+            self._take(InspectionAnswer(request_id, State.UNKNOWN, reason))
             return
 
         def on_answer(future: Any) -> None:
             try:
-                self._take(
-                    from_message(InspectionAnswer, future.result(), request_id=request.request_id)
-                )
+                self._take(from_message(InspectionAnswer, future.result(), request_id=request_id))
             except InputError as error:
-                self._take(InspectionAnswer(request.request_id, State.UNKNOWN, str(error)))
+                self._take(InspectionAnswer(request_id, State.UNKNOWN, str(error)))
 
-        fields = to_fields(request)
-        del fields["request_id"]
         self._asked = self._inspector.call_async(messages.fill(Inspect.Request(), fields))
         self._asked.add_done_callback(on_answer)
 

@@ -81,13 +81,11 @@ class JournalNode(Node):  # type: ignore[misc]
 
     def _on_kept(self, kind: type[Correction | Stop], message: Any, info: Any) -> None:
         try:
-            missed, now = from_message(kind, message), _now()
+            item, now = from_message(kind, message), _now()
         except InputError as error:
             self._subscriber.refuse(error)
         else:
-            self._recorder.backfill.add(
-                missed, replace(now, stamp_ns=info["source_timestamp"]), now
-            )
+            self._recorder.backfill.add(item, replace(now, stamp_ns=info["source_timestamp"]), now)
 
     def _is_due(self, source: str | None, period_s: float) -> bool:
         """At that rate on average, though messages come a little early or late."""

@@ -17,12 +17,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permit, Stop
-from labrobfail_supervisor.recordings.fields import (
-    TOPICS,
-    from_message,
-    time_fields,
-    to_fields,
-)
+from labrobfail_supervisor.recordings.fields import TOPICS, from_message, time_fields, to_fields
 
 
 def diagnostics(node: Any, parts: Iterable[Health]) -> Any:

@@ -126,11 +126,8 @@ class SupervisorWiring:
         inspect = node.create_service(
             Inspect, "supervisor/inspect", self._inspect, callback_group=group
         )
-        keep(
-            node.destroy_service,
-            inspect,
-            *offer_operator_services(node, self._pipeline, self._step),
-        )
+        keep(node.destroy_service, inspect)
+        keep(node.destroy_service, *offer_operator_services(node, self._pipeline, self._step))
         step_timer = steady_timer(node, PERMIT_PERIOD_S / 2, self._step)
         keep(node.destroy_timer, step_timer, steady_timer(node, 1.0, self._diagnose))
 

@@ -28,16 +28,14 @@ def search_cameras(cli: CliNode) -> Choice:
         if topic.startswith(within) and carries_pictures(kind)
     }
 
-    def on_message(feed: Feed, message: Any) -> None:
+    def sample(feed: Feed, message: Any) -> None:
         if not feed.known:
             feed.glimpses.append(glimpse_of(message))
 
     # Asked for the depth of a colour camera, a driver would only log an error for each frame.
     feeds = {topic: feed for topic, feed in feeds.items() if not topic.endswith("/compressedDepth")}
     subscriptions = [
-        cli.node.create_subscription(
-            interface(feed.type), topic, partial(on_message, feed), SENSOR_QOS
-        )
+        cli.node.create_subscription(interface(feed.type), topic, partial(sample, feed), SENSOR_QOS)
         for topic, feed in feeds.items()
         if not feed.known
     ]

@@ -19,12 +19,7 @@ from labrobfail_supervisor.recordings.fields import TOPICS
 from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.messages import interface
 from labrobfail_supervisor.tools.camera_search import search_cameras
-from labrobfail_supervisor.tools.cli_node import (
-    DISCOVERY_S,
-    CliNode,
-    interruptions,
-    visit,
-)
+from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode, interruptions, visit
 
 DISCOVERY_PERIOD_S = 0.25
 FIRST_FRAME_S = 10.0
@@ -44,16 +39,14 @@ def record(
         raise InputError(f"{out} exists already; a bag is never overwritten")
     dds.use_profile(dds.LARGE_IMAGES)
     with visit("record", namespace) as cli, interruptions() as ended, ExitStack() as closing:
-        camera_topics = _find_cameras(cli, cameras, tell)
+        chosen = _find_cameras(cli, cameras, tell)
         others = (joint_states, *(topic for topic, _ in TOPICS.values()))
-        recorder = _BagRecorder(cli, out, [*camera_topics, *map(cli.resolve, others)], closing)
+        recorder = _BagRecorder(cli, out, [*chosen, *map(cli.resolve, others)], closing)
         if not cli.wait(lambda: ended or recorder.frames, FIRST_FRAME_S) or not recorder.frames:
-            raise InputError(
-                f"no frame came on {', '.join(camera_topics)}; try `labrobfail doctor`"
-            )
-        tell(f"Recording {', '.join(camera_topics)}" + ("" if duration_s else "; Ctrl-C ends it"))
+            raise InputError(f"no frame came on {', '.join(chosen)}; try `labrobfail doctor`")
+        tell(f"Recording {', '.join(chosen)}" + ("" if duration_s else "; Ctrl-C ends it"))
         cli.wait(lambda: ended, duration_s or math.inf)
-    for topic in camera_topics:
+    for topic in chosen:
         if not recorder.counts[topic]:
             tell(f"warning: no frame came on {topic}")
     return dict(recorder.counts)

@@ -138,8 +138,8 @@ def test_the_ring_buffer_thins_what_is_old_and_keeps_to_its_size():
     buffer = RingBuffer(ClipConfig(memory_s=100))
     for tenth in range(3000):
         buffer.add_picture(Picture("front", tenth, b"x" * 1000), tenth / 10)
-    assert len(list(buffer.pictures(260, 300))) == 400
-    assert len(list(buffer.pictures(0, 250))) == pytest.approx(50, abs=3)
+    assert len(list(buffer.between(260, 300))) == 400
+    assert len(list(buffer.between(0, 250))) == pytest.approx(50, abs=3)
     small = RingBuffer(ClipConfig(memory_megabytes=0.1))
     for tenth in range(3000):
         small.add_picture(Picture("front", tenth, b"x" * 1000), tenth / 10)

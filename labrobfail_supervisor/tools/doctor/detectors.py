@@ -46,9 +46,7 @@ def check_detectors(
             if isinstance(detector, Vlm):
                 detector.connect()
         except InputError as error:
-            yield Check(
-                title, "error", str(error), _NOT_READY.get(name, "correct it in the config")
-            )
+            yield Check(title, "error", str(error), _NOT_READY.get(name, "fix it in the config"))
             continue
         gripper = getattr(config, "gripper_joint", "")
         if gripper and joints.positions and gripper not in joints.positions:

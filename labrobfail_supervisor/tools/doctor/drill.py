@@ -4,7 +4,7 @@ import time
 
 from std_srvs.srv import Trigger
 
-from labrobfail_supervisor.core.signals import STILL_MOVING, GateState, Motion, Stop, StopStage
+from labrobfail_supervisor.core.signals import STILL_MOVING, GateState, Motion, Stop
 from labrobfail_supervisor.gating.gate import DRILL_HOLD_S, DRILL_REASON
 from labrobfail_supervisor.ros.gate_wiring import HOLD_DRILL
 from labrobfail_supervisor.srv import RequestStop
@@ -72,9 +72,7 @@ def hold_drill(cli: CliNode, listener: Listener) -> Check:
 
 def stop_drill(cli: CliNode, listener: Listener) -> Check:
     def stop() -> Stop | None:
-        return (
-            last if (last := listener.last(Stop)) and last.stage is not StopStage.RELEASED else None
-        )
+        return last if (last := listener.last(Stop)) and not last.released else None
 
     client = cli.node.create_client(RequestStop, "supervisor/request_stop")
     if not cli.wait(client.service_is_ready, DISCOVERY_S):

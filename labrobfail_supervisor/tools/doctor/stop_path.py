@@ -112,7 +112,7 @@ class StopPath:
             try:
                 self._channels[where] = [DeviceCaller(cli.node).add(where, call) for call in each]
             except InputError as error:
-                fix = "source the driver's workspace, or correct the call in the config"
+                fix = "source the driver's workspace, or fix the call in the config"
                 self._broken.append(Check(where, "error", str(error), fix))
 
     def checks(self, listener: Listener) -> Iterator[Check]:

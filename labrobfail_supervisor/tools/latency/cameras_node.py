@@ -47,9 +47,7 @@ class CamerasNode(Node):  # type: ignore[misc]
             fill(Image(), {**shape, "encoding": "rgb8", "data": bytes(size)}) for _ in load.topics
         ]
         kind = CompressedImage if load.compressed else Image
-        self._image_publishers = [
-            self.create_publisher(kind, t, SENSOR_QOS) for t in load.topics.values()
-        ]
+        self._cameras = [self.create_publisher(kind, t, SENSOR_QOS) for t in load.topics.values()]
         self._joints = self.create_publisher(JointState, "joint_states", SENSOR_QOS)
         self._truth = self.create_publisher(Header, TRUTH_TOPIC, 1000)
         self.create_subscription(Bool, "supervisor/motion_allowed", self._on_permit, PERMIT_QOS)
@@ -82,7 +80,7 @@ class CamerasNode(Node):  # type: ignore[misc]
         views = self._still.views
         frames = [self._with_noise(views[n % 3], image) for n, image in enumerate(self._images)]
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=DROPPED * self._dropped)
-        for publisher, frame in zip(self._image_publishers, frames, strict=True):
+        for publisher, frame in zip(self._cameras, frames, strict=True):
             frame.header.stamp = header.stamp
             publisher.publish(frame)
         self._truth.publish(header)
