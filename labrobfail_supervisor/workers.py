@@ -29,7 +29,7 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 def in_processes(
     work: Callable[[JobT], ResultT], jobs: Iterable[JobT], workers: int
 ) -> Generator[ResultT, None, None]:
-    """Results come as they are ready."""
+    """Run the jobs on local processes, and yield the results as they are ready."""
     with _environment(_ONE_THREAD):
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _die_with_parent)
         try:
@@ -43,7 +43,7 @@ def in_processes(
 def on_ray(
     work: Callable[[JobT], ResultT], jobs: Iterable[JobT], address: str
 ) -> Generator[ResultT, None, None]:
-    """Every node needs this package installed, and a renderer."""
+    """Run the jobs on a Ray cluster. Every node needs this package and a renderer."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address.startswith(("127.", "localhost:")):
         # Despite its name, this is what stops Ray from taking the machine's outward address.
@@ -84,9 +84,9 @@ def _require_listener(address: str) -> None:
 def _bounded(
     submit: Callable[[JobT], Future[ResultT]], jobs: Iterable[JobT], most: int
 ) -> Generator[ResultT, None, None]:
-    waiting, flying = iter(jobs), set[Future[ResultT]]()
-    while flying := flying | set(map(submit, islice(waiting, most - len(flying)))):
-        done, flying = wait(flying, return_when=FIRST_COMPLETED)
+    waiting, in_flight = iter(jobs), set[Future[ResultT]]()
+    while in_flight := in_flight | set(map(submit, islice(waiting, most - len(in_flight)))):
+        done, in_flight = wait(in_flight, return_when=FIRST_COMPLETED)
         while done:
             yield done.pop().result()
 

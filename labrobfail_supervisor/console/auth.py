@@ -33,14 +33,14 @@ class PeopleFile(Document):
 
 @dataclass(frozen=True)
 class Person:
-    """With no tokens in use, `name` is empty and each request gives its own."""
+    """Who made a request. With no tokens in use, `name` is empty and the request gives one."""
 
     name: str
     role: AccessRole
 
 
 def grant(path: Path, name: str, role: AccessRole) -> str:
-    """Gives a new token. The person's earlier one ends."""
+    """Return a new token for the person, and revoke their earlier one."""
     if not (0 < len(name := name.strip()) <= LONGEST_NAME and name.isprintable()):
         raise InputError(f"a name has 1 to {LONGEST_NAME} printable characters")
     token = secrets.token_urlsafe(32)
@@ -57,28 +57,28 @@ def revoke(path: Path, name: str) -> None:
 
 
 class People:
-    """It follows the file, so a token can be given or revoked while the console runs."""
+    """Looks up a token's owner. It follows the file, so tokens can change while it runs."""
 
     def __init__(self, path: Path) -> None:
         self._path = path.expanduser()
-        self._entries, self._version = read_document(PeopleFile, path).people, self._look()
+        self._entries, self._version = read_document(PeopleFile, path).people, self._file_version()
         if not self._entries:
             raise InputError(f"{path} names nobody; add someone with `labrobfail token`")
 
     def bearer(self, token: str) -> Person | None:
-        if (version := self._look()) != self._version:
+        if (version := self._file_version()) != self._version:
             self._version, self._entries = version, {}
             try:
                 self._entries = read_document(PeopleFile, self._path).people
             except InputError as error:
                 logging.getLogger(__name__).error("no token is accepted: %s", error)
         digest = _hash(token)
-        found = (
-            each for each in self._entries.items() if hmac.compare_digest(each[1].sha256, digest)
-        )
-        return next((Person(name, entry.role) for name, entry in found), None)
+        for name, entry in self._entries.items():
+            if hmac.compare_digest(entry.sha256, digest):
+                return Person(name, entry.role)
+        return None
 
-    def _look(self) -> tuple[int, ...]:
+    def _file_version(self) -> tuple[int, ...]:
         try:
             status = self._path.stat()
         except OSError:

@@ -5,7 +5,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
@@ -23,13 +23,13 @@ Fields = Mapping[str, Any]
 
 class CellConnection(Protocol):
     async def call(self, service: str, fields: Fields, timeout_s: float) -> Fields | None:
-        """The answer of one of the cell's services, or None if there is none in time."""
+        """Call one of the cell's services. Return None if there is no answer in time."""
 
     def stop_the_gate(self, operator: str, reason: str, gentle: bool) -> None:
-        """Without the supervisor."""
+        """Send a stop straight to the gate, without the supervisor."""
 
     def announce(self, event: StepEvent) -> None:
-        """And repeat it, for a supervisor that restarts, until its run ends."""
+        """Publish a step, and repeat it until its run ends, for a supervisor that restarts."""
 
 
 MOST_ALERTS = 10
@@ -40,17 +40,15 @@ NO_JOURNAL = "nothing is being recorded, and nobody will be notified"
 
 @dataclass
 class CameraPicture:
-    """`make` gives the newest frame's JPEG. That is done only when asked, and once for all."""
+    """A camera's newest frame. `make` encodes it, only on request and once for all viewers."""
 
     make: Callable[[], bytes] | None = None
     came_s: float = -math.inf
     _made: tuple[bytes, float] = (b"", -math.inf)
-
-    def __post_init__(self) -> None:
-        self._lock = Lock()
+    _lock: Lock = field(default_factory=Lock)
 
     def ready(self) -> tuple[bytes, float] | None:
-        """The JPEG and when its frame came, if that takes no work."""
+        """Return the JPEG and when its frame came, if that needs no encoding."""
         recent = time.monotonic() - self._made[1] < SHOWN_PERIOD_S
         return self._made if recent or self._made[1] == self.came_s else None
 
@@ -63,8 +61,9 @@ class CameraPicture:
 
 
 class CellView:
-    """`usual_journal` is tried if neither the config nor a running journal names a folder.
+    """Holds a cell's state, pictures, health and alerts for the routes.
 
+    `usual_journal` is tried if neither the config nor a running journal names a folder.
     Its `alerts` are read from the journal and from nowhere else, so none is shown that is not kept.
     """
 
@@ -74,7 +73,7 @@ class CellView:
         self.link, self.cell = link, CellState()
         self.views: dict[str, CameraPicture] = {}
         self.journal: Journal | None = None
-        self.journal_error = "no journal is heard"
+        self.journal_error = "no journal is connected"
         self.alerts: list[dict[str, Any]] = []
         self.simulator: dict[str, Any] | None = None
         self._config, self._usual_journal = config, usual_journal
@@ -87,15 +86,15 @@ class CellView:
 
     def on_health(self, parts: Iterable[Health]) -> None:
         now_s = time.monotonic()
-        known = self._heard_lately()
+        known = self._recent_health()
         fresh = {part.name: (part, now_s) for part in parts}
         if "state" in fresh:
             known.pop("override", None)
         self._health = known | fresh
 
     def health(self) -> dict[str, Health]:
-        """Nothing is said of a part that has not been heard of lately."""
-        parts = {name: part for name, (part, _) in self._heard_lately().items()}
+        """Return the health of each part that has reported lately."""
+        parts = {name: part for name, (part, _) in self._recent_health().items()}
         parts.pop("state", None)
         if "journal" not in parts:
             parts["journal"] = Health("journal", Level.ERROR, NO_JOURNAL)
@@ -104,28 +103,27 @@ class CellView:
         return parts
 
     def follow_journal(self) -> None:
-        """Always from one thread, which is not one that answers requests."""
+        """Read new alerts. Call it from one thread, which is not one that answers requests."""
         if time.monotonic() - self._tried_s > 0.5:
             self._tried_s = time.monotonic()
             self._find_journal()
         if journal := self.journal:
             try:
                 if (version := journal.one("PRAGMA data_version")) != self._version:
-                    self.alerts = list(
-                        map(descriptions.as_json, history.alerts(journal, MOST_ALERTS, time.time()))
-                    )
+                    records = history.alerts(journal, MOST_ALERTS, time.time())
+                    self.alerts = list(map(descriptions.as_json, records))
                     self._version = version
             except (sqlite3.Error, ValueError) as error:
                 logging.getLogger(__name__).warning("cannot read the journal: %s", error)
                 self.journal, self.journal_error = None, f"cannot read the journal: {error}"
 
-    def _heard_lately(self) -> dict[str, tuple[Health, float]]:
+    def _recent_health(self) -> dict[str, tuple[Health, float]]:
         now_s = time.monotonic()
         return {n: each for n, each in self._health.items() if now_s - each[1] < HEALTH_LASTS_S}
 
     def _find_journal(self) -> None:
-        heard = self._health.get("journal")
-        values = heard[0].values if heard else {}
+        reported = self._health.get("journal")
+        values = reported[0].values if reported else {}
         if self.journal and values.get("id") in (None, self.journal.id):
             return
         announced = Path(str(values["folder"])) if "folder" in values else None

@@ -35,7 +35,7 @@ class ConsoleConfig(Document):
         return tuple(name.lower() for name in names)
 
     @model_validator(mode="after")
-    def _guarded(self) -> Self:
+    def _requires_tokens(self) -> Self:
         if self.people is None and (self.names or not is_loopback(self.host)):
             raise ValueError(
                 "other machines could reach it, so each person needs a token: make one with "
@@ -47,7 +47,7 @@ class ConsoleConfig(Document):
 
 
 def read_console_config(path: Path | None, **overrides: Any) -> ConsoleConfig:
-    """Overrides that are None or empty are left out."""
+    """Read the config, and apply the overrides that are not None or empty."""
     given = {key: value for key, value in overrides.items() if value not in (None, "", [])}
     if path is None:
         return validate(ConsoleConfig, given, "the console")

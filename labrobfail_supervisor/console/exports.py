@@ -23,7 +23,7 @@ _pages.filters["time"] = descriptions.local_time
 
 
 def as_csv(cell: str, pages: Iterable[list[Record]]) -> Iterator[str]:
-    """With the mark by which Excel knows UTF-8."""
+    """Yield the incidents as CSV, beginning with the mark by which Excel knows UTF-8."""
     yield "\ufeff" + _lines([COLUMNS])
     for page in pages:
         yield _lines([_row(cell, record) for record in page])
@@ -35,15 +35,12 @@ def as_report(title: str, incident: Mapping[str, Any], jpeg: bytes | None) -> st
 
 
 def _row(cell: str, record: Record) -> list[str]:
-    told, label = descriptions.as_json(record), record.label
-    told |= {name: told[name] and descriptions.local_time(told[name]) for name in _TIMES}
-    told |= {
-        "cell": cell,
-        "affected": "; ".join(told["affected"]),
-        "label": label and label.judgement,
-    }
-    told |= {"labelled_by": label and label.by, "note": label and label.note}
-    return [_as_text(str(told[name] or "")) for name in COLUMNS]
+    fields, label = descriptions.as_json(record), record.label
+    fields |= {name: fields[name] and descriptions.local_time(fields[name]) for name in _TIMES}
+    fields |= {"cell": cell, "affected": "; ".join(fields["affected"])}
+    fields |= {"label": label and label.judgement, "labelled_by": label and label.by}
+    fields["note"] = label and label.note
+    return [_as_text(str(fields[name] or "")) for name in COLUMNS]
 
 
 def _as_text(text: str) -> str:

@@ -20,7 +20,7 @@ from labrobfail_supervisor.journal.incident import (
 from labrobfail_supervisor.journal.store import Journal
 
 LARGEST_ID = 2**62
-SLIGHT_STANDS_S = 3600.0
+MINOR_SHOWN_S = 3600.0
 _PAGE = 500
 _RECORDS = """SELECT id, acknowledged_at, acknowledged_by, clip_state, clip, clip_at,
   (SELECT json FROM bodies WHERE incident = id) AS body,
@@ -29,7 +29,10 @@ _RECORDS = """SELECT id, acknowledged_at, acknowledged_by, clip_state, clip, cli
 
 
 class Search(BaseModel):
-    """A time without a zone is local. Each word of `text` must be there, in any letter case."""
+    """The filters of a search.
+
+    A time without a zone is local. Each word of `text` must be there, in any letter case.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
@@ -47,7 +50,7 @@ class Search(BaseModel):
 
 
 def find(journal: Journal, search: Search) -> list[Record]:
-    """The newest first. The next page is that `before` the last one's id."""
+    """Return one page of matches, newest first. For the next, set `before` to the last id."""
     terms: list[tuple[str, object]] = [("id < ?", search.before)]
     for name in ("kind", "mode", "severity", "type", "run_id"):
         terms += [(f"{name} = ?", str(value))] if (value := getattr(search, name)) else []
@@ -62,7 +65,7 @@ def find(journal: Journal, search: Search) -> list[Record]:
 
 
 def find_all(journal: Journal, search: Search) -> Iterator[list[Record]]:
-    """Page by page, so that no read stays open while a slow client takes them."""
+    """Yield all matches page by page, so that no read stays open for a slow client."""
     search = search.model_copy(update={"limit": _PAGE})
     while page := find(journal, search):
         yield page
@@ -86,18 +89,18 @@ def unended(journal: Journal) -> list[Record]:
 
 
 def alerts(journal: Journal, most: int, at: float) -> list[Record]:
-    """Those that go on, then those that nobody has acknowledged; in each, the grave ones first.
+    """Return the open incidents, then the unacknowledged ones; in each, the grave ones first.
 
     One that is over, and needed no person or is of shadow mode, is left out after a while.
     """
     unseen = "acknowledged_at IS NULL AND mode != 'shadow' AND ended_at"
     grave = "severity IN ('critical', 'catastrophic')"
-    going = select(journal, f"ended_at IS NULL ORDER BY {grave} DESC, id DESC")
+    ongoing = select(journal, f"ended_at IS NULL ORDER BY {grave} DESC, id DESC")
     over = select(journal, f"{unseen} AND {grave} ORDER BY id DESC LIMIT ?", most)
-    slight = f"""id > (SELECT max(id) - {_PAGE} FROM incidents) AND acknowledged_at IS NULL
+    minor = f"""id > (SELECT max(id) - {_PAGE} FROM incidents) AND acknowledged_at IS NULL
         AND ended_at > ? AND iif(mode = 'shadow', judgement IS NULL, NOT {grave})
         ORDER BY id DESC LIMIT ?"""
-    return [*going, *over, *select(journal, slight, at - SLIGHT_STANDS_S, most)][:most]
+    return [*ongoing, *over, *select(journal, minor, at - MINOR_SHOWN_S, most)][:most]
 
 
 def picture(journal: Journal, number: int) -> bytes | None:

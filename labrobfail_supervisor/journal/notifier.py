@@ -1,6 +1,7 @@
-"""Sending the outbox through Apprise. Each contact has a thread, so none delays another."""
+"""Wording and sending notifications. Each contact has a thread, so none delays another."""
 
 import logging
+import re
 import sqlite3
 import time
 from threading import Event, Thread
@@ -9,19 +10,59 @@ from typing import Any
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Mode
 from labrobfail_supervisor.core.taxonomy import Severity
-from labrobfail_supervisor.journal import history, outbox
+from labrobfail_supervisor.journal import descriptions, history, outbox
 from labrobfail_supervisor.journal.config import NotifyConfig, with_secrets
-from labrobfail_supervisor.journal.notification_text import word
+from labrobfail_supervisor.journal.incident import Record
 from labrobfail_supervisor.journal.outbox import Notification, Purpose
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.network import exempt_from_proxy
 
-LOOK_S = 0.25
+# Chat services take some marks for links, pictures and calls to a whole channel, and no one way
+# of escaping them works in all. These look the same to a person and mean nothing to a service.
+_LOOKALIKES = str.maketrans("<>[]@`*&", "\u2039\u203a\uff3b\uff3d\uff20\u02cb\u2217\uff06")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+
+
+def inert(text: str) -> str:
+    """Return the text on one line, with nothing in it that a chat service would act on."""
+    plain = _CONTROLS.sub(" ", text).translate(_LOOKALIKES)
+    return re.sub(r"(?i)(?<=:)(?=//)|(?<=\bwww)(?=\.)", "\u200b", plain)
+
+
+def compose(
+    notice: Notification, record: Record | None, cell: str, console_url: str
+) -> tuple[str, str]:
+    """Return a notification's title and body."""
+    if record is None:
+        subject = "shadow mode digest" if notice.purpose is Purpose.DIGEST else "test notification"
+        body = "\n".join(filter(None, [inert(notice.text), console_url]))
+        return inert(f"{cell}: {subject}"), body
+    incident, described = record.incident, descriptions.as_json(record)
+    unanswered = "Still unacknowledged: " * (notice.purpose is Purpose.REMINDER)
+    over = "Over: " * incident.lifted
+    title = f"{over or unanswered}{incident.severity.upper()} in {cell}: {described['headline']}"
+    parts = {
+        "When": [descriptions.local_time(incident.onset_at)],
+        "How bad": [described["how_bad"]],
+        "Step": [", ".join(filter(None, [described["protocol"], incident.step_id]))],
+        "Why": described["why"],
+        "What was done": [described["did"]],
+        "Affected": described["affected"],
+        "Still running": described["running"],
+        "Do now": described["to_do"],
+        "Ended": [descriptions.local_time(incident.ended_at) if incident.ended_at else ""],
+    }
+    lines = [inert(f"{name}: {text}") for name, texts in parts.items() for text in texts if text]
+    link = f"{console_url.rstrip('/')}/#incident/{cell}/{record.id}" if console_url else ""
+    return inert(title), "\n".join(filter(None, [*lines, link]))
+
+
+POLL_S = 0.25
 _log = logging.getLogger(__name__)
 
 
 def services_of(config: NotifyConfig) -> dict[str, Any]:
-    """Apprise's object for each contact. An error never repeats a URL, which may hold a secret."""
+    """Make Apprise's object for each contact. No error repeats a URL, which may be secret."""
     if not config.contacts:
         return {}
     try:
@@ -44,7 +85,7 @@ class Notifier:
         self._journal, self._config, self._cell = journal, config, cell
         self._closed = Event()
         self._threads = [
-            Thread(target=self._serve, args=each, daemon=True, name="courier")
+            Thread(target=self._serve, args=each, daemon=True, name="notifier")
             for each in services_of(config).items()
         ]
         for thread in self._threads:
@@ -57,35 +98,34 @@ class Notifier:
 
     def _serve(self, contact: str, service: Any) -> None:
         sent: set[int] = set()
-        while not self._closed.wait(LOOK_S):
+        while not self._closed.wait(POLL_S):
             try:
-                if letter := outbox.next_letter(self._journal, contact, time.time()):
+                if notice := outbox.next_due(self._journal, contact, time.time()):
                     # If the disk is full it cannot be marked, and must not go out again and again.
-                    outcome = letter.id in sent or self._send(letter, service)
-                    sent |= {letter.id} if outcome else set()
-                    outbox.mark(self._journal, letter, outcome, time.time())
-                    sent.discard(letter.id)
+                    outcome = notice.id in sent or self._send(notice, service)
+                    sent |= {notice.id} if outcome else set()
+                    outbox.mark(self._journal, notice, outcome, time.time())
+                    sent.discard(notice.id)
             except sqlite3.Error as error:
                 _log.warning("cannot use the outbox: %s", error)
                 self._closed.wait(5)
 
-    def _send(self, letter: Notification, service: Any) -> bool | None:
+    def _send(self, notice: Notification, service: Any) -> bool | None:
         from apprise.attachment.memory import AttachMemory
 
-        record = history.record(self._journal, letter.incident) if letter.incident else None
+        record = history.record(self._journal, notice.incident) if notice.incident else None
         if record:
             answered = record.acknowledged_at or record.incident.ended_at
-            if record.incident.mode is Mode.SHADOW or (
-                letter.purpose is Purpose.REMINDER and answered
-            ):
+            needless = notice.purpose is Purpose.REMINDER and answered
+            if record.incident.mode is Mode.SHADOW or needless:
                 return None
-        title, body = word(letter, record, self._cell, self._config.console_url)
+        title, body = compose(notice, record, self._cell, self._config.console_url)
         jpeg = history.picture(self._journal, record.id) if record else None
         grave = record and record.incident.severity.rank >= Severity.CRITICAL.rank
         kind = "failure" if grave else "warning" if record else "info"
         picture = jpeg and AttachMemory(jpeg, name="onset.jpg", mimetype="image/jpeg")
         # A service may refuse pictures, or this one. The words must get through all the same.
-        for attach in [picture, None] if picture and letter.attempts >= 2 else [picture]:
+        for attach in [picture, None] if picture and notice.attempts >= 2 else [picture]:
             if service.notify(body, title, kind, body_format="text", attach=attach):
                 return True
         return False

@@ -1,4 +1,4 @@
-"""An open incident, and how each piece of news changes it."""
+"""An open incident, and how each verdict and stop changes it."""
 
 from typing import Any
 from uuid import uuid4
@@ -16,11 +16,11 @@ from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.journal.cell_state import CellState
 from labrobfail_supervisor.journal.incident import Incident, IncidentKind, Note, StepHazards
-from labrobfail_supervisor.journal.step_hazards import stakes_of
+from labrobfail_supervisor.journal.step_hazards import hazards_of
 
 QUIET_S = AlarmCount.QUIET_S
 YOUNG_S = 5.0
-"""Until then a verdict may still move its onset, its place and its stakes."""
+"""Until then a verdict may still move its onset, its place and its hazards."""
 LONGEST_REASON = 1000
 STOPPING = (Response.STOP, Response.EMERGENCY_STOP)
 _OUTRANKING = (STILL_MOVING, "collision")
@@ -42,18 +42,18 @@ def new_incident(
         reason=reason[:LONGEST_REASON],
         run_id=where[0],
         step_id=where[1],
-        stakes=_stakes(reason, where, cell),
+        stakes=_hazards(reason, where, cell),
         gated=cell.gate is not None,
     )
 
 
-def _stakes(reason: str, where: tuple[str, str], cell: CellState) -> StepHazards:
+def _hazards(reason: str, where: tuple[str, str], cell: CellState) -> StepHazards:
     holding = cell.event.holding if cell.event and cell.event.run_id == where[0] else ""
-    return stakes_of(cell.roster.protocol, where[1], holding, reason)
+    return hazards_of(cell.setup.protocol, where[1], holding, reason)
 
 
 class OpenIncident:
-    """What is to be written collects in `out`.
+    """Updates one incident, and collects what is to be written in `out`.
 
     `seen` is when there was last a sign of it, and `failing` are the detectors that have seen it
     and have not said `ok` since.
@@ -64,10 +64,6 @@ class OpenIncident:
         self.failing: set[str] = set()
         self.proposed = {incident.proposal}
         self._out = out
-
-    @property
-    def acted(self) -> bool:
-        return self.incident.response not in (Response.NONE, Response.ALERT)
 
     def change(self, **fields: Any) -> None:
         changed = self.incident.model_copy(update=fields)
@@ -89,7 +85,7 @@ class OpenIncident:
         )
 
     def add_verdict(self, verdict: Verdict, onset_at: float, cell: CellState, now: Now) -> None:
-        """The gravest finding describes it. Only a catastrophe does so for another stop."""
+        """Add a finding. The gravest describes the incident; for another stop, a catastrophe."""
         was, severity = self.incident, verdict.severity or Severity.CRITICAL
         reason, graver = verdict.reason[:LONGEST_REASON], severity.rank > was.severity.rank
         self.seen = now
@@ -117,14 +113,14 @@ class OpenIncident:
             return
         if describes:
             where = {"run_id": verdict.run_id, "step_id": verdict.step_id}
-            self.change(stakes=_stakes(reason, (verdict.run_id, verdict.step_id), cell), **where)
+            self.change(stakes=_hazards(reason, (verdict.run_id, verdict.step_id), cell), **where)
         if len(verdict.region) == 4 and (describes or not was.region):
             self.change(view=verdict.view, region=verdict.region, onset_at=onset_at)
         elif not was.region:
             self.change(onset_at=min(onset_at, self.incident.onset_at))
 
     def add_stop(self, stop: Stop, now: Now) -> None:
-        """It is known by its first stop, unless the arm itself then raises an alarm."""
+        """Add a stop. The first names the incident, unless the arm itself raises an alarm."""
         was, reason, self.seen = self.incident, stop.reason[:LONGEST_REASON], now
         by_hand, latched = stop.source is Source.OPERATOR, stop.stage is StopStage.LATCHED
         first, again = was.stage is None, latched and was.stage not in (None, StopStage.LATCHED)

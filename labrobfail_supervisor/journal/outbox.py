@@ -12,7 +12,7 @@ from labrobfail_supervisor.journal.incident import Incident
 from labrobfail_supervisor.journal.shadow import summarise
 from labrobfail_supervisor.journal.store import Journal
 
-GATHERING_S = 1.0
+ALERT_DELAY_S = 1.0
 """The stop, the verdict and the picture come apart, and should go as one."""
 LONGEST_PAUSE_S = 30.0
 GIVE_UP_S = 24 * 3600.0
@@ -40,7 +40,7 @@ class Notification:
 def post_alert(
     journal: Journal, config: NotifyConfig, number: int, incident: Incident, at: float
 ) -> None:
-    """Once for each occasion. One that is still waiting will tell of the latest."""
+    """Queue an alert, once for each occasion. One that still waits will tell of the latest."""
     for name, contact in config.contacts.items():
         concerned = incident.proposal or incident.severity.rank >= contact.severity.rank
         if concerned and not contact.second and incident.mode is not Mode.SHADOW:
@@ -55,7 +55,7 @@ def post_alert(
 
 
 def post_reminders(journal: Journal, config: NotifyConfig, at: float) -> None:
-    """To everyone, for as long as a person is called for and none has answered."""
+    """Queue reminders to everyone, while a person is called for and none has answered."""
     for number, opened_at in journal.db.execute(
         """SELECT id, opened_at FROM incidents INDEXED BY unended
            WHERE ended_at IS NULL AND calls AND acknowledged_at IS NULL AND mode != 'shadow'"""
@@ -81,7 +81,7 @@ def post_digest(journal: Journal, config: NotifyConfig, at: float) -> None:
 
 
 def post_test(journal: Journal, by: str, at: float) -> list[str]:
-    """Gives the contacts' names."""
+    """Queue a test for every contact, and return their names."""
     if not (names := list(json.loads(journal.fact(CONTACTS) or "[]"))):
         raise InputError("the journal's config names no contact under notify.contacts")
     for name in names:
@@ -89,8 +89,8 @@ def post_test(journal: Journal, by: str, at: float) -> list[str]:
     return names
 
 
-def next_letter(journal: Journal, contact: str, at: float) -> Notification | None:
-    """A time far ahead can only come of a clock that was set back, and is taken as due."""
+def next_due(journal: Journal, contact: str, at: float) -> Notification | None:
+    """Return the contact's next notification. A time far ahead means a clock set back: due."""
     rows = journal.db.execute(
         """SELECT id, incident, purpose, text, made_at, attempts FROM outbox
            WHERE state = 'waiting' AND contact = ? AND due_at NOT BETWEEN ? AND ?
@@ -100,19 +100,19 @@ def next_letter(journal: Journal, contact: str, at: float) -> Notification | Non
     return Notification(**{**rows[0], "purpose": Purpose(rows[0]["purpose"])}) if rows else None
 
 
-def mark(journal: Journal, letter: Notification, sent: bool | None, at: float) -> None:
-    """With None it is no longer needed."""
-    failed = "failed" if at - letter.made_at > GIVE_UP_S else "waiting"
+def mark(journal: Journal, notification: Notification, sent: bool | None, at: float) -> None:
+    """Record an attempt to send. With None, the notification is no longer needed."""
+    failed = "failed" if at - notification.made_at > GIVE_UP_S else "waiting"
     state = {True: "sent", False: failed, None: "withdrawn"}[sent]
-    due_at = at + min(2.0 ** min(letter.attempts, 10), LONGEST_PAUSE_S)
+    due_at = at + min(2.0 ** min(notification.attempts, 10), LONGEST_PAUSE_S)
     journal.db.execute(
         "UPDATE outbox SET state = ?, due_at = ?, attempts = attempts + ? WHERE id = ?",
-        (state, due_at, sent is not None, letter.id),
+        (state, due_at, sent is not None, notification.id),
     )
 
 
 def undelivered(journal: Journal) -> set[str]:
-    """The contacts that have been tried in vain."""
+    """Return the contacts whose notifications have not got through."""
     query = "SELECT contact FROM outbox WHERE state = 'waiting' AND attempts"
     return {row[0] for row in journal.db.execute(query).fetchall()}
 
@@ -132,16 +132,9 @@ def _post(
     occasion: int = 0,
     text: str = "",
 ) -> None:
+    due_at = at + ALERT_DELAY_S * (purpose is Purpose.ALERT)
     journal.db.execute(
         """INSERT INTO outbox (contact, incident, purpose, occasion, text, made_at, due_at)
            VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        (
-            contact,
-            incident,
-            purpose,
-            occasion,
-            text,
-            at,
-            at + GATHERING_S * (purpose is Purpose.ALERT),
-        ),
+        (contact, incident, purpose, occasion, text, at, due_at),
     )

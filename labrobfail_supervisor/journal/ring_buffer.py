@@ -29,7 +29,7 @@ class BufferedPicture:
 
 
 class RingBuffer:
-    """Times are those of arrival, in Unix seconds."""
+    """Keeps pictures and messages for clips, by their time of arrival in Unix seconds."""
 
     def __init__(self, config: ClipConfig) -> None:
         self._config = config
@@ -49,12 +49,12 @@ class RingBuffer:
         while self._recent and (
             at - self._recent[0].at > self._fine_s or (self._bytes > room and not self._old)
         ):
-            self._age(self._recent.popleft())
+            self._thin_out(self._recent.popleft())
         while self._old and (at - self._old[0].at > self._config.memory_s or self._bytes > room):
             self._bytes -= len(self._old.popleft().message.jpeg)
 
     def add(self, message: object, at: float) -> None:
-        """What is sent over and over is kept only when it changes."""
+        """Keep a message. One that is sent over and over is kept only when it changes."""
         if isinstance(message, StepEvent | GateState):
             known = self._states[type(message)]
             if not known or known[-1].message != replace(message, stamp_ns=_stamp(known[-1])):
@@ -63,43 +63,42 @@ class RingBuffer:
             self._signals.append(BufferedMessage(at, message))
 
     def when(self, stamp_ns: int) -> float | None:
-        """When the frame with that stamp came. A camera's clock need not be this machine's."""
-        for shot in chain(reversed(self._recent), reversed(self._old)) if stamp_ns else ():
-            if 0 <= (later_ns := stamp_ns - shot.message.stamp_ns) < SAME_MOMENT_NS:
-                return shot.at + later_ns / 1e9
+        """Return when the frame with that stamp came. A camera may have its own clock."""
+        for entry in chain(reversed(self._recent), reversed(self._old)) if stamp_ns else ():
+            if 0 <= (later_ns := stamp_ns - entry.message.stamp_ns) < SAME_MOMENT_NS:
+                return entry.at + later_ns / 1e9
         return None
 
     def nearest(self, at: float, view: str) -> Picture | None:
-        """Of that view, or of any if it has none within the clip."""
-        shots = list(self.shots(at - self._config.before_s - 1, at + self._config.after_s + 1))
-        own = [shot for shot in shots if shot.message.camera == view] or shots
-        return min(own, key=lambda shot: abs(shot.at - at)).message if own else None
+        """Return the nearest picture of that view, or of any if it has none in the clip."""
+        pictures = list(self.between(at - self._config.before_s - 1, at + self._config.after_s + 1))
+        own = [entry for entry in pictures if entry.message.camera == view] or pictures
+        return min(own, key=lambda entry: abs(entry.at - at)).message if own else None
 
-    def shots(self, start: float, end: float) -> Iterator[BufferedPicture]:
-        return (shot for shot in chain(self._old, self._recent) if start <= shot.at <= end)
+    def between(self, start: float, end: float) -> Iterator[BufferedPicture]:
+        return (entry for entry in chain(self._old, self._recent) if start <= entry.at <= end)
 
     def cut(self, start: float, end: float) -> list[BufferedMessage | BufferedPicture]:
-        """In order, beginning with the step and the gate's state then. Empty with no pictures."""
-        if not (shots := list(self.shots(start, end))):
+        """Return a clip in order, from the step and gate state then. Empty with no pictures."""
+        if not (pictures := list(self.between(start, end))):
             return []
-        start, heard = shots[0].at, list[BufferedMessage | BufferedPicture]()
+        start, messages = pictures[0].at, list[BufferedMessage | BufferedPicture]()
         for known in self._states.values():
-            heard += [BufferedMessage(start, each.message) for each in known if each.at < start][
-                -1:
-            ]
+            earlier = [BufferedMessage(start, each.message) for each in known if each.at < start]
+            messages += earlier[-1:]
         signals = chain(self._signals, *self._states.values())
-        heard += [each for each in signals if start <= each.at <= end]
-        return sorted([*heard, *shots], key=lambda each: each.at)
+        messages += [each for each in signals if start <= each.at <= end]
+        return sorted([*messages, *pictures], key=lambda each: each.at)
 
-    def _age(self, shot: BufferedPicture) -> None:
-        camera = shot.message.camera
-        if abs(shot.at - self._kept_at.get(camera, 0.0)) >= OLD_PERIOD_S:
-            self._kept_at[camera] = shot.at
-            self._old.append(shot)
+    def _thin_out(self, entry: BufferedPicture) -> None:
+        camera = entry.message.camera
+        if abs(entry.at - self._kept_at.get(camera, 0.0)) >= OLD_PERIOD_S:
+            self._kept_at[camera] = entry.at
+            self._old.append(entry)
         else:
-            self._bytes -= len(shot.message.jpeg)
+            self._bytes -= len(entry.message.jpeg)
 
 
-def _stamp(heard: BufferedMessage) -> int:
-    assert isinstance(heard.message, StepEvent | GateState)
-    return heard.message.stamp_ns
+def _stamp(entry: BufferedMessage) -> int:
+    assert isinstance(entry.message, StepEvent | GateState)
+    return entry.message.stamp_ns

@@ -13,12 +13,12 @@ from labrobfail_supervisor.gating.interlock import CallReply
 from labrobfail_supervisor.ros.messages import MissingTypeError, fill, interface
 
 
-def _words(answer: Any) -> object:
+def _answer_text(answer: Any) -> object:
     return getattr(answer, "message", "") or getattr(answer, "answer", "") or answer
 
 
 class RosCall:
-    """Never waits: answers are picked up by `poll`. An optional one may lead nowhere."""
+    """One call, which never blocks: `poll` picks up its answer. An optional one may be absent."""
 
     def __init__(self, node: Any, call: Call, publishers: dict[str, Any]) -> None:
         self.call, self.reply, self.failure, self.missing = call, CallReply.NONE, "", ""
@@ -72,7 +72,7 @@ class RosCall:
         return "" if self.call.optional else f"nothing is there to take the call {self.call.name}"
 
     def make(self, now_s: float, payload: Mapping[str, Any] | None = None) -> None:
-        """A `payload` replaces the call's own."""
+        """Begin the call. A `payload` replaces the call's own."""
         self.withdraw()
         if payload is not None:
             self._message = fill(type(self._message)(), payload)
@@ -83,7 +83,7 @@ class RosCall:
             self.poll(now_s)
 
     def poll(self, now_s: float) -> None:
-        """A call to something that has not been discovered yet waits for it."""
+        """Send the call once its receiver is discovered, and pick up the answer."""
         if self._due_s is None:
             return
         if self._future is None and self.reachable:
@@ -95,7 +95,7 @@ class RosCall:
         elif self._future is not None and self._future.done():
             self.answer = answer = self._future.result()
             fits = all(getattr(answer, name) == value for name, value in self._expected.items())
-            why = "" if fits else f"was refused: {_words(answer)}"
+            why = "" if fits else f"was refused: {_answer_text(answer)}"
             self._end(CallReply.ACCEPTED if fits else CallReply.REFUSED, why)
         elif now_s > self._due_s:
             self._end(CallReply.NONE if self._future is None else CallReply.LOST, "got no answer")
@@ -117,36 +117,36 @@ class RosCall:
 
 
 class DeviceCaller:
-    """All of a node's lines."""
+    """Makes and polls all of a node's calls."""
 
     def __init__(self, node: Any) -> None:
-        self.lines: list[RosCall] = []
+        self.channels: list[RosCall] = []
         self._node = node
         self._publishers: dict[str, Any] = {}
 
     def add(self, where: str, call: Call) -> RosCall:
         try:
-            self.lines.append(RosCall(self._node, call, self._publishers))
+            self.channels.append(RosCall(self._node, call, self._publishers))
         except InputError as error:
             raise InputError(f"{where}: {error}") from error
-        return self.lines[-1]
+        return self.channels[-1]
 
     def make_all(self, now_s: float) -> None:
-        for line in self.lines:
-            line.make(now_s)
+        for channel in self.channels:
+            channel.make(now_s)
 
     def poll(self, now_s: float) -> None:
-        for line in self.lines:
-            line.poll(now_s)
+        for channel in self.channels:
+            channel.poll(now_s)
 
     def troubles(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (line.trouble for line in self.lines))))
+        return list(dict.fromkeys(filter(None, (channel.trouble for channel in self.channels))))
 
     def omissions(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, (line.missing for line in self.lines))))
+        return list(dict.fromkeys(filter(None, (channel.missing for channel in self.channels))))
 
     def close(self) -> None:
-        for line in self.lines:
-            line.close()
+        for channel in self.channels:
+            channel.close()
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)

@@ -27,14 +27,14 @@ from labrobfail_supervisor.ros.spinning import LeanExecutor, tune_process
 
 FINISH_WITHIN_S, LEAVE_WITHIN_S = 20, 4
 HIGHEST_DOMAIN = 232
-BYSTANDER_NICENESS = 10
+JOURNAL_NICENESS = 10
 """The journal gives way to whatever lies between a frame and a stop."""
 NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 def read_parameters(node: Any, kind: type[SectionT]) -> SectionT:
-    """An empty string means that a parameter is not set, as launch files have no other way."""
+    """Validate the node's parameters. An empty string means unset, as launch files need."""
     given = {
         name: parameter.value
         for name, parameter in node.get_parameters_by_prefix("").items()
@@ -93,7 +93,7 @@ def _leave_the_network(node: Any) -> None:
 
 @contextmanager
 def ros_started(arguments: list[str] | None) -> Iterator[None]:
-    """What ROS finds wrong with the arguments, the environment or a name is an InputError."""
+    """Start ROS. A bad argument, environment variable or name raises `InputError`."""
     domain = os.environ.get("ROS_DOMAIN_ID") or "0"
     if not domain.isdecimal() or int(domain) > HIGHEST_DOMAIN:
         raise InputError(f"ROS_DOMAIN_ID is '{domain}'; give a number from 0 to {HIGHEST_DOMAIN}")

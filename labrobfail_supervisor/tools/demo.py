@@ -1,14 +1,18 @@
-"""One episode as real ROS 2 processes, seen from another that only listens."""
+"""The demo: a cell of real ROS 2 processes, and a node that reports and films each episode."""
 
 import json
+import re
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
@@ -28,17 +32,71 @@ from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.recordings.fields import read_picture
 from labrobfail_supervisor.recordings.footage import VideoWriter
-from labrobfail_supervisor.ros import messages
+from labrobfail_supervisor.ros import dds, messages
+from labrobfail_supervisor.ros.bringup import bystander_processes, sim_processes
+from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.sim.ground_truth import Truth
 from labrobfail_supervisor.srv import StartProtocol
 from labrobfail_supervisor.stepped.annotation import annotate
 from labrobfail_supervisor.stepped.report import Report
 from labrobfail_supervisor.tools.cli_node import uninterrupted
-from labrobfail_supervisor.tools.demo_environment import START_WITHIN_S, DemoEnvironment
-from labrobfail_supervisor.tools.processes import Child
+from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
+
+START_WITHIN_S = 60.0
+
+
+class DemoEnvironment:
+    """Starts and ends the demo's processes. `arguments` are those of sim.launch.py."""
+
+    def __init__(self, folder: Path, arguments: Mapping[str, str]) -> None:
+        self.arguments = arguments
+        self.auxiliaries: list[Child] = []
+        self.cell: list[Child] = []
+        self._folder = folder
+
+    def start_cell(self, changes: Mapping[str, str]) -> None:
+        """Start a new bench, with new latches, in place of the one before."""
+        self.end_cell()
+        folder = Path(mkdtemp(dir=self._folder))
+        for process in sim_processes({**self.arguments, **changes}, folder):
+            self.cell.append(Child(process, folder))
+
+    def end_cell(self) -> None:
+        end_all(self.cell)
+        self.cell.clear()
+
+    def console_url(self) -> str:
+        """Wait for the console and return its URL, or nothing if there is no console."""
+        give_up_s = time.monotonic() + START_WITHIN_S
+        for console in (child for child in self.auxiliaries if child.name == "console"):
+            while not (found := re.search(rf"{ANNOUNCEMENT}(\S+)\n", console.log.read_text())):
+                console.check()
+                if time.monotonic() > give_up_s:
+                    raise InputError(f"the console did not start within {START_WITHIN_S:g} s")
+                time.sleep(0.05)
+            return found[1]
+        return ""
+
+
+@contextmanager
+def open_environment(
+    arguments: Mapping[str, str], domain_id: int | None
+) -> Iterator[DemoEnvironment]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="labrobfail-")))
+        stack.enter_context(private_domain(domain_id))
+        environment = DemoEnvironment(folder, arguments)
+        stack.callback(lambda: end_all([*environment.cell, *environment.auxiliaries]))
+        for process in bystander_processes(arguments, folder):
+            environment.auxiliaries.append(Child(process, folder))
+        dds.use_profile()
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.shutdown)
+        yield environment
+
 
 SLOW_START_S = 12.0
-AFTERMATH_S = 1.0
+SETTLE_S = 1.0
 END_CARD_FRAMES = 15
 
 
@@ -48,9 +106,9 @@ class _DemoListener:
         self.children: list[Child] = []
         self.node = rclpy.create_node("demo")
         self._title, self._video, self._tell = title, video, tell
-        self._news: list[str] = []
+        self._captions: list[str] = []
         self._pictures: dict[str, Pixels] = {}
-        self._gate_heard_s = time.monotonic()
+        self._gate_received_s = time.monotonic()
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         # Made long before use: DDS drops a request from a client that the server does not know yet.
@@ -72,7 +130,7 @@ class _DemoListener:
                 self._executor.spin_once(timeout_sec=0.05)
             for child in self.children:
                 child.check()
-            since_s = began_s if timeout_s else self._gate_heard_s
+            since_s = began_s if timeout_s else self._gate_received_s
             if time.monotonic() - since_s > (timeout_s or START_WITHIN_S):
                 gate = self.report.gate
                 raise InputError(
@@ -103,42 +161,46 @@ class _DemoListener:
         return bool(report.gate and report.gate.at_rest and (report.finished or report.gate.stop))
 
     def say(self, line: str) -> None:
-        self._news.append(line)
+        self._captions.append(line)
         self._tell(line)
 
-    def film(self) -> None:
-        self._video.add(annotate(self._title, self._pictures, self.report, self._news))
+    def add_frame(self) -> None:
+        self._video.add(annotate(self._title, self._pictures, self.report, self._captions))
 
     def _take(self, message: object) -> None:
         if isinstance(message, GateState):
-            self._gate_heard_s = time.monotonic()
+            self._gate_received_s = time.monotonic()
         if line := self.report.add(message):
             self.say(line)
 
     def _show(self, name: str, decoder: Decoder, message: Any) -> None:
         self._pictures[name] = read_picture(message, decoder)
         if name == CAMERAS[-1] and self.report.event:
-            self.film()
+            self.add_frame()
 
 
 def run_episode(
-    venue: DemoEnvironment, fault: str, title: str, video: VideoWriter, tell: Callable[[str], None]
+    environment: DemoEnvironment,
+    fault: str,
+    title: str,
+    video: VideoWriter,
+    tell: Callable[[str], None],
 ) -> dict[str, Any]:
     with ExitStack() as stack:
-        stack.callback(venue.end_cell)
-        venue.start_cell({"fault": fault, "autostart": "false"})
-        audience = _DemoListener(title, video, tell)
-        stack.callback(audience.node.destroy_node)
-        audience.children = [*venue.cell, *venue.bystanders]
+        stack.callback(environment.end_cell)
+        environment.start_cell({"fault": fault, "autostart": "false"})
+        listener = _DemoListener(title, video, tell)
+        stack.callback(listener.node.destroy_node)
+        listener.children = [*environment.cell, *environment.auxiliaries]
 
-        audience.await_gate()
-        if not (started := audience.call("executor/start")).accepted:
+        listener.await_gate()
+        if not (started := listener.call("executor/start")).accepted:
             raise InputError(started.reason)
-        audience.wait(audience.over, "the run to end", None)
-        settled_s = time.monotonic() + AFTERMATH_S
-        audience.wait(lambda: time.monotonic() > settled_s, "the bench to settle", None)
-        truth = Truth(**json.loads(audience.call("bench/truth").message))
-        audience.say(audience.report.conclusion(truth))
+        listener.wait(listener.over, "the run to end", None)
+        settled_s = time.monotonic() + SETTLE_S
+        listener.wait(lambda: time.monotonic() > settled_s, "the bench to settle", None)
+        truth = Truth(**json.loads(listener.call("bench/truth").message))
+        listener.say(listener.report.conclusion(truth))
         for _ in range(END_CARD_FRAMES):
-            audience.film()
-        return audience.report.summary(truth)
+            listener.add_frame()
+        return listener.report.summary(truth)

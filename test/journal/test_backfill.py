@@ -9,7 +9,7 @@ from labrobfail_supervisor.core.signals import STILL_MOVING, Correction, Resumpt
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.journal import descriptions, history
 from labrobfail_supervisor.journal.incident import StepHazards
-from labrobfail_supervisor.journal.notification_text import word
+from labrobfail_supervisor.journal.notifier import compose
 from labrobfail_supervisor.journal.outbox import Notification, Purpose
 
 AGAIN = Correction(0, "earlier-1", "run-0", "pick_acid", Remedy(Action.REDO_STEP, text="Again."), 0)
@@ -26,7 +26,7 @@ def catch_up(cell, *kept):
     if not cell.keeper:
         cell.open()
     for over, then in kept:
-        cell.keeper.backlog.add(over, then, cell.wall)
+        cell.keeper.backfill.add(over, then, cell.wall)
     cell.run(3)
 
 
@@ -79,7 +79,7 @@ def test_a_missed_stop_has_its_own_time_and_pages_as_one_that_is_over(desk):
     catch_up(cell, (replace(stop, rule=STILL_MOVING, stamp_ns=then.stamp_ns - 60 * 10**9), then))
     [record] = cell.records
     assert record.incident.ended_at - record.incident.opened_at == pytest.approx(60)
-    title, body = word(Notification(1, record.id, Purpose.ALERT, "", 0, 0), record, "left", "")
+    title, body = compose(Notification(1, record.id, Purpose.ALERT, "", 0, 0), record, "left", "")
     assert title == "Over: CRITICAL in left: The arm went on moving after a stop"
     assert "e-stop" not in body
 
@@ -127,7 +127,7 @@ def test_corrections_and_the_stop_that_ends_them_are_one_incident(desk, first_he
     stop, then = lift(cell)
     catch_up(cell, (replace(stop, rule="attempts_exhausted"), then), second, first)
     [record] = cell.records
-    assert descriptions.deed(record.incident) == "It stopped the arm. The run was resumed."
+    assert descriptions.what_was_done(record.incident) == "It stopped the arm. The run was resumed."
     notes = [note.what for note in history.timeline(cell.keeper.journal, record.id)]
     assert notes.count("correcting") == 2
 
@@ -135,7 +135,7 @@ def test_corrections_and_the_stop_that_ends_them_are_one_incident(desk, first_he
 def test_a_stall_does_not_make_a_missed_one_of_a_correction_that_is_still_unread(desk):
     cell = desk().mid_carry()
     keeper = cell.keeper
-    keeper.backlog.add(AGAIN, cell.wall, cell.wall)
+    keeper.backfill.add(AGAIN, cell.wall, cell.wall)
     cell.keeper = None
     cell.run(2)
     cell.keeper = keeper

@@ -16,10 +16,11 @@ SILENT_POLLS = 20
 """Polls are counted and not timed, so that a stall of this process is no silence."""
 
 
-class ControllerWatch:
-    """Call `poll` every `POLL_S`. Raises `MissingTypeError` without control_msgs.
+class ControllerMonitor:
+    """Notices an inactive or scaled controller. Call `poll` every `POLL_S`.
 
     A controller publishes its state only while it is active, and drops trajectories otherwise.
+    Raises `MissingTypeError` without control_msgs.
     """
 
     def __init__(
@@ -39,21 +40,21 @@ class ControllerWatch:
 
     def poll(self) -> None:
         core, now = self._core, self._now()
-        heard = self._feed.poll(now.monotonic_s)
-        self._silent_polls = 0 if heard else self._silent_polls + 1
+        received = self._feed.poll(now.monotonic_s)
+        self._silent_polls = 0 if received else self._silent_polls + 1
         if core.driver.stream and (trouble := self.trouble):
             core.driver.give_up()
             core.gate.trip(Source.ARM, "cannot_execute", trouble, now, freeze=True)
 
     def withhold(self) -> None:
-        """Have a run wait for the controller, as after a stop a UR's waits for a person's Play."""
+        """Make a run wait for the controller. After a stop, a UR's waits for a person's Play."""
         core = self._core
         if not core.client.withheld and (trouble := self.trouble):
             core.client.withheld = True
             if core.run and not core.gate.stop:
-                self._say(f"the arm waits, as {trouble}")
+                self._warn(f"the arm waits, as {trouble}")
 
-    def _say(self, text: str) -> None:
+    def _warn(self, text: str) -> None:
         self._node.get_logger().warning(text, throttle_duration_sec=10)
 
     def _on_state(self, state: Any) -> None:
@@ -61,4 +62,4 @@ class ControllerWatch:
         factor = getattr(state, "speed_scaling_factor", 1.0)
         self._core.driver.clock.on_state(time_ns(state.header.stamp), factor, self._now())
         if factor == 0 and self._core.driver.stream:
-            self._say(f"the arm waits, as the speed of {self._controller} is scaled to 0")
+            self._warn(f"the arm waits, as the speed of {self._controller} is scaled to 0")
