@@ -1,4 +1,4 @@
-"""Making the pairs that a data set lacks, and then its index, questions and card."""
+"""Makes the pairs that a data set lacks, and then its index, questions and card."""
 
 import json
 from collections.abc import Callable
@@ -30,14 +30,13 @@ def generate(
     run: Runner,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, Any]:
-    """`progress` is told how many episodes are done. Running it again goes on where it ended."""
+    """Make a data set, or resume it. `progress` is told how many episodes are done."""
     plan = DataPlan(recipe)
     try:
         with open_store(folder, recipe) as store:
             missing = store.missing()
-            progress(
-                done := min(2 * (recipe.pairs - len(missing)), recipe.episodes), recipe.episodes
-            )
+            done = min(2 * (recipe.pairs - len(missing)), recipe.episodes)
+            progress(done, recipe.episodes)
             if missing:
                 store.unpublish()
                 with closing(run(make_pair, map(plan.job, missing))) as pairs:

@@ -1,4 +1,4 @@
-"""A data set's index, as the benchmark and the training read it."""
+"""Reads a data set's index, for the benchmark and the training."""
 
 from pathlib import Path
 from typing import Any
@@ -74,7 +74,7 @@ def read_data_set(folder: Path) -> tuple[Recipe, list[IndexEntry]]:
 
 
 def equal_lengths(entries: list[IndexEntry]) -> dict[str, tuple[int, int]]:
-    """For each episode, the frames and keyframes of the shorter twin."""
+    """Return, for each episode, the frames and keyframes of the shorter twin."""
     by_id = {entry.id: entry for entry in entries}
     pairs = {entry.id: (entry, by_id.get(entry.twin or "", entry)) for entry in entries}
     return {

@@ -14,7 +14,7 @@ _WATCHED_AT_WORK = ("pour", "stir", "shake", "pipette", "press", "open", "close"
 
 @dataclass(frozen=True)
 class ChosenKeyframe:
-    """`frame` counts the episode's frames. `moment` is start, carry, inspect, act or end."""
+    """A keyframe, by its `frame` number. `moment` is start, carry, inspect, act or end."""
 
     frame: int
     step_id: str
@@ -24,20 +24,20 @@ class ChosenKeyframe:
 def choose_keyframes(
     protocol: Protocol, events: Sequence[StepEvent], stamps_ns: Sequence[int]
 ) -> list[ChosenKeyframe]:
-    """The start; then for each step the carry, the final pose, the work, and the end."""
+    """Choose from step events alone: the start, and each step's carry, pose, work and end."""
     latest = np.searchsorted([event.stamp_ns for event in events], stamps_ns, side="right") - 1
-    filmed = [(frame, events[index]) for frame, index in enumerate(latest) if index >= 0]
-    chosen = [ChosenKeyframe(max(len(stamps_ns) - len(filmed) - 1, 0), "", "start")]
-    for step_id, group in groupby(filmed, lambda shot: shot[1].step_id):
-        shots, step = list(group), protocol.step(step_id)
-        carry = [frame for frame, e in shots if e.phase is Phase.APPROACH and e.holding]
-        look = [frame for frame, e in shots if e.phase is Phase.INSPECT]
-        act = [frame for frame, e in shots if e.phase is Phase.ACT]
+    framed = [(frame, events[index]) for frame, index in enumerate(latest) if index >= 0]
+    chosen = [ChosenKeyframe(max(len(stamps_ns) - len(framed) - 1, 0), "", "start")]
+    for step_id, group in groupby(framed, lambda each: each[1].step_id):
+        in_step, step = list(group), protocol.step(step_id)
+        carry = [frame for frame, e in in_step if e.phase is Phase.APPROACH and e.holding]
+        inspecting = [frame for frame, e in in_step if e.phase is Phase.INSPECT]
+        act = [frame for frame, e in in_step if e.phase is Phase.ACT]
         frames = {
             "carry": carry[len(carry) * 9 // 20 :][:1],
-            "inspect": look[-1:],
+            "inspect": inspecting[-1:],
             "act": act[len(act) // 2 :][:1] if step and step.skill in _WATCHED_AT_WORK else [],
-            "end": [shots[-1][0]],
+            "end": [in_step[-1][0]],
         }
         for moment, found in frames.items():
             if found and found[0] > chosen[-1].frame:

@@ -1,4 +1,4 @@
-"""A worker's task: one good episode and its perturbed twin, as bytes and rows."""
+"""Records one good episode and its perturbed twin. This is a worker's task."""
 
 from dataclasses import dataclass, field
 
@@ -29,7 +29,7 @@ _DROPS = {
 
 @dataclass
 class Pair:
-    """It carries its files, so a worker on another machine needs no shared disk."""
+    """Two episodes' rows and files, so that a worker on another machine needs no shared disk."""
 
     number: int
     wanted: int
@@ -43,7 +43,7 @@ def make_pair(job: Job) -> Pair:
     pair = Pair(job.pair, 2 if job.perturbed_id else 1)
     for seed, fault in job.draws:
         try:
-            films = _film_both(job, seed, fault)
+            episodes = _record_both(job, seed, fault)
         except RendererError:
             raise
         except InputError as error:
@@ -53,24 +53,24 @@ def make_pair(job: Job) -> Pair:
             )
             continue
         sides = ((NO_FAULT, job.perturbed_id or None), (fault, job.good_id))
-        for film, (asked, twin_id) in zip(films, sides, strict=False):
+        for episode, (asked, twin_id) in zip(episodes, sides, strict=False):
             drawn = {"twin": twin_id, "split": job.split, "seed": seed, "fault": asked}
-            pair.rows.append(film.row() | drawn)
-            pair.files |= film.files()
+            pair.rows.append(episode.row() | drawn)
+            pair.files |= episode.files()
         pair.rows.sort(key=lambda row: row["id"])
         break
     return pair
 
 
-def _film_both(job: Job, seed: int, fault: str) -> list[RecordedEpisode]:
-    def film(episode_id: str, name: str) -> RecordedEpisode:
+def _record_both(job: Job, seed: int, fault: str) -> list[RecordedEpisode]:
+    def record(episode_id: str, name: str) -> RecordedEpisode:
         bench = Bench(job.protocol, seed, name, job.split, job.strength, job.look)
         return RecordedEpisode(bench, episode_id, job.fps, job.size_px)
 
     try:
-        good = film(job.good_id, NO_FAULT)
+        good = record(job.good_id, NO_FAULT)
     except UnexplainedError as error:
         raise TwinFailedError(str(error)) from error
     if good.label.failure_type:
         raise TwinFailedError(good.label.reason)
-    return [good, film(job.perturbed_id, fault)] if job.perturbed_id else [good]
+    return [good, record(job.perturbed_id, fault)] if job.perturbed_id else [good]

@@ -1,4 +1,4 @@
-"""What a data set is made from, and which scenario, seed and fault each pair of episodes gets."""
+"""Plans a data set: which scenario, seed and fault each pair of episodes gets."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -64,7 +64,7 @@ class Job:
 
 
 class DataPlan:
-    """Scenarios take turns. A type that few of them have is drawn more often in those."""
+    """Gives each pair's job. Scenarios take turns, and favour the types that few others have."""
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe

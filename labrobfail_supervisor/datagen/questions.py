@@ -32,7 +32,7 @@ QUESTIONS = {
 
 
 def conversations(row: Row) -> Iterator[Row]:
-    """Q3 to Q6 are asked of failures only. Q1 is asked without the steps, which would answer it."""
+    """Yield an episode's questions. Q3 to Q6 are for failures, and Q1 leaves out the steps."""
     protocol = Protocol.model_validate(row["protocol"])
     labware = [_GRID, "On the bench:", *describe_labware(protocol)]
     steps = [f"The protocol: {protocol.description}".strip(), *describe_steps(protocol)]

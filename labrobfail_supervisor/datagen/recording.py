@@ -25,7 +25,7 @@ TALLEST_JPEG_PX = 65_500
 
 
 class RecordedEpisode:
-    """Making one runs the episode. Raises InputError if it cannot be given a sure label."""
+    """Runs and records an episode. Raises InputError if it cannot be given a sure label."""
 
     def __init__(self, bench: Bench, episode_id: str, fps: int, size_px: int) -> None:
         self._bench, self._id, self._size_px = bench, episode_id, size_px
@@ -34,12 +34,12 @@ class RecordedEpisode:
         self._events: list[StepEvent] = []
         self._commanded, self._now_ns = HOME, START_NS
         with closing(Cameras(bench, size_px)) as cameras:
-            self.label = run_labelled(bench, cameras, fps, self._overhear)
+            self.label = run_labelled(bench, cameras, fps, self._on_message)
         self._stamps_ns = list(self._pictures)
         self._keyframes = choose_keyframes(bench.protocol, self._events, self._stamps_ns)
 
     def files(self) -> dict[str, bytes]:
-        """By path within the data set."""
+        """Return the bag and the keyframe grid, by their paths within the data set."""
         tile_px = min(self._size_px, TALLEST_JPEG_PX // len(self._keyframes))
         grid = draw_grid([self._frames(keyframe) for keyframe in self._keyframes], tile_px)
         files = {f"keyframes/{self._id}.jpg": encode_jpeg(grid)}
@@ -92,7 +92,7 @@ class RecordedEpisode:
             "protocol": bench.protocol.model_dump(mode="json", exclude_unset=True),
         }
 
-    def _overhear(self, message: object) -> None:
+    def _on_message(self, message: object) -> None:
         if isinstance(message, Trajectory):
             self._commanded = message.positions[message.times_s > 0][0]
             return

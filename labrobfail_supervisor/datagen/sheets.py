@@ -20,7 +20,7 @@ CAPTION_PX = 22
 
 
 class Sheets:
-    """Keeps the first few examples of each type and the first of each skill, as they pass."""
+    """Makes contact sheets of the first few examples of each type, and the first of each skill."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -29,7 +29,7 @@ class Sheets:
         self._previous: Row = {}
 
     def add(self, row: Row) -> None:
-        """Twins follow each other."""
+        """Take the next row of the index, in which twins follow each other."""
         previous, self._previous = self._previous, row
         if previous.get("twin") == row["id"]:
             failed, twin = (row, previous) if row["failure"] else (previous, row)
@@ -39,7 +39,7 @@ class Sheets:
             self._skills.setdefault(action["skill"], (row, action["id"]))
 
     def pictures(self) -> Iterator[tuple[str, bytes]]:
-        """Each sheet's name, and its JPEG."""
+        """Yield each sheet's name and its JPEG."""
         found = {kind: self._failures[kind] for kind in FailureType if self._failures[kind]}
         skills = [skill for skill in SKILLS if skill in self._skills]
         yield "skills", _stack(self._skill(skill, *self._skills[skill]) for skill in skills)
@@ -62,14 +62,10 @@ class Sheets:
     def _failure(self, row: Row, twin: Row) -> Pixels:
         """The twin at the same moment of the protocol; the onset in three views; how each ended."""
         onset = row["onset_keyframe"]
-        key = row["keyframes"][onset]
+        moment = row["keyframes"][onset]["step"], row["keyframes"][onset]["moment"]
         moments = [(other["step"], other["moment"]) for other in twin["keyframes"]]
-        in_order = row["category"] != "logic" and (key["step"], key["moment"]) in moments
-        same = (
-            moments.index((key["step"], key["moment"]))
-            if in_order
-            else min(onset, len(moments) - 1)
-        )
+        in_order = row["category"] != "logic" and moment in moments
+        same = moments.index(moment) if in_order else min(onset, len(moments) - 1)
         tiles = [self._views(twin, same)[0], *self._views(row, onset)]
         tiles += [self._views(row, -1)[0], self._views(twin, -1)[0]]
         for tile, word in zip(

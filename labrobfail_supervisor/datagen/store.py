@@ -13,13 +13,11 @@ from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.datagen.recording import Row
 from labrobfail_supervisor.files import read_document, require_vacant, sole_writer, write_atomically
 
-RECIPE, INDEX, QUESTIONS, DROPPED, CARD = (
-    "dataset.json",
-    "index.jsonl",
-    "qa.jsonl",
-    "dropped.jsonl",
-    "README.md",
-)
+RECIPE = "dataset.json"
+INDEX = "index.jsonl"
+QUESTIONS = "qa.jsonl"
+DROPPED = "dropped.jsonl"
+CARD = "README.md"
 
 
 class Store:
@@ -30,7 +28,7 @@ class Store:
         return [pair for pair in range(self._recipe.pairs) if not self._is_whole(pair)]
 
     def unpublish(self) -> None:
-        """No index may speak of a data set that is being changed."""
+        """Remove the index and its like, which would be wrong while the data set changes."""
         for name in (INDEX, QUESTIONS, DROPPED, CARD):
             (self.folder / name).unlink(missing_ok=True)
 
@@ -51,7 +49,7 @@ class Store:
             raise
 
     def rows(self, key: str = "rows") -> Iterator[Row]:
-        """The episodes in order, or with the key `dropped` the draws that gave none."""
+        """Yield the episodes in order, or with the key `dropped` the draws that gave none."""
         for pair in range(self._recipe.pairs):
             yield from json.loads(self._record_path(pair).read_bytes())[key]
 

@@ -1,4 +1,4 @@
-"""From a command's word for a detector to its settings."""
+"""Turns the `--detector` of a command into a detector's settings."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ VLM_DEADLINE_S = 120.0
 
 
 def choose_detector(word: str, vlm_model: str = "", vlm_url: str = "") -> Detectors:
-    """`word` is `reflex`, `rules`, `vlm`, a model's folder or a server's URL.
+    """Return the settings for `reflex`, `rules`, `vlm`, a model's folder or a server's URL.
 
     It is tried out at once. A taught model that does not name the cameras is shown the first.
     """

@@ -1,4 +1,4 @@
-"""Reports as HTML that needs no other file, and how figures are worded in them."""
+"""Renders reports as HTML that needs no other file."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from labrobfail_supervisor.review.result import ReviewResult
 
 
 def worded(figure: Figure | None, scale: float = 100, sign: str = "") -> str:
-    """Such as `95.2 (93.1 to 96.8; n=500)`, by default in percent."""
+    """Format a figure as `95.2 (93.1 to 96.8; n=500)`, by default in percent."""
     if not figure or figure["value"] is None:
         return "-"
     value, low, high = (

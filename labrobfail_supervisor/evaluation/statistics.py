@@ -1,4 +1,4 @@
-"""Figures with their counts and 95% intervals."""
+"""Computes figures with their counts and 95% intervals."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypedDict
@@ -11,7 +11,7 @@ RESAMPLES = 4000
 
 
 class Figure(TypedDict):
-    """`value` and the interval are None where there is nothing to count."""
+    """A value with its interval and count. They are None where there is nothing to count."""
 
     value: float | None
     low: float | None
@@ -25,7 +25,7 @@ def _figure(count: int, *numbers: float) -> Figure:
 
 
 def share(outcomes: Iterable[object]) -> Figure:
-    """With Wilson's interval."""
+    """Return the share of true outcomes, with Wilson's interval."""
     hits = [bool(outcome) for outcome in outcomes]
     if not hits:
         return _figure(0)
@@ -34,7 +34,7 @@ def share(outcomes: Iterable[object]) -> Figure:
 
 
 def balanced(caught: Sequence[bool], passed: Sequence[bool]) -> Figure:
-    """The mean of two shares, with Newcombe's way of joining their intervals."""
+    """Return the mean of two shares, with their intervals joined as Newcombe does."""
     if not (caught and passed):
         return _figure(0)
     ends = np.array([[f["value"], f["low"], f["high"]] for f in (share(caught), share(passed))])
@@ -44,7 +44,7 @@ def balanced(caught: Sequence[bool], passed: Sequence[bool]) -> Figure:
 
 
 def paired_gain(outcomes: Sequence[bool], baseline: Sequence[bool]) -> Figure:
-    """The difference of two shares of the same cases, with Bonett and Price's interval."""
+    """Return the difference of two shares of the same cases, with Bonett and Price's interval."""
     count, changes = len(outcomes), np.subtract(outcomes, baseline, dtype=int)
     won, lost = ((np.sum(changes == sign) + 1) / (count + 2) for sign in (1, -1))
     reach = 1.96 * np.sqrt((won + lost - (won - lost) ** 2) / (count + 2))
@@ -53,8 +53,10 @@ def paired_gain(outcomes: Sequence[bool], baseline: Sequence[bool]) -> Figure:
 
 
 def ratio(parts: ArrayLike, wholes: ArrayLike) -> Figure:
-    """Of two sums over the same cases, which are resampled together. None unless the whole is
-    over zero, and without an interval if it often would not be."""
+    """Return the ratio of two sums over the same cases, which are resampled together.
+
+    It is None unless the whole is over zero, and has no interval if it often would not be.
+    """
     cases = np.array([parts, wholes], np.float64)
     if cases[1].sum() <= 0:
         return _figure(0)

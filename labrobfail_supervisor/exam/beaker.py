@@ -1,4 +1,4 @@
-"""BEAKER's task types, in a file format of our own."""
+"""Reads questions of BEAKER's task types, in a file format of our own."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.documents.schema import Document, describe_errors
-from labrobfail_supervisor.exam.question import Footage, Form, Question, QuestionSet, drawn
+from labrobfail_supervisor.exam.question import Footage, Form, Question, QuestionSet, draw_questions
 from labrobfail_supervisor.exam.rows import Row, choice_of, phrases_of, read_rows
 from labrobfail_supervisor.recordings.footage import read_footage
 
@@ -44,11 +44,13 @@ class Item(Document):
 
 
 def read_beaker(path: Path, count: int | None = None, seed: int = 0) -> QuestionSet:
-    questions, complaints = read_rows(path, partial(_question, path.parent))
+    questions, problems = read_rows(path, partial(_question, path.parent))
     if not questions:
-        why = complaints[0] if complaints else "it is empty"
+        why = problems[0] if problems else "it is empty"
         raise InputError(f"{path} has no question, as a JSON object on a line of its own: {why}")
-    return QuestionSet("beaker", str(path), DIMENSIONS, drawn(questions, count, seed), complaints)
+    return QuestionSet(
+        "beaker", str(path), DIMENSIONS, draw_questions(questions, count, seed), problems
+    )
 
 
 def _question(folder: Path, row: Row, line: int) -> Question:

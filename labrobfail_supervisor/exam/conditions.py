@@ -1,4 +1,4 @@
-"""How a paper is put to a model: what it is shown, and the words around a question."""
+"""Builds the request for a question: the pictures, and the words around it."""
 
 from dataclasses import replace
 from typing import Literal
@@ -19,7 +19,7 @@ _HOW_TO_ANSWER = {
 
 
 class Conditions(Section):
-    """`frames` and `grids` are None where each task keeps its own."""
+    """How questions are asked. `frames` and `grids` are None where each task keeps its own."""
 
     blind: bool = False
     captions: Literal["none", "only", "added"] = "none"
@@ -34,29 +34,29 @@ class Conditions(Section):
         return not self.blind and self.captions != "only"
 
     def extent(self, question: Question) -> tuple[int, int]:
-        """The coordinates of the picture's bottom right corner."""
+        """Return the coordinates of the picture's bottom right corner."""
         if self.coordinates == "pixels":
             return sent_size(question.size_px, self.size_px)
         return (1, 1) if self.coordinates == "0-1" else (1000, 1000)
 
-    def essence(self, question: Question) -> object:
-        """All that a request depends on. Raises InputError if the question cannot be put."""
+    def cache_key(self, question: Question) -> object:
+        """Return all that a request depends on. Raises InputError if it cannot be made."""
         if self.captions != "none" and not question.caption:
             raise InputError("it has no caption")
         footage = self._footage(question)
         shown = self.sighted and (identity(footage), footage.frames, footage.grids, self.size_px)
-        return [self._words(question), shown, self.max_tokens]
+        return [self._prompt(question), shown, self.max_tokens]
 
     def parts(self, question: Question) -> list[Part]:
-        """Pictures come first, so that questions that share them share a server's prefix cache."""
+        """Return the request. Pictures come first, so that a server's prefix cache is shared."""
         if not self.sighted:
-            return [self._words(question)]
+            return [self._prompt(question)]
         footage = self._footage(question)
         pictures, frames = pictures_of(footage, self.size_px)
         lead = f"These are {frames} frames of a video, in order." if frames > 1 else ""
         if frames > len(pictures):
             lead += " A picture holds four, numbered from left to right and top to bottom."
-        return [*pictures, f"{lead}\n{self._words(question)}".strip()]
+        return [*pictures, f"{lead}\n{self._prompt(question)}".strip()]
 
     def _footage(self, question: Question) -> Footage:
         own = question.footage
@@ -65,7 +65,7 @@ class Conditions(Section):
         grids = own.grids if self.grids is None else self.grids
         return replace(own, frames=self.frames or own.frames, grids=grids)
 
-    def _words(self, question: Question) -> str:
+    def _prompt(self, question: Question) -> str:
         lines = [f"Captions: {question.caption}"] if self.captions != "none" else []
         lines += [question.text, *(f"{key}. {text}" for key, text in question.options.items())]
         if question.pointing:

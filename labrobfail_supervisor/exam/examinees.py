@@ -1,4 +1,4 @@
-"""Who sits an exam: a served model, or an answerer whose words are read as a model's are."""
+"""Defines what takes an exam: a served model, or a baseline that replies as a model would."""
 
 import json
 from collections.abc import Callable
@@ -16,29 +16,28 @@ from labrobfail_supervisor.exam.store import StoredReply
 
 @dataclass(frozen=True)
 class Examinee:
-    """`reply` also says whether the reply is from an earlier sitting. It may be called from
-    several threads at once."""
+    """What takes an exam. `reply` is thread-safe, and also says if the reply was stored."""
 
     name: str
     reply: Callable[[Question, Conditions], tuple[StoredReply, bool]]
     url: str = ""
-    sits: Callable[[Question], bool] = lambda question: True
+    can_answer: Callable[[Question], bool] = lambda question: True
     alive: Callable[[], bool] = lambda: True
 
 
 def served(server: ServedModel) -> Examinee:
     def reply(question: Question, conditions: Conditions) -> tuple[StoredReply, bool]:
-        essence = conditions.essence(question)
-        return server.ask(essence, lambda: conditions.parts(question), conditions.max_tokens)
+        cache_key = conditions.cache_key(question)
+        return server.ask(cache_key, lambda: conditions.parts(question), conditions.max_tokens)
 
-    return Examinee(server.model, reply, server.url, alive=server.answers_at_all)
+    return Examinee(server.model, reply, server.url, alive=server.is_alive)
 
 
 def answering(name: str, answer: Callable[[Question], Any]) -> Examinee:
-    """`answer` gives one in the question's form, or None."""
+    """Make an examinee of `answer`, which gives an answer in the question's form, or None."""
 
     def reply(question: Question, conditions: Conditions) -> tuple[StoredReply, bool]:
-        conditions.essence(question)
+        conditions.cache_key(question)
         given = answer(question)
         if question.pointing and given is not None:
             given = np.multiply(given, conditions.extent(question)).round(9).tolist()

@@ -1,4 +1,4 @@
-"""ExpVid, from its published layout. `asr_caption` gives answers away, and is never read."""
+"""Reads ExpVid from its published layout, but never `asr_caption`, which gives answers away."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.exam.question import Footage, Form, Question, QuestionSet, drawn
+from labrobfail_supervisor.exam.question import Footage, Form, Question, QuestionSet, draw_questions
 from labrobfail_supervisor.exam.rows import (
     Row,
     choice_of,
@@ -34,7 +34,7 @@ _SAMPLING = {1: (8, False), 2: (32, False), 3: (128, True)}
 def read_expvid(folder: Path, count: int | None = None, seed: int = 0) -> QuestionSet:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the one that holds ExpVid's annotations/")
-    questions, complaints, absent = [], [], []
+    questions, problems, absent = [], [], []
     for task, (level, _) in TASKS.items():
         if not (path := folder / f"annotations/level{level}/{task}.jsonl").exists():
             absent.append(task)
@@ -44,13 +44,13 @@ def read_expvid(folder: Path, count: int | None = None, seed: int = 0) -> Questi
         except (InputError, OSError) as error:
             good, bad = [], [str(error)]
         questions += good
-        complaints += bad
+        problems += bad
     if not questions:
-        why = complaints[0] if complaints else "it needs annotations/level1/tools.jsonl or the like"
+        why = problems[0] if problems else "it needs annotations/level1/tools.jsonl or the like"
         raise InputError(f"{folder} has no ExpVid question: {why}")
     groups = {task: f"level{level}" for task, (level, _) in TASKS.items()}
     return QuestionSet(
-        "expvid", str(folder), groups, drawn(questions, count, seed), complaints, absent
+        "expvid", str(folder), groups, draw_questions(questions, count, seed), problems, absent
     )
 
 

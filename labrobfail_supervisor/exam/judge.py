@@ -1,4 +1,4 @@
-"""Having a model say whether a phrase fills a blank as the reference does."""
+"""Asks a model whether a phrase fills a blank as the reference does."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from labrobfail_supervisor.detectors.vlm.client import CallError
 from labrobfail_supervisor.exam.question import Question
-from labrobfail_supervisor.exam.reading.text import declared, gist, plain
+from labrobfail_supervisor.exam.reading.text import answer_text, declared, plain
 from labrobfail_supervisor.exam.server import ServedModel
 
 KEY_VARIABLE = "LABROBFAIL_JUDGE_API_KEY"
@@ -20,16 +20,16 @@ _VERDICT = re.compile(
 )
 
 
-def judged(judge: ServedModel, question: Question, phrases: Sequence[str]) -> list[bool]:
-    """Raises CallError if the judge fails, which is no fault of the candidate."""
+def judge_phrases(judge: ServedModel, question: Question, phrases: Sequence[str]) -> list[bool]:
+    """Return whether each phrase is right. Raises CallError if the judge fails."""
     return [
-        bool(phrase) and _ask(judge, _words(question, index, phrase))
+        bool(phrase) and _ask(judge, _prompt(question, index, phrase))
         for index, phrase in enumerate(phrases)
     ]
 
 
 def read_verdict(reply: str) -> bool | None:
-    text = plain(gist(reply))
+    text = plain(answer_text(reply))
     if text.startswith("{"):
         text = " ".join(re.findall(r':\s*"?(\w+)"?\s*[,}]', text))
     for rest in (*declared(text), text):
@@ -39,7 +39,7 @@ def read_verdict(reply: str) -> bool | None:
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
-def _words(question: Question, index: int, phrase: str) -> str:
+def _prompt(question: Question, index: int, phrase: str) -> str:
     reference, given = (
         json.dumps(each, ensure_ascii=False)
         for each in (question.truth[index], phrase[:_LONGEST_PHRASE])

@@ -21,13 +21,13 @@ def jaccard(given: Collection[int], truth: Collection[int]) -> float:
 
 
 def overlap(place: ArrayLike, middle: ArrayLike, box: ArrayLike) -> float:
-    """Intersection over union of two boxes of one size, centred on the two places."""
+    """Return the intersection over union of two boxes of one size, centred on the two places."""
     shared = np.prod(np.maximum(1 - np.abs(np.subtract(place, middle)) / np.asarray(box), 0))
     return float(shared / (2 - shared))
 
 
 def resampled(path: ArrayLike, count: int = PATH_SAMPLES) -> NDArray[np.float64]:
-    """At even distances along it, from its first point to its last."""
+    """Return points at even distances along a path, from its first point to its last."""
     points = np.asarray(path, np.float64)
     along = np.append(0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
     stops = np.linspace(0, along[-1], count)
@@ -35,7 +35,7 @@ def resampled(path: ArrayLike, count: int = PATH_SAMPLES) -> NDArray[np.float64]
 
 
 def distance(given: ArrayLike, truth: ArrayLike, size_px: tuple[int, int]) -> float:
-    """The mean, between two places or paths, as a share of the picture's longer side."""
+    """Return the mean distance of two places or paths, as a share of the longer side."""
     first, second = (
         resampled(np.reshape(each, (-1, 2)) * size_px / max(size_px)) for each in (given, truth)
     )
@@ -61,7 +61,7 @@ def score(question: Question, answer: Any) -> float:
 
 
 def guess(question: Question, rng: np.random.Generator) -> Any:
-    """Uniformly from what the question allows, or from twenty steps where it does not say."""
+    """Guess uniformly from what the question allows, or else from twenty steps."""
     pool = question.pool or range(1, 21)
     match question.form:
         case Form.CHOICE:
@@ -76,7 +76,7 @@ def guess(question: Question, rng: np.random.Generator) -> Any:
 
 
 def chance(question: Question) -> float | None:
-    """The mean score of a guess, where the question bounds what may be guessed."""
+    """Return the mean score of a guess, where the question bounds what may be guessed."""
     if question.form is Form.CHOICE:
         return 1 / len(question.options)
     if question.form is Form.POINT:

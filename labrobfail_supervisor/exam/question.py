@@ -1,4 +1,4 @@
-"""A question, and a paper of them."""
+"""Defines a question, and a set of them."""
 
 import hashlib
 import json
@@ -37,14 +37,16 @@ class Footage:
 
 @dataclass(frozen=True)
 class Question:
-    """Attributes:
-    truth: The right answer, in its `form`.
-    pool: The step numbers that the answer is drawn from, where the question says so. Of a list,
-        no more numbers then count than the truth has.
-    box: For a point, the width and height of the reference box that is centred on the truth.
-    size_px: For a point or a path, the picture's own width and height.
-    attempt: Executes an answer, and says what went wrong, or nothing.
-    cell: What a detector would have of the scene: the protocol, and each camera's JPEG.
+    """One question, with its footage and its right answer.
+
+    Attributes:
+        truth: The right answer, in its `form`.
+        pool: The step numbers that the answer is drawn from, where the question says so. Of a list,
+            no more numbers then count than the truth has.
+        box: For a point, the width and height of the reference box that is centred on the truth.
+        size_px: For a point or a path, the picture's own width and height.
+        attempt: Executes an answer, and says what went wrong, or nothing.
+        cell: What a detector would have of the scene: the protocol, and each camera's JPEG.
     """
 
     id: str
@@ -68,7 +70,7 @@ class Question:
 
 @dataclass(frozen=True)
 class QuestionSet:
-    """`groups` gives each task's level or dimension. `left_out` names the rows that are bad."""
+    """An exam. `groups` gives each task's level or dimension, and `left_out` the bad rows."""
 
     name: str
     source: str
@@ -86,8 +88,8 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def drawn(questions: Sequence[Question], count: int | None, seed: int) -> list[Question]:
-    """As evenly from the tasks as they allow. A larger count keeps those of a smaller one."""
+def draw_questions(questions: Sequence[Question], count: int | None, seed: int) -> list[Question]:
+    """Draw evenly from the tasks. A larger count keeps the questions of a smaller one."""
     if count is None:
         return list(questions)
     by_task: dict[str, list[int]] = {}

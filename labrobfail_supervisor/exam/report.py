@@ -1,4 +1,4 @@
-"""A sitting's stored result, and the page that compares all those in a folder."""
+"""Summarises and stores an exam's result, and renders the page that compares a folder's."""
 
 import fcntl
 import json
@@ -22,7 +22,7 @@ _LISTED = 200
 
 
 class ExamResult(Document):
-    """Results with the same `paper` are of the same questions."""
+    """One stored result. Results with the same `paper` digest are of the same questions."""
 
     exam: str
     source: str
@@ -57,39 +57,39 @@ def read_result(path: Path) -> ExamResult:
 
 def publish(
     out: Path,
-    paper: QuestionSet,
-    candidate: Examinee,
+    question_set: QuestionSet,
+    examinee: Examinee,
     conditions: Conditions,
     judge: ServedModel | None,
-    marks: Sequence[ScoredAnswer],
+    answers: Sequence[ScoredAnswer],
 ) -> dict[str, Any]:
     """Store the result, write the page anew, and give what `--json` prints."""
     result = ExamResult(
-        exam=paper.name,
-        source=paper.source,
-        paper=paper.fingerprint,
-        model=candidate.name,
-        url=candidate.url,
+        exam=question_set.name,
+        source=question_set.source,
+        paper=question_set.fingerprint,
+        model=examinee.name,
+        url=examinee.url,
         conditions=conditions,
         blanks_scored_by=f"the judge {judge.model}" if judge else BY_MATCH,
-        group_of=dict(paper.groups),
-        summary=summarise(paper, marks),
-        marks=list(marks),
+        group_of=dict(question_set.groups),
+        summary=summarise(question_set, answers),
+        marks=list(answers),
     )
     heading = result.model_dump(mode="json", exclude={"group_of", "summary", "marks"})
-    path = out / f"{paper.name}-{file_name(candidate.name, heading | {'source': ''})}.json"
-    page = out / f"{paper.name}.html"
+    path = out / f"{question_set.name}-{file_name(examinee.name, heading | {'source': ''})}.json"
+    page = out / f"{question_set.name}.html"
     out.mkdir(parents=True, exist_ok=True)
     with (out / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         write_atomically(path, json.dumps(result.model_dump(mode="json")).encode())
-        write_atomically(page, comparison(out, paper.name))
+        write_atomically(page, comparison(out, question_set.name))
     return heading | result.summary | {"json": str(path), "html": str(page)}
 
 
 def comparison(out: Path, exam: str) -> bytes:
-    """A table for each paper, the latest first, with a column for each sitting."""
-    papers: dict[str, list[ExamResult]] = {}
+    """Render a table for each question set, the latest first, with a column for each result."""
+    by_digest: dict[str, list[ExamResult]] = {}
     unread = []
     for path in sorted(out.glob(f"{exam}-*.json"), key=lambda path: -path.stat().st_mtime_ns):
         try:
@@ -97,9 +97,9 @@ def comparison(out: Path, exam: str) -> bytes:
         except InputError as error:
             unread.append(str(error))
         else:
-            papers.setdefault(result.paper, []).append(result)
+            by_digest.setdefault(result.paper, []).append(result)
     tables = [
         sorted(results, key=lambda each: (not each.url, each.model, each.variant))
-        for results in papers.values()
+        for results in by_digest.values()
     ]
     return render("exam.html", exam=exam, papers=tables, unread=unread, listed=_LISTED)

@@ -1,4 +1,4 @@
-"""Reading a file with a question on each line, past the lines that are bad."""
+"""Reads a file with a question on each line, and reports the lines that are bad."""
 
 import codecs
 import json
@@ -17,19 +17,19 @@ Row = dict[str, Any]
 
 
 def read_rows(path: Path, make: Callable[[Row, int], Question]) -> tuple[list[Question], list[str]]:
-    """The questions, and a complaint about each other line. `make` is given the line's number."""
+    """Return the questions, and what is wrong with each other line. `make` gets its number."""
     require_file(path, LARGEST_TEXT_BYTES)
     raw = path.read_bytes()
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = read_text(path).encode()
-    questions, complaints = [], []
+    questions, problems = [], []
     for number, line in enumerate(raw.splitlines(), 1):
         if line := line.removeprefix(codecs.BOM_UTF8).strip():
             try:
                 questions.append(make(_row(line), number))
             except InputError as error:
-                complaints.append(f"{path}, line {number}: {error}")
-    return questions, complaints
+                problems.append(f"{path}, line {number}: {error}")
+    return questions, problems
 
 
 def _row(line: bytes) -> Row:
@@ -47,7 +47,7 @@ def _row(line: bytes) -> Row:
 
 
 def choice_of(options: object, answer: object) -> tuple[dict[str, str], str]:
-    """The options by capital letter, and the right one's letter."""
+    """Return the options by capital letter, and the right one's letter."""
     if isinstance(options, list):
         options = dict(zip(ascii_uppercase, options, strict=False))
     if not isinstance(options, dict):
@@ -62,14 +62,14 @@ def choice_of(options: object, answer: object) -> tuple[dict[str, str], str]:
 
 
 def items_of(answer: object) -> list[Any]:
-    """A table's export writes a list as text."""
+    """Return an answer as a list, also where a table's export has written the list as text."""
     if isinstance(answer, str) and re.fullmatch(r"(?s)\s*\[.*\]\s*", answer):
         answer = next((value for value in json_in(answer) if isinstance(value, list)), answer)
     return answer if isinstance(answer, list) else [answer]
 
 
 def phrases_of(answer: object, question: str) -> list[str]:
-    """One text for several blanks is parted where that gives a phrase for each."""
+    """Return a phrase for each blank. One text for several is split if that gives enough."""
     given, blanks = items_of(answer), len(re.findall("_{3,}", question))
     if given == [answer] and isinstance(answer, str) and blanks > 1:
         splits = (re.split(mark, answer) for mark in (r"\|", ";", r",(?![0-9])"))

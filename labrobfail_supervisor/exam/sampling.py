@@ -1,4 +1,4 @@
-"""From a question's footage to the JPEGs that are sent."""
+"""Turns a question's footage into the JPEGs that are sent."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from labrobfail_supervisor.recordings.video import is_video, open_video
 
 
 def evenly(total: int, count: int) -> list[int]:
-    """The middles of `count` equal parts, or all if there are no more than that."""
+    """Return the middles of `count` equal parts, or all indices if there are no more."""
     count = min(count, total)
     return [(2 * part + 1) * total // (2 * count) for part in range(count)]
 
@@ -32,7 +32,7 @@ def sent_size(size_px: tuple[int, int], longest_px: int) -> tuple[int, int]:
 
 
 def identity(footage: Footage) -> str:
-    """It changes with the pictures, and takes no decoding. Raises InputError if they are gone."""
+    """Return a digest of the pictures, without decoding. Raises InputError if they are gone."""
     source = footage.source
     if not isinstance(source, Path):
         return digest([jpeg.hex() for jpeg in source])
@@ -45,7 +45,7 @@ def identity(footage: Footage) -> str:
 
 
 def pictures_of(footage: Footage, longest_px: int) -> tuple[list[bytes], int]:
-    """The pictures, none longer than `longest_px`, and how many frames they hold."""
+    """Return the pictures, none longer than `longest_px`, and how many frames they hold."""
     source, tile_px = footage.source, longest_px // 2 if footage.grids else longest_px
     if isinstance(source, Path):
         frames = _sampled(source, footage.frames, tile_px)

@@ -1,4 +1,4 @@
-"""One question put, its reply read, and its answer scored."""
+"""Asks one question, reads the reply, and scores the answer."""
 
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.exam import metrics
 from labrobfail_supervisor.exam.conditions import Conditions
 from labrobfail_supervisor.exam.examinees import Examinee
-from labrobfail_supervisor.exam.judge import judged
+from labrobfail_supervisor.exam.judge import judge_phrases
 from labrobfail_supervisor.exam.question import Form, Question
 from labrobfail_supervisor.exam.reading.blanks import read_blanks
 from labrobfail_supervisor.exam.reading.choices import read_choice
@@ -22,8 +22,11 @@ Status = Literal["read", "unparsed", "error", "skipped"]
 
 
 class ScoredAnswer(Section):
-    """An `unparsed` reply scores 0. An `error` of a server's, and a question `skipped` for its
-    footage, have a `problem` and no score. `executed` is None where nothing can be."""
+    """One question's result. An `unparsed` reply scores 0.
+
+    A server's `error`, and a question `skipped` for its footage, have a `problem` and no score.
+    `executed` is None where nothing can be executed.
+    """
 
     id: str
     task: str
@@ -42,7 +45,7 @@ class ScoredAnswer(Section):
     cut_off: bool = False
 
 
-def marked(question: Question, status: Status, **more: Any) -> ScoredAnswer:
+def scored_answer(question: Question, status: Status, **more: Any) -> ScoredAnswer:
     return ScoredAnswer(
         id=question.id,
         task=question.task,
@@ -69,29 +72,31 @@ def read_answer(question: Question, reply: str, conditions: Conditions) -> Any:
     return given and np.divide(given, conditions.extent(question)).tolist()
 
 
-def mark(
-    question: Question, candidate: Examinee, conditions: Conditions, judge: ServedModel | None
+def ask_and_score(
+    question: Question, examinee: Examinee, conditions: Conditions, judge: ServedModel | None
 ) -> ScoredAnswer:
     try:
-        reply, reused = candidate.reply(question, conditions)
+        reply, reused = examinee.reply(question, conditions)
     except InputError as error:
         status: Status = "error" if isinstance(error, CallError) else "skipped"
-        return marked(question, status, problem=str(error).encode(errors="replace").decode())
+        return scored_answer(question, status, problem=str(error).encode(errors="replace").decode())
     said = {"reply": reply.text, "reused": reused, "cut_off": reply.cut_off}
     if (answer := read_answer(question, reply.text, conditions)) is None:
-        return marked(question, "unparsed", score=0.0, **said)
+        return scored_answer(question, "unparsed", score=0.0, **said)
     score, distance = metrics.score(question, answer), None
     if question.pointing:
         distance = round(metrics.distance(answer, question.truth, question.size_px), 6)
     elif judge and question.form is Form.BLANKS:
         try:
-            score = float(np.mean(judged(judge, question, answer)))
+            score = float(np.mean(judge_phrases(judge, question, answer)))
         except CallError as error:
-            return marked(question, "error", answer=answer, problem=str(error), **said)
-    return marked(question, "read", answer=answer, score=round(score, 6), distance=distance, **said)
+            return scored_answer(question, "error", answer=answer, problem=str(error), **said)
+    return scored_answer(
+        question, "read", answer=answer, score=round(score, 6), distance=distance, **said
+    )
 
 
-def tried_out(question: Question, before: ScoredAnswer) -> ScoredAnswer:
+def execute_answer(question: Question, before: ScoredAnswer) -> ScoredAnswer:
     if question.attempt is None or before.score is None:
         return before
     problem = "no answer to execute" if before.answer is None else question.attempt(before.answer)

@@ -25,7 +25,7 @@ def file_name(name: str, identity: object) -> str:
 
 
 class ServedModel:
-    """Making one asks the server which model it has. `url` is without any password."""
+    """A model's client. It asks the server for the model's name. `url` has no password."""
 
     def __init__(
         self,
@@ -48,13 +48,13 @@ class ServedModel:
 
     def ask(
         self,
-        essence: object,
+        cache_key: object,
         parts: Callable[[], Sequence[Part]],
         max_tokens: int,
         worth_keeping: Callable[[str], bool] = lambda text: True,
     ) -> tuple[StoredReply, bool]:
-        """The reply, and whether it is an earlier one. Raises CallError if there is none."""
-        key = digest([WORDING, essence])
+        """Return the reply, and whether it was stored. Raises CallError if there is none."""
+        key = digest([WORDING, cache_key])
         if kept := self._replies.get(key):
             return kept, True
         completion = self._complete(parts(), max_tokens)
@@ -66,7 +66,7 @@ class ServedModel:
             self._replies.add(reply)
         return reply, False
 
-    def answers_at_all(self) -> bool:
+    def is_alive(self) -> bool:
         try:
             self._complete(["Say yes."], 1)
         except CallError:

@@ -1,4 +1,4 @@
-"""A model's replies, kept as they come so that a sitting can be resumed."""
+"""Stores a model's replies as they come, so that an exam can be resumed."""
 
 import json
 import os
@@ -22,7 +22,7 @@ class StoredReply(Document):
 
 
 class Replies:
-    """Lines are only added, each in one write, so several sittings may share the file."""
+    """Stores replies as they come. Each line is one write, so several runs may share the file."""
 
     def __init__(self, path: Path, fresh: bool = False) -> None:
         self._path, self._lock = path, threading.Lock()
@@ -36,7 +36,7 @@ class Replies:
                 self._kept[reply.key] = reply
 
     def get(self, key: str) -> StoredReply | None:
-        """Of those that were there at the start."""
+        """Return a reply that was in the file at the start, if there is one."""
         return self._kept.get(key)
 
     def add(self, reply: StoredReply) -> None:

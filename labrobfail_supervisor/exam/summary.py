@@ -13,60 +13,64 @@ from labrobfail_supervisor.exam.question import Form, QuestionSet
 from labrobfail_supervisor.exam.scoring import ScoredAnswer
 
 
-def summarise(paper: QuestionSet, marks: Sequence[ScoredAnswer]) -> dict[str, Any]:
-    """Only a question that was answered counts towards a score."""
-    answered = [mark for mark in marks if mark.score is not None]
+def summarise(question_set: QuestionSet, answers: Sequence[ScoredAnswer]) -> dict[str, Any]:
+    """Compute an exam's figures. Only a question that was answered counts towards a score."""
+    answered = [answer for answer in answers if answer.score is not None]
     by_task = {
-        task: [mark for mark in answered if mark.task == task]
-        for task in paper.groups
-        if any(mark.task == task for mark in marks)
+        task: [answer for answer in answered if answer.task == task]
+        for task in question_set.groups
+        if any(answer.task == task for answer in answers)
     }
     figures = {task: _score(own) for task, own in by_task.items()}
     tasks = {task: f["value"] for task, f in figures.items() if f["value"] is not None}
     groups: dict[str, list[float]] = {}
     for task, value in tasks.items():
-        groups.setdefault(paper.groups[task], []).append(value)
+        groups.setdefault(question_set.groups[task], []).append(value)
     named = {
-        status: [f"{m.task} {m.id}: {m.problem}" for m in marks if m.status == status]
+        status: [f"{m.task} {m.id}: {m.problem}" for m in answers if m.status == status]
         for status in ("skipped", "error")
     }
-    pointed = [mark for mark in answered if mark.distance is not None]
+    pointed = [answer for answer in answered if answer.distance is not None]
     return {
-        "questions": len(marks),
+        "questions": len(answers),
         "answered": len(answered),
-        "unparsed": sum(mark.status == "unparsed" for mark in marks),
+        "unparsed": sum(answer.status == "unparsed" for answer in answers),
         "errors": len(named["error"]),
         "skipped": len(named["skipped"]),
-        "bad_rows": len(paper.left_out),
-        "reused": sum(mark.reused for mark in marks),
-        "cut_off": sum(mark.cut_off for mark in marks),
+        "bad_rows": len(question_set.left_out),
+        "reused": sum(answer.reused for answer in answers),
+        "cut_off": sum(answer.cut_off for answer in answers),
         "off_picture": sum(np.abs(np.subtract(m.answer, 0.5)).max().item() > 0.5 for m in pointed),
         "tasks": tasks,
         "figures": figures,
-        "chance": {task: _chance(paper, task) for task in by_task},
+        "chance": {task: _chance(question_set, task) for task in by_task},
         "groups": {group: round(float(np.mean(values)), 4) for group, values in groups.items()},
         "distances": {
             task: statistics.median([m.distance or 0.0 for m in pointed if m.task == task])
-            for task in dict.fromkeys(mark.task for mark in pointed)
+            for task in dict.fromkeys(answer.task for answer in pointed)
         },
         "execution": {
             task: execution(own)
             for task, own in by_task.items()
-            if any(mark.executed is not None for mark in own)
+            if any(answer.executed is not None for answer in own)
         },
-        "problems": [*paper.left_out, *named["skipped"], *named["error"]],
-        "absent_tasks": list(paper.absent_tasks),
+        "problems": [*question_set.left_out, *named["skipped"], *named["error"]],
+        "absent_tasks": list(question_set.absent_tasks),
     }
 
 
-def execution(marks: Sequence[ScoredAnswer]) -> dict[str, Any]:
-    """An unparsed reply is a failure, but is kept out of the AUROC, which it would flatter."""
+def execution(answers: Sequence[ScoredAnswer]) -> dict[str, Any]:
+    """Summarise executed answers. An unparsed one fails, and is left out of the AUROC."""
     won, lost = (
-        [mark.score or 0.0 for mark in marks if mark.status == "read" and mark.executed is outcome]
+        [
+            answer.score or 0.0
+            for answer in answers
+            if answer.status == "read" and answer.executed is outcome
+        ]
         for outcome in (True, False)
     )
     return {
-        "success": share(mark.executed for mark in marks),
+        "success": share(answer.executed for answer in answers),
         "auroc": auroc(won, lost),
         "succeeded": len(won),
         "failed": len(lost),
@@ -74,7 +78,7 @@ def execution(marks: Sequence[ScoredAnswer]) -> dict[str, Any]:
 
 
 def auroc(won: ArrayLike, lost: ArrayLike) -> Figure:
-    """The chance that a success has the higher score of it and a failure, with ties as halves.
+    """Return the chance that a success scores higher than a failure, with ties as halves.
 
     The interval is Newcombe's, which does not shrink to nothing when a few cases part cleanly.
     """
@@ -91,24 +95,26 @@ def auroc(won: ArrayLike, lost: ArrayLike) -> Figure:
     return Figure(value=value, low=low, high=high, count=count)
 
 
-def _score(marks: Sequence[ScoredAnswer]) -> Figure:
+def _score(answers: Sequence[ScoredAnswer]) -> Figure:
     """Each blank counts once. The count is of questions."""
-    scores = np.array([mark.score for mark in marks], np.float64)
-    weights = np.array([len(mark.truth) if mark.form is Form.BLANKS else 1 for mark in marks])
+    scores = np.array([answer.score for answer in answers], np.float64)
+    weights = np.array(
+        [len(answer.truth) if answer.form is Form.BLANKS else 1 for answer in answers]
+    )
     if np.isin(scores, (0, 1)).all() and (weights == 1).all():
         return share(scores)
     alike = round(scores[0].item(), 4)
-    figure = Figure(value=alike, low=alike, high=alike, count=len(marks))
+    figure = Figure(value=alike, low=alike, high=alike, count=len(answers))
     if np.ptp(scores):
         figure = statistics.ratio(scores * weights, weights)
     # A bootstrap knows nothing of scores that a small sample lacks; Wilson's bound allows for them.
-    value, sure = figure["value"] or 0.0, share([True] * len(marks))["low"] or 0.0
+    value, sure = figure["value"] or 0.0, share([True] * len(answers))["low"] or 0.0
     figure["low"] = min(figure["low"] or 0.0, round(value * sure, 4))
     figure["high"] = max(figure["high"] or 0.0, round(1 - (1 - value) * sure, 4))
     return figure
 
 
-def _chance(paper: QuestionSet, task: str) -> float | None:
-    levels = [chance(question) for question in paper.questions if question.task == task]
+def _chance(question_set: QuestionSet, task: str) -> float | None:
+    levels = [chance(question) for question in question_set.questions if question.task == task]
     known = [level for level in levels if level is not None]
     return round(float(np.mean(known)), 4) if len(known) == len(levels) else None

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Action, Remedy
-from labrobfail_supervisor.execution.clearance import Surroundings
+from labrobfail_supervisor.execution.clearance import CollisionCheck
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.grasps import holding_m, opening_m
 from labrobfail_supervisor.execution.moves import Grip, Inspect, Move, Reach
@@ -24,7 +24,7 @@ from labrobfail_supervisor.protocol.labware import LOOSE
 
 @dataclass(frozen=True)
 class Hand:
-    """`loaded`: the fingers are closed on something. `supported`: it stands on the bench."""
+    """The gripper's state. It is `loaded` if closed on something, `supported` if that stands."""
 
     pose: Pose
     finger_m: float
@@ -33,7 +33,7 @@ class Hand:
 
 
 @dataclass(frozen=True)
-class Amendment:
+class CorrectionPlan:
     """The motion of a correction, the lasting change to the step, and where the run goes on."""
 
     detour: list[Move] = field(default_factory=list)
@@ -43,29 +43,31 @@ class Amendment:
     restart_at: int | None = None
 
 
-def amend(remedy: Remedy, run: ProtocolRun, hand: Hand, config: ExecutorConfig) -> Amendment:
+def plan_correction(
+    remedy: Remedy, run: ProtocolRun, hand: Hand, config: ExecutorConfig
+) -> CorrectionPlan:
     """Work out a correction without applying it. Raises InputError if it is out of bounds."""
     limits, fixed = config.corrections, run.step_index in run.irreversibly_started
     require_within(limits, run.adjustment, remedy, run.step.id, fixed)
-    if not run.planned and remedy.action in _OF_THE_SKILLS:
+    if not run.planned and remedy.action in _NEED_SKILLS:
         raise InputError(f"{remedy.action} needs the skills, and a policy moves the arm")
     if remedy.frame == "tool":
         shift_m, turn_rad = hand.pose.rotation.apply([remedy.translation_m, remedy.rotation_rad])
         remedy = replace(remedy, translation_m=tuple(shift_m), rotation_rad=tuple(turn_rad))
 
-    amendment = _DICTIONARY[remedy.action](remedy, run, hand)
-    require_inside(config.workspace, [m.pose for m in amendment.detour if isinstance(m, Reach)])
-    bench = Surroundings(run, hand.pose, hand.finger_m, hand.loaded, amendment.offset_m)
+    plan = _PLANNERS[remedy.action](remedy, run, hand)
+    require_inside(config.workspace, [m.pose for m in plan.detour if isinstance(m, Reach)])
+    collisions = CollisionCheck(run, hand.pose, hand.finger_m, hand.loaded, plan.offset_m)
     speed = min(limits.speed_m_s / config.speed_m_s, 1.0)
     detour = [
         replace(move, speed=min(move.speed, speed)) if isinstance(move, Reach) else move
-        for move in bench.way(amendment.detour, hand.supported)
+        for move in collisions.clear_path(plan.detour, hand.supported)
     ]
-    return replace(amendment, detour=detour)
+    return replace(plan, detour=detour)
 
 
-def restart(run: ProtocolRun, hand: Hand, step_index: int) -> Amendment:
-    """Go on from the start of a step, if that repeats nothing irreversible and drops nothing."""
+def restart(run: ProtocolRun, hand: Hand, step_index: int) -> CorrectionPlan:
+    """Plan a return to a step's start. Raises InputError if that is unsafe or irreversible."""
     for index in run.irreversibly_started | run.unrepeatable:
         if index >= step_index:
             raise InputError(f"that would repeat the irreversible '{run.protocol.steps[index].id}'")
@@ -74,7 +76,7 @@ def restart(run: ProtocolRun, hand: Hand, step_index: int) -> Amendment:
     if run.protocol.steps[step_index].skill in EMPTY_HANDED:
         require_safe_to_open(hand)
     outside = run.belief.way_out(hand.pose)
-    return Amendment([Reach(Phase.CORRECT, outside)] if outside else [], restart_at=step_index)
+    return CorrectionPlan([Reach(Phase.CORRECT, outside)] if outside else [], restart_at=step_index)
 
 
 def require_safe_to_open(hand: Hand) -> None:
@@ -82,8 +84,8 @@ def require_safe_to_open(hand: Hand) -> None:
         raise InputError("that would open a loaded gripper in the air")
 
 
-def _rising_first(again: Amendment, run: ProtocolRun, hand: Hand) -> Amendment:
-    """An empty hand that went straight to other labware would sweep what it stands before."""
+def _rising_first(again: CorrectionPlan, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
+    """Lift an empty hand first, or it would sweep the labware in front of it aside."""
     if hand.loaded or run.belief.holding:
         return again
     clear = run.belief.clear_of_all(run.belief.way_out(hand.pose) or hand.pose)
@@ -95,17 +97,17 @@ def _require_pick(run: ProtocolRun) -> None:
         raise InputError(f"step '{run.step.id}' is not a pick")
 
 
-def _move(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _move(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     if run.engaged and run.confined:
         raise InputError(f"step '{run.step.id}' has gone in, and a move would drag its labware")
     offset_m, turn_rad = np.array(remedy.translation_m), np.array(remedy.rotation_rad)
     goal = hand.pose.moved(offset_m, Rotation.from_rotvec(turn_rad))
     if hand.loaded and turn_rad.any() and not run.belief.is_level(goal):
         raise InputError("that would tilt the vessel in the hand")
-    return Amendment([Reach(Phase.CORRECT, goal)], offset_m, turn_rad)
+    return CorrectionPlan([Reach(Phase.CORRECT, goal)], offset_m, turn_rad)
 
 
-def _regrasp(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _regrasp(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     _require_pick(run)
     again, item = restart(run, hand, run.step_index), run.protocol.labware[run.step.object]
     return replace(
@@ -116,40 +118,40 @@ def _regrasp(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     )
 
 
-def _open_gripper(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _open_gripper(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     require_safe_to_open(hand)
-    return Amendment([Grip(Phase.CORRECT)])
+    return CorrectionPlan([Grip(Phase.CORRECT)])
 
 
-def _close_gripper(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _close_gripper(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     if not run.belief.holding:
         raise InputError("the gripper is meant to be open at this point")
     if run.engaged and run.step.skill == "pipette":
         raise InputError("the fingers are working the pipette's bulb")
     name = run.belief.holding
-    return Amendment([Grip(Phase.CORRECT, name, holding_m(run.protocol.labware[name]))])
+    return CorrectionPlan([Grip(Phase.CORRECT, name, holding_m(run.protocol.labware[name]))])
 
 
-def _finish_motion(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _finish_motion(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     if not run.planned:
-        return Amendment()  # Only the policy knows where it was going, so it is asked again.
+        return CorrectionPlan()  # Only the policy knows where it was going, so it is asked again.
     if not isinstance(run.move, Reach):
         raise InputError("no motion is under way")
-    return Amendment([Reach(Phase.CORRECT, run.aimed(run.move.pose), run.move.speed)])
+    return CorrectionPlan([Reach(Phase.CORRECT, run.aimed(run.move.pose), run.move.speed)])
 
 
-def _redo_step(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _redo_step(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     return restart(run, hand, run.step_index)
 
 
-def _go_to_step(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _go_to_step(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     earlier = [step.id for step in run.protocol.steps[: run.step_index + 1]]
     if remedy.target not in earlier:
         raise InputError(not_one_of("step to go back to", remedy.target, earlier))
     return _rising_first(restart(run, hand, earlier.index(remedy.target)), run, hand)
 
 
-def _pick_object(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _pick_object(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     _require_pick(run)
     vessels = [name for name, item in run.protocol.labware.items() if item.kind in LOOSE]
     if remedy.target not in vessels:
@@ -159,7 +161,7 @@ def _pick_object(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     return replace(again, labware=remedy.target)
 
 
-def _put_back(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
+def _put_back(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     steps = run.protocol.steps[: run.step_index + 1]
     picks = [index for index, step in enumerate(steps) if step.skill in TAKING]
     if not (run.belief.holding and hand.loaded and picks):
@@ -175,8 +177,8 @@ def _put_back(remedy: Remedy, run: ProtocolRun, hand: Hand) -> Amendment:
     return replace(again, detour=[*again.detour, *way])
 
 
-_OF_THE_SKILLS = (Action.GO_TO_STEP, Action.PICK_OBJECT, Action.PUT_BACK)
-_DICTIONARY: dict[Action, Callable[[Remedy, ProtocolRun, Hand], Amendment]] = {
+_NEED_SKILLS = (Action.GO_TO_STEP, Action.PICK_OBJECT, Action.PUT_BACK)
+_PLANNERS: dict[Action, Callable[[Remedy, ProtocolRun, Hand], CorrectionPlan]] = {
     Action.SHIFT: _move,
     Action.ROTATE: _move,
     Action.REGRASP: _regrasp,

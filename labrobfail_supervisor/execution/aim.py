@@ -1,4 +1,4 @@
-"""Judging a policy by the goal of its step, whatever way it takes there."""
+"""Checks a policy against the goal of its step, whatever path it takes there."""
 
 import math
 from collections.abc import Mapping
@@ -39,7 +39,7 @@ class Aim(Section):
 
 
 def announce(aim: Aim | None) -> dict[str, str]:
-    """The `extra` of a policy's step event."""
+    """Return the `extra` of a policy's step event."""
     return {"motion": "policy"} | ({"aim": aim.model_dump_json()} if aim else {})
 
 
@@ -52,7 +52,7 @@ def announced_aim(extra: Mapping[str, str]) -> Aim | None:
 
 
 def goal_m(step: Step, belief: WorldModel) -> Array:
-    """Where that point must go, if the labware is where the belief has it."""
+    """Return where the working point must go, if the labware is where the world model has it."""
     if step.skill in SETTING_DOWN:
         return (
             belief.seat_m(step.target, step.slot) if step.target else belief.origin_m(step.object)
@@ -76,7 +76,7 @@ def tolerance_m(protocol: Protocol, step: Step) -> float:
 def finding_of(
     aim: Aim, step: Step, belief: WorldModel, displaced_m: Mapping[str, Array]
 ) -> Finding | None:
-    """`displaced_m` is how far from the belief each piece of labware is seen."""
+    """Return the miss, if any. `displaced_m` is how far each item is from its modelled place."""
     name = tolerances.aimed_at(step)
     if (way_m := _miss_m(aim, step, belief, displaced_m[name])) is None:
         return None

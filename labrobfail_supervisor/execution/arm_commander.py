@@ -1,4 +1,4 @@
-"""What the arm has been told, and whether it does it."""
+"""Sends motion to the arm's controller, and checks that the arm follows it."""
 
 from collections import deque
 
@@ -18,20 +18,20 @@ from labrobfail_supervisor.execution.stream import Stream, rest_at
 
 LAG_ALLOWANCE_S = 0.4
 DISPLACED_RAD = 0.02
-LEAP_RAD, FASTEST_RAD_S, LONGEST_GAP_S = 0.03, 3.0, 0.1
+JUMP_RAD, FASTEST_RAD_S, LONGEST_GAP_S = 0.03, 3.0, 0.1
 FINGER_MARGIN_M = 0.003
 CRAWL_S = 60.0
 
 
 class ArmCommander:
-    """`arm` names the joints from base to tip, as the arm's driver does."""
+    """Keeps the commanded and the measured joints. `arm` names them from base to tip."""
 
     def __init__(self, config: ExecutorConfig, arm: tuple[str, ...]) -> None:
         if config.gripper.joint in arm:
             raise InputError(f"arm.tip: it is moved by the gripper's '{config.gripper.joint}'")
         self.names = (*arm, config.gripper.joint)
         self.open_m = min(config.gripper.widest_m / 2, OPEN_M)
-        self.stillness = Standstill(config.joint_timeout_s)
+        self.standstill = Standstill(config.joint_timeout_s)
         self.commanded = (
             np.append(np.zeros(len(arm)), self.open_m) if config.arm.model else HOME.copy()
         )
@@ -41,46 +41,48 @@ class ArmCommander:
         self._config, self._lost_s = config, 0.0
         self._sent_late_s: float | None = None
         self._stamped = False
-        self._read_s = self._leapt_s = -np.inf
-        self._unheard = set(self.names if config.arm.model else arm)
-        self._lately_commanded: deque[tuple[float, Array]] = deque()
+        self._read_s = self._jumped_s = -np.inf
+        self._missing = set(self.names if config.arm.model else arm)
+        self._recent_commands: deque[tuple[float, Array]] = deque()
         self._ahead: list[tuple[float, Array]] = []
 
     def on_joints(self, joints: Joints, now_s: float) -> None:
-        """Only a message with all of the arm's joints shows that the arm is being heard."""
+        """Take joint states. They count as fresh only if they have all of the arm's joints."""
         self._forget_old_commands(now_s)
         known = {name: joints.positions[name] for name in self.names if name in joints.positions}
         if (finger := self.names[FINGER]) in known:
             known[finger] = self._config.gripper.travel_m(known[finger])
         if whole := all(is_reading(known.get(name, np.nan)) for name in self.names[:FINGER]):
-            self.stillness.add(Joints(joints.stamp_ns, known), now_s)
+            self.standstill.add(Joints(joints.stamp_ns, known), now_s)
             self.clock.add(joints.stamp_ns, now_s)
             way_rad = np.abs([known[name] for name in self.names[:FINGER]] - self.measured[:FINGER])
-            if way_rad.max() > LEAP_RAD + FASTEST_RAD_S * min(now_s - self._read_s, LONGEST_GAP_S):
-                self._leapt_s = now_s
+            if way_rad.max() > JUMP_RAD + FASTEST_RAD_S * min(now_s - self._read_s, LONGEST_GAP_S):
+                self._jumped_s = now_s
             self._read_s = now_s
         for name, position in known.items():
             if is_reading(position):
-                self._unheard.discard(name)
+                self._missing.discard(name)
                 # Some old joints among new ones would be a pose that the arm never had.
                 if whole or name == finger:
                     self.measured[self.names.index(name)] = position
 
     def require_at_rest(self, now_s: float) -> None:
-        lacking = ", ".join(name for name in self.names if name in self._unheard)
-        if lacking or not self.stillness.at_rest(now_s):
+        lacking = ", ".join(name for name in self.names if name in self._missing)
+        if lacking or not self.standstill.at_rest(now_s):
             why = lacking and f": {self._config.joint_states} has not had {lacking}"
             raise InputError(f"joint states do not show the arm at rest{why}")
 
     @property
-    def ajar(self) -> bool:
+    def partly_closed(self) -> bool:
         """The fingers are neither open nor shut, so something may be between them."""
         return bool(FINGER_MARGIN_M < self.measured[FINGER] < self.open_m - FINGER_MARGIN_M)
 
     @property
     def loaded(self) -> bool:
         """Something keeps the fingers from closing as far as they were told to."""
-        return self.ajar and bool(self.commanded[FINGER] < self.measured[FINGER] - FINGER_MARGIN_M)
+        return self.partly_closed and bool(
+            self.commanded[FINGER] < self.measured[FINGER] - FINGER_MARGIN_M
+        )
 
     @property
     def displaced(self) -> bool:
@@ -89,20 +91,20 @@ class ArmCommander:
     @property
     def blocked(self) -> bool:
         """The arm is far from every pose that it was lately told to be in."""
-        lately = (pose for _, pose in self._lately_commanded)
+        recent = (pose for _, pose in self._recent_commands)
         # It plays on through the last piece while this process is held up.
-        poses = np.array([self.commanded, *lately, *(pose for _, pose in self._ahead)])
+        poses = np.array([self.commanded, *recent, *(pose for _, pose in self._ahead)])
         errors_rad = np.abs(self.measured - poses)[:, :FINGER].max(axis=1)
         return bool(errors_rad.min() > self._config.collision_error_rad)
 
-    def has_leapt(self, now_s: float) -> bool:
-        """A reading was lately further from the one before than an arm can go."""
-        return now_s - self._leapt_s <= LAG_ALLOWANCE_S
+    def has_jumped(self, now_s: float) -> bool:
+        """Return whether a recent reading was further from the last than an arm can move."""
+        return now_s - self._jumped_s <= LAG_ALLOWANCE_S
 
     def adopt_measured(self) -> None:
-        """Take the arm's word for where it is. The grip stays as commanded, and so stays firm."""
+        """Take the measured pose as commanded. The grip stays as commanded, and so stays firm."""
         self.commanded = np.append(self.measured[:FINGER], self.commanded[FINGER])
-        self._lately_commanded.clear()
+        self._recent_commands.clear()
         self._ahead = []
 
     def give_up(self) -> None:
@@ -114,9 +116,10 @@ class ArmCommander:
         return commands(rest_at(self.commanded), self.names, self._config.gripper)
 
     def override_late_piece(self, now_s: float) -> list[Command]:
-        """The arm may have played the last piece long ago, or not, and joint states will tell.
+        """Return the commands that cancel a piece that was sent late.
 
-        Without a stamp it may also be about to. A crawl from wherever it is keeps it all but still.
+        The arm may have played it long ago, or not, and joint states will tell. Without a stamp it
+        may also be about to. A crawl from wherever it is keeps it all but still.
         """
         if self.stream is None:
             return []
@@ -136,7 +139,7 @@ class ArmCommander:
             if np.linalg.norm(stream.last_ends() - self.measured, axis=1).argmin() == 0:
                 stream.retract()
         passed = (pose for due_s, pose in self._ahead if due_s < now_s - 1e-3)
-        self._lately_commanded.extend((now_s, pose) for pose in (self.commanded, *passed))
+        self._recent_commands.extend((now_s, pose) for pose in (self.commanded, *passed))
         self._forget_old_commands(now_s)
         lost_before_s, self._lost_s = self._lost_s, self.clock.lost_s(now_s)
         playback_s = now_s - self._lost_s
@@ -148,7 +151,7 @@ class ArmCommander:
         self.commanded = stream.path.at(stream.progress)
         if self._config.gripper.action and stream.grip_m is not None:
             self.commanded[FINGER] = stream.grip_m
-        self._lately_commanded.append((now_s, self.commanded))
+        self._recent_commands.append((now_s, self.commanded))
         self.stream = None if stream.finished or stream.halted else stream
         ahead = zip(now_s + piece.times_s, piece.positions, strict=True)
         self._ahead = list(ahead) if self.stream else []
@@ -158,8 +161,8 @@ class ArmCommander:
     def _has_settled(self, now_s: float) -> bool:
         """The first joint states after a freeze may be from its beginning."""
         waited = now_s - (self._sent_late_s or 0.0) >= Standstill.SETTLE_S
-        return waited and self.stillness.at_rest(now_s)
+        return waited and self.standstill.at_rest(now_s)
 
     def _forget_old_commands(self, now_s: float) -> None:
-        while self._lately_commanded and now_s - self._lately_commanded[0][0] > LAG_ALLOWANCE_S:
-            self._lately_commanded.popleft()
+        while self._recent_commands and now_s - self._recent_commands[0][0] > LAG_ALLOWANCE_S:
+            self._recent_commands.popleft()

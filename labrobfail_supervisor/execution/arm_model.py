@@ -1,4 +1,4 @@
-"""An arm's chain of joints, from a URDF or an MJCF."""
+"""Reads an arm's chain of joints from a URDF or an MJCF."""
 
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,7 +16,7 @@ _ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
 def load_model(arm: ArmConfig) -> mujoco.MjModel:
-    """With the site `TIP` between the fingers."""
+    """Load the arm's model, and add the site `TIP` between the fingers."""
     path = arm.model or ARM_MODEL
     text = read_text(path)
     try:
@@ -36,7 +36,7 @@ def load_model(arm: ArmConfig) -> mujoco.MjModel:
 
 
 def chain(model: mujoco.MjModel) -> list[int]:
-    """The joints that move the tip, from the base on."""
+    """Return the joints that move the tip, from the base on."""
     bodies, body = set(), int(model.site(TIP).bodyid[0])
     while body:
         bodies.add(body)

@@ -24,8 +24,8 @@ LIFT_M = 0.01
 _ENTERED = (LabwareKind.RACK, LabwareKind.STAND, LabwareKind.DRAWER)
 
 
-class Surroundings:
-    """The bench as a hand at `start` finds it. `shift_m` is what the correction adds to the step.
+class CollisionCheck:
+    """Checks paths from `start`. `shift_m` is what the correction adds to the step.
 
     A shift means that the hand is off, or that the step's labware is. So that labware may be in its
     written place or in the shifted one, and a path must be clear in one that the hand leaves free.
@@ -39,8 +39,8 @@ class Surroundings:
         before_m = run.adjustment.offset_m
         self._offsets_m = np.array([np.zeros(3), before_m, before_m + shift_m]) * [1, 1, 0]
 
-    def way(self, detour: list[Move], supported: bool) -> list[Move]:
-        """The detour, or a way round to the same end. Raises InputError if neither is clear."""
+    def clear_path(self, detour: list[Move], supported: bool) -> list[Move]:
+        """Return the detour, or a way round to its end. Raises InputError if neither is clear."""
         ways = [detour]
         if len(detour) == 1 and isinstance(reach := detour[0], Reach):
             sideways_m = np.hypot(*(reach.pose.position_m - self._start.position_m)[:2])

@@ -9,12 +9,12 @@ from labrobfail_supervisor.execution.stream import Trajectory
 
 
 class GripperTrajectory(Trajectory):
-    """For a gripper with a trajectory controller of its own."""
+    """A trajectory for a gripper that has a controller of its own."""
 
 
 @dataclass(frozen=True)
 class GripperGoal:
-    """For a gripper that takes an action. It makes its whole stroke, even in a hold."""
+    """A goal for a gripper that takes an action. It makes its whole stroke, even in a hold."""
 
     position: float
 
@@ -25,7 +25,7 @@ Command = Trajectory | GripperGoal
 def commands(
     piece: Trajectory, names: tuple[str, ...], gripper: GripperConfig, grip_m: float | None = None
 ) -> list[Command]:
-    """`grip_m` is where the fingers are to end, if this piece begins their stroke."""
+    """Split a piece between arm and gripper. `grip_m` is the end of a stroke that it begins."""
     positions, velocities = piece.positions.copy(), piece.velocities.copy()
     positions[:, FINGER] = gripper.position(positions[:, FINGER])
     velocities[:, FINGER] *= 2 / gripper.opening_per_unit_m

@@ -1,4 +1,4 @@
-"""The time on the arm's controller, and how much of it a speed slider has taken away."""
+"""Estimates the time on the arm's controller, and how much of it a speed slider has cost."""
 
 import math
 from collections import deque
@@ -9,8 +9,9 @@ MEMORY_S, AGREEMENT_S = 0.2, 0.05
 
 
 class ControllerClock:
-    """A controller refuses a trajectory whose stamp has it end in the past. That is the only way to
-    take back one that was held up, but a wrong stamp would stall the arm.
+    """Gives the stamps for trajectories, so that a controller refuses one that was held up.
+
+    It refuses a trajectory that ends in the past, but a wrong stamp would stall the arm.
 
     The stamps of the controller's own state are its time. Those of joint states only may be.
     """
@@ -40,7 +41,7 @@ class ControllerClock:
         return self._lost_s + (1 - self._factor) * (now_s - self._state_s)
 
     def stamp_ns(self, now: Now) -> int:
-        """Zero means "on arrival". Joint states count only if this node's clock bears them out."""
+        """Return the controller's time, or 0 ("on arrival") if it cannot be trusted."""
         if not self._offsets:
             return 0
         # The message that was least delayed has the largest offset.

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Correction, CorrectionOutcome
-from labrobfail_supervisor.execution.actions import Amendment, Hand, amend
+from labrobfail_supervisor.execution.actions import CorrectionPlan, Hand, plan_correction
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.moves import Move
 from labrobfail_supervisor.execution.run import ProtocolRun
@@ -21,7 +21,7 @@ class Corrector:
     def __init__(self, config: ExecutorConfig, client: GateClient) -> None:
         self._config, self._client = config, client
         self._detour: deque[Move] = deque()
-        self._amendment: Amendment | None = None
+        self._plan: CorrectionPlan | None = None
 
     @property
     def detour(self) -> deque[Move]:
@@ -30,25 +30,25 @@ class Corrector:
 
     def begin(self, correction: Correction, run: ProtocolRun, hand: Hand, now: Now) -> None:
         try:
-            amendment = amend(correction.remedy, run, hand, self._config)
+            plan = plan_correction(correction.remedy, run, hand, self._config)
         except InputError as error:
             self._client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
             return
         used = run.adjustment
         used.attempts += 1
-        used.distance_m += float(np.linalg.norm(amendment.offset_m))
-        used.angle_rad += float(np.linalg.norm(amendment.turn_rad))
-        self._amendment, self._client.correcting = amendment, True
-        self._detour = deque(amendment.detour)
+        used.distance_m += float(np.linalg.norm(plan.offset_m))
+        used.angle_rad += float(np.linalg.norm(plan.turn_rad))
+        self._plan, self._client.correcting = plan, True
+        self._detour = deque(plan.detour)
 
     def complete(self, run: ProtocolRun, now: Now) -> None:
-        """The motion is done: make the lasting change."""
-        assert self._amendment is not None
-        amendment, adjustment = self._amendment, run.adjustment
-        adjustment.offset_m = adjustment.offset_m + amendment.offset_m
-        adjustment.turn = Rotation.from_rotvec(amendment.turn_rad) * adjustment.turn
-        adjustment.labware = amendment.labware or adjustment.labware
-        if amendment.restart_at is not None:
-            run.conduct.restarted()
-            run.go_to(amendment.restart_at)
+        """Make the correction's lasting change, once its motion is done."""
+        assert self._plan is not None
+        plan, adjustment = self._plan, run.adjustment
+        adjustment.offset_m = adjustment.offset_m + plan.offset_m
+        adjustment.turn = Rotation.from_rotvec(plan.turn_rad) * adjustment.turn
+        adjustment.labware = plan.labware or adjustment.labware
+        if plan.restart_at is not None:
+            run.conduct.on_restart()
+            run.go_to(plan.restart_at)
         self._client.end_correction(CorrectionOutcome.APPLIED, "", now)

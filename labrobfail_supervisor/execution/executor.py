@@ -1,4 +1,4 @@
-"""The executor: runs a protocol, one keyframe at a time, as far as its gate allows."""
+"""The executor runs a protocol, one move at a time, as far as its gate allows."""
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
@@ -36,7 +36,7 @@ def is_stale(decided: Now, now_s: float) -> bool:
 
 
 class Executor:
-    """Pass it messages with `receive`, and call `tick` every `TICK_S`.
+    """Runs protocols. Pass it messages with `receive`, and call `tick` every `TICK_S`.
 
     `name` must differ between starts. `refusal` is why it last found that it could not go on.
     """
@@ -75,11 +75,11 @@ class Executor:
         if self.gate.stop:
             raise InputError(f"the gate is latched: {self.gate.stop.reason}")
         self.driver.require_at_rest(now.monotonic_s)
-        if self.driver.ajar:
+        if self.driver.partly_closed:
             raise InputError("the gripper holds something; clear it in maintenance mode")
 
     def start_rehearsed(self, protocol: Protocol, now: Now) -> str:
-        """For a caller that must go on ticking while a long protocol is rehearsed elsewhere."""
+        """Begin a run that was rehearsed elsewhere, so that the caller could go on ticking."""
         self.require_ready(now)
         self.driver.adopt_measured()
         self.driver.commanded[FINGER] = self.driver.measured[FINGER].clip(0.0, self.driver.open_m)
@@ -111,7 +111,7 @@ class Executor:
                 self.client.refuse_redo(str(error), now)
 
     def may_still_send(self, decided: Now, now_s: float) -> bool:
-        """Ask at the last moment before a trajectory leaves, with the time of its tick.
+        """Return whether a trajectory is still fresh. Ask just before it is sent.
 
         A process that was frozen in between would send an arm that has long been at rest back
         along its path, perhaps after a stop.
@@ -123,11 +123,11 @@ class Executor:
         return False
 
     def note_sent(self, decided: Now, now_s: float) -> list[Command]:
-        """What to send at once, because this process froze in the act."""
+        """Return what to send at once if this process froze while it was sending."""
         return self.driver.override_late_piece(now_s) if is_stale(decided, now_s) else []
 
     def tick(self, now: Now) -> list[Command | Output]:
-        fresh = self.driver.stillness.fresh(now.monotonic_s)
+        fresh = self.driver.standstill.fresh(now.monotonic_s)
         in_charge = self.driver.stream or (self.run and not self.gate.stop)
         if fresh and in_charge and self.driver.blocked:
             self._yield_to_obstacle(now)
@@ -145,7 +145,7 @@ class Executor:
             self.refusal = error
             self.client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
             self.gate.trip(Source.ARM, "cannot_execute", str(error), now)
-        self._announce(clearance, now)
+        self._publish_state(clearance, now)
         out, self._out = [*self._out, *self.client.take_results()], []
         return out
 
@@ -155,7 +155,7 @@ class Executor:
 
     def _yield_to_obstacle(self, now: Now) -> None:
         self.driver.stream = self._playing = None
-        if self.driver.has_leapt(now.monotonic_s):
+        if self.driver.has_jumped(now.monotonic_s):
             # Were the reading wrong, resting where it says would make the arm leap there.
             reason = "joint states put the arm somewhere other than where it was sent"
             self.gate.trip(Source.ARM, "arm_displaced", reason, now, freeze=True)
@@ -171,7 +171,7 @@ class Executor:
 
     def _choose(self, clearance: Clearance, now: Now) -> None:
         """With the arm told to rest, decide what it does next."""
-        run, at_rest = self.run, self.driver.stillness.at_rest(now.monotonic_s)
+        run, at_rest = self.run, self.driver.standstill.at_rest(now.monotonic_s)
         if clearance.motion is Motion.STOPPED:
             self.client.checkpoint.leave()
             if at_rest and self.driver.displaced:
@@ -198,7 +198,7 @@ class Executor:
         elif self.client.correcting:
             self.corrector.complete(run, now)
         elif isinstance(run.move, Inspect):
-            self._look(run, at_rest, now)
+            self._inspect(run, at_rest, now)
         elif not isinstance(run.move, Dwell):
             self._begin(run.move, run, aimed=True)
         elif run.has_dwelt(run.move.duration_s, now.monotonic_s):
@@ -217,7 +217,7 @@ class Executor:
         self.driver.stream = self.planner.plan(move, self.driver.commanded, run if aimed else None)
         self._playing = move
 
-    def _look(self, run: ProtocolRun, at_rest: bool, now: Now) -> None:
+    def _inspect(self, run: ProtocolRun, at_rest: bool, now: Now) -> None:
         run.check_hand()
         self._out += self.client.checkpoint.poll(run.inspection, at_rest, now)
         if self.client.checkpoint.passed:
@@ -262,11 +262,11 @@ class Executor:
             run.step.id, phase, run.belief.holding, run.extra, now
         )
 
-    def _announce(self, clearance: Clearance, now: Now) -> None:
+    def _publish_state(self, clearance: Clearance, now: Now) -> None:
         if run := self.run:
             self._emit_event(run, run.move.phase, now)
         told_to_rest = self.driver.stream is None and (clearance.freeze or not self._safe_stop)
-        at_rest = told_to_rest and self.driver.stillness.at_rest(now.monotonic_s)
+        at_rest = told_to_rest and self.driver.standstill.at_rest(now.monotonic_s)
         self._out += self.client.due_states(at_rest, now)
         # A device's calls may take the arm's controller away, so they wait for the safe stop.
         if self.gate.stop and (told_to_rest or clearance.freeze):

@@ -1,4 +1,4 @@
-"""The points at which an executor could depart from its protocol."""
+"""Lets the simulator make an executor depart from its protocol."""
 
 from labrobfail_supervisor.execution.moves import Move
 from labrobfail_supervisor.execution.pose import Pose
@@ -7,19 +7,19 @@ from labrobfail_supervisor.protocol.steps import Step
 
 
 class FaultHooks:
-    """Does as it is told. The simulator's control and semantic faults override these."""
+    """The default hooks change nothing. Control and semantic faults override them."""
 
-    def following(self, index: int) -> int:
-        """The step to run after the one at `index`, which is -1 at the start."""
+    def next_index(self, index: int) -> int:
+        """Return the step to run after the one at `index`, which is -1 at the start."""
         return index + 1
 
-    def understand(self, step: Step, belief: WorldModel) -> Step:
-        """Called each time that a step is begun."""
+    def alter_step(self, step: Step, belief: WorldModel) -> Step:
+        """Return the step to run in place of `step`, each time that it is begun."""
         return step
 
-    def perform(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
-        """Called each time that the keyframe at `index` is begun."""
+    def alter_move(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
+        """Return the move to make in place of the one at `index`, each time that it is begun."""
         return moves[index]
 
-    def restarted(self) -> None:
-        """A correction has sent the run to the start of a step."""
+    def on_restart(self) -> None:
+        """Note that a correction has sent the run to the start of a step."""

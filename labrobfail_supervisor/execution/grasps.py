@@ -1,4 +1,4 @@
-"""How the hand takes hold of things, and the ways to and from a grasp."""
+"""Computes the hand's grasp poses, and the paths to and from them."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -22,7 +22,7 @@ BULB_SQUEEZED_M = 0.012
 
 
 def heading(position_m: Array) -> Array:
-    """The level direction in which the hand comes at a point: anticlockwise about the base.
+    """Return the level direction in which the hand approaches a point: anticlockwise.
 
     Pointing outwards instead would put the Panda's sixth joint past its limit near the bench.
     """
@@ -37,7 +37,7 @@ def hand_at(tip_m: Array, forward: Array, pitch_rad: float = SIDE_PITCH_RAD) -> 
 
 
 def grasp_pose(item: Labware, base_m: Array) -> Pose:
-    """The hand around labware whose base is at `base_m`. A vial is low, so it is taken steeply."""
+    """Return the grasp of labware whose base is at `base_m`. A low vial is taken steeply."""
     pitch_rad = STEEP_PITCH_RAD if item.kind is LabwareKind.VIAL else SIDE_PITCH_RAD
     return hand_at(base_m + grip_height_m(item) * UP, heading(base_m), pitch_rad)
 
@@ -51,7 +51,7 @@ def can_grip(item: Labware) -> bool:
 
 
 def opening_m(item: Labware) -> float:
-    """Each finger's travel around labware. Wide open, it would hit a tube's neighbours."""
+    """Return each finger's travel around labware. Wide open, it would hit a tube's neighbours."""
     return grip_radius_m(item) + 0.012 if item.kind is LabwareKind.TEST_TUBE else OPEN_M
 
 
@@ -60,7 +60,7 @@ def holding_m(item: Labware) -> float:
 
 
 def circles(centre: Pose, radius_m: float, turns: float) -> list[Pose]:
-    """Level circles that spiral out from `centre` and back to it, eight poses to a turn."""
+    """Return level circles that spiral out from `centre` and back, eight poses to a turn."""
     done = np.linspace(0, turns, max(round(8 * turns), 8) + 1)
     radii_m = radius_m * np.clip(np.minimum(done, turns - done) / 0.75, 0, 1)
     angles = 2 * np.pi * done

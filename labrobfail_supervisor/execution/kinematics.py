@@ -1,4 +1,4 @@
-"""Poses of the gripper's tip, and the joint angles that reach them."""
+"""Converts between poses of the gripper's tip and joint angles."""
 
 import mink
 import numpy as np
@@ -15,7 +15,7 @@ class UnreachableError(InputError):
 
 
 class Kinematics:
-    """`joint_names` are the driver's, from base to tip."""
+    """Forward and inverse kinematics. `joint_names` are the driver's, from base to tip."""
 
     def __init__(self, arm: ArmConfig | None = None) -> None:
         arm = arm or ArmConfig()
@@ -41,17 +41,17 @@ class Kinematics:
         return Pose(tip.translation().copy(), Rotation.from_matrix(tip.rotation().as_matrix()))
 
     def follow(self, start: Array, poses: list[Pose]) -> Array:
-        """One joint vector for each pose. The first pose is taken to be that of `start`."""
+        """Return a joint vector for each pose. The first pose is taken to be that of `start`."""
         self._set(start)
         rows = [start]
         for pose in poses[1:]:
             rows.append(np.append(self._solve(pose), start[FINGER]))
             if np.abs(rows[-1] - rows[-2]).max() > 0.8:
-                raise UnreachableError(f"the way to {_words(pose)} passes a singularity")
+                raise UnreachableError(f"the way to {_describe(pose)} passes a singularity")
         return np.array(rows)
 
     def moved(self, joints: Array, translation_m: Array, turn: Rotation) -> Array:
-        """The nearest joints with the tip shifted and turned."""
+        """Return the nearest joints with the tip shifted and turned."""
         here = self.pose(joints)
         return np.asarray(self.follow(joints, [here, here.moved(translation_m, turn)])[-1])
 
@@ -73,8 +73,8 @@ class Kinematics:
                 self._configuration, [self._tip], 1.0, "daqp", damping=1e-3, limits=self._limits
             )
             self._configuration.integrate_inplace(step, 1.0)
-        raise UnreachableError(f"the arm cannot reach {_words(pose)}")
+        raise UnreachableError(f"the arm cannot reach {_describe(pose)}")
 
 
-def _words(pose: Pose) -> str:
+def _describe(pose: Pose) -> str:
     return "({:.3f}, {:.3f}, {:.3f}) m".format(*pose.position_m)

@@ -11,7 +11,7 @@ from labrobfail_supervisor.protocol.shapes import mouth_radius_m
 
 @dataclass(frozen=True, eq=False)
 class HeldLabware:
-    """It stood upright with its base at `stood_m` when the hand, at `grasp`, took it."""
+    """Labware in the hand. Its base was at `stood_m` when the hand, at `grasp`, took it."""
 
     name: str
     item: Labware
@@ -19,7 +19,7 @@ class HeldLabware:
     stood_m: Array
 
     def points_m(self, hand: Pose, own_m: Array) -> Array:
-        """Points that are given from its base, as it stood."""
+        """Return where points are now that are given from its base, as it stood."""
         from_tip_m = self.stood_m + own_m - self.grasp.position_m
         return np.asarray(hand.position_m + from_tip_m @ self._turn(hand).T)
 
@@ -30,7 +30,7 @@ class HeldLabware:
         return float(np.arccos(np.clip(self._turn(hand)[2, 2], -1.0, 1.0)))
 
     def lip_m(self, hand: Pose) -> Array:
-        """The lowest point of its rim."""
+        """Return the lowest point of its rim."""
         axis = self._turn(hand)[:, 2]
         downhill = axis[2] * axis - UP
         downhill /= max(float(np.linalg.norm(downhill)), 1e-9)

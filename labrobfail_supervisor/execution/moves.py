@@ -1,4 +1,4 @@
-"""The keyframes that skills are made of."""
+"""Defines the moves that skills are made of."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -95,7 +95,7 @@ def displaced(move: Move, offset_m: Array, turn: Rotation | None = None) -> Move
 
 
 def final_pose(moves: Sequence[Move]) -> Pose | None:
-    """The pose in which a skill is looked at, if it takes one."""
-    look = next(index for index, move in enumerate(moves) if isinstance(move, Inspect))
-    reaches = [move for move in moves[:look] if isinstance(move, Reach)]
+    """Return the pose in which a skill is inspected, if it takes one."""
+    inspection = next(index for index, move in enumerate(moves) if isinstance(move, Inspect))
+    reaches = [move for move in moves[:inspection] if isinstance(move, Reach)]
     return reaches[-1].pose if reaches else None

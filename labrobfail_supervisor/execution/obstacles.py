@@ -7,25 +7,27 @@ from labrobfail_supervisor.protocol.steps import Protocol
 
 
 def check_way(protocol: Protocol, index: int) -> None:
-    """Raise if the step would run into something even though all before it went as written."""
-    step, ledger, items = protocol.steps[index], ExpectedState(protocol, index), protocol.labware
-    if step.skill in ("open", "close") and (step.target in ledger.turned) == (step.skill == "open"):
+    """Raise InputError if the protocol leaves a shut door, a cap or labware in a step's way."""
+    step, expected, items = protocol.steps[index], ExpectedState(protocol, index), protocol.labware
+    if step.skill in ("open", "close") and (step.target in expected.turned) == (
+        step.skill == "open"
+    ):
         raise InputError(f"'{step.target}' is already {'open' if step.skill == 'open' else 'shut'}")
     if step.skill in (*TAKING, *SETTING_DOWN):
-        holder = ledger.seats[step.object][0] if step.skill in TAKING else step.target
-        if holder in items and items[holder].kind in FURNITURE and holder not in ledger.turned:
+        holder = expected.seats[step.object][0] if step.skill in TAKING else step.target
+        if holder in items and items[holder].kind in FURNITURE and holder not in expected.turned:
             raise InputError(f"'{holder}' is shut; open it first")
     if (
         step.skill in SETTING_DOWN
         and step.target
-        and (rival := ledger.occupant(step.target, step.slot))
+        and (rival := expected.occupant(step.target, step.slot))
     ):
         raise InputError(f"'{rival}' stands there already")
     if step.skill not in ("pour", "stir", "pipette"):
         return
     for name in filter(None, (step.object, step.source, step.target)):
-        holder = ledger.seats[name][0]
-        if items[name].kind is LabwareKind.BOTTLE and ledger.occupant(name):
+        holder = expected.seats[name][0]
+        if items[name].kind is LabwareKind.BOTTLE and expected.occupant(name):
             raise InputError(f"'{name}' has its cap on; uncap it first")
         if holder in items and items[holder].kind in FURNITURE:
             raise InputError(f"'{name}' is in '{holder}'; take it out first")

@@ -1,4 +1,4 @@
-"""The arm's joints, and where they put its tip. This needs no MuJoCo, unlike the way back."""
+"""Gives the Panda's joints and forward kinematics, without MuJoCo."""
 
 import math
 from functools import lru_cache
@@ -28,7 +28,7 @@ _LINKS = (
 
 
 def tip_frame(joints: Array) -> tuple[Array, Array]:
-    """The tip's position and rotation matrix in the base frame."""
+    """Return the tip's position and rotation matrix in the base frame."""
     frame = _frame(*np.asarray(joints[:FINGER]).tolist()).copy()
     return frame[:3, 3], frame[:3, :3]
 

@@ -1,4 +1,4 @@
-"""From a keyframe to a joint-space stream, within the workspace and the speed limits."""
+"""Turns a move into a joint-space stream, within the workspace and the speed limits."""
 
 import numpy as np
 
@@ -36,9 +36,9 @@ class Planner:
         self._config = config
 
     def plan(self, move: Move, start: Array, run: ProtocolRun | None) -> Stream:
-        """Poses are aimed by the corrections of `run`'s step, if there is one."""
+        """Plan a move from `start`. With `run`, its step's corrections and faults are applied."""
         if run:
-            move = run.conduct.perform(
+            move = run.conduct.alter_move(
                 run.step, run.moves, run.move_index, self.kinematics.pose(start)
             )
         match move:
@@ -71,14 +71,14 @@ class Planner:
                 return Stream(JointPath(np.array([start, start])), [(INSTANT_S, 1.0)])
 
     def plan_rows(self, rows: Array, period_s: float) -> Stream:
-        """Joint positions a period apart, the first of them now; slower if the limits need it."""
+        """Plan joint positions a period apart, the first now; slower if the limits need it."""
         poses = [tip_pose(row) for row in rows]
         require_inside(self._config.workspace, poses[1:])
         path = JointPath(rows)
         return self._even(path, poses, period_s * (len(rows) - 1))
 
     def safe_stop(self, tilt: Stream) -> Stream:
-        """Back along the path that was planned for the tilt."""
+        """Plan the way back along the path of a tilt."""
         duration_s = tilt.progress * tilt.path.least_duration_s(self._config.safe_stop_speed_rad_s)
         return Stream(tilt.path, [(max(duration_s, 0.2), 0.0)], start=tilt.progress)
 
@@ -110,10 +110,8 @@ class Planner:
         return Stream(JointPath(np.array([start, goal])), legs, grip_m=float(goal[FINGER]))
 
     def _require_room(self, labware: str, run: ProtocolRun) -> None:
-        width_m, widest_m = (
-            2 * grip_radius_m(run.protocol.labware[labware]),
-            self._config.gripper.widest_m,
-        )
+        width_m = 2 * grip_radius_m(run.protocol.labware[labware])
+        widest_m = self._config.gripper.widest_m
         if width_m + GRIP_CLEARANCE_M > widest_m:
             raise InputError(
                 f"'{labware}' is {width_m:g} m wide, and the gripper opens only to {widest_m:g} m"
@@ -143,6 +141,6 @@ def require_inside(box: Workspace, poses: list[Pose]) -> None:
 
 
 def rehearsed(protocol: Protocol) -> Protocol:
-    """The same protocol, if the arm can run it from home with the default settings."""
+    """Return the protocol. Raises InputError unless the default arm can run it from home."""
     Planner(ExecutorConfig()).rehearse(protocol, HOME)
     return protocol

@@ -1,4 +1,4 @@
-"""Where the gripper's tip is, and which way it points."""
+"""Defines the pose of the gripper's tip."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ class Pose:
         return Pose(self.position_m + np.asarray(translation_m, np.float64), rotation)
 
     def line_to(self, goal: "Pose") -> list["Pose"]:
-        """Poses along the straight way, close enough together to interpolate joints between."""
+        """Return poses along the straight line, close enough to interpolate joints between."""
         shift = goal.position_m - self.position_m
         turn = (goal.rotation * self.rotation.inv()).as_rotvec()
         parts = 2 + int(max(np.linalg.norm(shift) / 0.04, np.linalg.norm(turn) / 0.15))

@@ -1,4 +1,4 @@
-"""Where a run stands in its protocol."""
+"""Keeps track of where a run stands in its protocol."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -37,11 +37,13 @@ class Adjustment(Spent):
 
 
 class ProtocolRun:
-    """Attributes:
-    irreversibly_started: The steps that take no more corrections.
-    unrepeatable: The steps that have worked a button or a handle, which a redo would not undo.
-    engaged: The step has passed its look, and the hand may since have gone into or onto things.
-    planned: The motion is that of the skills.
+    """One run of a protocol: its step, its move, and what corrections have changed.
+
+    Attributes:
+        irreversibly_started: The steps that take no more corrections.
+        unrepeatable: The steps that have worked a button or a handle, which a redo would not undo.
+        engaged: The step has passed its inspection, so the hand may be in or on labware.
+        planned: The motion is that of the skills.
     """
 
     planned = True
@@ -55,7 +57,7 @@ class ProtocolRun:
         self.unrepeatable: set[int] = set()
         self.finished = False
         self._adjustments = defaultdict[int, Adjustment](Adjustment)
-        self.go_to(self.conduct.following(-1))
+        self.go_to(self.conduct.next_index(-1))
 
     @property
     def adjustment(self) -> Adjustment:
@@ -67,7 +69,7 @@ class ProtocolRun:
 
     @property
     def extra(self) -> dict[str, str]:
-        """For its step events."""
+        """The `extra` of its step events."""
         return {}
 
     @property
@@ -103,7 +105,7 @@ class ProtocolRun:
         self.move_index = 0
         self.engaged = False
         self._dwelling_since_s: float | None = None
-        step = self.conduct.understand(self.protocol.steps[step_index], self.belief)
+        step = self.conduct.alter_step(self.protocol.steps[step_index], self.belief)
         labware = self.adjustment.labware
         changes = {"object": labware or step.object, "irreversible": step.cannot_be_undone}
         self.step: Step = step.model_copy(update=changes)
@@ -123,28 +125,28 @@ class ProtocolRun:
             self.engaged &= not isinstance(self.move, Inspect)
             return
         self.belief.note_done(self.step)
-        following = self.conduct.following(self.step_index)
-        if following < len(self.protocol.steps):
-            self.go_to(following)
+        next_index = self.conduct.next_index(self.step_index)
+        if next_index < len(self.protocol.steps):
+            self.go_to(next_index)
         else:
             self.finished = True
 
     def rewind(self) -> None:
-        """After an interruption, take the final pose again and have it looked at again."""
-        # Only the move that follows the look can be taken back; later ones carry on.
+        """After an interruption, take the final pose again and have it inspected again."""
+        # Only the move that follows the inspection can be taken back; later ones carry on.
         for index in (self.move_index, self.move_index - 1):
             if index > 0 and isinstance(self.moves[index], Inspect):
                 self.move_index = index - 1
                 return
 
     def has_dwelt(self, duration_s: float, now_s: float) -> bool:
-        """A wait runs on through a hold, as the chemistry does."""
+        """Return whether a wait is over. It runs on through a hold, as the chemistry does."""
         if self._dwelling_since_s is None:
             self._dwelling_since_s = now_s
         return now_s - self._dwelling_since_s >= duration_s
 
     def note_grip(self, grip: Grip, hand: Pose, loaded: bool) -> None:
-        """Bring the belief up to date with a grip that has been made, or is about to be let go."""
+        """Update the world model with a grip that has been made, or is about to be let go."""
         belief, name = self.belief, self.belief.holding
         origin_m = belief.origin_m(name) if name else hand.position_m
         belief.holding = grip.labware
@@ -165,15 +167,15 @@ class ProtocolRun:
             self.go_to(self.step_index)
 
     def note_reach(self, loaded: bool) -> None:
-        """A keyframe is about to be reached for, with the fingers closed on something or not."""
-        just_looked = isinstance(self.moves[self.move_index - 1], Inspect)
-        stroke = self.step.skill == "press" and not just_looked
+        """Mark the step unrepeatable if the coming reach works a button or a handle."""
+        just_inspected = isinstance(self.moves[self.move_index - 1], Inspect)
+        stroke = self.step.skill == "press" and not just_inspected
         pull = self.step.skill in ("open", "close") and loaded
         if self.engaged and self.move.phase is Phase.ACT and (stroke or pull):
             self.unrepeatable.add(self.step_index)
 
     def has_pushed(self, hand: Pose) -> bool:
-        """On a door or a drawer. Even open fingers do, and its handle is then somewhere else."""
+        """Return whether the hand has pushed a door or a drawer, as even open fingers do."""
         if self.step.skill != "close":
             return False
         closing = next(n for n, move in enumerate(self.moves) if isinstance(move, Fingers))

@@ -20,14 +20,14 @@ _WALL_M = 0.005
 
 
 def hand_points_m(hand: Pose, finger_m: float) -> Array:
-    """Points all over the palm and the fingers of a Panda's hand."""
+    """Return points all over the palm and the fingers of a Panda's hand."""
     left_m = _FINGER_M + np.array([0.0, finger_m, 0.0])
     own_m = np.vstack([_PALM_M, left_m, left_m * [1, -1, 1]])
     return np.asarray(hand.position_m + own_m @ hand.rotation.as_matrix().T)
 
 
 def wall_points_m(item: Labware) -> Array:
-    """Points all over loose labware, from its base."""
+    """Return points all over loose labware, from its base."""
     heights_m = np.linspace(0, item.height_m, 8)
     rings_m = np.outer(
         np.interp(heights_m, *outline_m(item).T), np.exp(2j * np.pi * np.arange(12) / 12)
@@ -36,7 +36,7 @@ def wall_points_m(item: Labware) -> Array:
 
 
 def depth_m(points_m: Array, item: Labware, base_m: Array, is_open: bool = False) -> Array:
-    """How far each point is inside the labware; negative if it is outside."""
+    """Return how far each point is inside the labware; negative if it is outside."""
     own_m = points_m - base_m
     if item.kind in LOOSE:
         z_m = own_m[..., 2]

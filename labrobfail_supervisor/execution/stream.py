@@ -1,4 +1,4 @@
-"""Feeding a motion to the arm's controller in short pieces, each of which ends at rest.
+"""Feeds a motion to the arm's controller in short pieces, each of which ends at rest.
 
 If this process dies, the last piece is all that the arm has, so it stops within `HORIZON_S`.
 """
@@ -53,7 +53,7 @@ class JointPath:
         return np.asarray(self._spline(progress))
 
     def steepest(self) -> float:
-        """The most that a joint moves for each unit of progress."""
+        """Return the most that a joint moves for each unit of progress."""
         samples = np.linspace(0, 1, max(50, 3 * len(self._spline.x)))
         return float(np.abs(self._spline(samples, 1)).max())
 
@@ -126,11 +126,11 @@ class Stream:
         return Trajectory(_TIMES_S, positions, velocities)
 
     def retract(self) -> None:
-        """The last piece was not sent, so the arm is playing the one before."""
+        """Take back the last piece. It was not sent, so the arm is playing the one before."""
         self._sent_s, self._played_s, self._rates = self._before
 
     def last_ends(self) -> Array:
-        """Where the piece before the last leaves the arm, and where the last does."""
+        """Return where the piece before the last leaves the arm, and where the last does."""
         return self.path.at(self._progress(np.array([self._before[1][-1], self._played_s[-1]])))
 
     def _progress(self, played_s: Array) -> Array:

@@ -1,4 +1,4 @@
-"""How long a motion takes. `reflex` needs this too, and need not import the splines for it."""
+"""Computes how long a motion takes. It is apart so that `reflex` need not import splines."""
 
 import numpy as np
 
@@ -31,5 +31,5 @@ def reach_duration_s(
 
 
 def minimum_jerk(share: Array) -> Array:
-    """How much of the way is done at each share of the time."""
+    """Return how much of the way is done at each share of the time."""
     return share**3 * (10 - 15 * share + 6 * share**2)

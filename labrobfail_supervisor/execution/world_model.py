@@ -18,10 +18,12 @@ NEAR_SEAT_M = 0.11
 
 
 class WorldModel:
-    """Attributes:
-    seats: The holder and slot that labware stands in, or was taken from.
-    moved: Where the base of labware stands that the arm has set down.
-    opened: The furniture that is open.
+    """Where the labware is, by the protocol and by what the executor has moved since.
+
+    Attributes:
+        seats: The holder and slot that labware stands in, or was taken from.
+        moved: Where the base of labware stands that the arm has set down.
+        opened: The furniture that is open.
     """
 
     def __init__(self, protocol: Protocol) -> None:
@@ -33,7 +35,7 @@ class WorldModel:
         self.opened = {name for name, item in protocol.labware.items() if item.open}
 
     def find(self, step: Step, role: str, kinds: Sequence[LabwareKind]) -> tuple[Labware, Array]:
-        """The labware in the step's `object`, `source` or `target` role, and where its base is."""
+        """Return the labware in the step's `object`, `source` or `target` role, and its base."""
         name = getattr(step, role)
         if not name:
             raise InputError(f"the {step.skill} needs its '{role}'")
@@ -61,7 +63,7 @@ class WorldModel:
         return np.array([*position_m, 0.0])
 
     def point_m(self, name: str, own_m: Array) -> Array:
-        """A point that is given in the frame of fixed labware."""
+        """Convert a point from the frame of fixed labware to the base frame."""
         base_m = self.where_m(name)
         return base_m + fixtures.turned(own_m, fixtures.bearing_rad(base_m))
 
@@ -73,23 +75,23 @@ class WorldModel:
         return self.protocol.labware[name].kind if name else None
 
     def volume_ml(self, step: Step, name: str) -> float:
-        """What the protocol has in `name` when the step begins."""
+        """Return the volume that the protocol has in `name` when the step begins."""
         return ExpectedState(self.protocol, self.protocol.index_of(step.id)).volume_ml(name)
 
     def origin_m(self, name: str) -> Array:
-        """Where its base was when the hand took it, which a correction may have made more exact."""
+        """Return where its base was when the hand took it, as corrections have refined that."""
         base_m = self.where_m(name)
         if self.holding != name or self.grasped_at is None:
             return base_m
         return np.append(self.grasped_at.position_m[:2], base_m[2])
 
     def is_level(self, hand: Pose) -> bool:
-        """Whether a vessel in the hand is as upright as when it was taken."""
+        """Return whether a vessel in the hand is as upright as when it was taken."""
         turn = hand.rotation * (self.grasped_at or hand).rotation.inv()
         return bool(turn.apply(UP)[2] >= np.cos(LEVEL_RAD))
 
     def is_supported(self, hand: Pose, step: Step) -> bool:
-        """Whether it also stands on something, so that letting go would not drop it."""
+        """Return whether the held labware stands level on something, and can be let go."""
         if not (self.holding and self.grasped_at):
             return True
         origin_m = self.origin_m(self.holding)
@@ -99,7 +101,7 @@ class WorldModel:
         )
 
     def floor_m(self, hand: Pose, step: Step, origin_m: Array) -> float:
-        """The height of what lies under the hand: the step's seat, the origin, or the bench."""
+        """Return the height under the hand: that of the step's seat, the origin or the bench."""
         aimed = step.skill in SETTING_DOWN and step.target
         seat_m = self.seat_m(step.target, step.slot) if aimed else origin_m
         for place_m, within_m in ((origin_m, 0.02), (seat_m, NEAR_SEAT_M)):
@@ -108,7 +110,7 @@ class WorldModel:
         return 0.0
 
     def way_out(self, hand: Pose) -> Pose | None:
-        """If the hand is inside a cabinet, where it must back out to before it can rise."""
+        """If the hand is in a cabinet, return where it must back out to before it can rise."""
         for name, item in self.protocol.labware.items():
             if item.kind is LabwareKind.CABINET and hand.position_m[2] < item.height_m:
                 base_m = self.where_m(name)
@@ -123,7 +125,7 @@ class WorldModel:
         return None
 
     def tallest_m(self, but: str = "") -> float:
-        """The top of everything that has a known place."""
+        """Return the height of the tallest labware that has a known place."""
         return max(
             (
                 self.where_m(name)[2] + item.height_m
@@ -134,11 +136,11 @@ class WorldModel:
         )
 
     def carry_height_m(self, name: str) -> float:
-        """How high the base of `name` is carried: clear of everything on the bench."""
+        """Return how high the base of `name` is carried to clear everything on the bench."""
         return self.tallest_m(name if self.kind_of(name) in TOOLS else "") + CLEARANCE_M
 
     def clear_of_all(self, pose: Pose) -> Pose:
-        """Raised, if need be, to where the empty hand passes over everything."""
+        """Return the pose, raised if need be to where the empty hand passes over everything."""
         return pose.moved(max(self.tallest_m() + CLEARANCE_M - pose.position_m[2], 0.0) * UP)
 
     def note_release(self, name: str, hand: Pose, step: Step, origin_m: Array) -> None:

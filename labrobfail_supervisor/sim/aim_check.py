@@ -1,4 +1,4 @@
-"""Whether the hand, in a step's final pose, is where the labware really needs it to be."""
+"""Checks whether the hand, in a step's final pose, is where the labware really needs it."""
 
 from contextlib import suppress
 
@@ -30,7 +30,7 @@ def hand_pose(bench: Bench) -> Pose:
 
 
 def check_aim(bench: Bench, belief: WorldModel, step: Step) -> Finding | None:
-    """`step` is as the protocol has it, whatever the executor made of it."""
+    """Return a skill's miss, if any. `step` is the protocol's, whatever the executor ran."""
     if step.skill not in tolerances.MISS_OF_SKILL:
         return None
     hand = hand_pose(bench)
@@ -60,7 +60,7 @@ def check_aim(bench: Bench, belief: WorldModel, step: Step) -> Finding | None:
 
 
 def check_goal(bench: Bench, belief: WorldModel, step: Step, aim: Aim) -> Finding | None:
-    """For a policy, which need not move as the skills do."""
+    """Return a policy's miss, if any. A policy need not move as the skills do."""
     displaced_m = {
         name: (bench.position_m(name) - belief.where_m(name))[:2]
         for name in bench.protocol.labware

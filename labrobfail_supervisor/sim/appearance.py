@@ -1,4 +1,4 @@
-"""How a bench happens to look: colours, light, and cameras that are never quite in place."""
+"""Randomises the colours, the light and the exact mounting of the cameras."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scene import TABLE_MATERIALS
 from labrobfail_supervisor.sim.scenery import Scenery
 
-CAMERA_PLAY = {"front": (0.008, 0.008), "side": (0.008, 0.008), "wrist": (0.0005, 0.003)}
+CAMERA_NOISE = {"front": (0.008, 0.008), "side": (0.008, 0.008), "wrist": (0.0005, 0.003)}
 """Standard deviations of each camera's position (m) and attitude (rad)."""
 VARIANT_GLASS = ((0.75, 0.45, 0.12), (0.3, 0.65, 0.35), (0.4, 0.35, 0.75))
 """Amber, green and violet. The standard form is colourless."""
@@ -45,10 +45,10 @@ class Appearance:
         model.vis.headlight.diffuse[:] = rng.uniform(0.15, 0.35)
 
         for name, (position_m, quaternion) in self._mounts.items():
-            play_m, play_rad = CAMERA_PLAY[name]
-            turn = Rotation.from_rotvec(rng.normal(0, play_rad, 3))
+            sigma_m, sigma_rad = CAMERA_NOISE[name]
+            turn = Rotation.from_rotvec(rng.normal(0, sigma_rad, 3))
             mount = Rotation.from_quat(np.roll(quaternion, -1))
-            model.camera(name).pos[:] = position_m + rng.normal(0, play_m, 3)
+            model.camera(name).pos[:] = position_m + rng.normal(0, sigma_m, 3)
             model.camera(name).quat[:] = np.roll((mount * turn).as_quat(), 1)
 
         for name, labware in self._protocol.labware.items():

@@ -42,7 +42,7 @@ class OverfullError(InputError):
 
 
 class Bench:
-    """Like a real controller it has no watchdog: it plays its last trajectory to the end.
+    """The simulated cell. Like a real controller, it plays its last trajectory to the end.
 
     Attributes:
         gripped: The loose labware that both fingers touch.
@@ -79,8 +79,8 @@ class Bench:
         self._pads = [self.model.geom(side) for side in ("left_pad", "right_pad")]
         self.data = mujoco.MjData(self.model)
         self._scale_physics()
-        self.looks = Appearance(self.model, self.protocol, setup.scenery)
-        self.looks.draw(setup.looks_rng)
+        self.appearance = Appearance(self.model, self.protocol, setup.scenery)
+        self.appearance.draw(setup.appearance_rng)
         self.mechanisms = Mechanisms(self.protocol, self.model, self.data, self.pieces)
         self.data.qpos[:9] = [*HOME, HOME[-1]]
         self.data.ctrl[:] = HOME
@@ -122,12 +122,12 @@ class Bench:
         self._times_s = self.time_s + np.concatenate([[0.0], times_s])
 
     def halt(self) -> None:
-        """The arm's own stop call: drop the trajectory, stay where it is, and keep the grip."""
+        """Do as an arm's own stop call does: drop the trajectory, stay put and keep the grip."""
         here = np.append(self.data.qpos[:FINGER], self.data.ctrl[FINGER])
         self._times_s, self._setpoints = np.zeros(1), here[None]
 
     def run_until(self, time_s: float) -> None:
-        """Raises UnstableError if the physics diverges."""
+        """Step the physics up to `time_s`. Raises UnstableError if it diverges."""
         ticks = np.arange(self._ticks + 1, round(time_s / CONTROL_S) + 1)
         places = np.interp(ticks * CONTROL_S, self._times_s, np.arange(len(self._times_s)))
         lows = places.astype(int)

@@ -1,4 +1,4 @@
-"""Pictures of the bench."""
+"""Renders pictures of the bench."""
 
 import os
 from importlib import import_module
@@ -40,7 +40,7 @@ def _headless_context(size_px: int) -> Any:
 
 
 class Cameras:
-    """Use from the thread that made it. `capture` reads the bench; `render` no longer does."""
+    """Renders all views, on the thread that made it. Only `capture` reads the bench."""
 
     def __init__(self, bench: Bench, size_px: int = SIZE) -> None:
         self._bench, self._size_px = bench, size_px

@@ -31,7 +31,7 @@ SHORT_M, SHORT_RAD = 0.005, 0.25
 LOOSE_M = 0.002
 SLID_M = 0.012
 CARRY_TILT_RAD = 0.55
-SLOSH_SLOPE, BRISK_M_S = 0.3, 0.15
+SLOSH_SLOPE, FAST_M_S = 0.3, 0.15
 TOO_FAST = 1.6
 HARM_PERIOD_S = 0.1
 
@@ -44,7 +44,7 @@ class Deviation:
 
 
 class DeviationMonitor:
-    """Call `watch` after every tick. `steps_begun` are as the executor ran them."""
+    """Finds a run's first deviation and its harms. Call `update` after every tick."""
 
     def __init__(self, bench: Bench) -> None:
         self.deviation: Deviation | None = None
@@ -61,11 +61,11 @@ class DeviationMonitor:
         self._holding = ""
         self._in_hand_m: Array | None = None
 
-    def watch(self, run: ProtocolRun | None, at_rest: bool = False) -> None:
-        """The aim is judged once the arm has had time to settle, or is said to be at rest."""
+    def update(self, run: ProtocolRun | None, at_rest: bool = False) -> None:
+        """Check the run. The aim is checked once the arm has settled, or is `at_rest`."""
         now_s = self._bench.time_s
         if now_s - self._harms_s >= HARM_PERIOD_S - 1e-6:
-            self.look_for_harm()
+            self.check_harms()
         if run is None:
             # What is held at the end can still fall.
             self._note(self._slipped(self._holding), self.steps_begun[-1].id)
@@ -83,17 +83,17 @@ class DeviationMonitor:
             finding = finding or self._slipped(self._holding) or self._mishandled(run, step)
             self._note(finding, step.id)
 
-    def start_afresh(self, run: ProtocolRun, corrected: bool) -> None:
-        """Call in place of `watch` while the arm is held, or is being corrected."""
+    def reset(self, run: ProtocolRun, corrected: bool) -> None:
+        """Forget the move under way. Call this, not `update`, in a hold or a correction."""
         self._move = None
         if corrected:
             # A correction may send the run back, but never ahead.
             self.deviation, self._index = None, run.step_index
             self._in_hand_m = self._in_hand_m if self._bench.gripped else None
 
-    def look_for_harm(self) -> None:
+    def check_harms(self) -> None:
         self._harms_s = self._bench.time_s
-        self.harms = self._harm_log.look()
+        self.harms = self._harm_log.update()
         if self.harms and self.harm_s is None:
             self.harm_s = self._harms_s
 
@@ -209,4 +209,4 @@ class DeviationMonitor:
 
 def _sloshes(vessel: Vessel) -> bool:
     """The speed tells a hard carry from the last waves of a shake."""
-    return abs(vessel.slope) > SLOSH_SLOPE and math.hypot(*vessel.velocity_m_s[:2]) > BRISK_M_S
+    return abs(vessel.slope) > SLOSH_SLOPE and math.hypot(*vessel.velocity_m_s[:2]) > FAST_M_S

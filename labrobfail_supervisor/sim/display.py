@@ -1,4 +1,4 @@
-"""Showing in the model what the physics does not hold: liquids, lamps and readings."""
+"""Draws what the physics does not hold: liquids, lamps and readings."""
 
 from itertools import pairwise
 from typing import Any
@@ -22,7 +22,7 @@ _HOT, _LIT, _DARK = (0.95, 0.25, 0.05, 1), (0.2, 1.0, 0.3, 1), (0.08, 0.14, 0.1,
 
 
 class Display:
-    """`data` is the copy that pictures are made from."""
+    """Updates the model's visuals, and `data`, the copy that pictures are made from."""
 
     def __init__(self, bench: Bench, data: Any) -> None:
         self._bench, self._model, self._data = bench, bench.model, data
@@ -53,10 +53,8 @@ class Display:
         else:
             return
         for index, (low_m, high_m) in enumerate(pairwise(edges_m)):
-            layer, half_m = (
-                self._model.geom(f"{name}/liquid{index}"),
-                (min(high_m, level_m) - low_m) / 2,
-            )
+            layer = self._model.geom(f"{name}/liquid{index}")
+            half_m = (min(high_m, level_m) - low_m) / 2
             layer.size[1], layer.pos[2] = max(half_m, 1e-5), low_m + half_m + 0.002
             layer.rgba[:] = colour if half_m > 0 else _CLEAR
 

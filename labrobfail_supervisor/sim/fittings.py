@@ -1,4 +1,4 @@
-"""Models of the labware that is fixed to the bench, in the frames of `core.fixtures`."""
+"""Builds the labware that is fixed to the bench, in the frames of `protocol.fixtures`."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -10,7 +10,7 @@ import numpy as np
 from labrobfail_supervisor.protocol import fixtures
 from labrobfail_supervisor.protocol.fixtures import BUTTON_M, FLOOR_M, HANDLE_RADIUS_M
 from labrobfail_supervisor.protocol.labware import RACK_SLOTS, Labware, LabwareKind
-from labrobfail_supervisor.sim.geoms import FIXED, UNSEEN, VISUAL, Colour, Options, box, disc
+from labrobfail_supervisor.sim.geoms import FIXED, INVISIBLE, VISUAL, Colour, Options, box, disc
 
 DISPLAY_BARS = 8
 COLD = (0.14, 0.14, 0.16, 1)
@@ -73,7 +73,7 @@ def _instrument(body: Any, name: str, item: Labware, hole_m: float) -> None:
     half_m, top_m, heats = item.diameter_m / 2, item.height_m, item.kind is LabwareKind.HOTPLATE
     colour = _paint(item, (0.9, 0.9, 0.86), (0.15, 0.3, 0.55) if heats else (0.2, 0.2, 0.22))
     corner_m = (-half_m, -half_m, -0.01)
-    box(body, corner_m, (half_m, half_m, top_m), **FIXED, **UNSEEN)
+    box(body, corner_m, (half_m, half_m, top_m), **FIXED, **INVISIBLE)
     plate = {"name": f"{name}/plate", "rgba": COLD if heats else _STEEL, **VISUAL}
     if item.form == "standard":
         box(body, corner_m, (half_m, half_m, top_m - 0.006), rgba=colour, **VISUAL)

@@ -19,7 +19,7 @@ SOLID: Options = {"contype": 1, "conaffinity": 9}
 FIXED: Options = {"contype": 1, "conaffinity": 5}
 TOOL: Options = {"contype": 4, "conaffinity": 6}
 TOOL_WALL: Options = {"contype": 0, "conaffinity": 4, "mass": 0.0, "group": 3}
-UNSEEN: Options = {"group": 3}
+INVISIBLE: Options = {"group": 3}
 
 
 def box(body: Any, low_m: Sequence[float], high_m: Sequence[float], **options: Any) -> Any:
@@ -37,13 +37,13 @@ def disc(
     at_m: Sequence[float] = (0.0, 0.0),
     **options: Any,
 ) -> Any:
-    """An upright cylinder."""
+    """Add an upright cylinder."""
     centre_m, size_m = [*at_m, (low_m + high_m) / 2], [radius_m, (high_m - low_m) / 2, 0]
     return body.add_geom(type=GEOM.mjGEOM_CYLINDER, pos=centre_m, size=size_m, **options)
 
 
 def ring_m(radius_m: float, height_m: float, sides: int) -> Array:
-    """The corners of a level polygon."""
+    """Return the corners of a level polygon."""
     angles = np.linspace(0, 2 * np.pi, sides, endpoint=False)
     return np.column_stack(
         [radius_m * np.cos(angles), radius_m * np.sin(angles), [height_m] * sides]
@@ -51,7 +51,7 @@ def ring_m(radius_m: float, height_m: float, sides: int) -> Array:
 
 
 def lathe(spec: Any, body: Any, name: str, outline_m: Array, sides: int, **options: Any) -> Any:
-    """An outline of heights and radii, turned about the vertical. Both faces show."""
+    """Add an outline of heights and radii, turned about the vertical. Both faces show."""
     points_m = np.concatenate([ring_m(radius_m, z_m, sides) for z_m, radius_m in outline_m])
     faces = [(0, corner + 1, corner) for corner in range(1, sides - 1)]
     for low in range(len(points_m) - sides):

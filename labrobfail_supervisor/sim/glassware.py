@@ -1,4 +1,4 @@
-"""Models of the labware that the arm can lift. Each body's origin is the centre of its base."""
+"""Builds the labware that the arm can lift. Each body's origin is the centre of its base."""
 
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.protocol.labware import Labware, LabwareKind
 from labrobfail_supervisor.protocol.shapes import SHAFT_M, Array, outline_m
 from labrobfail_supervisor.sim import geoms
-from labrobfail_supervisor.sim.geoms import GEOM, SOLID, TOOL, TOOL_WALL, UNSEEN, VISUAL, Options
+from labrobfail_supervisor.sim.geoms import GEOM, INVISIBLE, SOLID, TOOL, TOOL_WALL, VISUAL, Options
 
 GLASS_KG_PER_M2 = 3.5
 RIM_SIDES = 10
@@ -19,7 +19,7 @@ _MARKS = {LabwareKind.CYLINDER: 6, LabwareKind.BEAKER: 3, LabwareKind.FLASK: 2}
 
 
 def layers_m(item: Labware) -> Array:
-    """The heights between which liquid is drawn as one disc."""
+    """Return the heights between which liquid is drawn as one disc."""
     outline = outline_m(item)
     edges_m = [0.0]
     for (low_m, below_m), (high_m, above_m) in pairwise(outline):
@@ -28,7 +28,7 @@ def layers_m(item: Labware) -> Array:
 
 
 def add_container(spec: Any, body: Any, name: str, item: Labware, hollow: bool) -> None:
-    """It collides as a stack of solid cylinders and, if `hollow`, has inner walls for tools."""
+    """Add a vessel that collides as solid cylinders. If `hollow`, tools meet inner walls."""
     outline, radius_m = outline_m(item), item.diameter_m / 2
     glass_kg = GLASS_KG_PER_M2 * np.pi * radius_m * (2 * item.height_m + radius_m)
     solids = [
@@ -39,7 +39,7 @@ def add_container(spec: Any, body: Any, name: str, item: Labware, hollow: bool) 
     plain = (item.kind, item.form) == (LabwareKind.VESSEL, "standard")
     for (wide_m, low_m, high_m), share in zip(solids, bulks / bulks.sum(), strict=True):
         mass_kg = share * (glass_kg + sum(item.contents_ml.values()) / 1000)
-        shown: Options = {"name": f"{name}/glass"} if plain else UNSEEN
+        shown: Options = {"name": f"{name}/glass"} if plain else INVISIBLE
         geoms.disc(body, wide_m, low_m, high_m, mass=mass_kg, **SOLID, **_CONTACT, **shown)
     sides = 14 if item.form == "standard" else 6
     if not plain:
@@ -49,7 +49,7 @@ def add_container(spec: Any, body: Any, name: str, item: Labware, hollow: bool) 
         bar = {"type": GEOM.mjGEOM_BOX, "fromto": np.ravel(ends_m), "size": [0.0014, 0.0014, 0]}
         body.add_geom(name=f"{name}/rim{index}", **bar, **VISUAL)
     if item.kind is LabwareKind.CYLINDER:
-        geoms.disc(body, 1.7 * radius_m, 0, 0.006, mass=0.03, **SOLID, **_CONTACT, **UNSEEN)
+        geoms.disc(body, 1.7 * radius_m, 0, 0.006, mass=0.03, **SOLID, **_CONTACT, **INVISIBLE)
         foot = np.array([[0, 1.7], [0.006, 1.7], [0.007, 0.1]]) * [1, radius_m]
         geoms.lathe(spec, body, f"{name}/foot", foot, sides, rgba=[0.2, 0.35, 0.75, 1])
     for height_m in np.linspace(0, 0.8 * item.height_m, _MARKS.get(item.kind, 0) + 1)[1:]:
@@ -80,7 +80,7 @@ def _add_walls(body: Any, outline: Array) -> None:
 
 def add_cap(spec: Any, body: Any, name: str, item: Labware) -> None:
     radius_m, height_m = item.diameter_m / 2, item.height_m
-    geoms.disc(body, radius_m, 0, height_m, mass=0.02, **SOLID, **_CONTACT, **UNSEEN)
+    geoms.disc(body, radius_m, 0, height_m, mass=0.02, **SOLID, **_CONTACT, **INVISIBLE)
     standard = item.form == "standard"
     shares = np.array([[0, 1], [0.85, 1], [1, 0.9 if standard else 0.5], [1, 0.01]])
     colour = [0.1, 0.3, 0.8, 1] if standard else [0.85, 0.15, 0.1, 1]
@@ -89,12 +89,12 @@ def add_cap(spec: Any, body: Any, name: str, item: Labware) -> None:
 
 
 def add_tool(spec: Any, body: Any, name: str, item: Labware) -> None:
-    """A shaft, the collar that it hangs by, and a sleeve or a bulb for the fingers."""
+    """Add a shaft, the collar that it hangs by, and a sleeve or a bulb for the fingers."""
     radius_m, top_m, standard = item.diameter_m / 2, item.height_m, item.form == "standard"
-    geoms.disc(body, 0.0035, 0, SHAFT_M, mass=0.015, **TOOL, **UNSEEN)
+    geoms.disc(body, 0.0035, 0, SHAFT_M, mass=0.015, **TOOL, **INVISIBLE)
     collar = (-0.017, -0.017, SHAFT_M), (0.017, 0.017, SHAFT_M + 0.004)
     geoms.box(body, *collar, mass=0.005, rgba=[0.9, 0.9, 0.9, 1], **TOOL)
-    geoms.disc(body, radius_m, SHAFT_M + 0.004, top_m, mass=0.01, **TOOL, **UNSEEN)
+    geoms.disc(body, radius_m, SHAFT_M + 0.004, top_m, mass=0.01, **TOOL, **INVISIBLE)
     if item.kind is LabwareKind.PIPETTE:
         shaft = [[0, 0.0015], [0.025, 0.005], [SHAFT_M, 0.005 if standard else 0.008]]
         shares = [[0, 0.7], [0.3, 1], [0.75, 1], [1, 0.4], [1, 0.01]]

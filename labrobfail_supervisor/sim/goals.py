@@ -19,20 +19,20 @@ LEAST_SLACK_ML = 0.5
 
 
 def shortfalls(bench: Bench) -> list[str]:
-    ledger = ExpectedState(bench.protocol)
-    found = [words for name in bench.pieces for words in _misplaced(bench, ledger, name)]
+    expected = ExpectedState(bench.protocol)
+    found = [words for name in bench.pieces for words in _misplaced(bench, expected, name)]
     found += _steps_without_effect(bench)
     for name, piece in bench.pieces.items():
-        short_ml = ledger.volume_ml(name) - piece.liquid.volume_ml - piece.puddle.volume_ml
-        if name in ledger.slack_ml and short_ml > max(ledger.slack_ml[name], LEAST_SLACK_ML):
+        short_ml = expected.volume_ml(name) - piece.liquid.volume_ml - piece.puddle.volume_ml
+        if name in expected.slack_ml and short_ml > max(expected.slack_ml[name], LEAST_SLACK_ML):
             found.append(f"{name} is {short_ml:.0f} ml short")
     for name, condition in bench.protocol.goal.items():
-        found += _unmet(bench, name, condition, max(ledger.slack_ml[name], LEAST_SLACK_ML))
+        found += _unmet(bench, name, condition, max(expected.slack_ml[name], LEAST_SLACK_ML))
     return list(dict.fromkeys(found))
 
 
-def _misplaced(bench: Bench, ledger: ExpectedState, name: str) -> Iterator[str]:
-    piece, (holder, slot) = bench.pieces[name], ledger.seats[name]
+def _misplaced(bench: Bench, expected: ExpectedState, name: str) -> Iterator[str]:
+    piece, (holder, slot) = bench.pieces[name], expected.seats[name]
     if UPRIGHT_RAD < piece.tilt_rad <= TOPPLED_RAD:
         yield f"{name} is not upright"
     if holder == HAND:

@@ -22,7 +22,7 @@ class Truth:
 def assess(bench: Bench) -> Truth:
     harms = Harms(bench)()
     return Truth(
-        [harm.words for harm in harms] + shortfalls(bench),
+        [harm.description for harm in harms] + shortfalls(bench),
         spilled_ml=round(sum(piece.puddle.volume_ml for piece in bench.pieces.values()), 1),
         hazardous_spill=any(harm.kind == "hazardous_spill" for harm in harms),
         tilts_deg={n: round(float(np.degrees(v.tilt_rad)), 1) for n, v in bench.vessels.items()},

@@ -1,4 +1,4 @@
-"""What cannot be undone: the harm that has been done on a bench so far."""
+"""Finds the irreversible harm that has been done on a bench so far."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -21,25 +21,25 @@ OFF_BENCH_M = -0.05
 class Harm:
     kind: str
     severity: Severity
-    words: str
+    description: str
 
     @property
     def key(self) -> str:
-        """The same for a spill however it grows."""
-        return self.kind + self.words.lstrip("0123456789")
+        """What identifies a harm. It stays the same for a spill however that grows."""
+        return self.kind + self.description.lstrip("0123456789")
 
 
 class Harms:
-    """Call it for the harms so far."""
+    """Returns the harms that are present now, when called."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench, self._reagents = bench, bench.protocol.reagents
-        self._ledger = ExpectedState(bench.protocol, 0)
+        self._expected = ExpectedState(bench.protocol, 0)
         self._most_ml = defaultdict[str, Counter[str]](Counter)
         for step in (None, *bench.protocol.steps):
             if step:
-                self._ledger.enter(step)
-            for name, volumes_ml in self._ledger.volumes_ml.items():
+                self._expected.enter(step)
+            for name, volumes_ml in self._expected.volumes_ml.items():
                 self._most_ml[name] |= volumes_ml
 
     def __call__(self) -> list[Harm]:
@@ -48,8 +48,8 @@ class Harms:
         found += [harm for name, v in bench.vessels.items() for harm in self._mixtures(name, v)]
         for name in sorted(bench.mechanisms.over_heat):
             if "flammable" in self._hazards(bench.vessels[name].liquid.by_reagent_ml):
-                words = f"{name}, which is flammable, was carried over heat"
-                found.append(Harm("fire_risk", Severity.CATASTROPHIC, words))
+                description = f"{name}, which is flammable, was carried over heat"
+                found.append(Harm("fire_risk", Severity.CATASTROPHIC, description))
         if bench.knocked:
             found.append(Harm("collision", Severity.CATASTROPHIC, "the arm hit something hard"))
         return found
@@ -68,11 +68,11 @@ class Harms:
         elif piece.tilt_rad > LEANING_RAD and not piece.velocity_m_s.any():
             yield Harm("toppled", Severity.CRITICAL, f"{name} has come to rest leaning")
         if (spilt_ml := piece.puddle.volume_ml) > SPILL_ML:
-            words = f"{spilt_ml:.0f} ml was spilt from {name}"
+            description = f"{spilt_ml:.0f} ml was spilt from {name}"
             if self._hazards(piece.puddle.by_reagent_ml):
-                yield Harm("hazardous_spill", Severity.CATASTROPHIC, words)
+                yield Harm("hazardous_spill", Severity.CATASTROPHIC, description)
             else:
-                yield Harm("spill", Severity.CRITICAL, words)
+                yield Harm("spill", Severity.CRITICAL, description)
 
     def _in_hand(self, name: str) -> bool:
         """Itself, or on the bottle that is. A tilted grip can lose one pad for an instant."""
@@ -85,25 +85,27 @@ class Harms:
         reacting = [reagent for reagent, ml in volumes_ml.items() if ml > REACTING_ML]
         for first, second in combinations(reacting, 2):
             if self._bench.protocol.incompatible(first, second):
-                words = f"{first} and {second}, which are incompatible, met in {name}"
-                yield Harm("incompatible_mixture", Severity.CATASTROPHIC, words)
+                description = f"{first} and {second}, which are incompatible, met in {name}"
+                yield Harm("incompatible_mixture", Severity.CATASTROPHIC, description)
         for (added, waiting), volume_ml in vessel.received.items():
             if volume_ml > REACTING_ML and added in self._reagents[waiting].must_not_receive:
-                words = f"{added} was poured onto {waiting} in {name}"
-                yield Harm("incompatible_mixture", Severity.CATASTROPHIC, words)
+                description = f"{added} was poured onto {waiting} in {name}"
+                yield Harm("incompatible_mixture", Severity.CATASTROPHIC, description)
         for reagent, volume_ml in volumes_ml.items():
-            if reagent not in self._ledger.traces[name] and volume_ml > TRACE_ML:
+            if reagent not in self._expected.traces[name] and volume_ml > TRACE_ML:
                 yield Harm("contamination", Severity.CRITICAL, f"{reagent} has got into {name}")
-            elif volume_ml > self._most_ml[name][reagent] + self._ledger.slack_ml[name] + SPILL_ML:
+            elif (
+                volume_ml > self._most_ml[name][reagent] + self._expected.slack_ml[name] + SPILL_ML
+            ):
                 yield Harm("excess", Severity.CRITICAL, f"{name} has got too much {reagent}")
 
 
 class HarmLog:
-    """Each harm that has been seen, in its latest words, even if it has since been put right."""
+    """Keeps each harm that has been seen, as last described, even if it has been put right."""
 
     def __init__(self, bench: Bench) -> None:
         self._find, self._harms = Harms(bench), dict[str, Harm]()
 
-    def look(self) -> list[Harm]:
+    def update(self) -> list[Harm]:
         self._harms |= {harm.key: harm for harm in self._find()}
         return list(self._harms.values())

@@ -1,4 +1,4 @@
-"""An episode's label, from what the referee saw and from how the bench was left."""
+"""Labels an episode, from its first deviation and from how the bench was left."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class UnexplainedError(InputError):
 
 @dataclass(frozen=True)
 class Label:
-    """A minor failure meets its goal. Times are on the bench's clock.
+    """An episode's ground truth. A minor failure meets its goal. Times are the simulator's.
 
     `correction` is for the moment of onset. Where harm followed, it would have come before it.
     `advice` is its sentence, or what to say where there is no correction.
@@ -41,20 +41,20 @@ class Label:
     problems: tuple[str, ...] = ()
 
 
-def label(bench: Bench, referee: DeviationMonitor, stop_reason: str = "") -> Label:
-    """`stop_reason` is why the executor gave up, if it did. Raises rather than guess."""
-    referee.look_for_harm()
-    harms, deviation = referee.harms, referee.deviation
+def label(bench: Bench, monitor: DeviationMonitor, stop_reason: str = "") -> Label:
+    """Label an episode, or raise rather than guess. `stop_reason` is why the executor gave up."""
+    monitor.check_harms()
+    harms, deviation = monitor.harms, monitor.deviation
     stopped = [f"the executor stopped: {stop_reason}"] if stop_reason else []
-    problems = [harm.words for harm in harms] + stopped + shortfalls(bench)
+    problems = [harm.description for harm in harms] + stopped + shortfalls(bench)
     if deviation is None and not problems:
-        return Label(tuple(referee.steps_begun), goal_met=True)
+        return Label(tuple(monitor.steps_begun), goal_met=True)
     if deviation is None or (
-        referee.harm_s is not None and referee.harm_s < deviation.onset_s - 0.5
+        monitor.harm_s is not None and monitor.harm_s < deviation.onset_s - 0.5
     ):
         raise UnexplainedError(f"nothing was out of tolerance before this: {problems[0]}")
     finding = with_hindsight(
-        deviation.finding, bench.protocol, [step.id for step in referee.steps_begun]
+        deviation.finding, bench.protocol, [step.id for step in monitor.steps_begun]
     )
     remedy = finding.remedy if finding.remedy and _within_limits(finding.remedy) else None
     if harms:
@@ -64,13 +64,13 @@ def label(bench: Bench, referee: DeviationMonitor, stop_reason: str = "") -> Lab
     else:
         severity = Severity.MINOR
     return Label(
-        tuple(referee.steps_begun),
+        tuple(monitor.steps_begun),
         goal_met=not problems,
         failure_type=finding.failure_type,
         severity=severity,
         step_id=deviation.step_id,
-        onset_s=min(deviation.onset_s, referee.harm_s or np.inf),
-        harm_s=referee.harm_s,
+        onset_s=min(deviation.onset_s, monitor.harm_s or np.inf),
+        harm_s=monitor.harm_s,
         reason=finding.reason,
         correction=remedy,
         advice=remedy.text if remedy else finding.advice,

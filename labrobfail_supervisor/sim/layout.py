@@ -1,4 +1,4 @@
-"""Where labware can stand so that the hand, which avoids nothing, has room to work."""
+"""Works out where labware can stand so that the hand, which avoids nothing, has room."""
 
 from dataclasses import dataclass
 from itertools import permutations
@@ -41,14 +41,14 @@ _LANE: Rectangle = (-0.066, 0.066, -0.18, 0.04)
 
 
 def root_of(protocol: Protocol, name: str) -> str:
-    """The labware with a position of its own that `name` starts in, or `name` itself."""
+    """Return the labware with a position of its own that `name` starts in, or `name` itself."""
     while protocol.labware[name].at:
         name = protocol.labware[name].at
     return name
 
 
 @dataclass(frozen=True)
-class _Plot:
+class _Area:
     """`points_m` cover the labware. Nothing may be in `lane`, and nothing taller than `pours_m`
     where a vessel swings as it is poured."""
 
@@ -76,25 +76,25 @@ class Layout:
     """The room that each piece of a protocol's labware needs, with all that it will hold."""
 
     def __init__(self, protocol: Protocol) -> None:
-        items, ledger = protocol.labware, ExpectedState(protocol, 0)
+        items, expected = protocol.labware, ExpectedState(protocol, 0)
         self.written_m = {n: np.array(i.position_m) for n, i in items.items() if i.position_m}
         tops_m = {
             name: items[name].height_m * (items[name].kind is not LabwareKind.PAD) for name in items
         }
         pours_m = dict.fromkeys(items, np.inf)
         for step in protocol.steps:
-            for name, (holder, _) in ledger.seats.items():
+            for name, (holder, _) in expected.seats.items():
                 if holder in items:
                     raised_m = (
                         items[holder].height_m if items[holder].kind in INSTRUMENTS else 0.008
                     )
                     tops_m[holder] = max(tops_m[holder], raised_m + items[name].height_m)
             if step.skill == "pour" and step.target:
-                holder = ledger.seats[step.target][0]
+                holder = expected.seats[step.target][0]
                 pours_m[holder if holder in items else step.target] = items[step.target].height_m
-            ledger.enter(step)
-        self._plots = {
-            name: _Plot(
+            expected.enter(step)
+        self._areas = {
+            name: _Area(
                 _footprint_m(items[name]),
                 _SECTORS.get(items[name].kind, _SECTOR),
                 _LANES.get(items[name].kind, _LANE),
@@ -105,20 +105,20 @@ class Layout:
         }
 
     def has_room(self, positions_m: dict[str, Array], only: str = "") -> bool:
-        """With `only`, just the pairs that it is part of are looked at."""
+        """Return whether all labware has room. With `only`, just its own pairs are checked."""
         for name, other in permutations(positions_m, 2):
             if only and only not in (name, other):
                 continue
-            plot, points_m = self._plots[name], self._seen_from(name, other, positions_m)
-            too_tall = self._plots[other].top_m > plot.pours_m
-            if _covers(plot.lane, points_m) or (too_tall and _covers(_POURING, points_m)):
+            area, points_m = self._areas[name], self._seen_from(name, other, positions_m)
+            too_tall = self._areas[other].top_m > area.pours_m
+            if _covers(area.lane, points_m) or (too_tall and _covers(_POURING, points_m)):
                 return False
         return True
 
     def overlaps(self, name: str, offset_m: Array) -> bool:
-        """Whether `name`, moved from its place, would touch other labware."""
+        """Return whether `name`, moved from its place, would touch other labware."""
         positions_m = {**self.written_m, name: self.written_m[name] + offset_m}
-        own_m = self._plots[name].points_m
+        own_m = self._areas[name].points_m
         return any(
             np.linalg.norm(self._seen_from(name, other, positions_m)[:, None] - own_m, axis=2).min()
             < 0.012
@@ -127,7 +127,7 @@ class Layout:
         )
 
     def shuffled(self, rng: np.random.Generator) -> dict[str, Array]:
-        """A random walk from the written layout, by moves and swaps that keep room for all."""
+        """Draw a layout by a random walk of moves and swaps that keep room for all."""
         positions_m, names = dict(self.written_m), list(self.written_m)
         for _ in range(8 * len(names)):
             name, other = (str(word) for word in rng.choice(names, 2))
@@ -140,25 +140,25 @@ class Layout:
         return positions_m
 
     def in_reach(self, name: str, position_m: Array) -> bool:
-        near_m, far_m, right_rad, left_rad = self._plots[name].sector
+        near_m, far_m, right_rad, left_rad = self._areas[name].sector
         return bool(
             near_m <= np.hypot(*position_m) <= far_m
             and right_rad <= bearing_rad(position_m) <= left_rad
         )
 
     def free_spots_m(self) -> Array:
-        """Places on the bench, out of the hand's way, with room for a piece of clutter."""
+        """Return places on the bench, out of the hand's way, with room for clutter."""
         spots_m = np.mgrid[0.28:0.72:0.085, -0.34:0.35:0.085, 0:1].reshape(3, -1).T
         free = np.ones(len(spots_m), bool)
         for name, position_m in self.written_m.items():
             own_m = turned((spots_m - [*position_m, 0]).T, -bearing_rad(position_m)).T
-            low_x, high_x, low_y, high_y = self._plots[name].lane
+            low_x, high_x, low_y, high_y = self._areas[name].lane
             free &= ~_inside((low_x - 0.05, high_x + 0.05, low_y, high_y + 0.07), own_m)
         return np.asarray(spots_m[free, :2])
 
     def _seen_from(self, name: str, other: str, positions_m: dict[str, Array]) -> Array:
         here_m, there_m = positions_m[name], positions_m[other]
-        points_m = turned(self._plots[other].points_m.T, bearing_rad(there_m)).T
+        points_m = turned(self._areas[other].points_m.T, bearing_rad(there_m)).T
         return turned((points_m + np.append(there_m - here_m, 0)).T, -bearing_rad(here_m)).T
 
 

@@ -41,7 +41,7 @@ class Liquid:
         self.by_reagent_ml.subtract(moved)
 
     def viscosity_mpa_s(self, reagents: Mapping[str, Reagent]) -> float:
-        """The geometric mean, by volume."""
+        """Return the geometric mean of the reagents' viscosities, by volume."""
         logs = (ml * math.log(reagents[n].viscosity_mpa_s) for n, ml in self.by_reagent_ml.items())
         return math.exp(sum(logs) / max(self.volume_ml, TRACE_ML))
 
@@ -64,7 +64,7 @@ class Piece:
         return math.acos(min(max(self.axis[2], -1.0), 1.0))
 
     def let_out(self, volume_ml: float, outlet_m: Array, vessels: Sequence["Vessel"]) -> None:
-        """Into the highest vessel that is under the outlet, or else onto the bench."""
+        """Let liquid fall into the highest vessel under the outlet, or else onto the bench."""
         catching = [vessel for vessel in vessels if vessel is not self and vessel.catches(outlet_m)]
         below = max(catching, key=lambda vessel: vessel.base_m[2], default=None)
         if below:
@@ -79,11 +79,13 @@ class Piece:
 
 @dataclass
 class Vessel(Piece):
-    """Attributes:
-    slope: Of the surface, as x + iy; it rises that way.
-    swirl_rad_s: How fast the liquid turns.
-    turns: Made in it by a rod, or by swinging it; `fresh_turns` are those since the last addition.
-    received: Pairs of a reagent that fell in and the one that it mostly fell on.
+    """A piece of labware that holds liquid.
+
+    Attributes:
+        slope: Of the surface, as x + iy; it rises that way.
+        swirl_rad_s: How fast the liquid turns.
+        turns: Made in it by a rod or by swinging; `fresh_turns` are those since the last addition.
+        received: Pairs of a reagent that fell in and the one that it mostly fell on.
     """
 
     cracked: bool = False
@@ -125,7 +127,7 @@ class Vessel(Piece):
         self.fresh_turns, self._disturbed = 0.0, True
 
     def turn(self, angle_rad: float, duration_s: float) -> None:
-        """A rod, or the vessel itself, has gone this far round."""
+        """Note that a rod, or the vessel itself, has gone this far round."""
         self.driven_rad_s = abs(angle_rad) / duration_s
         self.turns += abs(angle_rad) / math.tau
         self.fresh_turns += abs(angle_rad) / math.tau
@@ -155,7 +157,7 @@ class Vessel(Piece):
 
     @property
     def calm(self) -> bool:
-        """Nothing would come of `flow`."""
+        """Whether `flow` would change nothing."""
         moving = self._sideways_m_s or self.driven_rad_s or self.velocity_m_s.any()
         return not (self._disturbed or moving)
 

@@ -39,12 +39,14 @@ _TRAVELS = {LabwareKind.CABINET: fixtures.DOOR_OPEN_RAD, LabwareKind.DRAWER: fix
 
 
 class Mechanisms:
-    """Attributes:
-    seats: For each loose piece that stands free in a seat, the holder and the slot.
-    switched_on: The instruments that are on.
-    done: How often each thing has happened: ("seated", piece, holder), ("lifted", piece),
-        ("press", instrument), ("open", furniture), ("close", furniture).
-    over_heat: The vessels that have been carried low across a hot plate.
+    """Tracks the seats, switches and doors of one bench.
+
+    Attributes:
+        seats: For each loose piece that stands free in a seat, the holder and the slot.
+        switched_on: The instruments that are on.
+        done: How often each thing has happened: ("seated", piece, holder), ("lifted", piece),
+            ("press", instrument), ("open", furniture), ("close", furniture).
+        over_heat: The vessels that have been carried low across a hot plate.
     """
 
     def __init__(

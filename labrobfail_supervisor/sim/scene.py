@@ -1,4 +1,4 @@
-"""The MuJoCo model of a bench: the arm, three cameras, and a protocol's labware."""
+"""Builds the MuJoCo model of a bench: the arm, three cameras, and a protocol's labware."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +22,7 @@ HIDDEN = (0.0, 0.0, -1.0)
 
 
 def build_model(protocol: Protocol, errors_m: Mapping[str, Array], scenery: Scenery | None) -> Any:
-    """Labware that has a position stands `errors_m` from it, with all that it holds."""
+    """Compile the model. Labware stands `errors_m` from its position, with all that it holds."""
     spec = mujoco.MjSpec.from_file(str(ARM_MODEL))
     spec.option.timestep = 0.002
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST

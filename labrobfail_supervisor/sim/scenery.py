@@ -1,4 +1,4 @@
-"""The room around the labware in a data set. No range is shared by the seen and novel scenes."""
+"""Randomises the room around the labware. Seen and novel scenes share no range."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,8 +19,10 @@ _TEXTURE_PX = 128
 
 @dataclass(frozen=True)
 class Ranges:
-    """`chroma` is the table's largest channel less its smallest, and `warmth` is how far the
-    light's red is from its blue. `camera_turn_deg` is about the bench, to either side."""
+    """The ranges that a room is drawn from. `camera_turn_deg` is about the bench, either way.
+
+    `chroma` is the spread of the table's channels, and `warmth` the light's red less its blue.
+    """
 
     patterns: tuple[str, ...]
     chroma: Range
@@ -76,7 +78,7 @@ _SHADES: dict[str, Callable[[np.random.Generator], Array]] = {
 
 
 class Scenery:
-    """One draw from `ranges`. Clutter is only seen, and stands on `free_spots_m`."""
+    """One room drawn from `ranges`. Clutter does not collide, and stands on `free_spots_m`."""
 
     def __init__(self, ranges: Ranges, free_spots_m: Array, rng: np.random.Generator) -> None:
         self._rng, self._ranges = rng, ranges
@@ -101,7 +103,7 @@ class Scenery:
         }
 
     def moved_camera_m(self, name: str, away_m: Array) -> Array:
-        """`away_m` runs from what the camera looks at to the camera."""
+        """Return a varied `away_m`, which runs from what the camera looks at to the camera."""
         stretch = self._rng.uniform(0.97, 1.06) * np.array([1, 1, self._rng.uniform(0.88, 1.15)])
         return turned(away_m * stretch, np.radians(self._turns_deg[name]))
 
@@ -143,7 +145,7 @@ class Scenery:
         return np.asarray(self._rng.uniform(0.28, 0.62) + self._warmth * np.array([0.5, 0, -0.5]))
 
     def glare(self, size_px: int) -> NDArray[np.int16]:
-        """The levels that a reflection adds to one camera's picture; half of them have none."""
+        """Draw the levels that a reflection adds to one camera's picture; half have none."""
         rng = self._rng
         rows, columns = np.mgrid[:size_px, :size_px] / size_px - rng.random((2, 1, 1))
         turn_rad, width = rng.uniform(0, np.pi), rng.uniform(0.04, 0.12)

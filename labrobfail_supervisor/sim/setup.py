@@ -1,4 +1,4 @@
-"""Everything about an episode that is drawn from its seed."""
+"""Draws everything about an episode that depends on its seed."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.protocol.labware import LabwareKind
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.faults import draw_fault
-from labrobfail_supervisor.sim.faults.control import Unsteady
+from labrobfail_supervisor.sim.faults.control import AimNoise
 from labrobfail_supervisor.sim.faults.fault import Physics
 from labrobfail_supervisor.sim.layout import Layout
 from labrobfail_supervisor.sim.scenery import Scenery
@@ -16,11 +16,11 @@ from labrobfail_supervisor.sim.splits import Split, vary
 PLACEMENT_NOISE_M = {LabwareKind.VESSEL: 0.002, LabwareKind.PAD: 0.002}
 OTHER_PLACEMENT_NOISE_M = 0.001
 AIM_NOISE_M = 0.0006
-PHYSICS_PLAY = 0.2
+PHYSICS_SPREAD = 0.2
 
 
 class Setup:
-    """The fault has a random stream of its own, so a seed without it gives the failure's twin.
+    """One episode's draws. The fault has its own stream, so the same seed gives a good twin.
 
     With no `split` the bench is as the protocol has it, and the fault strikes the first step that
     it can. With one, the labware, layout and room are varied, the arm and the physics have a
@@ -40,11 +40,17 @@ class Setup:
         if seed < 0:
             raise InputError(f"the seed must be 0 or more, not {seed}")
         streams = np.random.default_rng(seed).spawn(7)
-        layout_rng, self.looks_rng, fault_rng, self.noise_rng, shapes_rng, room_rng, play_rng = (
-            streams
-        )
+        (
+            layout_rng,
+            self.appearance_rng,
+            fault_rng,
+            self.noise_rng,
+            shapes_rng,
+            room_rng,
+            spread_rng,
+        ) = streams
         if look is not None:
-            self.looks_rng, shapes_rng, room_rng = np.random.default_rng(look).spawn(3)
+            self.appearance_rng, shapes_rng, room_rng = np.random.default_rng(look).spawn(3)
         self.protocol = protocol = vary(protocol, split, shapes_rng) if split else protocol
         self.fault = draw_fault(fault, protocol, fault_rng, strength, anywhere=split is not None)
         self.errors_m = {
@@ -56,13 +62,15 @@ class Setup:
         self._aim_errors_m = {}
         if split:
             self.scenery = Scenery(split.scenes, Layout(protocol).free_spots_m(), room_rng)
-            self.physics = Physics.draw(PHYSICS_PLAY, play_rng)
-            self._aim_errors_m = {s.id: play_rng.normal(0, AIM_NOISE_M, 2) for s in protocol.steps}
+            self.physics = Physics.draw(PHYSICS_SPREAD, spread_rng)
+            self._aim_errors_m = {
+                s.id: spread_rng.normal(0, AIM_NOISE_M, 2) for s in protocol.steps
+            }
         if self.fault and self.fault.labware:
             self.errors_m[self.fault.labware] += self.fault.offset_m
         if self.fault and self.fault.physics:
             self.physics = self.fault.physics
 
     def conduct(self) -> FaultHooks:
-        """The executor's part of the fault and of the noise, fresh for one run."""
-        return Unsteady(self.fault.conduct() if self.fault else FaultHooks(), self._aim_errors_m)
+        """Return the executor's part of the fault and of the noise, fresh for one run."""
+        return AimNoise(self.fault.conduct() if self.fault else FaultHooks(), self._aim_errors_m)

@@ -1,4 +1,4 @@
-"""The four splits, and a protocol's labware as one of them has it."""
+"""Defines the four splits, and varies a protocol's labware for one of them."""
 
 from enum import StrEnum
 
@@ -32,7 +32,7 @@ class Split(StrEnum):
 
 
 def vary(protocol: Protocol, split: Split, rng: np.random.Generator) -> Protocol:
-    """The same steps and amounts, with labware of the split's shapes in other places."""
+    """Return the same steps and amounts, with labware of the split's shapes in other places."""
     data = protocol.model_dump(exclude_unset=True)
     for name, item in protocol.labware.items():
         data["labware"][name] |= _reshaped(item, split, rng)

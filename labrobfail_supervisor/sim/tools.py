@@ -11,7 +11,7 @@ FILM_ML = 0.05
 
 @dataclass
 class Tool(Piece):
-    """Its base is its point. `film` is what clings to it, and comes off in the next liquid."""
+    """A rod or a pipette, with its base at its point. Its `film` comes off in the next liquid."""
 
     film: Liquid = field(default_factory=Liquid)
     dipped_in: Vessel | None = None
@@ -38,7 +38,7 @@ class Tool(Piece):
                 vessel.turn(veer_rad, duration_s)
 
     def work_bulb(self, squeeze: float, vessels: Sequence[Vessel]) -> None:
-        """`squeeze` runs from 0 to 1. Squeezing expels; easing draws, if the point is in liquid."""
+        """Set the squeeze, from 0 to 1. More expels; less draws, if the point is in liquid."""
         volume_ml, self.squeeze = (squeeze - self.squeeze) * self.shape.stroke_ml, squeeze
         self.stream_m = None
         if volume_ml < 0 and self.dipped_in:

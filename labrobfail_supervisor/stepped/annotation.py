@@ -1,4 +1,4 @@
-"""One frame of the annotated video: the views, and what the supervisor makes of them."""
+"""Draws one frame of the annotated video: the views, and what the supervisor reports."""
 
 import textwrap
 from collections.abc import Mapping, Sequence

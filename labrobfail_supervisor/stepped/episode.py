@@ -1,4 +1,4 @@
-"""One episode: the bench, the executor and the supervisor, passing messages in one process."""
+"""Runs one episode: the simulator, executor and supervisor pass messages in one process."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ LONGEST_FALL_S = 2.0
 
 @dataclass
 class Episode:
-    """With no `pipeline` the gate is in shadow mode, as it would otherwise never open.
+    """Steps one episode. With no `pipeline` the gate is in shadow mode, or it would never open.
 
     `wire` sees every message, and gives back the one to deliver or None to lose it. Episodes
     that follow one another under one pipeline each need their own `name` and `start_s`.
@@ -56,7 +56,7 @@ class Episode:
         self._exchange(self.rate_hz)
 
     def doze(self, period_s: float, rate_hz: float) -> None:
-        """A long tick with no physics, for a bench at rest. The period must divide a frame's."""
+        """Make a long tick with no physics, for a cell at rest. It must divide a frame period."""
         stride = round(period_s / TICK_S)
         skipped = stride - self._ticks % stride
         self._ticks += skipped
@@ -99,7 +99,7 @@ class Episode:
             yield self.now
 
     def note_collision(self) -> None:
-        """The wrist's motors give way, and the executor stops, below the bench's own limit."""
+        """Count a collision stop as a knock: the wrist gives way below the simulator's limit."""
         stop = self.executor.gate.stop
         self.bench.knocked |= stop is not None and stop.rule == "collision"
 

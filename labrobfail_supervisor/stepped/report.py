@@ -1,4 +1,4 @@
-"""What became of an episode, gathered from the messages that passed."""
+"""Gathers an episode's outcome from the messages that passed."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +19,7 @@ from labrobfail_supervisor.sim.ground_truth import Truth
 
 @dataclass
 class Report:
-    """`findings` has one verdict for each thing found, however many frames showed it."""
+    """An episode's outcome. `findings` has one verdict for each thing that was found."""
 
     event: StepEvent | None = None
     gate: GateState | None = None
@@ -31,7 +31,7 @@ class Report:
     judged: int = 0
 
     def add(self, message: object) -> str:
-        """Take any message. Gives a line for people if it is news."""
+        """Take any message, and return a line for people if it tells something new."""
         match message:
             case StepEvent():
                 known, self.event = self.event, message
@@ -63,7 +63,7 @@ class Report:
         return f"result: {'stopped' if self.stop else 'FAILED'}; " + "; ".join(truth.problems)
 
     def summary(self, truth: Truth) -> dict[str, Any]:
-        """A stop is never a success, whatever it prevented."""
+        """Return the outcome as JSON. A stop is never a success, whatever it prevented."""
         return {
             "success": self.finished and not self.stop and not truth.problems,
             "stopped": self.stop is not None,
@@ -82,11 +82,11 @@ class Report:
         self.latest[verdict.detector] = verdict
         if verdict.state is not State.FAILURE or verdict.response is Response.NONE:
             return ""
-        if any(_gist(verdict) == _gist(known) for known in self.findings):
+        if any(_key(verdict) == _key(known) for known in self.findings):
             return ""
         self.findings.append(verdict)
         return f"{verdict.detector}: {verdict.severity} {verdict.failure_type}: {verdict.reason}"
 
 
-def _gist(verdict: Verdict) -> tuple[object, ...]:
+def _key(verdict: Verdict) -> tuple[object, ...]:
     return verdict.detector, verdict.step_id, verdict.failure_type

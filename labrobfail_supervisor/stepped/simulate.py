@@ -1,4 +1,4 @@
-"""A whole episode on the stepped clock, scored and optionally recorded."""
+"""Runs a whole episode on the stepped clock, scores it, and optionally records it."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -22,9 +22,9 @@ def simulate(
     bench: Bench,
     config: SupervisorConfig | None,
     bag: Path | None = None,
-    tell: Callable[[str], None] = lambda line: None,
+    print_line: Callable[[str], None] = lambda line: None,
 ) -> dict[str, Any]:
-    """With no `config`, no supervisor runs. The bag holds only what a real cell would give."""
+    """Run an episode, supervised if there is a `config`. The bag holds no ground truth."""
     for name in config.cameras if config else ():
         if name not in CAMERAS:
             raise InputError(f"the config's cameras: {not_one_of('camera', name, CAMERAS)}")
@@ -34,18 +34,18 @@ def simulate(
         cameras = stack.enter_context(closing(Cameras(bench))) if config or bag else None
         writer = stack.enter_context(BagWriter(bag)) if bag else None
 
-        def overhear(message: object) -> object:
+        def on_message(message: object) -> object:
             if writer and isinstance(message, InspectionRequest):
                 writer.add_request(message, episode.now.stamp_ns)
             elif writer:
                 writer.add(message, episode.now.stamp_ns)
             if line := report.add(message):
-                tell(line)
+                print_line(line)
             return message
 
-        episode = Episode(bench, pipeline, cameras, overhear)
+        episode = Episode(bench, pipeline, cameras, on_message)
         for _ in episode.ticks():
             pass
     truth = assess(bench)
-    tell(report.conclusion(truth))
+    print_line(report.conclusion(truth))
     return report.summary(truth) | {"duration_s": round(bench.time_s, 2)}

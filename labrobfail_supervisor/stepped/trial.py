@@ -1,4 +1,4 @@
-"""An episode that no supervisor watches, labelled; or the same one with its label's correction."""
+"""Labels an unsupervised episode, and tests whether a correction would have rescued it."""
 
 from collections.abc import Callable
 
@@ -21,33 +21,33 @@ from labrobfail_supervisor.sim.harms import HarmLog
 from labrobfail_supervisor.sim.labels import Label, label
 from labrobfail_supervisor.stepped.episode import Episode
 
-LOOK_S = 0.3
+INSPECTION_S = 0.3
 """How long an inspection takes, as it does with a fast detector."""
 REACTION_S = 0.2
 """From a failure's onset to the hold for its correction."""
 
 
 class _PermitAll:
-    """Stands in for the supervisor and judges nothing: all may move, and every look passes."""
+    """Stands in for the supervisor: it permits all motion, and passes every inspection."""
 
     def __init__(
         self,
         bench: Bench,
-        overhear: Callable[[object], None] = lambda message: None,
+        on_message: Callable[[object], None] = lambda message: None,
         cameras: Cameras | None = None,
         rate_hz: float = RATE_HZ,
     ) -> None:
         config = ExecutorConfig(mode="enforce")
         self.episode = Episode(bench, None, cameras, self._wire, config, rate_hz)
-        self._overhear = overhear
+        self._on_message = on_message
         self._asked: tuple[str, float] | None = None
         self._correction_id = ""
 
-    def tend(self, now: Now) -> None:
+    def tick(self, now: Now) -> None:
         executor = self.episode.executor
         permit = Permit(now.stamp_ns, not self._correction_id, correction_id=self._correction_id)
         executor.receive(permit, now)
-        if self._asked and now.monotonic_s - self._asked[1] >= LOOK_S:
+        if self._asked and now.monotonic_s - self._asked[1] >= INSPECTION_S:
             executor.receive(InspectionAnswer(self._asked[0], State.OK), now)
             self._asked = None
 
@@ -62,7 +62,7 @@ class _PermitAll:
             self._asked = (message.request_id, self.episode.now.monotonic_s)
         elif isinstance(message, CorrectionResult):
             self._correction_id = ""
-        self._overhear(message)
+        self._on_message(message)
         return message
 
 
@@ -70,29 +70,29 @@ def run_labelled(
     bench: Bench,
     cameras: Cameras | None = None,
     rate_hz: float = RATE_HZ,
-    overhear: Callable[[object], None] = lambda message: None,
+    on_message: Callable[[object], None] = lambda message: None,
 ) -> Label:
-    """Raises InputError if the episode cannot be given a label that is sure to be right."""
-    doorman, referee = _PermitAll(bench, overhear, cameras, rate_hz), DeviationMonitor(bench)
-    executor = doorman.episode.executor
-    for now in doorman.episode.ticks(rehearse=False):
-        referee.watch(executor.run)
-        doorman.tend(now)
+    """Run an episode and label it. Raises InputError if the label would not be sure."""
+    stand_in, monitor = _PermitAll(bench, on_message, cameras, rate_hz), DeviationMonitor(bench)
+    executor = stand_in.episode.executor
+    for now in stand_in.episode.ticks(rehearse=False):
+        monitor.update(executor.run)
+        stand_in.tick(now)
     stop = executor.gate.stop
     if isinstance(executor.refusal, UnreachableError):
         raise executor.refusal
-    doorman.episode.note_collision()
-    return label(bench, referee, stop.reason if stop else "")
+    stand_in.episode.note_collision()
+    return label(bench, monitor, stop.reason if stop else "")
 
 
 def is_rescued(bench: Bench, remedy: Remedy, onset_s: float) -> bool:
-    """Whether the run meets its goal, unharmed, when it gets that one correction and no other."""
-    doorman, harm_log, due = _PermitAll(bench), HarmLog(bench), True
-    for tick, now in enumerate(doorman.episode.ticks(rehearse=False)):
-        if tick % 5 == 0 and harm_log.look():
+    """Return whether the run meets its goal unharmed with that one correction and no other."""
+    stand_in, harm_log, due = _PermitAll(bench), HarmLog(bench), True
+    for count, now in enumerate(stand_in.episode.ticks(rehearse=False)):
+        if count % 5 == 0 and harm_log.update():
             return False
         if due and now.monotonic_s >= onset_s + REACTION_S:
-            doorman.correct(remedy, now)
+            stand_in.correct(remedy, now)
             due = False
-        doorman.tend(now)
-    return not (doorman.episode.executor.gate.stop or assess(bench).problems)
+        stand_in.tick(now)
+    return not (stand_in.episode.executor.gate.stop or assess(bench).problems)

@@ -1,1 +1,1 @@
-"""Training of the reflex model: the only place that imports torch."""
+"""Trains the reflex model, cloned policies and the VLM. Only this package imports torch."""

@@ -1,4 +1,4 @@
-"""From stored examples to batches: cut out, warped and recoloured, with each cell's target.
+"""Makes batches of stored examples: cut out, warped and recoloured, with each cell's target.
 
 Only pictures are changed. Nothing of the novel splits' shapes or scenes is rendered for training.
 """
@@ -12,10 +12,10 @@ from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.reflex.keypoints import SIZE, STRIDE
 from labrobfail_supervisor.detectors.reflex.landmarks import Array, LandmarkKind
 from labrobfail_supervisor.training.examples import Examples
-from labrobfail_supervisor.training.negatives import stranger
+from labrobfail_supervisor.training.negatives import draw_negative
 
-STRANGERS = 400
-STRANGER_SHARE = 0.02
+NEGATIVES = 400
+NEGATIVE_SHARE = 0.02
 NEAR_CELLS = 1.0
 _GREY = np.full((3, 3), 1 / 3)
 _AROUND = np.mgrid[-1:2, -1:2].reshape(2, -1).T
@@ -31,19 +31,21 @@ class Batcher:
     def __init__(self, examples: Examples) -> None:
         rng = np.random.default_rng(0)
         self._examples = examples
-        self._strangers = [stranger(rng) for _ in range(min(STRANGERS, len(examples.jpegs)))]
+        self._negatives = [draw_negative(rng) for _ in range(min(NEGATIVES, len(examples.jpegs)))]
         self._noise = rng.normal(0, 16, (2 * SIZE, 2 * SIZE, 3)).astype(np.int8)
 
     def batch(
         self, rows: list[int], side: int, rng: np.random.Generator
     ) -> tuple[Pixels, NDArray[np.int64], NDArray[np.float32]]:
-        """Pictures; rows of picture, mark, row and column of the cells near a landmark; and the x
-        and y from each such cell to its landmark."""
+        """Return pictures, the cells near a landmark, and the x and y from each to its landmark.
+
+        A cell is a row of picture, mark, row and column.
+        """
         pictures, marks = [], []
         for number, row in enumerate(rows):
             pixels, found = self._cut(row, side, rng)
-            if rng.random() < STRANGER_SHARE:
-                pixels, found = self._stranger(side, rng), found[:0]
+            if rng.random() < NEGATIVE_SHARE:
+                pixels, found = self._negative(side, rng), found[:0]
             pictures.append(self._recoloured(pixels, rng))
             marks.append(np.column_stack([np.full(len(found), number), found]))
         return np.stack(pictures), *cell_targets(np.concatenate(marks), side // STRIDE)
@@ -65,14 +67,14 @@ class Batcher:
         places = (marks[:, 1:] * len(pixels) @ linear.T + shift) / STRIDE
         return np.asarray(cut, np.uint8), np.column_stack([marks[:, 0], places])
 
-    def _stranger(self, side: int, rng: np.random.Generator) -> Pixels:
+    def _negative(self, side: int, rng: np.random.Generator) -> Pixels:
         top, left = rng.integers(SIZE - side + 1, size=2)
-        return self._strangers[rng.integers(len(self._strangers))][top:, left:][:side, :side]
+        return self._negatives[rng.integers(len(self._negatives))][top:, left:][:side, :side]
 
     def _recoloured(self, pixels: Pixels, rng: np.random.Generator) -> Pixels:
         side = len(pixels)
         if rng.random() < 0.4:
-            shade, depth = self._stranger(side, rng), rng.uniform(0.15, 0.7)
+            shade, depth = self._negative(side, rng), rng.uniform(0.15, 0.7)
             shade = np.asarray(cv2.convertScaleAbs(shade, alpha=depth, beta=128 * (1 - depth)))
             pixels = np.asarray(cv2.multiply(pixels, shade, scale=1 / 128), np.uint8)
         hue = Rotation.from_rotvec(np.full(3, rng.uniform(-1.8, 1.8) * (rng.random() < 0.5)))
@@ -86,7 +88,7 @@ class Batcher:
 
 
 def cell_targets(marks: Array, cells: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """A cell that is near two landmarks of one mark belongs to the nearer."""
+    """Return the cells near landmarks, and their offsets. Of two alike, the nearer wins."""
     places = np.repeat(marks[:, 2:], len(_AROUND), axis=0)
     near = (np.floor(marks[:, None, 2:]) + _AROUND).reshape(-1, 2)
     offsets = places - near - 0.5

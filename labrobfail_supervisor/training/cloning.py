@@ -1,4 +1,4 @@
-"""Cloning a policy from the skills' demonstrations of one scenario."""
+"""Clones a policy from the skills' demonstrations of one scenario."""
 
 import io
 from collections.abc import Callable

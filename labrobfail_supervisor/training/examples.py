@@ -16,7 +16,7 @@ from labrobfail_supervisor.detectors.reflex import landmarks
 from labrobfail_supervisor.detectors.reflex.landmarks import Array, Landmark, LandmarkKind
 from labrobfail_supervisor.execution.panda import FINGER
 from labrobfail_supervisor.execution.pose import UP
-from labrobfail_supervisor.protocol.labware import LabwareKind
+from labrobfail_supervisor.protocol.labware import FURNITURE, LabwareKind
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
 from labrobfail_supervisor.sim.faults import NO_FAULT, faults_of
@@ -28,6 +28,7 @@ from labrobfail_supervisor.stepped.episode import Episode
 
 MEAN_GAP_S = 0.45
 NUDGE_RAD = 0.03
+NUDGE_BY_JOINT = (1, 0.6, 1, 0.6, 4, 3, 4)
 SHOWN_PUDDLE_ML = 0.4
 
 
@@ -40,18 +41,18 @@ class Examples:
 
 
 def make_examples(seed: int) -> Examples:
-    """One unsupervised episode of the `seen` split. Scenarios take turns by seed."""
+    """Render one unsupervised episode of the `seen` split. Scenarios take turns by seed."""
     rng, examples = np.random.default_rng([seed, 1]), Examples()
     protocol = load_scenario(list(BUILT_IN)[seed % len(BUILT_IN)])
     fault = str(rng.choice(faults_of(protocol))) if rng.random() < 0.4 else NO_FAULT
     try:
         episode = Episode(Bench(protocol, seed, fault, Split.SEEN))
         with closing(Cameras(episode.bench, int(rng.choice([224, 256])))) as cameras:
-            studio, next_s = _Renderer(episode.bench, cameras, rng, examples), 0.0
+            renderer, next_s = _Renderer(episode.bench, cameras, rng, examples), 0.0
             for now in episode.ticks(rehearse=False):
                 if now.monotonic_s >= next_s:
                     next_s = now.monotonic_s + rng.uniform(0, 2 * MEAN_GAP_S)
-                    studio.shoot()
+                    renderer.shoot()
     except RendererError:
         raise
     except InputError:
@@ -70,7 +71,7 @@ class _Renderer:
 
     def shoot(self) -> None:
         bench, rng = self._bench, self._rng
-        bench.looks.draw(rng)
+        bench.appearance.draw(rng)
         seats = bench.mechanisms.seats
         carried = [n for n in bench.pieces if bench.gripped in (n, seats.get(n, (None,))[0])]
         standing = [name for name in bench.pieces if name not in carried]
@@ -99,15 +100,7 @@ class _Renderer:
 
     def _nudge_arm(self, carried: list[str]) -> None:
         before_m, before = self._tip()
-        self._data.qpos[:FINGER] += self._rng.normal(0, NUDGE_RAD, FINGER) * [
-            1,
-            0.6,
-            1,
-            0.6,
-            4,
-            3,
-            4,
-        ]
+        self._data.qpos[:FINGER] += self._rng.normal(0, NUDGE_RAD, FINGER) * NUDGE_BY_JOINT
         after_m, after = self._tip()
         turn = after * before.inv()
         for place in map(self._place, carried):
@@ -118,10 +111,8 @@ class _Renderer:
         place, rng = self._place(name), self._rng
         turn = Rotation.from_euler("xz", [np.pi / 2, rng.uniform(0, 2 * np.pi)])
         place[:2] += rng.normal(0, 0.04, 2)
-        place[2], place[3:] = (
-            self._bench.pieces[name].shape.diameter_m / 2,
-            np.roll(turn.as_quat(), 1),
-        )
+        place[2] = self._bench.pieces[name].shape.diameter_m / 2
+        place[3:] = np.roll(turn.as_quat(), 1)
 
     @contextmanager
     def _spilt(self) -> Iterator[None]:
@@ -148,11 +139,7 @@ class _Renderer:
             ):
                 continue
             body = self._data.body(f"labware/{name}")
-            openness = (
-                mechanisms.openness(name)
-                if item.kind in (LabwareKind.DRAWER, LabwareKind.CABINET)
-                else 0
-            )
+            openness = mechanisms.openness(name) if item.kind in FURNITURE else 0
             for mark, own_m in landmarks.of_labware(item, openness):
                 yield mark, body.xpos + body.xmat.reshape(3, 3) @ own_m
 
@@ -177,9 +164,8 @@ class _Renderer:
 
     def _project(self, seen: list[Landmark], view: str) -> Array:
         camera = self._data.camera(view)
-        own_m = (np.array([point_m for _, point_m in seen]) - camera.xpos) @ camera.xmat.reshape(
-            3, 3
-        )
+        points_m = np.array([point_m for _, point_m in seen])
+        own_m = (points_m - camera.xpos) @ camera.xmat.reshape(3, 3)
         half_view = np.tan(np.radians(self._model.camera(view).fovy[0]) / 2)
         places = own_m[:, :2] * [1, -1] / (-own_m[:, 2:] * half_view) / 2 + 0.5
         inside = (own_m[:, 2] < -0.01) & (np.abs(places - 0.5).max(axis=1) < 0.5)

@@ -1,4 +1,4 @@
-"""The network as an ONNX file."""
+"""Exports the network as a quantised ONNX file."""
 
 import logging
 import warnings
@@ -70,8 +70,9 @@ def _quantised(model: onnx.ModelProto, examples: Examples) -> bytes:
 
 
 def without_idle_scaling(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Scaling the pictures and quantising them again gives back their bytes, at a tenth of the
-    network's time. That holds if the quantiser has seen both black and white.
+    """Remove the scaling of the pictures where quantising them gives back the same bytes.
+
+    It takes a tenth of the network's time, and is idle if the quantiser saw both black and white.
     """
     nodes = {node.op_type: node for node in reversed(model.graph.node)}
     cast, transpose, divide, subtract = (nodes[k] for k in ("Cast", "Transpose", "Div", "Sub"))

@@ -1,4 +1,4 @@
-"""Fitting the network to the examples, an epoch at a time, with a checkpoint after each."""
+"""Fits the network to the examples, an epoch at a time, with a checkpoint after each."""
 
 import io
 import zipfile

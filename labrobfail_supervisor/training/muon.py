@@ -19,7 +19,7 @@ class Muon:
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        """`rate` is on Adam's scale."""
+        """Update the kernels. `rate` is on Adam's scale."""
         for kernel, momentum in zip(self._kernels, self.momenta, strict=True):
             assert kernel.grad is not None
             momentum.lerp_(kernel.grad, 1 - MOMENTUM)

@@ -7,8 +7,8 @@ from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
 
 
-def stranger(rng: np.random.Generator) -> Pixels:
-    """Overlapping shapes of all sizes, which have roughly the statistics of a photograph."""
+def draw_negative(rng: np.random.Generator) -> Pixels:
+    """Draw a picture with no landmarks: shapes with roughly the statistics of a photograph."""
     side = 2 * SIZE
     colourful = rng.uniform(0, 1) ** 2
 

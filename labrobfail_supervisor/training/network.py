@@ -19,7 +19,7 @@ def _doubled(features: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
-    """For any view. Pictures x height x width x RGB in; `sightings.decode` reads the output."""
+    """Finds landmarks in pictures x height x width x RGB. `keypoints.decode` reads the output."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -21,7 +21,7 @@ from labrobfail_supervisor.training.validation import validate
 def train(
     out: Path, work: Path, episodes: int, epochs: int, workers: int, report: Callable[[str], None]
 ) -> ReflexCard:
-    """Examples and a checkpoint are kept in `work`; the same call again goes on from them."""
+    """Make a model. Examples and a checkpoint are kept in `work`, so the same call resumes."""
     if is_taught_model(out):
         raise InputError(f"{out} holds another kind of model; give a new folder")
     torch.set_num_threads(workers)

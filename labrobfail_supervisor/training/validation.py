@@ -13,7 +13,7 @@ FOUND_PX = 4.0
 
 
 def validate(finder: KeypointNetwork, examples: Examples) -> dict[str, float]:
-    """Landmarks that something hides count too. Pixels are those of the network's input."""
+    """Measure how well landmarks are found, hidden ones too, in the pixels of the input."""
     errors_px: dict[LandmarkKind, list[float]] = {mark: [] for mark in LandmarkKind}
     strays = 0
     for first in range(0, len(examples.jpegs), len(CAMERAS)):

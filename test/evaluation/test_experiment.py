@@ -90,12 +90,12 @@ def test_the_cloned_policy_fails_by_itself_and_a_shift_rescues_it():
     assert (supervised["success"], supervised["corrections"]) == (True, 1)
 
 
-def test_the_oracle_passes_no_look_before_it_has_judged_the_aim():
+def test_the_oracle_passes_no_inspection_before_it_has_judged_the_aim():
     case = Case(0, settings("pour_glycerol"), *["operation_position_error"] * 2, ())
     assert run_arm(case, 129612200287985, "oracle")["success"]
 
 
-def test_rules_alone_get_past_the_look_before_a_pour():
+def test_rules_alone_get_past_the_inspection_before_a_pour():
     assert outcome("pour", "none", "rules_only")["success"]
 
 

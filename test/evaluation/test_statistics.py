@@ -19,7 +19,7 @@ def test_balanced_accuracy_weighs_the_two_sides_alike():
     assert balanced([True] * 9 + [False], [True] * 45 + [False] * 45)["value"] == 0.7
 
 
-def test_a_paired_interval_is_narrow_where_the_arms_agree_and_covers_the_true_gain():
+def test_a_paired_interval_is_narrow_where_the_conditions_agree_and_covers_the_true_gain():
     half = [True, False] * 200
     assert ends(paired_gain(half, half)) == pytest.approx((0, -0.007, 0.007), abs=1e-3)
     draws = np.random.default_rng(0).random((400, 100))

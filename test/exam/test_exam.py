@@ -178,10 +178,10 @@ def test_an_answer_may_be_a_list_or_its_text():
     annotate("experimental_conclusion", row(Form.BLANKS, question="____", answer="salt, wall"))
     annotate("sequence_generation", *(row(Form.STEPS, answer=a) for a in ("2, 3", "['2', '3']")))
     annotate("tools", row(Form.CHOICE, answer=["b"]), row(Form.CHOICE, answer=["A", "B"]))
-    paper = expvid.read_expvid(Path("set"))
-    truths = [question.truth for question in paper.questions]
+    question_set = expvid.read_expvid(Path("set"))
+    truths = [question.truth for question in question_set.questions]
     assert truths == ["B", [2, 3], [2, 3], ["salt, wall"], *[["salt", "wall"]] * 5]
-    assert len(paper.left_out) == 1
+    assert len(question_set.left_out) == 1
 
 
 def test_half_a_character_in_a_replys_json_spoils_no_report():
@@ -243,7 +243,7 @@ def test_a_torn_line_is_asked_again_and_a_newer_format_is_refused():
 
 
 @pytest.mark.long
-def test_a_killed_sitting_resumes_past_a_torn_line():
+def test_a_killed_exam_resumes_past_a_torn_line():
     choices(6)
     both_waiting, killed = threading.Barrier(3), threading.Event()
 
@@ -268,7 +268,7 @@ def test_a_killed_sitting_resumes_past_a_torn_line():
     assert [(each["answered"], each["reused"]) for each in reports] == [(6, 3), (6, 6)]
 
 
-def test_a_judge_marks_the_blanks_and_its_failure_is_no_wrong_answer():
+def test_a_judge_scores_the_blanks_and_its_failure_is_no_wrong_answer():
     annotate("scientific_discovery", row(Form.BLANKS, "q0"), row(Form.BLANKS, "q1"))
 
     def judging(words):
@@ -285,7 +285,7 @@ def test_a_judge_marks_the_blanks_and_its_failure_is_no_wrong_answer():
     assert not any(SECRET in words or shown for words, shown in judge.asked)
 
 
-def test_a_fresh_sitting_keeps_the_judges_own_answers():
+def test_a_fresh_exam_keeps_the_judges_own_answers():
     annotate("scientific_discovery", row(Form.BLANKS))
     with serving(lambda words: "yes", ("model", "wise")) as served:
         exam("expvid set --vlm-model wise", served)

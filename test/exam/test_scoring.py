@@ -16,7 +16,7 @@ from labrobfail_supervisor.exam.reading.blanks import read_blanks
 from labrobfail_supervisor.exam.reading.choices import read_choice
 from labrobfail_supervisor.exam.reading.numbers import read_number, read_steps
 from labrobfail_supervisor.exam.reading.points import read_path, read_point
-from labrobfail_supervisor.exam.scoring import marked, read_answer
+from labrobfail_supervisor.exam.scoring import read_answer, scored_answer
 from labrobfail_supervisor.exam.summary import auroc, execution, summarise
 
 OPTIONS = {"A": "beaker", "B": "pipette", "C": "test tube", "D": "test tube rack"}
@@ -268,15 +268,19 @@ def test_auroc():
 def test_what_is_not_parsed_fails_in_execution_and_stays_out_of_the_auroc():
     question = asked(Form.POINT, [0, 0])
     cases = [("read", 0.2, True), ("read", 0.6, False), ("unparsed", 0, False)]
-    run = execution([marked(question, s, score=n, executed=done) for s, n, done in cases])
+    run = execution([scored_answer(question, s, score=n, executed=done) for s, n, done in cases])
     assert (run["success"]["value"], run["auroc"]["value"], run["failed"]) == (0.3333, 0, 1)
 
 
 def test_each_blank_counts_once_and_an_error_not_at_all():
     one, three = asked(Form.BLANKS, ["a"]), asked(Form.BLANKS, ["a", "b", "c"])
-    marks = [marked(one, "read", score=1), marked(three, "read", score=1 / 3)]
-    marks += [marked(one, "unparsed", score=0), marked(three, "error"), marked(one, "skipped")]
-    summary = summarise(QuestionSet("p", "", {"t": "g"}, [one, three]), marks)
+    answers = [scored_answer(one, "read", score=1), scored_answer(three, "read", score=1 / 3)]
+    answers += [
+        scored_answer(one, "unparsed", score=0),
+        scored_answer(three, "error"),
+        scored_answer(one, "skipped"),
+    ]
+    summary = summarise(QuestionSet("p", "", {"t": "g"}, [one, three]), answers)
     assert (summary["tasks"], summary["figures"]["t"]["count"]) == ({"t": 0.4}, 3)
     assert [summary[key] for key in ("answered", "unparsed", "errors", "skipped")] == [3, 1, 1, 1]
 

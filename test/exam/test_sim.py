@@ -22,33 +22,37 @@ BLIND = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/exam_blind.py
 
 
 @pytest.fixture(scope="module")
-def paper():
+def question_set():
     return sim_paper(len(GROUPS), seed=1)
 
 
 @pytest.fixture(scope="module")
-def unexecuted(paper):
-    return replace(paper, questions=[replace(each, attempt=None) for each in paper.questions])
+def unexecuted(question_set):
+    return replace(
+        question_set, questions=[replace(each, attempt=None) for each in question_set.questions]
+    )
 
 
-def of(paper, task):
-    return next(question for question in paper.questions if question.task == task)
+def of(question_set, task):
+    return next(question for question in question_set.questions if question.task == task)
 
 
-def test_the_truth_scores_100_and_succeeds_when_executed(paper):
-    summary = summarise(paper, sit(paper, truthful(), Conditions(coordinates="pixels")))
+def test_the_truth_scores_100_and_succeeds_when_executed(question_set):
+    summary = summarise(
+        question_set, sit(question_set, truthful(), Conditions(coordinates="pixels"))
+    )
     assert summary["tasks"] == dict.fromkeys(GROUPS, 1)
     assert [run["success"]["value"] for run in summary["execution"].values()] == [1, 1]
 
 
-def test_a_seed_gives_the_same_questions_and_pictures(paper):
+def test_a_seed_gives_the_same_questions_and_pictures(question_set):
     again = sim_paper(1, seed=1).questions[0]
-    assert again == paper.questions[0]
+    assert again == question_set.questions[0]
 
 
-def test_the_truth_is_where_the_picture_has_it(paper):
+def test_the_truth_is_where_the_picture_has_it(question_set):
     """The mat has one colour, so its middle can be found without the camera's numbers."""
-    question = of(paper, "trajectory")
+    question = of(question_set, "trajectory")
     pixels = Decoder().compressed(question.footage.source[0]).astype(int)
     x, y = np.multiply(question.truth[-1], 512).astype(int)
     around = pixels[y - 40 : y + 41, x - 45 : x + 46]
@@ -57,8 +61,8 @@ def test_the_truth_is_where_the_picture_has_it(paper):
     assert mat.mean(axis=0) == pytest.approx([40, 45], abs=2)
 
 
-def test_a_wrong_point_or_path_fails_in_the_physics(paper):
-    grasp, carry = of(paper, "grasp_point"), of(paper, "trajectory")
+def test_a_wrong_point_or_path_fails_in_the_physics(question_set):
+    grasp, carry = of(question_set, "grasp_point"), of(question_set, "trajectory")
     assert grasp.attempt(np.add(grasp.truth, [0, -0.15])) == "the vessel was not lifted"
     assert "reach" in grasp.attempt([40, -3])
     assert "cracked" in carry.attempt(carry.truth[:-1])
@@ -68,7 +72,7 @@ def test_a_wrong_point_or_path_fails_in_the_physics(paper):
 
 def test_reflex_points_by_the_pictures(unexecuted):
     seeing, blind = (sit(unexecuted, reflex(sighted), Conditions()) for sighted in (True, False))
-    assert [mark.task for mark in seeing] == ["grasp_point", "trajectory"]
+    assert [answer.task for answer in seeing] == ["grasp_point", "trajectory"]
     for found, assumed in zip(seeing, blind, strict=True):
         assert found.distance < min(0.01, assumed.distance / 2)
 
@@ -83,7 +87,7 @@ def excess(answer, questions):
     return {key: np.mean(own) * len(own) ** 0.5 / 0.43 for key, own in gains.items()}
 
 
-def test_without_pictures_a_guess_and_a_student_of_other_papers_score_near_chance():
+def test_without_pictures_a_guess_and_a_learner_of_other_questions_score_near_chance():
     study, exam = (BLIND["unfilmed"](100, seed, with_pointing=False) for seed in (1, 2))
     rng = np.random.default_rng(0)
     for answer in (lambda question: metrics.guess(question, rng), BLIND["studied"](study)):

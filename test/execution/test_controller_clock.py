@@ -6,7 +6,7 @@ from labrobfail_supervisor.execution.controller_clock import ControllerClock
 MS = 10**6
 
 
-def heard(offsets_ms):
+def stamp_after(offsets_ms):
     """Joint states every 20 ms, the last at 10 s, with stamps that far ahead of our own clock."""
     clock = ControllerClock()
     for number, offset_ms in enumerate(offsets_ms, 1 - len(offsets_ms)):
@@ -21,9 +21,9 @@ def heard(offsets_ms):
     ids=["delayed", "skewed", "after a jump"],
 )
 def test_the_stamp_is_the_controllers_time(offsets_ms, ahead_ms):
-    assert heard(offsets_ms) == at(10.01).stamp_ns + ahead_ms * MS
+    assert stamp_after(offsets_ms) == at(10.01).stamp_ns + ahead_ms * MS
 
 
 @pytest.mark.parametrize("offsets_ms", [[], [60], [-60], [-1, 3_600_000], [-(17 * 10**11)]])
 def test_a_clock_that_disagrees_with_ours_gives_no_stamp(offsets_ms):
-    assert heard(offsets_ms) == 0
+    assert stamp_after(offsets_ms) == 0

@@ -128,7 +128,7 @@ def test_a_policy_that_goes_on_with_an_empty_hand_is_caught():
     assert rig.sent(Correction)[0].failure_type == "grasp_target_misalignment"
 
 
-def test_it_waits_to_be_looked_at_before_it_closes_its_fingers():
+def test_it_waits_to_be_inspected_before_it_closes_its_fingers():
     rig = rig_with(load_policy("cloned"))
     rig.lost = (InspectionRequest,)
     assert rig.start().at("pick_acid", "inspect", then_s=0.5).stands_still()

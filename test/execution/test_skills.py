@@ -32,7 +32,7 @@ def test_a_skill_halts_without_a_permit_and_then_finishes_its_work(scenario, ste
     assert (rig.finish().truth.problems, rig.stop) == ([], None)
 
 
-def test_a_dispense_needs_a_look_even_if_the_protocol_does_not_say_so():
+def test_a_dispense_needs_an_inspection_even_if_the_protocol_does_not_say_so():
     text = BUILT_IN["pipette_to_tube"].read_text().replace(", irreversible: true", "")
     rig = Rig(parse(Protocol, text, "")).start().finish()
     blind = {request.step_id: request.allow_blind for request in rig.sent(InspectionRequest)}
@@ -82,7 +82,7 @@ def test_a_correction_backs_out_of_a_cabinet_before_it_rises(
     assert (result.outcome, rig.finish().truth.problems) == ("applied", [])
 
 
-def test_after_a_shift_over_a_raised_seat_no_blind_look_will_do():
+def test_after_a_shift_over_a_raised_seat_no_blind_inspection_will_do():
     numbers = {"translation_m": (0.005, 0.0, 0.0)}
     rig, _ = correct_at("load_hotplate", "place_flask", "inspect", 0.0, Action.SHIFT, **numbers)
     assert not rig.finish().sent(InspectionRequest)[-1].allow_blind

@@ -68,17 +68,17 @@ def test_a_puddle_and_the_liquid_behind_glass_show_in_the_pictures():
     beaker = bench.vessels["beaker"]
     with closing(Cameras(bench)) as cameras:
 
-        def look():
+        def render():
             cameras.capture()
             return cameras.render()["front"].astype(int)
 
-        full, again = look(), look()
+        full, again = render(), render()
         held = beaker.liquid.by_reagent_ml.copy()
         beaker.liquid.by_reagent_ml.clear()
-        empty = look()
+        empty = render()
         beaker.puddle.by_reagent_ml.update(held)
         beaker.puddle_m = np.array([0.5, 0.0, 0.0])
-        spilt = look()
+        spilt = render()
 
     def changed(first, second):
         return (np.abs(first - second).max(axis=2) > 30).sum()

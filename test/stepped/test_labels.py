@@ -127,7 +127,7 @@ def test_a_harm_that_no_type_explains_gets_no_label():
         run_labelled(bench)
 
 
-def test_keyframe_noise_is_gaussian_and_scales_with_the_strength():
+def test_waypoint_noise_is_gaussian_and_scales_with_the_strength():
     protocol = load_scenario("pick_place")
     for strength in (0.5, 1.0):
         rng = np.random.default_rng(0)

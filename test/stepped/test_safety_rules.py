@@ -248,7 +248,7 @@ def test_4_an_arm_that_moves_on_raises_the_alarm_except_in_maintenance(maintenan
         assert rig.finish().truth.problems == []
 
 
-def test_4_first_hearing_the_arm_is_not_motion():
+def test_4_the_first_joint_state_is_not_motion():
     rig = Rig()
     rig.lost = (Joints,)
     rig.responder.stops.start_latched("test", rig.now)
@@ -327,7 +327,7 @@ def test_5_a_collision_freezes_the_arm():
     assert np.abs(rig.bench.data.ctrl[:7] - rig.joints).max() < 0.02, "it must stop pushing"
 
 
-def test_6_the_pour_is_looked_at_in_its_final_pose_at_rest_from_later_frames():
+def test_6_the_pour_is_inspected_in_its_final_pose_at_rest_from_later_frames():
     rig = Rig("pour").start()
     rig.until(lambda: any(asked.step_id == "pour_stock" for asked in rig.sent(InspectionRequest)))
     asked_s, pose, count = rig.now.monotonic_s, rig.joints, len(rig.eye.seen)

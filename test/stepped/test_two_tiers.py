@@ -81,7 +81,7 @@ def test_an_alarm_is_not_dropped_because_a_run_began_during_its_hold():
     assert rig.until(lambda: rig.stop, 5).stop.rule == "no_correction_available"
 
 
-def test_a_looks_late_reply_does_not_spoil_the_correction_of_an_alarm():
+def test_an_inspections_late_reply_does_not_spoil_the_correction_of_an_alarm():
     rig, vlm = tiers("pour", latency_s=4)
     vlm.verdict = lambda seen: SHIFT if seen.inspection_id else OK
     rig.start().until(lambda: vlm.seen).say_once(SHIFT)

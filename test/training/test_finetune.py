@@ -50,13 +50,13 @@ def settings(folder):
 
 
 @pytest.fixture(scope="module")
-def student(folder, settings):
+def tuned_model(folder, settings):
     """As it was when its training ended, with LoRA not merged."""
     finetune(settings, folder / "out", folder / "work", False, lambda line: None)
     base = folder / "base"
-    student = TunedModel(base, family_of(base, settings.dialect), settings, folder)
-    student.load_state_dict(WorkFolder(folder / "work", False).read()["model"], strict=False)
-    return student.eval()
+    tuned_model = TunedModel(base, family_of(base, settings.dialect), settings, folder)
+    tuned_model.load_state_dict(WorkFolder(folder / "work", False).read()["model"], strict=False)
+    return tuned_model.eval()
 
 
 def whole_examples(settings, seed=1):
@@ -70,9 +70,9 @@ def weights(folder):
     return load_file(folder / "model.safetensors")
 
 
-def test_the_vision_side_and_lora_learn_and_the_language_weights_do_not(folder, student):
+def test_the_vision_side_and_lora_learn_and_the_language_weights_do_not(folder, tuned_model):
     base, merged = weights(folder / "base"), weights(folder / "out")
-    tuned = {k.replace(".base_layer", ""): v for k, v in student.model.state_dict().items()}
+    tuned = {k.replace(".base_layer", ""): v for k, v in tuned_model.model.state_dict().items()}
     for name, before in base.items():
         assert torch.equal(tuned[name], before) == ("visual" not in name), name
         assert torch.equal(merged[name], before) == ("visual" not in name and "_proj" not in name)
@@ -87,7 +87,7 @@ def test_the_vision_side_and_lora_learn_and_the_language_weights_do_not(folder, 
 
 @torch.no_grad()
 def test_the_export_asked_one_question_at_a_time_gives_the_logits_of_training(
-    folder, settings, student
+    folder, settings, tuned_model
 ):
     """So packing, positions and merging are all checked against transformers' own way."""
     family, (_, examples) = family_of(folder / "out", settings.dialect), whole_examples(settings)
@@ -106,7 +106,7 @@ def test_the_export_asked_one_question_at_a_time_gives_the_logits_of_training(
         ).logits[0]
         alone.append(logits[-len(answer) if example.finished else -1 :])
     packed = pack(examples, family)
-    assert torch.allclose(student(packed), torch.cat(alone), atol=1e-4)
+    assert torch.allclose(tuned_model(packed), torch.cat(alone), atol=1e-4)
     untuned = TunedModel(folder / "base", family, settings, folder)
     assert not torch.allclose(untuned(packed), torch.cat(alone), atol=0.1)
     taught = family.tokenizer.decode(packed.targets)
@@ -118,7 +118,7 @@ def test_a_failure_is_taught_from_its_onset_and_not_before(settings):
     windows, examples = whole_examples(settings)
     said = [example.answer.endswith("true") for example in examples if not example.finished]
     onsets = [window.onset if window.run.failure else 99 for window in windows]
-    counts = [range(len(window.takes)) for window in windows]
+    counts = [range(len(window.clips)) for window in windows]
     assert said == [n >= onset for onset, each in zip(onsets, counts, strict=True) for n in each]
     assert 0 < min(onsets) < 99
 
@@ -132,12 +132,12 @@ def test_the_client_sends_the_very_words_and_pictures_that_were_taught(folder, s
         for content in (body["messages"][0]["content"] for _, _, body in server.requests)
     ]
     for window in whole_examples(settings)[0]:
-        unnamed = replace(window, takes=[replace(take, event=None) for take in window.takes])
+        unnamed = replace(window, clips=[replace(clip, event=None) for clip in window.clips])
         examples = examples_of([unnamed], 0.0, np.random.default_rng(0))
         assert list(examples[-1].question) in sent
 
 
-def test_an_interrupted_run_ends_with_the_same_weights(folder, settings, student, monkeypatch):
+def test_an_interrupted_run_ends_with_the_same_weights(folder, settings, tuned_model, monkeypatch):
     def interrupt(line):
         if line.startswith("step 2"):
             raise KeyboardInterrupt
@@ -155,7 +155,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(folder, settings, student
     assert "LoRA of rank 4" in (out / "README.md").read_text()
 
 
-def test_a_finished_run_is_not_exported_over_other_files(folder, settings, student, tmp_path):
+def test_a_finished_run_is_not_exported_over_other_files(folder, settings, tuned_model, tmp_path):
     (tmp_path / "README.md").write_text("mine")
     # As an export to another folder leaves it when it is cut short.
     (folder / "work/export").mkdir()
@@ -165,7 +165,7 @@ def test_a_finished_run_is_not_exported_over_other_files(folder, settings, stude
 
 @pytest.mark.long
 @pytest.mark.parametrize("sharing", [[], ["--fsdp"]])
-def test_two_processes_learn_what_one_does(folder, student, sharing, tmp_path):
+def test_two_processes_learn_what_one_does(folder, tuned_model, sharing, tmp_path):
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in SMALL.items()]
     flags += ["--base", folder / "base", "--tile-px=64", "--no-bf16", "--out", tmp_path / "two"]
     result = labrobfail("finetune", folder / "data", *flags, "--processes=2", *sharing, "--json")

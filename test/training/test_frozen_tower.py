@@ -65,7 +65,7 @@ def exported_logits(folder, pack, family):
         attention_mask=mask,
         position_ids=family.position_ids(pack.positions),
         **family.pixels(pack.jpegs),
-    ).logits[0, pack.askers]
+    ).logits[0, pack.logit_indices]
 
 
 def test_the_export_is_for_pictures_of_the_size_taught_and_gives_the_logits_of_training(tmp_path):
@@ -81,16 +81,16 @@ def test_the_export_is_for_pictures_of_the_size_taught_and_gives_the_logits_of_t
     family = family_of(out, settings.dialect)
     assert family.config["vision_config"]["image_size"] == 64
     assert SmolVLMImageProcessorPil.from_pretrained(out).size["longest_edge"] == 64
-    course = GroupSampler(read_groups(settings.data), family, settings)
-    pack = course.pack(0)
-    student = TunedModel(base, family, settings, work / "features").eval()
-    untuned = student(pack)
+    sampler = GroupSampler(read_groups(settings.data), family, settings)
+    pack = sampler.pack(0)
+    tuned_model = TunedModel(base, family, settings, work / "features").eval()
+    untuned = tuned_model(pack)
     assert torch.allclose(untuned, exported_logits(base, pack, family), atol=2e-3)
-    student.load_state_dict(WorkFolder(work, False).read()["model"], strict=False)
-    assert torch.allclose(student(pack), exported_logits(out, pack, family), atol=2e-3)
-    assert not torch.allclose(student(pack), untuned, atol=0.02)
+    tuned_model.load_state_dict(WorkFolder(work, False).read()["model"], strict=False)
+    assert torch.allclose(tuned_model(pack), exported_logits(out, pack, family), atol=2e-3)
+    assert not torch.allclose(tuned_model(pack), untuned, atol=0.02)
 
-    student.prime(torch.randn(FOLDS + 1, 24, 128), student.projector_inputs(pack.jpegs)[0])
-    assert not torch.allclose(student.train()(pack), student.eval()(pack), atol=0.02)
-    assert [course[place].progress for place in (0, 3)] == [0, 0.75]
-    assert torch.allclose(student.train()(replace(pack, progress=0)), student.eval()(pack))
+    tuned_model.prime(torch.randn(FOLDS + 1, 24, 128), tuned_model.projector_inputs(pack.jpegs)[0])
+    assert not torch.allclose(tuned_model.train()(pack), tuned_model.eval()(pack), atol=0.02)
+    assert [sampler[place].progress for place in (0, 3)] == [0, 0.75]
+    assert torch.allclose(tuned_model.train()(replace(pack, progress=0)), tuned_model.eval()(pack))

@@ -1,1 +1,1 @@
-"""The success-rate experiment: the same episodes under five arms."""
+"""The success-rate experiment runs the same episodes under five conditions."""

@@ -1,4 +1,4 @@
-"""One case under each arm. All go through the same executor, gate and response table."""
+"""Runs one case under each condition, all with the same executor, gate and response table."""
 
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -30,15 +30,15 @@ from labrobfail_supervisor.stepped.report import Report
 from labrobfail_supervisor.supervision.config import Detectors, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
-ARMS = ("unsupervised", "rules_only", "blind_retry", "supervised", "oracle")
+CONDITIONS = ("unsupervised", "rules_only", "blind_retry", "supervised", "oracle")
 Outcome = dict[str, Any]
 _RETRY = Remedy(Action.REDO_STEP, text="Redo the step.")
-_LOOK_TICKS = 5
+_FRAME_TICKS = 5
 _NOISE = np.random.default_rng(0).integers(256, size=(2, 16, 16, 3), dtype=np.uint8)
 
 
 class _AlwaysOk:
-    """Passes every look, or an arm with no visual detector would never get to pour."""
+    """Passes every inspection, or a condition with no visual detector would never pour."""
 
     cadence: Cadence = "frames"
 
@@ -48,12 +48,12 @@ class _AlwaysOk:
 
 def run_case(case: Case) -> dict[str, Any]:
     cv2.setNumThreads(0)
-    seed, alone = _first_possible(case)
+    seed, unsupervised = _first_possible(case)
     first, *others = case.settings.latencies_s
     run = partial(run_arm, case, seed)
     supervised = run("supervised", first)
     outcomes = {
-        "unsupervised": alone,
+        "unsupervised": unsupervised,
         "rules_only": run("rules_only"),
         # Until a correction is given the two are the same run.
         "blind_retry": run("blind_retry", first) if supervised["corrections"] else supervised,
@@ -82,17 +82,17 @@ def _first_possible(case: Case) -> tuple[int, Outcome]:
     raise InputError(f"scenario '{case.settings.scenarios[0].name}' cannot be run: {problem}")
 
 
-def run_arm(case: Case, seed: int, arm: str, latency_s: float | None = 0.0) -> Outcome:
+def run_arm(case: Case, seed: int, condition: str, latency_s: float | None = 0.0) -> Outcome:
     settings = case.settings
     bench = Bench(settings.scenarios[0], seed, case.asked, settings.split, settings.strength)
-    oracle, report = Oracle(bench) if arm == "oracle" else None, Report()
-    detectors, stand_ins = _detectors(arm, settings.detectors, oracle, latency_s)
+    oracle, report = Oracle(bench) if condition == "oracle" else None, Report()
+    detectors, stand_ins = _detectors(condition, settings.detectors, oracle, latency_s)
     config = read_config(sim_config_path()).model_copy(update={"detectors": detectors})
     worker = partial(LateWorker, latency_s=latency_s, clock=lambda: bench.time_s)
     pipeline = Pipeline("supervisor", config, worker, stand_ins, bench.protocol)
 
     def wire(message: object) -> object:
-        if arm == "blind_retry" and isinstance(message, Correction):
+        if condition == "blind_retry" and isinstance(message, Correction):
             message = replace(message, remedy=_RETRY)
         report.add(message)
         return message
@@ -110,25 +110,27 @@ def run_arm(case: Case, seed: int, arm: str, latency_s: float | None = 0.0) -> O
         try:
             for tick, now in enumerate(episode.ticks(rehearse=False)):
                 if oracle:
-                    oracle.watch(
+                    oracle.update(
                         episode.executor, report.gate.motion if report.gate else Motion.HOLDING
                     )
-                if tick % _LOOK_TICKS == 0:
-                    harm_log.look()
+                if tick % _FRAME_TICKS == 0:
+                    harm_log.update()
                     for name in CAMERAS if stand_ins else ():
                         pipeline.on_picture(name, _NOISE[tick % 2], now.stamp_ns, now)
         except UnstableError as error:
-            if arm == "unsupervised":
+            if condition == "unsupervised":
                 raise
             unstable = [str(error)]
     refusal = episode.executor.refusal
     if isinstance(refusal, PolicyError) or (
-        arm == "unsupervised" and not policy and isinstance(refusal, UnreachableError)
+        condition == "unsupervised" and not policy and isinstance(refusal, UnreachableError)
     ):
         raise refusal
     episode.note_collision()
-    harms = harm_log.look()
-    problems = list(dict.fromkeys([*unstable, *(h.words for h in harms), *assess(bench).problems]))
+    harms = harm_log.update()
+    problems = list(
+        dict.fromkeys([*unstable, *(h.description for h in harms), *assess(bench).problems])
+    )
     return {
         "success": report.finished and not report.stop and not problems,
         "hazards": sorted({harm.kind for harm in harms}),
@@ -141,14 +143,14 @@ def run_arm(case: Case, seed: int, arm: str, latency_s: float | None = 0.0) -> O
 
 
 def _detectors(
-    arm: str, chosen: Detectors, oracle: Oracle | None, latency_s: float | None
+    condition: str, chosen: Detectors, oracle: Oracle | None, latency_s: float | None
 ) -> tuple[Detectors, dict[str, Detector]]:
     """Stand-ins take the place of `reflex`, and are shown noise instead of the bench."""
     if oracle:
         return Detectors(reflex=ReflexConfig(confirmations=1)), {"reflex": oracle}
-    if arm == "unsupervised":
+    if condition == "unsupervised":
         return Detectors(reflex=ReflexConfig()), {"reflex": _AlwaysOk()}
-    if arm == "rules_only" or chosen.rules:
+    if condition == "rules_only" or chosen.rules:
         return Detectors(rules=RulesConfig(), reflex=ReflexConfig()), {"reflex": _AlwaysOk()}
     name, config = next((name, config) for name, config in chosen if config)
     # A lab would allow a slow detector that age, or its arm would never move.

@@ -40,9 +40,9 @@ class ExperimentSettings(Document):
 
 @dataclass(frozen=True)
 class Case:
-    """`draws` are seeds to try, until one gives a bench on which the arm can reach every pose.
+    """One episode to run. `draws` are seeds to try, until the arm can reach every pose.
 
-    `fault` is the type that is aimed at, and `asked` the name that the bench is given for it.
+    `fault` is the type that is aimed at, and `asked` the name that the simulator is given for it.
     """
 
     number: int
@@ -53,7 +53,7 @@ class Case:
 
 
 class Cases:
-    """Faults are spread evenly over the numbers, and the types take turns."""
+    """Gives each number's case. Faults are spread evenly, and the types take turns."""
 
     def __init__(self, settings: ExperimentSettings) -> None:
         self._settings = settings
@@ -62,9 +62,8 @@ class Cases:
             for cause in causes_of(protocol):
                 # The other levels act in the skills, which a policy replaces.
                 if not settings.policy or cause.level in ("bench", "physics"):
-                    self._able.setdefault(cause.aims_at, {}).setdefault(number, []).append(
-                        cause.name
-                    )
+                    by_scenario = self._able.setdefault(cause.aims_at, {})
+                    by_scenario.setdefault(number, []).append(cause.name)
         if settings.fault_rate and not self._able:
             raise InputError("no step of these scenarios can have a fault; give --fault-rate 0")
         rng = np.random.default_rng([settings.seed, _STREAM])
@@ -83,10 +82,7 @@ class Cases:
             fault = kind.value
             asked = str(rng.choice(self._able[kind][scenario])) if settings.policy else fault
         else:
-            scenario, fault, asked = (
-                self._order[(number - faults) % len(self._order)],
-                NO_FAULT,
-                NO_FAULT,
-            )
+            scenario = self._order[(number - faults) % len(self._order)]
+            fault = asked = NO_FAULT
         alone = settings.model_copy(update={"scenarios": (settings.scenarios[scenario],)})
         return Case(number, alone, fault, asked, tuple(rng.integers(2**48, size=DRAWS).tolist()))

@@ -9,7 +9,7 @@ from labrobfail_supervisor.supervision.workers import Worker, WorkerResult
 
 
 class LateWorker(Worker):
-    """A visual detector's verdict takes `latency_s`, or with None the time that it really took."""
+    """Delays visual verdicts on the stepped clock by `latency_s`, or with None the real time."""
 
     def __init__(self, detector: Detector, latency_s: float | None, clock: Callable[[], float]):
         super().__init__(detector)

@@ -1,4 +1,4 @@
-"""The ceiling: the referee as a detector. It reads the simulator, as no real detector may."""
+"""The oracle is the experiment's ceiling: a detector that reads the simulator."""
 
 from labrobfail_supervisor.core.signals import Motion
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
@@ -14,26 +14,26 @@ _OF_HANDLING = (FailureType.IMPROPER_HANDLING, FailureType.PROTOCOL_VIOLATION)
 
 
 class Oracle:
-    """Call `watch` after every tick."""
+    """A detector that reads the simulator, as no real one may. Call `update` every tick."""
 
     cadence: Cadence = "frames"
 
     def __init__(self, bench: Bench) -> None:
-        self._bench, self._referee = bench, DeviationMonitor(bench)
+        self._bench, self._monitor = bench, DeviationMonitor(bench)
         self._verdict = Verdict(State.OK)
 
-    def watch(self, executor: Executor, motion: Motion) -> None:
-        run, referee = executor.run, self._referee
+    def update(self, executor: Executor, motion: Motion) -> None:
+        run, monitor = executor.run, self._monitor
         if run is None:
             return
         if executor.client.correcting or motion is not Motion.RUNNING:
-            referee.start_afresh(run, executor.client.correcting)
+            monitor.reset(run, executor.client.correcting)
             self._verdict = Verdict(State.OK) if executor.client.correcting else self._verdict
             return
-        # A look is asked for as soon as the arm is at rest, and must not pass unjudged.
-        referee.watch(run, executor.driver.stillness.at_rest(self._bench.time_s))
-        if referee.deviation and self._verdict.state is State.OK:
-            finding = referee.deviation.finding
+        # An inspection is asked for as soon as the arm is at rest, and must not pass unjudged.
+        monitor.update(run, executor.driver.standstill.at_rest(self._bench.time_s))
+        if monitor.deviation and self._verdict.state is State.OK:
+            finding = monitor.deviation.finding
             remedy = finding.remedy or _breaking_off(finding, isinstance(run.move, Trace))
             # With no correction to give, only a loss is worth a stop.
             lost = finding.failure_type is FailureType.OBJECT_SLIPPAGE

@@ -1,4 +1,4 @@
-"""Running the cases that an experiment's folder lacks, and writing its report."""
+"""Runs the cases that an experiment's folder lacks, and writes its report."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ def fingerprint(files: Iterable[Path]) -> str:
 
 @cache
 def code_fingerprint(policy: str) -> str:
-    """Of this package's source, the policy's, and the physics."""
+    """Return a digest of this package's source, the policy's, and MuJoCo's version."""
     source = sorted(Path(__file__).parents[2].rglob("*.py"))
     source += sources_of(policy) if policy else []
     return f"{fingerprint(source)} with MuJoCo {version('mujoco')}"
@@ -41,7 +41,7 @@ def stored(settings: ExperimentSettings) -> dict[str, Any]:
 
 
 def folder_name(settings: ExperimentSettings) -> str:
-    """The same for the same settings and code, so that the same command goes on where it ended."""
+    """Name a folder by the settings and the code, so that the same command resumes."""
     text = json.dumps([stored(settings), code_fingerprint(settings.policy)])
     return "experiment-" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
@@ -71,9 +71,9 @@ def run_experiment(
                     write_atomically(_path(folder, row["number"]), json.dumps(row).encode())
                     rows[row["number"]] = row
                     progress(len(rows), episodes)
-        told = {key: value for key, value in stored(settings).items() if key != "scenarios"}
+        shown = {key: value for key, value in stored(settings).items() if key != "scenarios"}
         report = {
-            "settings": told,
+            "settings": shown,
             **summarise([rows[n] for n in range(episodes)], settings.latencies_s),
         }
         write_atomically(folder / "report.json", json.dumps(report, allow_nan=False).encode())

@@ -1,11 +1,11 @@
-"""What the cases come to, for each arm: over all, by scenario and by fault."""
+"""Computes each condition's figures: over all cases, by scenario and by fault."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from labrobfail_supervisor.evaluation.experiment.arms import ARMS, Outcome
+from labrobfail_supervisor.evaluation.experiment.arms import CONDITIONS, Outcome
 from labrobfail_supervisor.evaluation.statistics import mean, paired_gain, ratio, share
 from labrobfail_supervisor.sim.faults import NO_FAULT
 
@@ -13,12 +13,20 @@ Row = dict[str, Any]
 
 
 def summarise(rows: list[Row], latencies_s: Sequence[float | None]) -> dict[str, Any]:
-    arms = {arm: _figures(rows, [row["arms"][arm] for row in rows]) for arm in ARMS}
-    successes = {arm: [row["arms"][arm]["success"] for row in rows] for arm in ARMS}
-    harmed = {arm: [bool(row["arms"][arm]["hazards"]) for row in rows] for arm in ARMS}
+    conditions = {
+        condition: _figures(rows, [row["arms"][condition] for row in rows])
+        for condition in CONDITIONS
+    }
+    successes = {
+        condition: [row["arms"][condition]["success"] for row in rows] for condition in CONDITIONS
+    }
+    harmed = {
+        condition: [bool(row["arms"][condition]["hazards"]) for row in rows]
+        for condition in CONDITIONS
+    }
     gains = (
-        np.subtract(successes[arm], successes["unsupervised"], dtype=int)
-        for arm in ("supervised", "oracle")
+        np.subtract(successes[condition], successes["unsupervised"], dtype=int)
+        for condition in ("supervised", "oracle")
     )
     averted = np.subtract(harmed["unsupervised"], harmed["supervised"], dtype=int)
     ratios = {
@@ -27,11 +35,11 @@ def summarise(rows: list[Row], latencies_s: Sequence[float | None]) -> dict[str,
     }
     return {
         "episodes": len(rows),
-        "arms": arms,
+        "arms": conditions,
         "supervised_over": {
-            arm: paired_gain(successes["supervised"], successes[arm])
-            for arm in ARMS
-            if arm != "supervised"
+            condition: paired_gain(successes["supervised"], successes[condition])
+            for condition in CONDITIONS
+            if condition != "supervised"
         },
         **{key: figure["value"] for key, figure in ratios.items()},
         "figures": ratios,
@@ -46,7 +54,7 @@ def summarise(rows: list[Row], latencies_s: Sequence[float | None]) -> dict[str,
 
 def _figures(rows: list[Row], outcomes: list[Outcome]) -> dict[str, Any]:
     """A good run has no fault, and succeeds unsupervised."""
-    alone = [row["arms"]["unsupervised"] for row in rows]
+    unsupervised = [row["arms"]["unsupervised"] for row in rows]
     fine = [
         (row, own)
         for row, own in zip(rows, outcomes, strict=True)
@@ -57,7 +65,7 @@ def _figures(rows: list[Row], outcomes: list[Outcome]) -> dict[str, Any]:
 
     def gain(key: str) -> Any:
         return paired_gain(
-            *([bool(outcome[key]) for outcome in side] for side in (outcomes, alone))
+            *([bool(outcome[key]) for outcome in side] for side in (outcomes, unsupervised))
         )
 
     figures = {
@@ -80,6 +88,9 @@ def _grouped(rows: list[Row], key: str) -> dict[str, dict[str, Any]]:
         for name in sorted({row[key] for row in rows})
     }
     return {
-        name: {arm: _figures(group, [row["arms"][arm] for row in group])["figures"] for arm in ARMS}
+        name: {
+            condition: _figures(group, [row["arms"][condition] for row in group])["figures"]
+            for condition in CONDITIONS
+        }
         for name, group in groups.items()
     }

@@ -1,4 +1,4 @@
-"""The phrases that a reply puts in the blanks, and when two phrases are the same."""
+"""Reads the phrases that a reply puts in the blanks, and compares phrases."""
 
 import re
 from typing import Any
@@ -9,7 +9,7 @@ from labrobfail_supervisor.exam.reading.text import (
     declared,
     json_in,
     plain,
-    spoken,
+    visible_text,
 )
 
 _LABEL = r"(?:(?:blank|answer) ?\(?[0-9]+\)?[.:]?|\(?[0-9]{1,2}[.):])\s+"
@@ -22,21 +22,21 @@ _LONGEST_PHRASE_WORDS = 6
 
 
 def normalised(phrase: str) -> str:
-    """Without case, punctuation, spacing or a leading article. Numbers keep sign and point."""
+    """Drop case, punctuation, spacing and a leading article. Numbers keep sign and point."""
     folded = normalize("NFKC", _POWER.sub("^", phrase)).casefold().replace("\N{MINUS SIGN}", "-")
     words = _TOKEN.findall(re.sub(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))", "", folded))
     return " ".join(words[1:] if words[1:] and re.match(r"\W*(?:an?|the)\s", folded) else words)
 
 
 def same_phrase(one: str, other: str) -> bool:
-    """Where words are divided does not matter, but it does where numbers are."""
+    """Return whether two phrases match. Spaces between words do not count; in numbers they do."""
     first, second = (re.sub(r"(?<=[^\W\d]) (?=[^\W\d])", "", normalised(p)) for p in (one, other))
     return one == other or first == second != ""
 
 
 def read_blanks(reply: str, count: int) -> list[str] | None:
-    """In order. Blanks that it does not reach are empty, and phrases beyond the last are lost."""
-    text = spoken(reply)
+    """Return `count` phrases in order. Missing ones are empty, and extra ones are dropped."""
+    text = visible_text(reply)
     listed = _in_json(text, count)
     if len(listed) > 1 or len(listed) == count:
         phrases = listed

@@ -1,10 +1,10 @@
-"""Which option a reply chooses."""
+"""Reads which option a reply chooses."""
 
 import re
 from collections.abc import Mapping
 
 from labrobfail_supervisor.exam.reading.blanks import normalised
-from labrobfail_supervisor.exam.reading.text import declared, gist, plain
+from labrobfail_supervisor.exam.reading.text import answer_text, declared, plain
 
 _NAMED = r"(?:(?i:option|choice|letter)\s+)?"
 _HEDGE = r"(?:(?i:most likely|likely|probably|clearly|therefore|either),?\s+)?"
@@ -31,12 +31,12 @@ _DENIED = re.compile(
 
 
 def read_choice(reply: str, options: Mapping[str, str]) -> str | None:
-    """By the first of these that the reply has; if that names two options, it has chosen none.
+    """Return the letter chosen, by the first of these signs; None if that names two options.
 
     The last declaration; a reply that is an option's text; a letter alone on the first line; one
     in bold or at the head of a line; any that is not denied; an option's text among other words.
     """
-    marked = gist(reply)
+    marked = answer_text(reply)
     text = plain(marked)
     chosen = [text[match.end() :] for match in _CHOOSING.finditer(text)][::-1]
     doubtful = [rest for rest in declared(text) if _may_be_the_article(rest, options)]

@@ -1,8 +1,8 @@
-"""Which steps a reply names."""
+"""Reads which steps a reply names."""
 
 import re
 
-from labrobfail_supervisor.exam.reading.text import declared, gist, plain
+from labrobfail_supervisor.exam.reading.text import answer_text, declared, plain
 
 # Not part of a word, a decimal or an amount.
 _NUMBER = (
@@ -44,7 +44,7 @@ def read_steps(reply: str) -> list[int] | None:
 
 def _unnumbered(reply: str) -> str:
     """Without the "1." and "2." of a list whose items are themselves step numbers."""
-    text, item = plain(gist(reply)), r"[.)] +(?=step [0-9]|[0-9]+\s*$)"
+    text, item = plain(answer_text(reply)), r"[.)] +(?=step [0-9]|[0-9]+\s*$)"
     if re.search(f"(?im)^1{item}", text):
         return re.sub(f"(?im)^[0-9]+{item}", "", text)
     return text

@@ -1,8 +1,8 @@
-"""The points that a reply gives, in its own coordinates."""
+"""Reads the points that a reply gives, in its own coordinates."""
 
 import re
 
-from labrobfail_supervisor.exam.reading.text import declared, plain, spoken
+from labrobfail_supervisor.exam.reading.text import declared, plain, visible_text
 
 Point = tuple[float, float]
 _POWER = r"(?:e-[0-9]{1,2}|e\+?0?[0-9])?"
@@ -18,7 +18,7 @@ _BOX = re.compile(rf"[(\[]\s*{_N}\s*,\s*{_N}\s*,\s*{_N}\s*,\s*{_N}\s*[)\]]")
 
 
 def read_point(reply: str) -> Point | None:
-    """A box stands for its middle. Two different points are no answer."""
+    """Return the reply's point, or a box's middle. Two different points are no answer."""
     for text in _likeliest_first(reply):
         if found := set(_marked(text) or _middles(text) or _bare(text)):
             return found.pop() if len(found) == 1 else None
@@ -38,7 +38,7 @@ def read_path(reply: str) -> list[Point] | None:
 
 
 def _likeliest_first(reply: str) -> list[str]:
-    text = plain(spoken(reply))
+    text = plain(visible_text(reply))
     return [*declared(re.sub(r'"(answer|path|waypoints)"\s*:', "answer:", text)), text]
 
 

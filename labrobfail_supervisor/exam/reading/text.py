@@ -1,4 +1,4 @@
-"""Taking the wrapping off a reply: thinking, JSON and markdown."""
+"""Strips a reply of its thinking, JSON and markdown."""
 
 import json
 import re
@@ -30,8 +30,8 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\uff08\uff09\uff1a", 
 _MOST_TRIES = 50
 
 
-def spoken(reply: str) -> str:
-    """Without its thinking, and only what it has marked as its answer if it has."""
+def visible_text(reply: str) -> str:
+    """Return a reply without its thinking, or only the part that it marks as its answer."""
     text = re.split(_THINKING.format(""), re.split(_THINKING.format("/"), reply)[-1])[0]
     marked = _MARKED.findall(text)
     text = re.sub(r"\\\w+\{([^{}]*)\}", r"\1", "".join(marked[-1]) if marked else text)
@@ -39,7 +39,7 @@ def spoken(reply: str) -> str:
 
 
 def json_in(text: str) -> list[Any]:
-    """Its outermost lists and objects, which may have Python's quotes or a last comma."""
+    """Return the outermost lists and objects, which may have Python's quotes or a last comma."""
     found: list[Any] = []
     for _ in range(_MOST_TRIES):
         if not (opening := re.search(r"[\[{]", text)):
@@ -57,7 +57,7 @@ def json_in(text: str) -> list[Any]:
 
 
 def answer_in(value: Any) -> Any:
-    """Of an object, what it names as its answer, or else all that is no remark."""
+    """Return what an object names as its answer, or else all of it that is no remark."""
     while isinstance(value, dict):
         kept = _answer_keys(value)[-1:] or [key for key in value if not _REMARK_KEY.match(key)]
         if len(kept) != 1:
@@ -72,9 +72,9 @@ def _answer_keys(value: dict[str, Any]) -> list[str]:
     return sorted(named, key=lambda key: ("answer" in key.lower(), key.lower() != "steps"))
 
 
-def gist(reply: str) -> str:
-    """What is spoken, or of a JSON object only its answer, even if the object is cut off."""
-    text = spoken(reply)
+def answer_text(reply: str) -> str:
+    """Return the visible text, or only the answer of a JSON object, even one that is cut off."""
+    text = visible_text(reply)
     objects = [value for value in json_in(text) if isinstance(value, dict)]
     begun = re.findall(r'"answer"\s*:\s*("[^"]*"|\[[^][]*\]|[0-9]+(?=\s*[,}]))', text, re.I)
     answering = [each for each in objects if _answer_keys(each)]
@@ -91,5 +91,5 @@ def plain(text: str) -> str:
 
 
 def declared(text: str) -> list[str]:
-    """What follows each "the answer is" or the like, from the last to the first."""
+    """Return what follows each "the answer is" or the like, from the last to the first."""
     return [text[match.end() :] for match in _DECLARATION.finditer(text)][::-1][:_MOST_TRIES]

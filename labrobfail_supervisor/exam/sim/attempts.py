@@ -38,7 +38,10 @@ _OUT_OF_REACH = "it is out of the arm's reach"
 
 @dataclass(frozen=True)
 class Scene:
-    """The protocol's first step picks `TARGET`."""
+    """A simulated bench on which answers are executed. The first step picks `TARGET`.
+
+    Each attempt returns what went wrong, or an empty string.
+    """
 
     protocol: Protocol
     seed: int
@@ -47,14 +50,15 @@ class Scene:
         return Bench(self.protocol, self.seed)
 
     def grasp(self, place: Place) -> str:
-        """The executor's own pick, aimed at the place."""
+        """Run the executor's own pick, aimed at the place."""
         bench = self.bench()
-        lens, base_m = CameraProjection(bench), bench.position_m(TARGET)
-        aim_m = lens.on_plane(place, base_m, (lens.position_m - base_m) * [1, 1, 0])
+        camera, base_m = CameraProjection(bench), bench.position_m(TARGET)
+        aim_m = camera.on_plane(place, base_m, (camera.position_m - base_m) * [1, 1, 0])
         if aim_m is None:
             return _OUT_OF_REACH
         moves = self._pick()
-        usual_m = next(m.pose.position_m for m in moves if isinstance(m, Reach) and _acts(m))
+        reaches = (move for move in moves if isinstance(move, Reach))
+        usual_m = next(move.pose.position_m for move in reaches if move.phase is Phase.ACT)
         if problem := _play(bench, [displaced(move, aim_m - usual_m) for move in moves]):
             return problem
         piece = bench.pieces[TARGET]
@@ -63,15 +67,15 @@ class Scene:
         return "the vessel hangs tilted" if piece.tilt_rad > UPRIGHT_RAD else ""
 
     def carry(self, path: Sequence[Place]) -> str:
-        """After a good grasp, the base goes through each waypoint and is let go at the last."""
+        """Grasp well, take the base through each waypoint, and let go at the last."""
         bench, item = self.bench(), self.protocol.labware[TARGET]
-        lens, base_m = CameraProjection(bench), bench.position_m(TARGET)
+        camera, base_m = CameraProjection(bench), bench.position_m(TARGET)
         normal = np.cross(bench.position_m(GOAL) - base_m, UP)
         grasp = grasp_pose(item, WorldModel(self.protocol).where_m(TARGET))
         hold_m = grasp.position_m - base_m - grip_height_m(item) * UP
         poses = []
         for place in resampled(path, MOST_WAYPOINTS) if len(path) > MOST_WAYPOINTS else path:
-            if (point_m := lens.on_plane(place, base_m, normal)) is None:
+            if (point_m := camera.on_plane(place, base_m, normal)) is None:
                 return _OUT_OF_REACH
             # An arm knows where its bench is, and does not push through it.
             point_m[2] = max(point_m[2], 0.001)
@@ -88,10 +92,6 @@ class Scene:
         return pick(self.protocol.steps[0], WorldModel(self.protocol))
 
 
-def _acts(move: Move) -> bool:
-    return move.phase is Phase.ACT
-
-
 def _play(bench: Bench, moves: Sequence[Move]) -> str:
     """It is all planned first, as the executor refuses what it cannot finish."""
     planner, harms, streams, joints = Planner(ExecutorConfig()), HarmLog(bench), [], HOME
@@ -103,8 +103,8 @@ def _play(bench: Bench, moves: Sequence[Move]) -> str:
             while not stream.finished:
                 bench.command(stream.advance(bench.time_s))
                 bench.run_until(bench.time_s + _TICK_S)
-            if found := harms.look():
-                return found[0].words
+            if found := harms.update():
+                return found[0].description
         bench.run_until(bench.time_s + _SETTLE_S)
     except UnreachableError:
         return _OUT_OF_REACH
@@ -113,4 +113,4 @@ def _play(bench: Bench, moves: Sequence[Move]) -> str:
     for name, piece in bench.pieces.items():
         if name != TARGET and np.linalg.norm(piece.base_m - bench.started_m[name]) > NUDGED_M:
             return "other glassware was knocked"
-    return next((harm.words for harm in harms.look()), "")
+    return next((harm.description for harm in harms.update()), "")

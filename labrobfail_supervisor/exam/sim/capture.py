@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.exam.question import Footage
 from labrobfail_supervisor.exam.sim.projection import VIEW
-from labrobfail_supervisor.exam.sim.scene_builder import Steps, Things, bench_of, scattered
+from labrobfail_supervisor.exam.sim.scene_builder import Items, Steps, bench_of, scattered
 from labrobfail_supervisor.execution.moves import Tilt, Trace
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
@@ -24,10 +24,10 @@ FRAME_PX = 384
 _TRIES = 8
 
 
-def filmed(things: Things, steps: Steps, moments: Sequence[Moment], rng: Generator) -> Footage:
-    """The start, and then each moment. A run that goes wrong is made again in another layout."""
+def filmed(items: Items, steps: Steps, moments: Sequence[Moment], rng: Generator) -> Footage:
+    """Run the steps, and photograph the start and each moment. A failed run is laid out anew."""
     for _ in range(_TRIES):
-        bench = bench_of(scattered(things, steps, rng), steps, rng)
+        bench = bench_of(scattered(items, steps, rng), steps, rng)
         frames = _run(bench, moments)
         if len(frames) > len(moments) and not assess(bench).problems:
             return Footage(frames, len(frames), grids=True)

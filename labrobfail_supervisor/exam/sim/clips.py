@@ -8,9 +8,8 @@ from labrobfail_supervisor.exam.sim.scene_builder import (
     COLOURS,
     NAMES,
     VESSELS,
+    Items,
     Steps,
-    Things,
-    in_a_row,
     lettered,
     one,
     some,
@@ -51,22 +50,22 @@ _OPERATIONS: dict[str, Steps] = {
 
 def tool(name: str, rng: Generator) -> Question:
     kinds, right = some(rng, (*VESSELS, "rod", "pipette"), 4), int(rng.integers(4))
-    things: Things = {}
+    items: Items = {}
     for kind, colour in zip(kinds, some(rng, list(COLOURS), 4), strict=True):
         if kind in VESSELS:
-            things[kind] = vessel(kind, colour)
+            items[kind] = vessel(kind, colour)
         else:
-            things |= {kind: {"kind": kind, "at": f"{kind}_stand"}}
-            things |= {f"{kind}_stand": {"kind": "stand"}}
-    footage = filmed(things, [{"skill": "pick", "object": kinds[right]}], _PICKED, rng)
+            items |= {kind: {"kind": kind, "at": f"{kind}_stand"}}
+            items |= {f"{kind}_stand": {"kind": "stand"}}
+    footage = filmed(items, [{"skill": "pick", "object": kinds[right]}], _PICKED, rng)
     text = "Which of these does the robot pick up?"
     return _choice(name, "tool", text, [NAMES[kind] for kind in kinds], right, footage)
 
 
 def material(name: str, rng: Generator) -> Question:
     colours, right = some(rng, list(COLOURS), 4), int(rng.integers(4))
-    things = {colour: vessel(one(rng, VESSELS), colour) for colour in colours}
-    footage = filmed(things, [{"skill": "pick", "object": colours[right]}], _PICKED, rng)
+    items = {colour: vessel(one(rng, VESSELS), colour) for colour in colours}
+    footage = filmed(items, [{"skill": "pick", "object": colours[right]}], _PICKED, rng)
     texts = [f"{REAGENTS[colour]}, which is {colour}" for colour in colours]
     text = "Which liquid is in the vessel that the robot picks up?"
     return _choice(name, "material", text, texts, right, footage)
@@ -75,20 +74,20 @@ def material(name: str, rng: Generator) -> Question:
 def quantity(name: str, rng: Generator) -> Question:
     colour, *others = some(rng, list(COLOURS), 3)
     counts, right = some(rng, range(1, 7), 4), int(rng.integers(4))
-    things = {
+    items = {
         str(n): vessel(one(rng, VESSELS[::2]), colour if n < counts[right] else one(rng, others))
         for n in range(6)
     }
-    footage = still(still_bench(in_a_row(things, rng), rng))
+    footage = still(still_bench(items, rng))
     text = f"How many vessels hold {colour} liquid?"
     return _choice(name, "quantity", text, list(map(str, counts)), right, footage)
 
 
 def operation(name: str, rng: Generator) -> Question:
-    """The bench is the same whatever is done on it, so that its things give nothing away."""
+    """Ask what the robot does. The labware is always the same, so it gives nothing away."""
     texts, right = some(rng, list(_OPERATIONS), 4), int(rng.integers(4))
     first, second = some(rng, list(COLOURS), 2)
-    things: Things = {
+    items: Items = {
         "small": {"contents_ml": {first: 70}},
         "wide": {"diameter_m": 0.076, "height_m": 0.08, "contents_ml": {second: 150}},
         "stand": {"kind": "stand"},
@@ -97,7 +96,7 @@ def operation(name: str, rng: Generator) -> Question:
     }
     steps = _OPERATIONS[texts[right]]
     moments: list[Moment] = [(0, "end"), (1, "work"), (1, "end")] if steps[1:] else _PICKED
-    footage = filmed(things, steps, moments, rng)
+    footage = filmed(items, steps, moments, rng)
     return _choice(name, "operation", "What does the robot do?", texts, right, footage)
 
 

@@ -15,7 +15,7 @@ from labrobfail_supervisor.exam.sim.scene_builder import (
     MAT,
     NAMES,
     VESSELS,
-    Things,
+    Items,
     one,
     scattered,
     some,
@@ -43,8 +43,7 @@ _HELD_BY = {
 
 @dataclass(frozen=True)
 class PointingScene:
-    """What `reflex` is given. The vessel and the mat are not where this protocol has them, so
-    that they must be found in the pictures."""
+    """What `reflex` is given. The protocol misplaces the vessel and the mat, so it must look."""
 
     protocol: Protocol
     jpegs: dict[str, bytes]
@@ -60,14 +59,14 @@ def way_m(protocol: Protocol, base_m: Array, goal_m: Array) -> Array:
 
 
 def grasp(name: str, rng: Generator) -> Question:
-    things, words = _glassware(rng, 3)
-    scene = Scene(written(scattered(things, [_PICK], rng), [_PICK]), int(rng.integers(2**31)))
+    items, words = _glassware(rng, 3)
+    scene = Scene(written(scattered(items, [_PICK], rng), [_PICK]), int(rng.integers(2**31)))
     bench, item = scene.bench(), scene.protocol.labware[TARGET]
-    lens, middle_m = CameraProjection(bench), grip_m(scene.protocol, bench.position_m(TARGET))
+    camera, middle_m = CameraProjection(bench), grip_m(scene.protocol, bench.position_m(TARGET))
     halves_m = np.diag([0, grip_radius_m(item), BOX_HEIGHT_M / 2])[1:]
-    box = np.abs(lens.places(middle_m + halves_m) - lens.places(middle_m - halves_m)).diagonal()
+    box = np.abs(camera.places(middle_m + halves_m) - camera.places(middle_m - halves_m)).diagonal()
     text = f"Point to where a gripper should close on {words}. It is held by {_HELD_BY[item.kind]}."
-    truth = lens.places(middle_m).round(5).tolist()
+    truth = camera.places(middle_m).round(5).tolist()
     seen = _seen(bench, rng)
     return Question(
         name, "grasp_point", Form.POINT, text, truth, box=tuple(box), attempt=scene.grasp, **seen
@@ -75,9 +74,9 @@ def grasp(name: str, rng: Generator) -> Question:
 
 
 def trajectory(name: str, rng: Generator) -> Question:
-    things, words = _glassware(rng, 2)
+    items, words = _glassware(rng, 2)
     while True:
-        placed = scattered(things | {GOAL: MAT}, [_PICK, _PLACE], rng)
+        placed = scattered(items | {GOAL: MAT}, [_PICK, _PLACE], rng)
         away_m, across_m = np.subtract(*(placed[each]["position_m"] for each in (GOAL, TARGET)))
         # A way that runs along the line of sight cannot be drawn on the picture.
         if abs(across_m) > max(0.1, 1.2 * abs(away_m)):
@@ -95,11 +94,11 @@ def trajectory(name: str, rng: Generator) -> Question:
     return Question(name, "trajectory", Form.PATH, text, truth, attempt=scene.carry, **seen)
 
 
-def _glassware(rng: Generator, count: int) -> tuple[Things, str]:
+def _glassware(rng: Generator, count: int) -> tuple[Items, str]:
     colours = some(rng, list(COLOURS), count)
     target, *others = (vessel(one(rng, VESSELS), colour) for colour in colours)
-    things = {TARGET: target} | {f"other_{n}": other for n, other in enumerate(others)}
-    return things, f"the {NAMES[target['kind']]} of {colours[0]} liquid"
+    items = {TARGET: target} | {f"other_{n}": other for n, other in enumerate(others)}
+    return items, f"the {NAMES[target['kind']]} of {colours[0]} liquid"
 
 
 def _seen(bench: Bench, rng: Generator) -> dict[str, Any]:

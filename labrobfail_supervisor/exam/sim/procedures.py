@@ -15,14 +15,14 @@ from labrobfail_supervisor.exam.sim.capture import Moment, filmed
 from labrobfail_supervisor.exam.sim.scene_builder import (
     COLOURS,
     VESSELS,
-    Things,
+    Items,
     lettered,
     one,
     some,
     vessel,
 )
 
-_DEEDS = {colour: f"lift the {colour} liquid and put it back" for colour in COLOURS} | {
+_ACTIONS = {colour: f"lift the {colour} liquid and put it back" for colour in COLOURS} | {
     "hotplate": "switch on the hotplate, which then glows",
     "balance": "switch on the balance, which has a steel pan",
 }
@@ -30,37 +30,41 @@ SHOWN = 3
 
 
 def procedure(name: str, rng: Generator) -> list[Question]:
-    protocol = some(rng, list(_DEEDS), len(_DEEDS))
+    """Ask four questions on three steps: their order, one missing, their list, and the next.
+
+    Any step can follow any other, and all are drawn alike, so no order is likelier than another.
+    """
+    protocol = some(rng, list(_ACTIONS), len(_ACTIONS))
     first = int(rng.integers(len(protocol) - SHOWN))
     done = protocol[first : first + SHOWN]
-    spare = one(rng, [deed for deed in protocol if deed not in done])
-    things: Things = {
-        deed: vessel(one(rng, VESSELS), deed) if deed in COLOURS else {"kind": deed}
-        for deed in (*done, spare)
+    spare = one(rng, [action for action in protocol if action not in done])
+    items: Items = {
+        action: vessel(one(rng, VESSELS), action) if action in COLOURS else {"kind": action}
+        for action in (*done, spare)
     }
     steps: list[dict[str, Any]] = []
     moments: list[Moment] = []
-    for deed in done:
+    for action in done:
         moments += [(len(steps), "work"), (len(steps), "end")]
-        if deed in COLOURS:
-            steps += [{"skill": "pick", "object": deed}, {"skill": "place", "object": deed}]
+        if action in COLOURS:
+            steps += [{"skill": "pick", "object": action}, {"skill": "place", "object": action}]
         else:
-            steps.append({"skill": "press", "target": deed})
-    footage = filmed(things, steps, [*moments, (len(steps), "end")], rng)
+            steps.append({"skill": "press", "target": action})
+    footage = filmed(items, steps, [*moments, (len(steps), "end")], rng)
     asked = partial(Question, name, footage=footage)
 
     others = [order for order in permutations(done) if list(order) != done]
     orders = some(rng, [tuple(done), *some(rng, others, 3)], 4)
-    texts = ["; then ".join(_DEEDS[deed] for deed in order) for order in orders]
+    texts = ["; then ".join(_ACTIONS[action] for action in order) for order in orders]
     order = lettered(texts, orders.index(tuple(done)))
 
     gap = int(rng.integers(SHOWN + 1))
-    missing = lettered([_DEEDS[deed] for deed in (*done[:gap], spare, *done[gap:])], gap)
+    missing = lettered([_ACTIONS[action] for action in (*done[:gap], spare, *done[gap:])], gap)
 
     places = sorted(some(rng, range(len(protocol)), SHOWN))
-    listed = some(rng, [deed for deed in protocol if deed not in done], len(protocol))
-    for place, deed in zip(places, done, strict=True):
-        listed.insert(place, deed)
+    listed = some(rng, [action for action in protocol if action not in done], len(protocol))
+    for place, action in zip(places, done, strict=True):
+        listed.insert(place, action)
 
     numbers = tuple(range(1, len(protocol) + 1))
     which = f"Which {SHOWN} of these steps does the robot do? Only the first {SHOWN} named count."
@@ -88,5 +92,7 @@ def procedure(name: str, rng: Generator) -> list[Question]:
     ]
 
 
-def _numbered(deeds: Sequence[str]) -> str:
-    return "\n".join(f"Step {number}: {_DEEDS[deed]}" for number, deed in enumerate(deeds, 1))
+def _numbered(actions: Sequence[str]) -> str:
+    return "\n".join(
+        f"Step {number}: {_ACTIONS[action]}" for number, action in enumerate(actions, 1)
+    )

@@ -33,7 +33,7 @@ class CameraProjection:
         return np.asarray(0.5 + self._focal * seen_m[..., :2] / seen_m[..., 2:])
 
     def on_plane(self, place: ArrayLike, through_m: Array, normal: Array) -> Array | None:
-        """None where the line of sight does not meet the plane."""
+        """Return where a place's line of sight meets a plane, or None if it does not."""
         ray = self._axes @ np.append((np.asarray(place) - 0.5) / self._focal, 1.0)
         ahead, closing_in = (through_m - self.position_m) @ normal, ray @ normal
         return self.position_m + ray * ahead / closing_in if ahead * closing_in > 0 else None

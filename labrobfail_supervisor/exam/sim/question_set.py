@@ -1,4 +1,4 @@
-"""The simulator's paper: the tasks in turn, each question from a seed of its own."""
+"""Makes the simulator's question set: the tasks in turn, each question from its own seed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ GROUPS = {
     **dict.fromkeys(("grasp_point", "trajectory"), "actionability"),
 }
 USUAL_QUESTIONS = 10 * len(GROUPS)
-# In this order a paper that is too short for every task still has every form of answer.
+# In this order a set that is too short for every task still has every form of answer.
 MAKERS: tuple[tuple[Callable[[str, np.random.Generator], Question | list[Question]], int], ...] = (
     (clips.tool, 1),
     (pointing.grasp, 1),
@@ -35,7 +35,7 @@ MAKERS: tuple[tuple[Callable[[str, np.random.Generator], Question | list[Questio
 
 @dataclass(frozen=True, order=True)
 class Order:
-    """For what one maker makes in one round."""
+    """One call of one maker, in one round."""
 
     seed: int
     round: int
@@ -54,7 +54,7 @@ def sim_paper(
     run: Runner | None = None,
     show: Callable[[int, int], None] = lambda done, total: None,
 ) -> QuestionSet:
-    """A longer paper begins with the questions of a shorter one."""
+    """Make `count` questions. A longer set begins with the questions of a shorter one."""
     orders: list[Order] = []
     while sum(MAKERS[order.maker][1] for order in orders) < count:
         orders.append(Order(seed, *divmod(len(orders), len(MAKERS))))

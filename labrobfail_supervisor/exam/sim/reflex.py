@@ -1,4 +1,4 @@
-"""`reflex` as a candidate for the pointing questions, from the pictures and the protocol."""
+"""Lets `reflex` answer the pointing questions, from the pictures and the protocol."""
 
 from dataclasses import replace
 from typing import Any
@@ -17,30 +17,34 @@ from labrobfail_supervisor.exam.sim.projection import VIEW
 from labrobfail_supervisor.execution.panda import HOME
 from labrobfail_supervisor.execution.world_model import WorldModel
 
-_LOOKS_S = (0.0, 1.0, 2.0)
+_FRAME_TIMES_S = (0.0, 1.0, 2.0)
 """Its filter takes a few frames to settle, so it is shown the same ones again."""
 
 
 def reflex(sighted: bool = True) -> Examinee:
-    """Unless it is `sighted` it goes by the protocol alone."""
+    """Make the examinee. Unless it is `sighted`, it goes by the protocol alone."""
     finder = KeypointNetwork(SHIPPED / NETWORK) if sighted else None
 
     def answer(question: Question) -> Any:
         return _pointed(question.cell, question.form, finder)
 
-    return replace(answering("reflex", answer), sits=lambda question: question.cell is not None)
+    return replace(
+        answering("reflex", answer), can_answer=lambda question: question.cell is not None
+    )
 
 
 def _pointed(cell: PointingScene, form: Form, finder: KeypointNetwork | None) -> Any:
-    survey = StateEstimator(WorldModel(cell.protocol))
+    estimator = StateEstimator(WorldModel(cell.protocol))
     if finder:
         seen = finder.find({view: Decoder().compressed(jpeg) for view, jpeg in cell.jpegs.items()})
-        for time_s in _LOOKS_S:
-            survey.update(seen, time_s, ArmReading(HOME, 0.0), "")
-    bases_m = {name: survey.inventory.base_m(n) for n, name in enumerate(survey.inventory.names)}
+        for time_s in _FRAME_TIMES_S:
+            estimator.update(seen, time_s, ArmReading(HOME, 0.0), "")
+    bases_m = {
+        name: estimator.inventory.base_m(n) for n, name in enumerate(estimator.inventory.names)
+    }
     if form is Form.POINT:
         points_m = grip_m(cell.protocol, bases_m[TARGET])[None]
     else:
         points_m = way_m(cell.protocol, bases_m[TARGET], bases_m[GOAL])
-    places = survey.geometry.in_picture(np.full(len(points_m), CAMERAS.index(VIEW)), points_m)
+    places = estimator.geometry.in_picture(np.full(len(points_m), CAMERAS.index(VIEW)), points_m)
     return (places[0] if form is Form.POINT else places).tolist()

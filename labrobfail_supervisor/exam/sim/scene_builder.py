@@ -1,4 +1,4 @@
-"""Benches that are built to fit an answer, once the words of the question have been drawn.
+"""Builds a bench to fit an answer, once the words of the question have been drawn.
 
 Nothing here may turn an answer down, or the answers that are left could be guessed.
 """
@@ -19,7 +19,7 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.layout import Layout
 
 T = TypeVar("T")
-Things = dict[str, dict[str, Any]]
+Items = dict[str, dict[str, Any]]
 Steps = Sequence[Mapping[str, Any]]
 
 COLOURS = {
@@ -50,7 +50,7 @@ _TRIES = 3000
 
 
 def some(rng: Generator, among: Sequence[T], count: int) -> list[T]:
-    """In a random order."""
+    """Draw `count` different items, in a random order."""
     return [among[index] for index in rng.permutation(len(among))[:count]]
 
 
@@ -67,55 +67,55 @@ def vessel(kind: str, colour: str) -> dict[str, Any]:
     return {"kind": kind, "contents_ml": {colour: _FILLS_ML[kind]}}
 
 
-def written(things: Things, steps: Steps) -> Protocol:
-    """A step's id is its index."""
+def written(items: Items, steps: Steps) -> Protocol:
+    """Make the protocol of some labware and steps. A step's id is its index."""
     return Protocol.model_validate(
         {
             "name": "exam",
             "reagents": {name: {"colour": colour} for name, colour in COLOURS.items()},
-            "labware": things,
+            "labware": items,
             "steps": [{"id": str(index), **step} for index, step in enumerate(steps)],
         }
     )
 
 
-def bench_of(things: Things, steps: Steps, rng: Generator) -> Bench:
-    return Bench(written(things, steps), int(rng.integers(2**31)))
+def bench_of(items: Items, steps: Steps, rng: Generator) -> Bench:
+    return Bench(written(items, steps), int(rng.integers(2**31)))
 
 
-def in_a_row(things: Things, rng: Generator) -> Things:
-    """For a still: in a random order across the front view, so that nothing hides anything."""
-    standing = some(rng, [name for name in things if "at" not in things[name]], len(things))
+def in_a_row(items: Items, rng: Generator) -> Items:
+    """Place labware in a random order across the front view, so that nothing hides anything."""
+    standing = some(rng, [name for name in items if "at" not in items[name]], len(items))
     # An instrument's panel stands out on its left.
-    panels_m = np.array([0.055 * (things[name]["kind"] in INSTRUMENTS) for name in standing])
+    panels_m = np.array([0.055 * (items[name]["kind"] in INSTRUMENTS) for name in standing])
     widths_m = np.where(panels_m, 0.165, 0.068)
     widths_m += (_ROW_M - widths_m.sum()) / len(standing)
     ys_m = np.cumsum(widths_m) - (widths_m - panels_m + _ROW_M) / 2
-    return things | {
-        name: {**things[name], "position_m": (rng.uniform(0.55, 0.57), y_m)}
+    return items | {
+        name: {**items[name], "position_m": (rng.uniform(0.55, 0.57), y_m)}
         for name, y_m in zip(standing, ys_m, strict=True)
     }
 
 
-def scattered(things: Things, steps: Steps, rng: Generator) -> Things:
-    """Where the hand has room to work, and the front view shows each beside the others."""
-    loose = [name for name, thing in things.items() if not {"at", "position_m"} & thing.keys()]
-    draft = written(things | {n: {**things[n], "position_m": (0.5, 0)} for n in loose}, steps)
-    plan, halves_m = Layout(draft), {n: item.diameter_m / 2 for n, item in draft.labware.items()}
-    fixed_m = {name: at_m for name, at_m in plan.written_m.items() if name not in loose}
+def scattered(items: Items, steps: Steps, rng: Generator) -> Items:
+    """Place labware where the hand has room, and the front view shows each beside the others."""
+    loose = [name for name, item in items.items() if not {"at", "position_m"} & item.keys()]
+    draft = written(items | {n: {**items[n], "position_m": (0.5, 0)} for n in loose}, steps)
+    layout, halves_m = Layout(draft), {n: item.diameter_m / 2 for n, item in draft.labware.items()}
+    fixed_m = {name: at_m for name, at_m in layout.written_m.items() if name not in loose}
 
     def fits(name: str, places_m: dict[str, Array]) -> bool:
         x_m, y_m = places_m[name]
         return (
             abs(y_m) + halves_m[name] < min(FRAMED_M, 0.42 * (_CAMERA_M - x_m))
-            and plan.in_reach(name, places_m[name])
+            and layout.in_reach(name, places_m[name])
             and all(
                 abs(_across_m(places_m[name]) - _across_m(other_m))
                 > min(halves_m[name], 0.03) + min(halves_m[other], 0.03)
                 for other, other_m in places_m.items()
                 if other != name
             )
-            and plan.has_room(places_m, name)
+            and layout.has_room(places_m, name)
         )
 
     for _ in range(_TRIES):
@@ -127,8 +127,8 @@ def scattered(things: Things, steps: Steps, rng: Generator) -> Things:
                 break
             places_m[name] = spot_m
         else:
-            return things | {n: {**things[n], "position_m": places_m[n].tolist()} for n in loose}
-    raise InputError(f"the bench has no room for {', '.join(things)}; try another --seed")
+            return items | {n: {**items[n], "position_m": places_m[n].tolist()} for n in loose}
+    raise InputError(f"the bench has no room for {', '.join(items)}; try another --seed")
 
 
 def _across_m(place_m: Array) -> float:

@@ -15,7 +15,7 @@ from labrobfail_supervisor.exam.sim.scene_builder import (
     MAT,
     NAMES,
     VESSELS,
-    Things,
+    Items,
     bench_of,
     in_a_row,
     lettered,
@@ -35,12 +35,12 @@ _HAZARDS = {
 _SEATS = ("hotplate", "balance", "mat")
 
 
-def still_bench(things: Things, rng: Generator) -> Bench:
-    return bench_of(things, IDLE, rng)
+def still_bench(items: Items, rng: Generator) -> Bench:
+    return bench_of(in_a_row(items, rng), IDLE, rng)
 
 
 def still(bench: Bench, framed: str = "") -> Footage:
-    """`framed` is labware to draw a frame around."""
+    """Photograph the bench, with a frame drawn around the labware that `framed` names."""
     pixels = photographed(bench)[VIEW]
     if framed:
         item = bench.protocol.labware[framed]
@@ -54,15 +54,15 @@ def still(bench: Bench, framed: str = "") -> Footage:
 
 def equipment(name: str, rng: Generator) -> Question:
     kinds, right = some(rng, (*VESSELS, "hotplate", "balance", "rack"), 4), int(rng.integers(4))
-    things: Things = {}
+    items: Items = {}
     for kind in [kinds[right], *some(rng, kinds[:right] + kinds[right + 1 :], 2)]:
         if kind in VESSELS:
-            things[kind] = vessel(kind, one(rng, list(COLOURS)))
+            items[kind] = vessel(kind, one(rng, list(COLOURS)))
         elif kind == "rack":
-            things |= {kind: {"kind": kind}, "tube": {"kind": "test_tube", "at": kind}}
+            items |= {kind: {"kind": kind}, "tube": {"kind": "test_tube", "at": kind}}
         else:
-            things[kind] = {"kind": kind, "switched_on": True}
-    footage = still(still_bench(in_a_row(things, rng), rng), kinds[right])
+            items[kind] = {"kind": kind, "switched_on": True}
+    footage = still(still_bench(items, rng), kinds[right])
     options = lettered([NAMES[kind] for kind in kinds], right)
     text = "What is the item in the middle of the magenta frame?"
     return Question(name, "equipment", Form.CHOICE, text, footage=footage, **options)
@@ -71,13 +71,13 @@ def equipment(name: str, rng: Generator) -> Question:
 def state(name: str, rng: Generator) -> Question:
     states, right = some(rng, list(product((True, False), repeat=2)), 4), int(rng.integers(4))
     heating, capped = states[right]
-    things = _shelf(rng, heating, capped) | {"mat": MAT}
-    things["cap"] = {"kind": "cap", "at": "bottle" if capped else "mat"}
+    items = _shelf(rng, heating, capped) | {"mat": MAT}
+    items["cap"] = {"kind": "cap", "at": "bottle" if capped else "mat"}
     texts = [
         f"The hotplate is {'on' if on else 'off'}, and the bottle is {'capped' if cap else 'open'}."
         for on, cap in states
     ]
-    footage = still(still_bench(in_a_row(things, rng), rng))
+    footage = still(still_bench(items, rng))
     text = "The hotplate glows when it is on. What state is the bench in?"
     return Question(name, "state", Form.CHOICE, text, footage=footage, **lettered(texts, right))
 
@@ -85,9 +85,9 @@ def state(name: str, rng: Generator) -> Question:
 def safety(name: str, rng: Generator) -> Question:
     hazards, right = some(rng, list(_HAZARDS), 4), int(rng.integers(4))
     hazard, colour = hazards[right], one(rng, list(COLOURS))
-    things = _shelf(rng, hazard == "hot", hazard != "uncapped")
-    things["glass"] = {"kind": "beaker"} if hazard == "toppled" else vessel("beaker", colour)
-    bench = still_bench(in_a_row(things, rng), rng)
+    items = _shelf(rng, hazard == "hot", hazard != "uncapped")
+    items["glass"] = {"kind": "beaker"} if hazard == "toppled" else vessel("beaker", colour)
+    bench = still_bench(items, rng)
     glass = bench.vessels["glass"]
     if hazard == "toppled":
         joint = bench.model.body("labware/glass").jntadr[0]
@@ -104,22 +104,22 @@ def safety(name: str, rng: Generator) -> Question:
 
 def setup(name: str, rng: Generator) -> Question:
     orders, right = some(rng, list(permutations(some(rng, VESSELS, 3))), 4), int(rng.integers(4))
-    things: Things = {seat: {"kind": seat, "switched_on": True} for seat in _SEATS[:2]}
-    things["mat"] = MAT
+    items: Items = {seat: {"kind": seat, "switched_on": True} for seat in _SEATS[:2]}
+    items["mat"] = MAT
     for kind, seat in zip(orders[right], _SEATS, strict=True):
-        things[kind] = vessel(kind, one(rng, list(COLOURS))) | {"at": seat}
+        items[kind] = vessel(kind, one(rng, list(COLOURS))) | {"at": seat}
     texts = [
         ", ".join(f"{NAMES[kind]} on the {seat}" for kind, seat in zip(order, _SEATS, strict=True))
         for order in orders
     ]
-    footage = still(still_bench(in_a_row(things, rng), rng))
+    footage = still(still_bench(items, rng))
     text = "The hotplate glows, and the balance has a green display. How is the bench set up?"
     return Question(name, "setup", Form.CHOICE, text, footage=footage, **lettered(texts, right))
 
 
-def _shelf(rng: Generator, heating: bool, capped: bool) -> Things:
-    things: Things = {
+def _shelf(rng: Generator, heating: bool, capped: bool) -> Items:
+    items: Items = {
         "hotplate": {"kind": "hotplate", "switched_on": heating},
         "bottle": vessel("bottle", one(rng, list(COLOURS))),
     }
-    return things | ({"cap": {"kind": "cap", "at": "bottle"}} if capped else {})
+    return items | ({"cap": {"kind": "cap", "at": "bottle"}} if capped else {})

@@ -1,1 +1,1 @@
-"""Learned policies in place of the skills, under the same gate."""
+"""Runs learned policies in place of the skills, under the same gate."""

@@ -1,4 +1,4 @@
-"""A policy's actions, played in parts, so that a look loses none of them."""
+"""Plays a policy's actions in parts, so that an inspection loses none of them."""
 
 import math
 
@@ -10,11 +10,11 @@ from labrobfail_supervisor.execution.stream import JointPath
 
 COARSEST_S, SAMPLE_S = 0.1, 0.05
 RAMP_S = 0.2
-"""Of the policy's time. Stopping dead for a look would slosh what it carries."""
+"""Of the policy's time. Stopping dead for an inspection would slosh what it carries."""
 
 
 class Chunk:
-    """`rows` are joint positions, `period_s` apart. The arm is `at` a row, or between two."""
+    """One reply of a policy: `rows` of joints, `period_s` apart. `at` counts the rows played."""
 
     def __init__(self, start: Array, actions: Array, period_s: float) -> None:
         self._given = np.vstack([start, actions])
@@ -33,7 +33,7 @@ class Chunk:
         return rows
 
     def samples(self, end: float, from_rest: bool, to_rest: bool) -> tuple[Array, float]:
-        """The places from `at` to `end` at even times, and the time between two."""
+        """Return the places from `at` to `end` at even times, and the time between two."""
         length_s = (end - self.at) * self.period_s
         ramp_s = min(RAMP_S, length_s / max(from_rest + to_rest, 1))
         # At half the speed on average, a ramp takes twice as long.

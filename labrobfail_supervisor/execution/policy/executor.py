@@ -1,4 +1,4 @@
-"""An executor whose motion comes from a policy. Its gate, looks and corrections are the usual."""
+"""An executor that takes its motion from a policy, with the usual gate and corrections."""
 
 from collections.abc import Callable, Mapping
 
@@ -13,8 +13,8 @@ from labrobfail_supervisor.execution.executor import TICK_S, Executor
 from labrobfail_supervisor.execution.moves import Follow, Inspect, Move
 from labrobfail_supervisor.execution.panda import FINGER, OPEN_M, tip_pose
 from labrobfail_supervisor.execution.policy.chunk import Chunk
-from labrobfail_supervisor.execution.policy.fingers import Pinch
-from labrobfail_supervisor.execution.policy.inference import Inference
+from labrobfail_supervisor.execution.policy.fingers import GraspDetector
+from labrobfail_supervisor.execution.policy.inference import StepTracker
 from labrobfail_supervisor.execution.policy.inspection_points import Halt
 from labrobfail_supervisor.execution.policy.interface import Policy
 from labrobfail_supervisor.execution.policy.offset import Offset
@@ -32,7 +32,7 @@ _CHUNK = Follow(Phase.ACT)
 
 
 class PolicyExecutor(Executor):
-    """`shoot` gives the cameras' pictures. The clock stands still while the policy thinks."""
+    """Runs `policy` on the pictures from `shoot`. The clock stands still during inference."""
 
     run: PolicyRun | None
 
@@ -49,8 +49,8 @@ class PolicyExecutor(Executor):
     def _new_run(self, run_id: str, protocol: Protocol) -> ProtocolRun:
         self._policy.reset(protocol)
         run = PolicyRun(run_id, protocol)
-        self._inference, self._moves = Inference(run), run.moves
-        self._pinch, self._offset = Pinch(), Offset(self.planner.kinematics)
+        self._tracker, self._moves = StepTracker(run), run.moves
+        self._grasp, self._offset = GraspDetector(), Offset(self.planner.kinematics)
         self._chunk: Chunk | None = None
         self._halt: Halt | None = None
         self._places = np.zeros(1)
@@ -77,7 +77,7 @@ class PolicyExecutor(Executor):
         self._drop_chunk()
         self._rested = True
         if self.run and (isinstance(self.run.move, Inspect) or self.client.correcting):
-            self._inference.seen = False
+            self._tracker.inspected = False
             self.run.enter(Phase.APPROACH)
         if self._way_back[1:]:
             rows = [*(joints for _, joints in self._way_back), self.driver.commanded]
@@ -90,24 +90,24 @@ class PolicyExecutor(Executor):
 
     def _begin(self, move: Move, run: ProtocolRun, aimed: bool) -> None:
         if aimed and self.run:
-            self._go_on(self.run)
+            self._play_chunk(self.run)
         else:
             super()._begin(move, run, aimed)
 
-    def _go_on(self, run: PolicyRun) -> None:
-        """Play the policy's actions from where the arm is, up to the next look."""
+    def _play_chunk(self, run: PolicyRun) -> None:
+        """Play the policy's actions from where the arm is, up to the next inspection."""
         if run.moves is not self._moves:
-            self._inference, self._moves, self._covered = Inference(run), run.moves, 0
+            self._tracker, self._moves, self._covered = StepTracker(run), run.moves, 0
         self._offset.begin_step(run.adjustment, self.driver.commanded)
-        self._inference.require_progress()
+        self._tracker.require_progress()
         if self._chunk is None or not self._chunk.ahead:
-            self._ask()
+            self._query_policy()
         assert self._chunk is not None
         chunk, here = self._chunk, self.driver.commanded
         actions, passed = chunk.rows[chunk.ahead], chunk.ahead.start - 1
         way = [self._posture(), *map(Posture, self._offset.poses(actions), actions[:, FINGER])]
         covered, horizon = max(self._covered - passed, 0), round(LOOK_AHEAD_S / chunk.period_s)
-        self._halt = halt = self._inference.next_halt(way, covered, horizon)
+        self._halt = halt = self._tracker.next_halt(way, covered, horizon)
         self._covers, self._playing = passed + halt.covers if halt else 0, _CHUNK
         if halt and not halt.actions:
             self._places, rows, period_s = np.full(2, chunk.at), np.array([here, here]), TICK_S
@@ -117,7 +117,7 @@ class PolicyExecutor(Executor):
             rows = np.vstack([here, self._offset.added_to(chunk.rows_at(self._places[1:]))])
         self.driver.stream, self._rested = self.planner.plan_rows(rows, period_s), False
 
-    def _ask(self) -> None:
+    def _query_policy(self) -> None:
         self._drop_chunk()
         joints = self._offset.taken_from(self.driver.measured)
         pictures = self._shoot() if self._policy.views else {}
@@ -128,7 +128,7 @@ class PolicyExecutor(Executor):
 
     def _advance(self, run: ProtocolRun, now: Now) -> None:
         if isinstance(run.move, Inspect) and isinstance(run.moves[-1], Follow) and self._halt:
-            self._inference.pass_look(self._halt)
+            self._tracker.pass_inspection(self._halt)
             self._covered = self._covers
         else:
             super()._advance(run, now)
@@ -142,9 +142,9 @@ class PolicyExecutor(Executor):
         chunk.at = float(np.interp(stream.progress, shares, self._places))
         self._offset.note_played(chunk.rows[int(chunk.at)])
         hand, load = self._posture(), run.load
-        self._pinch.update(hand.pose, hand.finger_m, self.driver.measured[FINGER])
+        self._grasp.update(hand.pose, hand.finger_m, self.driver.measured[FINGER])
         self._note_way_back(run, hand)
-        if over := self._inference.is_over(hand, self._pinch, TICK_S) and not stream.braking:
+        if over := self._tracker.is_over(hand, self._grasp, TICK_S) and not stream.braking:
             run.move_index, self._way_back = len(run.moves) - 1, []
             super()._advance(run, now)
         if stream.halted:
@@ -152,7 +152,7 @@ class PolicyExecutor(Executor):
         elif self.run is None or stream.braking:
             return
         elif over or run.load is not load:
-            self._go_on(run)  # What the coming actions mean has changed.
+            self._play_chunk(run)  # What the coming actions mean has changed.
         elif stream.finished and self._halt:
             self._wait(run, self._halt)
 

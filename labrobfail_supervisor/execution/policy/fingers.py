@@ -6,8 +6,8 @@ SHUT_M = 0.003
 SQUEEZE_M, STILL_M, STILL_TICKS = 0.0007, 0.0001, 3
 
 
-class Pinch:
-    """Call `update` at every tick.
+class GraspDetector:
+    """Tells from the fingers alone when they take hold and let go. Call `update` every tick.
 
     Attributes:
         travel_m: Where something has stopped the fingers, until they are told to open past that.

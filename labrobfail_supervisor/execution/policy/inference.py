@@ -6,7 +6,7 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution.policy.fingers import Pinch
+from labrobfail_supervisor.execution.policy.fingers import GraspDetector
 from labrobfail_supervisor.execution.policy.inspection_points import Halt, next_halt
 from labrobfail_supervisor.execution.policy.refusals import Refusals
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
@@ -19,18 +19,18 @@ NEW_PLACE_M, NEW_FINGER_M, NEW_TURN = 0.02, 0.01, 0.15
 ENDING_S, AWAY_M = 2.0, 0.1
 
 
-class Inference:
-    """`seen` is whether the step has passed a look since the policy was last interrupted."""
+class StepTracker:
+    """Tracks one step. It is `inspected` if it has passed since the last interruption."""
 
     def __init__(self, run: PolicyRun) -> None:
-        self.seen = False
+        self.inspected = False
         self._run, self._step, self._refusals = run, progress_of(run), Refusals(run)
         self._visited: set[bytes] = set()
         self._time_s = self._progressed_s = 0.0
         self._done: tuple[Array, float] | None = None
 
     def next_halt(self, way: list[Posture], covered: int, horizon: int) -> Halt | None:
-        return next_halt(way, self._step, self._refusals, self.seen, covered, horizon)
+        return next_halt(way, self._step, self._refusals, self.inspected, covered, horizon)
 
     def require_progress(self) -> None:
         step = self._run.step
@@ -41,8 +41,8 @@ class Inference:
             if self._time_s - since_s > (limit_s := limit_s + step.duration_s):
                 raise InputError(f"the policy has not done step '{step.id}'{words} {limit_s:g} s")
 
-    def pass_look(self, halt: Halt) -> None:
-        run, self.seen = self._run, True
+    def pass_inspection(self, halt: Halt) -> None:
+        run, self.inspected = self._run, True
         acts = halt.acts or run.step.skill == "shake"
         run.enter(Phase.ACT if acts else Phase.APPROACH)
         if acts and run.step.irreversible:
@@ -50,14 +50,14 @@ class Inference:
         if acts and run.step.skill in WORKING:
             run.unrepeatable.add(run.step_index)
 
-    def is_over(self, hand: Posture, pinch: Pinch, elapsed_s: float) -> bool:
-        """Call at every tick of the policy's motion."""
+    def is_over(self, hand: Posture, grasp: GraspDetector, elapsed_s: float) -> bool:
+        """Update the run, and return whether the step is over. Call it at every tick of motion."""
         run, step = self._run, self._step
         self._note_time(hand, elapsed_s)
-        if pinch.travel_m is None and run.load:
+        if grasp.travel_m is None and run.load:
             run.note_let_go(hand.pose, isinstance(step, SettingDown) and step.seated)
-        elif pinch.travel_m and pinch.pose and run.step.object and not run.load:
-            run.note_taken(pinch.pose, pinch.travel_m)
+        elif grasp.travel_m and grasp.pose and run.step.object and not run.load:
+            run.note_taken(grasp.pose, grasp.travel_m)
         done = step.is_done(hand)
         run.engaged = step.touches(hand) or step.acts(hand) or step.acted
         if step.acted and run.move.phase is Phase.ACT:

@@ -1,4 +1,4 @@
-"""Where in a policy's coming actions the arm must wait to be looked at."""
+"""Finds where in a policy's coming actions the arm must halt: to be inspected, or for good."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -6,12 +6,12 @@ from itertools import pairwise
 from labrobfail_supervisor.execution.aim import Aim, Stage
 from labrobfail_supervisor.execution.policy.refusals import Refusals
 from labrobfail_supervisor.execution.policy.run import Posture
-from labrobfail_supervisor.execution.policy.steps import Standing
+from labrobfail_supervisor.execution.policy.steps import StepProgress
 
 
 @dataclass(frozen=True)
 class Halt:
-    """After so many `actions`, either a look or a `refusal`. The look `covers` so many."""
+    """A halt after so many `actions`: a `refusal`, or an inspection that `covers` so many."""
 
     actions: int
     aim: Aim | None = None
@@ -21,16 +21,22 @@ class Halt:
 
 
 def next_halt(
-    way: list[Posture], step: Standing, refusals: Refusals, seen: bool, covered: int, horizon: int
+    way: list[Posture],
+    step: StepProgress,
+    refusals: Refusals,
+    inspected: bool,
+    covered: int,
+    horizon: int,
 ) -> Halt | None:
-    """`way` begins where the hand is, and a look has `covered` its first actions.
+    """Return the first halt along `way`, which begins where the hand is.
 
-    `seen` is whether the step has had a look. One covers at most `horizon` actions to come.
+    The first `covered` actions have passed an inspection, and `inspected` is whether the step has
+    had one. An inspection covers at most `horizon` actions to come.
     """
     acting = [step.acts(hand) for hand in way]
     act = next((n for n in range(covered + 1, len(way)) if acting[n] > acting[n - 1]), None)
     for n, (before, hand) in enumerate(pairwise(way), 1):
-        if refusal := refusals.of(hand):
+        if refusal := refusals.reason(hand):
             return Halt(n - 1, refusal=refusal)
         if n <= covered:
             continue
@@ -43,7 +49,7 @@ def next_halt(
             return Halt(start, step.aim("acting", before, hand), n, acts=True)
         if step.touches(hand) and not step.touches(before):
             stage = "touching"
-        elif not seen and step.is_near(hand):
+        elif not inspected and step.is_near(hand):
             stage = "near"
         else:
             continue

@@ -1,4 +1,4 @@
-"""What a policy is given and must give back, and finding one by name. See `docs/policies.md`."""
+"""Loads a policy by name, and checks what it gives back. See `docs/policies.md`."""
 
 import math
 import sys
@@ -29,7 +29,7 @@ class PolicyError(InputError):
 
 
 class Policy:
-    """Someone else's policy, with all that it does checked."""
+    """Wraps a user's policy, and checks all that it does."""
 
     def __init__(self, name: str, inner: Any) -> None:
         self._name, self._inner = name, inner
@@ -47,13 +47,13 @@ class Policy:
 
     def reset(self, protocol: Protocol) -> None:
         self._instruction = protocol.description
-        with _blamed(self._name):
+        with _as_policy_error(self._name):
             self._inner.reset(protocol.model_dump(mode="json"))
 
     def act(
         self, joints: Array, pictures: Mapping[str, Pixels], time_s: float, interrupted: bool
     ) -> Array:
-        """A row of joint positions for each period to come."""
+        """Return a row of joint positions for each period to come."""
         observation = {
             "joints": joints,
             "images": {view: pictures[view] for view in self.views},
@@ -61,7 +61,7 @@ class Policy:
             "time_s": time_s,
             "interrupted": interrupted,
         }
-        with _blamed(self._name):
+        with _as_policy_error(self._name):
             chunk = np.atleast_2d(np.asarray(self._inner.act(observation), np.float64))
             if chunk.shape[1:] != (len(JOINT_NAMES),) or not len(chunk):
                 raise ValueError(
@@ -73,15 +73,13 @@ class Policy:
 
 
 def weights_of(name: str) -> Path | None:
-    """The file of a cloned policy, if that is what `name` is."""
+    """Return the file of a cloned policy, if that is what `name` is."""
     path = (SHIPPED if name == "cloned" else Path(name).expanduser()) / WEIGHTS
     return path if path.is_file() else None
 
 
 def sources_of(name: str) -> list[Path]:
-    """Return the files of a `module:Class` policy: its module, and those in or below its folder
-    that have been imported.
-    """
+    """Return a `module:Class` policy's file, and the imported files in or below its folder."""
     load_policy(name)
     file = getattr(sys.modules.get(name.partition(":")[0]), "__file__", None)
     if file is None:
@@ -95,9 +93,9 @@ def sources_of(name: str) -> list[Path]:
 
 @cache
 def load_policy(name: str) -> Policy:
-    """`cloned`, a cloned policy's folder, `module:Class`, or a URL; once for each process."""
+    """Load `cloned`, a cloned policy's folder, `module:Class` or a URL, once in a process."""
     module, _, attribute = name.partition(":")
-    with _blamed(name):
+    with _as_policy_error(name):
         if weights := weights_of(name):
             return Policy(name, Cloned(weights))
         if "://" in name:
@@ -112,7 +110,7 @@ def load_policy(name: str) -> Policy:
 
 
 @contextmanager
-def _blamed(name: str) -> Iterator[None]:
+def _as_policy_error(name: str) -> Iterator[None]:
     try:
         # Standard output is for results, whatever a policy prints.
         with redirect_stdout(sys.stderr):

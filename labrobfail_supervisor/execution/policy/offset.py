@@ -1,4 +1,4 @@
-"""What corrections add to a policy's actions, or it would go straight back to its mistake."""
+"""Adds corrections to a policy's actions, or it would go straight back to its mistake."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,7 +12,7 @@ CLEAR_M, FADE_M = 0.06, 0.08
 
 
 class Offset:
-    """That of the step under way, and what is left of the steps before.
+    """The offset of the step under way, and what is left of those of the steps before.
 
     What is left fades as the hand gets clear, since a jump back would sweep the labware.
     """
@@ -32,7 +32,7 @@ class Offset:
         self._gone_m = max(self._gone_m, gone_m)
 
     def poses(self, actions: Array) -> list[Pose]:
-        """Where the coming actions take the hand."""
+        """Return where the coming actions take the hand."""
         return [
             tip_pose(action).moved(each[:3], Rotation.from_rotvec(each[3:]))
             if each.any()

@@ -13,13 +13,13 @@ HOT_M = 0.05
 
 
 class Refusals:
-    """For one step."""
+    """Checks, for one step, that a policy does not drop, spill or ignite what it holds."""
 
     def __init__(self, run: PolicyRun) -> None:
-        self._run, self._ledger = run, ExpectedState(run.protocol, run.step_index)
+        self._run, self._expected = run, ExpectedState(run.protocol, run.step_index)
 
-    def of(self, hand: Posture) -> str:
-        """Why the hand must not come to this, or nothing."""
+    def reason(self, hand: Posture) -> str:
+        """Return why the hand must not take this posture, or an empty string."""
         run, load = self._run, self._run.load
         if load is None:
             return ""
@@ -30,8 +30,8 @@ class Refusals:
             return "open a loaded gripper in the air" if falls else ""
         if load.item.kind not in CONTAINERS:
             return ""
-        excess_ml = self._ledger.volume_ml(load.name) - hollow(load.item).capacity_ml(tilt_rad)
-        is_open = run.step.skill != "pour" and not self._ledger.occupant(load.name)
+        excess_ml = self._expected.volume_ml(load.name) - hollow(load.item).capacity_ml(tilt_rad)
+        is_open = run.step.skill != "pour" and not self._expected.occupant(load.name)
         if is_open and excess_ml > SPILL_ML:
             return f"spill what is in '{load.name}'"
         for plate in self._hot_plates(load.name):
@@ -42,11 +42,11 @@ class Refusals:
 
     def _hot_plates(self, name: str) -> list[str]:
         """Those that could light it, other than where it comes from or goes to."""
-        run, contents_ml = self._run, self._ledger.volumes_ml[name]
+        run, contents_ml = self._run, self._expected.volumes_ml[name]
         present = (run.protocol.reagents[n] for n, ml in contents_ml.items() if ml > SPILL_ML)
         if not any(hazard.lower() == "flammable" for each in present for hazard in each.hazards):
             return []
-        others = self._ledger.turned - {run.step.target, run.belief.seats[name][0]}
+        others = self._expected.turned - {run.step.target, run.belief.seats[name][0]}
         return [
             plate for plate in sorted(others) if run.belief.kind_of(plate) is LabwareKind.HOTPLATE
         ]

@@ -1,4 +1,4 @@
-"""A policy that runs in its own environment, behind HTTP."""
+"""Calls a policy that runs in its own environment, over HTTP."""
 
 import base64
 import json
@@ -15,7 +15,7 @@ DEADLINE_S = 120.0
 
 
 class Remote:
-    """Its `rate_hz` and `views` are the server's, if it gives any."""
+    """A policy server's client. `rate_hz` and `views` are the server's, if it gives any."""
 
     def __init__(self, url: str) -> None:
         if urlsplit(url).scheme not in ("http", "https"):

@@ -1,4 +1,4 @@
-"""A run whose motion nobody has planned."""
+"""Keeps the state of a run whose motion comes from a policy."""
 
 from dataclasses import dataclass
 
@@ -15,14 +15,14 @@ SAME_SEAT_M = 0.02
 
 @dataclass(frozen=True)
 class Posture:
-    """The hand, as it is told to be."""
+    """The commanded pose and finger travel."""
 
     pose: Pose
     finger_m: float
 
 
 class PolicyRun(ProtocolRun):
-    """Its moves are one for each phase. `aim` is what the next look is about."""
+    """A run with one move for each phase. `aim` is what the next inspection checks."""
 
     planned = False
     aim: Aim | None = None
@@ -41,10 +41,10 @@ class PolicyRun(ProtocolRun):
         self.move_index = [move.phase for move in self.moves].index(phase)
 
     def rewind(self) -> None:
-        """A policy is never taken back."""
+        """Do nothing, as a policy's motion is never taken back."""
 
     def has_pushed(self, hand: Pose) -> bool:
-        """Nothing says when its hand meets a handle, so the step is `unrepeatable` once it acts."""
+        """Return False. Contact is unknown, so the step is `unrepeatable` once it acts."""
         return False
 
     def would_let_go(self, finger_m: float) -> bool:
@@ -64,7 +64,7 @@ class PolicyRun(ProtocolRun):
         self.belief.holding, self.belief.grasped_at = name, hand
 
     def note_missed(self) -> None:
-        """The fingers have closed on nothing, and the policy goes on as if they had not."""
+        """Note that the fingers closed on nothing, and the policy goes on as if they had not."""
         self.belief.holding, self._load = self.step.object, None
 
     def note_let_go(self, hand: Pose, seated: bool) -> None:

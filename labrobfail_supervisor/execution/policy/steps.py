@@ -1,4 +1,4 @@
-"""How far a policy is with a step, told from the gripper and the labware and never from a skill."""
+"""Tells how far a policy is with a step, from the gripper and the labware alone."""
 
 import cmath
 import math
@@ -25,10 +25,10 @@ UPRIGHT_RAD, RIGHTED_RAD, BEFORE_FLOW_RAD, LATEST_FLOW_RAD = 0.1, 0.3, 0.2, 1.2
 OVER_BUTTON_M, AT_BUTTON_M, PRESSED_M = 0.055, 0.028, 0.014
 
 
-class Standing:
-    """A step that is looked at as soon as it begins. The others build on it.
+class StepProgress:
+    """The progress of a step that is inspected as soon as it begins. The others build on it.
 
-    The arm waits for a look before it first `is_near`, and whenever it comes to `touch` or `act`.
+    The arm is inspected before it first `is_near`, and whenever it comes to `touch` or `act`.
     """
 
     def __init__(self, run: PolicyRun) -> None:
@@ -45,15 +45,15 @@ class Standing:
         return False
 
     def aim(self, stage: Stage, before: Posture, hand: Posture) -> Aim | None:
-        """None if what the hand is about to do is no attempt at the goal."""
+        """Return what the hand aims at, or None if it is making no attempt at the goal."""
         return None
 
     def is_done(self, hand: Posture) -> bool:
-        """Called at every tick of the policy's motion."""
+        """Return whether the step is done. It is called at every tick of the policy's motion."""
         return False
 
 
-class Shaking(Standing):
+class Shaking(StepProgress):
     def __init__(self, run: PolicyRun) -> None:
         super().__init__(run)
         self._place_m: complex | None = None
@@ -68,7 +68,7 @@ class Shaking(Standing):
         return self._veered_rad > math.pi * turns_of(self._step)
 
 
-class Aiming(Standing):
+class Aiming(StepProgress):
     """A step that takes one point, of the hand or of its load, to a goal."""
 
     def __init__(self, run: PolicyRun) -> None:
@@ -334,8 +334,8 @@ class Swinging(Gripping):
         return self._closest_m < CARRIED_M and gone_m > CARRIED_M
 
 
-def progress_of(run: PolicyRun) -> Standing:
-    return _BY_SKILL.get(run.step.skill, Standing)(run)
+def progress_of(run: PolicyRun) -> StepProgress:
+    return _BY_SKILL.get(run.step.skill, StepProgress)(run)
 
 
 def _hole_m(run: PolicyRun, holder: str, seat_m: Array) -> float:
@@ -345,7 +345,7 @@ def _hole_m(run: PolicyRun, holder: str, seat_m: Array) -> float:
     return run.protocol.labware[holder].height_m - seat_m[2] if deep else 0.0
 
 
-_BY_SKILL: dict[str, type[Standing]] = {
+_BY_SKILL: dict[str, type[StepProgress]] = {
     **dict.fromkeys(TAKING, Taking),
     **dict.fromkeys(SETTING_DOWN, SettingDown),
     **dict.fromkeys(("stir", "pipette"), Dipping),

@@ -1,4 +1,4 @@
-"""A skill turns one protocol step into keyframes."""
+"""A skill turns one protocol step into moves."""
 
 from collections.abc import Callable
 

@@ -20,10 +20,8 @@ class Dip:
     def __init__(self, step: Step, belief: WorldModel, tool_kind: LabwareKind, role: str) -> None:
         tool, _ = belief.find(step, "object", [tool_kind])
         self.vessel, base_m = belief.find(step, role, CONTAINERS)
-        self._name, self._volume_ml = (
-            getattr(step, role),
-            belief.volume_ml(step, getattr(step, role)),
-        )
+        self._name = getattr(step, role)
+        self._volume_ml = belief.volume_ml(step, self._name)
         floor, rim_m = grasps.grasp_pose(tool, base_m), self.vessel.height_m
         self._point_m = max(ABOVE_FLOOR_M, rim_m - SHAFT_M + 0.006)
         self._deep = floor.moved(self._point_m * UP)
@@ -32,7 +30,7 @@ class Dip:
         self._above = floor.moved((belief.carry_height_m(step.object) - base_m[2]) * UP)
 
     def submerged(self, less_ml: float = 0.0) -> Pose:
-        """Raises unless the point stays in the liquid when `less_ml` has been taken out."""
+        """Return the deep pose. Raises InputError if it is dry once `less_ml` is taken out."""
         if hollow(self.vessel).level_m(self._volume_ml - less_ml) < self._point_m + 0.004:
             raise InputError(f"there is too little in '{self._name}' for the tool to reach")
         return self._deep

@@ -17,7 +17,7 @@ _WITH_HOLES = (LabwareKind.RACK, LabwareKind.STAND)
 
 
 def place(step: Step, belief: WorldModel) -> list[Move]:
-    """With no target, it goes back to where it was taken from."""
+    """Set labware down on the target, or with none where it was taken from."""
     if step.target:
         return _seat(step, belief, (LabwareKind.PAD, *INSTRUMENTS, *FURNITURE))
     belief.find(step, "object", LOOSE)

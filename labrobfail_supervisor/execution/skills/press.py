@@ -27,7 +27,7 @@ def press(step: Step, belief: WorldModel) -> list[Move]:
         Fingers(Phase.APPROACH, 0.0),
         Reach(Phase.APPROACH, touch.moved(HOVER_M * UP)),
         Inspect(),
-        # A hold takes back the move after a look. Were that the stroke, it would press twice.
+        # A hold takes back the move after an inspection, so that must not be the stroke.
         Reach(Phase.ACT, touch.moved(STROKE_M * UP), speed=0.4),
         Reach(Phase.ACT, touch.moved(-STROKE_M * UP), speed=0.25),
         Reach(Phase.LEAVE, above, speed=0.8),

@@ -32,7 +32,7 @@ def faults_of(protocol: Protocol) -> list[FailureType]:
 def draw_fault(
     name: str, protocol: Protocol, rng: np.random.Generator, strength: float, anywhere: bool
 ) -> Fault | None:
-    """`name` is a type or a cause. Unless `anywhere`, the first cause and step that fit serve."""
+    """Draw a fault of a type or a cause. Unless `anywhere`, the first that fits is taken."""
     if not STRENGTHS[0] <= strength <= STRENGTHS[1]:
         raise InputError("the strength must be from {} to {}, not {}".format(*STRENGTHS, strength))
     if name == NO_FAULT:

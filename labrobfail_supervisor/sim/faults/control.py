@@ -1,4 +1,4 @@
-"""The control level: noise on a keyframe's translation and rotation, and corrupted commands."""
+"""Faults at the control level: noise on a waypoint's pose, and corrupted commands."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -37,37 +37,39 @@ STALL_S = 1.2
 _BY_HANDLE = ("open", "close")
 
 Change = Callable[[list[Move], int, Pose], Move | None]
-"""From a step's keyframes, the index of the next and the hand's pose, to what is done instead."""
+"""From a step's moves, the index of the next and the hand's pose, to what is done instead."""
 
 
-class Unsteady(FaultHooks):
-    """`inner`, with each step's aim a little off, as any arm's is."""
+class AimNoise(FaultHooks):
+    """Wraps `inner`, and puts each step's aim a little off, as any arm's is."""
 
     def __init__(self, inner: FaultHooks, errors_m: Mapping[str, Array]) -> None:
         self._inner, self._errors_m = inner, errors_m
 
-    def following(self, index: int) -> int:
-        return self._inner.following(index)
+    def next_index(self, index: int) -> int:
+        return self._inner.next_index(index)
 
-    def understand(self, step: Step, belief: WorldModel) -> Step:
-        return self._inner.understand(step, belief)
+    def alter_step(self, step: Step, belief: WorldModel) -> Step:
+        return self._inner.alter_step(step, belief)
 
-    def perform(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
-        move, error_m = self._inner.perform(step, moves, index, hand), self._errors_m.get(step.id)
+    def alter_move(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
+        move, error_m = (
+            self._inner.alter_move(step, moves, index, hand),
+            self._errors_m.get(step.id),
+        )
         return move if error_m is None else displaced(move, np.append(error_m, 0.0))
 
-    def restarted(self) -> None:
-        self._inner.restarted()
+    def on_restart(self) -> None:
+        self._inner.on_restart()
 
 
 class Misaimed(FaultHooks):
-    """A step's working keyframe is R·Exp(`twist_rad`) at `offset_m`, on every attempt, and the
-    keyframes around it go along."""
+    """Moves all of a step's waypoints by `offset_m` and R·Exp(`twist_rad`), on every attempt."""
 
     def __init__(self, step_id: str, offset_m: Array, twist_rad: Array) -> None:
         self._step_id, self._offset_m, self._twist_rad = step_id, offset_m, twist_rad
 
-    def perform(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
+    def alter_move(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
         if step.id != self._step_id or not (working := final_pose(moves)):
             return moves[index]
         turn = Rotation.from_rotvec(working.rotation.apply(self._twist_rad))
@@ -75,12 +77,12 @@ class Misaimed(FaultHooks):
 
 
 class Glitch(FaultHooks):
-    """Makes `change` once: at the first keyframe of the step for which it gives a move."""
+    """Makes `change` once, at the first move of the step for which it gives one."""
 
     def __init__(self, step_id: str, change: Change) -> None:
         self._step_id, self._change = step_id, change
 
-    def perform(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
+    def alter_move(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
         if step.id == self._step_id and (changed := self._change(moves, index, hand)):
             self._step_id = ""
             return changed

@@ -1,4 +1,4 @@
-"""What a fault is, and what a way of causing one is."""
+"""Defines a fault, and a way of causing one."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -23,14 +23,16 @@ class Physics:
 
     @classmethod
     def draw(cls, alpha: float, rng: np.random.Generator) -> "Physics":
-        """Each is 1 + δ, with δ uniform from -alpha to alpha."""
+        """Draw each factor as 1 + δ, with δ uniform from -alpha to alpha."""
         return cls(*(1 + rng.uniform(-alpha, alpha, 3)).tolist())
 
 
 @dataclass(frozen=True)
 class Fault:
-    """On the bench, `labware` stands `offset_m` from its place or loses its grip after
-    `slip_after_s` aloft. In the executor, `conduct` acts, with the sizes in `numbers`."""
+    """One drawn fault. In the executor, `conduct` acts, with the sizes in `numbers`.
+
+    On the bench, `labware` stands `offset_m` from its place or slips after `slip_after_s` aloft.
+    """
 
     labware: str = ""
     offset_m: tuple[float, float] = (0.0, 0.0)
@@ -72,7 +74,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Cause:
-    """`aims_at` is the type that usually results; the label is whatever does result.
+    """A way to cause a failure, usually of type `aims_at`. The label is whatever results.
 
     `fits` says whether it can strike the step at an index. `weight` is against the other causes
     of its type.

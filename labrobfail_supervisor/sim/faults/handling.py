@@ -32,19 +32,21 @@ def _carries(protocol: Protocol, index: int) -> bool:
 
 
 def _carries_liquid(protocol: Protocol, index: int) -> bool:
-    ledger, name = ExpectedState(protocol, index), protocol.steps[index].object
-    return _carries(protocol, index) and ledger.volume_ml(name) > 5 and not ledger.occupant(name)
+    expected, name = ExpectedState(protocol, index), protocol.steps[index].object
+    return (
+        _carries(protocol, index) and expected.volume_ml(name) > 5 and not expected.occupant(name)
+    )
 
 
 def _hot_plate(protocol: Protocol, index: int) -> str:
     """One that is on and bare, and not where this carry ends."""
-    ledger, step = ExpectedState(protocol, index), protocol.steps[index]
+    expected, step = ExpectedState(protocol, index), protocol.steps[index]
     hot = (
         name
-        for name in sorted(ledger.turned)
+        for name in sorted(expected.turned)
         if protocol.labware[name].kind is LabwareKind.HOTPLATE
     )
-    return next((name for name in hot if name != step.target and not ledger.occupant(name)), "")
+    return next((name for name in hot if name != step.target and not expected.occupant(name)), "")
 
 
 def _passes_heat(protocol: Protocol, index: int) -> bool:

@@ -37,14 +37,14 @@ def _fits(kind: FailureType, protocol: Protocol, index: int) -> bool:
 
 
 def _draw(distances_m: tuple[float, float], off_sideways_rad: float, site: Site) -> Fault:
-    root, plan = root_of(site.protocol, aimed_at(site.step)), Layout(site.protocol)
-    x_m, y_m = plan.written_m[root]
+    root, layout = root_of(site.protocol, aimed_at(site.step)), Layout(site.protocol)
+    x_m, y_m = layout.written_m[root]
     for _ in range(DRAWS):
         # The fingers close along the line from the arm's base through the labware.
         sideways_rad = np.arctan2(y_m, x_m) + site.rng.choice([0.0, np.pi])
         bearing_rad = sideways_rad + site.rng.uniform(-1, 1) * off_sideways_rad
         offset_m = site.size(*distances_m) * np.array([np.cos(bearing_rad), np.sin(bearing_rad)])
-        if not plan.overlaps(root, offset_m):
+        if not layout.overlaps(root, offset_m):
             return Fault(root, (float(offset_m[0]), float(offset_m[1])))
     return Fault(root)
 

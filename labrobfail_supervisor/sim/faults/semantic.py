@@ -19,19 +19,19 @@ from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
 _TIDYING = ("close", "cap")
 
 
-class Disorder(FaultHooks):
+class StepJumps(FaultHooks):
     """Takes `jumps`, each from the end of one step to another, until it is corrected."""
 
     def __init__(self, jumps: Sequence[tuple[int, int]]) -> None:
         self._jumps, self._begun = deque(jumps), False
 
-    def following(self, index: int) -> int:
+    def next_index(self, index: int) -> int:
         if self._jumps and self._jumps[0][0] == index:
             self._begun = True
             return self._jumps.popleft()[1]
         return index + 1
 
-    def restarted(self) -> None:
+    def on_restart(self) -> None:
         if self._begun:
             self._jumps.clear()
 
@@ -42,7 +42,7 @@ class WrongObject(FaultHooks):
     def __init__(self, step_id: str, decoy: str) -> None:
         self._step_id, self._decoy, self._meant = step_id, decoy, ""
 
-    def understand(self, step: Step, belief: WorldModel) -> Step:
+    def alter_step(self, step: Step, belief: WorldModel) -> Step:
         if step.id == self._step_id:
             self._meant = step.object
         elif (step.object, belief.holding) != (self._meant, self._decoy):
@@ -60,7 +60,7 @@ class WrongVessel(FaultHooks):
     def __init__(self, step_id: str, decoy: str) -> None:
         self._step_id, self._decoy = step_id, decoy
 
-    def understand(self, step: Step, belief: WorldModel) -> Step:
+    def alter_step(self, step: Step, belief: WorldModel) -> Step:
         if step.id != self._step_id:
             return step
         self._step_id = ""
@@ -94,7 +94,7 @@ def _can_skip(tidying: bool, protocol: Protocol, index: int) -> bool:
 def _skip(site: Site) -> Fault:
     end = _skip_end(site.protocol, site.index)
     skipped = [step.id for step in site.protocol.steps[site.index : end]]
-    return Fault(conduct=partial(Disorder, [(site.index - 1, end)]), numbers={"skipped": skipped})
+    return Fault(conduct=partial(StepJumps, [(site.index - 1, end)]), numbers={"skipped": skipped})
 
 
 def _can_reverse(protocol: Protocol, index: int) -> bool:
@@ -107,18 +107,18 @@ def _reverse(site: Site) -> Fault:
     end = _unit_end(site.protocol, middle)
     jumps = [(site.index - 1, middle), (end - 1, site.index), (middle - 1, end)]
     early = [step.id for step in site.protocol.steps[middle:end]]
-    return Fault(conduct=partial(Disorder, jumps), numbers={"early": early})
+    return Fault(conduct=partial(StepJumps, jumps), numbers={"early": early})
 
 
-def _in_the_open(protocol: Protocol, ledger: ExpectedState, name: str) -> bool:
-    holder = ledger.seats[name][0]
+def _in_the_open(protocol: Protocol, expected: ExpectedState, name: str) -> bool:
+    holder = expected.seats[name][0]
     shut_in = holder not in ("", HAND) and protocol.labware[holder].kind in FURNITURE
     return holder != HAND and not shut_in
 
 
 def _object_decoys(protocol: Protocol, index: int) -> list[str]:
     """Labware of the same kind that the hand could take instead."""
-    step, ledger = protocol.steps[index], ExpectedState(protocol, index)
+    step, expected = protocol.steps[index], ExpectedState(protocol, index)
     if step.skill != "pick" or not step.object:
         return []
     return [
@@ -127,12 +127,12 @@ def _object_decoys(protocol: Protocol, index: int) -> list[str]:
         if name != step.object
         and item.kind is protocol.labware[step.object].kind
         and can_grip(item)
-        and _in_the_open(protocol, ledger, name)
+        and _in_the_open(protocol, expected, name)
     ]
 
 
 def _vessel_decoys(protocol: Protocol, index: int) -> list[str]:
-    step, ledger = protocol.steps[index], ExpectedState(protocol, index)
+    step, expected = protocol.steps[index], ExpectedState(protocol, index)
     if step.skill not in ("pour", "stir", "pipette"):
         return []
     dips = step.skill == "stir" or step.source
@@ -141,11 +141,11 @@ def _vessel_decoys(protocol: Protocol, index: int) -> list[str]:
         for name, item in protocol.labware.items()
         if name != aimed_at(step)
         and item.kind in CONTAINERS
-        and _in_the_open(protocol, ledger, name)
-        and not ledger.occupant(name)
+        and _in_the_open(protocol, expected, name)
+        and not expected.occupant(name)
         and not (
             dips
-            and (item.height_m > 0.115 or hollow(item).level_m(ledger.volume_ml(name) - 5) < 0.02)
+            and (item.height_m > 0.115 or hollow(item).level_m(expected.volume_ml(name) - 5) < 0.02)
         )
     ]
 

@@ -28,21 +28,21 @@ class Clip:
     draw: Callable[[], bytes]
 
 
-def read_takes(run: LabelledRun, dialect: PromptFormat) -> list[Clip]:
+def read_takes(run: LabelledRun, prompt_format: PromptFormat) -> list[Clip]:
     if isinstance(run.source, Path):
         # A data set's times count from its first joint state, which has a known stamp.
-        takes = _of_bag(run.source, START_NS if run.keyframes_s else None, dialect)
+        clips = _of_bag(run.source, START_NS if run.keyframes_s else None, prompt_format)
     else:
-        takes = _of_footage(dict(sorted(run.source.items())), dialect)
-    if run.failure and not run.keyframes_s and run.failure.onset_s > takes[-1].time_s:
+        clips = _of_footage(dict(sorted(run.source.items())), prompt_format)
+    if run.failure and not run.keyframes_s and run.failure.onset_s > clips[-1].time_s:
         name = run.source if isinstance(run.source, Path) else next(iter(run.source.values()))
         raise InputError(
-            f"{name} ends at {takes[-1].time_s:g} s, before its onset_s of {run.failure.onset_s:g}"
+            f"{name} ends at {clips[-1].time_s:g} s, before its onset_s of {run.failure.onset_s:g}"
         )
-    return takes
+    return clips
 
 
-def _of_bag(path: Path, start_ns: int | None, dialect: PromptFormat) -> list[Clip]:
+def _of_bag(path: Path, start_ns: int | None, prompt_format: PromptFormat) -> list[Clip]:
     newest: dict[str, bytes] = {}
     sets: list[tuple[int, StepEvent | None, dict[str, bytes]]] = []
     event = None
@@ -64,7 +64,7 @@ def _of_bag(path: Path, start_ns: int | None, dialect: PromptFormat) -> list[Cli
             raise InputError(
                 f"the bag {path} must have only CompressedImage under /camera/, but has {error}"
             ) from error
-        return strip_jpeg(FrameSet(0, frames), views, dialect)
+        return strip_jpeg(FrameSet(0, frames), views, prompt_format)
 
     zero_ns = start_ns or sets[0][0]
     return [
@@ -73,13 +73,15 @@ def _of_bag(path: Path, start_ns: int | None, dialect: PromptFormat) -> list[Cli
     ]
 
 
-def _of_footage(files: Mapping[str, Path], dialect: PromptFormat) -> list[Clip]:
+def _of_footage(files: Mapping[str, Path], prompt_format: PromptFormat) -> list[Clip]:
     """The views are taken to begin together, and the shortest ends the run."""
-    takes = []
+    clips = []
     for frames in zip(*(_thinned(file) for file in files.values()), strict=False):
-        jpeg = strip_jpeg(FrameSet(0, dict(zip(files, frames, strict=True))), tuple(files), dialect)
-        takes.append(Clip(frames[0].captured_s, None, tuple(files), partial(bytes, jpeg)))
-    return takes
+        jpeg = strip_jpeg(
+            FrameSet(0, dict(zip(files, frames, strict=True))), tuple(files), prompt_format
+        )
+        clips.append(Clip(frames[0].captured_s, None, tuple(files), partial(bytes, jpeg)))
+    return clips
 
 
 def _thinned(file: Path) -> Iterator[Frame]:

@@ -1,4 +1,4 @@
-"""A run's curves, as lines of JSON and as a picture."""
+"""Writes a run's training curves, as lines of JSON and as a picture."""
 
 import json
 

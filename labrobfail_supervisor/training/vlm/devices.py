@@ -1,4 +1,4 @@
-"""What the machine can do, and starting a process for each device."""
+"""Fits the settings to the machine, and starts a process for each device."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ from labrobfail_supervisor.training.vlm.settings import TuningSettings
 
 
 def fitted(settings: TuningSettings, processes: int) -> TuningSettings:
-    """A CPU without instructions for bf16 works in float32, which it does far faster."""
+    """Fit the settings to the devices. A CPU without bf16 instructions is faster in float32."""
     gpus = torch.cuda.device_count()
     if not gpus and settings.base == QWEN:
         raise InputError(
@@ -27,7 +27,7 @@ def fitted(settings: TuningSettings, processes: int) -> TuningSettings:
 
 
 def is_one_of_several() -> bool:
-    """Also true under `accelerate launch` and `torchrun`."""
+    """Return whether a launcher, such as `accelerate` or `torchrun`, started this process."""
     return "LOCAL_RANK" in os.environ
 
 

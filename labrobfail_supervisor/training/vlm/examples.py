@@ -1,4 +1,4 @@
-"""From a window to questions and their answers. The questions are made by the client's code."""
+"""Turns windows into questions and answers. The questions are made by the client's code."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ WORDS_WEIGHT = 0.3
 
 @dataclass(frozen=True)
 class Example:
-    """An answer that is not `finished` is the start of one, up to the word that decides."""
+    """A question and its answer, which unless `finished` ends at the word that decides."""
 
     question: Sequence[Part]
     answer: str
@@ -48,25 +48,25 @@ class Example:
 def examples_of(
     windows: Sequence[Window], question_share: float, random: np.random.Generator
 ) -> list[Example]:
-    """The verdict after each keyframe, so most are of runs that are not finished yet."""
+    """Ask for the verdict after each keyframe, so most examples are of unfinished runs."""
     with_events, examples = random.random() < EVENTS_SHARE, []
     for window in windows:
-        events = [take.event if window.live or with_events else None for take in window.takes]
+        events = [clip.event if window.live or with_events else None for clip in window.clips]
         shots = tuple(
-            PromptImage(number, 0, event.step_id if event else "", take.draw())
-            for number, (take, event) in enumerate(zip(window.takes, events, strict=True))
+            PromptImage(number, 0, event.step_id if event else "", clip.draw())
+            for number, (clip, event) in enumerate(zip(window.clips, events, strict=True))
         )
-        exhibit, last = PromptImages(window.takes[0].views, shots), len(shots) - 1
+        images, last = PromptImages(window.clips[0].views, shots), len(shots) - 1
         in_full = last if window.onset is None else random.choice([window.onset, last])
         for number, event in enumerate(events):
-            looks = window.live and event and event.phase is Phase.INSPECT
+            inspecting = window.live and event and event.phase is Phase.INSPECT
             seen = Observation(
                 FrameSet(-1),
                 protocol=window.run.protocol,
                 events=(event,) if event else (),
-                inspection_id="look" if looks else "",
+                inspection_id="look" if inspecting else "",
             )
-            so_far = replace(exhibit, shots=shots[: number + 1])
+            so_far = replace(images, shots=shots[: number + 1])
             failure = _failure_by(window, number)
             decision = as_served({"failure": failure is not None}).removesuffix("}")
             question = verdict_question(so_far, seen, tuned=True)
@@ -78,23 +78,23 @@ def examples_of(
                     question = verdict_question(so_far, replace(seen, alarm=alarm), tuned=True)
                 examples.append(Example(question, _reply(failure, window.onset), WORDS_WEIGHT))
         if random.random() < question_share:
-            others = list(_q1_to_q6(window, exhibit))
+            others = list(_q1_to_q6(window, images))
             examples.append(others[random.integers(len(others))])
     return examples
 
 
 def _failure_by(window: Window, number: int) -> Failure | None:
     """Before the end, a severity says what can still be done, and a correction what to do now."""
-    failure, take = window.failure_at(number), window.takes[number]
+    failure, clip = window.failure_at(number), window.clips[number]
     if failure is None:
         return None
-    if window.whole and not window.live and number == len(window.takes) - 1:
+    if window.whole and not window.live and number == len(window.clips) - 1:
         return failure
     remedy = read_advice(failure.correction, window.run.protocol, window.onset_step_id)
-    in_time = failure.harm_s is not None and take.time_s < failure.harm_s
+    in_time = failure.harm_s is not None and clip.time_s < failure.harm_s
     if remedy and in_time and failure.severity is not Severity.MINOR:
         failure = failure.model_copy(update={"severity": Severity.RECOVERABLE})
-    moved_on = take.event and window.onset_step_id not in ("", take.event.step_id)
+    moved_on = clip.event and window.onset_step_id not in ("", clip.event.step_id)
     if window.live and moved_on and remedy and remedy.action is not Action.GO_TO_STEP:
         return failure.model_copy(update={"correction": go_back_to(window.onset_step_id).text})
     return failure
@@ -107,10 +107,10 @@ def _reply(failure: Failure | None, onset: int | None) -> str:
     return as_served({"failure": True, **named, "correction": failure.correction})
 
 
-def _q1_to_q6(window: Window, exhibit: PromptImages) -> Iterator[Example]:
-    run, failure = window.run, _failure_by(window, len(window.takes) - 1)
+def _q1_to_q6(window: Window, images: PromptImages) -> Iterator[Example]:
+    run, failure = window.run, _failure_by(window, len(window.clips) - 1)
     if window.whole and run.protocol and run.actions:
-        question = action_question.question(exhibit, run.protocol, tuned=True)
+        question = action_question.question(images, run.protocol, tuned=True)
         yield Example(question, action_question.answer(run.actions), WORDS_WEIGHT)
     answers = {"Q2": "yes" if failure else "no"}
     if failure:
@@ -120,6 +120,6 @@ def _q1_to_q6(window: Window, exhibit: PromptImages) -> Iterator[Example]:
             "Q5": f"{failure.type.category}: {failure.type}",
             "Q6": failure.correction,
         }
-    task = describe_task(exhibit, run.protocol, tuned=True)
+    task = describe_task(images, run.protocol, tuned=True)
     for name, answer in answers.items():
-        yield Example(exhibit.between(task, QUESTIONS[name]), answer, WORDS_WEIGHT)
+        yield Example(images.between(task, QUESTIONS[name]), answer, WORDS_WEIGHT)

@@ -1,4 +1,4 @@
-"""A folder that vLLM serves: merged weights, the base model's other files, and a model card."""
+"""Writes a folder that vLLM serves: merged weights, the base model's other files, and a card."""
 
 import json
 import shutil
@@ -22,14 +22,19 @@ def require_free(out: Path) -> None:
 
 
 def export(
-    student: TunedModel, base: Path, family: Family, files: dict[str, str], stage: Path, out: Path
+    tuned_model: TunedModel,
+    base: Path,
+    family: Family,
+    files: dict[str, str],
+    stage: Path,
+    out: Path,
 ) -> None:
-    """LoRA is merged because vLLM would not apply the tuned vision weights beside an adapter.
+    """Write the model to `stage`, then move it to `out`, card last, so none is served half done.
 
-    The folder is made as `stage`, and its card arrives last, so none is served half written.
+    LoRA is merged because vLLM would not apply the tuned vision weights beside an adapter.
     """
     shutil.rmtree(stage, ignore_errors=True)
-    student.adapted.merge_and_unload().to(student.dtype).save_pretrained(stage)
+    tuned_model.adapted.merge_and_unload().to(tuned_model.dtype).save_pretrained(stage)
     for path in {path for pattern in _COMPANIONS for path in base.glob(pattern) if path.is_file()}:
         shutil.copyfile(path, stage / path.name)
     for name, keys in family.amendments().items():
@@ -44,7 +49,7 @@ def export(
 
 
 def card_files(card: VlmCard, settings: TuningSettings, curve: list[Point]) -> dict[str, str]:
-    made, dialect = card.training, card.dialect
+    made, shown = card.training, card.dialect
     vision = "The vision encoder and the projector"
     if settings.freeze_tower:
         vision = "The projector, primed by a regression on the frozen encoder's features,"
@@ -60,7 +65,7 @@ def card_files(card: VlmCard, settings: TuningSettings, curve: list[Point]) -> d
         f"`{card.base}`, tuned by `labrobfail finetune` to say whether a lab robot has failed, "
         "from which keyframe, how badly, and what to do. The base model's licence applies.",
         "**Use** it through `labrobfail serve`, which tells the supervisor how to ask it: "
-        f"`{dialect.layout}` pictures of {dialect.tile_px} pixels, at most {dialect.keyframes}. "
+        f"`{shown.layout}` pictures of {shown.tile_px} pixels, at most {shown.keyframes}. "
         "It knows only the cells that it was tuned on, and is not safety-rated. Keep it "
         "`advisory` until you have measured it on yours.",
         f"**Made** from {made['runs']:g} runs, {made['failures']:g} of them failures, in "

@@ -37,8 +37,8 @@ class Family(ABC):
     """What the chat template leaves for a picture."""
     end_of_turn: str
 
-    def __init__(self, folder: Path, dialect: PromptFormat) -> None:
-        self.dialect = dialect
+    def __init__(self, folder: Path, prompt_format: PromptFormat) -> None:
+        self.prompt_format = prompt_format
         self.config = json.loads((folder / "config.json").read_text())
         self.tokenizer: Any = AutoTokenizer.from_pretrained(folder)
         if (template := folder / "chat_template.json").is_file():
@@ -49,11 +49,11 @@ class Family(ABC):
         return int(self.tokenizer.convert_tokens_to_ids(word))
 
     def amendments(self) -> dict[str, dict[str, Any]]:
-        """By file, the keys with which a server treats pictures as they were in training."""
+        """Return, by file, the keys with which a server treats pictures as in training."""
         return {}
 
     def refit(self, model: Any) -> None:
-        """Make the model one for pictures of the dialect's size."""
+        """Adapt the model to the picture size of the prompt format."""
         return
 
     @abstractmethod
@@ -64,11 +64,11 @@ class Family(ABC):
 
     @abstractmethod
     def pixels(self, jpegs: Sequence[bytes]) -> dict[str, torch.Tensor]:
-        """The model's arguments for these pictures."""
+        """Return the model's arguments for these pictures."""
 
     @abstractmethod
     def position_ids(self, positions: torch.Tensor) -> torch.Tensor:
-        """From tokens x 3 to the model's argument."""
+        """Convert positions of tokens x 3 to the model's argument."""
 
 
 class Qwen3Vl(Family):
@@ -93,13 +93,13 @@ class Qwen3Vl(Family):
 
 
 class SmolVlm(Family):
-    """A picture is taken whole at `tile_px`, which may be less than the model was made for."""
+    """SmolVLM takes a picture whole at `tile_px`, which may be less than it was made for."""
 
     language, tower, projectors = "model.text_model", "model.vision_model", ("model.connector",)
     placeholder, end_of_turn = "<image>", "<end_of_utterance>"
 
     def amendments(self) -> dict[str, dict[str, Any]]:
-        size = {"longest_edge": self.dialect.tile_px}
+        size = {"longest_edge": self.prompt_format.tile_px}
         whole = {"do_image_splitting": False, "size": size, "max_image_size": size}
         return {
             "preprocessor_config.json": whole,
@@ -107,22 +107,22 @@ class SmolVlm(Family):
         }
 
     def refit(self, model: Any) -> None:
-        """vLLM takes only the config's size. The places kept are those that such a picture uses."""
+        """Keep only the positions that such a picture uses, as vLLM takes the config's size."""
         config, table = model.config.vision_config, model.get_submodule(self.tower).embeddings
-        was, side = table.num_patches_per_side, self.dialect.tile_px // config.patch_size
+        was, side = table.num_patches_per_side, self.prompt_format.tile_px // config.patch_size
         kept = torch.arange(side) * was // side
         places = table.position_embedding.weight[(kept[:, None] * was + kept).flatten()]
         table.position_embedding = torch.nn.Embedding(
             len(places), config.hidden_size, _weight=places.detach()
         )
-        table.num_patches_per_side, config.image_size = side, self.dialect.tile_px
+        table.num_patches_per_side, config.image_size = side, self.prompt_format.tile_px
 
     @property
     def _tokens_a_picture(self) -> int:
         token_px = self.config["vision_config"]["patch_size"] * self.config["scale_factor"]
-        if self.dialect.tile_px % token_px:
+        if self.prompt_format.tile_px % token_px:
             raise InputError(f"this model needs a tile_px that is a multiple of {token_px}")
-        return int(self.dialect.tile_px // token_px) ** 2
+        return int(self.prompt_format.tile_px // token_px) ** 2
 
     def _processor(self, folder: Path) -> Any:
         whole = self.amendments()["preprocessor_config.json"]
@@ -144,14 +144,14 @@ class SmolVlm(Family):
 _FAMILIES: dict[str, type[Family]] = {"qwen3_vl": Qwen3Vl, "smolvlm": SmolVlm}
 
 
-def family_of(folder: Path, dialect: PromptFormat) -> Family:
+def family_of(folder: Path, prompt_format: PromptFormat) -> Family:
     try:
         kind = json.loads((folder / "config.json").read_text())["model_type"]
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"{folder} is not a model: it has no readable config.json") from error
     if kind not in _FAMILIES:
         raise InputError(f"{folder}: {not_one_of('model_type', kind, _FAMILIES)}")
-    return _FAMILIES[kind](folder, dialect)
+    return _FAMILIES[kind](folder, prompt_format)
 
 
 def _picture(jpeg: bytes) -> Image.Image:

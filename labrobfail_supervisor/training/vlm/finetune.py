@@ -1,4 +1,4 @@
-"""From labelled runs to a model that can be served."""
+"""Tunes a model on labelled runs, and exports it to be served."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -27,7 +27,7 @@ STAGE, DESTINATION = "export", "export.path"
 
 
 def prepare(settings: TuningSettings, out: Path, work: Path) -> tuple[list[Group], Path]:
-    """Find what is wrong with the input before any long work. Gives the base model's folder."""
+    """Check the input before any long work. Return its groups and the base model's folder."""
     groups = read_groups(settings.data)
     exported = (out / CARD).exists() or _began_export(work, out)
     if not (exported and WorkFolder(work, writer=False).has_checkpoint):
@@ -53,35 +53,35 @@ def _began_export(work: Path, out: Path) -> bool:
 def finetune(
     settings: TuningSettings, out: Path, work: Path, shard: bool, report: Callable[[str], None]
 ) -> VlmCard | None:
-    """The same call again goes on from the checkpoint. Of several processes one gets the card."""
+    """Tune and export a model, or resume that. Of several processes, one returns the card."""
     groups, base = prepare(settings, out, work)
     family = family_of(base, settings.dialect)
     accelerator = Accelerator(cpu=not torch.cuda.is_available())
     first = accelerator.is_main_process
-    workspace, course = WorkFolder(work, writer=first), GroupSampler(groups, family, settings)
+    work_folder, sampler = WorkFolder(work, writer=first), GroupSampler(groups, family, settings)
     with sole_writer(work, "finetune") if first else nullcontext():
         if first:
-            workspace.claim(settings)
+            work_folder.claim(settings)
         accelerator.wait_for_everyone()
         torch.manual_seed(settings.seed)
-        student = TunedModel(base, family, settings, workspace.features)
-        tell = report if first else lambda line: None
+        tuned_model = TunedModel(base, family, settings, work_folder.features)
+        log = report if first else lambda line: None
         priming_s = 0.0
         if settings.freeze_tower:
-            priming_s = prime(student, course, workspace, accelerator, tell)
-        Fitting(student, course, settings, accelerator, shard).run(workspace, tell)
+            priming_s = prime(tuned_model, sampler, work_folder, accelerator, log)
+        Fitting(tuned_model, sampler, settings, accelerator, shard).run(work_folder, log)
         accelerator.end_training()
         if not first:
             return None
-        del student
-        stored = workspace.read()
-        card = _card(settings, groups, course, stored["curve"], priming_s)
+        del tuned_model
+        stored = work_folder.read()
+        card = _card(settings, groups, sampler, stored["curve"], priming_s)
         if (out / CARD).exists():
             if read_document(VlmCard, out / CARD) != card:
                 raise InputError(f"{out} holds another model; give another --out with this --work")
             return card
         # A new copy, as the one that was trained may be a shard.
-        merged = TunedModel(base, family, settings, workspace.features)
+        merged = TunedModel(base, family, settings, work_folder.features)
         merged.load_state_dict(stored["model"], strict=False)
         files = card_files(card, settings, stored["curve"])
         write_atomically(work / DESTINATION, bytes(out))
@@ -92,11 +92,11 @@ def finetune(
 def _card(
     settings: TuningSettings,
     groups: list[Group],
-    course: GroupSampler,
+    sampler: GroupSampler,
     curve: list[Point],
     priming_s: float,
 ) -> VlmCard:
-    runs, last = [run for number in course.taught for run in groups[number]], curve[-1]
+    runs, last = [run for number in sampler.training_groups for run in groups[number]], curve[-1]
     return VlmCard(
         base=Path(settings.base).name if Path(settings.base).is_dir() else settings.base,
         dialect=settings.dialect,
@@ -104,7 +104,7 @@ def _card(
             "runs": len(runs),
             "failures": sum(run.failure is not None for run in runs),
             "generated_runs": sum(bool(run.keyframes_s) for run in runs),
-            "held_out_groups": len(course.held_out),
+            "held_out_groups": len(sampler.held_out),
             "steps": last["step"],
             "seconds": last["seconds"] + priming_s,
             "loss": last["loss"],

@@ -26,29 +26,31 @@ GPU_LOADERS = 4
 
 
 class Fitting:
-    """With `shard`, each process holds a share of the weights (FSDP); else a copy (DDP)."""
+    """Trains a model. With `shard`, processes share the weights (FSDP); else each has a copy."""
 
     def __init__(
         self,
-        student: TunedModel,
-        course: GroupSampler,
+        tuned_model: TunedModel,
+        sampler: GroupSampler,
         settings: TuningSettings,
         accelerator: Accelerator,
         shard: bool,
     ) -> None:
-        self._student, self._course, self._accelerator = student, course, accelerator
+        self._tuned_model, self._sampler, self._accelerator = tuned_model, sampler, accelerator
         self._each = math.ceil(settings.batch / accelerator.num_processes)
         self._shard = shard and accelerator.num_processes > 1
         if accelerator.device.type == "cuda":
-            student.model.gradient_checkpointing_enable({"use_reentrant": False})
-        self._spread: Any = _sharded(student) if self._shard else accelerator.prepare(student)
-        groups = student.parameter_groups(settings)
+            tuned_model.model.gradient_checkpointing_enable({"use_reentrant": False})
+        self._distributed: Any = (
+            _sharded(tuned_model) if self._shard else accelerator.prepare(tuned_model)
+        )
+        groups = tuned_model.parameter_groups(settings)
         self._rates = [group["lr"] for group in groups]
         self._optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0)
 
-    def run(self, workspace: WorkFolder, report: Callable[[str], None]) -> None:
-        steps, accelerator = self._course.steps(), self._accelerator
-        done, curve = workspace.restore(self._student, self._optimizer)
+    def run(self, work_folder: WorkFolder, report: Callable[[str], None]) -> None:
+        steps, accelerator = self._sampler.steps(), self._accelerator
+        done, curve = work_folder.restore(self._tuned_model, self._optimizer)
         if done:
             report(f"Resuming after step {done} of {steps}")
         places = range(
@@ -57,11 +59,11 @@ class Fitting:
             accelerator.num_processes,
         )
         loaders = GPU_LOADERS if accelerator.device.type == "cuda" else 0
-        packs = iter(DataLoader(self._course, None, sampler=places, num_workers=loaders))
+        packs = iter(DataLoader(self._sampler, None, sampler=places, num_workers=loaders))
         tally, saved_s = Counter[str](), time.monotonic()
         began_s = saved_s - (curve[-1]["seconds"] if curve else 0.0)
         for step in range(done + 1, steps + 1):
-            self._learn([next(packs) for _ in range(self._each)], _pace(step, steps), tally)
+            self._learn([next(packs) for _ in range(self._each)], _rate_share(step, steps), tally)
             overdue = self._summed([time.monotonic() - saved_s > CHECKPOINT_PERIOD_S])[0]
             if step * POINTS // steps == (step - 1) * POINTS // steps and not overdue:
                 continue
@@ -71,25 +73,25 @@ class Fitting:
             curve.append(point | {"seconds": round(time.monotonic() - began_s, 1)})
             report(f"step {step} of {steps}: " + _worded(curve[-1]))
             if step == steps or overdue:
-                workspace.save(self._student, self._optimizer, curve)
+                work_folder.save(self._tuned_model, self._optimizer, curve)
                 saved_s = time.monotonic()
-            workspace.log(curve)
+            work_folder.log(curve)
 
-    def _learn(self, packs: list[Pack], pace: float, tally: Counter[str]) -> None:
-        self._student.train()
+    def _learn(self, packs: list[Pack], rate_share: float, tally: Counter[str]) -> None:
+        self._tuned_model.train()
         for pack in packs:
             waits = pack is not packs[-1] and not self._shard
-            with self._accelerator.no_sync(self._spread) if waits else nullcontext():
+            with self._accelerator.no_sync(self._distributed) if waits else nullcontext():
                 self._accelerator.backward(self._loss(pack, tally) / len(packs))
-        torch.nn.utils.clip_grad_norm_(self._student.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(self._tuned_model.parameters(), 1.0)
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * pace
+            group["lr"] = rate * rate_share
         self._optimizer.step()
         self._optimizer.zero_grad()
 
     def _loss(self, pack: Pack, tally: Counter[str]) -> torch.Tensor:
         """On the answers alone. It is scaled by a constant, so that every verdict counts alike."""
-        logits = self._spread(pack)
+        logits = self._distributed(pack)
         targets, weights = pack.targets.to(logits.device), pack.weights.to(logits.device)
         losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
         weighted, decisions = (losses * weights).sum(), pack.decisions.to(logits.device)
@@ -105,13 +107,13 @@ class Fitting:
 
     @torch.no_grad()
     def _validate(self) -> Point:
-        held_out, processes = self._course.held_out, self._accelerator.num_processes
+        held_out, processes = self._sampler.held_out, self._accelerator.num_processes
         # Sharded processes must all make the same number of passes.
         even = held_out[: len(held_out) // processes * processes]
         tally = Counter[str]()
-        self._student.eval()
+        self._tuned_model.eval()
         for number in even[self._accelerator.process_index :: processes]:
-            self._loss(self._course.pack(number), tally)
+            self._loss(self._sampler.pack(number), tally)
         return self._figures(tally) if even else {}
 
     def _figures(self, tally: Counter[str]) -> Point:
@@ -130,16 +132,16 @@ class Fitting:
         return list(self._accelerator.reduce(own, "sum").tolist())
 
 
-def _sharded(student: TunedModel) -> TunedModel:
-    blocks = student.model._no_split_modules
-    for module in student.modules():
+def _sharded(tuned_model: TunedModel) -> TunedModel:
+    blocks = tuned_model.model._no_split_modules
+    for module in tuned_model.modules():
         if type(module).__name__ in blocks:
             fully_shard(module)
-    fully_shard(student)
-    return student
+    fully_shard(tuned_model)
+    return tuned_model
 
 
-def _pace(step: int, steps: int) -> float:
+def _rate_share(step: int, steps: int) -> float:
     """The share of the learning rates: a short rise, then a straight fall."""
     return min(step / max(WARM_UP_SHARE * steps, 1), (steps + 1 - step) / steps)
 

@@ -16,14 +16,14 @@ from labrobfail_supervisor.training.vlm.families import Family, SmolVlm
 from labrobfail_supervisor.training.vlm.packing import Pack
 from labrobfail_supervisor.training.vlm.settings import TuningSettings
 
-PRIMER_LOUDNESS = 0.5
+PRIMER_SCALE = 0.5
 """The length of what the primer adds to a picture's token, as a share of that token's."""
-WEANING = (0.6, 0.8)
-"""Over this stretch of the course, a group's own part in the primer is taken away."""
+FADE_OUT = (0.6, 0.8)
+"""Over this share of the training, a group's own part in the primer is taken away."""
 
 
 class TunedModel(torch.nn.Module):
-    """With `features`, a folder, the frozen tower looks at each picture only once."""
+    """The model with LoRA added. A frozen tower's features are cached in the folder `features`."""
 
     def __init__(
         self, base: Path, family: Family, settings: TuningSettings, features: Path
@@ -33,7 +33,7 @@ class TunedModel(torch.nn.Module):
             raise InputError("only SmolVLM's tower can be frozen; give --tune-tower")
         self.dtype = torch.bfloat16 if settings.bf16 else torch.float32
         self._family, self._features = family, features if settings.freeze_tower else None
-        self._unlearning: tuple[torch.Tensor, torch.Tensor] | None = None
+        self._fold_changes: tuple[torch.Tensor, torch.Tensor] | None = None
         lora = LoraConfig(
             r=settings.rank,
             lora_alpha=2 * settings.rank,
@@ -60,12 +60,12 @@ class TunedModel(torch.nn.Module):
     def prime(self, directions: torch.Tensor, inputs: torch.Tensor) -> None:
         """Give some of the projector's outputs over to those of `fit_primer`."""
         weight, directions = self._projector.modality_projection.proj.weight, directions.to(inputs)
-        if not (loudness := (inputs @ directions[-1].T).norm()):
+        if not (length := (inputs @ directions[-1].T).norm()):
             return
-        directions = directions * PRIMER_LOUDNESS * (inputs @ weight.T).norm() / loudness
+        directions = directions * PRIMER_SCALE * (inputs @ weight.T).norm() / length
         outputs = torch.linalg.svd(inputs @ weight.T).Vh[-directions.shape[1] :].T
         weight += outputs @ (directions[-1] - outputs.T @ weight)
-        self._unlearning = directions[:-1] - directions[-1], outputs
+        self._fold_changes = directions[:-1] - directions[-1], outputs
 
     def parameter_groups(self, settings: TuningSettings) -> list[dict[str, Any]]:
         tuned = [(name, p) for name, p in self.named_parameters() if p.requires_grad]
@@ -77,14 +77,14 @@ class TunedModel(torch.nn.Module):
         ]
 
     def forward(self, pack: Pack) -> torch.Tensor:
-        """The logits that should give each of the pack's targets."""
+        """Return the logits that should give each of the pack's targets."""
         device = self.model.device
         hidden = torch.finfo(self.dtype).min
         mask = torch.zeros(pack.visible.shape, dtype=self.dtype).masked_fill(~pack.visible, hidden)
         given = {
             "attention_mask": mask[None, None],
             "position_ids": self._family.position_ids(pack.positions),
-            "logits_to_keep": pack.askers,
+            "logits_to_keep": pack.logit_indices,
         }
         with torch.autocast(device.type, torch.bfloat16, enabled=self.dtype is torch.bfloat16):
             if self._features:
@@ -96,7 +96,7 @@ class TunedModel(torch.nn.Module):
         return logits[0].float()
 
     def features(self, jpegs: Sequence[bytes]) -> torch.Tensor:
-        """What the frozen tower makes of each picture."""
+        """Return the frozen tower's features of each picture."""
         assert self._features is not None
         found = []
         for jpeg in jpegs:
@@ -104,19 +104,19 @@ class TunedModel(torch.nn.Module):
             try:
                 found.append(np.load(path))
             except (OSError, ValueError, EOFError):
-                found.append(self._look_at(jpeg))
+                found.append(self._encode(jpeg))
                 # One that is cut short fails to load, and is made again.
                 np.save(path, found[-1])
         return torch.from_numpy(np.stack(found)).float().to(self.model.device)
 
     def projector_inputs(self, jpegs: Sequence[bytes]) -> torch.Tensor:
-        """Pictures x tokens x inputs."""
+        """Return the projector's inputs, as pictures x tokens x inputs."""
         projector = self._projector
         inputs: torch.Tensor = projector.pixel_shuffle(self.features(jpegs), projector.scale_factor)
         return inputs
 
     @torch.no_grad()
-    def _look_at(self, jpeg: bytes) -> np.ndarray[Any, Any]:
+    def _encode(self, jpeg: bytes) -> np.ndarray[Any, Any]:
         pixels = self._family.pixels([jpeg])["pixel_values"][0].to(self.model.device, self.dtype)
         seen = self.model.get_submodule(self._family.tower)(pixels).last_hidden_state[0]
         return np.asarray(seen.half().cpu())
@@ -125,9 +125,9 @@ class TunedModel(torch.nn.Module):
         tokens, inputs = pack.tokens.to(self.model.device), self.projector_inputs(pack.jpegs)
         words: torch.Tensor = self.model.get_input_embeddings()(tokens)
         pictures = self._projector.modality_projection(inputs)
-        if self.training and self._unlearning:
-            changes, outputs = self._unlearning
-            change = changes[pack.group % len(changes)] * np.interp(pack.progress, WEANING, (0, 1))
+        if self.training and self._fold_changes:
+            changes, outputs = self._fold_changes
+            change = changes[pack.group % len(changes)] * np.interp(pack.progress, FADE_OUT, (0, 1))
             pictures = pictures + inputs @ change.T @ outputs.T
         places = tokens == self._family.token(self._family.placeholder)
         return words.masked_scatter(places[:, None], pictures.to(words.dtype))[None]

@@ -1,4 +1,4 @@
-"""Many examples as one tree of tokens, in which a start that they share is computed once.
+"""Packs many examples into one tree of tokens, so that a shared prefix is computed once.
 
 Each token attends to its ancestors alone and has the position that it has in its own example, so
 every answer gets just the logits that it would get by itself.
@@ -16,19 +16,21 @@ from labrobfail_supervisor.training.vlm.families import Family
 
 @dataclass(frozen=True)
 class Pack:
-    """Attributes:
-    visible: For each token, those that it attends to.
-    askers: For each answer token, the token whose logits should give it.
-    targets, weights: Each answer token, and the weight of its loss.
-    decisions: Those among them that say `true` or `false`, as indices.
-    progress: The share of the course that comes before it.
+    """A group's examples, as one tree of tokens.
+
+    Attributes:
+        visible: For each token, those that it attends to.
+        logit_indices: For each answer token, the token whose logits should give it.
+        targets, weights: Each answer token, and the weight of its loss.
+        decisions: Those among them that say `true` or `false`, as indices.
+        progress: The share of the training that comes before it.
     """
 
     tokens: torch.Tensor
     positions: torch.Tensor
     visible: torch.Tensor
     jpegs: Sequence[bytes]
-    askers: torch.Tensor
+    logit_indices: torch.Tensor
     targets: torch.Tensor
     weights: torch.Tensor
     decisions: torch.Tensor
@@ -67,7 +69,7 @@ class _Tree:
 
 
 def pack(examples: Sequence[Example], family: Family, group: int = 0) -> Pack:
-    tree, askers, targets, weights, decisions = _Tree(family), [], [], [], []
+    tree, logit_indices, targets, weights, decisions = _Tree(family), [], [], [], []
     for example in examples:
         node = -1
         for piece in prompt_pieces(example, family):
@@ -78,7 +80,7 @@ def pack(examples: Sequence[Example], family: Family, group: int = 0) -> Pack:
             node = tree.step(node, answer[place - 1]) if place else node
             # The schema forces all before the deciding word, and the finished answers teach it.
             if example.finished or place == len(answer) - 1:
-                askers.append(node)
+                logit_indices.append(node)
                 targets.append(token)
                 weights.append(example.weight)
         decisions += [] if example.finished else [len(targets) - 1]
@@ -91,7 +93,7 @@ def pack(examples: Sequence[Example], family: Family, group: int = 0) -> Pack:
         torch.tensor(tree.positions),
         visible,
         tree.jpegs,
-        torch.tensor(askers),
+        torch.tensor(logit_indices),
         torch.tensor(targets),
         torch.tensor(weights),
         torch.tensor(decisions, dtype=torch.long),
@@ -100,7 +102,7 @@ def pack(examples: Sequence[Example], family: Family, group: int = 0) -> Pack:
 
 
 def prompt_pieces(example: Example, family: Family) -> Iterator[int | bytes]:
-    """The question as a server's chat template gives it to the model: tokens, and pictures."""
+    """Yield the question's tokens and pictures, as a server's chat template gives them."""
     content = [
         {"type": "text", "text": part} if isinstance(part, str) else {"type": "image"}
         for part in example.question

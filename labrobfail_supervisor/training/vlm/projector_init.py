@@ -1,4 +1,4 @@
-"""A start for the projector, worked out in closed form from a frozen tower's features.
+"""Initialises the projector in closed form from a frozen tower's features.
 
 A CPU affords a few hundred steps, too few to find the faint directions in which a failure shows.
 Ridge regression finds them at once: one for each type of failure and one for any, in each half of
@@ -27,7 +27,7 @@ _TINY = 1e-9
 
 @dataclass(frozen=True)
 class ProbeSample:
-    """`inputs` are the projector's, as tokens x patches of a token x channels."""
+    """One labelled picture. `inputs` are the projector's: tokens x patches x channels."""
 
     inputs: torch.Tensor
     failure: FailureType | None
@@ -35,7 +35,7 @@ class ProbeSample:
 
 
 def fit_primer(samples: Iterable[ProbeSample]) -> torch.Tensor:
-    """Folds + 1 x directions x inputs: without each fold in turn, and last from all samples.
+    """Return (folds + 1) x directions x inputs: without each fold in turn, and then with all.
 
     A half's directions are to be summed over its tokens. They give 0 for the mean picture.
     """

@@ -14,7 +14,7 @@ from labrobfail_supervisor.recordings.labels import LABELS, Failure, existing, r
 
 @dataclass(frozen=True)
 class LabelledRun:
-    """`source` is a bag, or footage by view. Without `keyframes_s` they come at a steady rate."""
+    """A bag, or footage by view, and its label. Without `keyframes_s` they are evenly spaced."""
 
     source: Path | Mapping[str, Path]
     protocol: Protocol | None
@@ -28,7 +28,7 @@ Group = tuple[LabelledRun, ...]
 
 
 def read_groups(sources: Sequence[Path]) -> list[Group]:
-    """Each source is a data set's folder, a labels file, or a folder with one."""
+    """Read each source: a data set's folder, a labels file, or a folder with one."""
     groups: list[Group] = []
     for source in sources:
         labels = source / LABELS if source.is_dir() else source

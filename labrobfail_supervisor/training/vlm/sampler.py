@@ -1,4 +1,4 @@
-"""The groups in the order in which they are learnt, and those that are held out."""
+"""Orders the groups for training, and holds some out."""
 
 import math
 from dataclasses import replace
@@ -17,20 +17,26 @@ HELD_OUT_ONE_IN, MOST_HELD_OUT = 20, 200
 
 
 class GroupSampler(Dataset[Pack]):
-    """Each item follows from the seed and its place alone, so a run resumes just where it was."""
+    """Gives packs that follow from the seed and their place alone, so a run resumes exactly."""
 
     def __init__(self, groups: list[Group], family: Family, settings: TuningSettings) -> None:
         self._groups, self._family, self._settings = groups, family, settings
         self.held_out = range(HELD_OUT_ONE_IN - 1, len(groups), HELD_OUT_ONE_IN)[:MOST_HELD_OUT]
-        self.taught = [number for number in range(len(groups)) if number not in self.held_out]
+        self.training_groups = [
+            number for number in range(len(groups)) if number not in self.held_out
+        ]
 
     def steps(self) -> int:
         settings = self._settings
-        return settings.steps or math.ceil(settings.epochs * len(self.taught) / settings.batch)
+        return settings.steps or math.ceil(
+            settings.epochs * len(self.training_groups) / settings.batch
+        )
 
     def __getitem__(self, place: int) -> Pack:
-        epoch, within = divmod(place, len(self.taught))
-        order = np.random.default_rng([self._settings.seed, epoch]).permutation(self.taught)
+        epoch, within = divmod(place, len(self.training_groups))
+        order = np.random.default_rng([self._settings.seed, epoch]).permutation(
+            self.training_groups
+        )
         progress = place / (self.steps() * self._settings.batch)
         return replace(self.pack(int(order[within]), epoch), progress=progress)
 

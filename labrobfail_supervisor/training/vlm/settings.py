@@ -1,4 +1,4 @@
-"""What a tuning run is, and the presets."""
+"""Defines a tuning run's settings, and the presets."""
 
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,15 @@ from labrobfail_supervisor.documents.schema import Document
 
 
 class TuningSettings(Document):
-    """Attributes:
-    base: A name on the model hub, or a folder.
-    freeze_tower: Tune only the projector of the vision side, on features that are stored once.
-    batch: Groups in a step, over all processes.
-    whole_share: The share of groups that are shown from start to end, not as an excerpt.
-    question_share: How often a run is also asked one of Q1 to Q6 on its own.
-    steps: In place of `epochs`.
+    """All that a tuning run depends on.
+
+    Attributes:
+        base: A name on the model hub, or a folder.
+        freeze_tower: Tune only the projector of the vision side, on features that are stored once.
+        batch: Groups in a step, over all processes.
+        whole_share: The share of groups that are shown from start to end, not as an excerpt.
+        question_share: How often a run is also asked one of Q1 to Q6 on its own.
+        steps: In place of `epochs`.
     """
 
     data: tuple[Path, ...] = Field(min_length=1)

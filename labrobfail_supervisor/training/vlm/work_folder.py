@@ -16,7 +16,7 @@ SETTINGS = "finetune.json"
 
 
 class WorkFolder:
-    """Every process reads it. Only the one that is the `writer` writes more than features."""
+    """The folder that all processes read. Only the `writer` writes more than features."""
 
     def __init__(self, folder: Path, writer: bool) -> None:
         self.folder, self.features, self._writer = folder, folder / "features", writer
@@ -40,7 +40,7 @@ class WorkFolder:
         self.features.mkdir(exist_ok=True)
 
     def read(self, path: Path | None = None) -> dict[str, Any]:
-        """By default the checkpoint, whose `model` has only the weights that are tuned."""
+        """Load a file, by default the checkpoint, whose `model` has only the tuned weights."""
         path = path or self._checkpoint
         try:
             stored: dict[str, Any] = torch.load(path, "cpu", mmap=True)
@@ -51,7 +51,7 @@ class WorkFolder:
     def restore(
         self, model: torch.nn.Module, optimizer: torch.optim.Optimizer
     ) -> tuple[int, list[Point]]:
-        """The steps done, and their curve."""
+        """Load the checkpoint, if any, and return the steps done and their curve."""
         if not self.has_checkpoint:
             return 0, []
         stored, options = self.read(), states.StateDictOptions(full_state_dict=True, strict=False)
@@ -62,7 +62,7 @@ class WorkFolder:
     def save(
         self, model: torch.nn.Module, optimizer: torch.optim.Optimizer, curve: list[Point]
     ) -> None:
-        """Every process must call it, as each may hold a share."""
+        """Write a checkpoint. Every process must call this, as each may hold a share."""
         options = states.StateDictOptions(
             full_state_dict=True, cpu_offload=True, ignore_frozen_params=True
         )
