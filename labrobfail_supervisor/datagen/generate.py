@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.datagen.card import Counts, write_card
+from labrobfail_supervisor.datagen.card import Counts, Sheets, write_card
 from labrobfail_supervisor.datagen.pair import make_pair
 from labrobfail_supervisor.datagen.plan import DataPlan, Recipe
 from labrobfail_supervisor.datagen.questions import conversations
-from labrobfail_supervisor.datagen.sheets import Sheets
 from labrobfail_supervisor.datagen.store import (
     CARD,
     DROPPED,

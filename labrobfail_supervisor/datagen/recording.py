@@ -1,27 +1,65 @@
-"""One episode, run and filmed: its files, and its row of the index."""
+"""Runs and records one episode, and gives its files, its keyframes and its row of the index."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
-from labrobfail_supervisor.core.signals import Joints, StepEvent
-from labrobfail_supervisor.datagen.keyframes import ChosenKeyframe, choose_keyframes
+from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.detectors.vlm.grid import draw_grid
 from labrobfail_supervisor.execution.panda import HOME, JOINT_NAMES
 from labrobfail_supervisor.execution.stream import Trajectory
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.bag import BagWriter, JointCommands, Picture
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.stepped.episode import START_NS
 from labrobfail_supervisor.stepped.trial import run_labelled
 
+_WATCHED_AT_WORK = ("pour", "stir", "shake", "pipette", "press", "open", "close")
 Row = dict[str, Any]
 TALLEST_JPEG_PX = 65_500
+
+
+@dataclass(frozen=True)
+class ChosenKeyframe:
+    """A keyframe, by its `frame` number. `moment` is start, carry, inspect, act or end."""
+
+    frame: int
+    step_id: str
+    moment: str
+
+
+def choose_keyframes(
+    protocol: Protocol, events: Sequence[StepEvent], stamps_ns: Sequence[int]
+) -> list[ChosenKeyframe]:
+    """Choose from step events alone: the start, and each step's carry, pose, work and end."""
+    latest = np.searchsorted([event.stamp_ns for event in events], stamps_ns, side="right") - 1
+    framed = [(frame, events[index]) for frame, index in enumerate(latest) if index >= 0]
+    chosen = [ChosenKeyframe(max(len(stamps_ns) - len(framed) - 1, 0), "", "start")]
+    for step_id, group in groupby(framed, lambda each: each[1].step_id):
+        in_step, step = list(group), protocol.step(step_id)
+        carry = [frame for frame, e in in_step if e.phase is Phase.APPROACH and e.holding]
+        inspecting = [frame for frame, e in in_step if e.phase is Phase.INSPECT]
+        act = [frame for frame, e in in_step if e.phase is Phase.ACT]
+        frames = {
+            "carry": carry[len(carry) * 9 // 20 :][:1],
+            "inspect": inspecting[-1:],
+            "act": act[len(act) // 2 :][:1] if step and step.skill in _WATCHED_AT_WORK else [],
+            "end": [in_step[-1][0]],
+        }
+        for moment, found in frames.items():
+            if found and found[0] > chosen[-1].frame:
+                chosen.append(ChosenKeyframe(found[0], step_id, moment))
+    return chosen
 
 
 class RecordedEpisode:

@@ -1,4 +1,4 @@
-"""Summarises and stores an exam's result, and renders the page that compares a folder's."""
+"""Stores an exam's result, and renders the page that compares all those in a folder."""
 
 import fcntl
 import json

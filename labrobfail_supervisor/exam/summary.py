@@ -1,4 +1,4 @@
-"""From a sitting's marks to its figures."""
+"""Computes the figures of an exam from its scored answers."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -12,12 +12,16 @@ from labrobfail_supervisor.core.signals import (
     Resumption,
     Source,
 )
-from labrobfail_supervisor.execution.actions import Hand, require_safe_to_open, restart
 from labrobfail_supervisor.execution.arm import FINGER
 from labrobfail_supervisor.execution.arm_commander import ArmCommander
 from labrobfail_supervisor.execution.commands import Command
 from labrobfail_supervisor.execution.config import ExecutorConfig
-from labrobfail_supervisor.execution.corrector import Corrector
+from labrobfail_supervisor.execution.corrections import (
+    Corrector,
+    Hand,
+    require_safe_to_open,
+    restart,
+)
 from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.execution.moves import Dwell, Grip, Inspect, Move, Reach, Tilt
 from labrobfail_supervisor.execution.planner import Planner

@@ -18,16 +18,44 @@ from labrobfail_supervisor.execution.moves import (
     Tilt,
     Trace,
 )
-from labrobfail_supervisor.execution.obstacles import check_way
 from labrobfail_supervisor.execution.panda import HOME, tip_pose
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import ProtocolRun
 from labrobfail_supervisor.execution.stream import JointPath, Stream
 from labrobfail_supervisor.execution.timing import INSTANT_S, reach_duration_s
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING, ExpectedState
+from labrobfail_supervisor.protocol.labware import FURNITURE, LabwareKind
 from labrobfail_supervisor.protocol.shapes import grip_radius_m
 from labrobfail_supervisor.protocol.steps import Protocol
 
 GRIP_CLEARANCE_M = 0.01
+
+
+def check_way(protocol: Protocol, index: int) -> None:
+    """Raise InputError if the protocol leaves a shut door, a cap or labware in a step's way."""
+    step, expected, items = protocol.steps[index], ExpectedState(protocol, index), protocol.labware
+    if step.skill in ("open", "close") and (step.target in expected.turned) == (
+        step.skill == "open"
+    ):
+        raise InputError(f"'{step.target}' is already {'open' if step.skill == 'open' else 'shut'}")
+    if step.skill in (*TAKING, *SETTING_DOWN):
+        holder = expected.seats[step.object][0] if step.skill in TAKING else step.target
+        if holder in items and items[holder].kind in FURNITURE and holder not in expected.turned:
+            raise InputError(f"'{holder}' is shut; open it first")
+    if (
+        step.skill in SETTING_DOWN
+        and step.target
+        and (rival := expected.occupant(step.target, step.slot))
+    ):
+        raise InputError(f"'{rival}' stands there already")
+    if step.skill not in ("pour", "stir", "pipette"):
+        return
+    for name in filter(None, (step.object, step.source, step.target)):
+        holder = expected.seats[name][0]
+        if items[name].kind is LabwareKind.BOTTLE and expected.occupant(name):
+            raise InputError(f"'{name}' has its cap on; uncap it first")
+        if holder in items and items[holder].kind in FURNITURE:
+            raise InputError(f"'{name}' is in '{holder}'; take it out first")
 
 
 class Planner:

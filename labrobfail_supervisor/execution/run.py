@@ -9,11 +9,10 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.signals import InspectionRequest, Phase
 from labrobfail_supervisor.execution.fault_hooks import FaultHooks
-from labrobfail_supervisor.execution.load import HeldLabware
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Inspect, Move, Reach
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.skills import SKILLS
-from labrobfail_supervisor.execution.world_model import WorldModel
+from labrobfail_supervisor.execution.world_model import HeldLabware, WorldModel
 from labrobfail_supervisor.gating.correction_budget import Spent
 from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING
 from labrobfail_supervisor.protocol.labware import LabwareKind

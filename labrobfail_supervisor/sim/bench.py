@@ -14,12 +14,11 @@ from labrobfail_supervisor.protocol.labware import CONTAINERS, LOOSE, TOOLS, Lab
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.appearance import Appearance
 from labrobfail_supervisor.sim.faults import NO_FAULT
-from labrobfail_supervisor.sim.liquid import Liquid, Piece, Vessel
+from labrobfail_supervisor.sim.liquid import Liquid, Piece, Tool, Vessel
 from labrobfail_supervisor.sim.mechanisms import Mechanisms
 from labrobfail_supervisor.sim.scene import build_model
 from labrobfail_supervisor.sim.setup import Setup
 from labrobfail_supervisor.sim.splits import Split
-from labrobfail_supervisor.sim.tools import Tool
 
 CONTROL_S = 0.004
 LABWARE_EVERY = 5

@@ -12,7 +12,7 @@ from labrobfail_supervisor.protocol.findings import with_hindsight
 from labrobfail_supervisor.protocol.steps import Step
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.deviations import DeviationMonitor
-from labrobfail_supervisor.sim.goals import shortfalls
+from labrobfail_supervisor.sim.ground_truth import shortfalls
 
 
 class UnexplainedError(InputError):

@@ -1,9 +1,12 @@
-"""Pictures of simulated runs, with the landmarks that the simulator knows to be in them."""
+"""Renders pictures of simulated runs with their true landmarks, and stores them."""
 
+import io
 import math
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -16,6 +19,7 @@ from labrobfail_supervisor.detectors.reflex import landmarks
 from labrobfail_supervisor.detectors.reflex.landmarks import Array, Landmark, LandmarkKind
 from labrobfail_supervisor.execution.panda import FINGER
 from labrobfail_supervisor.execution.pose import UP
+from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.protocol.labware import FURNITURE, LabwareKind
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
@@ -25,11 +29,13 @@ from labrobfail_supervisor.sim.liquid import Liquid
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.stepped.episode import Episode
+from labrobfail_supervisor.workers import in_processes
 
 MEAN_GAP_S = 0.45
 NUDGE_RAD = 0.03
 NUDGE_BY_JOINT = (1, 0.6, 1, 0.6, 4, 3, 4)
 SHOWN_PUDDLE_ML = 0.4
+FIRST_SEED = {"train": 1_000_000, "validation": 2_000_000}
 
 
 @dataclass
@@ -170,3 +176,34 @@ class _Renderer:
         places = own_m[:, :2] * [1, -1] / (-own_m[:, 2:] * half_view) / 2 + 0.5
         inside = (own_m[:, 2] < -0.01) & (np.abs(places - 0.5).max(axis=1) < 0.5)
         return np.asarray(np.column_stack([[mark for mark, _ in seen], places])[inside])
+
+
+def _store(path: Path) -> None:
+    examples, packed = make_examples(int(path.stem)), io.BytesIO()
+    np.savez(
+        packed,
+        jpegs=np.frombuffer(b"".join(examples.jpegs), np.uint8),
+        jpeg_ends=np.cumsum([len(jpeg) for jpeg in examples.jpegs], dtype=int),
+        marks=np.concatenate([np.empty((0, 3)), *examples.marks]),
+        mark_ends=np.cumsum([len(marks) for marks in examples.marks], dtype=int),
+    )
+    write_atomically(path, packed.getvalue())
+
+
+def load_split(
+    folder: Path, split: str, episodes: int, workers: int, report: Callable[[str], None]
+) -> Examples:
+    """Load a split's examples, making those that are missing. Each episode has its own file."""
+    paths = [folder / f"{FIRST_SEED[split] + number}.npz" for number in range(episodes)]
+    if missing := [path for path in paths if not zipfile.is_zipfile(path)]:
+        with closing(in_processes(_store, missing, min(workers, len(missing)))) as stored:
+            for count, _ in enumerate(stored, episodes - len(missing) + 1):
+                if count % 50 == 0 or count == episodes:
+                    report(f"simulated {count} of {episodes} {split} episodes")
+    examples = Examples()
+    for file in map(np.load, paths):
+        examples.jpegs += [
+            jpeg.tobytes() for jpeg in np.split(file["jpegs"], file["jpeg_ends"])[:-1]
+        ]
+        examples.marks += np.split(file["marks"], file["mark_ends"])[:-1]
+    return examples

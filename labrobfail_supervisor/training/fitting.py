@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,14 +16,46 @@ from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.training.batches import Batcher
 from labrobfail_supervisor.training.examples import Examples
-from labrobfail_supervisor.training.muon import Muon
 from labrobfail_supervisor.training.network import Network
 
+MOMENTUM = 0.92
+_QUINTIC = (3.4445, -4.775, 2.0315)
 BATCH = 40
 RATE = 5e-3
 CUT_PX = 128
 WHOLE_FROM = 0.88
 """Cut-outs are cheaper to learn from. From this share of the way on, it sees whole pictures."""
+
+
+class Muon:
+    """The Muon optimiser, which gets further than Adam in the few passes that a CPU affords.
+
+    Torch's own takes no convolution kernels, and works in bfloat16, which most CPUs only emulate.
+    """
+
+    def __init__(self, kernels: Iterable[Tensor], weight_decay: float) -> None:
+        self._kernels, self._weight_decay = list(kernels), weight_decay
+        self.momenta = [torch.zeros_like(kernel) for kernel in self._kernels]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Update the kernels. `rate` is on Adam's scale."""
+        for kernel, momentum in zip(self._kernels, self.momenta, strict=True):
+            assert kernel.grad is not None
+            momentum.lerp_(kernel.grad, 1 - MOMENTUM)
+            update = _orthogonal(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
+            kernel.mul_(1 - rate * self._weight_decay)
+            kernel.sub_(update.reshape(kernel.shape), alpha=rate * 0.2 * max(update.shape) ** 0.5)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Newton-Schulz steps, which bring every singular value near 1."""
+    a, b, c = _QUINTIC
+    matrix = matrix / (matrix.square().sum().sqrt() + 1e-7)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
+    return matrix
 
 
 def fit(

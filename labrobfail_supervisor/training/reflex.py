@@ -1,21 +1,83 @@
-"""Making a reflex model: examples, fitting, export, validation and the model card."""
+"""Makes a reflex model: examples, fitting, export, validation and the model card."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
+import numpy as np
 import torch
 
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.model import KeypointNetwork, ReflexCard, save_model
 from labrobfail_supervisor.detectors.taught.model import is_taught_model
 from labrobfail_supervisor.files import write_atomically
-from labrobfail_supervisor.training.dataset import load_split
+from labrobfail_supervisor.training.batches import read_jpeg
+from labrobfail_supervisor.training.examples import FIRST_SEED, Examples, load_split
 from labrobfail_supervisor.training.export import export
 from labrobfail_supervisor.training.fitting import fit
-from labrobfail_supervisor.training.model_card import write_model_card
-from labrobfail_supervisor.training.validation import validate
+
+FOUND_PX = 4.0
+
+
+def validate(finder: KeypointNetwork, examples: Examples) -> dict[str, float]:
+    """Measure how well landmarks are found, hidden ones too, in the pixels of the input."""
+    errors_px: dict[LandmarkKind, list[float]] = {mark: [] for mark in LandmarkKind}
+    strays = 0
+    for first in range(0, len(examples.jpegs), len(CAMERAS)):
+        seen = finder.find(dict(zip(CAMERAS, map(read_jpeg, examples.jpegs[first:]), strict=False)))
+        for view, truth in enumerate(examples.marks[first : first + len(CAMERAS)]):
+            sure = (seen.view == view) & (seen.chance > 0.5)
+            gaps_px = np.linalg.norm(truth[:, None, 1:] - seen.place[sure], axis=2) * SIZE
+            gaps_px[truth[:, :1] != seen.mark[sure]] = np.inf
+            strays += int((gaps_px.min(axis=0, initial=np.inf) > FOUND_PX).sum())
+            for mark, gap_px in zip(truth[:, 0], gaps_px.min(axis=1, initial=np.inf), strict=True):
+                errors_px[LandmarkKind(int(mark))].append(gap_px)
+    figures = {"examples": len(examples.jpegs), "strays_a_picture": strays / len(examples.jpegs)}
+    for mark, errors in errors_px.items():
+        found = [error for error in errors if error <= FOUND_PX]
+        if errors:
+            figures[f"{mark.name.lower()}_found"] = len(found) / len(errors)
+        if found:
+            figures[f"{mark.name.lower()}_median_px"] = float(np.median(found))
+    return {key: round(value, 3) for key, value in figures.items()}
+
+
+def write_model_card(card: ReflexCard, size_bytes: int) -> str:
+    made, figures = card.training, card.validation
+    rows = [
+        f"| {name} | {figures[f'{name}_found']:.1%} | {figures.get(f'{name}_median_px', '')} |"
+        for name in (mark.name.lower() for mark in LandmarkKind)
+        if f"{name}_found" in figures
+    ]
+    lines = [
+        "# A `reflex` model",
+        "",
+        f"A {size_bytes / 1e6:.1f} MB ONNX network that finds points of the hand and of labware in "
+        f"the simulated cell's views ({', '.join(card.views)}), at {SIZE} x {SIZE} pixels.",
+        "The `reflex` detector judges from those points, the protocol and what came before.",
+        "",
+        "**Use** it on the simulated cell only. It has seen no real picture, and knows no other "
+        "arm, gripper or placing of the cameras.",
+        "",
+        f"**Made** from scratch by `labrobfail train --episodes {made['episodes']:g} --epochs "
+        f"{made['epochs']:g}`: {made['examples']:g} pictures of the `seen` split, from seed "
+        f"{FIRST_SEED['train']:,} on, labelled by the simulator.",
+        "They were warped, recoloured and shaded at random. No novel split was rendered.",
+        "",
+        f"**Validated** on {figures['examples']:g} pictures of {figures['episodes']:g} other "
+        f"episodes, from seed {FIRST_SEED['validation']:,} on.",
+        f"A point is found if a sighting is within {FOUND_PX:g} pixels of it; hidden points count.",
+        f"A picture has {figures['strays_a_picture']} other sightings on average.",
+        "`labrobfail bench` and `labrobfail experiment` measure the whole detector.",
+        "",
+        "| Point | Found | Median error, pixels |",
+        "| --- | --- | --- |",
+        *rows,
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def train(

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from labrobfail_supervisor.protocol.labware import Labware
-from labrobfail_supervisor.sim.liquid import Liquid, Vessel
-from labrobfail_supervisor.sim.tools import Tool
+from labrobfail_supervisor.sim.liquid import Liquid, Tool, Vessel
 
 STEP_S = 0.02
 

@@ -11,7 +11,7 @@ from labrobfail_supervisor.protocol.labware import LabwareKind
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.faults import faults_of
-from labrobfail_supervisor.sim.goals import shortfalls
+from labrobfail_supervisor.sim.ground_truth import shortfalls
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.stepped.trial import run_labelled

@@ -9,7 +9,7 @@ from rig import OK, Rig, Scripted
 
 from labrobfail_supervisor.core.signals import Correction, CorrectionResult, Permit
 from labrobfail_supervisor.core.verdict import Action, unknown
-from labrobfail_supervisor.evaluation.experiment.latency import LateWorker
+from labrobfail_supervisor.evaluation.experiment.arms import LateWorker
 
 SHIFT = failure("recoverable", Action.SHIFT, translation_m=(0.0, 0.004, 0.0))
 

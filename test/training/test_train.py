@@ -15,7 +15,7 @@ from labrobfail_supervisor.execution.policy.interface import load_policy
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.training.batches import cell_targets
 from labrobfail_supervisor.training.cloning import clone
-from labrobfail_supervisor.training.dataset import load_split
+from labrobfail_supervisor.training.examples import load_split
 from labrobfail_supervisor.training.fitting import fit
 from labrobfail_supervisor.training.reflex import train
 

@@ -1,5 +1,8 @@
 """Runs one case under each condition, all with the same executor, gate and response table."""
 
+import time
+from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -16,7 +19,6 @@ from labrobfail_supervisor.detectors.interface import Cadence, Detector, Observa
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.rules import RulesConfig
 from labrobfail_supervisor.evaluation.experiment.cases import Case
-from labrobfail_supervisor.evaluation.experiment.latency import LateWorker
 from labrobfail_supervisor.evaluation.experiment.oracle import Oracle
 from labrobfail_supervisor.execution.kinematics import UnreachableError
 from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
@@ -29,12 +31,38 @@ from labrobfail_supervisor.stepped.episode import Episode
 from labrobfail_supervisor.stepped.report import Report
 from labrobfail_supervisor.supervision.config import Detectors, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
+from labrobfail_supervisor.supervision.workers import Worker, WorkerResult
 
 CONDITIONS = ("unsupervised", "rules_only", "blind_retry", "supervised", "oracle")
 Outcome = dict[str, Any]
 _RETRY = Remedy(Action.REDO_STEP, text="Redo the step.")
 _FRAME_TICKS = 5
 _NOISE = np.random.default_rng(0).integers(256, size=(2, 16, 16, 3), dtype=np.uint8)
+
+
+class LateWorker(Worker):
+    """Delays visual verdicts on the stepped clock by `latency_s`, or with None the real time."""
+
+    def __init__(self, detector: Detector, latency_s: float | None, clock: Callable[[], float]):
+        super().__init__(detector)
+        self._latency_s = 0.0 if detector.cadence == "clock" else latency_s
+        self._clock, self._began_s = clock, 0.0
+        self._due_s: deque[float] = deque()
+
+    def submit(self, observation: Observation) -> None:
+        self._began_s = time.perf_counter()
+        super().submit(observation)
+
+    def collect(self) -> WorkerResult | None:
+        if not self._due_s or self._clock() < self._due_s[0] - 1e-9:
+            return None
+        self._due_s.popleft()
+        return super().collect()
+
+    def _deliver(self, result: WorkerResult) -> None:
+        took_s = time.perf_counter() - self._began_s
+        self._due_s.append(self._clock() + (took_s if self._latency_s is None else self._latency_s))
+        super()._deliver(result)
 
 
 class _AlwaysOk:

@@ -11,9 +11,8 @@ from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED, Keypo
 from labrobfail_supervisor.detectors.reflex.state_estimator import ArmReading, StateEstimator
 from labrobfail_supervisor.exam.examinees import Examinee, answering
 from labrobfail_supervisor.exam.question import Form, Question
-from labrobfail_supervisor.exam.sim.attempts import GOAL, TARGET
-from labrobfail_supervisor.exam.sim.pointing import PointingScene, grip_m, way_m
-from labrobfail_supervisor.exam.sim.projection import VIEW
+from labrobfail_supervisor.exam.sim.capture import VIEW
+from labrobfail_supervisor.exam.sim.pointing import GOAL, TARGET, PointingScene, grip_m, way_m
 from labrobfail_supervisor.execution.panda import HOME
 from labrobfail_supervisor.execution.world_model import WorldModel
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.exam.question import Footage, Form, Question
-from labrobfail_supervisor.exam.sim.projection import STILL_PX, VIEW, CameraProjection, photographed
+from labrobfail_supervisor.exam.sim.capture import STILL_PX, VIEW, CameraProjection, photographed
 from labrobfail_supervisor.exam.sim.scene_builder import (
     COLOURS,
     IDLE,

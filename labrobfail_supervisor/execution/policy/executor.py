@@ -13,13 +13,12 @@ from labrobfail_supervisor.execution.executor import TICK_S, Executor
 from labrobfail_supervisor.execution.moves import Follow, Inspect, Move
 from labrobfail_supervisor.execution.panda import FINGER, OPEN_M, tip_pose
 from labrobfail_supervisor.execution.policy.chunk import Chunk
-from labrobfail_supervisor.execution.policy.fingers import GraspDetector
-from labrobfail_supervisor.execution.policy.inference import StepTracker
-from labrobfail_supervisor.execution.policy.inspection_points import Halt
+from labrobfail_supervisor.execution.policy.halts import Halt
 from labrobfail_supervisor.execution.policy.interface import Policy
 from labrobfail_supervisor.execution.policy.offset import Offset
+from labrobfail_supervisor.execution.policy.progress import UPRIGHT_RAD
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
-from labrobfail_supervisor.execution.policy.steps import UPRIGHT_RAD
+from labrobfail_supervisor.execution.policy.step_tracker import GraspDetector, StepTracker
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.run import ProtocolRun
 from labrobfail_supervisor.execution.stream import JointPath, Stream

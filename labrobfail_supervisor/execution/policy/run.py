@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.aim import Aim, announce
-from labrobfail_supervisor.execution.load import HeldLabware
 from labrobfail_supervisor.execution.moves import Dwell, Follow, Inspect, Move
 from labrobfail_supervisor.execution.pose import Pose
 from labrobfail_supervisor.execution.run import ProtocolRun
+from labrobfail_supervisor.execution.world_model import HeldLabware
 
 CENTRED_M, DEEPEST_M = 0.01, 0.026
 SAME_SEAT_M = 0.02

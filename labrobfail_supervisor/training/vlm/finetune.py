@@ -17,7 +17,7 @@ from labrobfail_supervisor.training.vlm.export import card_files, export, requir
 from labrobfail_supervisor.training.vlm.families import family_of
 from labrobfail_supervisor.training.vlm.fitting import Fitting
 from labrobfail_supervisor.training.vlm.model import TunedModel
-from labrobfail_supervisor.training.vlm.priming import prime
+from labrobfail_supervisor.training.vlm.projector_init import prime
 from labrobfail_supervisor.training.vlm.runs import Group, read_groups
 from labrobfail_supervisor.training.vlm.sampler import GroupSampler
 from labrobfail_supervisor.training.vlm.settings import TuningSettings

@@ -1,13 +1,15 @@
-"""The action dictionary: what each correction does, and when it is refused."""
+"""Plans and applies corrections: what each action does, and when it is refused."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.signals import Correction, CorrectionOutcome, Phase
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.execution.clearance import CollisionCheck
 from labrobfail_supervisor.execution.config import ExecutorConfig
@@ -17,9 +19,12 @@ from labrobfail_supervisor.execution.planner import require_inside
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import EMPTY_HANDED, ProtocolRun
 from labrobfail_supervisor.execution.skills.place import put_back
+from labrobfail_supervisor.gating.client import GateClient
 from labrobfail_supervisor.gating.correction_budget import require_within
 from labrobfail_supervisor.protocol.expected_state import TAKING
 from labrobfail_supervisor.protocol.labware import LOOSE
+
+_NEED_SKILLS = (Action.GO_TO_STEP, Action.PICK_OBJECT, Action.PUT_BACK)
 
 
 @dataclass(frozen=True)
@@ -177,7 +182,6 @@ def _put_back(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     return replace(again, detour=[*again.detour, *way])
 
 
-_NEED_SKILLS = (Action.GO_TO_STEP, Action.PICK_OBJECT, Action.PUT_BACK)
 _PLANNERS: dict[Action, Callable[[Remedy, ProtocolRun, Hand], CorrectionPlan]] = {
     Action.SHIFT: _move,
     Action.ROTATE: _move,
@@ -190,3 +194,42 @@ _PLANNERS: dict[Action, Callable[[Remedy, ProtocolRun, Hand], CorrectionPlan]] =
     Action.PICK_OBJECT: _pick_object,
     Action.PUT_BACK: _put_back,
 }
+
+
+class Corrector:
+    """Plans the client's correction, and makes its lasting change to the run."""
+
+    def __init__(self, config: ExecutorConfig, client: GateClient) -> None:
+        self._config, self._client = config, client
+        self._detour: deque[Move] = deque()
+        self._plan: CorrectionPlan | None = None
+
+    @property
+    def detour(self) -> deque[Move]:
+        """The motion that is left of the correction that has begun."""
+        return self._detour if self._client.correcting else deque()
+
+    def begin(self, correction: Correction, run: ProtocolRun, hand: Hand, now: Now) -> None:
+        try:
+            plan = plan_correction(correction.remedy, run, hand, self._config)
+        except InputError as error:
+            self._client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
+            return
+        used = run.adjustment
+        used.attempts += 1
+        used.distance_m += float(np.linalg.norm(plan.offset_m))
+        used.angle_rad += float(np.linalg.norm(plan.turn_rad))
+        self._plan, self._client.correcting = plan, True
+        self._detour = deque(plan.detour)
+
+    def complete(self, run: ProtocolRun, now: Now) -> None:
+        """Make the correction's lasting change, once its motion is done."""
+        assert self._plan is not None
+        plan, adjustment = self._plan, run.adjustment
+        adjustment.offset_m = adjustment.offset_m + plan.offset_m
+        adjustment.turn = Rotation.from_rotvec(plan.turn_rad) * adjustment.turn
+        adjustment.labware = plan.labware or adjustment.labware
+        if plan.restart_at is not None:
+            run.conduct.on_restart()
+            run.go_to(plan.restart_at)
+        self._client.end_correction(CorrectionOutcome.APPLIED, "", now)

@@ -1,4 +1,4 @@
-"""Following a policy through one step."""
+"""Follows a policy through one step: what it holds, and whether it is done or stuck."""
 
 import math
 
@@ -6,17 +6,43 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution.policy.fingers import GraspDetector
-from labrobfail_supervisor.execution.policy.inspection_points import Halt, next_halt
-from labrobfail_supervisor.execution.policy.refusals import Refusals
+from labrobfail_supervisor.execution.policy.halts import Halt, Refusals, next_halt
+from labrobfail_supervisor.execution.policy.progress import SettingDown, progress_of
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
-from labrobfail_supervisor.execution.policy.steps import SettingDown, progress_of
-from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import WORKING
 
+SHUT_M = 0.003
+SQUEEZE_M, STILL_M, STILL_TICKS = 0.0007, 0.0001, 3
 STUCK_S, LONGEST_S = 30.0, 180.0
 NEW_PLACE_M, NEW_FINGER_M, NEW_TURN = 0.02, 0.01, 0.15
 ENDING_S, AWAY_M = 2.0, 0.1
+
+
+class GraspDetector:
+    """Tells from the fingers alone when they take hold and let go. Call `update` every tick.
+
+    Attributes:
+        travel_m: Where something has stopped the fingers, until they are told to open past that.
+        pose: Where the hand was when they were stopped.
+    """
+
+    def __init__(self) -> None:
+        self.travel_m: float | None = None
+        self.pose: Pose | None = None
+        self._measured_m, self._ticks = 0.0, 0
+
+    def update(self, hand: Pose, commanded_m: float, measured_m: float) -> None:
+        still, self._measured_m = abs(measured_m - self._measured_m) < STILL_M, measured_m
+        if self.travel_m is not None:
+            self.travel_m = self.travel_m if commanded_m <= self.travel_m else None
+            return
+        stopped = still and measured_m > max(commanded_m + SQUEEZE_M, SHUT_M)
+        self._ticks = self._ticks + 1 if stopped else 0
+        if self._ticks == 1:
+            self.pose = hand
+        elif self._ticks == STILL_TICKS:
+            self.travel_m, self._ticks = measured_m, 0
 
 
 class StepTracker:

@@ -6,11 +6,11 @@ import math
 import numpy as np
 
 from labrobfail_supervisor.execution.aim import Aim, Stage, goal_m
+from labrobfail_supervisor.execution.clearance import depth_m, hand_points_m
 from labrobfail_supervisor.execution.grasps import heading
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.skills.mix import turns_of
-from labrobfail_supervisor.execution.solids import depth_m, hand_points_m
 from labrobfail_supervisor.protocol import fixtures
 from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING
 from labrobfail_supervisor.protocol.labware import LOOSE, LabwareKind
