@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from labrobfail_supervisor.exam import metrics
 from labrobfail_supervisor.exam.conditions import Conditions
 from labrobfail_supervisor.exam.judge import read_verdict
-from labrobfail_supervisor.exam.question import Footage, Form, Question, QuestionSet, drawn
+from labrobfail_supervisor.exam.question import Footage, Form, Question, QuestionSet, draw_questions
 from labrobfail_supervisor.exam.reading.blanks import read_blanks
 from labrobfail_supervisor.exam.reading.choices import read_choice
 from labrobfail_supervisor.exam.reading.numbers import read_number, read_steps
@@ -289,6 +289,8 @@ def test_a_draw_is_even_seeded_and_nested():
     pool = [
         replace(asked(Form.NUMBER, 1, t), id=n) for n, t in enumerate("a" * 20 + "b" * 20 + "c")
     ]
-    assert [question.task for question in drawn(pool, 7, 0)] == list("aaabbbc")
-    ids = [{question.id for question in drawn(pool, *how)} for how in ((7, 0), (9, 0), (7, 1))]
+    assert [question.task for question in draw_questions(pool, 7, 0)] == list("aaabbbc")
+    ids = [
+        {question.id for question in draw_questions(pool, *how)} for how in ((7, 0), (9, 0), (7, 1))
+    ]
     assert ids[1] > ids[0] != ids[2]
