@@ -1,4 +1,4 @@
-"""Making the pairs that a data set lacks, and then its index, questions and card."""
+"""Makes the pairs that a data set lacks, and then its index, questions and card."""
 
 import json
 from collections.abc import Callable
@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.datagen.card import Counts, write_card
+from labrobfail_supervisor.datagen.card import Counts, Sheets, write_card
 from labrobfail_supervisor.datagen.pair import make_pair
 from labrobfail_supervisor.datagen.plan import DataPlan, Recipe
 from labrobfail_supervisor.datagen.questions import conversations
-from labrobfail_supervisor.datagen.sheets import Sheets
 from labrobfail_supervisor.datagen.store import (
     CARD,
     DROPPED,
@@ -30,14 +29,13 @@ def generate(
     run: Runner,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, Any]:
-    """`progress` is told how many episodes are done. Running it again goes on where it ended."""
+    """Make a data set, or resume it. `progress` is told how many episodes are done."""
     plan = DataPlan(recipe)
     try:
         with open_store(folder, recipe) as store:
             missing = store.missing()
-            progress(
-                done := min(2 * (recipe.pairs - len(missing)), recipe.episodes), recipe.episodes
-            )
+            done = min(2 * (recipe.pairs - len(missing)), recipe.episodes)
+            progress(done, recipe.episodes)
             if missing:
                 store.unpublish()
                 with closing(run(make_pair, map(plan.job, missing))) as pairs:

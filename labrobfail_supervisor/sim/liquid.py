@@ -24,6 +24,7 @@ SLOSH_DAMPING = 0.12
 SWIRL_TIME_S = 0.4
 UPRIGHT_RAD = 0.3
 TRACE_ML = 0.01
+FILM_ML = 0.05
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Liquid:
         self.by_reagent_ml.subtract(moved)
 
     def viscosity_mpa_s(self, reagents: Mapping[str, Reagent]) -> float:
-        """The geometric mean, by volume."""
+        """Return the geometric mean of the reagents' viscosities, by volume."""
         logs = (ml * math.log(reagents[n].viscosity_mpa_s) for n, ml in self.by_reagent_ml.items())
         return math.exp(sum(logs) / max(self.volume_ml, TRACE_ML))
 
@@ -64,7 +65,7 @@ class Piece:
         return math.acos(min(max(self.axis[2], -1.0), 1.0))
 
     def let_out(self, volume_ml: float, outlet_m: Array, vessels: Sequence["Vessel"]) -> None:
-        """Into the highest vessel that is under the outlet, or else onto the bench."""
+        """Let liquid fall into the highest vessel under the outlet, or else onto the bench."""
         catching = [vessel for vessel in vessels if vessel is not self and vessel.catches(outlet_m)]
         below = max(catching, key=lambda vessel: vessel.base_m[2], default=None)
         if below:
@@ -79,11 +80,13 @@ class Piece:
 
 @dataclass
 class Vessel(Piece):
-    """Attributes:
-    slope: Of the surface, as x + iy; it rises that way.
-    swirl_rad_s: How fast the liquid turns.
-    turns: Made in it by a rod, or by swinging it; `fresh_turns` are those since the last addition.
-    received: Pairs of a reagent that fell in and the one that it mostly fell on.
+    """A piece of labware that holds liquid.
+
+    Attributes:
+        slope: Of the surface, as x + iy; it rises that way.
+        swirl_rad_s: How fast the liquid turns.
+        turns: Made in it by a rod or by swinging; `fresh_turns` are those since the last addition.
+        received: Pairs of a reagent that fell in and the one that it mostly fell on.
     """
 
     cracked: bool = False
@@ -125,7 +128,7 @@ class Vessel(Piece):
         self.fresh_turns, self._disturbed = 0.0, True
 
     def turn(self, angle_rad: float, duration_s: float) -> None:
-        """A rod, or the vessel itself, has gone this far round."""
+        """Note that a rod, or the vessel itself, has gone this far round."""
         self.driven_rad_s = abs(angle_rad) / duration_s
         self.turns += abs(angle_rad) / math.tau
         self.fresh_turns += abs(angle_rad) / math.tau
@@ -155,7 +158,7 @@ class Vessel(Piece):
 
     @property
     def calm(self) -> bool:
-        """Nothing would come of `flow`."""
+        """Whether `flow` would change nothing."""
         moving = self._sideways_m_s or self.driven_rad_s or self.velocity_m_s.any()
         return not (self._disturbed or moving)
 
@@ -176,3 +179,41 @@ class Vessel(Piece):
             pull = natural_rad_s * (resting - self.slope) - 2 * damping * self._slope_rate
             self._slope_rate += natural_rad_s * pull * part_s
             self.slope += self._slope_rate * part_s
+
+
+@dataclass
+class Tool(Piece):
+    """A rod or a pipette, with its base at its point. Its `film` comes off in the next liquid."""
+
+    film: Liquid = field(default_factory=Liquid)
+    dipped_in: Vessel | None = None
+    squeeze: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._heading_m_s = 0j
+
+    def dip(self, vessels: Sequence[Vessel], duration_s: float) -> None:
+        point_m = self.base_m
+        wet = (v for v in vessels if point_m[2] < v.surface_m and v.liquid.volume_ml > 1.0)
+        vessel = next((vessel for vessel in wet if vessel.catches(point_m)), None)
+        if vessel is not self.dipped_in:
+            if self.dipped_in:
+                self.dipped_in.liquid.pour_into(self.film, FILM_ML)
+            if vessel:
+                self.film.pour_into(vessel.liquid, self.film.volume_ml)
+        self.dipped_in = vessel
+        heading_m_s, before_m_s = complex(*self.velocity_m_s[:2]), self._heading_m_s
+        self._heading_m_s = heading_m_s
+        if vessel and min(abs(heading_m_s), abs(before_m_s)) > 0.01:
+            veer_rad = cmath.phase(heading_m_s / before_m_s)
+            if abs(veer_rad) < 1.0:
+                vessel.turn(veer_rad, duration_s)
+
+    def work_bulb(self, squeeze: float, vessels: Sequence[Vessel]) -> None:
+        """Set the squeeze, from 0 to 1. More expels; less draws, if the point is in liquid."""
+        volume_ml, self.squeeze = (squeeze - self.squeeze) * self.shape.stroke_ml, squeeze
+        self.stream_m = None
+        if volume_ml < 0 and self.dipped_in:
+            self.dipped_in.liquid.pour_into(self.liquid, -volume_ml)
+        elif (leaving_ml := min(volume_ml, self.liquid.volume_ml)) > 1e-9:
+            self.let_out(leaving_ml, self.base_m, vessels)

@@ -1,4 +1,4 @@
-"""Following a policy through one step."""
+"""Follows a policy through one step: what it holds, and whether it is done or stuck."""
 
 import math
 
@@ -6,31 +6,57 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution.policy.fingers import Pinch
-from labrobfail_supervisor.execution.policy.inspection_points import Halt, next_halt
-from labrobfail_supervisor.execution.policy.refusals import Refusals
+from labrobfail_supervisor.execution.policy.halts import Halt, Refusals, next_halt
+from labrobfail_supervisor.execution.policy.progress import SettingDown, progress_of
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
-from labrobfail_supervisor.execution.policy.steps import SettingDown, progress_of
-from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import WORKING
 
+SHUT_M = 0.003
+SQUEEZE_M, STILL_M, STILL_TICKS = 0.0007, 0.0001, 3
 STUCK_S, LONGEST_S = 30.0, 180.0
 NEW_PLACE_M, NEW_FINGER_M, NEW_TURN = 0.02, 0.01, 0.15
 ENDING_S, AWAY_M = 2.0, 0.1
 
 
-class Inference:
-    """`seen` is whether the step has passed a look since the policy was last interrupted."""
+class GraspDetector:
+    """Tells from the fingers alone when they take hold and let go. Call `update` every tick.
+
+    Attributes:
+        travel_m: Where something has stopped the fingers, until they are told to open past that.
+        pose: Where the hand was when they were stopped.
+    """
+
+    def __init__(self) -> None:
+        self.travel_m: float | None = None
+        self.pose: Pose | None = None
+        self._measured_m, self._ticks = 0.0, 0
+
+    def update(self, hand: Pose, commanded_m: float, measured_m: float) -> None:
+        still, self._measured_m = abs(measured_m - self._measured_m) < STILL_M, measured_m
+        if self.travel_m is not None:
+            self.travel_m = self.travel_m if commanded_m <= self.travel_m else None
+            return
+        stopped = still and measured_m > max(commanded_m + SQUEEZE_M, SHUT_M)
+        self._ticks = self._ticks + 1 if stopped else 0
+        if self._ticks == 1:
+            self.pose = hand
+        elif self._ticks == STILL_TICKS:
+            self.travel_m, self._ticks = measured_m, 0
+
+
+class StepTracker:
+    """Tracks one step. It is `inspected` if it has passed since the last interruption."""
 
     def __init__(self, run: PolicyRun) -> None:
-        self.seen = False
+        self.inspected = False
         self._run, self._step, self._refusals = run, progress_of(run), Refusals(run)
         self._visited: set[bytes] = set()
         self._time_s = self._progressed_s = 0.0
         self._done: tuple[Array, float] | None = None
 
     def next_halt(self, way: list[Posture], covered: int, horizon: int) -> Halt | None:
-        return next_halt(way, self._step, self._refusals, self.seen, covered, horizon)
+        return next_halt(way, self._step, self._refusals, self.inspected, covered, horizon)
 
     def require_progress(self) -> None:
         step = self._run.step
@@ -41,8 +67,8 @@ class Inference:
             if self._time_s - since_s > (limit_s := limit_s + step.duration_s):
                 raise InputError(f"the policy has not done step '{step.id}'{words} {limit_s:g} s")
 
-    def pass_look(self, halt: Halt) -> None:
-        run, self.seen = self._run, True
+    def pass_inspection(self, halt: Halt) -> None:
+        run, self.inspected = self._run, True
         acts = halt.acts or run.step.skill == "shake"
         run.enter(Phase.ACT if acts else Phase.APPROACH)
         if acts and run.step.irreversible:
@@ -50,14 +76,14 @@ class Inference:
         if acts and run.step.skill in WORKING:
             run.unrepeatable.add(run.step_index)
 
-    def is_over(self, hand: Posture, pinch: Pinch, elapsed_s: float) -> bool:
-        """Call at every tick of the policy's motion."""
+    def is_over(self, hand: Posture, grasp: GraspDetector, elapsed_s: float) -> bool:
+        """Update the run, and return whether the step is over. Call it at every tick of motion."""
         run, step = self._run, self._step
         self._note_time(hand, elapsed_s)
-        if pinch.travel_m is None and run.load:
+        if grasp.travel_m is None and run.load:
             run.note_let_go(hand.pose, isinstance(step, SettingDown) and step.seated)
-        elif pinch.travel_m and pinch.pose and run.step.object and not run.load:
-            run.note_taken(pinch.pose, pinch.travel_m)
+        elif grasp.travel_m and grasp.pose and run.step.object and not run.load:
+            run.note_taken(grasp.pose, grasp.travel_m)
         done = step.is_done(hand)
         run.engaged = step.touches(hand) or step.acts(hand) or step.acted
         if step.acted and run.move.phase is Phase.ACT:
