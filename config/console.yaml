@@ -1,15 +1,15 @@
 # The operator's console. Every key is here with its default. Paths count from this file's folder.
 format: 1
 
-host: 127.0.0.1                # The address to listen on. Any but loopback needs `people`.
-port: null                     # Null for 8642, or any if that is taken; 0 for any.
+host: 127.0.0.1                # The address to listen on. Any other than loopback needs `people`.
+port: null                     # Null means 8642, or a free port if that is taken. 0 means a free port.
 people: null                   # A file from `labrobfail token`. With it, every request needs a token.
 names: []                      # Host names by which people reach it, beyond this machine's own name
                                # and addresses; a proxy's, for example. Needs `people`.
-certificate: null              # PEM files, for HTTPS.
+certificate: null              # The certificate and its key, as PEM files, for HTTPS.
 key: null
 
-cells: []                      # Empty for every cell that is heard in the ROS domain.
+cells: []                      # If empty, every cell in the ROS domain is shown.
 # cells:
 #   - namespace: bench_1       # "" for the root, which is called `default` in the API.
 #     title: Fume hood 2       # By default the namespace.

@@ -1,17 +1,17 @@
 # The executor and its gate. Every key is here with its default.
 format: 1
 
-mode: shadow                   # shadow: judge only, and pass all motion. enforce: obey the supervisor.
+mode: shadow                   # shadow: verdicts do not affect the arm. enforce: obey the supervisor.
 
 joint_states: joint_states
 joint_trajectory: arm_controller/joint_trajectory
 
-permit_timeout_s: 0.25         # No permit for this long is a hold. Braking takes 0.1 s more.
-joint_timeout_s: 0.3           # No joint states for this long freezes the arm.
+permit_timeout_s: 0.25         # The arm is held after this long without a permit. Braking adds 0.1 s.
+joint_timeout_s: 0.3           # The arm freezes after this long without joint states.
 
 speed_m_s: 0.4                 # Peak speed of the gripper's tip.
-joint_speed_rad_s: 2.0         # Peak speed of any joint,
-safe_stop_speed_rad_s: 2.0     # and when a pour is turned upright, which must take under 3 s.
+joint_speed_rad_s: 2.0         # Peak speed of any joint.
+safe_stop_speed_rad_s: 2.0     # The same while a pour is turned upright, which must take under 3 s.
 collision_error_rad: 0.06      # A joint this far off its trajectory is taken for a collision.
 
 workspace:                     # The tip's goals must lie in this box, in the base frame.
@@ -27,8 +27,8 @@ corrections:                   # Totals for one step. A correction beyond them i
 arm:
   model: null                  # A URDF or an MJCF, from this file's folder. Null for the Panda.
   tip: tip                     # A link or a site. The joints between it and the base are the arm.
-  tip_offset_m: [0, 0, 0]      # From there to the point between the fingers,
-  tip_rpy_rad: [0, 0, 0]       # turned so that z runs along the fingers and they close along y.
+  tip_offset_m: [0, 0, 0]      # The offset from the tip to the point between the fingers.
+  tip_rpy_rad: [0, 0, 0]       # The turn that makes z run along the fingers, which close along y.
   joint_names: {}              # Where the driver's differ: {model's name: driver's name}.
 
 gripper:                       # The gap is opening_at_zero_m + opening_per_unit_m * joint position.
@@ -37,9 +37,9 @@ gripper:                       # The gap is opening_at_zero_m + opening_per_unit
   opening_per_unit_m: 2.0
   widest_m: 0.08
   stroke_s: 0.6                # How long it takes to open or close.
-  joint_trajectory: ""         # Its own controller's topic. If empty, it is in the arm's trajectory,
-  action: ""                   # unless it takes this action.
+  joint_trajectory: ""         # The topic of its own controller, if it has one.
+  action: ""                   # Its action, if it has one. With neither, it is in the arm's trajectory.
   action_type: ParallelGripperCommand   # Or GripperCommand, both of control_msgs.
-  max_effort: 20.0             # For the action.
+  max_effort: 20.0             # The effort that the action asks for.
 
 devices: {}                    # Held and stopped once the arm is at rest; see guard.yaml.

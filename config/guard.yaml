@@ -4,12 +4,12 @@ format: 1
 mode: shadow                   # shadow: only an operator's stop acts. enforce: obey the supervisor.
 
 joint_states: joint_states     # "" if the arm publishes none; nothing then checks that it stops.
-                               # Left as it is, it is the arm's own topic with franka or xarm.
-joints: []                     # Those to watch. Empty means all.
+                               # With the franka or xarm preset, the default is the arm's own topic.
+joints: []                     # The joints to watch. Empty means all.
 
-permit_timeout_s: 0.25         # No permit for this long is a hold.
-joint_timeout_s: 0.3           # So is no joint state for this long.
-braking_s: 1.0                 # An arm that moves this long into a hold raises the alarm.
+permit_timeout_s: 0.25         # The arm is held after this long without a permit.
+joint_timeout_s: 0.3           # The arm is held after this long without joint states.
+braking_s: 1.0                 # If the arm still moves this long into a hold, a stop latches.
 max_hold_s: 30                 # A longer hold latches a stop, except the one at start-up.
                                # With null, the arm goes on whenever the permit comes back.
 
@@ -26,17 +26,17 @@ devices: {}
 #         payload: {data: false}
 #         expect: {}           # Fields of the answer. `success` and `ok` must be true anyway.
 #         repeat_s: 0.5        # Made again this often. With 0, only until it is accepted.
-#         optional: false      # If true, it is no fault that its type or its other end is missing.
-#     stop:                    # Made on a latched stop. If left out, the hold's calls are.
+#         optional: false      # If true, its type or its receiver may be missing.
+#     stop:                    # Made on a latched stop. By default, the hold's calls.
 #       - topic: hotplate/setpoint
 #         type: std_msgs/msg/Float64
 #         payload: {data: 0}
 #         latched: false       # Publish it transient-local.
-#     release:                 # Made in order when the permit is back, if a call above was taken.
-#       - service: hotplate/enable             # It cannot know whether the hotplate was on before,
-#         type: std_srvs/srv/SetBool           # so leave it out unless that is always so.
+#     release:                 # Made in order when the permit is back, if a call above was accepted.
+#       - service: hotplate/enable             # The gate cannot know if the hotplate was on before,
+#         type: std_srvs/srv/SetBool           # so leave this out unless it always was.
 #         payload: {data: true}
-#         after: hold          # Or stop, or either, which is the default.
+#         after: hold          # What it undoes: hold, stop or either. The default is either.
 #         afresh: false        # Also at start-up and after an abort. An arm's release needs true.
 
 # A service of your program that turns a tilted vessel upright and then answers, within 3 s. The guard

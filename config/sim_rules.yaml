@@ -1,4 +1,4 @@
-# The simulated bench watched by `rules` alone. With no visual detector, an irreversible step
+# The simulated cell watched by `rules` alone. With no visual detector, an irreversible step
 # such as a pour never passes its inspection.
 format: 1
 

@@ -1,4 +1,4 @@
-# The supervisor on the simulated bench. supervisor.yaml explains every key.
+# The supervisor in the simulated cell. supervisor.yaml explains every key.
 format: 1
 
 cameras:

@@ -7,7 +7,7 @@ cameras:                       # One to six, under names of your choice.
     topic: camera/image_raw    # No default.
     transport: auto            # raw, compressed, or auto: whichever its publisher sends.
     required: true             # Trouble with a required camera holds the arm; else it is a warning.
-    max_age_s: 0.5             # In trouble after this long without a usable frame.
+    max_age_s: 0.5             # A camera is in trouble after this long without a usable frame.
     allow_repeats: false       # Accept identical pictures. Only for a source with no sensor noise.
 
 joint_states: joint_states     # Used to confirm stops, and by the rules detector.
@@ -18,23 +18,23 @@ sync:
   patience_s: 0.2              # After this long without a set, the nearest frames form one anyway.
 
 buffer:
-  seconds: 2.0                 # Every set is kept for this long,
-  megabytes: 64                # and up to this size.
-  keyframes: 6                 # Also kept: a set from each step change,
-  keyframe_period_s: 2.0       # and one this often.
+  seconds: 2.0                 # Every frame set is kept for this long.
+  megabytes: 64                # The most memory that those sets may use.
+  keyframes: 6                 # How many keyframes are kept as well. Each change of step makes one.
+  keyframe_period_s: 2.0       # A keyframe is also made this often.
 
 detectors:                     # A detector runs if it is listed.
   rules:
     # Every detector has these nine keys:
-    required: true             # If it says unknown or nothing, hold the arm; else only alert.
-    advisory: false            # Its failures only alert. Implies that it is not required.
+    required: true             # If true, the arm is held while it says unknown or nothing.
+    advisory: false            # If true, its failures only alert, and it is not required.
     max_age_s: 1.0             # How old the evidence of its last verdict may be. vlm: 30.
-    confirmations: 2           # Like verdicts in a row before one counts. reflex: 3, vlm: 1.
+    confirmations: 2           # How many verdicts in a row must agree. reflex: 3, vlm: 1.
     when: always               # Or inspection: only when the executor asks before acting.
-                               # Or, for one detector, alarm: see docs/vlm.md.
-    steps: []                  # Only in these steps. Empty means all.
-    calibration: null          # A file from `labrobfail calibrate`: a failure must score over it.
-    needs_calibration: false   # Only advise, unless that file is there and is calibrated.
+                               # Or alarm, for one detector: only on another's alarm (docs/vlm.md).
+    steps: []                  # The steps that it watches. Empty means all.
+    calibration: null          # A file from `labrobfail calibrate`: a failure must pass its threshold.
+    needs_calibration: false   # If true, it only advises until that file is there and calibrated.
     hold_s: 0                  # A failure with no type only holds the arm, until it lasts this long.
                                # For taught the default is 15.
     # The gap between the fingers is opening_at_zero_m + opening_per_unit_m * joint position.
@@ -45,7 +45,7 @@ detectors:                     # A detector runs if it is listed.
   # taught:
   #   model: rack_model        # A folder from `labrobfail teach`. No default.
   #   camera: ""               # Only this camera's pictures raise alarms. By default, all do.
-  #   severity: critical       # What a failure calls for, unless you have named it.
+  #   severity: critical       # The severity of a failure that you have not named.
 
   # vlm:
   #   url: http://127.0.0.1:8000/v1      # No default.
@@ -63,7 +63,7 @@ detectors:                     # A detector runs if it is listed.
   #   model: null              # A folder from `labrobfail train`. Null for the shipped one.
 
 corrections:
-  attempts: 2                  # For each step. The next failure is a stop.
+  attempts: 2                  # The most corrections in one step. The next failure is a stop.
   valid_s: 3.0                 # A correction that has not begun by then expires.
   deadline_s: 25.0             # One that has not ended by then latches a stop.
   approval: false              # true, or a list such as [regrasp, put_back]: hold the arm until a
@@ -71,7 +71,8 @@ corrections:
 
 gate_timeout_s: 1.0            # An executor that is silent for this long is taken for dead.
 
-# The arm's own stop calls, made on an e-stop, when the executor dies, and if the arm moves on.
+# The arm's own stop calls, made on an emergency stop, when the executor dies, and if the arm
+# keeps moving after a stop.
 stop_calls: []
 # stop_calls:                  # guard.yaml explains the keys of a call.
 #   - {service: dashboard_client/stop, type: std_srvs/srv/Trigger}

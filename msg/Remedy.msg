@@ -1,4 +1,4 @@
-# One entry of the action dictionary, with its numbers.
+# What a correction does: one action, with its numbers.
 
 string SHIFT=shift
 string ROTATE=rotate

@@ -1,5 +1,5 @@
 # Franka's arm. A hold also deactivates the controller, and the robot then keeps its pose by itself.
-# That part is in guarding/drivers/ros2_control.py. The hand is left alone, and keeps its grip.
+# That part is in gating/drivers/ros2_control.py. The hand is left alone, and keeps its grip.
 names:
   controller: fr3_arm_controller
   controller_manager: controller_manager

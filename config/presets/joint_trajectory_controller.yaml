@@ -1,5 +1,5 @@
 # A hold ends the goal that is under way. A cancel does not latch, so the controller is also
-# deactivated, unless it commands effort. That part is in guarding/drivers/ros2_control.py.
+# deactivated, unless it commands effort. That part is in gating/drivers/ros2_control.py.
 names:
   controller: joint_trajectory_controller
   controller_manager: controller_manager

@@ -1,3 +1,3 @@
-# A hold or a stop pauses Servo, in guarding/drivers/servo.py.
+# A hold or a stop pauses Servo, in gating/drivers/servo.py.
 names:
   servo: servo_node

@@ -1,5 +1,5 @@
 # Universal Robots. A hold pauses the program, and a stop also deactivates the controller. Those
-# parts are in guarding/drivers/ur.py. After a stop, a person starts the program.
+# parts are in gating/drivers/ur.py. After a stop, a person starts the program.
 names:
   controller: scaled_joint_trajectory_controller
   controller_manager: controller_manager

@@ -1,21 +1,49 @@
-"""Comparing the public surface with pin.yaml. Run as a program, it adds what is new.
+"""Comparing the code with pin.yaml. Run as a program, it pins what the user docs newly show."""
 
-PYTHONPATH=test .venv/bin/python -m interface.pin
-"""
-
+import re
 import sys
 from pathlib import Path
 
 import yaml
 from interface.surface import collect
 
+ROOT = Path(__file__).parents[2]
 PIN = Path(__file__).with_name("pin.yaml")
 COMMAND = "PYTHONPATH=test .venv/bin/python -m interface.pin"
-_HEADING = f"# The public interface. No line may go or change. To add what is new:\n# {COMMAND}\n"
+_HEADING = (
+    "# What the user docs show. A line goes or changes only with an upgrade step in CHANGELOG.md.\n"
+    f"# To add what is new: {COMMAND}\n"
+)
 
 
-def read(path=PIN):
-    return yaml.load(path.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+def read():
+    return yaml.load(PIN.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+def user_docs():
+    """The code in the user's pages, and the example configs and the messages as a whole."""
+    pages = {ROOT / "README.md", *ROOT.glob("docs/*.md")}
+    pages -= {ROOT / "docs/architecture.md", ROOT / "docs/developing.md"}
+    code = re.findall(r"(`+)(.+?)\1", "\n".join(page.read_text() for page in pages), re.S)
+    examples = (*ROOT.glob("config/**/*.yaml"), *ROOT.glob("msg/*"), *ROOT.glob("srv/*"))
+    return "\n".join([*(text for _, text in code), *(each.read_text() for each in examples)])
+
+
+def documented(surface, docs):
+    """The part of the surface whose names are in the docs, and what a caller cannot leave out."""
+    words = {*re.findall(r"\w+", docs), *re.findall(r"--[\w-]+", docs)}
+
+    def shown(name):
+        name = re.sub(r"\{\w+\}|labrobfail_|\.?__\w+__|\(base\)|argument \d|^body$", "", name)
+        return set(re.findall(r"--[\w-]+|\w+", name)[-1:]) <= words
+
+    return {
+        owner: {
+            name: kind for name, kind in members.items() if shown(name) or kind.endswith("required")
+        }
+        for owner, members in sorted(surface.items())
+        if owner.startswith(("file", "values")) or shown(owner)
+    }
 
 
 def breaks(pinned, surface):
@@ -38,24 +66,9 @@ def breaks(pinned, surface):
     return found
 
 
-def unpinned(pinned, surface):
-    return [owner for owner in surface if owner not in pinned] + [
-        f"{owner}: {name}"
-        for owner, members in pinned.items()
-        for name in surface.get(owner, ())
-        if name not in members
-    ]
-
-
-def extend(path, surface):
-    """Gives what it has added. If anything is broken, it leaves the file as it is."""
-    pinned = read(path)
-    if broken := breaks(pinned, surface):
-        sys.exit("\n".join(["Nothing was added, as these break the interface:", *broken]))
-    merged = {owner: pinned.get(owner, {}) | surface[owner] for owner in sorted(surface)}
-    path.write_text(_HEADING + yaml.safe_dump(merged, sort_keys=False, width=200))
-    return unpinned(pinned, surface)
-
-
 if __name__ == "__main__":
-    print("\n".join(f"added {entry}" for entry in extend(PIN, collect())) or "Nothing is new.")
+    surface = collect()
+    if broken := breaks(read(), surface):
+        sys.exit("\n".join(["The pin is unchanged, as these break the interface:", *broken]))
+    pinned = documented(surface, user_docs())
+    PIN.write_text(_HEADING + yaml.safe_dump(pinned, sort_keys=False, width=200))

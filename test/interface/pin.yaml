@@ -1,5 +1,5 @@
-# The public interface. No line may go or change. To add what is new:
-# PYTHONPATH=test .venv/bin/python -m interface.pin
+# What the user docs show. A line goes or changes only with an upgrade step in CHANGELOG.md.
+# To add what is new: PYTHONPATH=test .venv/bin/python -m interface.pin
 command bench:
   argument 1: Path, required
   --inputs: str, default "cameras"
@@ -12,7 +12,6 @@ command bench:
   --out: Path, default "out/bench"
   --workers: int, default null
   --json: bool, default false
-  --hindsight: bool, default false
 command calibrate:
   argument 1: list[Path], required
   --out: Path, required
@@ -69,7 +68,7 @@ command doctor:
   --strict: bool, default false
   --json: bool, default false
 command exam:
-  argument 1: Exam, required
+  argument 1: choice, required
   argument 1 = expvid: choice
   argument 1 = beaker: choice
   argument 1 = sim: choice
@@ -79,17 +78,17 @@ command exam:
   --vlm-deadline-s: float, default 300
   --questions: int, default null
   --seed: int, default 0
-  --answerer: Answerer, default "vlm"
+  --answerer: choice, default "vlm"
   --answerer = vlm: choice
   --answerer = reflex: choice
   --answerer = random: choice
   --answerer = truth: choice
   --blind: bool, default false
-  --captions: Captions, default "none"
+  --captions: choice, default "none"
   --captions = none: choice
   --captions = only: choice
   --captions = added: choice
-  --coordinates: Coordinates, default "0-1000"
+  --coordinates: choice, default "0-1000"
   --coordinates = pixels: choice
   --coordinates = 0-1: choice
   --coordinates = 0-1000: choice
@@ -226,12 +225,12 @@ command teach:
   --camera: list[str], default null
   --watch: list[str], default null
   --ignore: list[str], default null
-  --json: bool, default false
   --backbone: str, default "facebook/dinov2-small"
+  --json: bool, default false
 command token:
   argument 1: str, required
   --people: Path, required
-  --role: Role, default "operator"
+  --role: choice, default "operator"
   --role = viewer: choice
   --role = operator: choice
   --revoke: bool, default false
@@ -255,18 +254,6 @@ file BEAKER question:
   answer: list of (text) or null or text, default null
   box_px: '[number, number, number, number] or null, default null'
   path_px: list of ([number, number]) or null, default null
-file calibration:
-  format: integer, default 1
-  false_alarm_rate: number, required
-  calibrated: boolean, required
-  runs: integer, required
-  runs_needed: integer, required
-  distinct_runs: integer, default 0
-  in_a_row: boolean, default false
-  kind = calibration: choice
-  kind: choice, default "calibration"
-  detector: text, required
-  threshold: number, required
 file console config:
   format: integer, default 1
   host: text, default "127.0.0.1"
@@ -280,26 +267,6 @@ file console config / cells:
   namespace: text, default ""
   title: text, default ""
   journal: null or text, default null
-file data set:
-  format: integer, default 1
-  kind = dataset: choice
-  kind: choice, default "dataset"
-  generator: integer, default 1
-  episodes: integer, required
-  seed: integer, required
-  split = seen: choice
-  split = novel_objects: choice
-  split = novel_scenes: choice
-  split = novel_both: choice
-  split: choice, default "seen"
-  strength: number, default 1
-  look: integer or null, default null
-  fps = 5: choice
-  fps = 10: choice
-  fps = 25: choice
-  fps: choice, default 5
-  size_px: integer, default 224
-  scenarios: list of (protocol), required
 file data set index:
   id: text, required
   twin: null or text, required
@@ -358,63 +325,6 @@ file data set index / correction:
 file data set index / keyframes:
   time_s: number, required
   step: text, required
-file exam reply:
-  format: integer, default 1
-  key: text, required
-  text: text, required
-  cut_off: boolean, default false
-file exam result:
-  format: integer, default 1
-  exam: text, required
-  source: text, required
-  paper: text, required
-  model: text, required
-  url: text, default ""
-  conditions: section, present
-  blanks_scored_by: text, default "normalised match"
-  group_of: mapping of (text), required
-  summary: mapping, required
-  marks: list of (section), required
-file exam result / conditions:
-  blind: boolean, default false
-  captions = none: choice
-  captions = only: choice
-  captions = added: choice
-  captions: choice, default "none"
-  coordinates = pixels: choice
-  coordinates = 0-1: choice
-  coordinates = 0-1000: choice
-  coordinates: choice, default "0-1000"
-  frames: integer or null, default null
-  grids: boolean or null, default null
-  size_px: integer, default 768
-  max_tokens: integer, default 512
-file exam result / marks:
-  id: text, required
-  task: text, required
-  form = choice: choice
-  form = number: choice
-  form = steps: choice
-  form = blanks: choice
-  form = point: choice
-  form = path: choice
-  form: choice, required
-  status = read: choice
-  status = unparsed: choice
-  status = error: choice
-  status = skipped: choice
-  status: choice, required
-  question: text, default ""
-  options: mapping of (text), default {}
-  truth: anything, default null
-  reply: text, default ""
-  answer: anything, default null
-  score: null or number, default null
-  distance: null or number, default null
-  executed: boolean or null, default null
-  problem: text, default ""
-  reused: boolean, default false
-  cut_off: boolean, default false
 file executor config:
   format: integer, default 1
   mode = enforce: choice
@@ -496,127 +406,6 @@ file executor config / gripper:
 file executor config / workspace:
   min_m: '[number, number, number], default [0.2, -0.5, 0.02]'
   max_m: '[number, number, number], default [0.8, 0.5, 0.7]'
-file experiment:
-  format: integer, default 1
-  kind = experiment: choice
-  kind: choice, default "experiment"
-  seed: integer, required
-  split = seen: choice
-  split = novel_objects: choice
-  split = novel_scenes: choice
-  split = novel_both: choice
-  split: choice, default "seen"
-  strength: number, default 1
-  fault_rate: number, required
-  detectors: section, required
-  latencies_s: list of (null or number), required
-  policy: text, default ""
-  fingerprint: text, default ""
-  scenarios: list of (protocol), required
-file experiment / detectors:
-  rules: null or section, default null
-  reflex: null or section, default null
-  taught: null or section, default null
-  vlm: null or section, default null
-file experiment / detectors / reflex:
-  required: boolean, default true
-  advisory: boolean, default false
-  max_age_s: number, default 1
-  confirmations: integer, default 3
-  when = always: choice
-  when = inspection: choice
-  when = alarm: choice
-  when: choice, default "always"
-  steps: list of (text), default []
-  calibration: null or text, default null
-  needs_calibration: boolean, default false
-  hold_s: number, default 0
-  model: null or text, default null
-file experiment / detectors / rules:
-  required: boolean, default true
-  advisory: boolean, default false
-  max_age_s: number, default 1
-  confirmations: integer, default 2
-  when = always: choice
-  when = inspection: choice
-  when = alarm: choice
-  when: choice, default "always"
-  steps: list of (text), default []
-  calibration: null or text, default null
-  needs_calibration: boolean, default false
-  hold_s: number, default 0
-  gripper_joint: text, default "panda_finger_joint1"
-  opening_at_zero_m: number, default 0
-  opening_per_unit_m: number, default 2
-file experiment / detectors / taught:
-  required: boolean, default true
-  advisory: boolean, default false
-  max_age_s: number, default 1
-  confirmations: integer, default 2
-  when = always: choice
-  when = inspection: choice
-  when = alarm: choice
-  when: choice, default "always"
-  steps: list of (text), default []
-  calibration: null or text, default null
-  needs_calibration: boolean, default false
-  hold_s: number, default 15
-  model: text, required
-  camera: text, default ""
-  severity = minor: choice
-  severity = recoverable: choice
-  severity = critical: choice
-  severity = catastrophic: choice
-  severity: choice, default "critical"
-file experiment / detectors / vlm:
-  required: boolean, default true
-  advisory: boolean, default false
-  max_age_s: number, default 30
-  confirmations: integer, default 1
-  when = always: choice
-  when = inspection: choice
-  when = alarm: choice
-  when: choice, default "always"
-  steps: list of (text), default []
-  calibration: null or text, default null
-  needs_calibration: boolean, default false
-  hold_s: number, default 0
-  url: text, required
-  model: text, default ""
-  api_key_env: text, default "LABROBFAIL_VLM_API_KEY"
-  deadline_s: number, default 14
-  tile_px: integer, default 256
-  max_tokens: integer, default 320
-  layout = grid: choice
-  layout = strips: choice
-  layout = folded: choice
-  layout: choice or null, default null
-  keyframes: integer or null, default null
-  rank: integer or null, default null
-file finetune settings:
-  format: integer, default 1
-  data: list of (text), required
-  base: text, required
-  dialect: section, required
-  freeze_tower: boolean, required
-  bf16: boolean, default true
-  rank: integer, default 64
-  learning_rate: number, required
-  vision_learning_rate: number, required
-  batch: integer, required
-  whole_share: number, required
-  question_share: number, required
-  epochs: number, required
-  steps: integer or null, default null
-  seed: integer, default 0
-file finetune settings / dialect:
-  layout = grid: choice
-  layout = strips: choice
-  layout = folded: choice
-  layout: choice, default "grid"
-  tile_px: integer, default 256
-  keyframes: integer, default 32
-  tuned: boolean, default false
 file guard config:
   format: integer, default 1
   mode = enforce: choice
@@ -629,8 +418,8 @@ file guard config:
   braking_s: number, default 1
   max_hold_s: null or number, default 30
   devices: mapping of (section), default {}
-  corrections: section, present
   safe_stop: null or section, default null
+  corrections: section, present
 file guard config / corrections:
   attempts: integer, default 2
   distance_m: number, default 0.1
@@ -680,14 +469,6 @@ file guard config / safe_stop:
   expect: mapping, default {}
   latched: boolean, default false
   optional: boolean, default false
-file held devices:
-  format: integer, default 1
-  devices: mapping of (section), default {}
-file held devices / devices:
-  deactivated: list of (text), default []
-  last_active: list of (text), default []
-  speed_factor: null or number, default null
-  paused: boolean, default false
 file journal config:
   format: integer, default 1
   folder: null or text, default null
@@ -747,62 +528,6 @@ file labels / recordings / failure:
   onset_s: number, default 0
   harm_s: null or number, default null
   correction: text, default "Stop, and call a person."
-file latch:
-  format: integer, default 1
-  clean: boolean, default false
-  stop: null or section, default null
-  released: list of (text), default []
-  maintenance: boolean, default false
-file latch / stop:
-  stamp_ns: integer, required
-  stop_id: text, required
-  source = operator: choice
-  source = supervisor: choice
-  source = gate: choice
-  source = arm: choice
-  source: choice, required
-  rule: text, required
-  reason: text, required
-  severity = minor: choice
-  severity = recoverable: choice
-  severity = critical: choice
-  severity = catastrophic: choice
-  severity: choice, default "critical"
-  failure_type = target_positioning_deviation: choice
-  failure_type = operation_position_error: choice
-  failure_type = grasp_target_misalignment: choice
-  failure_type = gripper_control_failure: choice
-  failure_type = object_slippage: choice
-  failure_type = pose_control_error: choice
-  failure_type = incomplete_trajectory: choice
-  failure_type = sequence_reversal: choice
-  failure_type = step_omission: choice
-  failure_type = protocol_violation: choice
-  failure_type = improper_handling: choice
-  failure_type: choice or null, default null
-  freeze: boolean, default false
-  stage = latched: choice
-  stage = acknowledged: choice
-  stage = reset: choice
-  stage = released: choice
-  stage: choice, default "latched"
-  confirmed: boolean, default false
-  resumption = redo: choice
-  resumption = continue: choice
-  resumption = abort: choice
-  resumption: choice or null, default null
-  covers: list of (text), default []
-  operator_name: text, default ""
-  run_id: text, default ""
-  step_id: text, default ""
-file people:
-  format: integer, default 1
-  people: mapping of (section), default {}
-file people / people:
-  role = viewer: choice
-  role = operator: choice
-  role: choice, required
-  sha256: text, required
 file protocol:
   format: integer, default 1
   name: text, required
@@ -878,13 +603,6 @@ file protocol / steps:
   safe_stop = upright: choice
   safe_stop: choice, default "brake"
   max_hold_s: number, default 30
-file reflex model:
-  format: integer, default 1
-  kind = reflex: choice
-  kind: choice, default "reflex"
-  views: list of (text), required
-  training: mapping of (number), default {}
-  validation: mapping of (number), default {}
 file supervisor config:
   format: integer, default 1
   cameras: mapping of (section), required
@@ -1017,102 +735,6 @@ file supervisor config / stop_calls:
 file supervisor config / sync:
   tolerance_s: number, default 0.04
   patience_s: number, default 0.2
-file taught model:
-  format: integer, default 1
-  false_alarm_rate: number, required
-  calibrated: boolean, required
-  runs: integer, required
-  runs_needed: integer, required
-  distinct_runs: integer, default 0
-  in_a_row: boolean, default false
-  kind = taught: choice
-  kind: choice, default "taught"
-  threshold: number, required
-  allowance: number, default 1
-  lone_runs: integer, required
-  pictures: integer, required
-  steps: list of (text), default []
-  views: mapping of (section), default {}
-  names: list of (section), default []
-  checksum: integer, default 0
-  backbone: text, default ""
-  ordered: boolean, default false
-  joints: list of (text), default []
-  limits: mapping of (number), default {}
-  limits_without_signals: mapping of (number), default {}
-  self_test: list of (section), default []
-  blind: boolean, default false
-file taught model / names:
-  type = target_positioning_deviation: choice
-  type = operation_position_error: choice
-  type = grasp_target_misalignment: choice
-  type = gripper_control_failure: choice
-  type = object_slippage: choice
-  type = pose_control_error: choice
-  type = incomplete_trajectory: choice
-  type = sequence_reversal: choice
-  type = step_omission: choice
-  type = protocol_violation: choice
-  type = improper_handling: choice
-  type: choice, required
-  severity = minor: choice
-  severity = recoverable: choice
-  severity = critical: choice
-  severity = catastrophic: choice
-  severity: choice, required
-  correction: text, required
-  remedy: null or section, default null
-  step: text, default ""
-  measure: text, default ""
-  view: text, default ""
-  progress: number, default 0
-  region: list of (number), default []
-file taught model / names / remedy:
-  action = shift: choice
-  action = rotate: choice
-  action = regrasp: choice
-  action = open_gripper: choice
-  action = close_gripper: choice
-  action = finish_motion: choice
-  action = redo_step: choice
-  action = go_to_step: choice
-  action = pick_object: choice
-  action = put_back: choice
-  action: choice, required
-  translation_m: '[number, number, number], default [0.0, 0.0, 0.0]'
-  rotation_rad: '[number, number, number], default [0.0, 0.0, 0.0]'
-  frame: text, default "base"
-  target: text, default ""
-  text: text, default ""
-file taught model / self_test:
-  kind: text, required
-  words: text, required
-  caught: integer, required
-  tried: integer, required
-file taught model / views:
-  topic: text, default ""
-  size: '[integer, integer], required'
-  rides: boolean, default false
-  regions: section, present
-  roams: boolean, default false
-  grid: '[integer, integer], default [0, 0]'
-file taught model / views / regions:
-  watch: list of (list of (number)), default []
-  ignore: list of (list of (number)), default []
-file tuned VLM:
-  format: integer, default 1
-  base: text, required
-  dialect: section, required
-  training: mapping of (number), default {}
-  validation: mapping of (number), default {}
-file tuned VLM / dialect:
-  layout = grid: choice
-  layout = strips: choice
-  layout = folded: choice
-  layout: choice, default "grid"
-  tile_px: integer, default 256
-  keyframes: integer, default 32
-  tuned: boolean, default false
 launch sim.launch.py:
   scenario: default "pick_place"
   fault: default "none"
@@ -1462,15 +1084,15 @@ node executor:
   publishes supervisor/step: labrobfail_supervisor/Step, reliable, volatile
   publishes supervisor/correction_result: labrobfail_supervisor/CorrectionResult, reliable, volatile
   publishes supervisor/gate_state: labrobfail_supervisor/GateState, reliable, volatile
+  subscribes to arm_controller/controller_state: control_msgs/JointTrajectoryControllerState, best_effort, volatile
   subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, reliable, volatile, lifespan 0.25 s
   subscribes to supervisor/correction: labrobfail_supervisor/Correction, reliable, volatile
   subscribes to joint_states: sensor_msgs/JointState, best_effort, volatile
   serves executor/start: labrobfail_supervisor/StartProtocol
   serves executor/abort: std_srvs/Trigger
-  calls supervisor/inspect: labrobfail_supervisor/Inspect
-  subscribes to arm_controller/controller_state: control_msgs/JointTrajectoryControllerState, best_effort, volatile
   serves gate/hold_drill: std_srvs/Trigger
+  calls supervisor/inspect: labrobfail_supervisor/Inspect
 node guard:
   publishes supervisor/step: labrobfail_supervisor/Step, reliable, volatile
   publishes supervisor/correction_result: labrobfail_supervisor/CorrectionResult, reliable, volatile
@@ -1480,9 +1102,9 @@ node guard:
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, reliable, volatile, lifespan 0.25 s
   subscribes to supervisor/correction: labrobfail_supervisor/Correction, reliable, volatile
   subscribes to joint_states: sensor_msgs/JointState, best_effort, volatile
-  calls supervisor/inspect: labrobfail_supervisor/Inspect
   subscribes to supervisor/roster: std_msgs/String, reliable, transient_local, the last 1
   serves gate/hold_drill: std_srvs/Trigger
+  calls supervisor/inspect: labrobfail_supervisor/Inspect
 node journal:
   publishes /diagnostics: diagnostic_msgs/DiagnosticArray, reliable, volatile
   subscribes to supervisor/roster: std_msgs/String, reliable, transient_local, the last 1
@@ -1504,6 +1126,7 @@ node supervisor:
   publishes supervisor/permit: labrobfail_supervisor/Permit, reliable, volatile, lifespan 0.25 s
   publishes supervisor/verdict: labrobfail_supervisor/Verdict, reliable, volatile
   publishes supervisor/operator_action: labrobfail_supervisor/OperatorAction, reliable, transient_local, the last 200
+  publishes supervisor/lifted: labrobfail_supervisor/Stop, reliable, transient_local, the last 50
   publishes supervisor/roster: std_msgs/String, reliable, transient_local, the last 1
   publishes supervisor/motion_allowed: std_msgs/Bool, reliable, volatile, lifespan 0.25 s
   publishes /diagnostics: diagnostic_msgs/DiagnosticArray, reliable, volatile
@@ -1519,7 +1142,6 @@ node supervisor:
   serves supervisor/resume: labrobfail_supervisor/Resume
   serves supervisor/set_mode: labrobfail_supervisor/SetMode
   serves supervisor/approve: labrobfail_supervisor/Approve
-  publishes supervisor/lifted: labrobfail_supervisor/Stop, reliable, transient_local, the last 50
 parameters of bench:
   scenario: text, default "pick_place"
   fault: text, default "none"
@@ -1955,128 +1577,31 @@ route GET /api/session: {}
 route GET /metrics: {}
 route POST /api/cells/{cell}/acknowledge:
   body: section, default null
-route POST /api/cells/{cell}/acknowledge / body:
-  operator: text, default ""
 route POST /api/cells/{cell}/approve:
   body: section, required
-route POST /api/cells/{cell}/approve / body:
-  operator: text, default ""
-  correction_id: text, required
-  approved: boolean, required
-  reason: text, default ""
 route POST /api/cells/{cell}/incidents/{number}/acknowledge:
   body: section, default null
-route POST /api/cells/{cell}/incidents/{number}/acknowledge / body:
-  operator: text, default ""
 route POST /api/cells/{cell}/incidents/{number}/label:
   body: section, required
-route POST /api/cells/{cell}/incidents/{number}/label / body:
-  operator: text, default ""
-  type = target_positioning_deviation: choice
-  type = operation_position_error: choice
-  type = grasp_target_misalignment: choice
-  type = gripper_control_failure: choice
-  type = object_slippage: choice
-  type = pose_control_error: choice
-  type = incomplete_trajectory: choice
-  type = sequence_reversal: choice
-  type = step_omission: choice
-  type = protocol_violation: choice
-  type = improper_handling: choice
-  type: choice or null, default null
-  severity = minor: choice
-  severity = recoverable: choice
-  severity = critical: choice
-  severity = catastrophic: choice
-  severity: choice or null, default null
-  correction: text, default ""
-  note: text, default ""
-  label = confirmed: choice
-  label = false_alarm: choice
-  label: choice, required
 route POST /api/cells/{cell}/inspect:
   body: section, default null
-route POST /api/cells/{cell}/inspect / body:
-  run_id: text, default ""
-  step_id: text, default ""
-  timeout_s: number, default 30
-  allow_blind: boolean, default false
 route POST /api/cells/{cell}/missed:
   body: section, required
-route POST /api/cells/{cell}/missed / body:
-  operator: text, default ""
-  type = target_positioning_deviation: choice
-  type = operation_position_error: choice
-  type = grasp_target_misalignment: choice
-  type = gripper_control_failure: choice
-  type = object_slippage: choice
-  type = pose_control_error: choice
-  type = incomplete_trajectory: choice
-  type = sequence_reversal: choice
-  type = step_omission: choice
-  type = protocol_violation: choice
-  type = improper_handling: choice
-  type: choice, required
-  severity = minor: choice
-  severity = recoverable: choice
-  severity = critical: choice
-  severity = catastrophic: choice
-  severity: choice, default "critical"
-  correction: text, default ""
-  note: text, default ""
-  seconds_ago: number, default 0
 route POST /api/cells/{cell}/mode:
   body: section, required
-route POST /api/cells/{cell}/mode / body:
-  operator: text, default ""
-  mode = enforce: choice
-  mode = maintenance: choice
-  mode: choice, required
 route POST /api/cells/{cell}/notifications/test:
   body: section, default null
-route POST /api/cells/{cell}/notifications/test / body:
-  operator: text, default ""
 route POST /api/cells/{cell}/reset:
   body: section, default null
-route POST /api/cells/{cell}/reset / body:
-  operator: text, default ""
-  reason: text, default ""
-  override_s: number, default 0
 route POST /api/cells/{cell}/resume:
   body: section, required
-route POST /api/cells/{cell}/resume / body:
-  operator: text, default ""
-  action = redo: choice
-  action = continue: choice
-  action = abort: choice
-  action: choice, required
 route POST /api/cells/{cell}/simulator:
   body: section, required
-route POST /api/cells/{cell}/simulator / body:
-  operator: text, default ""
-  scenario: text, required
-  fault: text, default "none"
-  seed: integer, default 0
 route POST /api/cells/{cell}/steps:
   body: section, required
-route POST /api/cells/{cell}/steps / body:
-  run_id: text, required
-  step_id: text, default ""
-  phase = approach: choice
-  phase = inspect: choice
-  phase = act: choice
-  phase = leave: choice
-  phase = correct: choice
-  phase = finished: choice
-  phase = aborted: choice
-  phase: choice, default "act"
-  holding: text, default ""
-  protocol: text, default ""
 route POST /api/cells/{cell}/stop: {}
 route POST /api/session:
   body: section, required
-route POST /api/session / body:
-  token: text, required
 values of BEAKER task:
   affordance_grounding: choice
   trajectory_planning: choice
@@ -2176,29 +1701,6 @@ values of label:
   confirmed: choice
   false_alarm: choice
   missed: choice
-values of landmark:
-  finger_left: number 0
-  finger_right: number 1
-  palm_left: number 2
-  palm_right: number 3
-  flange: number 4
-  plinth_foot: number 5
-  plinth_top: number 6
-  base: number 7
-  mouth: number 8
-  knob: number 9
-  point: number 10
-  pad: number 11
-  hole: number 12
-  plate: number 13
-  button: number 14
-  handle: number 15
-  roof: number 16
-  lintel: number 17
-  grip: number 18
-  fallen: number 19
-  puddle: number 20
-  lit_lamp: number 21
 values of mode:
   enforce: choice
   shadow: choice
@@ -2233,81 +1735,20 @@ values of resumption:
   abort: choice
 values of scenario:
   acid_into_water: choice
-  aliquots: choice
-  cap_bottle: choice
   carry_past_heat: choice
-  change_rack: choice
-  check_cabinet: choice
   clean_tip: choice
   close_cabinet: choice
-  close_drawer: choice
-  cool_and_weigh: choice
   dilution: choice
   discard_acid: choice
-  dispense_from_bottle: choice
-  dissolve_with_heat: choice
-  draw_sample: choice
-  empty_cylinder: choice
-  empty_flask: choice
-  empty_tube: choice
-  fetch_and_weigh: choice
-  fetch_bottle: choice
   fetch_vial: choice
-  fill_cylinder: choice
-  fill_flask: choice
-  hang_rod: choice
   heating: choice
-  lay_cap_aside: choice
-  lift_off_heat: choice
-  load_balance: choice
-  load_hotplate: choice
-  make_up_volume: choice
-  move_cylinder: choice
-  neutralisation: choice
   open_cabinet: choice
-  open_drawer: choice
-  pick_beaker: choice
-  pick_bottle: choice
-  pick_flask: choice
-  pick_pipette: choice
   pick_place: choice
   pick_tube: choice
-  pipette_from_vial: choice
-  pipette_to_tube: choice
   pour: choice
-  pour_glycerol: choice
-  pour_on_balance: choice
-  precipitation: choice
-  rack_tube: choice
-  refill_bottle: choice
-  rinse_flask: choice
-  sample_from_bottle: choice
-  seal_and_shake: choice
-  seal_and_store: choice
-  serial_dilution: choice
-  shake_bottle: choice
-  shake_tube: choice
-  shut_down: choice
-  solvent_beside_heat: choice
-  sort_tubes: choice
-  split_portions: choice
-  start_balance: choice
   start_hotplate: choice
-  stir_beaker: choice
-  stir_glycerol: choice
-  stir_on_heat: choice
-  stop_hotplate: choice
-  store_bottle: choice
-  store_vial: choice
-  swap_on_balance: choice
-  swirl_flask: choice
   titration: choice
-  top_up_hot_bath: choice
   uncap_bottle: choice
-  unload_hotplate: choice
-  vent_bottle: choice
-  warm_up: choice
-  weigh_out: choice
   weighing: choice
 values of severity:
   minor: choice

@@ -1,8 +1,8 @@
-"""All that is public, read from the code: for each owner, its members and what each is."""
+"""What could be public, read from the code: for each owner, its members and what each is."""
 
 import inspect
 import re
-from enum import EnumType, IntEnum
+from enum import EnumType
 from typing import get_type_hints
 
 import typer
@@ -11,26 +11,14 @@ from interface.schemas import model_keys, shown
 
 from labrobfail_supervisor import gate
 from labrobfail_supervisor.cli.main import app
-from labrobfail_supervisor.console.auth import PeopleFile
 from labrobfail_supervisor.console.config import ConsoleConfig
 from labrobfail_supervisor.core import signals, taxonomy, verdict
 from labrobfail_supervisor.datagen.index import IndexEntry
-from labrobfail_supervisor.datagen.plan import Recipe
-from labrobfail_supervisor.detectors.calibration import Calibration
-from labrobfail_supervisor.detectors.reflex import model as reflex
-from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
-from labrobfail_supervisor.detectors.taught import card as taught
-from labrobfail_supervisor.detectors.vlm import prompt_format as vlm
 from labrobfail_supervisor.evaluation.bench.run import INPUTS
-from labrobfail_supervisor.evaluation.experiment import cases
 from labrobfail_supervisor.exam.beaker import DIMENSIONS, Item
-from labrobfail_supervisor.exam.report import ExamResult
-from labrobfail_supervisor.exam.store import StoredReply
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.skills import SKILLS
 from labrobfail_supervisor.gating.config import GuardConfig
-from labrobfail_supervisor.gating.latch_store import StoredLatch
-from labrobfail_supervisor.gating.memory_store import StoredMemories
 from labrobfail_supervisor.gating.presets import preset_files
 from labrobfail_supervisor.journal import incident
 from labrobfail_supervisor.journal.cell_state import CellCondition
@@ -43,6 +31,7 @@ from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.training.vlm import settings as tuning
 
+# Only the files whose keys the docs show. test_samples.py covers those that programs write.
 DOCUMENTS = {
     "supervisor config": SupervisorConfig,
     "executor config": ExecutorConfig,
@@ -51,20 +40,8 @@ DOCUMENTS = {
     "console config": ConsoleConfig,
     "protocol": Protocol,
     "labels": Labels,
-    "people": PeopleFile,
-    "latch": StoredLatch,
-    "held devices": StoredMemories,
-    "calibration": Calibration,
-    "reflex model": reflex.ReflexCard,
-    "taught model": taught.TaughtCard,
-    "tuned VLM": vlm.VlmCard,
-    "finetune settings": tuning.TuningSettings,
-    "experiment": cases.ExperimentSettings,
-    "data set": Recipe,
     "data set index": IndexEntry,
     "BEAKER question": Item,
-    "exam result": ExamResult,
-    "exam reply": StoredReply,
 }
 _VALUES = {
     "phase": signals.Phase,
@@ -83,7 +60,6 @@ _VALUES = {
     "cell state": CellCondition,
     "incident kind": incident.IncidentKind,
     "label": incident.Judgement,
-    "landmark": LandmarkKind,
     "split": Split,
     "bench inputs": INPUTS,
     "BEAKER task": DIMENSIONS,
@@ -112,7 +88,8 @@ def commands(application=app):
             if each in arguments:
                 spellings = [f"argument {arguments.index(each) + 1}"]
             default = "required" if each.required else f"default {shown(each.default)}"
-            members |= dict.fromkeys(spellings, f"{_type(kind).removesuffix(' | None')}, {default}")
+            word = "choice" if isinstance(kind, EnumType) else _type(kind).removesuffix(" | None")
+            members |= dict.fromkeys(spellings, f"{word}, {default}")
             members |= {f"${each.envvar}": f"for {spellings[0]}"} if each.envvar else {}
             for choice in kind if isinstance(kind, EnumType) else ():
                 members[f"{spellings[0]} = {choice}"] = "choice"
@@ -127,14 +104,8 @@ def documents():
 
 
 def values():
-    """A model's outputs are in the order of the landmarks, so their numbers count too."""
     return {
-        f"values of {name}": dict(
-            (each.name.lower(), f"number {each.value}")
-            if isinstance(each, IntEnum)
-            else (str(each), "choice")
-            for each in choices
-        )
+        f"values of {name}": dict.fromkeys(map(str, choices), "choice")
         for name, choices in _VALUES.items()
     }
 
