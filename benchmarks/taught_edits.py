@@ -33,6 +33,7 @@ class EditedRun(Run):
     def __init__(self, original: Run, moments: list[Moment], period_s: float) -> None:
         super().__init__(original.name, original.cameras, timed=True)
         self._moments, self._period_s = moments, period_s
+        self.has_joints = original.has_joints
 
     def sampled(self, period_s: float) -> Iterator[Message]:
         for index, (joints, frames) in enumerate(self._moments):

@@ -17,8 +17,9 @@ import httpx2
 import numpy as np
 
 from labrobfail_supervisor.cameras.buffer import Keyframe
-from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.datagen.index import IndexEntry, read_data_set
 from labrobfail_supervisor.detectors.interface import Observation
@@ -28,8 +29,8 @@ from labrobfail_supervisor.detectors.vlm.prompt import describe_task
 from labrobfail_supervisor.detectors.vlm.prompt_format import dialect_among
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImages
 from labrobfail_supervisor.detectors.vlm.reply import reply_schema
-from labrobfail_supervisor.recordings.bag import Picture
-from labrobfail_supervisor.recordings.playback import play_bag
+from labrobfail_supervisor.recordings.bag import camera_topic
+from labrobfail_supervisor.recordings.bag_run import BagRun
 from labrobfail_supervisor.stepped.episode import START_NS
 
 Decide = Callable[[Observation], float]
@@ -70,14 +71,12 @@ def plain_client(url: str) -> Decide:
 
 
 def observations(folder: Path, entry: IndexEntry) -> Iterator[Observation]:
-    moments: dict[float, dict[str, Picture]] = {}
-    for message in play_bag(folder / entry.bag, True):
-        if isinstance(message, Picture):
-            moments.setdefault((message.stamp_ns - START_NS) / 1e9, {})[message.camera] = message
+    run = BagRun(folder / entry.bag, {name: camera_topic(name) for name in CAMERAS})
+    moments = {(m.stamp_ns - START_NS) / 1e9: m.frames for m in run if isinstance(m, FrameSet)}
     keyframes: list[Keyframe] = []
     for index, key in enumerate(entry.keyframes):
         frames = {
-            view: Frame(Decoder().compressed(picture.jpeg), picture.stamp_ns, key.time_s)
+            view: Frame(picture.pixels, picture.stamp_ns, key.time_s)
             for view, picture in moments[min(moments, key=lambda s: abs(s - key.time_s))].items()
         }
         keyframes.append(Keyframe(FrameSet(index, frames)))

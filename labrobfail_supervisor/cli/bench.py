@@ -48,12 +48,6 @@ def bench(
     vlm_url: VlmUrl = "",
     vlm_model: VlmModel = "",
     rescue: Annotated[bool, typer.Option(help="Try each correction in the simulator.")] = True,
-    hindsight: Annotated[
-        bool,
-        typer.Option(
-            "--hindsight", help="Score reflex's account of the whole run, which no live node gives."
-        ),
-    ] = False,
     out: Annotated[Path, typer.Option(help="Folder for the report.")] = Path("out/bench"),
     workers: Workers = None,
     as_json: JsonFlag = False,
@@ -73,9 +67,9 @@ def bench(
     name = "control" if inputs == "blind" else next(name for name, config in detectors if config)
     source = getattr(getattr(detectors, name, None), "model", None)
     name += f"-{Path(source).name}" if source else ""
-    stem = out.expanduser() / f"{data.resolve().name}-{name}-{inputs}{'-hindsight' * hindsight}"
+    stem = out.expanduser() / f"{data.resolve().name}-{name}-{inputs}"
     with episode_progress() as show:
-        report = run_bench(data, detectors, inputs, rescue, stem, runner(workers), show, hindsight)
+        report = run_bench(data, detectors, inputs, rescue, stem, runner(workers), show)
     if report["first_unknown"]:
         share = f"{report['unknown_rate']:.1%}"
         messages.print(f"warning: {share} of the answers are `unknown`: {report['first_unknown']}")

@@ -47,22 +47,22 @@ def review(
     from labrobfail_supervisor.review import replay as reviewing
     from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
 
-    panel = ReviewSetup(
+    setup = ReviewSetup(
         config, model, VlmOptions(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or []
     )
     reviewed, errors = [], list[str]()
     if out != USUAL_REPORT and out.expanduser().is_dir():
         raise InputError(f"{out} is a folder; name a file for the report")
-    panel.judges()
+    setup.judges()
     opened = []
     for path in runs:
-        with _noting(errors, str(path)):
-            opened += panel.open(path)
+        with _collecting_errors(errors, str(path)):
+            opened += setup.open(path)
     for number, run in enumerate(opened, 1):
-        judges = panel.judges()
-        with _noting(errors, run.name):
+        judges = setup.judges()
+        with _collecting_errors(errors, run.name):
             with messages.status(f"Reviewing {run.name} ({number} of {len(opened)})"):
-                reviewed.append(reviewing.review(run, judges, panel.protocol))
+                reviewed.append(reviewing.review(run, judges, setup.protocol, setup.buffer))
             _print(reviewed[-1], as_json)
     try:
         if reviewed:
@@ -79,7 +79,7 @@ def review(
 
 
 @contextmanager
-def _noting(errors: list[str], run: str) -> Iterator[None]:
+def _collecting_errors(errors: list[str], run: str) -> Iterator[None]:
     """Whatever goes wrong with one run, even in a library, the others are still judged."""
     try:
         yield
@@ -89,11 +89,11 @@ def _noting(errors: list[str], run: str) -> Iterator[None]:
         errors.append(describe_failure(run, error))
 
 
-def _print(minutes: "ReviewResult", as_json: bool) -> None:
+def _print(result: "ReviewResult", as_json: bool) -> None:
     from labrobfail_supervisor.recordings.fields import verdict_json
 
-    run, verdict = minutes.name, minutes.verdict
-    for warning in minutes.warnings:
+    run, verdict = result.name, result.verdict
+    for warning in result.warnings:
         messages.print(f"warning: {run}: {warning}")
     if as_json:
         extent = {
@@ -102,10 +102,10 @@ def _print(minutes: "ReviewResult", as_json: bool) -> None:
             "progress": float(verdict.extra["progress"])
             if "cue" in verdict.extra and "progress" in verdict.extra
             else None,
-            "frames": minutes.frames,
-            "duration_s": round(minutes.duration_s, 2) if minutes.timed else None,
-            "alarms": minutes.count.alarms,
-            "warnings": minutes.warnings,
+            "frames": result.frames,
+            "duration_s": round(result.duration_s, 2) if result.timed else None,
+            "alarms": result.count.alarms,
+            "warnings": result.warnings,
         }
         print_json({"input": run, **verdict_json(verdict), **extent})
         return

@@ -13,8 +13,7 @@ from labrobfail_supervisor.journal.labelling import PROTOCOL, write_labels
 from labrobfail_supervisor.journal.ring_buffer import BufferedMessage, BufferedPicture
 from labrobfail_supervisor.journal.store import CLIPS, FILE, Journal
 from labrobfail_supervisor.protocol.steps import Protocol
-from labrobfail_supervisor.recordings.bag import BagWriter, typestore
-from labrobfail_supervisor.recordings.playback import camera_of
+from labrobfail_supervisor.recordings.bag import BagWriter, camera_of, typestore
 from labrobfail_supervisor.recordings.storage.reader import BagReader
 
 _EARLY = "-early"

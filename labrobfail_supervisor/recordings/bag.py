@@ -15,6 +15,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from labrobfail_supervisor.cameras.names import without_transport
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import InspectionRequest, Joints
 from labrobfail_supervisor.files import naming, rename_durably, share_directory
@@ -55,6 +56,10 @@ class JointCommands(Joints):
 
 def camera_topic(camera: str) -> str:
     return f"camera/{camera}/image_raw/compressed"
+
+
+def camera_of(topic: str) -> str:
+    return without_transport(topic.removeprefix("/camera/"))
 
 
 @cache

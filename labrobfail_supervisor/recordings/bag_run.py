@@ -54,6 +54,7 @@ class BagRun(Run):
         joints = [name for name in states if name.endswith("joint_states")] or measured
         self._signals = [*joints, *(name for name, kind in filled.items() if kind in _SIGNALS)]
         self.has_joints = bool(joints)
+        self.has_steps = StepEvent in map(_SIGNALS.get, filled.values())
         named_as_clip = any(_CLIP_NAME.fullmatch(file.name) for file in bag_files(path))
         self.complete = not named_as_clip and f"/{CLIP_TOPIC}" not in filled
 

@@ -33,6 +33,7 @@ class Run(ABC):
         timed: False for pictures, which may have been taken at any times.
         complete: False for a clip from the middle of a run, whose end is not the run's end.
         has_joints: Whether it has joint states.
+        has_steps: Whether it has step events.
         compressed: The topics of its cameras that carried compressed images.
         warnings: What could not be read, and was left out.
         cut_short: Whether its end could not be read. Like the next, known once it has been read.
@@ -41,7 +42,7 @@ class Run(ABC):
 
     def __init__(self, name: str, cameras: Mapping[str, str], timed: bool) -> None:
         self.name, self._cameras, self.timed = name, cameras, timed
-        self.complete, self.has_joints = True, False
+        self.complete, self.has_joints, self.has_steps = True, False, False
         self.compressed: set[str] = set()
         self.warnings: list[str] = []
         self.cut_short, self.unreadable_s = False, 0.0

@@ -1,9 +1,13 @@
 """Judging a recording after the fact, with the detectors that would have watched it live."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from labrobfail_supervisor.cameras.buffer import BufferConfig
+from labrobfail_supervisor.cameras.health import Trouble
+from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
@@ -14,13 +18,16 @@ from labrobfail_supervisor.detectors.interface import (
     Observation,
     ReferenceProvider,
     RunFollower,
-    ask,
-    blindness,
 )
 from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.recordings.bag_run import BagRun
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.review.observations import observations
+from labrobfail_supervisor.review.observations import observer_for, play
 from labrobfail_supervisor.review.result import JudgedFrame, ReviewResult
+from labrobfail_supervisor.supervision.arm_monitor import JOINT_MAX_AGE_S
+from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
+from labrobfail_supervisor.supervision.observer import Observer
+from labrobfail_supervisor.supervision.workers import Worker
 
 LONGEST_UNREADABLE_S = 1.0
 
@@ -32,113 +39,125 @@ class Judge:
     detector: Detector
 
 
-def review(run: Run, judges: Sequence[Judge], protocol: Protocol | None = None) -> ReviewResult:
-    sittings = [_DetectorReview(judge, run) for judge in judges]
-    minutes = ReviewResult(run.name, run.timed)
-    dark = False
-    for seen in observations(run, protocol):
-        minutes.add_frames(seen)
-        dark = not seen.frames.frames
-        for sitting in sittings:
-            sitting.missed_some |= dark or run.unreadable_s > LONGEST_UNREADABLE_S
-        if dark:
-            minutes.add(JudgedFrame(unknown(f"at frame {seen.frames.index} {seen.notes[0]}"), seen))
-            continue
-        for sitting in sittings:
-            for sighting in sitting.hear(seen):
-                minutes.add(sighting)
-    for sitting in sittings:
-        for sighting in sitting.close(run.cut_short or dark):
-            minutes.add(sighting)
+def review(
+    run: Run,
+    judges: Sequence[Judge],
+    protocol: Protocol | None = None,
+    buffer: BufferConfig | None = None,
+) -> ReviewResult:
+    """Judge a recording, confirming verdicts as the live node does."""
+    runners = [_runner(judge, run) for judge in judges]
+    # Only a bag has joint states at the rate at which the node would have got them.
+    joint_max_age_s = JOINT_MAX_AGE_S if isinstance(run, BagRun) else math.inf
+    observer = observer_for(run, protocol, buffer or BufferConfig(), runners, joint_max_age_s)
+    reviews = [_DetectorReview(runner, observer, run) for runner in runners]
+    result, dark = ReviewResult(run.name, run.timed), False
+    for seen in play(run, observer):
+        result.add_frames(seen)
+        if dark := not seen.frames.frames:
+            reason = f"at frame {seen.frames.index} the camera {Trouble.COVERED}"
+            result.add(JudgedFrame(unknown(reason), seen))
+        for each in reviews:
+            each.missed_some |= dark or run.unreadable_s > LONGEST_UNREADABLE_S
+            for judged in () if dark else each.on_frames(seen):
+                result.add(judged)
+    for each in reviews:
+        for judged in each.on_end(run.cut_short or dark):
+            result.add(judged)
     if run.unreadable_s > LONGEST_UNREADABLE_S:
-        minutes.doubt(f"{run.unreadable_s:.1f} s of it cannot be read")
-    reasons = [blindness(judge.detector) for judge in judges if judge.detector.cadence != "clock"]
+        result.mark_unknown(f"{run.unreadable_s:.1f} s of it cannot be read")
+    reasons = [runner.blindness for runner in runners if runner.visual]
     if reasons and all(reasons):
-        minutes.doubt(f"the model saw nothing wrong, but {reasons[0]}")
-    minutes.warnings = run.warnings
-    return minutes
+        result.mark_unknown(f"the model saw nothing wrong, but {reasons[0]}")
+    result.warnings = run.warnings
+    return result
+
+
+def _runner(judge: Judge, run: Run) -> DetectorRunner:
+    detector = judge.detector
+    if isinstance(detector, CameraBinder):
+        try:
+            detector.look_through(run.cameras)
+        except InputError as error:
+            raise InputError(f"{run.name}: {error}") from error
+    if isinstance(detector, RunFollower):
+        detector.begin_recording(run.timed and run.complete)
+    # A still picture has no neighbours to confirm it, so it counts alone.
+    config = judge.config if run.timed else judge.config.model_copy(update={"confirmations": 1})
+    return DetectorRunner(judge.name, config, Worker(detector))
 
 
 class _DetectorReview:
-    """One detector on one run. A picture has no neighbours to vouch for it, so it counts alone."""
+    """Runs one detector over a recording, and handles what no live run has: gaps and an end."""
 
-    def __init__(self, judge: Judge, run: Run) -> None:
-        self._judge, self._calibration = judge, judge.config.read_calibration(judge.name)
-        self._streak: deque[JudgedFrame] = deque(
-            maxlen=judge.config.confirmations if run.timed else 1
-        )
-        self._views, self.missed_some = len(run.cameras), False
-        self._skipped: Observation | None = None
-        self._last: Observation | None = None
-        if isinstance(judge.detector, CameraBinder):
-            try:
-                judge.detector.look_through(run.cameras)
-            except InputError as error:
-                raise InputError(f"{run.name}: {error}") from error
-        if isinstance(judge.detector, RunFollower):
-            judge.detector.begin_recording(run.timed and run.complete)
+    def __init__(self, runner: DetectorRunner, observer: Observer, run: Run) -> None:
+        self._runner, self._observer, self._run = runner, observer, run
+        self.missed_some = False
+        self._scores = deque[float](maxlen=runner.config.confirmations)
+        self._last_judged: Observation | None = None
+        self._on_duty = False
 
-    def hear(self, seen: Observation) -> Iterator[JudgedFrame]:
-        config, event = self._judge.config, seen.event
-        on_duty = config.when == "always" or (event is not None and event.phase is Phase.INSPECT)
+    def on_frames(self, seen: Observation) -> Iterator[JudgedFrame]:
+        runner, event, step_id = self._runner, seen.event, self._observer.progress.step_id
+        # The request for an inspection is a service call, so a recording shows only its phase.
+        inspecting = bool(event and event.phase is Phase.INSPECT and runner.covers(step_id))
         # Without step events nothing says when it would have been asked, so it always is.
-        if event and not (on_duty and (not config.steps or event.step_id in config.steps)):
-            return
-        slow = self._judge.detector.cadence == "keyframes"
-        self._skipped = seen if slow and seen.keyframes[-1].frames is not seen.frames else None
-        if not self._skipped:
-            yield from self._ask(seen)
+        self._on_duty = inspecting or runner.on_duty(step_id) or not (event or self._run.has_steps)
+        judged_in_phase = self._last_judged is not None and self._last_judged.event == event
+        if self._on_duty:
+            yield from self._judge(inspecting and (self._unconfirmed or not judged_in_phase))
 
-    def close(self, end_unseen: bool) -> Iterator[JudgedFrame]:
-        """What the last frame showed has no later frame to be gainsaid by."""
-        if self._skipped:
-            yield from self._ask(self._skipped)
-        if self._streak and len(self._streak) != self._streak.maxlen:
-            yield self._confirmed()
-        detector = self._judge.detector
-        if self._last and isinstance(detector, RunFollower):
-            ending = detector.end_recording()
-            doubted = self._streak and self._streak[-1].verdict.state is State.UNKNOWN
-            end_unseen |= bool(doubted) and len(self._last.frames.frames) < self._views
-            if ending and end_unseen and ending.state is State.FAILURE:
+    def on_end(self, end_unseen: bool) -> Iterator[JudgedFrame]:
+        """Judge the last frames and the run's end. A failure there needs no confirmation."""
+        runner = self._runner
+        if self._on_duty and runner.visual:
+            yield from self._judge(urgent=True)
+        if not (runner.latest and (last := self._last_judged)):
+            return
+        if self._on_duty and self._unconfirmed:
+            yield self._judged(runner.latest.verdict, last)
+        detector = runner.worker.detector
+        if isinstance(detector, RunFollower) and (ending := detector.end_recording()):
+            end_unseen |= self._lacks_a_view(runner.latest.verdict, last)
+            if end_unseen and ending.state is State.FAILURE:
                 ending = unknown("the recording does not show the end of its run")
-            yield from [self._sighting(ending, self._last)] if ending else ()
+            self._scores.clear()
+            yield self._judged(runner.stamped(ending, last), last)
 
-    def _ask(self, seen: Observation) -> Iterator[JudgedFrame]:
-        sighting, self._last = self._sighting(ask(self._judge.detector, seen), seen), seen
-        if sighting.verdict.state is State.UNKNOWN and len(seen.frames.frames) < self._views:
-            self.missed_some = True
-        if sighting.verdict.state is State.OK:
-            self._streak.clear()
-            yield sighting
+    @property
+    def _unconfirmed(self) -> bool:
+        latest = self._runner.latest
+        return bool(latest and latest.verdict.state is State.FAILURE and not latest.confirmed)
+
+    def _judge(self, urgent: bool) -> Iterator[JudgedFrame]:
+        runner, frames = self._runner, self._observer.frames
+        now = Now(frames.captured_s, frames.stamp_ns)
+        if not self._observer.is_due(runner, urgent, now):
             return
-        self._streak.append(sighting)
-        if len(self._streak) == self._streak.maxlen:
-            yield self._confirmed()
+        if not self._run.timed:
+            runner.latest = None  # Or this picture's failure would get the onset of the last.
+        self._last_judged = seen = self._observer.observation_for(runner, now.monotonic_s)
+        verdict = runner.judge(seen, now).verdict
+        self.missed_some |= self._lacks_a_view(verdict, seen)
+        if verdict.state is State.FAILURE:
+            self._scores.append(verdict.score)
+        else:
+            self._scores.clear()
+        if not self._unconfirmed:
+            yield self._judged(verdict, seen)
 
-    def _sighting(self, verdict: Verdict, seen: Observation) -> JudgedFrame:
-        verdict = self._calibration.apply(verdict) if self._calibration else verdict
-        if (
-            self.missed_some
-            and verdict.state is State.FAILURE
-            and verdict.extra.get("cue") == "order"
-        ):
-            verdict = unknown("a part of the run cannot be seen, so its order is not known")
-        step_id = seen.event.step_id if seen.event else ""
-        verdict = replace(verdict, detector=self._judge.name, step_id=step_id)
-        if verdict.state is State.FAILURE and verdict.onset_frame < 0:
-            verdict = replace(verdict, onset_frame=seen.frames.index, onset_ns=seen.frames.stamp_ns)
-        detector = self._judge.detector
+    def _lacks_a_view(self, verdict: Verdict, seen: Observation) -> bool:
+        return verdict.state is State.UNKNOWN and len(seen.frames.frames) < len(self._run.cameras)
+
+    def _judged(self, verdict: Verdict, seen: Observation) -> JudgedFrame:
+        out_of_order = verdict.state is State.FAILURE and verdict.extra.get("cue") == "order"
+        if out_of_order and self.missed_some:
+            doubt = unknown("a part of the run cannot be seen, so its order is not known")
+            verdict = self._runner.stamped(doubt, seen)
+        scores, detector = self._scores or [verdict.score], self._runner.worker.detector
         return JudgedFrame(
-            verdict,
+            replace(verdict, score=max(scores)) if verdict.state is State.FAILURE else verdict,
             seen,
-            verdict.score,
+            min(scores),
             detector if isinstance(detector, ReferenceProvider) else None,
         )
-
-    def _confirmed(self) -> JudgedFrame:
-        """The streak's first of its last kind, and as sure as its least sure."""
-        alike = [s for s in self._streak if s.verdict.state is self._streak[-1].verdict.state]
-        scores = [sighting.verdict.score for sighting in alike]
-        verdict = replace(alike[0].verdict, score=max(scores))
-        return replace(alike[0], verdict=verdict, sure=min(scores))

@@ -20,12 +20,12 @@ _GRAVITY = {State.OK: 0, State.UNKNOWN: 1, State.FAILURE: 2}
 
 @dataclass(frozen=True)
 class JudgedFrame:
-    """A verdict that counts, and what it was first seen in. `sure` is the score that it kept up."""
+    """A verdict that counts, and its observation. `least_score` is over those that confirm it."""
 
     verdict: Verdict
     seen: Observation
-    sure: float = 0.0
-    comparer: ReferenceProvider | None = None
+    least_score: float = 0.0
+    reference: ReferenceProvider | None = None
 
 
 @dataclass(frozen=True)
@@ -94,22 +94,22 @@ class ReviewResult:
             for number, span in narrow.items():
                 self.spans[number // 2].join(span.state, span.score, span.progress)
 
-    def add(self, sighting: JudgedFrame) -> None:
-        verdict, frames = sighting.verdict, sighting.seen.frames
+    def add(self, judged: JudgedFrame) -> None:
+        verdict, frames = judged.verdict, judged.seen.frames
         running = verdict.extra.get("stage", "idle") != "idle"
         progress = float(verdict.extra["progress"]) if running else None
         self.spans[frames.index // self.span_frames].join(verdict.state, verdict.score, progress)
-        sure = math.inf if verdict.state is State.UNKNOWN else sighting.sure
-        self.highest[verdict.detector] = max(self.highest.get(verdict.detector, 0.0), sure)
+        least = math.inf if verdict.state is State.UNKNOWN else judged.least_score
+        self.highest[verdict.detector] = max(self.highest.get(verdict.detector, 0.0), least)
         graver = self._worst is None or _gravity(verdict) > _gravity(self._worst)
         if graver:
             self._worst = verdict
         if verdict.state is not State.OK:
             new = self.count.note(self.duration_s)
             if graver or (new and len(self.alarms) < MOST_ALARMS):
-                self.alarms.append(_alarm(sighting))
+                self.alarms.append(_alarm(judged))
 
-    def doubt(self, reason: str) -> None:
+    def mark_unknown(self, reason: str) -> None:
         """Make the run's verdict `unknown`, if it is `ok`."""
         if self.verdict.state is State.OK:
             self._worst = unknown(reason)
@@ -120,8 +120,8 @@ def _gravity(verdict: Verdict) -> float:
     return _GRAVITY[verdict.state] - (0.5 if verdict.severity is Severity.MINOR else 0)
 
 
-def _alarm(sighting: JudgedFrame) -> Alarm:
-    verdict, seen = sighting.verdict, sighting.seen
+def _alarm(judged: JudgedFrame) -> Alarm:
+    verdict, seen = judged.verdict, judged.seen
     known = [*(keyframe.frames for keyframe in seen.keyframes), *seen.recent]
     onset = next((frames for frames in known if frames.index == verdict.onset_frame), seen.frames)
     earlier = [
@@ -134,8 +134,8 @@ def _alarm(sighting: JudgedFrame) -> Alarm:
         for frames, region in ((before, ()), (onset, verdict.region))
     ]
     good = None
-    if sighting.comparer and view in onset.frames:
-        good = sighting.comparer.good_picture(view, onset.frames[view].pixels, verdict)
+    if judged.reference and view in onset.frames:
+        good = judged.reference.good_picture(view, onset.frames[view].pixels, verdict)
     shown = jpegs[0], jpegs[1], b"" if good is None else _shown(good, ())
     return Alarm(verdict, onset.index, onset.captured_s, *shown, seen.frames.captured_s)
 

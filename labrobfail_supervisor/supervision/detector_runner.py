@@ -34,6 +34,11 @@ class DetectorReport:
     diagnosis: bool = False
     lasted_s: float = 0.0
 
+    @property
+    def conclusive(self) -> bool:
+        """Whether it is confirmed or is `unknown`, one of which is enough to hold the arm."""
+        return self.confirmed or self.verdict.state is State.UNKNOWN
+
 
 class DetectorRunner:
     def __init__(self, name: str, config: DetectorConfig, worker: Worker) -> None:
@@ -98,27 +103,35 @@ class DetectorRunner:
         self._asked, self._asked_index = now, observation.frames.index
         self.worker.submit(observation)
 
-    def collect(self) -> DetectorReport | None:
-        if (result := self.worker.collect()) is None:
-            return None
-        observation, verdict = result.observation, result.verdict
+    def judge(self, observation: Observation, now: Now) -> DetectorReport:
+        """Submit an observation and return the full report. The worker must have no thread."""
+        self.submit(observation, now)
+        return next(report for report in iter(self.collect, None) if not report.early)
+
+    def stamped(self, verdict: Verdict, observation: Observation) -> Verdict:
+        """Return a verdict calibrated, and marked with its detector, time, step and onset."""
         verdict = self._calibration.apply(verdict) if self._calibration else verdict
-        frames, event, last = observation.frames, observation.event, self.latest
-        stamp_ns = frames.stamp_ns if self.visual else self._asked.stamp_ns
-        verdict = replace(
+        frames, event = observation.frames, observation.event
+        if verdict.state is State.FAILURE and verdict.onset_frame < 0:
+            verdict = replace(verdict, onset_frame=frames.index, onset_ns=frames.stamp_ns)
+        return replace(
             verdict,
             detector=self.name,
-            stamp_ns=stamp_ns,
+            stamp_ns=frames.stamp_ns if self.visual else self._asked.stamp_ns,
             run_id=event.run_id if event else "",
             step_id=event.step_id if event else "",
         )
-        if verdict.state is State.FAILURE and verdict.onset_frame < 0:
-            verdict = replace(verdict, onset_frame=frames.index, onset_ns=frames.stamp_ns)
 
+    def collect(self) -> DetectorReport | None:
+        """Return the next report that the worker has ready, if there is one."""
+        if (result := self.worker.collect()) is None:
+            return None
+        observation, last = result.observation, self.latest
+        verdict = self.stamped(result.verdict, observation)
         # Not the type: a model that wavers between two names for a failure still sees a failure.
         agrees = last is not None and last.verdict.state is verdict.state
         same_look = last is not None and last.inspection_id == observation.inspection_id
-        evidence_s = frames.captured_s if self.visual else self._asked.monotonic_s
+        evidence_s = observation.frames.captured_s if self.visual else self._asked.monotonic_s
         streak = self._streak + 1 if agrees else 1
         if result.early:
             confirmed = streak >= self.config.confirmations and verdict.state is State.FAILURE

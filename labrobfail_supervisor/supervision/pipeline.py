@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from labrobfail_supervisor.cameras.buffer import FrameBuffer
-from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sync import Synchroniser
 from labrobfail_supervisor.core.clock import JumpWatch, Now
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
@@ -14,15 +13,12 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionResult,
-    GateKind,
     GateState,
     InspectionAnswer,
     InspectionRequest,
     Joints,
     Mode,
-    Motion,
     Permit,
-    Phase,
     StepEvent,
     Stop,
 )
@@ -31,7 +27,6 @@ from labrobfail_supervisor.core.verdict import Rule, State, Verdict
 from labrobfail_supervisor.detectors.interface import (
     CameraBinder,
     Detector,
-    Observation,
     ProtocolPreviewer,
 )
 from labrobfail_supervisor.files import read_document
@@ -43,6 +38,7 @@ from labrobfail_supervisor.supervision.decision import Diagnosis, Role, Situatio
 from labrobfail_supervisor.supervision.detector_runner import DetectorReport, DetectorRunner
 from labrobfail_supervisor.supervision.escalation import Escalation, as_note, with_diagnosis
 from labrobfail_supervisor.supervision.inspection import Inspections
+from labrobfail_supervisor.supervision.observer import Observer
 from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.supervision.responder import Responder
 from labrobfail_supervisor.supervision.shadow import ShadowTally
@@ -78,7 +74,6 @@ class Pipeline:
                 raise InputError(f"detectors.{key}.steps: {mistake}")
         self.config = config
         self.sync = Synchroniser(config.cameras, config.sync)
-        self.buffer = FrameBuffer(config.buffer)
         self.progress = Progress(intended)
         self.responder = Responder(name, config, self.progress, gate_mode)
         built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
@@ -91,6 +86,8 @@ class Pipeline:
         previewers = [each for _, _, each in built if isinstance(each, ProtocolPreviewer)]
         self._announcements = Announcements(self.progress, reader, previewers)
         self.runners = [DetectorRunner(n, c, make_worker(detector)) for n, c, detector in built]
+        joints = self.responder.arm.stillness
+        self._observer = Observer(self.progress, config.buffer, joints, self.runners)
         specialist = next((r for r in self.runners if r.config.when == "alarm"), None)
         self._escalation = Escalation(specialist, self.progress)
         self.shadow = ShadowTally()
@@ -107,25 +104,25 @@ class Pipeline:
 
     def on_picture(self, camera: str, pixels: Pixels, stamp_ns: int, now: Now) -> bool:
         """True if it completes a frame set."""
-        self._mind_the_clock(now)
+        self._restart_if_clock_jumped(now)
         if frames := self.sync.add(camera, pixels, stamp_ns, now):
-            self.buffer.add(frames, self.progress.step_id)
+            self._observer.add(frames, now.monotonic_s)
         return frames is not None
 
     def receive(self, message: object, now: Now) -> None:
         """Take any message on the wire; those that are not for the supervisor are ignored."""
         match message:
             case Joints():
-                self.responder.arm.stillness.add(message, now.monotonic_s)
+                self._observer.add(message, now.monotonic_s)
             case CorrectionResult():
                 self.responder.on_result(message, now)
             case GateState():
                 self.responder.on_gate_state(message, now)
-                self.progress.on_gate_state(message)
+                self._observer.add(message, now.monotonic_s)
             case StepEvent():
                 self._announcements.add(message)
         if isinstance(message, GateState | StepEvent):
-            self._follow_steps()
+            self._follow_steps(now)
 
     def inspect(self, request: InspectionRequest, now: Now) -> None:
         """The answer comes out of a later `tick`."""
@@ -175,9 +172,9 @@ class Pipeline:
 
     def tick(self, now: Now) -> list[Output]:
         """Stops come first in the list."""
-        self._mind_the_clock(now)
+        self._restart_if_clock_jumped(now)
         if self._announcements.waiting:
-            self._follow_steps()
+            self._follow_steps(now)
         verdicts = self._collect(now)
         if not self._announcements.waiting:
             self._submit(now)
@@ -202,60 +199,35 @@ class Pipeline:
             out.append(replace(permit, stamp_ns=now.stamp_ns))
         return [*out, *self._inspections.to_publish(), *verdicts]
 
-    def _follow_steps(self) -> None:
+    def _follow_steps(self, now: Now) -> None:
         for event in self._announcements.take():
-            if self.progress.on_event(event):
-                self.buffer.clear()
+            self._observer.add(event, now.monotonic_s)
 
-    def _mind_the_clock(self, now: Now) -> None:
+    def _restart_if_clock_jumped(self, now: Now) -> None:
         if self._jumps.jumped(now):
             self.sync.restart()
-            self.buffer.clear()
+            self._observer.buffer.clear()
             self._inspections.void("the clock jumped")
 
     def _submit(self, now: Now) -> None:
-        buffer, progress, stillness = self.buffer, self.progress, self.responder.arm.stillness
-        gate = self.responder.arm.gate
-        frames = buffer.recent[-1] if buffer.recent else FrameSet(-1)
-        keyframe_index = buffer.keyframes[-1].frames.index if buffer.keyframes else -1
+        """Give an observation to each detector that is wanted and has something new to judge."""
+        observer, responder = self._observer, self.responder
         for runner in self.runners:
-            tag = self._inspections.tag_for(runner, frames)
+            tag = self._inspections.tag_for(runner, observer.frames)
             alarm = self._escalation.question_for(runner)
             urgent = bool(tag or alarm)
-            wanted = urgent or runner.on_duty(progress.step_id)
-            if wanted and runner.is_due(frames.index, keyframe_index, urgent, now):
-                observation = Observation(
-                    frames,
-                    tuple(buffer.keyframes),
-                    tuple(buffer.recent),
-                    progress.protocol,
-                    tuple(progress.events),
-                    stillness.joints(now.monotonic_s),
-                    self._notes(runner, now),
-                    "" if alarm else tag,
-                    paused=gate is not None and gate.motion is not Motion.RUNNING,
-                    stopped=gate is not None and gate.motion is Motion.STOPPED,
-                    alarm=alarm,
-                    corrected_s=self.responder.corrections.settled_s,
-                    own_program=gate is not None and gate.kind is not GateKind.EXECUTOR,
-                    will_be_measured=self._will_be_measured(runner),
-                )
-                if alarm:
-                    self._escalation.mark_asked()
-                runner.submit(observation, now)
-
-    def _notes(self, reader: DetectorRunner, now: Now) -> tuple[str, ...]:
-        """A failure that is not to be acted on is kept back, or the reader might act on it."""
-        return tuple(
-            as_note(verdict)
-            for runner in self.runners
-            if runner is not reader
-            and runner.latest
-            and (verdict := runner.standing(now.monotonic_s))
-            if verdict.state is not State.FAILURE
-            or (runner.latest.confirmed and not runner.config.advisory)
-            if not self.responder.overrides.covers(verdict, now.monotonic_s)
-        )
+            wanted = urgent or runner.on_duty(self.progress.step_id)
+            if not (wanted and observer.is_due(runner, urgent, now)):
+                continue
+            observation = replace(
+                observer.observation_for(runner, now.monotonic_s, responder.overrides.covers),
+                inspection_id="" if alarm else tag,
+                alarm=alarm,
+                corrected_s=responder.corrections.settled_s,
+            )
+            if alarm:
+                self._escalation.mark_asked()
+            runner.submit(observation, now)
 
     def _collect(self, now: Now) -> list[Verdict]:
         verdicts = []
@@ -280,18 +252,7 @@ class Pipeline:
             confirmed=report.confirmed,
             lasted=report.early or report.lasted_s >= runner.config.hold_s,
             about_the_task=bool(anomalies and anomalies.is_about_the_task(verdict)),
-            will_be_measured=self._will_be_measured(runner),
-        )
-
-    def _will_be_measured(self, runner: DetectorRunner) -> bool:
-        """Whether the arm is on its way to an inspection by a detector that can measure a miss."""
-        event = self.progress.event
-        if not (event and event.phase in (Phase.APPROACH, Phase.INSPECT) and runner.required):
-            return False
-        return any(
-            other.required and other.sighted and other.on_duty(event.step_id)
-            for other in self.runners
-            if not other.anomalies
+            will_be_measured=self._observer.will_be_measured(runner),
         )
 
     def _respond(self, runner: DetectorRunner, report: DetectorReport, now: Now) -> Verdict:
@@ -302,8 +263,7 @@ class Pipeline:
         self._escalation.note(runner, report, rule, settled_s, now.monotonic_s)
         if rule is Rule.EXPLAINED:
             runner.forget_failure()
-        settled = report.confirmed or verdict.state is State.UNKNOWN
-        settled &= rule not in (Rule.EXPLAINED, Rule.AWAITING_MEASUREMENT)
+        settled = report.conclusive and rule not in (Rule.EXPLAINED, Rule.AWAITING_MEASUREMENT)
         # A warning that has not stopped the arm leaves the answer to its verdict.
         if settled and not (report.early and responder.stops.acting is None):
             overridden = responder.overrides.covers(verdict, now.monotonic_s)

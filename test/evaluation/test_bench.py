@@ -13,7 +13,7 @@ from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.datagen.generate import generate
 from labrobfail_supervisor.datagen.index import read_data_set
 from labrobfail_supervisor.datagen.plan import Recipe
-from labrobfail_supervisor.detectors.interface import DetectorConfig, RunSummary
+from labrobfail_supervisor.detectors.interface import DetectorConfig
 from labrobfail_supervisor.evaluation.bench.answering import Viewing, answer
 from labrobfail_supervisor.evaluation.bench.run import run_bench
 from labrobfail_supervisor.evaluation.detector_choice import choose_detector
@@ -62,23 +62,6 @@ def test_cameras_means_no_joints_and_no_events(data, pictures_only):
     assert any(seen.events for seen in Spy.seen) != pictures_only
 
 
-@pytest.mark.parametrize(("asked", "state"), [({}, "ok"), ({"hindsight": True}, "failure")])
-def test_what_a_detector_knows_only_afterwards_counts_only_with_hindsight(data, asked, state):
-    class WiseAfterwards:
-        cadence = "frames"
-
-        def judge(self, observation):
-            return Verdict(State.OK)
-
-        def account(self):
-            return RunSummary(Verdict(State.FAILURE))
-
-    entry = read_data_set(data)[1][0]
-    viewing = Viewing(data / entry.bag, entry.protocol, True, [], 1, 1, **asked)
-    given = answer(viewing, WiseAfterwards(), DetectorConfig())
-    assert (given.verdict.state, given.cut_state) == (state, state)
-
-
 def test_a_vlm_that_passes_everything_is_at_chance_and_its_misses_are_pictured(data, tmp_path):
     with serve(recorded("fine")) as server:
         report = scored(data, server.url, "cameras", tmp_path)
@@ -101,8 +84,12 @@ def test_rules_needs_more_than_pictures(data, tmp_path):
 
 def test_a_damaged_data_set_is_named(data, tmp_path):
     copy = shutil.copytree(data, tmp_path / "copy")
-    next((copy / "episodes/000000").glob("*.mcap")).write_bytes(b"junk")
-    with pytest.raises(InputError, match=r"cannot read the bag .*000000"):
+    file = next((copy / "episodes/000000").glob("*.mcap"))
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
+    with pytest.raises(InputError, match=r"the bag .*000000"):
+        scored(copy, "rules", "all", tmp_path)
+    file.write_bytes(b"junk")
+    with pytest.raises(InputError, match=r"the bag .*000000 has no topics: .* damaged"):
         scored(copy, "rules", "all", tmp_path)
     (copy / "index.jsonl").write_text('{"id": "0"}')
     with pytest.raises(InputError, match=r"index.jsonl, line 1: twin: is required"):

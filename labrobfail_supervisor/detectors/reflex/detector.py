@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from pydantic import Field
 
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
@@ -19,14 +20,12 @@ from labrobfail_supervisor.detectors.interface import (
     DetectorConfig,
     InlineDetector,
     Observation,
-    RunSummary,
 )
 from labrobfail_supervisor.detectors.reflex.checks import suspicions
 from labrobfail_supervisor.detectors.reflex.checks.aim import miss_of
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
 from labrobfail_supervisor.detectors.reflex.checks.goal import doubt_of_goal, goal_suspicions
 from labrobfail_supervisor.detectors.reflex.close_ups import CloseUps
-from labrobfail_supervisor.detectors.reflex.hindsight import account_of
 from labrobfail_supervisor.detectors.reflex.inspection import EvidenceWatch, doubt_of_pose
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
@@ -37,12 +36,13 @@ from labrobfail_supervisor.detectors.reflex.pointing import point_at
 from labrobfail_supervisor.detectors.reflex.run_tracker import RunTracker
 from labrobfail_supervisor.protocol import tolerances
 from labrobfail_supervisor.protocol.findings import Finding
-from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 STRANGE_S = 2.1
 """A view may be blocked by the arm for this long."""
 LOSS_STANDS_S = 3.0
 """With no step events, nothing says when the hand is meant to be empty again."""
+SET_OFF_M = 0.015
 
 
 class ReflexConfig(DetectorConfig):
@@ -110,10 +110,13 @@ class Reflex(InlineDetector):
     def hurry(self) -> None:
         self._finder.use_threads(min(len(os.sched_getaffinity(0)), 2))
 
-    def account(self) -> RunSummary:
-        return (
-            account_of(self._follower) if self._follower else RunSummary(unknown("it saw nothing"))
-        )
+    def narrate(self, observation: Observation) -> tuple[Step, ...]:
+        """Return the steps that it has seen begin in the run so far."""
+        attempts = self._follower.stretches() if self._follower else []
+        recognised = self._follower and self._follower.tracker
+        if recognised and len(attempts) > 1 and _only_guessed(attempts[-1]):
+            attempts = attempts[:-1]
+        return tuple(attempt.part.step for attempt in attempts)
 
     def _following(self, protocol: Protocol, observation: Observation) -> RunTracker:
         run_id = observation.event.run_id if observation.event else self._run_id
@@ -170,6 +173,12 @@ class Reflex(InlineDetector):
         if gravest and not gravest.of_aim:
             self._reported.add(_identity(gravest))
         return gravest
+
+
+def _only_guessed(last: StepAttempt) -> bool:
+    """Return whether the hand has neither arrived nor set off for the step that is due."""
+    set_off = last.part.index == last.due and np.ptp(last.tips_m, axis=0).max() > SET_OFF_M
+    return last.phases[-1] is Phase.APPROACH and not set_off
 
 
 def _suspicions(stretch: StepAttempt, observation: Observation) -> list[Candidate]:

@@ -6,29 +6,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from labrobfail_supervisor.cameras.buffer import BufferConfig, FrameBuffer, Keyframe
-from labrobfail_supervisor.cameras.decoding import Decoder
-from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.buffer import BufferConfig, Keyframe
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints, StepEvent
-from labrobfail_supervisor.core.verdict import State, Verdict, unknown
+from labrobfail_supervisor.core.standstill import Standstill
+from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.detectors.interface import (
     ActionRecogniser,
     Detector,
     DetectorConfig,
     Observation,
     RunFollower,
-    RunSummariser,
-    RunSummary,
     ask,
 )
 from labrobfail_supervisor.protocol.steps import Protocol, Step
-from labrobfail_supervisor.recordings.bag import JointCommands, Picture
-from labrobfail_supervisor.recordings.playback import play_bag
+from labrobfail_supervisor.recordings.bag import camera_topic
+from labrobfail_supervisor.recordings.bag_run import BagRun
 from labrobfail_supervisor.stepped.episode import START_NS
+from labrobfail_supervisor.supervision.arm_monitor import JOINT_MAX_AGE_S
 from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
+from labrobfail_supervisor.supervision.observer import Observer
 from labrobfail_supervisor.supervision.progress import Progress
 from labrobfail_supervisor.supervision.workers import Worker
 
@@ -37,10 +37,7 @@ OK = Verdict(State.OK)
 
 @dataclass(frozen=True)
 class Viewing:
-    """The episode is judged twice: to its end, and cut to `frames` or `keyframes`.
-
-    With `hindsight`, a detector's account of the whole run comes before what it said as it watched.
-    """
+    """What a detector is shown. It is judged to its end, and cut to `frames` or `keyframes`."""
 
     bag: Path
     protocol: Protocol
@@ -48,17 +45,18 @@ class Viewing:
     keyframe_times_s: list[float]
     frames: int
     keyframes: int
-    hindsight: bool = False
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Attributes:
-    verdict: On the whole episode: the first failure, else a doubt, else `ok`.
-    cut_state: The same on the episode as cut.
-    alarm: The first failure that it confirmed as it watched, at `alarm_s`.
-    steps: What it says was done, if it can say.
-    judging_s: The wall time of each verdict.
+    """What a detector said of one episode.
+
+    Attributes:
+        verdict: On the whole episode: the first failure, else the first `unknown`, else `ok`.
+        cut_state: The same on the episode as cut.
+        alarm: The first failure that it confirmed as it watched, at `alarm_s`.
+        steps: What it says was done, if it can say.
+        judging_s: The wall time of each verdict.
     """
 
     verdict: Verdict
@@ -71,7 +69,7 @@ class Answer:
 
 def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answer:
     if detector.cadence == "keyframes":
-        return _at_a_glance(viewing, detector)
+        return _answer_from_keyframes(viewing, detector)
     runner, judging_s = DetectorRunner("", config, Worker(detector)), []
     firsts: dict[State, tuple[Verdict, float]] = {}
     cut_state, begun = None, list[str]()
@@ -79,42 +77,28 @@ def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answ
         detector.begin_recording(complete=True)
 
     def so_far() -> Verdict:
-        hindsight = OK
-        if viewing.hindsight and isinstance(detector, RunSummariser):
-            hindsight = _account(detector).verdict
-        live = [firsts[state][0] for state in (State.FAILURE, State.UNKNOWN) if state in firsts]
-        return hindsight if hindsight.state is State.FAILURE else [*live, hindsight][0]
+        return next((firsts[s][0] for s in (State.FAILURE, State.UNKNOWN) if s in firsts), OK)
 
     for now, seen in _observations(viewing):
         if seen.event and begun[-1:] != [seen.event.step_id]:
             begun.append(seen.event.step_id)
         if runner.is_due(seen.frames.index, -1, False, now):
             began_s = time.perf_counter()
-            runner.submit(seen, now)
+            report = runner.judge(seen, now)
             judging_s.append(time.perf_counter() - began_s)
-            found = runner.collect()
-            # One `unknown` is enough to hold the arm.
-            if found and (found.confirmed or found.verdict.state is State.UNKNOWN):
-                firsts.setdefault(found.verdict.state, (found.verdict, now.monotonic_s))
+            if report.conclusive:
+                firsts.setdefault(report.verdict.state, (report.verdict, now.monotonic_s))
         if cut_state is None and seen.frames.index + 1 >= viewing.frames:
             cut_state = so_far().state
     if isinstance(detector, RunFollower) and (ending := detector.end_recording()):
         firsts.setdefault(ending.state, (ending, now.monotonic_s))
     verdict, (alarm, alarm_s) = so_far(), firsts.get(State.FAILURE, (None, None))
     announced = tuple(filter(None, map(viewing.protocol.step, begun))) or None
-    steps = _account(detector).steps if isinstance(detector, RunSummariser) else announced
+    steps = detector.narrate(seen) if isinstance(detector, ActionRecogniser) else announced
     return Answer(verdict, cut_state or verdict.state, alarm, alarm_s, steps, judging_s)
 
 
-def _account(detector: RunSummariser) -> RunSummary:
-    """One episode on which it breaks is a wrong answer, and not the end of the benchmark."""
-    try:
-        return detector.account()
-    except Exception as error:
-        return RunSummary(unknown(f"{type(error).__name__}: {error}"))
-
-
-def _at_a_glance(viewing: Viewing, detector: Detector) -> Answer:
+def _answer_from_keyframes(viewing: Viewing, detector: Detector) -> Answer:
     """As in the paper, a slow detector gets all of the keyframes at once."""
     times_s, shown = deque(viewing.keyframe_times_s), list[Observation]()
     for _, seen in _observations(viewing):
@@ -135,27 +119,24 @@ def _at_a_glance(viewing: Viewing, detector: Detector) -> Answer:
 
 
 def _observations(viewing: Viewing) -> Iterator[tuple[Now, Observation]]:
-    """One after each frame set, and after each joint state that does not come with one."""
-    buffer, progress, decoder = FrameBuffer(BufferConfig()), Progress(viewing.protocol), Decoder()
-    frames, views, joints = FrameSet(-1), dict[str, Frame](), None
-    for message in play_bag(viewing.bag, viewing.pictures_only):
+    """Yield an observation after each frame set and each joint state."""
+    run = BagRun(viewing.bag, {name: camera_topic(name) for name in CAMERAS})
+    joints = None if viewing.pictures_only else Standstill(JOINT_MAX_AGE_S)
+    observer, frames = Observer(Progress(viewing.protocol), BufferConfig(), joints), FrameSet(-1)
+    shown = FrameSet if viewing.pictures_only else FrameSet | Joints | StepEvent
+    whole = True
+    for message in run:
+        if not isinstance(message, shown):
+            continue
+        # A data set's times count from the start of the simulation, and a run's from its frames.
         now = Now((message.stamp_ns - START_NS) / 1e9, message.stamp_ns)
-        if isinstance(message, StepEvent):
-            progress.on_event(message)
-            continue
-        if isinstance(message, Picture):
-            views[message.camera] = Frame(
-                decoder.compressed(message.jpeg), now.stamp_ns, now.monotonic_s
-            )
-            if views.keys() < set(CAMERAS):
-                continue
-            frames, views = FrameSet(frames.index + 1, views), {}
-            buffer.add(frames, progress.step_id)
-        elif isinstance(message, JointCommands):
-            continue
-        elif isinstance(message, Joints):
-            joints = message
-        history = tuple(buffer.keyframes), tuple(buffer.recent)
-        yield now, Observation(frames, *history, viewing.protocol, tuple(progress.events), joints)
-    if frames.index < 0:
-        raise InputError(f"the bag {viewing.bag} has no pictures from {', '.join(CAMERAS)}")
+        if isinstance(message, FrameSet):
+            views = {v: replace(f, captured_s=now.monotonic_s) for v, f in message.frames.items()}
+            message = frames = FrameSet(message.index, views)
+            whole &= len(views) == len(CAMERAS)
+        observer.add(message, now.monotonic_s)
+        if not isinstance(message, StepEvent):
+            # A new run empties the buffer, but an onset is scored by its frame.
+            yield now, replace(observer.observation(now.monotonic_s), frames=frames)
+    if run.cut_short or run.unreadable_s or not whole:
+        raise InputError(f"cannot read the bag {viewing.bag}: {'; '.join(run.warnings)}")

@@ -47,7 +47,6 @@ def run_bench(
     out: Path,
     run: Runner,
     progress: Callable[[int, int], None],
-    hindsight: bool = False,
 ) -> dict[str, Any]:
     """Writes `out` with the suffixes .json and .html. The first also has each episode's answer."""
     recipe, entries = read_data_set(folder)
@@ -66,7 +65,7 @@ def run_bench(
         def job(entry: IndexEntry) -> _Job:
             times_s = [key.time_s for key in entry.keyframes]
             shown = (folder / entry.bag, entry.protocol, inputs == "cameras", times_s)
-            viewing = Viewing(*shown, *lengths[entry.id], hindsight)
+            viewing = Viewing(*shown, *lengths[entry.id])
             own = tuple(
                 protocol for protocol in recipe.scenarios if protocol.name == entry.scenario
             )
@@ -88,7 +87,6 @@ def run_bench(
         "detector": name,
         "settings": settings,
         "inputs": inputs,
-        "hindsight": hindsight,
         "split": recipe.split,
         **_summary(results),
     }

@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.names import IMAGE_TYPES
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import StepEvent
 from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.detectors.vlm.strips import strip_jpeg
-from labrobfail_supervisor.recordings.bag import Picture
+from labrobfail_supervisor.recordings.bag import camera_of
+from labrobfail_supervisor.recordings.fields import TOPICS, from_message, time_ns
 from labrobfail_supervisor.recordings.footage import read_footage
-from labrobfail_supervisor.recordings.playback import play_bag
+from labrobfail_supervisor.recordings.storage.reader import BagReader
 from labrobfail_supervisor.stepped.episode import START_NS
 from labrobfail_supervisor.training.vlm.runs import LabelledRun
 
@@ -43,16 +46,27 @@ def read_takes(run: LabelledRun, dialect: PromptFormat) -> list[Clip]:
 
 
 def _of_bag(path: Path, start_ns: int | None, dialect: PromptFormat) -> list[Clip]:
+    def refuse(damage: str) -> NoReturn:
+        raise InputError(f"cannot read the bag {path}: {damage}")
+
     newest: dict[str, bytes] = {}
     sets: list[tuple[int, StepEvent | None, dict[str, bytes]]] = []
     event = None
-    for message in play_bag(path):
-        if isinstance(message, StepEvent):
-            event = None if message.ends_run else message
-        elif isinstance(message, Picture):
-            if not sets or message.camera in newest:
-                sets.append((message.stamp_ns, event, newest := {}))
-            newest[message.camera] = message.jpeg
+    bag, step_topic = BagReader(path, refuse), "/" + TOPICS[StepEvent][0]
+    images = [topic.name for topic in bag.topics.values() if topic.type in IMAGE_TYPES]
+    wanted = {step_topic, *(name for name in images if name.startswith("/camera/"))}
+    for entry in sorted(bag.entries(wanted), key=lambda entry: entry.time_ns):
+        try:
+            message = bag.decode(entry)
+            step = from_message(StepEvent, message) if entry.topic == step_topic else None
+        except InputError as error:
+            refuse(str(error))
+        if step:
+            event = None if step.ends_run else step
+        else:
+            if not sets or camera_of(entry.topic) in newest:
+                sets.append((time_ns(message.header.stamp), event, newest := {}))
+            newest[camera_of(entry.topic)] = message.data.tobytes()
     if not sets:
         raise InputError(f"the bag {path} has no pictures on a topic under /camera/")
     views = tuple(sorted({view for _, _, jpegs in sets for view in jpegs}))

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy
-from labrobfail_supervisor.detectors.reflex.books import NOTICED_ML
 from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
 from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
@@ -23,6 +22,7 @@ JERK_M_S, JERK_M_S2 = 0.34, (2.0, 1.5)
 """A change of speed makes a liquid slosh. Frames 0.1 s apart show more of it than 0.2 s."""
 JERK_OVER_S = {True: 0.09, False: 0.19}
 """By whether the hand's pose is exact."""
+NOTICED_ML = 1.0
 _KIND = FailureType.IMPROPER_HANDLING
 _ARRIVED = (Phase.INSPECT, Phase.ACT)
 

@@ -1,0 +1,106 @@
+"""Builds the observations that detectors judge, for the live node, `review` and `bench` alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from labrobfail_supervisor.cameras.buffer import BufferConfig, FrameBuffer
+from labrobfail_supervisor.cameras.frames import FrameSet
+from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.signals import GateKind, GateState, Joints, Motion, Phase, StepEvent
+from labrobfail_supervisor.core.standstill import Standstill
+from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
+from labrobfail_supervisor.supervision.escalation import as_note
+from labrobfail_supervisor.supervision.progress import Progress
+
+
+class Observer:
+    """Keeps the recent frames, the run's progress, the joints and the gate's state.
+
+    `joints` is None for a recording without joint states, and its observations then have none.
+    """
+
+    def __init__(
+        self,
+        progress: Progress,
+        buffer: BufferConfig,
+        joints: Standstill | None,
+        runners: Sequence[DetectorRunner] = (),
+        timed: bool = True,
+    ) -> None:
+        self.progress, self.buffer = progress, FrameBuffer(buffer)
+        self._joints, self._runners, self._timed = joints, runners, timed
+        self._gate: GateState | None = None
+
+    @property
+    def frames(self) -> FrameSet:
+        """The newest frame set, or an empty one."""
+        return self.buffer.recent[-1] if self.buffer.recent else FrameSet(-1)
+
+    def add(self, message: FrameSet | Joints | StepEvent | GateState, now_s: float) -> None:
+        """Take in a message. A new run forgets the frames from before it."""
+        match message:
+            case FrameSet():
+                self.buffer.add(message, self.progress.step_id)
+            case Joints() if self._joints:
+                self._joints.add(message, now_s)
+            case StepEvent():
+                if self.progress.on_event(message):
+                    self.buffer.clear()
+            case GateState():
+                self._gate = message
+                self.progress.on_gate_state(message)
+
+    def is_due(self, runner: DetectorRunner, urgent: bool, now: Now) -> bool:
+        """Return whether the detector is free and has something new to judge."""
+        keyframe_index = self.buffer.keyframes[-1].frames.index if self.buffer.keyframes else -1
+        return runner.is_due(self.frames.index, keyframe_index, urgent, now)
+
+    def observation(self, now_s: float) -> Observation:
+        """Return what is known now, apart from what the detectors have said."""
+        gate = self._gate
+        return Observation(
+            self.frames,
+            tuple(self.buffer.keyframes),
+            tuple(self.buffer.recent),
+            self.progress.protocol,
+            tuple(self.progress.events),
+            self._joints.joints(now_s) if self._joints else None,
+            paused=gate is not None and gate.motion is not Motion.RUNNING,
+            stopped=gate is not None and gate.motion is Motion.STOPPED,
+            timed=self._timed,
+            own_program=gate is not None and gate.kind is not GateKind.EXECUTOR,
+        )
+
+    def observation_for(
+        self,
+        reader: DetectorRunner,
+        now_s: float,
+        overridden: Callable[[Verdict, float], bool] = lambda verdict, now_s: False,
+    ) -> Observation:
+        """Return the observation for one detector, with the others' verdicts as notes.
+
+        A failure that is not to be acted on is left out, or the reader might act on it.
+        """
+        notes = tuple(
+            as_note(verdict)
+            for runner in self._runners
+            if runner is not reader and runner.latest and (verdict := runner.standing(now_s))
+            if verdict.state is not State.FAILURE
+            or (runner.latest.confirmed and not runner.config.advisory)
+            if not overridden(verdict, now_s)
+        )
+        measured = self.will_be_measured(reader)
+        return replace(self.observation(now_s), notes=notes, will_be_measured=measured)
+
+    def will_be_measured(self, runner: DetectorRunner) -> bool:
+        """Return whether the arm is heading for an inspection that can measure a miss."""
+        event = self.progress.event
+        if not (event and event.phase in (Phase.APPROACH, Phase.INSPECT) and runner.required):
+            return False
+        return any(
+            other.required and other.sighted and other.on_duty(event.step_id)
+            for other in self._runners
+            if not other.anomalies
+        )
