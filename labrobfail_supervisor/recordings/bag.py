@@ -64,7 +64,7 @@ def camera_of(topic: str) -> str:
 
 @cache
 def typestore() -> Typestore:
-    """ROS 2's standard types and this package's."""
+    """Return ROS 2's standard message types and this package's."""
     store = get_typestore(Stores.ROS2_JAZZY)
     for path in (share_directory() / "msg").glob("*.msg"):
         store.register(get_types_from_msg(path.read_text(), f"{PACKAGE}/msg/{path.stem}"))
@@ -72,7 +72,7 @@ def typestore() -> Typestore:
 
 
 class BagWriter:
-    """The bag appears under its name only once it is whole."""
+    """Writes a bag, which appears under its name only once it is whole."""
 
     def __init__(self, path: Path) -> None:
         if path.exists():
@@ -111,7 +111,7 @@ class BagWriter:
             self.write(topic, f"{PACKAGE}/msg/{name}", to_fields(message), time_ns)
 
     def add_request(self, request: InspectionRequest, time_ns: int) -> None:
-        """Live it is a service call, on no topic; but it bears on when a detector is asked."""
+        """Record an inspection request, which live is a service call and on no topic."""
         fields = {"data": json.dumps(asdict(request))}
         self.write(REQUEST_TOPIC, "std_msgs/msg/String", fields, time_ns)
 

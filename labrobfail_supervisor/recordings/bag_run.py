@@ -40,15 +40,15 @@ _CLIP_NAME = re.compile(r"(\d{8}T\d{6}Z-\d+(-early)?|incident-.*-\d+ ?(\(\d+\))?
 
 
 class BagRun(Run):
-    """With no `cameras` it has every one in the bag."""
+    """A run read from a bag. With no `cameras` it has every camera in the bag."""
 
     def __init__(self, path: Path, cameras: Mapping[str, str]) -> None:
         super().__init__(str(path), {}, timed=True)
         self._bag = BagReader(path, self.warn)
         self._cameras = bag_cameras(self._bag, self.name, cameras, self.warn)
-        self._filmed = list(dict.fromkeys(self._cameras.values()))
+        self._image_topics = list(dict.fromkeys(self._cameras.values()))
         filled = {t.name: t.type for t in self._bag.topics.values() if t.messages}
-        self.compressed = {topic for topic in self._filmed if "Compressed" in filled[topic]}
+        self.compressed = {topic for topic in self._image_topics if "Compressed" in filled[topic]}
         states = [name for name, kind in filled.items() if kind == _JOINTS]
         measured = [name for name in states if not _NOT_MEASURED.search(name)]
         joints = [name for name in states if name.endswith("joint_states")] or measured
@@ -61,7 +61,7 @@ class BagRun(Run):
     @property
     def duration_s(self) -> float | None:
         index, times_ns = self._timeline
-        frames_ns = times_ns[index["topic"] < len(self._filmed)]
+        frames_ns = times_ns[index["topic"] < len(self._image_topics)]
         return float(np.ptp(frames_ns)) / 1e9 if len(frames_ns) else None
 
     def protocol_yaml(self) -> str:
@@ -72,9 +72,14 @@ class BagRun(Run):
 
     @cached_property
     def _timeline(self) -> tuple[Index, Times]:
-        index = self._bag.index([*self._filmed, *self._signals])
-        self.cut_short, times_ns = self._bag.cut_short, taken_ns(index, self._filmed, self.warn)
-        for number, topic in enumerate(self._filmed if self.cut_short or self._bag.holed else ()):
+        index = self._bag.index([*self._image_topics, *self._signals])
+        self.cut_short, times_ns = (
+            self._bag.cut_short,
+            taken_ns(index, self._image_topics, self.warn),
+        )
+        for number, topic in enumerate(
+            self._image_topics if self.cut_short or self._bag.holed else ()
+        ):
             lost_s = self._lost_s(topic, times_ns[index["topic"] == number])
             self.unreadable_s = max(self.unreadable_s, lost_s)
         return index, times_ns
@@ -96,12 +101,12 @@ class BagRun(Run):
     def _read(self) -> Iterator[LazyFrameSet | Signal]:
         names = {topic: name for name, topic in self.cameras.items()}
         decoders, indices = {topic: Decoder(thorough=True) for topic in names}, count()
-        pulses = {topic: CameraLiveness(topic, self.warn) for topic in names}
+        liveness = {topic: CameraLiveness(topic, self.warn) for topic in names}
         index, times_ns = self._timeline
-        start_ns = int(min(times_ns[index["topic"] < len(self._filmed)], default=0))
+        start_ns = int(min(times_ns[index["topic"] < len(self._image_topics)], default=0))
         coming_s = {
             topic: map(float, np.sort(times_ns[index["topic"] == number] - start_ns) / 1e9)
-            for number, topic in enumerate(self._filmed)
+            for number, topic in enumerate(self._image_topics)
         }
         pairing = Pairing[BagEntry]({topic: next(coming_s[topic], math.inf) for topic in names})
         last_s = 0.0
@@ -109,15 +114,15 @@ class BagRun(Run):
         def decode(pair: Pair[BagEntry]) -> dict[str, Frame]:
             frames = {}
             for topic, (each, shown_s) in pair.frames.items():
-                pulse, captured_s = pulses[topic], (each.time_ns - start_ns) / 1e9
+                camera, captured_s = liveness[topic], (each.time_ns - start_ns) / 1e9
                 try:
                     message = self._bag.decode(each)
                     pixels = read_picture(message, decoders[topic])
                 except InputError as error:
-                    pulse.miss(captured_s, str(error))
+                    camera.on_damaged(captured_s, str(error))
                 else:
                     frame = Frame(pixels, time_ns(message.header.stamp), captured_s)
-                    pulse.see(frame)
+                    camera.on_decoded(frame)
                     frames[names[topic]] = replace(frame, captured_s=shown_s)
             return frames
 
@@ -125,13 +130,13 @@ class BagRun(Run):
             if (topic := entry.topic) not in names:
                 yield from filter(None, [self._signal(entry)])
                 continue
-            pulses[topic].beat(last_s := (entry.time_ns - start_ns) / 1e9)
+            liveness[topic].on_frame(last_s := (entry.time_ns - start_ns) / 1e9)
             if pair := pairing.add(topic, entry, last_s, next(coming_s[topic], math.inf)):
                 for absent in names.keys() - pair.frames.keys():
-                    pulses[absent].missed = True
+                    liveness[absent].missed = True
                 yield LazyFrameSet(next(indices), pair.time_s, partial(decode, pair))
-        for pulse in pulses.values():
-            pulse.end(last_s)
+        for camera in liveness.values():
+            camera.end(last_s)
 
     def _signal(self, entry: BagEntry) -> Signal | None:
         try:

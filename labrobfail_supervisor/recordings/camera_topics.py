@@ -48,7 +48,7 @@ class TopicSample(NamedTuple):
 
 @dataclass
 class Feed:
-    """A topic. Live, `messages` is not known and stays 0, and it has no `times_ns`."""
+    """An image topic and its samples. Live, `messages` stays 0, and it has no `times_ns`."""
 
     type: str
     messages: int = 0
@@ -85,7 +85,7 @@ def carries_pictures(message_type: str) -> bool:
 
 
 def glimpse_of(message: Any) -> TopicSample:
-    """Look into an `Image` or a `CompressedImage`."""
+    """Return what an `Image` or a `CompressedImage` holds."""
     try:
         samples = _samples(message)
     except InputError as error:

@@ -93,7 +93,7 @@ def to_fields(value: Any) -> Fields:
 
 
 def from_message(kind: type[T], message: Any, **given: Any) -> T:
-    """Raises InputError, naming the field, if the message holds a value that is not allowed."""
+    """Convert a message to a value. Raises InputError, naming the field, for a bad one."""
     try:
         value: T = _adapter(cast(Hashable, kind)).validate_python(
             {**_read(kind, message, given), **given}
@@ -142,7 +142,7 @@ def _read(kind: Any, message: Any, given: Mapping[str, Any]) -> Fields:
 
 
 def verdict_json(verdict: Verdict) -> Fields:
-    """As the commands print it."""
+    """Return a verdict as the commands print it."""
     return {
         "state": verdict.state,
         "score": round(verdict.score, 4),

@@ -15,20 +15,20 @@ from labrobfail_supervisor.recordings.pictures import PICTURES, colour_pictures,
 from labrobfail_supervisor.recordings.tracks import LazyFrame
 from labrobfail_supervisor.recordings.video import VIDEOS, is_video, lazy_video
 
-Film = Callable[[], Iterator[LazyFrame]]
+FrameSource = Callable[[], Iterator[LazyFrame]]
 """Gives one camera's frames anew each time that it is called."""
 
 
 def read_footage(path: Path) -> Iterator[Frame]:
-    """Times count from the first frame.
+    """Yield the frames of a picture, a video or a folder, timed from the first.
 
     A path that cannot be a run is refused at once; a damaged frame, when it is reached.
     """
     return (frame.decode() for frame in open_footage(path, lambda _: None)())
 
 
-def open_footage(path: Path, warn: Callable[[str], None]) -> Film:
-    """For a reader that may not want every frame. Raises InputError if it cannot be a run."""
+def open_footage(path: Path, warn: Callable[[str], None]) -> FrameSource:
+    """Open footage without decoding it. Raises InputError if it cannot be a run."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if is_video(path):
@@ -43,7 +43,7 @@ def open_footage(path: Path, warn: Callable[[str], None]) -> Film:
 
 
 class VideoWriter:
-    """H.264 in MP4, which browsers play. An earlier file is replaced only by one with frames."""
+    """Writes H.264 in MP4, for browsers. An earlier file is replaced only by one with frames."""
 
     def __init__(self, path: Path, rate_hz: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,10 @@ LABELS = "labels.yaml"
 
 
 class Failure(Section):
-    """Times count from the recording's start. `harm_s` is when it was too late to correct."""
+    """What went wrong in a recording.
+
+    Times count from the recording's start. `harm_s` is when it was too late to correct.
+    """
 
     type: FailureType
     severity: Severity
@@ -26,7 +29,10 @@ class Failure(Section):
 
 
 class Recording(Section):
-    """`failure` must be given even for a good run, so that none is taken for good by mistake."""
+    """One labelled recording.
+
+    `failure` must be given even for a good run, so that none is taken for good by mistake.
+    """
 
     run: Path | None = None
     views: dict[str, Path] = Field(default={}, max_length=6)
@@ -45,7 +51,7 @@ class Labels(Document):
 
 
 def read_labels(path: Path) -> list[Recording]:
-    """From a file, or a folder with one. Its paths count from that folder, and must exist."""
+    """Read a labels file, or a folder's. Its paths count from that folder, and must exist."""
     path = path / LABELS if path.is_dir() else path
 
     def beside(other: Path | None) -> Path | None:

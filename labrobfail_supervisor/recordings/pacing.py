@@ -24,9 +24,10 @@ class Still:
 
 
 def stills(run: Run, hold_s: float) -> Iterator[Still]:
-    """Each frame set lasts until the next. A picture, and a run's last set, last for `hold_s`.
+    """Yield each frame set of a run with the time for which it is shown.
 
-    A long pause, which may as well be a wrong time, is cut short unless the whole run is so slow.
+    It lasts until the next. A picture, and a run's last set, last for `hold_s`. A long pause, which
+    may as well be a wrong time, is cut short unless the whole run is so slow.
     """
     before_s = 0.0
     positions: dict[str, float] = {}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from labrobfail_supervisor.cameras.depth import named_as_depth
 from labrobfail_supervisor.files import files_in, natural_order
-from labrobfail_supervisor.recordings.footage import Film
+from labrobfail_supervisor.recordings.footage import FrameSource
 from labrobfail_supervisor.recordings.pictures import PICTURES, colour_pictures, lazy_pictures
 from labrobfail_supervisor.recordings.storage.reader import ENDINGS
 from labrobfail_supervisor.recordings.video import VIDEOS
@@ -18,8 +18,8 @@ _WORD = re.compile(r"(?:cam|camera|view)[-_ ]?\d(?!\d)|[^\W\d_]+|\d+")
 _DEPTH_WORDS = ("depth", "map", "maps", "vis", "aligned")
 
 
-def picture_cameras(folder: Path, warn: Callable[[str], None]) -> dict[str, Film]:
-    """A view each for `front_01.jpg`, `wrist_01.jpg` and so on, if every moment has them all."""
+def picture_cameras(folder: Path, warn: Callable[[str], None]) -> dict[str, FrameSource]:
+    """Split `front_01.jpg`, `wrist_01.jpg` and so on into views, if each moment has them all."""
     moments: dict[str, dict[tuple[str, ...], Path]] = {}
     files = colour_pictures(folder, warn)
     for file in files:
@@ -42,7 +42,7 @@ def picture_cameras(folder: Path, warn: Callable[[str], None]) -> dict[str, Film
 
 
 def camera_folders(folders: Sequence[Path]) -> dict[str, Path]:
-    """A view each but for depth, if they are named like cameras and hold as many pictures."""
+    """Return the colour folders as views, if named like cameras and of equal length."""
     words = [set(_WORD.findall(each.name.lower())) for each in folders]
     if len(folders) < 2 or len(folders) > 2 * MOST_CAMERAS:
         return {}

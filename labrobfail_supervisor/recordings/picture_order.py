@@ -24,15 +24,15 @@ _RANDOM = re.compile(r"(?=.*[a-f].*\d.*[a-f])[0-9a-f-]{16,}")
 
 
 def in_order_taken(files: Sequence[Path], warn: Callable[[str], None]) -> list[Path]:
-    """By EXIF if all have it, and else by the numbers and times in their names."""
+    """Sort pictures by EXIF if all have it, and else by the numbers and times in their names."""
     if len(files) > 1 and all(_RANDOM.fullmatch(file.stem.lower()) for file in files):
-        ordered, blind = sorted(files, key=lambda file: file.stat().st_mtime_ns), True
+        ordered, unordered = sorted(files, key=lambda file: file.stat().st_mtime_ns), True
     else:
-        ordered, blind = _by_name(files), False
+        ordered, unordered = _by_name(files), False
     moments = list(takewhile(bool, map(_moment_taken, ordered)))
     if len(moments) == len(files):
         return sorted(ordered, key=dict(zip(ordered, moments, strict=True)).__getitem__)
-    if blind:
+    if unordered:
         warn("its pictures' names tell no order, so they were taken in the order of their saving")
     return ordered
 

@@ -30,7 +30,7 @@ _DEEP_GREY_PNG = slice(24, 26), b"\x10\0"
 
 
 def colour_pictures(path: Path, warn: Callable[[str], None]) -> list[Path]:
-    """The picture itself, or a folder's in the order of their taking, without those of depth."""
+    """Return the picture, or a folder's in the order of their taking, without those of depth."""
     files = files_in(path, PICTURES)
     kinds: dict[str, list[Path]] = {}
     for file in files if path.is_dir() else ():
@@ -49,7 +49,7 @@ def colour_pictures(path: Path, warn: Callable[[str], None]) -> list[Path]:
 
 
 def lazy_pictures(files: Sequence[Path]) -> Iterator[LazyFrame]:
-    """Every page of each file. They are taken to be `STILL_PERIOD_S` apart."""
+    """Yield every page of each file. They are taken to be `STILL_PERIOD_S` apart."""
     decoder = Decoder(thorough=True)
     for number, pixels in enumerate(chain.from_iterable(_pages(file, decoder) for file in files)):
         yield LazyFrame(number * STILL_PERIOD_S, pixels)

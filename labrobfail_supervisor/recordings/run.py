@@ -10,7 +10,7 @@ from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import GateState, Joints, StepEvent
 from labrobfail_supervisor.files import files_in
-from labrobfail_supervisor.recordings.footage import Film, open_footage
+from labrobfail_supervisor.recordings.footage import FrameSource, open_footage
 from labrobfail_supervisor.recordings.joints_csv import read_joints_csv
 from labrobfail_supervisor.recordings.picture_cameras import picture_cameras
 from labrobfail_supervisor.recordings.pictures import PICTURES, STILL_PERIOD_S
@@ -54,7 +54,7 @@ class Run(ABC):
 
     @property
     def duration_s(self) -> float | None:
-        """An estimate that decodes nothing. None if the files do not say."""
+        """Its length, estimated without decoding. None if the files do not say."""
         return None
 
     def warn(self, text: str) -> None:
@@ -63,7 +63,7 @@ class Run(ABC):
             self.warnings[MOST_WARNINGS:] = ["more was left out than is listed" if more else text]
 
     def protocol_yaml(self) -> str:
-        """What its executor announced, if anything."""
+        """Return the protocol that its executor announced, if any."""
         return ""
 
     def __iter__(self) -> Iterator[Message]:
@@ -134,20 +134,22 @@ class FootageRun(Run):
         name = name or ", ".join(map(str, files.values()))
         super().__init__(name, {}, all(map(is_video, files.values())))
         self._joints_csv, self.has_joints = joints_csv, joints_csv is not None
-        self._lead, self._films = next(iter(files.values())), {}
+        self._lead, self._sources = next(iter(files.values())), {}
         for view, file in files.items():
-            film = open_footage(file, self.warn)
+            source = open_footage(file, self.warn)
             titles = camera_tracks(file) if is_video(file) else []
-            films: dict[str, Film] = {t: partial(lazy_video, file, n) for n, t in enumerate(titles)}
+            sources: dict[str, FrameSource] = {
+                t: partial(lazy_video, file, n) for n, t in enumerate(titles)
+            }
             if file.is_dir() and len(files) == 1:
-                films = picture_cameras(file, self.warn)
-            if len(films) < 2:
-                self._films[view] = film
+                sources = picture_cameras(file, self.warn)
+            if len(sources) < 2:
+                self._sources[view] = source
                 continue
             prefix, named_views = f"{view}_" * (len(files) > 1), True
-            films = {prefix + title: each for title, each in films.items()}
-            self._films |= chosen_views(films, tracks or {}, name)
-        self._cameras = {view: view_topic(view) if named_views else "" for view in self._films}
+            sources = {prefix + title: each for title, each in sources.items()}
+            self._sources |= chosen_views(sources, tracks or {}, name)
+        self._cameras = {view: view_topic(view) if named_views else "" for view in self._sources}
 
     @cached_property
     def duration_s(self) -> float | None:
@@ -158,7 +160,7 @@ class FootageRun(Run):
     def _read(self) -> Iterator[LazyFrameSet | Signal]:
         table = self._joints_csv
         joints = read_joints_csv(table, self._lead, self.warn) if table else []
-        views = {view: film() for view, film in self._films.items()}
+        views = {view: source() for view, source in self._sources.items()}
         return with_joints(frame_sets(views, self.timed, self.warn), joints, self.warn)
 
 

@@ -19,7 +19,7 @@ LEAP_NS, LEAP_PERIODS = 600 * SECOND, 100
 """A gap beyond both of these is no pause, but a clock that was set."""
 USUAL_PERIOD_NS, LONGEST_PERIOD_NS = SECOND // 10, 86_400 * SECOND
 NEAR_NS = 2 * SECOND
-MOST_WILD_STEPS = 8
+MOST_OUTLIER_STEPS = 8
 
 
 class _Lead(NamedTuple):
@@ -33,25 +33,25 @@ def taken_ns(index: Index, cameras: Sequence[str], warn: Callable[[str], None]) 
     """Return a time for each row. `cameras` are the first of the index's topics."""
     recorded, stamps = index["recorded_ns"], index["stamp_ns"]
     rows = {int(n): np.flatnonzero(index["topic"] == n) for n in np.unique(index["topic"])}
-    filmed = {name: rows[number] for number, name in enumerate(cameras) if number in rows}
-    if not filmed:
+    camera_rows = {name: rows[number] for number, name in enumerate(cameras) if number in rows}
+    if not camera_rows:
         return recorded.copy()
-    own = max(filmed.values(), key=len)
-    converted = _is_converted(recorded, stamps, own, list(filmed.values()))
-    clock, witness = (stamps[own], None) if converted else (recorded[own], _usable(stamps[own]))
-    lead, taken = _Lead(own, _steadied(clock, witness)), recorded.copy()
+    own = max(camera_rows.values(), key=len)
+    converted = _is_converted(recorded, stamps, own, list(camera_rows.values()))
+    clock, other_clock = (stamps[own], None) if converted else (recorded[own], _usable(stamps[own]))
+    lead, taken = _Lead(own, _steadied(clock, other_clock)), recorded.copy()
     for number, each in rows.items():
         stamped = converted and int(np.count_nonzero(stamps[each])) > 0.8 * len(each)
         source = stamps if stamped else recorded
-        witness = None if converted else _usable(stamps[each])
+        other_clock = None if converted else _usable(stamps[each])
         times = lead.taken_ns if each is own else _following(lead, each, source, stamped)
         if number >= len(cameras):
-            taken[each] = _without_wild_stretches(_without_spikes(times))
+            taken[each] = _without_outlier_spans(_without_spikes(times))
             continue
-        times = times if each is own else _steadied(times, witness)
+        times = times if each is own else _steadied(times, other_clock)
         if np.ptp(times - source[each]) > NEAR_NS:
             warn(f"the times of {cameras[number]} jump; its frames were kept in their sequence")
-        taken[each] = times if witness is None else _in_order_of(witness, times)
+        taken[each] = times if other_clock is None else _in_order_of(other_clock, times)
     return taken
 
 
@@ -96,14 +96,14 @@ def _middle(values: Times) -> int:
     return int(np.sort(values)[(len(values) - 1) // 2])
 
 
-def _steadied(times: Times, witness: Times | None) -> Times:
-    """Mend wild times and the jumps of a clock, but leave times that are merely out of order.
+def _steadied(times: Times, other_clock: Times | None) -> Times:
+    """Mend outliers and the jumps of a clock, but leave times that are merely out of order.
 
-    `witness` is another clock's times for the same messages.
+    `other_clock` is another clock's times for the same messages.
     """
     if len(times) < 2:
         return times
-    mended = _without_wild_stretches(_without_spikes(times))
+    mended = _without_outlier_spans(_without_spikes(times))
     period, steps, ordered = _period_ns(mended), np.diff(mended), np.sort(mended)
     leap = max(LEAP_NS, LEAP_PERIODS * period)
     unset = (steps == 0) & (np.abs(mended[1:] - ordered[len(ordered) // 2]) > leap)
@@ -115,17 +115,17 @@ def _steadied(times: Times, witness: Times | None) -> Times:
     # Frames that overtook each other leave a long step beside the step back; a clock does not.
     usual = np.pad(np.abs(steps - period) < period / 2, 1)
     jumps |= (steps < 0) & (steps > -2.5 * period) & usual[:-2] & usual[2:]
-    if witness is not None:
+    if other_clock is not None:
         holes = np.cumsum(np.diff(ordered, prepend=ordered[0]) > 5 * period)
         over_hole = np.diff(holes[np.searchsorted(ordered, mended)]) != 0
-        calm = (np.diff(witness) >= 0) & (np.diff(witness) < 3 * period)
+        calm = (np.diff(other_clock) >= 0) & (np.diff(other_clock) < 3 * period)
         jumps |= over_hole & calm & ((steps < 0) | (steps > 10 * SECOND))
     shifts = np.cumsum(np.append(0, np.where(jumps, period - steps, 0)))
     return np.asarray(mended + shifts - _middle(shifts))
 
 
 def _without_spikes(times: Times) -> Times:
-    """A time far from those stored beside it is wild, unless it fills a gap among the others."""
+    """A time far from its neighbours is an outlier, unless it fills a gap among the others."""
     if len(times) < 3:
         return times
     period = _period_ns(times)
@@ -140,8 +140,8 @@ def _without_spikes(times: Times) -> Times:
     return np.where(close & outside & ~fits, before + (after - before) // 2, times)
 
 
-def _without_wild_stretches(times: Times) -> Times:
-    """Several times in a row are wild if their neighbours leave just the room for them.
+def _without_outlier_spans(times: Times) -> Times:
+    """Several times in a row are outliers if their neighbours leave just the room for them.
 
     At either end, a few that are out of order are. Those that fill a gap among the others are not.
     """
@@ -149,12 +149,12 @@ def _without_wild_stretches(times: Times) -> Times:
     if not 0 < np.count_nonzero(steps < -3 * period) <= count / 20 + 2:
         return times
     mended, edges = times.copy(), [0, *(np.flatnonzero(np.abs(steps) > 3 * period) + 1), count]
-    stretches = [
+    spans = [
         (edges[n], edges[n + width])
-        for width in range(1, MOST_WILD_STEPS)
+        for width in range(1, MOST_OUTLIER_STEPS)
         for n in range(len(edges) - width)
     ]
-    for start, end in sorted(stretches, key=lambda each: each[1] - each[0]):
+    for start, end in sorted(spans, key=lambda each: each[1] - each[0]):
         room, inner = (end - start + 1) * period, start > 0 and end < count
         if end - start > (count / 2 if inner else min(count / 4, 5)):
             continue
@@ -199,16 +199,19 @@ def _following(lead: _Lead, rows: NDArray[np.intp], source: Times, skewed: bool)
     distances[:2][distances[:2] < NEAR_NS] -= NEAR_NS
     frame = frames[distances.argmin(0), np.arange(len(rows))]
     moved = times - leads[frame] + lead.taken_ns[frame]
-    wild = np.abs(times - leads[frame]) > max(LEAP_NS, LEAP_PERIODS * _period_ns(leads))
-    if wild.all():
+    outlier = np.abs(times - leads[frame]) > max(LEAP_NS, LEAP_PERIODS * _period_ns(leads))
+    if outlier.all():
         return np.asarray(times - times[0] + lead.taken_ns.min())
-    tame = np.flatnonzero(~wild)
-    nearest = tame[np.maximum(np.searchsorted(tame, np.arange(len(rows)), "right") - 1, 0)]
+    plausible = np.flatnonzero(~outlier)
+    nearest = plausible[
+        np.maximum(np.searchsorted(plausible, np.arange(len(rows)), "right") - 1, 0)
+    ]
     return np.asarray(moved[nearest], np.int64)
 
 
 def _in_order_of(stamps: Times, times: Times) -> Times:
-    """The same times, dealt out to the frames in the order of their stamps."""
-    order, dealt = np.argsort(times, kind="stable"), np.empty_like(times)
-    dealt[order[np.argsort(_steadied(stamps[order], times[order]), kind="stable")]] = times[order]
-    return dealt
+    """The same times, assigned to the frames in the order of their stamps."""
+    order, assigned = np.argsort(times, kind="stable"), np.empty_like(times)
+    by_stamp = np.argsort(_steadied(stamps[order], times[order]), kind="stable")
+    assigned[order[by_stamp]] = times[order]
+    return assigned

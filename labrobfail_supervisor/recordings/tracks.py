@@ -54,11 +54,11 @@ def frame_sets(
     """Match the views' frames in time. The run ends soon after the shortest view."""
     coming = {view: frame for view in views if (frame := next(views[view], None))}
     pairing = Pairing[MakePixels]({view: frame.time_s for view, frame in coming.items()})
-    pulses = {view: CameraLiveness(view, warn) for view in views}
+    liveness = {view: CameraLiveness(view, warn) for view in views}
     indices, damaged = count(), set[str]()
 
     def decoded(pair: Pair[MakePixels]) -> dict[str, Frame]:
-        """A stretch of damage in a video gets one warning."""
+        """Damaged frames in a row of a video get one warning."""
         whole = {}
         for view, (pixels, time_s) in pair.frames.items():
             try:
@@ -75,21 +75,21 @@ def frame_sets(
         time_s, pixels = coming.pop(view)
         if later := next(views[view], None):
             coming[view] = later
-            pulses[view].beat(time_s)
+            liveness[view].on_frame(time_s)
         else:
             # A last frame may stand for a missing end, which has its own warning.
-            pulses[view].heard_s = time_s
+            liveness[view].last_frame_s = time_s
         next_s = later.time_s if later else math.inf
         if not (pair := pairing.add(view, pixels, time_s, next_s)):
             continue
         for absent in (each for each in views if each not in pair.frames):
             if absent not in coming:
                 warn(
-                    f"the view {absent} ends at {pulses[absent].heard_s:.1f} s, before {view}; "
-                    f"the run ends at {pair.time_s:.1f} s"
+                    f"the view {absent} ends at {liveness[absent].last_frame_s:.1f} s, "
+                    f"before {view}; the run ends at {pair.time_s:.1f} s"
                 )
                 return
-            pulses[absent].missed = True
+            liveness[absent].missed = True
         index = next(indices) if timed else round(pair.time_s)
         yield LazyFrameSet(index, pair.time_s, partial(decoded, pair))
 

@@ -47,7 +47,7 @@ def is_video(path: Path) -> bool:
 
 
 def video_length(path: Path) -> VideoLength | None:
-    """What the video's header says. None if it does not say, or cannot be read."""
+    """Return the length in a video's header, or None if it has none or cannot be read."""
     with suppress(av.FFmpegError, OSError), open_video(path) as container:
         for stream in _cameras(container)[:1]:
             duration_s = (container.duration or 0) / av.time_base
@@ -132,8 +132,8 @@ def open_video(path: Path) -> Iterator[InputContainer]:
 def _cameras(container: InputContainer) -> list[VideoStream]:
     """A cover picture is no camera, nor are the depth and infrared beside a colour track."""
     stills = Disposition.attached_pic | Disposition.timed_thumbnails
-    films = [stream for stream in container.streams.video if not stream.disposition & stills]
-    return [stream for stream in films if not _is_deep_grey(stream)] or films
+    moving = [stream for stream in container.streams.video if not stream.disposition & stills]
+    return [stream for stream in moving if not _is_deep_grey(stream)] or moving
 
 
 def _is_deep_grey(stream: VideoStream) -> bool:

@@ -19,7 +19,7 @@ _HOLE = bytes(16)
 
 
 class Damage(NamedTuple):
-    """In place of a frame."""
+    """Stands in place of a damaged or missing frame."""
 
     time: float | None
     why: str
@@ -34,7 +34,10 @@ def reason_of(error: av.FFmpegError | OSError) -> str:
 def checked_frames(
     container: InputContainer, stream: VideoStream
 ) -> Iterator[av.VideoFrame | Damage]:
-    """A B-frame builds on the frame after it too, so it waits until that is known to be whole."""
+    """Yield a stream's frames, with `Damage` in place of the damaged ones.
+
+    A B-frame builds on the frame after it too, so it waits until that is known to be whole.
+    """
     held: list[av.VideoFrame] = []
     for frame in _decoded(container, stream):
         if isinstance(frame, Damage):

@@ -40,14 +40,14 @@ def colour_videos(folder: Path) -> list[Path]:
 
 
 def names_a_camera(video: Path) -> bool:
-    """True for `wrist.mp4` and `cam0.mp4`, but not for `wrist_run3.mp4`."""
+    """Return whether a video is named as a camera: `wrist.mp4`, but not `wrist_run3.mp4`."""
     words = _words(video)
     numbered_run = any(map(_RUN.fullmatch, words)) or _DATE.search(video.stem)
     return any(map(CAMERA_WORD.fullmatch, words)) and not numbered_run
 
 
 def are_cameras(videos: Sequence[Path], cameras: Mapping[str, str]) -> bool:
-    """Decide for two or more videos of one folder. Raises InputError if it cannot be told."""
+    """Return whether a folder's videos are one run's cameras. Raises InputError if unclear."""
     folder, stems = videos[0].parent, {video.stem: video for video in videos}
     if cameras and all(find_view(name, source, stems) for name, source in cameras.items()):
         return True

@@ -1,4 +1,4 @@
-"""The frame sets of a recording that are too dark or too few to say anything against it."""
+"""Leaves out the frame sets of a recording in which a camera starts up or briefly drops out."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -14,15 +14,15 @@ DIM_SHARE = 0.6
 BRIEF_S, BRIEF_PERIODS = 0.5, 2.5
 
 
-def without_lapses(run: Run, period_s: float) -> Iterator[Message]:
+def without_dropouts(run: Run, period_s: float) -> Iterator[Message]:
     """Yield the run's messages with only the views that show something.
 
     Live, nothing is judged before the cameras have come up, or in the moment for which one drops
-    out. Such sets are left out here too, with a warning. A longer lapse is passed on.
+    out. Such sets are left out here too, with a warning. A longer dropout is passed on.
     """
     warm_up_s, lit = _settled(run)
     whole_s: float | None = None
-    brief_s, warming, lapsed = BRIEF_S, True, False
+    brief_s, warming, dropped_out = BRIEF_S, True, False
     for message in run.sampled(period_s):
         if not isinstance(message, FrameSet):
             yield message
@@ -38,15 +38,15 @@ def without_lapses(run: Run, period_s: float) -> Iterator[Message]:
             run.warn("its first frames are dark or incomplete, and were not judged")
             continue
         if not lacking:
-            if whole_s is not None and not lapsed:
+            if whole_s is not None and not dropped_out:
                 brief_s = max(BRIEF_S, BRIEF_PERIODS * min(time_s - whole_s, 1.0))
             whole_s = time_s
         elif run.timed and whole_s is not None and time_s - whole_s <= brief_s:
-            if not lapsed:
+            if not dropped_out:
                 run.warn(f"{lacking[0]} shows nothing at {time_s:.1f} s, so that was not judged")
-            lapsed = True
+            dropped_out = True
             continue
-        lapsed = bool(lacking)
+        dropped_out = bool(lacking)
         yield FrameSet(message.index, clear)
 
 

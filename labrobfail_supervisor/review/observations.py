@@ -10,7 +10,7 @@ from labrobfail_supervisor.core.standstill import Standstill
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.review.dark_frames import without_lapses
+from labrobfail_supervisor.review.dark_frames import without_dropouts
 from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 from labrobfail_supervisor.supervision.observer import Observer
 from labrobfail_supervisor.supervision.progress import Progress
@@ -38,7 +38,7 @@ def play(run: Run, observer: Observer, period_s: float = 0.0) -> Iterator[Observ
     # Only frames are on the run's own clock, so joint states take the time of the next set.
     joints: list[Joints] = []
     now_s = 0.0
-    for message in without_lapses(run, period_s):
+    for message in without_dropouts(run, period_s):
         if isinstance(message, Joints):
             joints.append(message)
         elif not isinstance(message, FrameSet):

@@ -1,4 +1,4 @@
-"""Judging a recording after the fact, with the detectors that would have watched it live."""
+"""Judges a recording with the detectors that would have watched it live."""
 
 import math
 from collections import deque

@@ -30,7 +30,7 @@ class JudgedFrame:
 
 @dataclass(frozen=True)
 class Alarm:
-    """The pictures are JPEGs, or empty. It was first reported at `raised_s`."""
+    """An alarm that was raised at `raised_s`, with its pictures as JPEGs, which may be empty."""
 
     verdict: Verdict
     frame: int
@@ -57,10 +57,12 @@ class Span:
 
 @dataclass
 class ReviewResult:
-    """Attributes:
-    spans: The timeline, by frame number divided by `span_frames`.
-    steps: The frame at which each step began.
-    highest: For each detector, the least threshold at which it would have raised no alarm.
+    """The verdict, timeline and alarms of one reviewed run.
+
+    Attributes:
+        spans: The timeline, by frame number divided by `span_frames`.
+        steps: The frame at which each step began.
+        highest: For each detector, the least threshold at which it would have raised no alarm.
     """
 
     name: str
@@ -78,7 +80,7 @@ class ReviewResult:
 
     @property
     def verdict(self) -> Verdict:
-        """The run's first failure, else its first doubt, else `ok`; with its highest score."""
+        """The run's first failure, else its first `unknown`, else `ok`, with its highest score."""
         score = max((span.score for span in self.spans.values()), default=0.0)
         return replace(self._worst or unknown("nothing was judged"), score=score)
 

@@ -22,7 +22,7 @@ class VlmOptions(NamedTuple):
 
 
 class ReviewSetup:
-    """The other options override the config's settings."""
+    """Builds the detectors and opens the runs for a review. The options override the config."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class ReviewSetup:
         return open_runs(path, self._cameras)
 
     def judges(self) -> list[Judge]:
-        """New ones, as a detector remembers its run. `taught` is slow to load, and can forget."""
+        """Build the detectors anew, as each remembers its run. `taught` is slow, so it is kept."""
         self._built = {
             name: self._built[name] if name == "taught" and self._built else config.build()
             for name, config in self.configs.items()

@@ -1,4 +1,4 @@
-"""Step events wait here while the long protocol that they announce is read on another thread."""
+"""Queues step events while a long protocol that they announce is read on another thread."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -15,7 +15,9 @@ SHORT_CHARACTERS = 4_000
 
 
 class Announcements:
-    """Without a `reader`, as on a stepped clock, every protocol is read at once.
+    """Hands on step events in order, each once its protocol has been read.
+
+    Without a `reader`, as on a stepped clock, every protocol is read at once.
 
     The reader also shows it to the `previewers`, which must not be asked to judge while `waiting`.
     """

@@ -1,4 +1,4 @@
-"""Watching the other side: is the gate alive, and did the arm really stop?"""
+"""Checks that the gate is alive, and that the arm really stops."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ SAFE_STOP_ALLOWANCE_S = BRAKING_ALLOWANCE_S + LONGEST_SAFE_STOP_S
 
 @dataclass(frozen=True)
 class StopCalls:
-    """Make the arm's own stop calls now."""
+    """An order to make the arm's own stop calls now."""
 
     reason: str
 
@@ -32,19 +32,19 @@ class ArmMonitor:
         self.gate: GateState | None = None
         self.gate_silent = False
         self._gate_timeout_s, self._expected_mode = gate_timeout_s, expected_mode
-        self._gate_heard_s = -math.inf
+        self._gate_state_s = -math.inf
         self._checked_s = math.inf
         self._rest_due_s: float | None = None
         self._called_for: tuple[str, ...] | None = None
 
     @property
     def shadow(self) -> bool:
-        """The gate says so or, until it is heard, its config."""
+        """Whether the gate is in shadow mode. Until it is connected, its config says."""
         return (self.gate.mode if self.gate else self._expected_mode) is Mode.SHADOW
 
     @property
     def program_ended(self) -> bool:
-        """A Python gate is silent. It comes and goes with its program, unlike the other gates."""
+        """Whether a Python gate is silent. Unlike the others, it ends with its program."""
         return self.gate_silent and self.gate is not None and self.gate.kind is GateKind.PYTHON
 
     @property
@@ -52,21 +52,21 @@ class ArmMonitor:
         return self.gate_silent and not self.program_ended
 
     def heeds(self, stop: Stop) -> bool:
-        """A gate in shadow mode ignores most stops."""
+        """Return whether the gate acts on a stop. In shadow mode it ignores most."""
         return stop.acts_in_shadow or not self.shadow
 
     def on_gate_state(self, state: GateState, now_s: float) -> None:
-        self.gate, self._gate_heard_s, self.gate_silent = state, now_s, False
+        self.gate, self._gate_state_s, self.gate_silent = state, now_s, False
 
     def gate_fell_silent(self, now_s: float) -> bool:
-        """True once for each silence."""
+        """Return whether the gate has just gone silent. True only once for each outage."""
         # If this process was itself stalled, the gate's messages are merely still unread.
         if now_s - self._checked_s > self._gate_timeout_s / 2:
-            self._gate_heard_s = now_s
+            self._gate_state_s = now_s
         self._checked_s = now_s
         if self.gate is None or self.gate_silent:
             return False
-        self.gate_silent = now_s - self._gate_heard_s > self._gate_timeout_s
+        self.gate_silent = now_s - self._gate_state_s > self._gate_timeout_s
         return self.gate_silent
 
     def expect_rest(self, stop: Stop, has_safe_stop: bool, now_s: float, hand_guided: bool) -> None:
@@ -79,16 +79,19 @@ class ArmMonitor:
         self._rest_due_s = None
 
     def at_rest(self, now_s: float) -> bool:
-        """The joints are still, and the gate, if there is one, has no safe stop left to make."""
+        """Return whether the joints are still, and the gate has no safe stop left to make."""
         gate = None if self.gate_silent else self.gate
         done = gate is None or (gate.at_rest and gate.motion is Motion.STOPPED)
         return done and self.stillness.at_rest(now_s)
 
-    def moving_on(self) -> bool:
+    def still_moving(self) -> bool:
         return self._rest_due_s is not None and self.stillness.moved_s > self._rest_due_s
 
     def calls_due(self, stop: Stop, now_s: float) -> bool:
-        """True once for each cause. A safe stop finishes first, or a vessel would stay tilted."""
+        """Return whether the stop calls are due, which is once for each cause.
+
+        A safe stop finishes first, or a vessel would stay tilted.
+        """
         wanted = stop.freeze or stop.severity is Severity.CATASTROPHIC
         late = self._rest_due_s is not None and now_s > self._rest_due_s
         if not wanted or self._called_for == stop.covers:

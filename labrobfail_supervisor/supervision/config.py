@@ -20,7 +20,7 @@ from labrobfail_supervisor.gating.calls import Call
 
 
 class Detectors(Section):
-    """A detector runs if its key is present."""
+    """The detectors' settings. A detector runs if its key is present."""
 
     rules: RulesConfig | None = None
     reflex: ReflexConfig | None = None
@@ -64,7 +64,7 @@ class SupervisorConfig(Document):
     gate_config: Path | None = None
 
     @model_validator(mode="after")
-    def _something_runners(self) -> Self:
+    def _check_detectors(self) -> Self:
         if not any(config for _, config in self.detectors):
             raise ValueError(f"detectors: name at least one of {', '.join(Detectors.model_fields)}")
         kept = [name for name, config in self.detectors if config and config.when == "alarm"]
@@ -77,7 +77,7 @@ class SupervisorConfig(Document):
 
 
 def read_config(path: Path) -> SupervisorConfig:
-    """Paths in the file count from the file's own folder."""
+    """Read a config. Paths in the file count from the file's own folder."""
     config = read_document(SupervisorConfig, path)
     detectors = {name: anchored(each, path) for name, each in config.detectors if each}
     update = {"detectors": config.detectors.model_copy(update=detectors)}

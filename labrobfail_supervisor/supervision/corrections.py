@@ -13,10 +13,12 @@ from labrobfail_supervisor.supervision.config import CorrectionConfig
 
 
 class Corrections:
-    """Attributes:
-    running: The one that has been sent, and has no result yet.
-    proposal: The one that waits for a person's approval.
-    settled_s: Evidence from before this may show what has since been put right.
+    """Sends corrections, one at a time, and counts each step's attempts.
+
+    Attributes:
+        running: The one that has been sent, and has no result yet.
+        proposal: The one that waits for a person's approval.
+        settled_s: Evidence from before this may show what has since been put right.
     """
 
     def __init__(self, ids: Iterator[str], config: CorrectionConfig) -> None:

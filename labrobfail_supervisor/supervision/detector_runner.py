@@ -41,6 +41,8 @@ class DetectorReport:
 
 
 class DetectorRunner:
+    """Asks one detector, and confirms its verdicts by those that came before."""
+
     def __init__(self, name: str, config: DetectorConfig, worker: Worker) -> None:
         self.name = name
         self._calibration = calibration = config.read_calibration(name)
@@ -65,7 +67,7 @@ class DetectorRunner:
 
     @property
     def sighted(self) -> bool:
-        """It looks at pictures, and has not failed its own test."""
+        """Whether it looks at pictures, and has not failed its own test."""
         return self.visual and not self.blindness
 
     @property
@@ -82,7 +84,7 @@ class DetectorRunner:
         return not self.config.steps or step_id in self.config.steps
 
     def inspects(self, step_id: str, may_be_blind: bool) -> bool:
-        """One that is kept for alarms is spared the looks that need no eyes."""
+        """Return whether it judges an inspection. One for alarms skips those that may be blind."""
         return self.covers(step_id) and not (self.config.when == "alarm" and may_be_blind)
 
     def on_duty(self, step_id: str) -> bool:
@@ -130,7 +132,7 @@ class DetectorRunner:
         verdict = self.stamped(result.verdict, observation)
         # Not the type: a model that wavers between two names for a failure still sees a failure.
         agrees = last is not None and last.verdict.state is verdict.state
-        same_look = last is not None and last.inspection_id == observation.inspection_id
+        same_inspection = last is not None and last.inspection_id == observation.inspection_id
         evidence_s = observation.frames.captured_s if self.visual else self._asked.monotonic_s
         streak = self._streak + 1 if agrees else 1
         if result.early:
@@ -139,7 +141,9 @@ class DetectorRunner:
                 verdict, evidence_s, confirmed, observation.inspection_id, early=True
             )
         self._streak = streak
-        self._streak_in_inspection = self._streak_in_inspection + 1 if agrees and same_look else 1
+        self._streak_in_inspection = (
+            self._streak_in_inspection + 1 if agrees and same_inspection else 1
+        )
         if agrees and last and 0 <= (earlier := last.verdict).onset_frame < verdict.onset_frame:
             verdict = replace(verdict, onset_frame=earlier.onset_frame, onset_ns=earlier.onset_ns)
         # An inspection passes only on frames taken for it, but a failure needs no fresh start.
@@ -173,12 +177,12 @@ class DetectorRunner:
         self._failing_s = 0.0
 
     def standing(self, now_s: float) -> Verdict | None:
-        """The last verdict, while it is young enough to count."""
+        """Return the last verdict, while it is young enough to count."""
         fresh = self.latest and now_s - self.latest.evidence_s <= self.config.max_age_s
         return self.latest.verdict if self.latest and fresh else None
 
     def trouble(self, now_s: float) -> str:
-        """Why this detector cannot be said to be watching, or nothing."""
+        """Return why this detector cannot be said to be watching, or nothing."""
         verdict = self.standing(now_s)
         if verdict is None:
             return f"detector {self.name} has no verdict from the last {self.config.max_age_s:g} s"

@@ -34,7 +34,10 @@ class _Question:
 
 
 class Escalation:
-    """`specialist` is the detector with `when: alarm`. Without one, nothing is escalated."""
+    """Asks the `specialist`, the detector with `when: alarm`, about the others' alarms.
+
+    Without one, nothing is escalated.
+    """
 
     def __init__(self, specialist: DetectorRunner | None, progress: Progress) -> None:
         self._specialist, self._progress = specialist, progress

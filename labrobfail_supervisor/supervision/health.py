@@ -13,7 +13,7 @@ from labrobfail_supervisor.supervision.shadow import ShadowTally
 
 
 def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> list[Health]:
-    """`hints` adds to a camera's trouble what only the transport can know."""
+    """Return each part's health. `hints` says of a camera what only the transport can know."""
     sync = pipeline.sync
     loose = sync.loose_sets > sync.sets / 2
     overrides = "; ".join(pipeline.responder.overrides.describe(now.monotonic_s))

@@ -22,13 +22,13 @@ class _Inspection:
     request: InspectionRequest
     tag: str
     asked_s: float
-    judges: list[str]
+    required: list[str]
     may_be_blind: bool
     verdicts: dict[str, Verdict] = field(default_factory=dict)
 
 
 class Inspections:
-    """One is open at a time. It passes once every required detector has passed it."""
+    """Keeps the one open inspection, which passes once every required detector has passed it."""
 
     def __init__(self, runners: list[DetectorRunner], progress: Progress) -> None:
         self._runners, self._progress = runners, progress
@@ -41,14 +41,14 @@ class Inspections:
         step_id, protocol = request.step_id or self._progress.step_id, self._progress.protocol
         step = protocol.step(step_id) if protocol else None
         may_be_blind = request.allow_blind and not (step and step.irreversible)
-        judges = [r for r in self._runners if r.required and r.inspects(step_id, may_be_blind)]
-        names = [runner.name for runner in judges]
+        required = [r for r in self._runners if r.required and r.inspects(step_id, may_be_blind)]
+        names = [runner.name for runner in required]
         self._open = _Inspection(request, next(self._tags), now_s, names, may_be_blind)
         if reading_protocol:
             self.void(READING_PROTOCOL)
-        elif not may_be_blind and not any(runner.sighted for runner in judges):
+        elif not may_be_blind and not any(runner.sighted for runner in required):
             self.void("no required detector looks at pictures in this step")
-        elif not judges:
+        elif not required:
             self._answer(State.OK)
 
     def tag_for(self, runner: DetectorRunner, frames: FrameSet) -> str:
@@ -65,13 +65,13 @@ class Inspections:
     def record(self, tag: str, verdict: Verdict, overridden: bool) -> None:
         """Take a confirmed verdict. A failure passes only if it is minor or overridden."""
         open_ = self._open
-        if open_ is None or tag != open_.tag or verdict.detector not in open_.judges:
+        if open_ is None or tag != open_.tag or verdict.detector not in open_.required:
             return
         open_.verdicts[verdict.detector] = verdict
         harmless = verdict.severity is Severity.MINOR or overridden
         if not (verdict.state is State.OK or (verdict.state is State.FAILURE and harmless)):
             self._answer(verdict.state, f"{verdict.detector}: {verdict.reason}")
-        elif open_.verdicts.keys() >= set(open_.judges):
+        elif open_.verdicts.keys() >= set(open_.required):
             self._answer(State.OK)
 
     def check_deadline(self, now_s: float) -> None:
@@ -80,7 +80,7 @@ class Inspections:
         asked_for_s = open_.request.timeout_s
         timeout_s = min(asked_for_s, LONGEST_TIMEOUT_S) if asked_for_s > 0 else DEFAULT_TIMEOUT_S
         if now_s - open_.asked_s > timeout_s:
-            silent = ", ".join(name for name in open_.judges if name not in open_.verdicts)
+            silent = ", ".join(name for name in open_.required if name not in open_.verdicts)
             self.void(f"no answer from {silent} within {timeout_s:g} s")
 
     def void(self, reason: str) -> None:

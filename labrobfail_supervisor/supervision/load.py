@@ -5,12 +5,12 @@ from collections import Counter, deque
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 
-WORTH_TELLING = 0.1
+NOTABLE_SHARE = 0.1
 READINGS = 5
 
 
 class LoadGauge:
-    """Shares are of the last few readings.
+    """Measures the share of frames that were skipped or lost over the last few readings.
 
     A detector that is slower than the cameras is usual, and is only mentioned. Frames that never
     reach the supervisor are a warning.
@@ -23,7 +23,7 @@ class LoadGauge:
         self._readings = deque([Counter[str]()], maxlen=READINGS)
 
     def on_frame(self, camera: str, number: int | None) -> None:
-        """`number` is the publisher's own count, where the middleware gives one."""
+        """Count a frame. `number` is the publisher's own count, if the middleware gives one."""
         self._frames["taken"] += 1
         if number:
             self._frames["lost"] += max(number - self._numbers.get(camera, number) - 1, 0)
@@ -36,13 +36,13 @@ class LoadGauge:
         lately = totals - self._readings[0]
         self._readings.append(totals)
         lost = _share(lately["lost"], lately["taken"])
-        news = [f"{lost:.0%} of the frames are dropped unread"] if lost > WORTH_TELLING else []
+        findings = [f"{lost:.0%} of the frames are dropped unread"] if lost > NOTABLE_SHARE else []
         for name in (runner.name for runner in self._runners):
             skipped = _share(lately[f"{name}_skipped"], lately[f"{name}_shown"])
-            if skipped > WORTH_TELLING:
-                news.append(f"{name} leaves out {skipped:.0%} of the frame sets")
-        message = f"it skips to the newest frames: {', and '.join(news)}" if news else "ok"
-        return Health("load", Level.WARN if lost > WORTH_TELLING else Level.OK, message, totals)
+            if skipped > NOTABLE_SHARE:
+                findings.append(f"{name} leaves out {skipped:.0%} of the frame sets")
+        message = f"it skips to the newest frames: {', and '.join(findings)}" if findings else "ok"
+        return Health("load", Level.WARN if lost > NOTABLE_SHARE else Level.OK, message, totals)
 
 
 def _share(missed: int, kept: int) -> float:

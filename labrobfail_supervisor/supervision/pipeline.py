@@ -51,11 +51,13 @@ Output = Stop | StopCalls | Correction | Permit | Verdict | InspectionAnswer
 
 
 class Pipeline:
-    """Call `tick` at least every `PERMIT_PERIOD_S`, and after any input for the least delay.
+    """Runs the detectors on the cameras' frames, and decides what the arm may do.
+
+    Call `tick` at least every `PERMIT_PERIOD_S`, and after any input for the least delay.
 
     `name` must differ between starts. `detectors` replaces those that the config would build.
     `protocol` is the intended one if the config names none. `reader` reads long announced
-    protocols. `gate_mode` is what the gate is taken to be in until it is heard.
+    protocols. `gate_mode` is the gate's mode until it is connected.
     """
 
     def __init__(
@@ -103,14 +105,14 @@ class Pipeline:
             runner.worker.close()
 
     def on_picture(self, camera: str, pixels: Pixels, stamp_ns: int, now: Now) -> bool:
-        """True if it completes a frame set."""
+        """Take in a camera's picture, and return whether it completes a frame set."""
         self._restart_if_clock_jumped(now)
         if frames := self.sync.add(camera, pixels, stamp_ns, now):
             self._observer.add(frames, now.monotonic_s)
         return frames is not None
 
     def receive(self, message: object, now: Now) -> None:
-        """Take any message on the wire; those that are not for the supervisor are ignored."""
+        """Take in any message. Those that are not for the supervisor are ignored."""
         match message:
             case Joints():
                 self._observer.add(message, now.monotonic_s)
@@ -125,11 +127,11 @@ class Pipeline:
             self._follow_steps(now)
 
     def inspect(self, request: InspectionRequest, now: Now) -> None:
-        """The answer comes out of a later `tick`."""
+        """Open an inspection. The answer comes out of a later `tick`."""
         self._inspections.open(request, now.monotonic_s, self._announcements.waiting)
 
     def reset(self, operator: str, reason: str, override_s: float, now: Now) -> None:
-        """Refused while a detector still sees a failure, or cannot see whether it is gone."""
+        """Clear a stop. It is refused while a detector still sees a failure, or cannot see."""
         enforcing = not self.responder.arm.shadow
         standing = [
             verdict
@@ -146,7 +148,7 @@ class Pipeline:
             runner.forget_failure()
 
     def blind_spots(self, now: Now) -> list[str]:
-        """Why the supervisor cannot say that it is watching."""
+        """Return the reasons why the supervisor cannot say that it is watching."""
         if self._announcements.waiting:
             return [READING_PROTOCOL]
         spots = [
@@ -171,7 +173,7 @@ class Pipeline:
         return Mode.SHADOW if self.responder.arm.shadow else Mode.ENFORCE
 
     def tick(self, now: Now) -> list[Output]:
-        """Stops come first in the list."""
+        """Run the detectors that are due, and return what is to be sent. Stops come first."""
         self._restart_if_clock_jumped(now)
         if self._announcements.waiting:
             self._follow_steps(now)

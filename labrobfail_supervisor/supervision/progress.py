@@ -26,7 +26,7 @@ def read_announced(text: str) -> Announced:
 
 
 class Progress:
-    """A protocol given here is the intended one. Without it, the executor's is taken."""
+    """Keeps a run's step events and its protocol: the `intended` one, or else the executor's."""
 
     def __init__(self, intended: Protocol | None) -> None:
         self.protocol = intended
@@ -53,7 +53,7 @@ class Progress:
         return self.protocol.step(self.step_id) if self.protocol else None
 
     def on_event(self, event: StepEvent) -> bool:
-        """True if the event begins a run."""
+        """Take in a step event, and return whether it begins a run."""
         last = self.event if self.event and self.event.run_id == event.run_id else None
         if event.ends_run:
             if last:
@@ -81,7 +81,7 @@ class Progress:
         self.protocol, self.error = announced.protocol, announced.error
 
     def on_gate_state(self, state: GateState) -> None:
-        """An executor that died announced no end, but its successor says that it has no run."""
+        """End the run of an executor that died, once its successor says that it has no run."""
         event = self.event if state.knows_runs else None
         if event and event.protocol_yaml and not state.run_id and state.stamp_ns > event.stamp_ns:
             self._end()

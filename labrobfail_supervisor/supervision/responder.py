@@ -33,7 +33,7 @@ class Responder:
     def __init__(
         self, name: str, config: SupervisorConfig, progress: Progress, mode: Mode = Mode.ENFORCE
     ) -> None:
-        """`mode` is what the gate is taken to be in until it is heard."""
+        """`mode` is what the gate is taken to be in until it is connected."""
         rules, ids = config.detectors.rules, (f"{name}-{number}" for number in count(1))
         self.arm = ArmMonitor(config.gate_timeout_s, rules.gripper_joint if rules else "", mode)
         self.overrides = Overrides()
@@ -82,12 +82,12 @@ class Responder:
 
     def tick(self, now: Now) -> list[Stop | Correction | StopCalls]:
         """Check the deadlines, and return what is to be sent. A stop comes first."""
-        calls = self.stops.watch_gate(now)
+        calls = self.stops.check_gate(now)
         if self.corrections.overdue(now.monotonic_s):
             reason = f"the executor did not finish a correction in {self._deadline_s:g} s"
             self.stops.trip("correction_timeout", reason, now)
         self.corrections.withdraw_proposal_unless_of(self._progress.where[0])
-        calls += self.stops.watch_arm(now)
+        calls += self.stops.check_arm(now)
         return [*self.stops.to_publish(now.monotonic_s), *self.corrections.to_publish(), *calls]
 
     def reset(

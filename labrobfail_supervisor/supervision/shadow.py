@@ -12,7 +12,10 @@ START_UP_S = 30.0
 
 
 class ShadowTally:
-    """The hold at start-up is no alarm, so it counts from the first permit, or `START_UP_S`."""
+    """Counts the alarms and the time without a permit in shadow mode.
+
+    The hold at start-up is no alarm, so it counts from the first permit, or `START_UP_S`.
+    """
 
     def __init__(self) -> None:
         self.count = AlarmCount()

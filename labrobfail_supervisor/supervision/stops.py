@@ -19,8 +19,10 @@ REPEAT_S = 0.1
 
 
 class Stops:
-    """`on_latched` is called whenever a stop takes hold. `gate_expected` is true if one is
-    configured, which may take `GATE_START_S` to be heard.
+    """Latches the supervisor's stops, and confirms that the arm has come to rest.
+
+    `on_latched` is called whenever a stop takes hold. `gate_expected` is true if a gate is
+    configured, which may take `GATE_START_S` to connect.
     """
 
     def __init__(
@@ -96,7 +98,7 @@ class Stops:
         self._alarmed = False
         self._arm.allow_motion()
 
-    def watch_gate(self, now: Now) -> list[StopCalls]:
+    def check_gate(self, now: Now) -> list[StopCalls]:
         """Latch if the gate has just gone silent in a run. Outside one, only make the calls."""
         if not self._arm.gate_fell_silent(now.monotonic_s) or self._arm.shadow:
             return []
@@ -106,7 +108,7 @@ class Stops:
             return []
         return [StopCalls(reason)]
 
-    def watch_arm(self, now: Now) -> list[StopCalls]:
+    def check_arm(self, now: Now) -> list[StopCalls]:
         """Confirm the stop from joint states, make the stop calls, and raise the alarm."""
         stop, arm, now_s = self.acting, self._arm, now.monotonic_s
         self._gate_due_s = min(self._gate_due_s, now_s + GATE_START_S)
@@ -118,7 +120,7 @@ class Stops:
         arm.expect_rest(stop, self._has_safe_stop, now_s, hand_guided=self.maintenance)
         if not stop.confirmed and arm.at_rest(now_s):
             self.latch.confirm()
-        if arm.moving_on() and not self._alarmed:
+        if arm.still_moving() and not self._alarmed:
             self._alarmed = True
             # With no gate, nothing has tried to stop the arm. One in shadow mode may yet start.
             gated = arm.gate and not arm.program_ended

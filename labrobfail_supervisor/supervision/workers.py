@@ -11,7 +11,7 @@ from labrobfail_supervisor.detectors.interface import Detector, InlineDetector, 
 
 @dataclass(frozen=True)
 class WorkerResult:
-    """An `early` one is a warning, and the verdict on the same observation is still to come."""
+    """A verdict and its observation. An `early` one is a warning, ahead of the full verdict."""
 
     observation: Observation
     verdict: Verdict
@@ -19,7 +19,7 @@ class WorkerResult:
 
 
 class Worker:
-    """Takes one observation at a time, so nothing queues behind a slow detector."""
+    """Runs a detector on the caller's thread, one observation at a time, so nothing queues."""
 
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
@@ -51,7 +51,10 @@ class Worker:
 
 
 def live_worker(detector: Detector, wake: Callable[[], None]) -> Worker:
-    """Handing a frame to a thread and back costs a third as much as `reflex` takes to judge it."""
+    """Return a worker for the live node: one with a thread, unless the detector is quick.
+
+    Handing a frame to a thread and back costs a third as much as `reflex` takes to judge it.
+    """
     if not isinstance(detector, InlineDetector):
         return ThreadWorker(detector, wake)
     detector.hurry()
@@ -59,7 +62,7 @@ def live_worker(detector: Detector, wake: Callable[[], None]) -> Worker:
 
 
 class ThreadWorker(Worker):
-    """`wake` is called from the thread whenever there is a verdict to collect."""
+    """Runs a detector on a thread of its own, which calls `wake` when a verdict is ready."""
 
     def __init__(self, detector: Detector, wake: Callable[[], None]) -> None:
         super().__init__(detector)

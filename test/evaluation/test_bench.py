@@ -14,7 +14,7 @@ from labrobfail_supervisor.datagen.generate import generate
 from labrobfail_supervisor.datagen.index import read_data_set
 from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.detectors.interface import DetectorConfig
-from labrobfail_supervisor.evaluation.bench.answering import Viewing, answer
+from labrobfail_supervisor.evaluation.bench.answering import EpisodeInput, answer
 from labrobfail_supervisor.evaluation.bench.run import run_bench
 from labrobfail_supervisor.evaluation.detector_choice import choose_detector
 from labrobfail_supervisor.sim.scenario import load_scenario
@@ -55,7 +55,9 @@ def test_cameras_means_no_joints_and_no_events(data, pictures_only):
 
     entry = read_data_set(data)[1][0]
     answer(
-        Viewing(data / entry.bag, entry.protocol, pictures_only, [], 1, 1), Spy(), DetectorConfig()
+        EpisodeInput(data / entry.bag, entry.protocol, pictures_only, [], 1, 1),
+        Spy(),
+        DetectorConfig(),
     )
     assert [seen.frames.index for seen in Spy.seen] == list(range(entry.frames))
     assert any(seen.joints for seen in Spy.seen) != pictures_only

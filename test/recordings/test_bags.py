@@ -103,10 +103,10 @@ def test_a_recording_ten_times_as_long_takes_no_more_memory(tmp_path):
         eye = Scripted()
         eye.seen = type("Forgetful", (), {"append": lambda self, seen: None})()
         tracemalloc.start()
-        minutes = review(open_run(tmp_path / str(count)), [Judge("eye", DetectorConfig(), eye)])
+        result = review(open_run(tmp_path / str(count)), [Judge("eye", DetectorConfig(), eye)])
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        assert (minutes.frames, b"<svg" in review_page([minutes], [])) == (count, True)
+        assert (result.frames, b"<svg" in review_page([result], [])) == (count, True)
     assert peaks[1] < 1.3 * peaks[0]
 
 

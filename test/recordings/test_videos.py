@@ -140,7 +140,7 @@ def test_two_streams_that_were_joined_are_both_read(tmp_path):
 
 
 @pytest.mark.parametrize("wild", [0, 5, 11])
-def test_one_wild_time_does_not_stretch_a_video(wild, tmp_path):
+def test_one_wrong_time_does_not_stretch_a_video(wild, tmp_path):
     with av.open(str(path := tmp_path / "a.flv"), "w") as file:
         stream = file.add_stream("flv", 10, {"g": "1"}, width=48, height=32)
         for number in range(12):

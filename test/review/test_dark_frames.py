@@ -49,8 +49,8 @@ class Exacting:
 
 def reviewed(path):
     run = open_run(path)
-    minutes = review(run, [Judge("eye", DetectorConfig(), Exacting(len(run.cameras)))])
-    return minutes.verdict.state, bool(minutes.warnings)
+    result = review(run, [Judge("eye", DetectorConfig(), Exacting(len(run.cameras)))])
+    return result.verdict.state, bool(result.warnings)
 
 
 def bag(folder, *cameras):
@@ -64,7 +64,7 @@ def bag(folder, *cameras):
 
 @pytest.mark.parametrize("signs", ["####", "##-----", "///", "....##", "....///", "." * 39 + "/"])
 @pytest.mark.parametrize("others", [(), ("",)])
-def test_a_brief_lapse_leaves_a_good_run_good_and_is_mentioned(signs, others, tmp_path):
+def test_a_brief_dropout_leaves_a_good_run_good_and_is_mentioned(signs, others, tmp_path):
     assert reviewed(bag(tmp_path, signs, *others)) == (State.OK, True)
 
 

@@ -39,7 +39,7 @@ def test_permits_go_on_while_a_long_protocol_is_read_and_no_step_is_lost():
         first = StepEvent(0, "run", "s0", protocol_yaml=text)
         for event in (first, first, replace(first, step_id="s1")):
             pipeline.receive(event, at(0))
-        pipeline.inspect(InspectionRequest("look", allow_blind=True), at(0))
+        pipeline.inspect(InspectionRequest("inspection", allow_blind=True), at(0))
         [answer] = outputs(pipeline, 0.1, InspectionAnswer)
         [permit] = outputs(pipeline, 0.2, Permit)
         may_read.set()
@@ -59,7 +59,7 @@ def test_an_inspection_waits_out_a_lag_that_may_be_a_delay():
     for number in range(1, 40):
         now = at(number / 10)
         if number == 10:
-            pipeline.inspect(InspectionRequest("look"), now)
+            pipeline.inspect(InspectionRequest("inspection"), now)
         pipeline.on_picture("front", picture(number), at(number / 10 - 0.8).stamp_ns, now)
         answers = [each for each in pipeline.tick(now) if isinstance(each, InspectionAnswer)]
         answered_s += [(each.state, now.monotonic_s > 1.8) for each in answers]

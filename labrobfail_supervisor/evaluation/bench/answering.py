@@ -36,7 +36,7 @@ OK = Verdict(State.OK)
 
 
 @dataclass(frozen=True)
-class Viewing:
+class EpisodeInput:
     """What a detector is shown. It is judged to its end, and cut to `frames` or `keyframes`."""
 
     bag: Path
@@ -67,9 +67,10 @@ class Answer:
     judging_s: list[float] = field(default_factory=list)
 
 
-def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answer:
+def answer(episode: EpisodeInput, detector: Detector, config: DetectorConfig) -> Answer:
+    """Show a detector one episode, and return what it said."""
     if detector.cadence == "keyframes":
-        return _answer_from_keyframes(viewing, detector)
+        return _answer_from_keyframes(episode, detector)
     runner, judging_s = DetectorRunner("", config, Worker(detector)), []
     firsts: dict[State, tuple[Verdict, float]] = {}
     cut_state, begun = None, list[str]()
@@ -79,7 +80,7 @@ def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answ
     def so_far() -> Verdict:
         return next((firsts[s][0] for s in (State.FAILURE, State.UNKNOWN) if s in firsts), OK)
 
-    for now, seen in _observations(viewing):
+    for now, seen in _observations(episode):
         if seen.event and begun[-1:] != [seen.event.step_id]:
             begun.append(seen.event.step_id)
         if runner.is_due(seen.frames.index, -1, False, now):
@@ -88,20 +89,20 @@ def answer(viewing: Viewing, detector: Detector, config: DetectorConfig) -> Answ
             judging_s.append(time.perf_counter() - began_s)
             if report.conclusive:
                 firsts.setdefault(report.verdict.state, (report.verdict, now.monotonic_s))
-        if cut_state is None and seen.frames.index + 1 >= viewing.frames:
+        if cut_state is None and seen.frames.index + 1 >= episode.frames:
             cut_state = so_far().state
     if isinstance(detector, RunFollower) and (ending := detector.end_recording()):
         firsts.setdefault(ending.state, (ending, now.monotonic_s))
     verdict, (alarm, alarm_s) = so_far(), firsts.get(State.FAILURE, (None, None))
-    announced = tuple(filter(None, map(viewing.protocol.step, begun))) or None
+    announced = tuple(filter(None, map(episode.protocol.step, begun))) or None
     steps = detector.narrate(seen) if isinstance(detector, ActionRecogniser) else announced
     return Answer(verdict, cut_state or verdict.state, alarm, alarm_s, steps, judging_s)
 
 
-def _answer_from_keyframes(viewing: Viewing, detector: Detector) -> Answer:
+def _answer_from_keyframes(episode: EpisodeInput, detector: Detector) -> Answer:
     """As in the paper, a slow detector gets all of the keyframes at once."""
-    times_s, shown = deque(viewing.keyframe_times_s), list[Observation]()
-    for _, seen in _observations(viewing):
+    times_s, shown = deque(episode.keyframe_times_s), list[Observation]()
+    for _, seen in _observations(episode):
         if times_s and seen.frames.frames and seen.frames.captured_s >= times_s[0] - 1e-6:
             times_s.popleft()
             shown.append(seen)
@@ -113,17 +114,17 @@ def _answer_from_keyframes(viewing: Viewing, detector: Detector) -> Answer:
     began_s = time.perf_counter()
     verdict = ask(detector, whole := up_to(len(shown)))
     judging_s = [time.perf_counter() - began_s]
-    cut = verdict if viewing.keyframes >= len(shown) else ask(detector, up_to(viewing.keyframes))
+    cut = verdict if episode.keyframes >= len(shown) else ask(detector, up_to(episode.keyframes))
     steps = detector.narrate(whole) if isinstance(detector, ActionRecogniser) else None
     return Answer(verdict, cut.state, steps=steps, judging_s=judging_s)
 
 
-def _observations(viewing: Viewing) -> Iterator[tuple[Now, Observation]]:
+def _observations(episode: EpisodeInput) -> Iterator[tuple[Now, Observation]]:
     """Yield an observation after each frame set and each joint state."""
-    run = BagRun(viewing.bag, {name: camera_topic(name) for name in CAMERAS})
-    joints = None if viewing.pictures_only else Standstill(JOINT_MAX_AGE_S)
-    observer, frames = Observer(Progress(viewing.protocol), BufferConfig(), joints), FrameSet(-1)
-    shown = FrameSet if viewing.pictures_only else FrameSet | Joints | StepEvent
+    run = BagRun(episode.bag, {name: camera_topic(name) for name in CAMERAS})
+    joints = None if episode.pictures_only else Standstill(JOINT_MAX_AGE_S)
+    observer, frames = Observer(Progress(episode.protocol), BufferConfig(), joints), FrameSet(-1)
+    shown = FrameSet if episode.pictures_only else FrameSet | Joints | StepEvent
     whole = True
     for message in run:
         if not isinstance(message, shown):
@@ -139,4 +140,4 @@ def _observations(viewing: Viewing) -> Iterator[tuple[Now, Observation]]:
             # A new run empties the buffer, but an onset is scored by its frame.
             yield now, replace(observer.observation(now.monotonic_s), frames=frames)
     if run.cut_short or run.unreadable_s or not whole:
-        raise InputError(f"cannot read the bag {viewing.bag}: {'; '.join(run.warnings)}")
+        raise InputError(f"cannot read the bag {episode.bag}: {'; '.join(run.warnings)}")

@@ -21,7 +21,7 @@ FOLDS, TREES = 5, 30
 
 
 def blind_answers(entries: list[IndexEntry]) -> list[Answer]:
-    """Each is from a forest that was trained on the other folds, with twins in the same fold."""
+    """Answer each episode by a forest trained on the other folds. Twins share a fold."""
     pairs = np.unique([min(e.id, e.twin or e.id) for e in entries], return_inverse=True)[1]
     if pairs.max() < 1:
         raise InputError("the blind control needs two pairs of episodes or more, to learn from one")

@@ -15,7 +15,7 @@ from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.datagen.index import IndexEntry, equal_lengths, read_data_set
 from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.evaluation.bench import scoring
-from labrobfail_supervisor.evaluation.bench.answering import Answer, Viewing, answer
+from labrobfail_supervisor.evaluation.bench.answering import Answer, EpisodeInput, answer
 from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
 from labrobfail_supervisor.evaluation.bench.worst import picture_of, worst_cases
 from labrobfail_supervisor.evaluation.pages import render
@@ -34,7 +34,7 @@ class _Job:
     """With a `recipe`, which holds the episode's scenario, the correction is tried out."""
 
     entry: IndexEntry
-    viewing: Viewing
+    episode: EpisodeInput
     detectors: Detectors
     recipe: Recipe | None
 
@@ -48,7 +48,10 @@ def run_bench(
     run: Runner,
     progress: Callable[[int, int], None],
 ) -> dict[str, Any]:
-    """Writes `out` with the suffixes .json and .html. The first also has each episode's answer."""
+    """Score a detector on a data set, write the report and return it.
+
+    `out` gets the suffixes .json and .html. The first also has each episode's answer.
+    """
     recipe, entries = read_data_set(folder)
     name = next(name for name, config in detectors if config)
     if name == "rules" and inputs == "cameras":
@@ -65,13 +68,13 @@ def run_bench(
         def job(entry: IndexEntry) -> _Job:
             times_s = [key.time_s for key in entry.keyframes]
             shown = (folder / entry.bag, entry.protocol, inputs == "cameras", times_s)
-            viewing = Viewing(*shown, *lengths[entry.id])
+            episode = EpisodeInput(*shown, *lengths[entry.id])
             own = tuple(
                 protocol for protocol in recipe.scenarios if protocol.name == entry.scenario
             )
             return _Job(
                 entry,
-                viewing,
+                episode,
                 detectors,
                 recipe.model_copy(update={"scenarios": own}) if rescue and own else None,
             )
@@ -101,7 +104,7 @@ def run_bench(
 def _judge(job: _Job) -> EpisodeResult:
     cv2.setNumThreads(0)
     config = next(config for _, config in job.detectors if config)
-    given = answer(job.viewing, detector := config.build(), config)
+    given = answer(job.episode, detector := config.build(), config)
     if job.recipe is None:
         return EpisodeResult(job.entry, given)
     return EpisodeResult(
@@ -110,7 +113,7 @@ def _judge(job: _Job) -> EpisodeResult:
 
 
 def _rescues(recipe: Recipe, entry: IndexEntry, given: Answer, watched: bool) -> bool | None:
-    """Its first correction, when it gave it. One that has not `watched` gives it for its onset."""
+    """Try its first correction, at the time of its alarm if it `watched`, else of its onset."""
     if entry.goal_met or not entry.correction:
         return None
     result = EpisodeResult(entry, given)

@@ -24,7 +24,10 @@ _ROLES = ("skill", "object", "source", "target")
 
 @dataclass(frozen=True)
 class EpisodeResult:
-    """`rescued` is None where the run needed no rescue, had no correction, or was not tried."""
+    """An episode's truth and a detector's answer.
+
+    `rescued` is None where the run needed no rescue, had no correction, or was not tried.
+    """
 
     entry: IndexEntry
     answer: Answer
@@ -50,7 +53,7 @@ class EpisodeResult:
         return alarm_s if alarm_s is not None and alarm_s >= onset_s - FORESIGHT_S else None
 
     def right(self, state: State) -> bool:
-        """So `unknown` is a miss on a failure and an alarm on a good run."""
+        """Return whether a state is right. `unknown` never is."""
         return state is (State.FAILURE if self.entry.failure else State.OK)
 
 
@@ -64,7 +67,7 @@ def edit_distance(first: Sequence[object], second: Sequence[object]) -> int:
 
 
 def figures(results: list[EpisodeResult]) -> dict[str, Figure]:
-    """From Q3 on, a failure that was missed counts as a wrong answer."""
+    """Compute the figures of Q1 to Q6. From Q3 on, a missed failure is a wrong answer."""
     failed, good = ([r for r in results if r.entry.failure is side] for side in (True, False))
     timed = [(r.onset_s, r.entry) for r in failed]
     return {
@@ -96,7 +99,7 @@ def figures(results: list[EpisodeResult]) -> dict[str, Figure]:
 
 
 def by_type(results: list[EpisodeResult]) -> dict[str, dict[str, Figure]]:
-    """A false alarm goes to the type that was named."""
+    """Compute the figures for each type of failure. A false alarm goes to the type named."""
     table = {}
     for kind in FailureType:
         failed = [r for r in results if r.entry.type is kind]
@@ -114,7 +117,7 @@ def by_type(results: list[EpisodeResult]) -> dict[str, dict[str, Figure]]:
 
 
 def confusions(results: list[EpisodeResult]) -> dict[str, dict[str, dict[str, int]]]:
-    """For each truth, how often each answer was given."""
+    """Count how often each answer was given for each truth."""
 
     def matrix(kinds: Any, label: Callable[[FailureType | None, Severity | None], object]) -> Any:
         def said(result: EpisodeResult) -> str:

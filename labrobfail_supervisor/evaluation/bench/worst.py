@@ -15,7 +15,7 @@ EACH = 6
 
 
 def worst_cases(results: list[EpisodeResult]) -> list[dict[str, Any]]:
-    """The gravest misses, the gravest false alarms, and the gravest failures misnamed."""
+    """Return the gravest misses, false alarms and misnamed failures."""
     wrong = [r for r in results if not r.right(r.answer.verdict.state)]
     misnamed = [r for r in results if r.named.failure_type not in (None, r.entry.type)]
     groups = {
@@ -41,7 +41,7 @@ def worst_cases(results: list[EpisodeResult]) -> list[dict[str, Any]]:
 
 
 def picture_of(folder: Path, case: dict[str, Any]) -> str:
-    """That keyframe's views and the last one's, as a data URL; empty if the grid is gone."""
+    """Return a case's keyframe and its last one as a data URL, or nothing if the grid is gone."""
     try:
         grid = Decoder().compressed((folder / case["grid"]).read_bytes())
     except (InputError, OSError):

@@ -39,7 +39,7 @@ def open_episodes(root: Path, wanted: str, cameras: Mapping[str, str]) -> list[R
 
 
 class EpisodeRun(Run):
-    """`keys` are the features to show, by view. The joint states are the data set's state."""
+    """Reads one episode. `keys` are its cameras' features, by view, and its state is joints."""
 
     def __init__(
         self, root: Path, info: Info, episode: LeRobotEpisode, keys: Mapping[str, str]

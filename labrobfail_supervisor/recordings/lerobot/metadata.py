@@ -87,7 +87,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class LeRobotEpisode:
-    """`videos` are by feature key. `table` may hold other episodes too."""
+    """Where an episode is stored. `videos` are by feature key, and `table` may hold others too."""
 
     number: int
     frames: int

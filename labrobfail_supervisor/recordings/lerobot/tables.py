@@ -52,5 +52,5 @@ def read_episode(path: Path, columns: Sequence[str], episode: int) -> Iterator[d
 
 
 def scalar(value: Any) -> Any:
-    """Some writers store a feature of shape (1,) as a list."""
+    """Unwrap a feature of shape (1,), which some writers store as a list."""
     return value[0] if isinstance(value, list) and value else value

@@ -35,7 +35,7 @@ class Block(NamedTuple):
 
 
 class DamagedError(Exception):
-    """All that came before is good, and nothing after it can be found."""
+    """A file breaks off. All that came before is good, and nothing after it can be found."""
 
 
 class Storage(Protocol):

@@ -1,4 +1,4 @@
-"""MCAP files. The libraries give up on one that is cut short, or at least on its last chunk."""
+"""Reads MCAP files, even those cut short, of which the libraries lose the last chunk or all."""
 
 import io
 import struct

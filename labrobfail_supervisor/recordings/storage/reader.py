@@ -50,7 +50,7 @@ _COLUMNS = ("topic", "file", "place", "number", "recorded_ns", "stamp_ns")
 
 
 def bag_files(path: Path) -> list[Path]:
-    """In natural order. Empty if `path` is no bag, nor one of a bag's files."""
+    """Return a bag's files in natural order, or none if `path` is no bag or file of one."""
     if path.name == METADATA and path.is_file():
         path = path.parent
     found = files_in(path, ENDINGS)
@@ -90,7 +90,7 @@ def _missing_parts(path: Path, files: Sequence[Path]) -> list[str]:
 
 
 class BagReader:
-    """`warn` hears of each part that is missing or cannot be read.
+    """Reads a bag's messages, and calls `warn` for each part that is missing or damaged.
 
     Attributes:
         cut_short: Whether the end of the bag has been found to be missing.
@@ -114,11 +114,14 @@ class BagReader:
         self.cut_short = self.holed = bool(missing)
 
     def entries(self, topics: Container[str]) -> Iterator[BagEntry]:
-        """In the order in which they are stored."""
+        """Yield the messages of these topics, in the order in which they are stored."""
         return (entry for _, entry in self._walk(topics))
 
     def index(self, topics: Sequence[str]) -> Index:
-        """In the order of storage. The column `topic` counts in `topics`, which have headers."""
+        """Index these topics in the order of storage. They must have headers.
+
+        The column `topic` counts in `topics`.
+        """
         numbers, cells = {name: number for number, name in enumerate(topics)}, array("q")
         for place, entry in self._walk(numbers):
             # A header's stamp follows CDR's preamble, or in ROS 1 its sequence number.
@@ -162,7 +165,7 @@ class BagReader:
                 yield entry
 
     def decode(self, entry: BagEntry) -> Any:
-        """Raises InputError."""
+        """Return an entry as a ROS message. Raises InputError."""
         topic = self.topics[entry.topic]
         if topic.serialisation not in (CDR, ROS1):
             raise InputError(f"its messages are {topic.serialisation:.20}, and not ROS's")

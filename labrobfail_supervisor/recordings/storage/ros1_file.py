@@ -1,4 +1,4 @@
-"""ROS 1 bags. `rosbags` reads one only with its index, which a killed recorder has not written."""
+"""Reads ROS 1 bags, even without the index that `rosbags` needs and a killed recorder omits."""
 
 import bz2
 import io

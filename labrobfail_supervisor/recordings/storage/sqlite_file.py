@@ -43,7 +43,7 @@ class SqliteFile:
         return None
 
     def blocks(self, place: int | None = None) -> Iterator[Block]:
-        """After a damaged page it tries again, ever further on."""
+        """Yield each message as a block. After a damaged page it tries again, ever further on."""
         query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id >= ? ORDER BY id"
         start, stride = place or 0, 1
         while True:
