@@ -46,12 +46,13 @@ def read_takes(run: LabelledRun, dialect: PromptFormat) -> list[Clip]:
 
 
 def _of_bag(path: Path, start_ns: int | None, dialect: PromptFormat) -> list[Clip]:
-    def refuse(damage: str) -> NoReturn:
-        raise InputError(f"cannot read the bag {path}: {damage}")
-
     newest: dict[str, bytes] = {}
     sets: list[tuple[int, StepEvent | None, dict[str, bytes]]] = []
     event = None
+
+    def refuse(damage: str) -> NoReturn:
+        raise InputError(f"cannot read the bag {path}: {damage}")
+
     bag, step_topic = BagReader(path, refuse), "/" + TOPICS[StepEvent][0]
     images = [topic.name for topic in bag.topics.values() if topic.type in IMAGE_TYPES]
     wanted = {step_topic, *(name for name in images if name.startswith("/camera/"))}
