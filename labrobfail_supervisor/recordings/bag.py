@@ -15,6 +15,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from labrobfail_supervisor.cameras.names import without_transport
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import InspectionRequest, Joints
 from labrobfail_supervisor.files import naming, rename_durably, share_directory
@@ -57,9 +58,13 @@ def camera_topic(camera: str) -> str:
     return f"camera/{camera}/image_raw/compressed"
 
 
+def camera_of(topic: str) -> str:
+    return without_transport(topic.removeprefix("/camera/"))
+
+
 @cache
 def typestore() -> Typestore:
-    """ROS 2's standard types and this package's."""
+    """Return ROS 2's standard message types and this package's."""
     store = get_typestore(Stores.ROS2_JAZZY)
     for path in (share_directory() / "msg").glob("*.msg"):
         store.register(get_types_from_msg(path.read_text(), f"{PACKAGE}/msg/{path.stem}"))
@@ -67,7 +72,7 @@ def typestore() -> Typestore:
 
 
 class BagWriter:
-    """The bag appears under its name only once it is whole."""
+    """Writes a bag, which appears under its name only once it is whole."""
 
     def __init__(self, path: Path) -> None:
         if path.exists():
@@ -106,7 +111,7 @@ class BagWriter:
             self.write(topic, f"{PACKAGE}/msg/{name}", to_fields(message), time_ns)
 
     def add_request(self, request: InspectionRequest, time_ns: int) -> None:
-        """Live it is a service call, on no topic; but it bears on when a detector is asked."""
+        """Record an inspection request, which live is a service call and on no topic."""
         fields = {"data": json.dumps(asdict(request))}
         self.write(REQUEST_TOPIC, "std_msgs/msg/String", fields, time_ns)
 

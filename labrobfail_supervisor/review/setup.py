@@ -22,7 +22,7 @@ class VlmOptions(NamedTuple):
 
 
 class ReviewSetup:
-    """The other options override the config's settings."""
+    """Builds the detectors and opens the runs for a review. The options override the config."""
 
     def __init__(
         self,
@@ -53,13 +53,14 @@ class ReviewSetup:
         self.configs: dict[str, Any] = {name: each for name, each in detectors if each}
         intended = protocol or (cell.protocol if cell else None)
         self.protocol = read_document(Protocol, intended) if intended else None
+        self.buffer = cell.buffer if cell else None
         self._built: dict[str, Detector] = {}
 
     def open(self, path: Path) -> list[Run]:
         return open_runs(path, self._cameras)
 
     def judges(self) -> list[Judge]:
-        """New ones, as a detector remembers its run. `taught` is slow to load, and can forget."""
+        """Build the detectors anew, as each remembers its run. `taught` is slow, so it is kept."""
         self._built = {
             name: self._built[name] if name == "taught" and self._built else config.build()
             for name, config in self.configs.items()

@@ -34,8 +34,15 @@ class DetectorReport:
     diagnosis: bool = False
     lasted_s: float = 0.0
 
+    @property
+    def conclusive(self) -> bool:
+        """Whether it is confirmed or is `unknown`, one of which is enough to hold the arm."""
+        return self.confirmed or self.verdict.state is State.UNKNOWN
+
 
 class DetectorRunner:
+    """Asks one detector, and confirms its verdicts by those that came before."""
+
     def __init__(self, name: str, config: DetectorConfig, worker: Worker) -> None:
         self.name = name
         self._calibration = calibration = config.read_calibration(name)
@@ -60,7 +67,7 @@ class DetectorRunner:
 
     @property
     def sighted(self) -> bool:
-        """It looks at pictures, and has not failed its own test."""
+        """Whether it looks at pictures, and has not failed its own test."""
         return self.visual and not self.blindness
 
     @property
@@ -77,7 +84,7 @@ class DetectorRunner:
         return not self.config.steps or step_id in self.config.steps
 
     def inspects(self, step_id: str, may_be_blind: bool) -> bool:
-        """One that is kept for alarms is spared the looks that need no eyes."""
+        """Return whether it judges an inspection. One for alarms skips those that may be blind."""
         return self.covers(step_id) and not (self.config.when == "alarm" and may_be_blind)
 
     def on_duty(self, step_id: str) -> bool:
@@ -98,27 +105,35 @@ class DetectorRunner:
         self._asked, self._asked_index = now, observation.frames.index
         self.worker.submit(observation)
 
-    def collect(self) -> DetectorReport | None:
-        if (result := self.worker.collect()) is None:
-            return None
-        observation, verdict = result.observation, result.verdict
+    def judge(self, observation: Observation, now: Now) -> DetectorReport:
+        """Submit an observation and return the full report. The worker must have no thread."""
+        self.submit(observation, now)
+        return next(report for report in iter(self.collect, None) if not report.early)
+
+    def stamped(self, verdict: Verdict, observation: Observation) -> Verdict:
+        """Return a verdict calibrated, and marked with its detector, time, step and onset."""
         verdict = self._calibration.apply(verdict) if self._calibration else verdict
-        frames, event, last = observation.frames, observation.event, self.latest
-        stamp_ns = frames.stamp_ns if self.visual else self._asked.stamp_ns
-        verdict = replace(
+        frames, event = observation.frames, observation.event
+        if verdict.state is State.FAILURE and verdict.onset_frame < 0:
+            verdict = replace(verdict, onset_frame=frames.index, onset_ns=frames.stamp_ns)
+        return replace(
             verdict,
             detector=self.name,
-            stamp_ns=stamp_ns,
+            stamp_ns=frames.stamp_ns if self.visual else self._asked.stamp_ns,
             run_id=event.run_id if event else "",
             step_id=event.step_id if event else "",
         )
-        if verdict.state is State.FAILURE and verdict.onset_frame < 0:
-            verdict = replace(verdict, onset_frame=frames.index, onset_ns=frames.stamp_ns)
 
+    def collect(self) -> DetectorReport | None:
+        """Return the next report that the worker has ready, if there is one."""
+        if (result := self.worker.collect()) is None:
+            return None
+        observation, last = result.observation, self.latest
+        verdict = self.stamped(result.verdict, observation)
         # Not the type: a model that wavers between two names for a failure still sees a failure.
         agrees = last is not None and last.verdict.state is verdict.state
-        same_look = last is not None and last.inspection_id == observation.inspection_id
-        evidence_s = frames.captured_s if self.visual else self._asked.monotonic_s
+        same_inspection = last is not None and last.inspection_id == observation.inspection_id
+        evidence_s = observation.frames.captured_s if self.visual else self._asked.monotonic_s
         streak = self._streak + 1 if agrees else 1
         if result.early:
             confirmed = streak >= self.config.confirmations and verdict.state is State.FAILURE
@@ -126,7 +141,9 @@ class DetectorRunner:
                 verdict, evidence_s, confirmed, observation.inspection_id, early=True
             )
         self._streak = streak
-        self._streak_in_inspection = self._streak_in_inspection + 1 if agrees and same_look else 1
+        self._streak_in_inspection = (
+            self._streak_in_inspection + 1 if agrees and same_inspection else 1
+        )
         if agrees and last and 0 <= (earlier := last.verdict).onset_frame < verdict.onset_frame:
             verdict = replace(verdict, onset_frame=earlier.onset_frame, onset_ns=earlier.onset_ns)
         # An inspection passes only on frames taken for it, but a failure needs no fresh start.
@@ -160,12 +177,12 @@ class DetectorRunner:
         self._failing_s = 0.0
 
     def standing(self, now_s: float) -> Verdict | None:
-        """The last verdict, while it is young enough to count."""
+        """Return the last verdict, while it is young enough to count."""
         fresh = self.latest and now_s - self.latest.evidence_s <= self.config.max_age_s
         return self.latest.verdict if self.latest and fresh else None
 
     def trouble(self, now_s: float) -> str:
-        """Why this detector cannot be said to be watching, or nothing."""
+        """Return why this detector cannot be said to be watching, or nothing."""
         verdict = self.standing(now_s)
         if verdict is None:
             return f"detector {self.name} has no verdict from the last {self.config.max_age_s:g} s"
