@@ -14,7 +14,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
-from labrobfail_supervisor.stepped.trial import run_labelled
+from labrobfail_supervisor.stepped.labelling import run_labelled
 from labrobfail_supervisor.workers import in_processes
 
 BENCHES = (None, *Split)

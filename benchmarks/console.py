@@ -14,11 +14,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from browsing import WATCH_FOR_ALERTS, chromium, visit
 from builders import bench_photo, labrobfail, save
 from cell import running_cell, supervisor
-from desk import Client, incident
-from operating import CELL, kill_at_random
+from console_cells import CELL, kill_at_random
+from headless_browser import WATCH_FOR_ALERTS, chromium, open_page
+from journal_rig import Client, incident
 from sensor_msgs.msg import CompressedImage
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
@@ -56,8 +56,8 @@ def alert(folder: Path) -> None:
                         heard.append(time.time())
 
                 messages.subscribe(cell.node, Verdict, hear, print)
-                cell.start_bystanders()
-                with visit(browser, cell.console_url()) as page:
+                cell.start_auxiliaries()
+                with open_page(browser, cell.console_url()) as page:
                     page.evaluate(WATCH_FOR_ALERTS)
                     cell.start_sim(fault=next(faults), seed=str(seed))
                     cell.wait(heard.__len__)
@@ -92,7 +92,7 @@ def viewers(folder: Path) -> None:
         cell.node.create_timer(0.1, film)
         messages.subscribe(cell.node, Stop, lambda _: stopped_s.append(time.monotonic()), print)
         cell.start(supervisor(cell, json.dumps(config)))
-        cell.start_bystanders()
+        cell.start_auxiliaries()
         # They give way to everything else, as real ones would be on other machines.
         command = crowd_command(cell.console_url(), 10, niceness=19)
         delays_s: dict[bool, list[float]] = {False: [], True: []}
@@ -127,7 +127,7 @@ def stop(folder: Path) -> None:
     """From sending STOP to its answer, on the simulated cell, without and with a load."""
     with running_cell(folder) as cell:
         cell.start_sim(autostart="false")
-        cell.start_bystanders()
+        cell.start_auxiliaries()
         client, busy = Client(cell.console_url()), [sys.executable, "-c", "while True: pass"]
         for commands in ([], [crowd_command(client.url, 30, niceness=0), busy, busy]):
             cell.wait_for(Permit, allowed=True)

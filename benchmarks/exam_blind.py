@@ -22,10 +22,10 @@ from labrobfail_supervisor.exam.conditions import Conditions
 from labrobfail_supervisor.exam.examinees import answering, guessing
 from labrobfail_supervisor.exam.metrics import score
 from labrobfail_supervisor.exam.question import Footage, Form, Question, QuestionSet
-from labrobfail_supervisor.exam.runner import sit
-from labrobfail_supervisor.exam.sim import clips, pointing, procedures, question_set, stills
+from labrobfail_supervisor.exam.report import summarise
+from labrobfail_supervisor.exam.runner import run_exam
+from labrobfail_supervisor.exam.sim import clips, pointing, question_set, stills
 from labrobfail_supervisor.exam.sim.scene_builder import VESSELS
-from labrobfail_supervisor.exam.summary import summarise
 
 STUDY_SEED, EXAM_SEED = 900_001, 900_002
 MOST_TRIED = 60
@@ -35,7 +35,6 @@ def unfilmed(rounds: int, seed: int, with_pointing: bool = True) -> list[Questio
     """By the real makers. Words and answers are drawn before any picture is, so none is made."""
     replaced = {
         clips: ("filmed", "still", "still_bench"),
-        procedures: ("filmed",),
         stills: ("still", "still_bench"),
     }
     bench = MagicMock()
@@ -102,7 +101,7 @@ def studied(questions: Sequence[Question]) -> Callable[[Question], Any]:
             return aims[question.task, next(kind for kind in VESSELS if kind in question.text)]
         merits, keys = rankers[question.task].decision_function(clues(question)), offered(question)
         ranked = [list(keys)[index] for index in np.argsort(-merits)]
-        return ranked[: procedures.SHOWN] if question.form is Form.STEPS else ranked[0]
+        return ranked[: clips.SHOWN] if question.form is Form.STEPS else ranked[0]
 
     return answer
 
@@ -113,7 +112,7 @@ def main(study_rounds: int = 300, exam_rounds: int = 300) -> None:
     questions = [replace(each, attempt=None, footage=Footage(())) for each in made]
     exam, blind = QuestionSet("sim", "", question_set.GROUPS, questions), Conditions(blind=True)
     guessed, read = (
-        summarise(exam, sit(exam, who, blind, None, 1)) for who in (guessing(0), learnt)
+        summarise(exam, run_exam(exam, who, blind, None, 1)) for who in (guessing(0), learnt)
     )
     print("| Task | Chance | Random | Text only |")
     for task, level in read["chance"].items():

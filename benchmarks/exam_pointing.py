@@ -14,12 +14,12 @@ from labrobfail_supervisor.evaluation.pages import worded
 from labrobfail_supervisor.exam.conditions import Conditions
 from labrobfail_supervisor.exam.examinees import answering, guessing, truthful
 from labrobfail_supervisor.exam.question import Question, QuestionSet, digest
-from labrobfail_supervisor.exam.runner import sit
+from labrobfail_supervisor.exam.report import summarise
+from labrobfail_supervisor.exam.runner import run_exam
 from labrobfail_supervisor.exam.scoring import ScoredAnswer
 from labrobfail_supervisor.exam.sim import pointing
 from labrobfail_supervisor.exam.sim.question_set import GROUPS, MAKERS, Order, make
 from labrobfail_supervisor.exam.sim.reflex import reflex
-from labrobfail_supervisor.exam.summary import summarise
 
 NOISES = (0.02, 0.04, 0.08)
 """Standard deviations of each coordinate, as shares of the picture."""
@@ -45,9 +45,9 @@ def main(seed: int, rounds: int = 40) -> None:
     print("| Answerer | Task | Offline score | Executed | AUROC | |")
     others = {"truth": truthful(), "reflex": reflex(), "reflex, blind": reflex(sighted=False)}
     for name, candidate in (others | {"random": guessing(seed)}).items():
-        show(name, paper, sit(paper, candidate, Conditions(), concurrency=1))
+        show(name, paper, run_exam(paper, candidate, Conditions(), concurrency=1))
     for spread in NOISES:
-        marks = sit(paper, answering("", partial(noisy, spread)), Conditions(), concurrency=1)
+        marks = run_exam(paper, answering("", partial(noisy, spread)), Conditions(), concurrency=1)
         show(f"noise {spread:.0%}", paper, marks)
         pooled += marks
     show("all noise", paper, pooled)

@@ -29,7 +29,7 @@ from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.stepped.episode import SETTLE_S, Episode
-from labrobfail_supervisor.stepped.trial import run_labelled
+from labrobfail_supervisor.stepped.labelling import run_labelled
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
@@ -156,7 +156,7 @@ class Night:
             self._busy_s = self._time_s
         self._cameras.light(self._lighting.at(self._time_s))
         if self._time_s - self._busy_s > DOZE_AFTER_S:
-            episode.doze(DOZE_TICK_S, DOZE_RATE_HZ)
+            episode.idle_tick(DOZE_TICK_S, DOZE_RATE_HZ)
         else:
             self._cameras.moved()
             episode.tick()

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from campaign import observer
-from campaign.attendant import Attendant
-from campaign.lab import open_lab
+from campaign.campaign_cell import open_cell
+from campaign.simulated_operator import SimulatedOperator
 
 from labrobfail_supervisor.recordings.fields import time_ns
 
@@ -34,14 +34,14 @@ def moments_s(log: observer.Log, run_id: str, since_s: float) -> list[float]:
 
 if __name__ == "__main__":
     rows = []
-    with TemporaryDirectory() as folder, open_lab(Path(folder), "pick_place", 0) as lab:
-        attendant = Attendant(lab, random.Random(0), thinking_s=0)
+    with TemporaryDirectory() as folder, open_cell(Path(folder), "pick_place", 0) as cell:
+        operator = SimulatedOperator(cell, random.Random(0), thinking_s=0)
         for _ in range(SLIPS):
-            attendant.get_going("wet_wall")
-            began_s, run_id = lab.log.gates[-1][0], lab.gate.run_id
-            lab.wait(lambda: lab.gate.motion == "stopped", "the stop")
-            lab.pause(1)
-            rows.append(moments_s(lab.log, run_id, began_s))
+            operator.get_going("wet_wall")
+            began_s, run_id = cell.log.gates[-1][0], cell.gate.run_id
+            cell.wait(lambda: cell.gate.motion == "stopped", "the stop")
+            cell.pause(1)
+            rows.append(moments_s(cell.log, run_id, began_s))
     stages_ms = 1000 * np.diff(rows).T
     for name, each_ms in zip((*STAGES, "in all"), (*stages_ms, stages_ms.sum(axis=0)), strict=True):
         print(f"| {name} | {np.median(each_ms):.0f} | {each_ms.max():.0f} |")

@@ -19,7 +19,7 @@ from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.datagen.store import INDEX, RECIPE
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.stepped.trial import is_rescued
+from labrobfail_supervisor.stepped.labelling import is_rescued
 from labrobfail_supervisor.workers import in_processes
 
 

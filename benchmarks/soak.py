@@ -16,16 +16,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 from campaign import observer
-from campaign.attendant import Attendant
-from campaign.lab import Lab, open_lab
+from campaign.campaign_cell import CampaignCell, open_cell
 from campaign.run import DEADLINE_S
+from campaign.simulated_operator import SimulatedOperator
 
 PARTS = 6
 GAUGES = ("memory_mb", "threads", "open_files")
 
 
-def read_gauges(lab: Lab) -> dict[str, tuple[float, ...]]:
-    processes = {name: psutil.Process(child.popen.pid) for name, child in lab.children.items()}
+def read_gauges(cell: CampaignCell) -> dict[str, tuple[float, ...]]:
+    processes = {name: psutil.Process(child.popen.pid) for name, child in cell.children.items()}
     return {
         name: (each.memory_info().rss / 1e6, each.num_threads(), each.num_fds())
         for name, each in processes.items()
@@ -50,23 +50,23 @@ def holds_without_cause(log: observer.Log, faults: dict[str, str]) -> list[str]:
 
 def soak(minutes: float, seed: int) -> dict:
     readings = defaultdict(list)
-    with TemporaryDirectory() as folder, open_lab(Path(folder), "pick_place", seed) as lab:
-        attendant = Attendant(lab, random.Random(seed), thinking_s=2 * DEADLINE_S)
+    with TemporaryDirectory() as folder, open_cell(Path(folder), "pick_place", seed) as cell:
+        operator = SimulatedOperator(cell, random.Random(seed), thinking_s=2 * DEADLINE_S)
         until_s = time.monotonic() + 60 * minutes
         while time.monotonic() < until_s:
-            attendant.get_going()
-            lab.within(5, lambda: lab.gate.motion == "stopped" or not lab.gate.run_id)
-            for name, gauges in read_gauges(lab).items():
+            operator.get_going()
+            cell.within(5, lambda: cell.gate.motion == "stopped" or not cell.gate.run_id)
+            for name, gauges in read_gauges(cell).items():
                 readings[name].append(gauges)
             print(f"{until_s - time.monotonic():5.0f} s to go", end="\r", file=sys.stderr)
-        lab.pause(1.5)
-        lab.read_journal()
-    finished = {each.run_id for _, each in lab.log.steps if each.phase == "finished"}
+        cell.pause(1.5)
+        cell.read_journal()
+    finished = {each.run_id for _, each in cell.log.steps if each.phase == "finished"}
     return {
-        "runs": Counter(attendant.runs.values()),
-        "finished": Counter(attendant.runs[run_id] for run_id in finished),
-        "holds_without_cause": holds_without_cause(lab.log, attendant.runs),
-        "breaches": observer.breaches(lab.log, DEADLINE_S),
+        "runs": Counter(operator.runs.values()),
+        "finished": Counter(operator.runs[run_id] for run_id in finished),
+        "holds_without_cause": holds_without_cause(cell.log, operator.runs),
+        "breaches": observer.breaches(cell.log, DEADLINE_S),
         f"medians_of_{PARTS}_parts": {
             name: {
                 gauge: [round(np.median(part), 1) for part in np.array_split(column, PARTS)]

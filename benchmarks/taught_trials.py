@@ -16,7 +16,7 @@ from labrobfail_supervisor.detectors.taught.backbone import Backbone
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.detectors.taught.model import save_model
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.review.replay import Judge, review
+from labrobfail_supervisor.review.replay import NamedDetector, review
 from labrobfail_supervisor.review.result import ReviewResult
 from labrobfail_supervisor.teaching import teach as teaching
 
@@ -41,14 +41,14 @@ def remember_features() -> None:
     cv2.setNumThreads(0)
 
 
-def taught_on(runs: Sequence[Run]) -> Judge:
+def taught_on(runs: Sequence[Run]) -> NamedDetector:
     with TemporaryDirectory() as folder:
         save_model(Path(folder), teaching.teach(runs, RATE)[0])
         config = TaughtConfig(model=Path(folder))
-        return Judge("taught", config, config.build())
+        return NamedDetector("taught", config, config.build())
 
 
-def judged(runs: Iterable[Run], judge: Judge) -> list[ReviewResult]:
+def judged(runs: Iterable[Run], judge: NamedDetector) -> list[ReviewResult]:
     return [review(run, [judge]) for run in runs]
 
 

@@ -26,7 +26,7 @@ from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.client import chat_request
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig, local_url
 from labrobfail_supervisor.detectors.vlm.prompt import describe_task
-from labrobfail_supervisor.detectors.vlm.prompt_format import dialect_among
+from labrobfail_supervisor.detectors.vlm.prompt_format import format_among
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImages
 from labrobfail_supervisor.detectors.vlm.reply import reply_schema
 from labrobfail_supervisor.recordings.bag import camera_topic
@@ -43,7 +43,7 @@ def fast_client(url: str) -> Decide:
 
     def decide(seen: Observation) -> float:
         known_s: list[float] = []
-        verdict = detector.judge_aloud(seen, lambda stop: known_s.append(time.perf_counter()))
+        verdict = detector.judge_streaming(seen, lambda stop: known_s.append(time.perf_counter()))
         if verdict.state is State.UNKNOWN:
             raise SystemExit(verdict.reason)
         return min([*known_s, time.perf_counter()])
@@ -54,7 +54,7 @@ def fast_client(url: str) -> Decide:
 def plain_client(url: str) -> Decide:
     client = httpx2.Client(base_url=url, timeout=None)
     names = [model["id"] for model in client.get("models").json()["data"]]
-    dialect, shown = dialect_among(names), list[Part]()
+    dialect, shown = format_among(names), list[Part]()
     tuned = bool(dialect and dialect.tuned)
 
     def decide(seen: Observation) -> float:

@@ -51,7 +51,7 @@ def read_document(kind: type[SectionT], path: Path) -> SectionT:
     return parse(kind, read_text(path, largest_bytes(kind)), str(path))
 
 
-def anchored(section: SectionT, document: Path) -> SectionT:
+def resolve_paths(section: SectionT, document: Path) -> SectionT:
     """Return the section with its paths resolved against the document's folder."""
     folder = _expanded(document).resolve().parent
     paths = {key: folder / _expanded(each) for key, each in section if isinstance(each, Path)}
@@ -90,7 +90,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + ".partial")
     try:
-        with naming(path), partial.open("wb") as file:
+        with path_in_errors(path), partial.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -101,7 +101,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def path_in_errors(path: Path) -> Iterator[None]:
     """Add the path to an `OSError` that has none, such as that of a full disk."""
     try:
         yield
@@ -144,7 +144,7 @@ def sole_writer(folder: Path, command: str) -> Iterator[None]:
         os.close(lock)
 
 
-def require_vacant(folder: Path, first_file: str) -> None:
+def require_empty(folder: Path, first_file: str) -> None:
     """Refuse a folder that holds anything but an interrupted attempt at `first_file`."""
     if {path.name for path in folder.iterdir()} - {f"{first_file}.partial", "lost+found"}:
         raise InputError(f"{folder} holds other files; give a new or empty folder")

@@ -24,7 +24,7 @@ from labrobfail_supervisor.core.signals import GateState, Permit, StepEvent, Sto
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.recordings.fields import time_ns
 from labrobfail_supervisor.ros import dds, messages
-from labrobfail_supervisor.ros.bringup import Process, bystander_processes, sim_processes
+from labrobfail_supervisor.ros.bringup import Process, auxiliary_processes, sim_processes
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.ros.messages import SENSOR_QOS, fill
 from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
@@ -57,8 +57,8 @@ class Cell:
     def start_sim(self, **arguments):
         self.start(*sim_processes(arguments, self.folder))
 
-    def start_bystanders(self, **arguments):
-        self.start(*bystander_processes({"console_port": "0", **arguments}, self.folder))
+    def start_auxiliaries(self, **arguments):
+        self.start(*auxiliary_processes({"console_port": "0", **arguments}, self.folder))
 
     def console_url(self):
         """Of the latest start."""

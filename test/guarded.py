@@ -7,7 +7,7 @@ from drivers import STAND_INS
 from std_msgs.msg import String
 
 from labrobfail_supervisor.core.signals import GateState, Permit, Source, Stop, StopStage
-from labrobfail_supervisor.protocol.cell_setup import ROSTER_TOPIC, CellSetup
+from labrobfail_supervisor.protocol.cell_setup import SETUP_TOPIC, CellSetup
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.guard_node import GuardNode
 from labrobfail_supervisor.ros.runtime import steady_timer
@@ -27,7 +27,7 @@ class Guarded:
             json.dumps({"mode": "enforce", "devices": devices, **config})
         )
         self._outlet = messages.Publishers(self.node, Permit, Stop)
-        self._roster = self.node.create_publisher(String, ROSTER_TOPIC, messages.LATCHED_QOS)
+        self._roster = self.node.create_publisher(String, SETUP_TOPIC, messages.LATCHED_QOS)
         messages.subscribe(self.node, GateState, lambda state: setattr(self, "gate", state), print)
         self.node.create_subscription(None, "/diagnostics", self._on_diagnostics, 1)
         steady_timer(self.node, 0.04, self._permit)

@@ -6,7 +6,7 @@ from urllib.request import Request
 
 import pytest
 from builders import frame_set
-from desk import soon, webhook
+from journal_rig import soon, webhook
 from vllm_standin import listing, serve, streamed
 
 from labrobfail_supervisor.cameras.buffer import Keyframe
@@ -58,7 +58,7 @@ def test_a_policy_a_heartbeat_and_a_notification(proxy):
             heartbeat_url=f"http://{server.address}/beat",
             contacts={"lab": {"url": f"json://{server.address}/lab"}},
         )
-        (heartbeat := Heartbeat(config)).vouch()
+        (heartbeat := Heartbeat(config)).keep_alive()
         soon(lambda: len(server.heard + proxy.heard) == 2)
         heartbeat.close()
         assert services_of(config)["lab"].notify("words")

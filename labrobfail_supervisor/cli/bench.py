@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from labrobfail_supervisor.cli.jobs import Workers, episode_progress, runner
+from labrobfail_supervisor.cli.jobs import Workers, progress_bar, runner
 from labrobfail_supervisor.cli.review import Model, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
@@ -68,7 +68,7 @@ def bench(
     source = getattr(getattr(detectors, name, None), "model", None)
     name += f"-{Path(source).name}" if source else ""
     stem = out.expanduser() / f"{data.resolve().name}-{name}-{inputs}"
-    with episode_progress() as show:
+    with progress_bar("episodes") as show:
         report = run_bench(data, detectors, inputs, rescue, stem, runner(workers), show)
     if report["first_unknown"]:
         share = f"{report['unknown_rate']:.1%}"

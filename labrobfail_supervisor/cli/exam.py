@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labrobfail_supervisor.cli.bench import VlmUrl
-from labrobfail_supervisor.cli.jobs import Workers, episode_progress, runner
+from labrobfail_supervisor.cli.jobs import Workers, progress_bar, runner
 from labrobfail_supervisor.cli.review import VlmDeadline, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError
@@ -96,7 +96,7 @@ def exam(
     from labrobfail_supervisor.exam import examinees, judge
     from labrobfail_supervisor.exam.conditions import Conditions
     from labrobfail_supervisor.exam.report import publish
-    from labrobfail_supervisor.exam.runner import sit
+    from labrobfail_supervisor.exam.runner import run_exam
     from labrobfail_supervisor.exam.server import ServedModel
 
     _check(which, path, answerer, captions, blind, bool(vlm_url or vlm_model))
@@ -129,8 +129,8 @@ def exam(
     question_set = question_set or _make(questions, seed, workers)
 
     def run_and_publish(model: examinees.Examinee, shown: Conditions) -> dict[str, Any]:
-        with episode_progress(f"questions put to {model.name}", log_end=True) as show:
-            marks = sit(question_set, model, shown, judge_server, concurrency, show)
+        with progress_bar(f"questions put to {model.name}", log_end=True) as show:
+            marks = run_exam(question_set, model, shown, judge_server, concurrency, show)
         if not any(mark.score is not None for mark in marks):
             why = marks[0].problem if marks else "none is for it"
             raise InputError(f"{model.name} answered none of the {len(marks)} questions: {why}")
@@ -176,12 +176,12 @@ def _read(which: Exam, path: Path, count: int | None, seed: int) -> "QuestionSet
 
 
 def _make(count: int | None, seed: int, workers: int | None) -> "QuestionSet":
-    from labrobfail_supervisor.exam.sim.question_set import USUAL_QUESTIONS, sim_paper
+    from labrobfail_supervisor.exam.sim.question_set import USUAL_QUESTIONS, make_question_set
 
     count = count or USUAL_QUESTIONS
     run = None if count <= FEW_QUESTIONS or workers == 1 else runner(workers)
-    with episode_progress("questions made", log_end=True) as show:
-        return sim_paper(count, seed, run, show)
+    with progress_bar("questions made", log_end=True) as show:
+        return make_question_set(count, seed, run, show)
 
 
 def _reflex(sighted: bool) -> "Examinee":

@@ -7,7 +7,7 @@ import typer
 
 from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmUrl, detector_word
 from labrobfail_supervisor.cli.generate import SPLIT_HELP, Scenarios, Strength
-from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress, runner
+from labrobfail_supervisor.cli.jobs import RayAddress, Workers, progress_bar, runner
 from labrobfail_supervisor.cli.review import Model, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
 from labrobfail_supervisor.core.errors import InputError
@@ -47,7 +47,7 @@ def experiment(
 
     Example: labrobfail experiment --episodes 100 --seed 1
     """
-    from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
+    from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
     from labrobfail_supervisor.detectors.reflex.model import SHIPPED
     from labrobfail_supervisor.evaluation.detector_choice import choose_detector
     from labrobfail_supervisor.evaluation.experiment import run as running
@@ -62,7 +62,7 @@ def experiment(
     policy = "" if policy == "scripted" else policy
     chosen = [rehearsed(load_scenario(name)) for name in scenario or ()]
     for protocol in chosen if detectors.reflex else ():
-        supervisable_script(protocol)
+        supervisable_plan(protocol)
     config = detectors.reflex or detectors.taught
     files = sorted(filter(Path.is_file, (config.model or SHIPPED).iterdir())) if config else []
     if policy:
@@ -86,7 +86,7 @@ def experiment(
     }
     settings = validate(ExperimentSettings, given, "experiment")
     folder = out.expanduser() if out else Path("out", running.folder_name(settings))
-    with episode_progress() as show:
+    with progress_bar("episodes") as show:
         report = running.run_experiment(
             settings, episodes, folder, runner(workers, ray_address), show
         )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from labrobfail_supervisor.cli.jobs import RayAddress, Workers, episode_progress, runner
+from labrobfail_supervisor.cli.jobs import RayAddress, Workers, progress_bar, runner
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.documents.schema import validate
@@ -60,7 +60,7 @@ def generate(
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
     }
     recipe = validate(Recipe, settings, "generate")
-    with episode_progress() as show:
+    with progress_bar("episodes") as show:
         summary = generation.generate(recipe, out.expanduser(), runner(workers, ray_address), show)
     if summary["episodes"] < recipe.episodes:
         messages.print(

@@ -34,7 +34,7 @@ def runner(workers: int | None, ray_address: str | None = None) -> Runner:
 
 
 @contextmanager
-def episode_progress(what: str = "episodes", log_end: bool = False) -> Iterator[ShowProgress]:
+def progress_bar(what: str, log_end: bool = False) -> Iterator[ShowProgress]:
     """Show progress as a bar on a terminal, or as a line now and then in a log."""
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=messages, disable=not messages.is_terminal) as bar:

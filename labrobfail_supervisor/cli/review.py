@@ -53,16 +53,16 @@ def review(
     reviewed, errors = [], list[str]()
     if out != USUAL_REPORT and out.expanduser().is_dir():
         raise InputError(f"{out} is a folder; name a file for the report")
-    setup.judges()
+    setup.build_detectors()
     opened = []
     for path in runs:
         with _collecting_errors(errors, str(path)):
             opened += setup.open(path)
     for number, run in enumerate(opened, 1):
-        judges = setup.judges()
+        detectors = setup.build_detectors()
         with _collecting_errors(errors, run.name):
             with messages.status(f"Reviewing {run.name} ({number} of {len(opened)})"):
-                reviewed.append(reviewing.review(run, judges, setup.protocol, setup.buffer))
+                reviewed.append(reviewing.review(run, detectors, setup.protocol, setup.buffer))
             _print(reviewed[-1], as_json)
     try:
         if reviewed:

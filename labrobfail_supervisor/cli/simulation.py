@@ -54,7 +54,7 @@ def demo(
     """
     import cv2
 
-    from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
+    from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
     from labrobfail_supervisor.execution.planner import rehearsed
     from labrobfail_supervisor.recordings.footage import VideoWriter
     from labrobfail_supervisor.sim.bench import Bench
@@ -71,7 +71,7 @@ def demo(
         Bench(protocol, seed, name)
     reflex = read_config(config or sim_config_path()).detectors.reflex
     if reflex and reflex.required and not (reflex.advisory or no_supervisor):
-        supervisable_script(protocol, reflex.steps)
+        supervisable_plan(protocol, reflex.steps)
     if keep_running and (no_supervisor or no_console):
         raise InputError("--keep-running is for the console, which needs the supervisor")
 

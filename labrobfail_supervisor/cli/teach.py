@@ -45,7 +45,11 @@ def teach(
     """
     from labrobfail_supervisor.cameras.names import named_topics
     from labrobfail_supervisor.core.conformal import runs_needed
-    from labrobfail_supervisor.detectors.taught.model import REPORT, require_room, save_model
+    from labrobfail_supervisor.detectors.taught.model import (
+        REPORT,
+        require_model_folder,
+        save_model,
+    )
     from labrobfail_supervisor.detectors.taught.regions import parse_regions
     from labrobfail_supervisor.evaluation.pages import render
     from labrobfail_supervisor.files import write_atomically
@@ -59,10 +63,10 @@ def teach(
     good = [*(run for path in runs or () for run in open_runs(path, cameras)), *good]
     if not good:
         raise InputError("give at least one good run, as RUN or in the labels file")
-    require_room(out := out.expanduser())
+    require_model_folder(out := out.expanduser())
     model, outcomes = teaching.teach(good, false_alarm_rate, regions, progress, backbone)
     card = save_model(
-        out, failure_exemplars.add_precedents(model, progress(failed, "Naming failures"))
+        out, failure_exemplars.add_failure_exemplars(model, progress(failed, "Naming failures"))
     )
     page = render("self_test.html", card=card, summary=_summary(card), outcomes=outcomes)
     write_atomically(out / REPORT, page)

@@ -84,9 +84,9 @@ def finetune(
     from labrobfail_supervisor.training.vlm import finetune as tuning
 
     settings = devices.fitted(settings, processes)
-    if processes > 1 and not devices.is_one_of_several():
+    if processes > 1 and not devices.is_distributed():
         tuning.prepare(settings, out, work)
-        devices.become_several(processes, sys.argv[1:])
+        devices.launch_processes(processes, sys.argv[1:])
     if (card := tuning.finetune(settings, out, work, fsdp, messages.print)) is None:
         return
     if as_json:

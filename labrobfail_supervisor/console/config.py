@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from labrobfail_supervisor.documents.schema import Document, Section, validate
-from labrobfail_supervisor.files import anchored, read_document
+from labrobfail_supervisor.files import read_document, resolve_paths
 from labrobfail_supervisor.network import is_loopback
 
 USUAL_PORT = 8642
@@ -51,6 +51,6 @@ def read_console_config(path: Path | None, **overrides: Any) -> ConsoleConfig:
     given = {key: value for key, value in overrides.items() if value not in (None, "", [])}
     if path is None:
         return validate(ConsoleConfig, given, "the console")
-    config = anchored(read_document(ConsoleConfig, path), path)
-    data = dict(config) | {"cells": [anchored(cell, path) for cell in config.cells]}
+    config = resolve_paths(read_document(ConsoleConfig, path), path)
+    data = dict(config) | {"cells": [resolve_paths(cell, path) for cell in config.cells]}
     return validate(ConsoleConfig, data | given, str(path))

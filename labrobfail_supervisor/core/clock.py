@@ -23,7 +23,7 @@ class Now:
     stamp_ns: int
 
 
-class JumpWatch:
+class JumpDetector:
     """Notices ROS time going back, or leaping ahead of the monotonic clock."""
 
     LEAP_S = 1.0

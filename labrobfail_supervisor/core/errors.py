@@ -12,7 +12,7 @@ class InputError(ValueError):
     """Something that the user gave is wrong. The message names it and says how to fix it."""
 
 
-class MistakeAt(ValueError):
+class LocatedError(ValueError):
     """A validator's complaint about one part of its section, so that its line can be named."""
 
     def __init__(self, problem: str, *place: str | int) -> None:

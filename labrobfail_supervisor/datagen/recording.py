@@ -14,7 +14,7 @@ import numpy as np
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
-from labrobfail_supervisor.detectors.vlm.grid import draw_grid
+from labrobfail_supervisor.detectors.vlm.tiling import draw_grid
 from labrobfail_supervisor.execution.panda import HOME, JOINT_NAMES
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.protocol.steps import Protocol
@@ -22,7 +22,7 @@ from labrobfail_supervisor.recordings.bag import BagWriter, JointCommands, Pictu
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.stepped.episode import START_NS
-from labrobfail_supervisor.stepped.trial import run_labelled
+from labrobfail_supervisor.stepped.labelling import run_labelled
 
 _WATCHED_AT_WORK = ("pour", "stir", "shake", "pipette", "press", "open", "close")
 Row = dict[str, Any]

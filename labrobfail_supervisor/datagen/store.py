@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.datagen.pair import Pair
 from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.datagen.recording import Row
-from labrobfail_supervisor.files import read_document, require_vacant, sole_writer, write_atomically
+from labrobfail_supervisor.files import read_document, require_empty, sole_writer, write_atomically
 
 RECIPE = "dataset.json"
 INDEX = "index.jsonl"
@@ -89,7 +89,7 @@ def _stored(recipe: Recipe) -> bytes:
 
 def _require_same(folder: Path, recipe: Recipe) -> None:
     if not (folder / RECIPE).exists():
-        require_vacant(folder, RECIPE)
+        require_empty(folder, RECIPE)
         return
     before = read_document(Recipe, folder / RECIPE)
     for key in Recipe.model_fields:

@@ -116,30 +116,15 @@ class Detector(typing.Protocol):
 class InlineDetector:
     """Marks a detector that waits for nothing and takes milliseconds, and so needs no thread."""
 
-    def hurry(self) -> None:
+    def prefer_low_latency(self) -> None:
         """Spend more processor time to answer sooner, because an arm now waits for verdicts."""
-
-
-@dataclass(frozen=True)
-class RunSummary:
-    """With hindsight: the run's first failure, graded by how the run ended, and the steps begun."""
-
-    verdict: Verdict
-    steps: tuple[Step, ...] = ()
-
-
-@typing.runtime_checkable
-class RunSummariser(typing.Protocol):
-    """A detector that can also sum up all that it has been shown of a run."""
-
-    def account(self) -> RunSummary: ...
 
 
 @typing.runtime_checkable
 class CameraBinder(typing.Protocol):
     """A detector that is told the cameras' topics, by name, and may refuse them."""
 
-    def look_through(self, cameras: Mapping[str, str]) -> None: ...
+    def bind_cameras(self, cameras: Mapping[str, str]) -> None: ...
 
 
 @typing.runtime_checkable
@@ -153,14 +138,16 @@ class ProtocolPreviewer(typing.Protocol):
 class ActionRecogniser(typing.Protocol):
     """A detector that can be asked which actions an observation's keyframes show."""
 
-    def narrate(self, observation: Observation) -> tuple[Step, ...]: ...
+    def recognise_actions(self, observation: Observation) -> tuple[Step, ...]: ...
 
 
 @typing.runtime_checkable
 class StreamingDetector(typing.Protocol):
     """A slow detector that can `warn` of a failure and its severity before it knows the rest."""
 
-    def judge_aloud(self, observation: Observation, warn: Callable[[Verdict], None]) -> Verdict: ...
+    def judge_streaming(
+        self, observation: Observation, warn: Callable[[Verdict], None]
+    ) -> Verdict: ...
 
 
 @typing.runtime_checkable
@@ -199,7 +186,7 @@ def ask(
     """Return a detector's verdict. If it raises, that is `unknown`, and the supervisor goes on."""
     try:
         if warn and isinstance(detector, StreamingDetector):
-            return detector.judge_aloud(observation, warn)
+            return detector.judge_streaming(observation, warn)
         return detector.judge(observation)
     except Exception as error:
         return unknown(f"{type(error).__name__}: {error}")

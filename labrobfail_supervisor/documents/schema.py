@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from labrobfail_supervisor.core.errors import InputError, MistakeAt, Place, not_one_of
+from labrobfail_supervisor.core.errors import InputError, LocatedError, Place, not_one_of
 from labrobfail_supervisor.documents.spelling import Misspelt, folded, respelt
 from labrobfail_supervisor.documents.yaml_tree import Tree, read_tree
 
@@ -45,7 +45,7 @@ class Section(BaseModel):
                 problem = not_one_of("key", key, cls.model_fields)
                 if data[key] is None and str(key)[:1].isdigit():
                     problem = f"'{key!s:.80}' stands alone; write a decimal point, not a comma"
-                raise MistakeAt(problem, str(key))
+                raise LocatedError(problem, str(key))
         return data
 
 
@@ -106,7 +106,7 @@ def _validate(kind: type[SectionT], data: object, source: str, tree: Tree | None
 def _place(detail: Mapping[str, Any]) -> Place:
     """A check of a whole section is placed at the key that it quotes or begins with."""
     error, section = detail.get("ctx", {}).get("error"), detail["input"]
-    if isinstance(error, MistakeAt):
+    if isinstance(error, LocatedError):
         return (*detail["loc"], *error.place)
     words = re.findall(r"(?:^|['`])(\w+)", str(error or ""))
     given = {folded(key) for key in section} if isinstance(section, dict) else ()

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from labrobfail_supervisor.core.errors import MistakeAt, Place
+from labrobfail_supervisor.core.errors import LocatedError, Place
 
 Units = Mapping[str, Fraction]
 
@@ -94,7 +94,7 @@ def folded(word: object) -> str:
     return re.sub(r"[\s-]+", "_", str(word).strip().lower())
 
 
-class Misspelt(MistakeAt):
+class Misspelt(LocatedError):
     """A mistake whose message leaves it to `place` to say which key is meant."""
 
 

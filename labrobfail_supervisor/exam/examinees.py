@@ -10,8 +10,7 @@ import numpy as np
 from labrobfail_supervisor.exam.conditions import Conditions
 from labrobfail_supervisor.exam.metrics import guess
 from labrobfail_supervisor.exam.question import Question, digest
-from labrobfail_supervisor.exam.server import ServedModel
-from labrobfail_supervisor.exam.store import StoredReply
+from labrobfail_supervisor.exam.server import ServedModel, StoredReply
 
 
 @dataclass(frozen=True)

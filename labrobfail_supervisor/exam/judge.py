@@ -58,7 +58,7 @@ def _ask(judge: ServedModel, words: str) -> bool:
             words, lambda: [words], MAX_TOKENS, lambda text: read_verdict(text) is not None
         )
     except CallError as error:
-        raise CallError(f"the judge failed: {error}", error.passing) from None
+        raise CallError(f"the judge failed: {error}", error.transient) from None
     if (verdict := read_verdict(reply.text)) is None:
         raise CallError(f"the judge said neither yes nor no: {reply.text!r:.80}", False)
     return verdict

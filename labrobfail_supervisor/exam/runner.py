@@ -19,7 +19,7 @@ ERRORS_IN_A_ROW = 8
 """After so many, a server that cannot answer the simplest request is asked no more."""
 
 
-def sit(
+def run_exam(
     question_set: QuestionSet,
     examinee: Examinee,
     conditions: Conditions,

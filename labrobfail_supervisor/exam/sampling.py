@@ -12,7 +12,7 @@ import numpy as np
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.detectors.vlm.grid import fit_into
+from labrobfail_supervisor.detectors.vlm.tiling import fit_into
 from labrobfail_supervisor.exam.question import Footage, digest
 from labrobfail_supervisor.files import files_in
 from labrobfail_supervisor.recordings.footage import read_footage

@@ -51,19 +51,17 @@ def announced_aim(extra: Mapping[str, str]) -> Aim | None:
     return Aim.model_validate_json(extra["aim"]) if "aim" in extra else None
 
 
-def goal_m(step: Step, belief: WorldModel) -> Array:
+def goal_m(step: Step, world: WorldModel) -> Array:
     """Return where the working point must go, if the labware is where the world model has it."""
     if step.skill in SETTING_DOWN:
-        return (
-            belief.seat_m(step.target, step.slot) if step.target else belief.origin_m(step.object)
-        )
+        return world.seat_m(step.target, step.slot) if step.target else world.origin_m(step.object)
     name = tolerances.aimed_at(step)
-    item = belief.protocol.labware[name]
+    item = world.protocol.labware[name]
     if step.skill == "press":
-        return belief.point_m(name, fixtures.BUTTON_M)
+        return world.point_m(name, fixtures.BUTTON_M)
     if step.skill in ("open", "close"):
-        return belief.point_m(name, fixtures.handle_m(item, step.skill == "close"))
-    return np.asarray(belief.where_m(name) + item.height_m * UP)
+        return world.point_m(name, fixtures.handle_m(item, step.skill == "close"))
+    return np.asarray(world.where_m(name) + item.height_m * UP)
 
 
 def tolerance_m(protocol: Protocol, step: Step) -> float:
@@ -74,17 +72,17 @@ def tolerance_m(protocol: Protocol, step: Step) -> float:
 
 
 def finding_of(
-    aim: Aim, step: Step, belief: WorldModel, displaced_m: Mapping[str, Array]
+    aim: Aim, step: Step, world: WorldModel, displaced_m: Mapping[str, Array]
 ) -> Finding | None:
     """Return the miss, if any. `displaced_m` is how far each item is from its modelled place."""
     name = tolerances.aimed_at(step)
-    if (way_m := _miss_m(aim, step, belief, displaced_m[name])) is None:
+    if (way_m := _miss_m(aim, step, world, displaced_m[name])) is None:
         return None
     for other in displaced_m.keys() - {name, ""} if step.skill in (*TAKING, "pour") else ():
-        gap_m = math.dist(belief.where_m(other)[:2] + displaced_m[other], aim.point_m)
+        gap_m = math.dist(world.where_m(other)[:2] + displaced_m[other], aim.point_m)
         # A misplaced rack can put a neighbour under a hand that goes where it should.
-        strayed = math.dist(goal_m(step, belief)[:2], aim.point_m) > 2 * tolerances.TOLERANCE_M
-        if belief.kind_of(other) in LOOSE and strayed and gap_m < tolerances.TOLERANCE_M:
+        strayed = math.dist(goal_m(step, world)[:2], aim.point_m) > 2 * tolerances.TOLERANCE_M
+        if world.kind_of(other) in LOOSE and strayed and gap_m < tolerances.TOLERANCE_M:
             reason = f"the hand goes to {other}, not {name}"
             return Finding(FailureType.PROTOCOL_VIOLATION, reason, advice=CALL_A_PERSON)
     name = name or f"the place of {step.object}"
@@ -92,10 +90,10 @@ def finding_of(
     return Finding(tolerances.MISS_OF_SKILL[step.skill], reason, move_by([*way_m, 0.0]))
 
 
-def _miss_m(aim: Aim, step: Step, belief: WorldModel, displaced_m: Array) -> Array | None:
+def _miss_m(aim: Aim, step: Step, world: WorldModel, displaced_m: Array) -> Array | None:
     """The shift that the step needs, if any."""
-    most_m = tolerance_m(belief.protocol, step)
-    to_written_m = goal_m(step, belief)[:2] - aim.point_m
+    most_m = tolerance_m(world.protocol, step)
+    to_written_m = goal_m(step, world)[:2] - aim.point_m
     way_m = to_written_m + displaced_m
     # A hand that has yet to go in can miss only sideways.
     across = np.eye(2) if aim.forward is None else np.array([[-aim.forward[1], aim.forward[0]]])

@@ -1,6 +1,7 @@
 """Sends motion to the arm's controller, and checks that the arm follows it."""
 
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,19 +9,52 @@ from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.core.standstill import Standstill, is_reading
-from labrobfail_supervisor.execution.arm import FINGER
-from labrobfail_supervisor.execution.commands import Command, commands
-from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.config import FINGER, ExecutorConfig, GripperConfig
 from labrobfail_supervisor.execution.controller_clock import ControllerClock
 from labrobfail_supervisor.execution.panda import HOME, OPEN_M
 from labrobfail_supervisor.execution.pose import Array
-from labrobfail_supervisor.execution.stream import Stream, rest_at
+from labrobfail_supervisor.execution.stream import Stream, Trajectory, rest_at
 
 LAG_ALLOWANCE_S = 0.4
 DISPLACED_RAD = 0.02
 JUMP_RAD, FASTEST_RAD_S, LONGEST_GAP_S = 0.03, 3.0, 0.1
 FINGER_MARGIN_M = 0.003
 CRAWL_S = 60.0
+
+
+class GripperTrajectory(Trajectory):
+    """A trajectory for a gripper that has a controller of its own."""
+
+
+@dataclass(frozen=True)
+class GripperGoal:
+    """A goal for a gripper that takes an action. It makes its whole stroke, even in a hold."""
+
+    position: float
+
+
+Command = Trajectory | GripperGoal
+
+
+def commands(
+    piece: Trajectory, names: tuple[str, ...], gripper: GripperConfig, grip_m: float | None = None
+) -> list[Command]:
+    """Split a piece between arm and gripper. `grip_m` is the end of a stroke that it begins."""
+    positions, velocities = piece.positions.copy(), piece.velocities.copy()
+    positions[:, FINGER] = gripper.position(positions[:, FINGER])
+    velocities[:, FINGER] *= 2 / gripper.opening_per_unit_m
+
+    def part(kind: type[Trajectory], joints: slice) -> Trajectory:
+        columns = positions[:, joints], velocities[:, joints], names[joints]
+        return kind(piece.times_s, *columns, piece.stamp_ns)
+
+    arm = slice(FINGER)
+    if gripper.joint_trajectory:
+        return [part(Trajectory, arm), part(GripperTrajectory, slice(FINGER, None))]
+    if not gripper.action:
+        return [part(Trajectory, slice(None))]
+    goals = [] if grip_m is None else [GripperGoal(float(gripper.position(np.array(grip_m))))]
+    return [part(Trajectory, arm), *goals]
 
 
 class ArmCommander:

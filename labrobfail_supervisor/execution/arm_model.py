@@ -7,7 +7,7 @@ import mujoco
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.execution.arm import ArmConfig
+from labrobfail_supervisor.execution.config import ArmConfig
 from labrobfail_supervisor.files import read_text
 
 ARM_MODEL = Path(__file__).with_name("panda.xml")

@@ -96,7 +96,7 @@ class CollisionCheck:
     def __init__(
         self, run: ProtocolRun, start: Pose, finger_m: float, loaded: bool, shift_m: Array
     ) -> None:
-        self._belief, self._step = run.belief, run.step
+        self._world, self._step = run.world, run.step
         self._start, self._finger_m, self._load = start, finger_m, run.load if loaded else None
         before_m = run.adjustment.offset_m
         self._offsets_m = np.array([np.zeros(3), before_m, before_m + shift_m]) * [1, 1, 0]
@@ -119,8 +119,8 @@ class CollisionCheck:
         """A little higher or further back, and then over everything."""
         ends, load = (self._start, goal), self._load
         if load is None:
-            return [list(map(stood_off, ends)), list(map(self._belief.clear_of_all, ends))]
-        carry_m = self._belief.carry_height_m(load.name)
+            return [list(map(stood_off, ends)), list(map(self._world.clear_of_all, ends))]
+        carry_m = self._world.carry_height_m(load.name)
         return [
             [pose.moved(LIFT_M * UP) for pose in ends],
             [pose.moved(max(carry_m - load.base_m(pose)[2], LIFT_M) * UP) for pose in ends],
@@ -130,18 +130,18 @@ class CollisionCheck:
         hand_m, load_m = self._sweep(way)
         if load_m is not None and _goes_deeper(-load_m[..., 2].min(axis=1)):
             return "the bench"
-        belief, aimed = self._belief, tolerances.aimed_at(self._step)
-        for name, item in belief.protocol.labware.items():
-            holders = _holders(belief, name)
+        world, aimed = self._world, tolerances.aimed_at(self._step)
+        for name, item in world.protocol.labware.items():
+            holders = _holders(world, name)
             # A door or a drawer gives way, and what is in a drawer goes with it.
             worked = aimed in holders and self._step.skill in ("open", "close")
-            if worked or belief.holding in holders or not (item.position_m or item.at):
+            if worked or world.holding in holders or not (item.position_m or item.at):
                 continue
-            displaced = aimed and holders[-1] == _holders(belief, aimed)[-1]
+            displaced = aimed and holders[-1] == _holders(world, aimed)[-1]
             swept_m = [hand_m] if load_m is None or self._goes_into(name) else [hand_m, load_m]
             depths_m = []
             for offset_m in self._offsets_m if displaced else self._offsets_m[:1]:
-                place = item, belief.where_m(name) + offset_m, name in belief.opened
+                place = item, world.where_m(name) + offset_m, name in world.opened
                 each_m = [depth_m(points_m, *place).max(axis=1) for points_m in swept_m]
                 depths_m.append(np.max(each_m, axis=0))
             possible_m = [each for each in depths_m if each[0] < IMPOSSIBLE_M] or depths_m
@@ -169,9 +169,9 @@ class CollisionCheck:
         """The load belongs inside it, where the outlines know of no hole."""
         assert self._load is not None
         kind = self._load.item.kind
-        its_own = name in (tolerances.aimed_at(self._step), self._belief.seats[self._load.name][0])
+        its_own = name in (tolerances.aimed_at(self._step), self._world.seats[self._load.name][0])
         return its_own and (
-            kind in (*TOOLS, LabwareKind.CAP) or self._belief.kind_of(name) in _ENTERED
+            kind in (*TOOLS, LabwareKind.CAP) or self._world.kind_of(name) in _ENTERED
         )
 
 
@@ -180,10 +180,10 @@ def _goes_deeper(depths_m: Array) -> bool:
     return bool(depths_m.max() > max(depths_m[0], 0.0) + GRAZE_M)
 
 
-def _holders(belief: WorldModel, name: str) -> list[str]:
+def _holders(world: WorldModel, name: str) -> list[str]:
     """Itself, what it stands in, and what that stands in."""
-    holder = belief.seats[name][0]
-    return [name, *(_holders(belief, holder) if holder else ())]
+    holder = world.seats[name][0]
+    return [name, *(_holders(world, holder) if holder else ())]
 
 
 def _line(start: Pose, end: Pose) -> list[Pose]:

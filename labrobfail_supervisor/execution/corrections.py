@@ -80,7 +80,7 @@ def restart(run: ProtocolRun, hand: Hand, step_index: int) -> CorrectionPlan:
         raise InputError(f"{run.step.target} has been pushed, so its handle has moved")
     if run.protocol.steps[step_index].skill in EMPTY_HANDED:
         require_safe_to_open(hand)
-    outside = run.belief.way_out(hand.pose)
+    outside = run.world.way_out(hand.pose)
     return CorrectionPlan([Reach(Phase.CORRECT, outside)] if outside else [], restart_at=step_index)
 
 
@@ -91,9 +91,9 @@ def require_safe_to_open(hand: Hand) -> None:
 
 def _rising_first(again: CorrectionPlan, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     """Lift an empty hand first, or it would sweep the labware in front of it aside."""
-    if hand.loaded or run.belief.holding:
+    if hand.loaded or run.world.holding:
         return again
-    clear = run.belief.clear_of_all(run.belief.way_out(hand.pose) or hand.pose)
+    clear = run.world.clear_of_all(run.world.way_out(hand.pose) or hand.pose)
     return replace(again, detour=[*again.detour, Reach(Phase.CORRECT, clear)])
 
 
@@ -107,7 +107,7 @@ def _move(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
         raise InputError(f"step '{run.step.id}' has gone in, and a move would drag its labware")
     offset_m, turn_rad = np.array(remedy.translation_m), np.array(remedy.rotation_rad)
     goal = hand.pose.moved(offset_m, Rotation.from_rotvec(turn_rad))
-    if hand.loaded and turn_rad.any() and not run.belief.is_level(goal):
+    if hand.loaded and turn_rad.any() and not run.world.is_level(goal):
         raise InputError("that would tilt the vessel in the hand")
     return CorrectionPlan([Reach(Phase.CORRECT, goal)], offset_m, turn_rad)
 
@@ -129,11 +129,11 @@ def _open_gripper(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPla
 
 
 def _close_gripper(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
-    if not run.belief.holding:
+    if not run.world.holding:
         raise InputError("the gripper is meant to be open at this point")
     if run.engaged and run.step.skill == "pipette":
         raise InputError("the fingers are working the pipette's bulb")
-    name = run.belief.holding
+    name = run.world.holding
     return CorrectionPlan([Grip(Phase.CORRECT, name, holding_m(run.protocol.labware[name]))])
 
 
@@ -161,7 +161,7 @@ def _pick_object(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan
     vessels = [name for name, item in run.protocol.labware.items() if item.kind in LOOSE]
     if remedy.target not in vessels:
         raise InputError(not_one_of("vessel", remedy.target, vessels))
-    run.belief.find(run.step.model_copy(update={"object": remedy.target}), "object", LOOSE)
+    run.world.find(run.step.model_copy(update={"object": remedy.target}), "object", LOOSE)
     again = _rising_first(restart(run, hand, run.step_index), run, hand)
     return replace(again, labware=remedy.target)
 
@@ -169,13 +169,13 @@ def _pick_object(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan
 def _put_back(remedy: Remedy, run: ProtocolRun, hand: Hand) -> CorrectionPlan:
     steps = run.protocol.steps[: run.step_index + 1]
     picks = [index for index, step in enumerate(steps) if step.skill in TAKING]
-    if not (run.belief.holding and hand.loaded and picks):
+    if not (run.world.holding and hand.loaded and picks):
         raise InputError("nothing is in the hand")
     way: list[Move] = [
-        m for m in put_back(run.belief.holding, run.belief) if not isinstance(m, Inspect)
+        m for m in put_back(run.world.holding, run.world) if not isinstance(m, Inspect)
     ]
     if isinstance(above := way[0], Reach):
-        clear = run.belief.way_out(hand.pose) or hand.pose
+        clear = run.world.way_out(hand.pose) or hand.pose
         rise_m = max(above.pose.position_m[2] - clear.position_m[2], 0.0)
         way.insert(0, Reach(Phase.CORRECT, clear.moved([0.0, 0.0, rise_m])))
     again = restart(run, replace(hand, supported=True), picks[-1])
@@ -230,6 +230,6 @@ class Corrector:
         adjustment.turn = Rotation.from_rotvec(plan.turn_rad) * adjustment.turn
         adjustment.labware = plan.labware or adjustment.labware
         if plan.restart_at is not None:
-            run.conduct.on_restart()
+            run.hooks.on_restart()
             run.go_to(plan.restart_at)
         self._client.end_correction(CorrectionOutcome.APPLIED, "", now)

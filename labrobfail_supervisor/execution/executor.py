@@ -12,10 +12,8 @@ from labrobfail_supervisor.core.signals import (
     Resumption,
     Source,
 )
-from labrobfail_supervisor.execution.arm import FINGER
-from labrobfail_supervisor.execution.arm_commander import ArmCommander
-from labrobfail_supervisor.execution.commands import Command
-from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.arm_commander import ArmCommander, Command
+from labrobfail_supervisor.execution.config import FINGER, ExecutorConfig
 from labrobfail_supervisor.execution.corrections import (
     Corrector,
     Hand,
@@ -45,16 +43,14 @@ class Executor:
     `name` must differ between starts. `refusal` is why it last found that it could not go on.
     """
 
-    def __init__(
-        self, name: str, config: ExecutorConfig, conduct: FaultHooks | None = None
-    ) -> None:
-        self._conduct = conduct
+    def __init__(self, name: str, config: ExecutorConfig, hooks: FaultHooks | None = None) -> None:
+        self._hooks = hooks
         self.client = GateClient(
             name, GateKind.EXECUTOR, Mode(config.mode), config.permit_timeout_s
         )
         self.gate = self.client.gate
         self.planner = Planner(config)
-        self.driver = ArmCommander(config, self.planner.kinematics.joint_names)
+        self.commander = ArmCommander(config, self.planner.kinematics.joint_names)
         self.corrector = Corrector(config, self.client)
         self.run: ProtocolRun | None = None
         self.refusal: InputError | None = None
@@ -65,12 +61,12 @@ class Executor:
     @property
     def moving(self) -> bool:
         """A motion is being played, or a safe stop is still to be made."""
-        return self.driver.stream is not None or self._safe_stop is not None
+        return self.commander.stream is not None or self._safe_stop is not None
 
     def start(self, protocol: Protocol, now: Now) -> str:
         """Begin a run and give its id. Raises InputError, with the reason, if it cannot."""
         self.require_ready(now)
-        self.planner.rehearse(protocol, self.driver.measured.copy())
+        self.planner.rehearse(protocol, self.commander.measured.copy())
         return self.start_rehearsed(protocol, now)
 
     def require_ready(self, now: Now) -> None:
@@ -78,21 +74,23 @@ class Executor:
             raise InputError("a run is under way; abort it first")
         if self.gate.stop:
             raise InputError(f"the gate is latched: {self.gate.stop.reason}")
-        self.driver.require_at_rest(now.monotonic_s)
-        if self.driver.partly_closed:
+        self.commander.require_at_rest(now.monotonic_s)
+        if self.commander.partly_closed:
             raise InputError("the gripper holds something; clear it in maintenance mode")
 
     def start_rehearsed(self, protocol: Protocol, now: Now) -> str:
         """Begin a run that was rehearsed elsewhere, so that the caller could go on ticking."""
         self.require_ready(now)
-        self.driver.adopt_measured()
-        self.driver.commanded[FINGER] = self.driver.measured[FINGER].clip(0.0, self.driver.open_m)
+        self.commander.adopt_measured()
+        self.commander.commanded[FINGER] = self.commander.measured[FINGER].clip(
+            0.0, self.commander.open_m
+        )
         self.run = self._new_run(self.client.begin_run(protocol), protocol)
         self.client.under_way = self.run.run_id, self.run.step.id
         return self.run.run_id
 
     def _new_run(self, run_id: str, protocol: Protocol) -> ProtocolRun:
-        return ProtocolRun(run_id, protocol, self._conduct)
+        return ProtocolRun(run_id, protocol, self._hooks)
 
     def abort(self, now: Now) -> None:
         """End the run. The arm brakes, and a vessel being poured turns upright unless frozen."""
@@ -103,7 +101,7 @@ class Executor:
         """Take any message on the wire; those that are not for the executor are ignored."""
         order = self.client.receive(message, now)
         if isinstance(message, Joints):
-            self.driver.on_joints(message, now.monotonic_s)
+            self.commander.on_joints(message, now.monotonic_s)
         elif self.run and order is Resumption.ABORT:
             self.abort(now)
         elif (run := self.run) and order is Resumption.REDO:
@@ -122,18 +120,18 @@ class Executor:
         """
         if not is_stale(decided, now_s):
             return True
-        if self.driver.stream:
-            self.driver.stream.retract()
+        if self.commander.stream:
+            self.commander.stream.retract()
         return False
 
     def note_sent(self, decided: Now, now_s: float) -> list[Command]:
         """Return what to send at once if this process froze while it was sending."""
-        return self.driver.override_late_piece(now_s) if is_stale(decided, now_s) else []
+        return self.commander.override_late_piece(now_s) if is_stale(decided, now_s) else []
 
     def tick(self, now: Now) -> list[Command | Output]:
-        fresh = self.driver.standstill.fresh(now.monotonic_s)
-        in_charge = self.driver.stream or (self.run and not self.gate.stop)
-        if fresh and in_charge and self.driver.blocked:
+        fresh = self.commander.standstill.fresh(now.monotonic_s)
+        in_charge = self.commander.stream or (self.run and not self.gate.stop)
+        if fresh and in_charge and self.commander.blocked:
             self._yield_to_obstacle(now)
         elif not fresh and self._tilted:
             # Were this only a hold, the vessel would turn upright whenever the joints came back.
@@ -141,10 +139,10 @@ class Executor:
             self.gate.trip(Source.ARM, "stale_joints", reason, now, freeze=True)
         clearance = self.client.update(now, fresh, self.run.step.max_hold_s if self.run else None)
         try:
-            if self.driver.stream is None:
+            if self.commander.stream is None:
                 self._choose(clearance, now)
-            if self.driver.stream is not None:
-                self._play(self.driver.stream, clearance, now)
+            if self.commander.stream is not None:
+                self._play(self.commander.stream, clearance, now)
         except InputError as error:
             self.refusal = error
             self.client.end_correction(CorrectionOutcome.REJECTED, str(error), now)
@@ -158,16 +156,16 @@ class Executor:
         return self.moving and (self._playing is None or isinstance(self._playing, Tilt))
 
     def _yield_to_obstacle(self, now: Now) -> None:
-        self.driver.stream = self._playing = None
-        if self.driver.has_jumped(now.monotonic_s):
+        self.commander.stream = self._playing = None
+        if self.commander.has_jumped(now.monotonic_s):
             # Were the reading wrong, resting where it says would make the arm leap there.
             reason = "joint states put the arm somewhere other than where it was sent"
             self.gate.trip(Source.ARM, "arm_displaced", reason, now, freeze=True)
             return
         reason = "the arm does not follow its trajectory: it may have hit something"
         self.gate.trip(Source.ARM, "collision", reason, now, freeze=True)
-        self.driver.adopt_measured()
-        self._out += self.driver.rest()
+        self.commander.adopt_measured()
+        self._out += self.commander.rest()
 
     @property
     def _may_move(self) -> bool:
@@ -175,17 +173,17 @@ class Executor:
 
     def _choose(self, clearance: Clearance, now: Now) -> None:
         """With the arm told to rest, decide what it does next."""
-        run, at_rest = self.run, self.driver.standstill.at_rest(now.monotonic_s)
+        run, at_rest = self.run, self.commander.standstill.at_rest(now.monotonic_s)
         if clearance.motion is Motion.STOPPED:
-            self.client.checkpoint.leave()
-            if at_rest and self.driver.displaced:
+            self.client.inspection.end()
+            if at_rest and self.commander.displaced:
                 # Someone has moved the arm by hand, so the planned way back no longer starts here.
-                self.driver.adopt_measured()
+                self.commander.adopt_measured()
                 self._safe_stop = None
         if clearance.freeze and run is None:
             self._safe_stop = None
         if self._safe_stop and not (clearance.freeze or self.client.withheld):
-            self.driver.stream, self._safe_stop, self._playing = self._safe_stop, None, None
+            self.commander.stream, self._safe_stop, self._playing = self._safe_stop, None, None
             return
         if run is None:
             return
@@ -212,26 +210,28 @@ class Executor:
         if isinstance(move, Tilt):
             run.note_tilt()
         elif aimed and isinstance(move, Reach):
-            run.note_reach(self.driver.loaded)
+            run.note_reach(self.commander.loaded)
         # A vessel stops counting as held before the fingers open, and starts once they have closed.
         if isinstance(move, Grip) and not move.labware:
             hand = self._hand(run)
             require_safe_to_open(hand)
-            run.note_grip(move, hand.pose, hand.loaded and bool(run.belief.holding))
-        self.driver.stream = self.planner.plan(move, self.driver.commanded, run if aimed else None)
+            run.note_grip(move, hand.pose, hand.loaded and bool(run.world.holding))
+        self.commander.stream = self.planner.plan(
+            move, self.commander.commanded, run if aimed else None
+        )
         self._playing = move
 
     def _inspect(self, run: ProtocolRun, at_rest: bool, now: Now) -> None:
         run.check_hand()
-        self._out += self.client.checkpoint.poll(run.inspection, at_rest, now)
-        if self.client.checkpoint.passed:
+        self._out += self.client.inspection.poll(run.inspection, at_rest, now)
+        if self.client.inspection.passed:
             self._advance(run, now)
 
     def _play(self, stream: Stream, clearance: Clearance, now: Now) -> None:
         move, run = self._playing, self.run
         is_safe_stop = move is None
         stream.braking |= clearance.freeze if is_safe_stop else not self._may_move
-        self._out += self.driver.advance(stream, now)
+        self._out += self.commander.advance(stream, now)
         if stream.finished:
             if run and isinstance(move, Grip) and move.labware:
                 run.note_grip(move, self._hand(run).pose, loaded=True)
@@ -253,24 +253,27 @@ class Executor:
         if self.run:
             self._emit_event(self.run, phase, now)
         self.run = None
-        self.client.checkpoint.leave()
+        self.client.inspection.end()
 
     def _hand(self, run: ProtocolRun) -> Hand:
-        pose = self.planner.kinematics.pose(self.driver.commanded)
-        finger_m, supported = self.driver.measured[FINGER], run.belief.is_supported(pose, run.step)
-        return Hand(pose, float(finger_m), self.driver.loaded, supported)
+        pose = self.planner.kinematics.pose(self.commander.commanded)
+        finger_m, supported = (
+            self.commander.measured[FINGER],
+            run.world.is_supported(pose, run.step),
+        )
+        return Hand(pose, float(finger_m), self.commander.loaded, supported)
 
     def _emit_event(self, run: ProtocolRun, phase: Phase, now: Now) -> None:
         # Ahead of a request made in this tick, which is about this event.
         self._out[:0] = self.client.due_events(
-            run.step.id, phase, run.belief.holding, run.extra, now
+            run.step.id, phase, run.world.holding, run.extra, now
         )
 
     def _publish_state(self, clearance: Clearance, now: Now) -> None:
         if run := self.run:
             self._emit_event(run, run.move.phase, now)
-        told_to_rest = self.driver.stream is None and (clearance.freeze or not self._safe_stop)
-        at_rest = told_to_rest and self.driver.standstill.at_rest(now.monotonic_s)
+        told_to_rest = self.commander.stream is None and (clearance.freeze or not self._safe_stop)
+        at_rest = told_to_rest and self.commander.standstill.at_rest(now.monotonic_s)
         self._out += self.client.due_states(at_rest, now)
         # A device's calls may take the arm's controller away, so they wait for the safe stop.
         if self.gate.stop and (told_to_rest or clearance.freeze):

@@ -13,7 +13,7 @@ class FaultHooks:
         """Return the step to run after the one at `index`, which is -1 at the start."""
         return index + 1
 
-    def alter_step(self, step: Step, belief: WorldModel) -> Step:
+    def alter_step(self, step: Step, world: WorldModel) -> Step:
         """Return the step to run in place of `step`, each time that it is begun."""
         return step
 

@@ -5,8 +5,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.execution.arm import FINGER, ArmConfig
 from labrobfail_supervisor.execution.arm_model import TIP, chain, load_model
+from labrobfail_supervisor.execution.config import FINGER, ArmConfig
 from labrobfail_supervisor.execution.pose import Array, Pose
 
 

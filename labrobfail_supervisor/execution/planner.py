@@ -4,8 +4,7 @@ import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S
-from labrobfail_supervisor.execution.arm import FINGER
-from labrobfail_supervisor.execution.config import ExecutorConfig, Workspace
+from labrobfail_supervisor.execution.config import FINGER, ExecutorConfig, Workspace
 from labrobfail_supervisor.execution.kinematics import Kinematics, UnreachableError
 from labrobfail_supervisor.execution.moves import (
     Dwell,
@@ -66,7 +65,7 @@ class Planner:
     def plan(self, move: Move, start: Array, run: ProtocolRun | None) -> Stream:
         """Plan a move from `start`. With `run`, its step's corrections and faults are applied."""
         if run:
-            move = run.conduct.alter_move(
+            move = run.hooks.alter_move(
                 run.step, run.moves, run.move_index, self.kinematics.pose(start)
             )
         match move:

@@ -47,16 +47,16 @@ class ProtocolRun:
 
     planned = True
 
-    def __init__(self, run_id: str, protocol: Protocol, conduct: FaultHooks | None = None) -> None:
-        self.conduct = conduct or FaultHooks()
+    def __init__(self, run_id: str, protocol: Protocol, hooks: FaultHooks | None = None) -> None:
+        self.hooks = hooks or FaultHooks()
         self.run_id = run_id
         self.protocol = protocol
-        self.belief = WorldModel(protocol)
+        self.world = WorldModel(protocol)
         self.irreversibly_started: set[int] = set()
         self.unrepeatable: set[int] = set()
         self.finished = False
         self._adjustments = defaultdict[int, Adjustment](Adjustment)
-        self.go_to(self.conduct.next_index(-1))
+        self.go_to(self.hooks.next_index(-1))
 
     @property
     def adjustment(self) -> Adjustment:
@@ -73,19 +73,19 @@ class ProtocolRun:
 
     @property
     def load(self) -> HeldLabware | None:
-        belief, name = self.belief, self.belief.holding
-        if not (name and belief.grasped_at):
+        world, name = self.world, self.world.holding
+        if not (name and world.grasped_at):
             return None
         return HeldLabware(
-            name, self.protocol.labware[name], belief.grasped_at, belief.origin_m(name)
+            name, self.protocol.labware[name], world.grasped_at, world.origin_m(name)
         )
 
     @property
     def confined(self) -> bool:
         """Whether the step works in a mouth or a hole, at a handle, or on a raised seat."""
         if self.step.skill in SETTING_DOWN:
-            seat = self.step.target or self.belief.seats[self.step.object][0]
-            return self.belief.kind_of(seat) not in (None, LabwareKind.PAD)
+            seat = self.step.target or self.world.seats[self.step.object][0]
+            return self.world.kind_of(seat) not in (None, LabwareKind.PAD)
         return self.step.skill in ("stir", "pipette", "open", "close")
 
     @property
@@ -104,7 +104,7 @@ class ProtocolRun:
         self.move_index = 0
         self.engaged = False
         self._dwelling_since_s: float | None = None
-        step = self.conduct.alter_step(self.protocol.steps[step_index], self.belief)
+        step = self.hooks.alter_step(self.protocol.steps[step_index], self.world)
         labware = self.adjustment.labware
         changes = {"object": labware or step.object, "irreversible": step.cannot_be_undone}
         self.step: Step = step.model_copy(update=changes)
@@ -113,7 +113,7 @@ class ProtocolRun:
         self.moves = self._plan()
 
     def _plan(self) -> list[Move]:
-        return SKILLS[self.step.skill](self.step, self.belief)
+        return SKILLS[self.step.skill](self.step, self.world)
 
     def advance(self) -> None:
         if isinstance(self.move, Inspect) and self.step.irreversible:
@@ -123,8 +123,8 @@ class ProtocolRun:
             self.move_index += 1
             self.engaged &= not isinstance(self.move, Inspect)
             return
-        self.belief.note_done(self.step)
-        next_index = self.conduct.next_index(self.step_index)
+        self.world.note_done(self.step)
+        next_index = self.hooks.next_index(self.step_index)
         if next_index < len(self.protocol.steps):
             self.go_to(next_index)
         else:
@@ -146,17 +146,17 @@ class ProtocolRun:
 
     def note_grip(self, grip: Grip, hand: Pose, loaded: bool) -> None:
         """Update the world model with a grip that has been made, or is about to be let go."""
-        belief, name = self.belief, self.belief.holding
-        origin_m = belief.origin_m(name) if name else hand.position_m
-        belief.holding = grip.labware
+        world, name = self.world, self.world.holding
+        origin_m = world.origin_m(name) if name else hand.position_m
+        world.holding = grip.labware
         if grip.labware:
-            belief.grasped_at = belief.grasped_at if name else hand
+            world.grasped_at = world.grasped_at if name else hand
             return
-        belief.grasped_at = None
+        world.grasped_at = None
         unmoved = np.hypot(*(hand.position_m - origin_m)[:2]) < 0.005
         if not loaded or (unmoved and self.step.skill not in SETTING_DOWN):
             return
-        belief.note_release(name, hand, self.step, origin_m)
+        world.note_release(name, hand, self.step, origin_m)
         # Its place is now known exactly, so what corrected the old place no longer applies.
         for index, adjustment in self._adjustments.items():
             step = self.protocol.steps[index]
@@ -194,7 +194,7 @@ class ProtocolRun:
     def check_hand(self) -> None:
         """Raise unless the hand holds what this step works with."""
         needed = dict.fromkeys(EMPTY_HANDED, "") | dict.fromkeys(LOADED, self.step.object)
-        holding = self.belief.holding
+        holding = self.world.holding
         if needed.get(self.step.skill, holding) != holding:
             labware = self.step.object or self.step.target
             raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 
-from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.clock import JumpDetector, Now
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionOutcome,
@@ -48,7 +48,7 @@ class GateClient:
 
     def __init__(self, name: str, kind: GateKind, mode: Mode, permit_timeout_s: float) -> None:
         self.gate = MotionGate(name, mode, permit_timeout_s)
-        self.checkpoint = InspectionClient(name, self.gate)
+        self.inspection = InspectionClient(name, self.gate)
         self.clearance = Clearance(Motion.HOLDING, "the gate is starting")
         self.demand, self.withheld = Demand.FREE, False
         self.event, self.under_way = StepEvent(0, "", ""), ("", "")
@@ -56,7 +56,7 @@ class GateClient:
         self.correcting = False
         self._extra = {} if kind is GateKind.EXECUTOR else {"gate": kind.value}
         self._run_ids = (f"{name}-run-{number}" for number in count(1))
-        self._jumps = JumpWatch()
+        self._jumps = JumpDetector()
         self._seen: deque[str] = deque(maxlen=1024)
         self._results: list[CorrectionResult] = []
         self._state: GateState | None = None
@@ -83,7 +83,7 @@ class GateClient:
             case Correction() if message.correction_id not in self._seen:
                 self._on_correction(message, now)
             case InspectionAnswer():
-                self.checkpoint.on_answer(message, now.monotonic_s)
+                self.inspection.on_answer(message, now.monotonic_s)
             case Stop(resumption=order):
                 released, self._was_frozen = self.gate.on_stop(message), message.freeze
                 aborts_run = order is Resumption.ABORT and message.run_id == self.under_way[0]
@@ -100,7 +100,7 @@ class GateClient:
         self.clearance = self.gate.update(now, joints_fresh, max_hold_s)
         motion = self.clearance.motion
         if self._jumps.jumped(now) or motion is not Motion.RUNNING:
-            self.checkpoint.invalidate()
+            self.inspection.invalidate()
         if (waiting := self.correction) and not self.correcting:
             if not self.under_way[0] or (waiting.run_id, waiting.step_id) != self.under_way:
                 reason = "it names a run or step that is not under way"
@@ -179,13 +179,13 @@ class InspectionClient:
         self._ids = (f"{name}-look-{number}" for number in count(1))
         self._open_id: str | None = None
         self._answer: InspectionAnswer | None = None
-        self.leave()
+        self.end()
 
     def invalidate(self) -> None:
         """Forget the open request and its answer, so that the inspection is asked for again."""
         self._open_id, self._answer, self.passed = None, None, False
 
-    def leave(self) -> None:
+    def end(self) -> None:
         """End the inspection, and its timeout with it."""
         self.invalidate()
         self._arrived_s, self._ask_after_s = math.inf, -math.inf
@@ -197,7 +197,7 @@ class InspectionClient:
         waited_s, self.passed = now.monotonic_s - self._arrived_s, False
         shadow = self._gate.mode is Mode.SHADOW and waited_s > SHADOW_INSPECTION_S
         if shadow or (self._answer and self._answer.state is State.OK):
-            self.leave()
+            self.end()
             self.passed = True
         elif waited_s > wanted.timeout_s:
             reason = f"step '{wanted.step_id}' did not pass inspection: {self._last_reason}"

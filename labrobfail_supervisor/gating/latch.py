@@ -30,8 +30,6 @@ class Latch:
     `latest` is the stop in force, or the release that ended the last one.
     """
 
-    MOST_COVERED = MOST_COVERED
-
     def __init__(self, latest: Stop | None = None, released: Iterable[str] = ()) -> None:
         self.latest = latest
         self.released = deque(released, maxlen=4 * MOST_COVERED)

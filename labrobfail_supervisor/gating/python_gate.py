@@ -23,7 +23,7 @@ from labrobfail_supervisor.gating.interlock import Demand
 from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 
-class Session(Guard):
+class CooperativeGuard(Guard):
     """A guard whose executor announces steps, asks for inspections and makes corrections.
 
     `order` is an operator's redo or abort that the executor has yet to take. It sets `waiting`
@@ -64,7 +64,7 @@ class Session(Guard):
             raise InputError(not_one_of("step", step_id, known))
         if self.step is None:
             self.client.begin_run(self._protocol)
-        self.client.checkpoint.leave()
+        self.client.inspection.end()
         self.step, self._holding = step, holding
         self._announce(Phase.APPROACH if step.irreversible else Phase.ACT, now)
 
@@ -74,15 +74,15 @@ class Session(Guard):
         blind = allow_blind and not self.step.irreversible
         timeout_s = self._max_hold_s or 600.0
         self._request = InspectionRequest("", *self.client.under_way, timeout_s, blind)
-        self.client.checkpoint.leave()
+        self.client.inspection.end()
         self._announce(Phase.INSPECT, now)
 
     def end_inspection(self) -> bool:
         """Let the step act, and return True, if it has passed with no hold since."""
-        if not (self.step and self.client.checkpoint.passed and self.may_move):
+        if not (self.step and self.client.inspection.passed and self.may_move):
             return False
         self._phase = Phase.ACT
-        self.client.checkpoint.leave()
+        self.client.inspection.end()
         self._started |= {self.step.id} if self.step.irreversible else set()
         return True
 
@@ -121,14 +121,14 @@ class Session(Guard):
             )
 
     def tick(self, now: Now) -> list[Output]:
-        guarded, checkpoint = super().tick(now), self.client.checkpoint
+        guarded, inspection = super().tick(now), self.client.inspection
         running = self.may_move and not self.client.correcting
         if not running:
-            checkpoint.invalidate()
+            inspection.invalidate()
         if self.gate.stop or self.order:
-            checkpoint.leave()
-        elif self.inspecting and running and not checkpoint.passed:
-            self._out += checkpoint.poll(self._request, self._at_rest(now.monotonic_s), now)
+            inspection.end()
+        elif self.inspecting and running and not inspection.passed:
+            self._out += inspection.poll(self._request, self._at_rest(now.monotonic_s), now)
         self._announce(self._phase, now)
         out, self._out = self._out, []
         return [*out, *guarded]

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.documents.schema import Document, Section
-from labrobfail_supervisor.files import anchored, read_document
+from labrobfail_supervisor.files import read_document, resolve_paths
 
 
 class ClipConfig(Section):
@@ -58,7 +58,7 @@ class JournalConfig(Document):
 
 
 def read_journal_config(path: Path | None) -> JournalConfig:
-    return anchored(read_document(JournalConfig, path), path) if path else JournalConfig()
+    return resolve_paths(read_document(JournalConfig, path), path) if path else JournalConfig()
 
 
 def with_secrets(url: str, key: str) -> str:

@@ -11,7 +11,7 @@ from labrobfail_supervisor.journal.config import NotifyConfig, with_secrets
 from labrobfail_supervisor.network import open_url
 
 TIMEOUT_S = 10.0
-VOUCHED_S = 2.0
+ALIVE_FOR_S = 2.0
 RETRY_S = 5.0
 
 
@@ -28,17 +28,17 @@ def heartbeat_url(config: NotifyConfig) -> str:
 
 
 class Heartbeat:
-    """Fetches the URL only while `vouch` keeps being called, so a hung process falls silent."""
+    """Fetches the URL only while `keep_alive` is being called, so a hung process falls silent."""
 
     def __init__(self, config: NotifyConfig) -> None:
         self.error = ""
         self._url, self._period_s = heartbeat_url(config), config.heartbeat_s
-        self._vouched_s, self._closed = -VOUCHED_S, Event()
+        self._alive_s, self._closed = -ALIVE_FOR_S, Event()
         if self._url:
             Thread(target=self._serve, daemon=True, name="heartbeat").start()
 
-    def vouch(self) -> None:
-        self._vouched_s = time.monotonic()
+    def keep_alive(self) -> None:
+        self._alive_s = time.monotonic()
 
     def close(self) -> None:
         self._closed.set()
@@ -46,7 +46,7 @@ class Heartbeat:
     def _serve(self) -> None:
         pause_s = 0.0
         while not self._closed.wait(pause_s):
-            if time.monotonic() - self._vouched_s > VOUCHED_S:
+            if time.monotonic() - self._alive_s > ALIVE_FOR_S:
                 pause_s = 0.25
                 continue
             try:

@@ -85,7 +85,7 @@ class Recorder:
             self._watched_s[self.cell.mode] += elapsed_s
             self._runs[self.cell.where[0]] = self.cell.mode
             if not self._errors["records"]:
-                self._heartbeat.vouch()
+                self._heartbeat.keep_alive()
         self._write(now)
         with suppress(*_DISK_ERRORS):
             while self.backfill.enter_next(now):

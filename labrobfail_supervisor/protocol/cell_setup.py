@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict
 
 from labrobfail_supervisor.protocol.steps import Protocol
 
-ROSTER_TOPIC = "supervisor/roster"
+SETUP_TOPIC = "supervisor/roster"
 
 
 class CameraFeed(BaseModel):

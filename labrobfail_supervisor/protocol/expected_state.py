@@ -30,7 +30,7 @@ class ExpectedState:
         self.slack_ml = defaultdict[str, float](float)
         self._taken_from = ("", 1)
         for step in protocol.steps[:steps]:
-            self.enter(step)
+            self.apply(step)
 
     def volume_ml(self, name: str) -> float:
         return float(sum(self.volumes_ml[name].values()))
@@ -38,7 +38,7 @@ class ExpectedState:
     def occupant(self, holder: str, slot: int = 1) -> str:
         return next((name for name, seat in self.seats.items() if seat == (holder, slot)), "")
 
-    def enter(self, step: Step) -> None:
+    def apply(self, step: Step) -> None:
         """Apply a step. One that lacks its skill's labware is a lab's own, and changes nothing."""
         held, other = step.object, step.target or step.source
         if held and step.skill in TAKING:

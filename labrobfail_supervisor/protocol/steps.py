@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from labrobfail_supervisor.core.errors import MistakeAt, Place, not_one_of
+from labrobfail_supervisor.core.errors import LocatedError, Place, not_one_of
 from labrobfail_supervisor.documents.schema import Document, Section
 from labrobfail_supervisor.protocol.labware import (
     CONTAINERS,
@@ -90,7 +90,7 @@ class Step(Section):
                 if key not in self.model_fields_set:
                     object.__setattr__(self, key, value)
                 elif self.skill == "pour" and getattr(self, key) != value:
-                    raise MistakeAt(f"a pour always has {key}: {str(value).lower()}", key)
+                    raise LocatedError(f"a pour always has {key}: {str(value).lower()}", key)
         return self
 
     @property
@@ -150,7 +150,7 @@ class Protocol(Document):
                 raise _mistake(("labware", name, "slot"), f"a {holder} has no slots")
             if (rival := seated.setdefault((item.at, item.slot), name)) != name:
                 problem = f"'{rival}' and '{name}' have the same seat at '{item.at}'"
-                raise MistakeAt(problem, "labware", name, "at")
+                raise LocatedError(problem, "labware", name, "at")
 
     def _check_steps(self) -> None:
         first_with: dict[str, int] = {}
@@ -158,9 +158,9 @@ class Protocol(Document):
             for key in ("object", "source", "target"):
                 if (name := getattr(step, key)) and name not in self.labware:
                     problem = f"step '{step.id}': {not_one_of('labware', name, self.labware)}"
-                    raise MistakeAt(problem, "steps", index, key)
+                    raise LocatedError(problem, "steps", index, key)
             if first_with.setdefault(step.id, index) != index:
-                raise MistakeAt(f"two steps have the id '{step.id}'", "steps", index, "id")
+                raise LocatedError(f"two steps have the id '{step.id}'", "steps", index, "id")
 
     def index_of(self, step_id: str) -> int | None:
         return next((index for index, step in enumerate(self.steps) if step.id == step_id), None)
@@ -189,5 +189,5 @@ def _require(place: Place, what: str, name: str, defined: Collection[str]) -> No
         raise _mistake(place, not_one_of(what, name, defined))
 
 
-def _mistake(place: Place, problem: str) -> MistakeAt:
-    return MistakeAt(f"{place[0]}.{place[1]}: {problem}", *place)
+def _mistake(place: Place, problem: str) -> LocatedError:
+    return LocatedError(f"{place[0]}.{place[1]}: {problem}", *place)

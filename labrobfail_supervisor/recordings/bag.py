@@ -18,7 +18,7 @@ from rosbags.typesys.store import Typestore
 from labrobfail_supervisor.cameras.names import without_transport
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import InspectionRequest, Joints
-from labrobfail_supervisor.files import naming, rename_durably, share_directory
+from labrobfail_supervisor.files import path_in_errors, rename_durably, share_directory
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
     Fields,
@@ -92,7 +92,7 @@ class BagWriter:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         try:
-            with naming(self._path):
+            with path_in_errors(self._path):
                 self._writer.close()
                 if error is None:
                     rename_durably(self._partial, self._path)
@@ -124,7 +124,7 @@ class BagWriter:
             connection = self._writer.add_connection(f"/{topic}", type_name, typestore=self._store)
             self._connections[topic] = connection
         data = self._store.serialize_cdr(self._build(type_name, fields), type_name)
-        with naming(self._path):
+        with path_in_errors(self._path):
             self._writer.write(self._connections[topic], time_ns, data)
 
     def _build(self, type_name: str, fields: Fields) -> Any:

@@ -15,7 +15,7 @@ from labrobfail_supervisor.recordings.camera_topics import (
     TopicSample,
     carries_pictures,
     choose_cameras,
-    glimpse_of,
+    sample_of,
 )
 from labrobfail_supervisor.recordings.fields import time_ns
 from labrobfail_supervisor.recordings.storage.entries import BagEntry
@@ -65,7 +65,7 @@ def _choose(bag: BagReader) -> Choice:
     unknown = {topic for topic, feed in feeds.items() if not feed.known}
     for entry in bag.entries(frozenset(unknown)) if unknown else ():
         if entry.topic in unknown:
-            feeds[entry.topic].glimpses.append(_glimpse(bag, entry))
+            feeds[entry.topic].samples.append(_sample(bag, entry))
             unknown -= {entry.topic} if feeds[entry.topic].known else set()
         if not unknown:
             break
@@ -80,13 +80,13 @@ def _choose(bag: BagReader) -> Choice:
             continue
         moment = time_ns(message.header.stamp) // COMPARED_EVERY_NS
         if moment != moments.get(entry.topic):
-            feeds[entry.topic].glimpses.append(glimpse_of(message))
+            feeds[entry.topic].samples.append(sample_of(message))
         moments[entry.topic] = moment
     return choose_cameras(feeds)
 
 
-def _glimpse(bag: BagReader, entry: BagEntry) -> TopicSample:
+def _sample(bag: BagReader, entry: BagEntry) -> TopicSample:
     try:
-        return glimpse_of(bag.decode(entry))
+        return sample_of(bag.decode(entry))
     except InputError as error:
         return TopicSample(Content.UNREADABLE, trouble=str(error))

@@ -18,7 +18,7 @@ from labrobfail_supervisor.cameras.raw_image import DEPTH_ENCODINGS, raw_rgb, st
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.recordings.fields import time_ns
 
-ENOUGH_GLIMPSES = 3
+ENOUGH_SAMPLES = 3
 UNSEEN_NS, START_NS = 250_000_000, 500_000_000
 COPY_LEVELS, RELATED, ALIKE = 8, 0.5, 0.98
 _VIDEO_TYPES = ("/Packet", "/FFMPEGPacket", "CompressedVideo", ".CompressedImage", ".RawImage")
@@ -52,24 +52,24 @@ class Feed:
 
     type: str
     messages: int = 0
-    glimpses: list[TopicSample] = field(default_factory=list)
+    samples: list[TopicSample] = field(default_factory=list)
     times_ns: Callable[[], NDArray[np.int64]] | None = None
 
     @property
     def known(self) -> bool:
         """Whether more messages would tell no more."""
-        last = self.glimpses[-ENOUGH_GLIMPSES:]
-        enough = sum(each.content is not Content.UNREADABLE for each in last) == ENOUGH_GLIMPSES
-        return enough or self.type not in IMAGE_TYPES or len(self.glimpses) == self.messages > 0
+        last = self.samples[-ENOUGH_SAMPLES:]
+        enough = sum(each.content is not Content.UNREADABLE for each in last) == ENOUGH_SAMPLES
+        return enough or self.type not in IMAGE_TYPES or len(self.samples) == self.messages > 0
 
     @property
     def content(self) -> Content:
         unheard = Content.NOTHING_YET if self.type in IMAGE_TYPES else Content.UNREADABLE
-        return min((each.content for each in self.glimpses), default=unheard)
+        return min((each.content for each in self.samples), default=unheard)
 
     @property
     def trouble(self) -> str:
-        return next((each.trouble for each in self.glimpses if each.trouble), "")
+        return next((each.trouble for each in self.samples if each.trouble), "")
 
 
 class Choice(NamedTuple):
@@ -84,7 +84,7 @@ def carries_pictures(message_type: str) -> bool:
     return message_type in IMAGE_TYPES or message_type.endswith(_VIDEO_TYPES)
 
 
-def glimpse_of(message: Any) -> TopicSample:
+def sample_of(message: Any) -> TopicSample:
     """Return what an `Image` or a `CompressedImage` holds."""
     try:
         samples = _samples(message)
@@ -202,8 +202,8 @@ def _alike(feed: Feed, other: Feed, least: float) -> bool:
     """True too where either shows nothing."""
     likeness = [
         np.corrcoef(one.thumbnail.ravel(), two.thumbnail.ravel())[0, 1]
-        for one in feed.glimpses
-        for two in other.glimpses
+        for one in feed.samples
+        for two in other.samples
         if one.thumbnail is not None and two.thumbnail is not None
     ]
     return not likeness or not max(likeness) < least
@@ -216,7 +216,7 @@ def _best(topics: list[str], feeds: Mapping[str, Feed]) -> str:
     def lack(topic: str) -> tuple[object, ...]:
         feed = feeds[topic]
         fewer = feed.messages < 0.9 * fullest.messages or _misses_a_part(feed, fullest)
-        size = max((each.pixels for each in feed.glimpses), default=0)
+        size = max((each.pixels for each in feed.samples), default=0)
         unusual = feed.type == IMAGE_TYPES[0] and not topic.endswith("/compressed")
         useless = max(feed.content, Content.DEPTH)
         return useless, fewer, feed.content, -size, unusual, feed.type, topic
@@ -238,10 +238,10 @@ def _misses_a_part(feed: Feed, fullest: Feed) -> bool:
 
 def _is_copy(feed: Feed, other: Feed) -> bool:
     """Whether it shows the same pictures under the same headers, as a relay's topic does."""
-    theirs = {(each.frame_id, each.stamp_ns): each.thumbnail for each in other.glimpses}
+    theirs = {(each.frame_id, each.stamp_ns): each.thumbnail for each in other.samples}
     differences = [
         cv2.absdiff(each.thumbnail, twin).max()
-        for each in feed.glimpses
+        for each in feed.samples
         if each.frame_id and each.stamp_ns and each.thumbnail is not None
         if (twin := theirs.get((each.frame_id, each.stamp_ns))) is not None
     ]

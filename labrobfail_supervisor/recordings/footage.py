@@ -10,7 +10,7 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.frames import Frame, Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.files import naming, require_file
+from labrobfail_supervisor.files import path_in_errors, require_file
 from labrobfail_supervisor.recordings.pictures import PICTURES, colour_pictures, lazy_pictures
 from labrobfail_supervisor.recordings.tracks import LazyFrame
 from labrobfail_supervisor.recordings.video import VIDEOS, is_video, lazy_video
@@ -62,11 +62,11 @@ class VideoWriter:
             self._sized = True
         fitted = np.asarray(cv2.resize(pixels, (self._stream.width, self._stream.height)), np.uint8)
         frame = av.VideoFrame.from_ndarray(fitted, format="rgb24")
-        with naming(self._path):
+        with path_in_errors(self._path):
             self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
-        with naming(self._path), self._file:
+        with path_in_errors(self._path), self._file:
             if self._sized:
                 self._container.mux(self._stream.encode())
             self._container.close()

@@ -33,7 +33,7 @@ LONGEST_UNREADABLE_S = 1.0
 
 
 @dataclass(frozen=True)
-class Judge:
+class NamedDetector:
     name: str
     config: DetectorConfig
     detector: Detector
@@ -41,12 +41,12 @@ class Judge:
 
 def review(
     run: Run,
-    judges: Sequence[Judge],
+    detectors: Sequence[NamedDetector],
     protocol: Protocol | None = None,
     buffer: BufferConfig | None = None,
 ) -> ReviewResult:
     """Judge a recording, confirming verdicts as the live node does."""
-    runners = [_runner(judge, run) for judge in judges]
+    runners = [_runner(named, run) for named in detectors]
     # Only a bag has joint states at the rate at which the node would have got them.
     joint_max_age_s = JOINT_MAX_AGE_S if isinstance(run, BagRun) else math.inf
     observer = observer_for(run, protocol, buffer or BufferConfig(), runners, joint_max_age_s)
@@ -73,18 +73,18 @@ def review(
     return result
 
 
-def _runner(judge: Judge, run: Run) -> DetectorRunner:
-    detector = judge.detector
+def _runner(named: NamedDetector, run: Run) -> DetectorRunner:
+    detector = named.detector
     if isinstance(detector, CameraBinder):
         try:
-            detector.look_through(run.cameras)
+            detector.bind_cameras(run.cameras)
         except InputError as error:
             raise InputError(f"{run.name}: {error}") from error
     if isinstance(detector, RunFollower):
         detector.begin_recording(run.timed and run.complete)
     # A still picture has no neighbours to confirm it, so it counts alone.
-    config = judge.config if run.timed else judge.config.model_copy(update={"confirmations": 1})
-    return DetectorRunner(judge.name, config, Worker(detector))
+    config = named.config if run.timed else named.config.model_copy(update={"confirmations": 1})
+    return DetectorRunner(named.name, config, Worker(detector))
 
 
 class _DetectorReview:

@@ -11,7 +11,7 @@ from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.opening import open_runs
 from labrobfail_supervisor.recordings.run import Run
-from labrobfail_supervisor.review.replay import Judge
+from labrobfail_supervisor.review.replay import NamedDetector
 from labrobfail_supervisor.supervision.config import Detectors, read_config
 
 
@@ -59,10 +59,10 @@ class ReviewSetup:
     def open(self, path: Path) -> list[Run]:
         return open_runs(path, self._cameras)
 
-    def judges(self) -> list[Judge]:
+    def build_detectors(self) -> list[NamedDetector]:
         """Build the detectors anew, as each remembers its run. `taught` is slow, so it is kept."""
         self._built = {
             name: self._built[name] if name == "taught" and self._built else config.build()
             for name, config in self.configs.items()
         }
-        return [Judge(name, self.configs[name], each) for name, each in self._built.items()]
+        return [NamedDetector(name, self.configs[name], each) for name, each in self._built.items()]

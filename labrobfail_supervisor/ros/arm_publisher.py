@@ -9,7 +9,7 @@ from rclpy.serialization import serialize_message
 from trajectory_msgs.msg import JointTrajectory
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.execution.commands import Command, GripperGoal, GripperTrajectory
+from labrobfail_supervisor.execution.arm_commander import Command, GripperGoal, GripperTrajectory
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.ros.messages import PERISHABLE_QOS, fill, interface, trajectory_message

@@ -58,7 +58,7 @@ class BenchNode(Node):  # type: ignore[misc]
         self.create_service(Trigger, "bench/truth", self._serve_truth)
         runtime.steady_timer(self, JOINT_PERIOD_S, self._publish_joints)
         # Rendering has its own thread, so that the controller never waits for a picture.
-        self._camera_thread = Thread(target=self._film, daemon=True, name="cameras")
+        self._camera_thread = Thread(target=self._publish_frames, daemon=True, name="cameras")
         self._camera_thread.start()
 
     def finish(self) -> None:
@@ -108,7 +108,7 @@ class BenchNode(Node):  # type: ignore[misc]
         response.success, response.message = not truth.problems, json.dumps(asdict(truth))
         return response
 
-    def _film(self) -> None:
+    def _publish_frames(self) -> None:
         try:
             with closing(Cameras(self._bench)) as cameras:
                 while not self._finished.wait(-time.monotonic() % (1 / RATE_HZ)):

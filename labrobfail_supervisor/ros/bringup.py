@@ -152,7 +152,7 @@ def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[P
     ]
 
 
-def bystander_processes(arguments: Mapping[str, str], state_dir: Path | str = "") -> list[Process]:
+def auxiliary_processes(arguments: Mapping[str, str], state_dir: Path | str = "") -> list[Process]:
     """List the journal and the console. `state_dir` is used if the arguments name none."""
     given = _with_defaults(arguments, _AUXILIARY)
     if not is_true("supervisor", arguments.get("supervisor", "true")):

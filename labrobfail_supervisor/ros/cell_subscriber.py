@@ -14,7 +14,7 @@ from std_msgs.msg import String
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg, stored_encoding
 from labrobfail_supervisor.cameras.jpeg_damage import JPEG
 from labrobfail_supervisor.core.signals import Permit
-from labrobfail_supervisor.protocol.cell_setup import ROSTER_TOPIC, CameraFeed, CellSetup
+from labrobfail_supervisor.protocol.cell_setup import SETUP_TOPIC, CameraFeed, CellSetup
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.recordings.fields import read_picture, time_ns
 from labrobfail_supervisor.ros import messages
@@ -41,7 +41,7 @@ class CellSubscriber:
         self._cameras: dict[tuple[str, CameraFeed], Any] = {}
         self._awaited: set[tuple[str, CameraFeed]] = set()
         steady_timer(node, 1.0, self._subscribe)
-        node.create_subscription(String, ROSTER_TOPIC, self._on_setup, LATCHED_QOS)
+        node.create_subscription(String, SETUP_TOPIC, self._on_setup, LATCHED_QOS)
         for kind in kinds:
             messages.subscribe(
                 node, kind, take, self.refuse, SENSOR_QOS if kind is Permit else None

@@ -42,8 +42,8 @@ class ControllerMonitor:
         core, now = self._core, self._now()
         received = self._feed.poll(now.monotonic_s)
         self._silent_polls = 0 if received else self._silent_polls + 1
-        if core.driver.stream and (trouble := self.trouble):
-            core.driver.give_up()
+        if core.commander.stream and (trouble := self.trouble):
+            core.commander.give_up()
             core.gate.trip(Source.ARM, "cannot_execute", trouble, now, freeze=True)
 
     def withhold(self) -> None:
@@ -60,6 +60,6 @@ class ControllerMonitor:
     def _on_state(self, state: Any) -> None:
         # The field came with speed scaling itself.
         factor = getattr(state, "speed_scaling_factor", 1.0)
-        self._core.driver.clock.on_state(time_ns(state.header.stamp), factor, self._now())
-        if factor == 0 and self._core.driver.stream:
+        self._core.commander.clock.on_state(time_ns(state.header.stamp), factor, self._now())
+        if factor == 0 and self._core.commander.stream:
             self._warn(f"the arm waits, as the speed of {self._controller} is scaled to 0")

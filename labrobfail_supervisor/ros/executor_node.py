@@ -16,7 +16,7 @@ from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S, GateState, Motion, Source
 from labrobfail_supervisor.documents.schema import Section
-from labrobfail_supervisor.execution.commands import Command
+from labrobfail_supervisor.execution.arm_commander import Command
 from labrobfail_supervisor.execution.config import ExecutorConfig, read_executor_config
 from labrobfail_supervisor.execution.executor import TICK_S, Executor, is_stale
 from labrobfail_supervisor.execution.fault_hooks import FaultHooks
@@ -140,7 +140,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._core.require_ready(now_of(self))
         if trouble := self._controller_trouble:
             raise InputError(trouble)
-        joints = self._core.driver.measured.copy()
+        joints = self._core.commander.measured.copy()
         rehearsal = self._rehearsals.submit(self._planner.rehearse, protocol, joints)
         self._starting, self._autostart = (protocol, rehearsal, Future()), False
         return self._starting[2]

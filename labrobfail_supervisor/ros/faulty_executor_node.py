@@ -19,7 +19,7 @@ class FaultyExecutorNode(ExecutorNode):
     PARAMETERS = FaultyParameters
 
     def fault_hooks(self, given: FaultyParameters) -> FaultHooks:
-        return Setup(load_scenario(str(given.protocol)), given.seed, given.fault).conduct()
+        return Setup(load_scenario(str(given.protocol)), given.seed, given.fault).hooks()
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.gating.guard import TICK_S
 from labrobfail_supervisor.gating.standalone import StandaloneGuard
-from labrobfail_supervisor.protocol.cell_setup import ROSTER_TOPIC, CellSetup
+from labrobfail_supervisor.protocol.cell_setup import SETUP_TOPIC, CellSetup
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.device_caller import DeviceCaller
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
@@ -43,7 +43,7 @@ class GuardNode(Node):  # type: ignore[misc]
         self._wiring = GateWiring(
             self, "guard", self._core, config.joint_states, config.devices, given.state_dir
         )
-        self.create_subscription(String, ROSTER_TOPIC, self._on_setup, LATCHED_QOS)
+        self.create_subscription(String, SETUP_TOPIC, self._on_setup, LATCHED_QOS)
         runtime.steady_timer(self, TICK_S, self._tick)
 
     def finish(self) -> None:

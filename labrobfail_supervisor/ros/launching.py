@@ -21,7 +21,7 @@ from labrobfail_supervisor.ros.bringup import (
     SUPERVISOR_ARGUMENTS,
     Arguments,
     Process,
-    bystander_processes,
+    auxiliary_processes,
     ros_parameters,
     sim_processes,
     supervisor_processes,
@@ -64,7 +64,7 @@ def plan(
         shared += ["-r", f"{source}:={target}"]
     for each in outer_parameters:
         shared += ["--params-file", each] if isinstance(each, str) else _parameter(*each)
-    everyone = [*cell, *bystander_processes(given, state_dir)]
+    everyone = [*cell, *auxiliary_processes(given, state_dir)]
     return {"server": server, "nodes": [_node(each, Path(programs), shared) for each in everyone]}
 
 

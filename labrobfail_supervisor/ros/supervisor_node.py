@@ -15,7 +15,7 @@ from labrobfail_supervisor.cameras.names import view_name
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permit, Stop
 from labrobfail_supervisor.core.verdict import Verdict
-from labrobfail_supervisor.protocol.cell_setup import ROSTER_TOPIC, CameraFeed, CellSetup
+from labrobfail_supervisor.protocol.cell_setup import SETUP_TOPIC, CameraFeed, CellSetup
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros.messages import KEPT_QOS, LATCHED_QOS, LIFTED_TOPIC, Publishers
 from labrobfail_supervisor.ros.runtime import NODE_OPTIONS, read_parameters, run_node
@@ -30,7 +30,7 @@ class SetupPublisher:
 
     def __init__(self, node: Any) -> None:
         self._node, self._setup = node, CellSetup()
-        self._publisher = node.create_publisher(String, ROSTER_TOPIC, LATCHED_QOS)
+        self._publisher = node.create_publisher(String, SETUP_TOPIC, LATCHED_QOS)
 
     def configure(self, config: "SupervisorConfig", protocol: Protocol | None) -> None:
         resolve, cameras = self._node.resolve_topic_name, dict[str, CameraFeed]()

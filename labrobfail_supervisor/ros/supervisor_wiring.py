@@ -201,7 +201,7 @@ class SupervisorWiring:
             self._latched_ns = self._latched_ns or time.time_ns()
         elif latched_ns := self._latched_ns:
             self._latched_ns = 0
-            if self._pipeline.responder.arm.heeds(output):
+            if self._pipeline.responder.arm.acts_on(output):
                 self._node.lifted.publish(replace(output, stamp_ns=latched_ns))
 
     def _log(self, output: Stop | Correction | Verdict) -> None:

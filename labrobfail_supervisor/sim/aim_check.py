@@ -29,12 +29,12 @@ def hand_pose(bench: Bench) -> Pose:
     return Pose(tip.xpos.copy(), Rotation.from_matrix(tip.xmat.reshape(3, 3)))
 
 
-def check_aim(bench: Bench, belief: WorldModel, step: Step) -> Finding | None:
+def check_aim(bench: Bench, world: WorldModel, step: Step) -> Finding | None:
     """Return a skill's miss, if any. `step` is the protocol's, whatever the executor ran."""
     if step.skill not in tolerances.MISS_OF_SKILL:
         return None
     hand = hand_pose(bench)
-    right = _right_pose(bench, belief, step, hand)
+    right = _right_pose(bench, world, step, hand)
     shift_m = right.position_m - hand.position_m
     turn_rad = (right.rotation * hand.rotation.inv()).as_rotvec()
     off_m, off_rad = float(np.linalg.norm(shift_m)), float(np.linalg.norm(turn_rad))
@@ -44,7 +44,7 @@ def check_aim(bench: Bench, belief: WorldModel, step: Step) -> Finding | None:
         and off_rad <= tolerances.TOLERANCE_RAD
     ):
         return None
-    if other := _mistaken_for(bench, belief, step, hand):
+    if other := _mistaken_for(bench, world, step, hand):
         remedy = take_instead(name, other, step.skill in TAKING)
         return Finding(
             FailureType.PROTOCOL_VIOLATION, f"the hand goes to {other}, not {name}", remedy
@@ -59,35 +59,35 @@ def check_aim(bench: Bench, belief: WorldModel, step: Step) -> Finding | None:
     return Finding(tolerances.MISS_OF_SKILL[step.skill], reason, move_by(shift_m * [1, 1, 0]))
 
 
-def check_goal(bench: Bench, belief: WorldModel, step: Step, aim: Aim) -> Finding | None:
+def check_goal(bench: Bench, world: WorldModel, step: Step, aim: Aim) -> Finding | None:
     """Return a policy's miss, if any. A policy need not move as the skills do."""
     displaced_m = {
-        name: (bench.position_m(name) - belief.where_m(name))[:2]
+        name: (bench.position_m(name) - world.where_m(name))[:2]
         for name in bench.protocol.labware
-        if name != belief.holding
+        if name != world.holding
     }
-    return finding_of(aim, step, belief, {"": np.zeros(2), **displaced_m})
+    return finding_of(aim, step, world, {"": np.zeros(2), **displaced_m})
 
 
-def _right_pose(bench: Bench, belief: WorldModel, step: Step, hand: Pose) -> Pose:
+def _right_pose(bench: Bench, world: WorldModel, step: Step, hand: Pose) -> Pose:
     """The skill's own final pose, for where the labware truly is, on the bench and in the hand."""
-    planned = final_pose(SKILLS[step.skill](step, belief))
+    planned = final_pose(SKILLS[step.skill](step, world))
     assert planned is not None
     if not (name := tolerances.aimed_at(step)):
         return planned
-    error_m = bench.position_m(name) - belief.where_m(name)
+    error_m = bench.position_m(name) - world.where_m(name)
     if held := bench.pieces.get(bench.gripped):
         gripped_m = held.base_m + grip_height_m(held.shape) * held.axis
         error_m -= (planned.rotation * hand.rotation.inv()).apply(gripped_m - hand.position_m)
     return planned.moved(error_m * [1, 1, 0])
 
 
-def _mistaken_for(bench: Bench, belief: WorldModel, step: Step, hand: Pose) -> str:
+def _mistaken_for(bench: Bench, world: WorldModel, step: Step, hand: Pose) -> str:
     """The other labware, if any, that the hand is just right for."""
     for name in bench.pieces if tolerances.aimed_at(step) else ():
         instead = step.model_copy(update={tolerances.aimed_role(step): name})
         with suppress(InputError):
-            pose = final_pose(SKILLS[step.skill](instead, belief))
+            pose = final_pose(SKILLS[step.skill](instead, world))
             there = pose and np.linalg.norm(pose.position_m - hand.position_m) < SAME_PLACE_M
             if there and name != tolerances.aimed_at(step):
                 return name

@@ -70,7 +70,7 @@ class DeviationMonitor:
             # What is held at the end can still fall.
             self._note(self._slipped(self._holding), self.steps_begun[-1].id)
             return
-        self._holding = run.belief.holding
+        self._holding = run.world.holding
         # The protocol's step, which is not the executor's if that has mistaken the labware.
         step = run.protocol.steps[run.step_index]
         finding = self._out_of_order(run)
@@ -118,9 +118,9 @@ class DeviationMonitor:
             return None
         self._aim_checked = True
         if run.planned:
-            return check_aim(self._bench, run.belief, step)
+            return check_aim(self._bench, run.world, step)
         aim = announced_aim(run.extra)
-        return check_goal(self._bench, run.belief, step, aim) if aim else None
+        return check_goal(self._bench, run.world, step, aim) if aim else None
 
     def _not_closed(self, step: Step) -> Finding | None:
         """As the move that should have closed the fingers ends."""

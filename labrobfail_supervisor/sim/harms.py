@@ -38,7 +38,7 @@ class Harms:
         self._most_ml = defaultdict[str, Counter[str]](Counter)
         for step in (None, *bench.protocol.steps):
             if step:
-                self._expected.enter(step)
+                self._expected.apply(step)
             for name, volumes_ml in self._expected.volumes_ml.items():
                 self._most_ml[name] |= volumes_ml
 

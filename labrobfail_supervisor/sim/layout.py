@@ -92,7 +92,7 @@ class Layout:
             if step.skill == "pour" and step.target:
                 holder = expected.seats[step.target][0]
                 pours_m[holder if holder in items else step.target] = items[step.target].height_m
-            expected.enter(step)
+            expected.apply(step)
         self._areas = {
             name: _Area(
                 _footprint_m(items[name]),

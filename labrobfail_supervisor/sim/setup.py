@@ -71,6 +71,6 @@ class Setup:
         if self.fault and self.fault.physics:
             self.physics = self.fault.physics
 
-    def conduct(self) -> FaultHooks:
+    def hooks(self) -> FaultHooks:
         """Return the executor's part of the fault and of the noise, fresh for one run."""
-        return AimNoise(self.fault.conduct() if self.fault else FaultHooks(), self._aim_errors_m)
+        return AimNoise(self.fault.hooks() if self.fault else FaultHooks(), self._aim_errors_m)

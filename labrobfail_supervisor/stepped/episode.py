@@ -42,7 +42,7 @@ class Episode:
     def __post_init__(self) -> None:
         usual = ExecutorConfig(mode="enforce" if self.pipeline else "shadow")
         self.executor_config = self.config or usual
-        self.executor = Executor(self.name, self.executor_config, self.bench.setup.conduct())
+        self.executor = Executor(self.name, self.executor_config, self.bench.setup.hooks())
         self._decoder = Decoder()
         self._ticks = self._ticks_without_physics = round(self.start_s / TICK_S)
 
@@ -55,7 +55,7 @@ class Episode:
         self.bench.run_until((self._ticks - self._ticks_without_physics) * TICK_S)
         self._exchange(self.rate_hz)
 
-    def doze(self, period_s: float, rate_hz: float) -> None:
+    def idle_tick(self, period_s: float, rate_hz: float) -> None:
         """Make a long tick with no physics, for a cell at rest. It must divide a frame period."""
         stride = round(period_s / TICK_S)
         skipped = stride - self._ticks % stride
@@ -90,7 +90,7 @@ class Episode:
         while quiet_s < AFTERMATH_S:
             self.tick()
             yield self.now
-            over = (executor.run is None or executor.gate.stop) and not executor.driver.stream
+            over = (executor.run is None or executor.gate.stop) and not executor.commander.stream
             quiet_s = quiet_s + TICK_S if over else 0.0
         for _ in range(round(LONGEST_FALL_S / TICK_S)):
             if not self.bench.unsettled:

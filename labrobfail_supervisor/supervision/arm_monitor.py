@@ -28,7 +28,7 @@ class StopCalls:
 
 class ArmMonitor:
     def __init__(self, gate_timeout_s: float, gripper_joint: str, expected_mode: Mode) -> None:
-        self.stillness = Standstill(JOINT_MAX_AGE_S, ignored=gripper_joint)
+        self.standstill = Standstill(JOINT_MAX_AGE_S, ignored=gripper_joint)
         self.gate: GateState | None = None
         self.gate_silent = False
         self._gate_timeout_s, self._expected_mode = gate_timeout_s, expected_mode
@@ -51,7 +51,7 @@ class ArmMonitor:
     def gate_lost(self) -> bool:
         return self.gate_silent and not self.program_ended
 
-    def heeds(self, stop: Stop) -> bool:
+    def acts_on(self, stop: Stop) -> bool:
         """Return whether the gate acts on a stop. In shadow mode it ignores most."""
         return stop.acts_in_shadow or not self.shadow
 
@@ -82,10 +82,10 @@ class ArmMonitor:
         """Return whether the joints are still, and the gate has no safe stop left to make."""
         gate = None if self.gate_silent else self.gate
         done = gate is None or (gate.at_rest and gate.motion is Motion.STOPPED)
-        return done and self.stillness.at_rest(now_s)
+        return done and self.standstill.at_rest(now_s)
 
     def still_moving(self) -> bool:
-        return self._rest_due_s is not None and self.stillness.moved_s > self._rest_due_s
+        return self._rest_due_s is not None and self.standstill.moved_s > self._rest_due_s
 
     def calls_due(self, stop: Stop, now_s: float) -> bool:
         """Return whether the stop calls are due, which is once for each cause.

@@ -15,7 +15,7 @@ from labrobfail_supervisor.detectors.rules import RulesConfig
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
 from labrobfail_supervisor.documents.schema import Document, Section
-from labrobfail_supervisor.files import anchored, read_document, share_directory
+from labrobfail_supervisor.files import read_document, resolve_paths, share_directory
 from labrobfail_supervisor.gating.calls import Call
 
 
@@ -79,9 +79,9 @@ class SupervisorConfig(Document):
 def read_config(path: Path) -> SupervisorConfig:
     """Read a config. Paths in the file count from the file's own folder."""
     config = read_document(SupervisorConfig, path)
-    detectors = {name: anchored(each, path) for name, each in config.detectors if each}
+    detectors = {name: resolve_paths(each, path) for name, each in config.detectors if each}
     update = {"detectors": config.detectors.model_copy(update=detectors)}
-    return anchored(config, path).model_copy(update=update)
+    return resolve_paths(config, path).model_copy(update=update)
 
 
 def sim_config_path() -> Path:

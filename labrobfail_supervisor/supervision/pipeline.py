@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sync import Synchroniser
-from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.clock import JumpDetector, Now
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import (
@@ -81,20 +81,20 @@ class Pipeline:
         built = [(n, c, (detectors or {}).get(n) or c.build()) for n, c in config.detectors if c]
         for _, given, detector in built:
             if isinstance(detector, CameraBinder):
-                detector.look_through({name: each.topic for name, each in config.cameras.items()})
+                detector.bind_cameras({name: each.topic for name, each in config.cameras.items()})
             needed = given.required and not given.advisory
             if intended and needed and isinstance(detector, ProtocolPreviewer):
                 detector.preview(intended)
         previewers = [each for _, _, each in built if isinstance(each, ProtocolPreviewer)]
         self._announcements = Announcements(self.progress, reader, previewers)
         self.runners = [DetectorRunner(n, c, make_worker(detector)) for n, c, detector in built]
-        joints = self.responder.arm.stillness
+        joints = self.responder.arm.standstill
         self._observer = Observer(self.progress, config.buffer, joints, self.runners)
         specialist = next((r for r in self.runners if r.config.when == "alarm"), None)
         self._escalation = Escalation(specialist, self.progress)
         self.shadow = ShadowTally()
         self._name = name
-        self._jumps = JumpWatch()
+        self._jumps = JumpDetector()
         self._inspections = Inspections(self.runners, self.progress)
         self._permit: Permit | None = None
         self._permit_due_s = -math.inf

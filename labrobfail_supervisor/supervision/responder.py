@@ -104,12 +104,12 @@ class Responder:
             raise RefusedError("an override needs the operator's name and a reason")
         if not 0 <= override_s <= LONGEST_OVERRIDE_S:
             raise RefusedError(f"an override lasts from 0 to {LONGEST_OVERRIDE_S:g} s")
-        now_s, stillness = now.monotonic_s, self.arm.stillness
+        now_s, standstill = now.monotonic_s, self.arm.standstill
         standing = [verdict for verdict in standing if not self.overrides.covers(verdict, now_s)]
         silent = ["the executor's gate is silent, so start it again"] if self.arm.gate_lost else []
         found = [f"{verdict.detector}: {verdict.reason}" for verdict in standing]
         causes = [] if override_s else [*found, *blind_spots, *silent]
-        if stillness.moved_s > now_s - stillness.SETTLE_S:
+        if standstill.moved_s > now_s - standstill.SETTLE_S:
             causes.append("the arm is moving")
         self.stops.reset(operator, causes)
         self.overrides.reset(operator, standing, override_s, now_s)

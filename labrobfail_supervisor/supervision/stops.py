@@ -46,7 +46,7 @@ class Stops:
     def acting(self) -> Stop | None:
         """The latched stop, unless it is one that a gate in shadow mode ignores."""
         stop = self.latch.stop
-        return stop if stop and self._arm.heeds(stop) else None
+        return stop if stop and self._arm.acts_on(stop) else None
 
     @property
     def reach_devices(self) -> bool:
@@ -156,7 +156,7 @@ class Stops:
         shown = self._arm.gate.stop
         if latest.released:
             return shown is not None and shown.stop_id in latest.covers
-        return self._arm.heeds(latest) and (shown is None or (latest.freeze and not shown.freeze))
+        return self._arm.acts_on(latest) and (shown is None or (latest.freeze and not shown.freeze))
 
     @property
     def _has_safe_stop(self) -> bool:

@@ -57,7 +57,7 @@ def live_worker(detector: Detector, wake: Callable[[], None]) -> Worker:
     """
     if not isinstance(detector, InlineDetector):
         return ThreadWorker(detector, wake)
-    detector.hurry()
+    detector.prefer_low_latency()
     return Worker(detector)
 
 

@@ -17,7 +17,7 @@ from labrobfail_supervisor.detectors.taught.pixels.judge import PixelJudge
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 from labrobfail_supervisor.detectors.taught.pixels.references import step_phase_of
 from labrobfail_supervisor.detectors.taught.task_judge import TaskJudge
-from labrobfail_supervisor.detectors.vlm.correction_parser import read_advice
+from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.labels import Failure, read_labels
@@ -53,7 +53,7 @@ def read_runs(labels: Path, cameras: Mapping[str, str]) -> tuple[list[Run], list
     return good, failed
 
 
-def add_precedents(model: Model, failed: Iterable[FailedRun]) -> Model:
+def add_failure_exemplars(model: Model, failed: Iterable[FailedRun]) -> Model:
     """Return the model with the failed runs' names. One that it would not catch gets a warning."""
     names: list[NamedFailure] = []
     rows: dict[str, list[tuple[Map, int]]] = {view: [] for view in model.card.views}
@@ -85,7 +85,7 @@ def _name(failed: FailedRun, step: str) -> NamedFailure:
         type=failure.type,
         severity=failure.severity,
         correction=failure.correction,
-        remedy=read_advice(failure.correction, failed.protocol, step),
+        remedy=parse_correction(failure.correction, failed.protocol, step),
         step=step,
     )
 

@@ -8,7 +8,7 @@ from labrobfail_supervisor.recordings.camera_topics import (
     Feed,
     carries_pictures,
     choose_cameras,
-    glimpse_of,
+    sample_of,
 )
 from labrobfail_supervisor.ros.messages import SENSOR_QOS, interface
 from labrobfail_supervisor.tools.cli_node import CliNode
@@ -30,7 +30,7 @@ def search_cameras(cli: CliNode) -> Choice:
 
     def sample(feed: Feed, message: Any) -> None:
         if not feed.known:
-            feed.glimpses.append(glimpse_of(message))
+            feed.samples.append(sample_of(message))
 
     # Asked for the depth of a colour camera, a driver would only log an error for each frame.
     feeds = {topic: feed for topic, feed in feeds.items() if not topic.endswith("/compressedDepth")}

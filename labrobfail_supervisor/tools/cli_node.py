@@ -51,7 +51,7 @@ class CliNode:
 
 
 @contextmanager
-def visit(name: str, namespace: str = "") -> Iterator[CliNode]:
+def open_cli_node(name: str, namespace: str = "") -> Iterator[CliNode]:
     with ros_started([]):
         yield CliNode(rclpy.create_node(f"{name}_{os.getpid()}", namespace=namespace))
 

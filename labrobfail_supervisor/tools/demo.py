@@ -33,7 +33,7 @@ from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.recordings.fields import read_picture
 from labrobfail_supervisor.recordings.footage import VideoWriter
 from labrobfail_supervisor.ros import dds, messages
-from labrobfail_supervisor.ros.bringup import bystander_processes, sim_processes
+from labrobfail_supervisor.ros.bringup import auxiliary_processes, sim_processes
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.sim.ground_truth import Truth
 from labrobfail_supervisor.srv import StartProtocol
@@ -87,7 +87,7 @@ def open_environment(
         stack.enter_context(private_domain(domain_id))
         environment = DemoEnvironment(folder, arguments)
         stack.callback(lambda: end_all([*environment.cell, *environment.auxiliaries]))
-        for process in bystander_processes(arguments, folder):
+        for process in auxiliary_processes(arguments, folder):
             environment.auxiliaries.append(Child(process, folder))
         dds.use_profile()
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)

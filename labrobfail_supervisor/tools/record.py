@@ -19,7 +19,7 @@ from labrobfail_supervisor.recordings.fields import TOPICS
 from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.messages import interface
 from labrobfail_supervisor.tools.camera_search import search_cameras
-from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode, interruptions, visit
+from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode, interruptions, open_cli_node
 
 DISCOVERY_PERIOD_S = 0.25
 FIRST_FRAME_S = 10.0
@@ -38,7 +38,11 @@ def record(
     if out.exists():
         raise InputError(f"{out} exists already; a bag is never overwritten")
     dds.use_profile(dds.LARGE_IMAGES)
-    with visit("record", namespace) as cli, interruptions() as ended, ExitStack() as closing:
+    with (
+        open_cli_node("record", namespace) as cli,
+        interruptions() as ended,
+        ExitStack() as closing,
+    ):
         chosen = _find_cameras(cli, cameras, tell)
         others = (joint_states, *(topic for topic, _ in TOPICS.values()))
         recorder = _BagRecorder(cli, out, [*chosen, *map(cli.resolve, others)], closing)

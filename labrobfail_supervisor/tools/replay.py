@@ -17,7 +17,7 @@ from labrobfail_supervisor.recordings.pacing import Still, paced, stills
 from labrobfail_supervisor.recordings.run import Run, UnreadableRun
 from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.messages import fill, subscribe
-from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode, visit
+from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode, open_cli_node
 
 USUAL_TOPIC = "camera/image_raw"
 JOINT_TOPIC = "joint_states"
@@ -41,7 +41,7 @@ def replay(
     routes = {run: _routes(run, topic) for run in runs if not isinstance(run, UnreadableRun)}
     sent = Counter({name: 0 for each in routes.values() for name in each.values()})
     dds.use_profile(dds.LARGE_IMAGES)
-    with visit("replay") as cli:
+    with open_cli_node("replay") as cli:
         compressed = {name for run in routes for name in run.compressed}
         compressed |= {name for name in sent if name.endswith("/compressed")}
         kinds = {name: CompressedImage if name in compressed else Image for name in sent}

@@ -41,7 +41,7 @@ def _demonstrate(protocol: Protocol, seed: int) -> tuple[Array, Array]:
         for _ in episode.ticks(rehearse=False):
             if (run := episode.executor.run) and not isinstance(run.move, Inspect):
                 measured.append(list(bench.joint_positions.values()))
-                commanded.append(episode.executor.driver.commanded)
+                commanded.append(episode.executor.commander.commanded)
     except InputError:
         measured = []
     if not measured or assess(bench).problems:

@@ -26,7 +26,7 @@ DELAY_S = 0.8
 LAST_STAMP_NS = (2**31 - 1) * 10**9
 
 
-class UnrulyBench(BenchNode):
+class FaultyBench(BenchNode):
     """`TRUE_JOINTS` has, as `effort`: the physics' time, the held vessel's tilt, and 1 once that
     slips. Its `frame_id` changes when the bench is set up anew, which puts the arm back too.
     """
@@ -35,15 +35,17 @@ class UnrulyBench(BenchNode):
         self._orders, self._lost_s = USUAL, 0.0
         self._caught_up_s = time.monotonic()
         super().__init__()
-        self._look = self.get_parameter("seed").value
-        self._clock_outlet = self.create_publisher(Clock, "/clock", 1)
+        self._appearance_seed = self.get_parameter("seed").value
+        self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
         self._true_joints = self.create_publisher(JointState, TRUE_JOINTS, 500)
         self.create_subscription(String, ORDERS, self._on_orders, LATCHED_QOS)
 
     def _on_orders(self, message):
         orders, bench = json.loads(message.data), self._bench
         if renewed := orders["episode"] != self._orders["episode"]:
-            bench = Bench(bench.protocol, orders["episode"], orders["fault"], look=int(self._look))
+            bench = Bench(
+                bench.protocol, orders["episode"], orders["fault"], look=int(self._appearance_seed)
+            )
         with self._lock:
             self._orders, self._bench = orders, bench
             self._began_s = time.monotonic() if renewed else self._began_s
@@ -68,14 +70,14 @@ class UnrulyBench(BenchNode):
             truth["header"]["frame_id"] = f"{os.getpid()}/{self._orders['episode']}"
             truth["effort"] = [bench.time_s, held.tilt_rad if held else 0.0, float(slips)]
         self._true_joints.publish(fill(JointState(), truth))
-        self._clock_outlet.publish(fill(Clock(), {"clock": time_fields(stamp_ns)}))
+        self._clock_publisher.publish(fill(Clock(), {"clock": time_fields(stamp_ns)}))
         message = fill(JointState(), joint_fields(Joints(stamp_ns, positions)))
         if trouble:
             # Past the setter, which the tests have refuse such numbers.
             np.frombuffer(message.position)[1::2] = float(trouble)
         self._joints.publish(message)
 
-    def _film(self):
+    def _publish_frames(self):
         first, delayed = {}, deque()
         while not self._finished.is_set():
             with closing(Cameras(bench := self._bench)) as cameras:
@@ -109,4 +111,4 @@ def _spoilt(name, stamp_ns, pixels, last_good, trouble):
 
 
 if __name__ == "__main__":
-    main(UnrulyBench)
+    main(FaultyBench)

@@ -6,9 +6,9 @@ from collections import Counter
 from contextlib import ExitStack
 
 from campaign import observer
-from campaign.attendant import Attendant
+from campaign.campaign_cell import StuckError, open_cell
 from campaign.faults import FAULTS
-from campaign.lab import StuckError, open_lab
+from campaign.simulated_operator import SimulatedOperator
 
 DEADLINE_S = 0.5
 STOPPED_TOO, COMPOUND = 0.3, 0.25
@@ -34,52 +34,52 @@ def run_cell(
 ):
     """`plan` has the faults of each injection."""
     rng, injected, stuck, in_motion = random.Random(seed), [], [], 0
-    with open_lab(folder, scenario, seed, sim_time=True, sabotage=sabotage) as lab:
-        attendant = Attendant(lab, rng, thinking_s=2 * deadline_s)
+    with open_cell(folder, scenario, seed, sim_time=True, sabotage=sabotage) as cell:
+        operator = SimulatedOperator(cell, rng, thinking_s=2 * deadline_s)
         try:
             for names in plan:
-                in_motion += _await_moment(lab, attendant, rng)
+                in_motion += _await_moment(cell, operator, rng)
                 tell(f"{time.time():.2f} {' + '.join(names)}")
-                _inject(lab, attendant, rng, names, deadline_s)
+                _inject(cell, operator, rng, names, deadline_s)
                 injected.append(names[0])
-            attendant.get_going()
+            operator.get_going()
         except StuckError as error:
             stuck.append(f"{time.time():.2f}: {error}")
-        lab.pause(1.5)
-        stuck += [f"the {name} has ended by itself" for name in lab.crashed]
-        lab.read_journal()
-    log = lab.log
+        cell.pause(1.5)
+        stuck += [f"the {name} has ended by itself" for name in cell.crashed]
+        cell.read_journal()
+    log = cell.log
     return log, {
         "breaches": observer.breaches(log, deadline_s) | {"always_recovers": stuck},
         "injections": Counter(injected),
         "in_motion": in_motion,
-        "runs": len(attendant.runs),
+        "runs": len(operator.runs),
         "stops": Counter(stop.rule for _, stop in observer.stops(log).values()),
         "corrections": Counter(result.outcome for _, result in log.results),
         "longest_overrun_s": max((late_s for _, late_s in observer.unpermitted(log)), default=0),
     }
 
 
-def _await_moment(lab, attendant, rng):
+def _await_moment(cell, operator, rng):
     """A random one, and then if possible with the arm in motion. True if it is."""
 
     def moving():
-        (_, before), (_, after) = lab.log.joints[-3], lab.log.joints[-1]
+        (_, before), (_, after) = cell.log.joints[-3], cell.log.joints[-1]
         return max(abs(a - b) for a, b in zip(after.position, before.position, strict=True)) > 0.006
 
-    attendant.get_going()
-    lab.pause(rng.uniform(0, 1.5))
-    attendant.get_going()
-    return lab.within(2, moving)
+    operator.get_going()
+    cell.pause(rng.uniform(0, 1.5))
+    operator.get_going()
+    return cell.within(2, moving)
 
 
-def _inject(lab, attendant, rng, names, deadline_s):
+def _inject(cell, operator, rng, names, deadline_s):
     with ExitStack() as faults:
         for name in names:
-            faults.enter_context(FAULTS[name](lab, attendant, rng))
+            faults.enter_context(FAULTS[name](cell, operator, rng))
         lasting_s = rng.uniform(0.2, 2.5) if len(names) > 1 else rng.uniform(0.6, 2) + deadline_s
-        lab.pause(before_s := rng.uniform(0, lasting_s))
+        cell.pause(before_s := rng.uniform(0, lasting_s))
         if rng.random() < STOPPED_TOO:
-            attendant.stop()
-        lab.pause(lasting_s - before_s)
-    lab.pause(0.3)
+            operator.stop()
+        cell.pause(lasting_s - before_s)
+    cell.pause(0.3)

@@ -48,7 +48,7 @@ def _corrections_repeat():
 
 
 def _journal_forgets():
-    Recorder._save = lambda keeper, incident, at: None
+    Recorder._save = lambda recorder, incident, at: None
 
 
 def _cameras_are_trusted():

@@ -4,7 +4,7 @@ from threading import Event, Thread
 
 import pytest
 from builders import picture
-from desk import FRONT, Client, soon
+from journal_rig import FRONT, Client, soon
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.console.cell_view import CellView

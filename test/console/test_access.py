@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from builders import json_lines, labrobfail
-from desk import Client, incident
+from journal_rig import Client, incident
 
 from labrobfail_supervisor.console.auth import AccessRole, grant, revoke
 from labrobfail_supervisor.console.config import ConsoleConfig, read_console_config

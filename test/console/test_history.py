@@ -2,7 +2,7 @@ import csv
 import io
 
 import pytest
-from desk import incident
+from journal_rig import incident
 from prometheus_client.parser import text_string_to_metric_families
 
 CELL = "api/cells/default"

@@ -3,8 +3,8 @@
 import time
 
 import pytest
-from browsing import PHONE, TABLET, chromium, fits, press, visit
-from desk import FRONT, incident, soon
+from headless_browser import PHONE, TABLET, chromium, fits, open_page, press
+from journal_rig import FRONT, incident, soon
 from playwright.sync_api import expect
 
 from labrobfail_supervisor.console.auth import AccessRole, grant
@@ -27,7 +27,7 @@ def test_several_cells_each_show_a_word_and_stop_by_one_key(serve, browser):
     console = serve(["hood_1", "hood_2", "hood_3"])
     console.cells[1].says = [Permit(0, False, "camera front is covered")]
     console.cells[2].says = []
-    with visit(browser, console.url, TABLET) as page:
+    with open_page(browser, console.url, TABLET) as page:
         expect(page.locator(".banner strong")).to_have_text(["RUNNING", "HOLDING", "NO CONTACT"])
         assert "NO CONTACT" in page.title() and fits(page)
         assert page.locator("[data-state=no_contact]").bounding_box()["y"] == 0
@@ -45,7 +45,7 @@ def test_several_cells_each_show_a_word_and_stop_by_one_key(serve, browser):
 
 def test_a_stale_picture_and_a_lost_console_look_it(serve, browser):
     console = serve()
-    with visit(browser, console.url, PHONE) as page:
+    with open_page(browser, console.url, PHONE) as page:
         expect(page.locator(".view:not(.stale) img")).to_be_visible()
         console.cell.films = False
         expect(page.locator(".view.stale")).to_contain_text("NOT LIVE")
@@ -77,7 +77,7 @@ def test_what_a_model_a_protocol_or_a_note_says_stays_text(serve, browser):
     ]
     stakes = StepHazards(protocol=MARKUP, instructions=[MARKUP], running=[MARKUP])
     console.cell.add(incident(1, reason=MARKUP, step_id=MARKUP, stakes=stakes, severity="critical"))
-    with visit(browser, console.url, PHONE) as page:
+    with open_page(browser, console.url, PHONE) as page:
         press(page, "False alarm")
         expect(page.get_by_label("Your name")).to_be_focused()
         page.keyboard.type(MARKUP[:99])
@@ -106,7 +106,7 @@ def test_signing_in_and_what_each_role_is_offered(serve, browser, tmp_path):
     console = serve(people=tmp_path / "people.json")
     console.cell.journal.count_watch("shadow", 7200, time.time())
     console.cell.add(incident(1, mode="shadow", response="stop", opened_at=time.time()))
-    with visit(browser, console.url) as page:
+    with open_page(browser, console.url) as page:
         page.get_by_label("Your token").fill("guess")
         press(page, "Sign in")
         expect(page.locator("#sign-in output")).to_have_text("That is not a valid token")

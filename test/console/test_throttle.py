@@ -6,7 +6,7 @@ from threading import Event
 from types import SimpleNamespace
 
 import pytest
-from desk import soon
+from journal_rig import soon
 
 from labrobfail_supervisor.console import security
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from labrobfail_supervisor.detectors.vlm.correction_parser import read_advice
+from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
 from labrobfail_supervisor.protocol.steps import Protocol
 
 NAMES = ["tube", "tube-1", "Bécher", "left", "a_", "(", "x.*", "the jar"]
@@ -33,7 +33,7 @@ WAYS = {"forward": (0, 1), "back": (0, -1), "left": (1, 1), "right": (1, -1), "d
 @example("move 2 cm left, rotate 0 deg about x", PROTOCOL.steps[0], "")
 @example("move 2 in the base frame5 cm left", PROTOCOL.steps[0], "")
 def test_any_text_is_no_action_or_one_that_makes_sense(text, step, holding):
-    if (remedy := read_advice(text, PROTOCOL, step.id, holding)) is None:
+    if (remedy := parse_correction(text, PROTOCOL, step.id, holding)) is None:
         return
     targets = {"go_to_step": [each.id for each in PROTOCOL.steps], "pick_object": NAMES}
     assert remedy.target in targets.get(remedy.action, [""])
@@ -59,7 +59,7 @@ def test_a_sentence_moves_the_hand_as_it_says_unless_it_names_an_axis_twice(
     ways, number, unit, form, joint
 ):
     text = joint.join(form.format(f"{number}{unit[0]}", way) for way in ways)
-    remedy, signs = read_advice(text, None, ""), dict(WAYS[way] for way in ways)
+    remedy, signs = parse_correction(text, None, ""), dict(WAYS[way] for way in ways)
     if len(signs) < len(ways):
         assert remedy is None
     else:
@@ -70,8 +70,10 @@ def test_a_sentence_moves_the_hand_as_it_says_unless_it_names_an_axis_twice(
 @pytest.mark.parametrize("name", NAMES)
 def test_labware_is_known_by_any_name_that_a_protocol_may_give_it(name):
     said = unicodedata.normalize("NFD", name.upper())
-    assert read_advice(f"Pick {said}", PROTOCOL, "take tube").target == name
-    assert read_advice(f"Go back to take {said}", PROTOCOL, "take tube").target == f"take {name}"
+    assert parse_correction(f"Pick {said}", PROTOCOL, "take tube").target == name
+    assert (
+        parse_correction(f"Go back to take {said}", PROTOCOL, "take tube").target == f"take {name}"
+    )
     # "Regrasp left" may as well be a direction.
-    regrasp = read_advice(f"Regrasp {said}", PROTOCOL, f"take {name}")
+    regrasp = parse_correction(f"Regrasp {said}", PROTOCOL, f"take {name}")
     assert (regrasp and regrasp.action) == (None if name == "left" else "regrasp")

@@ -123,8 +123,8 @@ def test_it_does_not_vouch_for_labware_that_it_cannot_see():
 
 
 def test_the_filters_slopes_are_those_of_its_projection():
-    inventory = BenchState(WorldModel(POUR))
-    geometry, points = inventory.geometry, inventory.points
+    bench = BenchState(WorldModel(POUR))
+    geometry, points = bench.geometry, bench.points
     geometry.positions_m[2], geometry.axes[2] = tip_frame(HOME)
     before, slopes = geometry.project(points)
     step = np.random.default_rng(0).normal(0, 1e-6, slopes.shape[2])
@@ -139,15 +139,17 @@ def test_the_filters_slopes_are_those_of_its_projection():
 
 @pytest.mark.parametrize(("hop", "fallen"), [(0.0, "stock_beaker"), (0.1, "")])
 def test_labware_has_fallen_only_if_the_signs_of_it_stay_in_one_place(hop, fallen):
-    inventory = BenchState(WorldModel(POUR))
-    upsets, points = ToppleCheck(inventory), inventory.points
+    bench = BenchState(WorldModel(POUR))
+    topple_check, points = ToppleCheck(bench), bench.points
     base = points[(points.owner == 0) & (points.mark == LandmarkKind.BASE) & (points.view < 2)]
     moment = SimpleNamespace(
-        doubt_m=0.0, gripping=False, places_m={"stock_beaker": None}, unseen_s={"stock_beaker": 0}
+        sigma_m=0.0, gripping=False, places_m={"stock_beaker": None}, unseen_s={"stock_beaker": 0}
     )
     for frame in range(10):
         lying = replace(base, own_m=base.own_m + np.array([hop * (frame % 2), 0, 0.02]))
-        places = inventory.geometry.project(lying)[0]
+        places = bench.geometry.project(lying)[0]
         marks = np.full(2, LandmarkKind.FALLEN)
-        upsets.update(Keypoints(base.view, marks, places, np.zeros(2), np.full(2, 0.7)), moment)
-    assert upsets.fallen_now == fallen
+        topple_check.update(
+            Keypoints(base.view, marks, places, np.zeros(2), np.full(2, 0.7)), moment
+        )
+    assert topple_check.fallen_now == fallen

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from meddling import Supervised, pose_of, push, take_away, topple
 from scipy.spatial.transform import Rotation
+from supervised_run import Supervised, pose_of, push, take_away, topple
 
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
@@ -43,7 +43,7 @@ def inspection_verdicts(protocol, step_id, meddle, seed=7):
         if (run.step.id, run.move.phase) == (step_id, Phase.INSPECT):
             break
     bench.run_until(bench.time_s + 0.3)
-    event = StepEvent(0, "run", step_id, Phase.INSPECT, holding=run.belief.holding, sequence=9)
+    event = StepEvent(0, "run", step_id, Phase.INSPECT, holding=run.world.holding, sequence=9)
     still = Observation(FrameSet(0), protocol=protocol, events=(event,))
     still, verdicts = replace(still, joints=Joints(1, bench.joint_positions)), []
     with closing(Cameras(bench)) as cameras:

@@ -7,7 +7,7 @@ from scripted_policy import Scripted
 
 from labrobfail_supervisor.core.signals import GateState, StepEvent
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
-from labrobfail_supervisor.evaluation.experiment import arms
+from labrobfail_supervisor.evaluation.experiment import conditions
 from labrobfail_supervisor.evaluation.experiment.cases import Case, ExperimentSettings
 from labrobfail_supervisor.execution.policy.interface import Policy
 from labrobfail_supervisor.sim.scenario import load_scenario
@@ -16,7 +16,7 @@ from labrobfail_supervisor.supervision.config import Detectors
 
 
 def supervised(monkeypatch, policy, scenario, seed, fault="none"):
-    monkeypatch.setattr(arms, "load_policy", lambda name: Policy(name, policy))
+    monkeypatch.setattr(conditions, "load_policy", lambda name: Policy(name, policy))
     settings = ExperimentSettings(
         seed=0,
         fault_rate=0,
@@ -25,7 +25,9 @@ def supervised(monkeypatch, policy, scenario, seed, fault="none"):
         policy="own",
         scenarios=(load_scenario(scenario),),
     )
-    outcome = arms.run_arm(Case(0, settings, fault, fault, ()), seed, "supervised", 0.02)
+    outcome = conditions.run_condition(
+        Case(0, settings, fault, fault, ()), seed, "supervised", 0.02
+    )
     return outcome["stop"], outcome["success"], outcome["corrections"]
 
 

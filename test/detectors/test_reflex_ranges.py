@@ -1,14 +1,14 @@
 """Sizes and speeds other than those of the built-in scenarios: supervised, or refused at once."""
 
 import pytest
-from meddling import Supervised
+from supervised_run import Supervised
 
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
-from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
+from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.ground_truth import assess
@@ -93,4 +93,4 @@ def test_a_step_that_is_left_to_another_detector_is_not_refused():
 
 def test_no_built_in_scenario_is_refused():
     for name in BUILT_IN:
-        supervisable_script(load_scenario(name))
+        supervisable_plan(load_scenario(name))

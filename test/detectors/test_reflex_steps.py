@@ -14,7 +14,7 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.splits import Split
-from labrobfail_supervisor.stepped.trial import run_labelled
+from labrobfail_supervisor.stepped.labelling import run_labelled
 
 
 @pytest.mark.parametrize(
@@ -40,4 +40,6 @@ def test_it_recognises_the_steps_that_were_begun_in_a_failed_run(scenario, seed,
         }
         reflex.judge(seen := Observation(FrameSet(index, frames), protocol=bench.protocol))
     assert label.failure_type == fault
-    assert [step.id for step in reflex.narrate(seen)] == [step.id for step in label.steps_begun]
+    assert [step.id for step in reflex.recognise_actions(seen)] == [
+        step.id for step in label.steps_begun
+    ]

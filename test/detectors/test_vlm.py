@@ -12,7 +12,7 @@ from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.core.signals import StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
-from labrobfail_supervisor.detectors.vlm.grid import draw_grid
+from labrobfail_supervisor.detectors.vlm.tiling import draw_grid
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 SETS = [frame_set(index, index / 10, ("front", "wrist")) for index in (7, 27, 47, 52)]

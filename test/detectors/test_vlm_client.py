@@ -129,7 +129,7 @@ def test_a_stop_is_called_for_before_the_sentence_is_sent(severity, warned):
         warning_seen.set()
 
     with serve(streamed(start, *[warning_seen] * warned, rest), TUNED) as server:
-        verdict = VlmConfig(url=server.url).build().judge_aloud(moment(1), warn)
+        verdict = VlmConfig(url=server.url).build().judge_streaming(moment(1), warn)
     assert warnings == [severity] * warned
     assert (verdict.severity, verdict.remedy.action) == (severity, "regrasp")
     assert (verdict.remedy.translation_m, verdict.remedy.frame) == ((0, 0.02, 0), "base")

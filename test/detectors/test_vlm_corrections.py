@@ -4,14 +4,14 @@ from dataclasses import replace
 import pytest
 
 from labrobfail_supervisor.core import correction_text
-from labrobfail_supervisor.detectors.vlm.correction_parser import read_advice
+from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
 from labrobfail_supervisor.sim.scenario import load_scenario
 
 PROTOCOL = load_scenario("pick_place")
 
 
 def read(text):
-    return read_advice(text, PROTOCOL, "pick_acid")
+    return parse_correction(text, PROTOCOL, "pick_acid")
 
 
 @pytest.mark.parametrize(
@@ -65,14 +65,14 @@ def test_an_unclear_sentence_is_no_action(text):
 )
 def test_a_sentence_about_other_labware_is_not_carried_out_on_the_steps_own(form):
     place = load_scenario("precipitation"), "pick_silver_tube"
-    assert read_advice(form.format("silver_tube"), *place)
-    assert read_advice(form.format("iron_tube"), *place) is None
+    assert parse_correction(form.format("silver_tube"), *place)
+    assert parse_correction(form.format("iron_tube"), *place) is None
 
 
 def test_it_is_what_is_held_that_is_put_back():
     place = load_scenario("precipitation"), "pick_silver_tube", "iron_tube"
-    assert read_advice("Put iron_tube back", *place).action == "put_back"
-    assert read_advice("Put silver_tube back", *place) is None
+    assert parse_correction("Put iron_tube back", *place).action == "put_back"
+    assert parse_correction("Put silver_tube back", *place) is None
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.evaluation.detector_choice import choose_detector
 from labrobfail_supervisor.evaluation.experiment import run
-from labrobfail_supervisor.evaluation.experiment.arms import run_arm
 from labrobfail_supervisor.evaluation.experiment.cases import Case, Cases, ExperimentSettings
+from labrobfail_supervisor.evaluation.experiment.conditions import run_condition
 from labrobfail_supervisor.evaluation.experiment.run import run_experiment
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
@@ -27,7 +27,7 @@ def settings(*names, **changes):
 
 
 def outcome(scenario, cause, arm, latency_s=0.02):
-    return run_arm(Case(0, settings(scenario), cause, cause, ()), 1, arm, latency_s)
+    return run_condition(Case(0, settings(scenario), cause, cause, ()), 1, arm, latency_s)
 
 
 def test_half_have_a_fault_and_the_types_take_turns():
@@ -79,20 +79,20 @@ def test_a_late_verdict_costs_what_a_prompt_one_saves():
 @pytest.mark.long
 def test_a_tilted_carry_is_righted_before_it_spills():
     case = Case(0, settings("split_portions"), "improper_handling", "improper_handling", ())
-    assert run_arm(case, 1456014291, "supervised", 0.02)["success"]
+    assert run_condition(case, 1456014291, "supervised", 0.02)["success"]
 
 
 def test_the_cloned_policy_fails_by_itself_and_a_shift_rescues_it():
     case = Case(0, settings("pick_place", policy="cloned"), "none", "none", ())
     seed = 259142123049270
-    assert "does not stand on mat" in run_arm(case, seed, "unsupervised")["problems"][0]
-    supervised = run_arm(case, seed, "supervised", 0.02)
+    assert "does not stand on mat" in run_condition(case, seed, "unsupervised")["problems"][0]
+    supervised = run_condition(case, seed, "supervised", 0.02)
     assert (supervised["success"], supervised["corrections"]) == (True, 1)
 
 
 def test_the_oracle_passes_no_inspection_before_it_has_judged_the_aim():
     case = Case(0, settings("pour_glycerol"), *["operation_position_error"] * 2, ())
-    assert run_arm(case, 129612200287985, "oracle")["success"]
+    assert run_condition(case, 129612200287985, "oracle")["success"]
 
 
 def test_rules_alone_get_past_the_inspection_before_a_pour():

@@ -13,8 +13,8 @@ import av
 import cv2
 import numpy as np
 import pytest
-from browsing import PHONE, chromium, fits, visit
 from builders import LABROBFAIL, picture, save
+from headless_browser import PHONE, chromium, fits, open_page
 from typer.testing import CliRunner
 
 from labrobfail_supervisor.cli.main import app
@@ -349,7 +349,7 @@ def test_the_report_compares_models_and_their_words_stay_words():
     rude = "<script>alert(1)</script><img src=//x/y>"
     with serving(knowing, ["good"]) as good, serving(lambda words: rude, ["<i>bad"]) as bad:
         page_path = Path([exam("expvid set", each) for each in (good, bad)][1]["html"])
-    with chromium() as browser, visit(browser, page_path.resolve().as_uri(), PHONE) as page:
+    with chromium() as browser, open_page(browser, page_path.resolve().as_uri(), PHONE) as page:
         rows = [each.split("\t") for each in page.locator(".scores tr").all_inner_texts()]
         assert rows[0] == ["Task", "Chance", "<i>bad", "good"]
         assert rows[2] == ["tools", "50.0", "0.0 (0.0 to 65.8; n=2)", "100.0 (34.2 to 100.0; n=2)"]

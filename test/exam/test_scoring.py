@@ -16,8 +16,8 @@ from labrobfail_supervisor.exam.reading.blanks import read_blanks
 from labrobfail_supervisor.exam.reading.choices import read_choice
 from labrobfail_supervisor.exam.reading.numbers import read_number, read_steps
 from labrobfail_supervisor.exam.reading.points import read_path, read_point
+from labrobfail_supervisor.exam.report import auroc, execution, summarise
 from labrobfail_supervisor.exam.scoring import read_answer, scored_answer
-from labrobfail_supervisor.exam.summary import auroc, execution, summarise
 
 OPTIONS = {"A": "beaker", "B": "pipette", "C": "test tube", "D": "test tube rack"}
 OPTIONS |= {"E": "buffer B", "I": "37 °C", "K": "scalpel"}

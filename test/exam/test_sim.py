@@ -13,17 +13,17 @@ from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.exam import metrics
 from labrobfail_supervisor.exam.conditions import Conditions
 from labrobfail_supervisor.exam.examinees import guessing, truthful
-from labrobfail_supervisor.exam.runner import sit
-from labrobfail_supervisor.exam.sim.question_set import GROUPS, sim_paper
+from labrobfail_supervisor.exam.report import summarise
+from labrobfail_supervisor.exam.runner import run_exam
+from labrobfail_supervisor.exam.sim.question_set import GROUPS, make_question_set
 from labrobfail_supervisor.exam.sim.reflex import reflex
-from labrobfail_supervisor.exam.summary import summarise
 
 BLIND = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/exam_blind.py"))
 
 
 @pytest.fixture(scope="module")
 def question_set():
-    return sim_paper(len(GROUPS), seed=1)
+    return make_question_set(len(GROUPS), seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +39,14 @@ def of(question_set, task):
 
 def test_the_truth_scores_100_and_succeeds_when_executed(question_set):
     summary = summarise(
-        question_set, sit(question_set, truthful(), Conditions(coordinates="pixels"))
+        question_set, run_exam(question_set, truthful(), Conditions(coordinates="pixels"))
     )
     assert summary["tasks"] == dict.fromkeys(GROUPS, 1)
     assert [run["success"]["value"] for run in summary["execution"].values()] == [1, 1]
 
 
 def test_a_seed_gives_the_same_questions_and_pictures(question_set):
-    again = sim_paper(1, seed=1).questions[0]
+    again = make_question_set(1, seed=1).questions[0]
     assert again == question_set.questions[0]
 
 
@@ -71,7 +71,9 @@ def test_a_wrong_point_or_path_fails_in_the_physics(question_set):
 
 
 def test_reflex_points_by_the_pictures(unexecuted):
-    seeing, blind = (sit(unexecuted, reflex(sighted), Conditions()) for sighted in (True, False))
+    seeing, blind = (
+        run_exam(unexecuted, reflex(sighted), Conditions()) for sighted in (True, False)
+    )
     assert [answer.task for answer in seeing] == ["grasp_point", "trajectory"]
     for found, assumed in zip(seeing, blind, strict=True):
         assert found.distance < min(0.01, assumed.distance / 2)
@@ -112,7 +114,7 @@ def test_without_pictures_pointing_scores_next_to_nothing():
 
 
 def test_a_random_answerers_words_are_all_read(unexecuted):
-    summary = summarise(unexecuted, sit(unexecuted, guessing(0), Conditions()))
+    summary = summarise(unexecuted, run_exam(unexecuted, guessing(0), Conditions()))
     assert (summary["answered"], summary["unparsed"]) == (14, 0)
     assert summary["tasks"]["grasp_point"] == summary["tasks"]["trajectory"] == 0
 

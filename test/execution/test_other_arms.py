@@ -5,9 +5,8 @@ from ur5e import ARM, KNUCKLE, START, URDF, Ur5e, config_file, tip_m
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints, StepEvent
-from labrobfail_supervisor.execution.arm import ArmConfig
-from labrobfail_supervisor.execution.commands import GripperGoal, GripperTrajectory
-from labrobfail_supervisor.execution.config import read_executor_config
+from labrobfail_supervisor.execution.arm_commander import GripperGoal, GripperTrajectory
+from labrobfail_supervisor.execution.config import ArmConfig, read_executor_config
 from labrobfail_supervisor.execution.executor import TICK_S, Executor
 from labrobfail_supervisor.execution.kinematics import Kinematics
 from labrobfail_supervisor.execution.panda import HOME

@@ -42,7 +42,7 @@ class Parrot(Giving):
     def __init__(self, scenario):
         episode = Episode(Bench(load_scenario(scenario), 0))
         moving = (
-            episode.executor.driver.commanded
+            episode.executor.commander.commanded
             for _ in episode.ticks(False)
             if (run := episode.executor.run) and not isinstance(run.move, Inspect)
         )

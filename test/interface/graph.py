@@ -81,7 +81,7 @@ def endpoints():
     guard = {"config": str(ROOT / "config/ur5e/guard.yaml")}
     driver_msgs.provide()
     found = {}
-    with TemporaryDirectory() as folder, patch.object(bench_node.BenchNode, "_film"):
+    with TemporaryDirectory() as folder, patch.object(bench_node.BenchNode, "_publish_frames"):
         state = {"state_dir": folder}
         for kind, given in (
             (supervisor_node.SupervisorNode, state),

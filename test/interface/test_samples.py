@@ -34,7 +34,7 @@ from labrobfail_supervisor.evaluation.experiment import cases
 from labrobfail_supervisor.evaluation.experiment.run import run_experiment
 from labrobfail_supervisor.exam.beaker import read_beaker
 from labrobfail_supervisor.exam.report import comparison, read_result
-from labrobfail_supervisor.exam.store import Replies
+from labrobfail_supervisor.exam.server import Replies
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.policy.cloned import Cloned

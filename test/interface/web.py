@@ -32,8 +32,8 @@ def restore_journal(folder):
 def http():
     with TemporaryDirectory() as folder:
         restore_journal(Path(folder))
-        station = _stopped_cell(Path(folder))
-        client = TestClient(make_app({"default": station}, None, ()), "http://127.0.0.1")
+        cell_view = _stopped_cell(Path(folder))
+        client = TestClient(make_app({"default": cell_view}, None, ()), "http://127.0.0.1")
 
         def get(path):
             return client.get(path.format(cell="default", number=1)).raise_for_status()
@@ -41,7 +41,7 @@ def http():
         found = _routes(get("/api/openapi.json").json())
         for path in _READ:
             found[f"reply of GET {CELL}{path}"] = _reply_keys(get(CELL + path).json())
-        _tell(station, replace(_STOP, stage=StopStage.RELEASED, resumption=Resumption.REDO))
+        _tell(cell_view, replace(_STOP, stage=StopStage.RELEASED, resumption=Resumption.REDO))
         found[f"reply of GET {CELL}"] |= _reply_keys(get(CELL).json())
         columns = get(f"{CELL}/incidents.csv").text.lstrip("\ufeff").splitlines()[0].split(",")
         found[f"reply of GET {CELL}/incidents.csv"] = {
@@ -52,20 +52,20 @@ def http():
 
 def _stopped_cell(folder):
     """So that every part of its state has something in it."""
-    station = CellView(CellConfig(journal=folder), None, folder)
-    station.follow_journal()
-    station.on_frame("front", bytes)
+    cell_view = CellView(CellConfig(journal=folder), None, folder)
+    cell_view.follow_journal()
+    cell_view.on_frame("front", bytes)
     feed = CameraFeed(topic="/front", compressed=False, view="front")
     protocol = Protocol(name="dose", steps=[{"id": "dose"}])
     permit = Permit(2, False, extra={"proposal": "b"})
-    _tell(station, CellSetup(cameras={"front": feed}, protocol=protocol), _STOP, permit)
-    return station
+    _tell(cell_view, CellSetup(cameras={"front": feed}, protocol=protocol), _STOP, permit)
+    return cell_view
 
 
-def _tell(station, *messages):
+def _tell(cell_view, *messages):
     for message in messages:
         # From the future, so that it is still fresh however slowly this runs.
-        station.cell.receive(message, time.monotonic() + 3600)
+        cell_view.cell.receive(message, time.monotonic() + 3600)
 
 
 def _routes(api):

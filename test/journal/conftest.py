@@ -1,13 +1,13 @@
 import pytest
-from desk import Desk
+from journal_rig import JournalRig
 
 
 @pytest.fixture
-def desk(tmp_path):
+def journal_rig(tmp_path):
     made = []
 
     def make(**settings):
-        made.append(Desk(tmp_path / "journal", **settings))
+        made.append(JournalRig(tmp_path / "journal", **settings))
         return made[-1]
 
     yield make

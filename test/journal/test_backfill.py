@@ -23,10 +23,10 @@ def lift(cell):
 
 
 def catch_up(cell, *kept):
-    if not cell.keeper:
+    if not cell.recorder:
         cell.open()
     for over, then in kept:
-        cell.keeper.backfill.add(over, then, cell.wall)
+        cell.recorder.backfill.add(over, then, cell.wall)
     cell.run(3)
 
 
@@ -35,11 +35,11 @@ def by_hand(cell, reason="a smell"):
     cell.run(0.5)
 
 
-def test_a_correction_that_the_journal_missed_is_entered_once(desk):
-    cell = desk().mid_carry()
+def test_a_correction_that_the_journal_missed_is_entered_once(journal_rig):
+    cell = journal_rig().mid_carry()
     then = cell.wall
     cell.run(2)
-    cell.keeper.receive(heard := replace(AGAIN, correction_id="heard-1"), cell.wall)
+    cell.recorder.receive(heard := replace(AGAIN, correction_id="heard-1"), cell.wall)
     catch_up(cell, (AGAIN, then), (AGAIN, then), (heard, then))
     _, late = cell.incidents
     assert (late.run_id, late.step_id, late.correction) == ("run-0", "pick_acid", "Again.")
@@ -47,8 +47,8 @@ def test_a_correction_that_the_journal_missed_is_entered_once(desk):
     assert late.stakes == StepHazards(), "the protocol of another run is not known"
 
 
-def test_a_stop_that_came_and_went_while_the_journal_was_down_is_entered_once(desk):
-    cell = desk().mid_carry()
+def test_a_stop_that_came_and_went_while_the_journal_was_down_is_entered_once(journal_rig):
+    cell = journal_rig().mid_carry()
     by_hand(cell)
     heard = lift(cell)
     cell.close()
@@ -56,7 +56,7 @@ def test_a_stop_that_came_and_went_while_the_journal_was_down_is_entered_once(de
     stop, then = missed = lift(cell)
     catch_up(cell, heard, missed, missed)
     first, late = cell.records
-    assert [note.what for note in history.timeline(cell.keeper.journal, first.id)].count(
+    assert [note.what for note in history.timeline(cell.recorder.journal, first.id)].count(
         "released"
     ) == 1
     told = descriptions.as_json(late)
@@ -71,8 +71,8 @@ def test_a_stop_that_came_and_went_while_the_journal_was_down_is_entered_once(de
     assert late.acknowledged_at
 
 
-def test_a_missed_stop_has_its_own_time_and_pages_as_one_that_is_over(desk):
-    cell = desk().mid_carry()
+def test_a_missed_stop_has_its_own_time_and_pages_as_one_that_is_over(journal_rig):
+    cell = journal_rig().mid_carry()
     cell.close()
     by_hand(cell)
     stop, then = lift(cell)
@@ -84,8 +84,8 @@ def test_a_missed_stop_has_its_own_time_and_pages_as_one_that_is_over(desk):
     assert "e-stop" not in body
 
 
-def test_a_failure_that_hid_behind_a_known_stop_is_added_to_it(desk):
-    cell = desk().mid_carry()
+def test_a_failure_that_hid_behind_a_known_stop_is_added_to_it(journal_rig):
+    cell = journal_rig().mid_carry()
     by_hand(cell)
     cell.close()
     cell.say_once(failure("catastrophic"))
@@ -97,8 +97,8 @@ def test_a_failure_that_hid_behind_a_known_stop_is_added_to_it(desk):
     assert descriptions.why(incident)[-1].startswith("a smell; also ")
 
 
-def test_a_release_that_another_stop_has_followed_is_still_entered(desk):
-    cell = desk().mid_carry()
+def test_a_release_that_another_stop_has_followed_is_still_entered(journal_rig):
+    cell = journal_rig().mid_carry()
     by_hand(cell)
     cell.close()
     _, then = lifted = lift(cell)
@@ -114,12 +114,12 @@ def test_a_release_that_another_stop_has_followed_is_still_entered(desk):
 
 
 @pytest.mark.parametrize("first_heard", [False, True])
-def test_corrections_and_the_stop_that_ends_them_are_one_incident(desk, first_heard):
-    cell = desk().mid_carry()
+def test_corrections_and_the_stop_that_ends_them_are_one_incident(journal_rig, first_heard):
+    cell = journal_rig().mid_carry()
     run_id, step_id = cell.pipeline.progress.where
     first = replace(AGAIN, run_id=run_id, step_id=step_id), cell.wall
     if first_heard:
-        cell.keeper.receive(*first)
+        cell.recorder.receive(*first)
     cell.close()
     cell.run(0.1)
     second = replace(first[0], correction_id="earlier-2"), cell.wall
@@ -128,18 +128,18 @@ def test_corrections_and_the_stop_that_ends_them_are_one_incident(desk, first_he
     catch_up(cell, (replace(stop, rule="attempts_exhausted"), then), second, first)
     [record] = cell.records
     assert descriptions.what_was_done(record.incident) == "It stopped the arm. The run was resumed."
-    notes = [note.what for note in history.timeline(cell.keeper.journal, record.id)]
+    notes = [note.what for note in history.timeline(cell.recorder.journal, record.id)]
     assert notes.count("correcting") == 2
 
 
-def test_a_stall_does_not_make_a_missed_one_of_a_correction_that_is_still_unread(desk):
-    cell = desk().mid_carry()
-    keeper = cell.keeper
-    keeper.backfill.add(AGAIN, cell.wall, cell.wall)
-    cell.keeper = None
+def test_a_stall_does_not_make_a_missed_one_of_a_correction_that_is_still_unread(journal_rig):
+    cell = journal_rig().mid_carry()
+    recorder = cell.recorder
+    recorder.backfill.add(AGAIN, cell.wall, cell.wall)
+    cell.recorder = None
     cell.run(2)
-    cell.keeper = keeper
-    keeper.tick(cell.wall)
-    keeper.receive(AGAIN, cell.wall)
+    cell.recorder = recorder
+    recorder.tick(cell.wall)
+    recorder.receive(AGAIN, cell.wall)
     cell.run(3)
     assert [each.reason for each in cell.incidents] == ["Again."]

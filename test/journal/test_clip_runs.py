@@ -7,8 +7,8 @@ from builders import failure
 from labrobfail_supervisor.recordings.opening import open_run
 
 
-def test_a_clip_is_no_complete_run_under_any_name(desk, tmp_path):
-    cell = desk(journal={"clips": {"before_s": 1, "after_s": 1}})
+def test_a_clip_is_no_complete_run_under_any_name(journal_rig, tmp_path):
+    cell = journal_rig(journal={"clips": {"before_s": 1, "after_s": 1}})
     cell.run(2)
     cell.say_once(failure("critical"))
     cell.run(1.5)

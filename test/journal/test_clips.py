@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from builders import failure, json_lines, labrobfail, picture, save
-from desk import incident
+from journal_rig import incident
 from mcap.reader import make_reader
 
 from labrobfail_supervisor.cameras.decoding import Decoder
@@ -20,8 +20,7 @@ from labrobfail_supervisor.journal.ring_buffer import RingBuffer
 from labrobfail_supervisor.journal.store import FILE, Journal
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.recordings.labels import read_labels
-from labrobfail_supervisor.training.vlm.clips import read_takes
-from labrobfail_supervisor.training.vlm.runs import read_groups
+from labrobfail_supervisor.training.vlm.runs import read_clips, read_groups
 
 SHORT = {"before_s": 1, "after_s": 1}
 
@@ -35,14 +34,14 @@ def alerts(cell, count):
 
 
 def label(cell, record, judgement, **fields):
-    with cell.keeper.journal.change():
+    with cell.recorder.journal.change():
         set_label(
-            cell.keeper.journal, record, OperatorLabel(judgement=judgement, by="me", **fields)
+            cell.recorder.journal, record, OperatorLabel(judgement=judgement, by="me", **fields)
         )
 
 
-def test_the_clip_runs_from_before_the_onset_to_after_and_the_picture_is_the_onsets(desk):
-    cell = desk(journal={"clips": {"before_s": 2, "after_s": 3}}).mid_carry()
+def test_the_clip_runs_from_before_the_onset_to_after_and_the_picture_is_the_onsets(journal_rig):
+    cell = journal_rig(journal={"clips": {"before_s": 2, "after_s": 3}}).mid_carry()
     seen = cell.eye.seen[-10].frames
     place = {"view": "front", "region": (0.25, 0.25, 0.75, 0.75)}
     cell.say_once(
@@ -55,7 +54,7 @@ def test_the_clip_runs_from_before_the_onset_to_after_and_the_picture_is_the_ons
     times = [at - record.incident.onset_at for at, _ in clips.read_clip(folder)["front"]]
     assert (record.clip_state, folder.name) == ("whole", record.clip)
     assert (times[0], times[-1]) == pytest.approx((-2, 4), abs=0.15)
-    shown = Decoder().compressed(history.picture(cell.keeper.journal, record.id)).astype(int)
+    shown = Decoder().compressed(history.picture(cell.recorder.journal, record.id)).astype(int)
     assert np.abs(shown - marked(seen.frames["front"].pixels, place["region"])).mean() < 25
     assert shown[320, 160].tolist() == pytest.approx([220, 30, 30], abs=45)
     with next(folder.glob("*.mcap")).open("rb") as file:
@@ -68,8 +67,8 @@ def test_the_clip_runs_from_before_the_onset_to_after_and_the_picture_is_the_ons
     }
 
 
-def test_labels_reach_teach_and_finetune(desk, tmp_path):
-    cell = desk(journal={"clips": SHORT})
+def test_labels_reach_teach_and_finetune(journal_rig, tmp_path):
+    cell = journal_rig(journal={"clips": SHORT})
     alerts(cell, 3)
     wrong, right, _ = cell.records
     label(cell, right, "false_alarm")
@@ -82,7 +81,7 @@ def test_labels_reach_teach_and_finetune(desk, tmp_path):
 
     runs = [run for [run] in read_groups([cell.folder])]
     assert [run.protocol.name for run in runs] == ["pick_place"] * 2
-    assert len(read_takes(runs[1], PromptFormat())) == pytest.approx(20, abs=2)
+    assert len(read_clips(runs[1], PromptFormat())) == pytest.approx(20, abs=2)
     command = ["teach", "--labels", cell.folder, "--out", tmp_path / "model", "--json"]
     assert "give at least one good run as well" in labrobfail(*command).stderr
     good = [save(tmp_path / f"{seed}.png", picture(seed)) for seed in range(3)]
@@ -90,18 +89,18 @@ def test_labels_reach_teach_and_finetune(desk, tmp_path):
     assert (card["runs"], len(card["views"])) == (3, 1)
 
 
-def test_an_unnamed_failure_is_confirmed_only_with_a_type(desk):
-    cell = desk()
+def test_an_unnamed_failure_is_confirmed_only_with_a_type(journal_rig):
+    cell = journal_rig()
     cell.say_once(replace(failure("critical"), failure_type=None))
     with pytest.raises(InputError, match="say which type"):
         label(cell, cell.records[0], "confirmed")
     assert cell.records[0].label is None
 
 
-def test_the_cap_drops_old_clips_then_pictures_and_never_a_record(desk):
-    cell = desk(journal={"clips": SHORT})
+def test_the_cap_drops_old_clips_then_pictures_and_never_a_record(journal_rig):
+    cell = journal_rig(journal={"clips": SHORT})
     alerts(cell, 4)
-    journal = cell.keeper.journal
+    journal = cell.recorder.journal
     label(cell, cell.records[0], "confirmed")
     journal.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     one_clip = journal.one("SELECT min(clip_bytes) FROM incidents")
@@ -114,24 +113,24 @@ def test_the_cap_drops_old_clips_then_pictures_and_never_a_record(desk):
     assert cell.records[0].label and not (cell.folder / "labels.yaml").exists()
 
 
-def test_the_running_journal_keeps_to_its_cap(desk):
-    cell = desk(journal={"clips": SHORT, "disk_megabytes": 0.01})
+def test_the_running_journal_keeps_to_its_cap(journal_rig):
+    cell = journal_rig(journal={"clips": SHORT, "disk_megabytes": 0.01})
     alerts(cell, 2)
     assert [each.clip_state for each in cell.records] == ["dropped"] * 2
 
 
-def test_what_a_full_disk_refuses_is_written_once_there_is_room(desk):
-    cell = desk().mid_carry()
-    db = cell.keeper.journal.db
-    db.execute(f"PRAGMA max_page_count = {cell.keeper.journal.one('PRAGMA page_count')}")
+def test_what_a_full_disk_refuses_is_written_once_there_is_room(journal_rig):
+    cell = journal_rig().mid_carry()
+    db = cell.recorder.journal.db
+    db.execute(f"PRAGMA max_page_count = {cell.recorder.journal.one('PRAGMA page_count')}")
     cell.say_once(failure("critical"))
     cell.run(2)
-    assert "cannot write records: database or disk is full" in cell.keeper.health().message
+    assert "cannot write records: database or disk is full" in cell.recorder.health().message
     db.execute("PRAGMA max_page_count = 100000")
     cell.run(2)
     [record] = cell.records
     assert (record.incident.stage, record.has_picture) == ("latched", True)
-    assert cell.keeper.health().message == "ok"
+    assert cell.recorder.health().message == "ok"
 
 
 def test_the_ring_buffer_thins_what_is_old_and_keeps_to_its_size():
@@ -148,11 +147,13 @@ def test_the_ring_buffer_thins_what_is_old_and_keeps_to_its_size():
     ]
 
 
-def test_a_journal_that_is_in_use_newer_or_no_journal_is_refused_and_left_alone(desk, tmp_path):
-    cell = desk()
+def test_a_journal_that_is_in_use_newer_or_no_journal_is_refused_and_left_alone(
+    journal_rig, tmp_path
+):
+    cell = journal_rig()
     with pytest.raises(InputError, match="another `journal` is writing"):
         Recorder(cell.folder, JournalConfig(), "default", cell.wall)
-    cell.keeper.journal.db.execute("PRAGMA user_version = 2")
+    cell.recorder.journal.db.execute("PRAGMA user_version = 2")
     with pytest.raises(InputError, match="has format 2"):
         Journal(cell.folder, create=True)
     (tmp_path / FILE).write_bytes(noise := picture(1).tobytes())

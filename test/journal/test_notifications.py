@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from builders import failure
-from desk import soon, webhook
+from journal_rig import soon, webhook
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Permit
@@ -34,13 +34,15 @@ def notifying(address, **settings):
 
 def settled(cell):
     """Whom it has told what, once nothing waits."""
-    soon(lambda: all(each["state"] != "waiting" for each in outbox.latest(cell.keeper.journal, 99)))
-    letters = outbox.latest(cell.keeper.journal, 99)
+    soon(
+        lambda: all(each["state"] != "waiting" for each in outbox.latest(cell.recorder.journal, 99))
+    )
+    letters = outbox.latest(cell.recorder.journal, 99)
     return sorted((each["contact"], each["purpose"]) for each in letters if each["state"] == "sent")
 
 
-def test_each_contact_is_told_by_severity_once_and_with_the_picture(desk, hook):
-    cell = desk(journal=notifying(hook.address, console_url="https://lab.example.org"))
+def test_each_contact_is_told_by_severity_once_and_with_the_picture(journal_rig, hook):
+    cell = journal_rig(journal=notifying(hook.address, console_url="https://lab.example.org"))
     cell.say_once(failure("minor"))
     assert settled(cell) == [("log", "alert")]
     cell.run(11)
@@ -52,15 +54,17 @@ def test_each_contact_is_told_by_severity_once_and_with_the_picture(desk, hook):
     assert "80 mL of sulfuric acid" in message["message"] and "neutraliser" in message["message"]
     assert message["message"].endswith("https://lab.example.org/#incident/default/2")
     [attached] = message["attachments"]
-    assert base64.b64decode(attached["base64"]) == history.picture(cell.keeper.journal, 2)
+    assert base64.b64decode(attached["base64"]) == history.picture(cell.recorder.journal, 2)
 
 
-def test_a_webhook_that_was_down_gets_the_alert_even_after_a_restart(desk):
+def test_a_webhook_that_was_down_gets_the_alert_even_after_a_restart(journal_rig):
     with webhook() as hook:
         pass
-    cell = desk(journal={"notify": {"contacts": {"lab": {"url": f"json://{hook.address}/"}}}})
+    cell = journal_rig(
+        journal={"notify": {"contacts": {"lab": {"url": f"json://{hook.address}/"}}}}
+    )
     cell.say_once(failure("critical"))
-    soon(lambda: "notifications to lab do not get through" in cell.keeper.health().message)
+    soon(lambda: "notifications to lab do not get through" in cell.recorder.health().message)
     cell.close()
     with webhook(hook.server_port) as hook:
         hook.status = 503
@@ -69,12 +73,14 @@ def test_a_webhook_that_was_down_gets_the_alert_even_after_a_restart(desk):
         hook.status = 200
         assert settled(cell) == [("lab", "alert")]
     assert len(hook.heard) == 1 and hook.heard[0][1]["attachments"]
-    assert cell.keeper.health().message == "ok"
+    assert cell.recorder.health().message == "ok"
 
 
 @pytest.mark.parametrize("cause", ["stop", "long hold", "lost contact"])
-def test_a_second_contact_is_reminded_until_someone_acknowledges(desk, hook, cause):
-    cell = desk(journal={**notifying(hook.address, remind_after_s=3), "long_hold_s": 4}).mid_carry()
+def test_a_second_contact_is_reminded_until_someone_acknowledges(journal_rig, hook, cause):
+    cell = journal_rig(
+        journal={**notifying(hook.address, remind_after_s=3), "long_hold_s": 4}
+    ).mid_carry()
     if cause == "stop":
         cell.say_once(failure("critical"))
     else:
@@ -87,13 +93,13 @@ def test_a_second_contact_is_reminded_until_someone_acknowledges(desk, hook, cau
     assert all(
         "Still unacknowledged" in body["title"] for path, body in hook.heard if path == "/boss"
     )
-    cell.keeper.journal.acknowledge(1, "night shift", time.time())
+    cell.recorder.journal.acknowledge(1, "night shift", time.time())
     cell.run(8)
     assert settled(cell).count(("boss", "reminder")) == 2
 
 
-def test_shadow_mode_pages_nobody_and_sends_a_digest(desk, hook):
-    cell = desk(
+def test_shadow_mode_pages_nobody_and_sends_a_digest(journal_rig, hook):
+    cell = journal_rig(
         mode="shadow", journal=notifying(hook.address, remind_after_s=1, digest_h=12 / 3600)
     )
     cell.run(1)
@@ -103,8 +109,8 @@ def test_shadow_mode_pages_nobody_and_sends_a_digest(desk, hook):
     assert "1 stop " in hook.heard[0][1]["message"]
 
 
-def test_a_models_words_call_no_channel_and_make_no_link(desk, hook):
-    cell = desk(journal=notifying(hook.address))
+def test_a_models_words_call_no_channel_and_make_no_link(journal_rig, hook):
+    cell = journal_rig(journal=notifying(hook.address))
     words = "<!channel> @everyone [pay](https://evil.example) <b>x</b>\r\nBcc: a"
     cell.say_once(replace(failure("critical"), reason=words))
     settled(cell)
@@ -112,8 +118,8 @@ def test_a_models_words_call_no_channel_and_make_no_link(desk, hook):
     assert not set(why) & set("<>[]@") and "://" not in why and "Bcc" in why
 
 
-def test_the_heartbeat_ends_when_the_supervisor_falls_silent(desk, hook):
-    cell = desk(
+def test_the_heartbeat_ends_when_the_supervisor_falls_silent(journal_rig, hook):
+    cell = journal_rig(
         journal={"notify": {"heartbeat_url": f"http://{hook.address}/a", "heartbeat_s": 0.1}}
     )
     soon(lambda: cell.run(0.1) or len(hook.heard) > 2)

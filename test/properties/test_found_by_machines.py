@@ -19,6 +19,7 @@ from labrobfail_supervisor.core.signals import Mode, Resumption, Source, Stop, S
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.gating.gate import MotionGate
 from labrobfail_supervisor.gating.latch import Latch
+from labrobfail_supervisor.gating.stops import MOST_COVERED
 
 HOUR_S = 3600.0
 
@@ -55,7 +56,7 @@ def test_a_new_stop_acts_although_it_is_shown_under_a_released_id():
 @pytest.mark.parametrize("heard_every", [1, 7, 99])
 def test_one_release_ends_more_stops_than_a_message_names(heard_every):
     gate, latch = MotionGate("gate", Mode.ENFORCE, 0.25), Latch()
-    for number in range(3 * Latch.MOST_COVERED):
+    for number in range(3 * MOST_COVERED):
         latch.trip(stop(f"s{number}"))
         if number % heard_every == 0:
             gate.on_stop(latch.latest)

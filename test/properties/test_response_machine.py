@@ -92,7 +92,7 @@ class ResponseMachine(RuleBasedStateMachine):
         mode = Mode.SHADOW if self.shadow else Mode.ENFORCE
         motion = Motion.STOPPED if self.stage else Motion.RUNNING
         responder.on_gate_state(GateState(0, motion, mode, at_rest=True), self.now)
-        responder.arm.stillness.add(Joints(0, {"joint": 0.0}), self.time_s)
+        responder.arm.standstill.add(Joints(0, {"joint": 0.0}), self.time_s)
         out = responder.tick(self.now)
         if self.flying is not None and self.time_s - self.flying > DEADLINE_S:
             self.latch()

@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from labrobfail_supervisor.cameras.health import CameraConfig, Trouble
 from labrobfail_supervisor.cameras.sync import SyncConfig, Synchroniser
-from labrobfail_supervisor.core.clock import JumpWatch, Now
+from labrobfail_supervisor.core.clock import JumpDetector, Now
 
 TICK_S, PATIENCE_S, LAG_S = 0.05, 0.2, 3.0
 SLACK_S = 0.101
@@ -88,7 +88,7 @@ class SyncMachine(RuleBasedStateMachine):
         }
         self.sync, self.jumps = (
             Synchroniser(configs, SyncConfig(patience_s=PATIENCE_S)),
-            JumpWatch(),
+            JumpDetector(),
         )
         self.ticks, self.node_skew_s, self.numbers, self.indices = 0, 0.0, count(1), count()
         self.truth, self.used, self.alive = {}, set(), weakref.WeakValueDictionary()

@@ -20,7 +20,7 @@ from labrobfail_supervisor.detectors.interface import DetectorConfig
 from labrobfail_supervisor.evaluation.pages import review_page
 from labrobfail_supervisor.recordings.bag import BagWriter, Picture, typestore
 from labrobfail_supervisor.recordings.opening import open_run
-from labrobfail_supervisor.review.replay import Judge, review
+from labrobfail_supervisor.review.replay import NamedDetector, review
 
 IMAGE = "sensor_msgs/msg/Image"
 STORAGES = pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
@@ -103,7 +103,9 @@ def test_a_recording_ten_times_as_long_takes_no_more_memory(tmp_path):
         eye = Scripted()
         eye.seen = type("Forgetful", (), {"append": lambda self, seen: None})()
         tracemalloc.start()
-        result = review(open_run(tmp_path / str(count)), [Judge("eye", DetectorConfig(), eye)])
+        result = review(
+            open_run(tmp_path / str(count)), [NamedDetector("eye", DetectorConfig(), eye)]
+        )
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert (result.frames, b"<svg" in review_page([result], [])) == (count, True)

@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 import pytest
-from bagging import Row, compressed, joints, opaque, raw, write_bag
+from bag_files import Row, compressed, joints, opaque, raw, write_bag
 from builders import picture
 
 from labrobfail_supervisor.core.errors import InputError

@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from bagging import Row, raw, write_bag
-from filming import grey, shown
+from bag_files import Row, raw, write_bag
+from video_files import grey, shown
 
 from labrobfail_supervisor.recordings.opening import open_run
 

@@ -1,7 +1,7 @@
 """Tables of joint positions, as people and their programs save them."""
 
 import pytest
-from filming import film
+from video_files import write_video
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints
@@ -21,7 +21,7 @@ def timed(header, *times):
 
 
 def read(folder, text, encoding="utf-8"):
-    film(folder / "video.mp4", 3)
+    write_video(folder / "video.mp4", 3)
     (folder / "joints.csv").write_bytes(text.encode(encoding))
     run = open_run(folder)
     return [each for each in run if isinstance(each, Joints)], run.warnings

@@ -9,7 +9,7 @@ import cv2
 import pyarrow
 import pyarrow.parquet
 import pytest
-from filming import film, grey, shown
+from video_files import grey, shown, write_video
 
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.cameras.names import named_topics
@@ -62,7 +62,7 @@ def data_set(root, version="v3.0", names=("elbow", "grip")):
     listed = [{"episode_index": number, "length": size} for number, size in enumerate(LENGTHS)]
     if version == "v3.0":
         place = {"chunk_index": 0, "file_index": 1}
-        film(root / V3["video_path"].format(video_key=TOP, **place), sum(LENGTHS), FPS)
+        write_video(root / V3["video_path"].format(video_key=TOP, **place), sum(LENGTHS), FPS)
         table(root / V3["data_path"].format(**place), [*rows_of(0), *rows_of(1), *rows_of(2)])
         for row, start, end in zip(listed, STARTS, STARTS[1:], strict=False):
             times = {"from_timestamp": round(start / FPS, 6), "to_timestamp": round(end / FPS, 6)}
@@ -74,7 +74,9 @@ def data_set(root, version="v3.0", names=("elbow", "grip")):
     (root / "meta/episodes.jsonl").write_text("".join(json.dumps(row) + "\n" for row in listed))
     for number, size in enumerate(LENGTHS):
         place = {"episode_chunk": number // 2, "episode_index": number}
-        film(root / V2["video_path"].format(video_key=TOP, **place), size, FPS, STARTS[number])
+        write_video(
+            root / V2["video_path"].format(video_key=TOP, **place), size, FPS, STARTS[number]
+        )
         table(root / V2["data_path"].format(**place), rows_of(number))
     return root
 
@@ -119,7 +121,7 @@ def test_episodes_are_chosen_after_a_colon_unless_a_path_has_that_name(tmp_path)
     }.items():
         with pytest.raises(InputError, match=message):
             open_runs(Path(f"{root}:{wanted}"))
-    film(tmp_path / "set:1/phone.mp4")
+    write_video(tmp_path / "set:1/phone.mp4")
     assert list(open_run(tmp_path / "set:1").cameras) == ["camera"]
 
 

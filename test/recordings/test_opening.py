@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from builders import at, picture, save
-from filming import camera_folder, film, shown
+from video_files import camera_folder, shown, write_video
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.cameras.frames import FrameSet
@@ -18,7 +18,9 @@ from labrobfail_supervisor.recordings.opening import open_run, open_runs
 
 def videos(folder, names, lengths=None):
     for index, name in enumerate(names.split()):
-        film(folder / (name if "." in name else f"{name}.mp4"), lengths[index] if lengths else 8)
+        write_video(
+            folder / (name if "." in name else f"{name}.mp4"), lengths[index] if lengths else 8
+        )
     return folder
 
 
@@ -118,7 +120,7 @@ def test_a_camera_option_picks_and_renames_a_view(option, view, tmp_path):
 
 @pytest.mark.parametrize("short", ["fixed", "wrist"])
 def test_a_camera_that_ends_early_gets_a_warning(short, tmp_path):
-    film(camera_folder(tmp_path, 16) / f"{short}.mp4", 4)
+    write_video(camera_folder(tmp_path, 16) / f"{short}.mp4", 4)
     run = open_run(tmp_path)
     assert shown(run, short) == [min(number, 3) for number in range(8)]
     assert run.warnings[-1].startswith(f"the view {short} ends at")
@@ -128,12 +130,12 @@ def test_a_folder_of_all_kinds_gives_each_run_a_name_that_opens_it(tmp_path):
     camera_folder(tmp_path / "day_2/run_10")
     camera_folder(tmp_path / "day_2/run_9")
     bag(tmp_path / "day_10/bag")
-    film(tmp_path / "day_10/phone.MOV")
+    write_video(tmp_path / "day_10/phone.MOV")
     for number in range(3):
         save(tmp_path / f"stills/{number}.jpg", picture(number))
     for clutter in ("README.md", "labels.csv", "day_10/._phone.MOV", "day_2/run_9/._wrist.mp4"):
         (tmp_path / clutter).write_text("text")
-    film(tmp_path / ".trash/old.mp4")
+    write_video(tmp_path / ".trash/old.mp4")
     (tmp_path / "day_2/back").symlink_to(tmp_path)
     runs = open_runs(tmp_path)
     names = ["day_2/run_9", "day_2/run_10", "day_10/bag", "day_10/phone.MOV", "stills"]

@@ -4,9 +4,9 @@ import shutil
 
 import numpy as np
 import pytest
-from bagging import KINDS, Row, compressed, joints, write_bag
+from bag_files import KINDS, Row, compressed, joints, write_bag
 from builders import EPOCH_NS
-from filming import grey, shown
+from video_files import grey, shown
 
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.signals import Joints

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 from builders import picture, save
-from filming import camera_folder
+from video_files import camera_folder
 
 from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.recordings.pacing import paced, stills

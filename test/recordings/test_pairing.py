@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from bagging import Row, compressed, write_bag
-from filming import film, grey, number_of, shown
+from bag_files import Row, compressed, write_bag
+from video_files import grey, number_of, shown, write_video
 
 from labrobfail_supervisor.recordings.opening import open_run
 
@@ -49,8 +49,8 @@ def test_cameras_that_keep_step_give_only_whole_sets(lost, tmp_path):
 @pytest.mark.parametrize("slow", ["front", "wrist"])
 @pytest.mark.parametrize(("frames", "fps"), [(8, 2), (32, 10)])
 def test_every_frame_of_the_faster_or_longer_video_is_read(slow, frames, fps, tmp_path):
-    film(tmp_path / f"{slow}.mp4", frames, fps)
-    film(tmp_path / "side.mp4", 40, 10)
+    write_video(tmp_path / f"{slow}.mp4", frames, fps)
+    write_video(tmp_path / "side.mp4", 40, 10)
     run = open_run(tmp_path)
     assert (shown(run, "side"), run.warnings) == ([*range(40)], [])
     assert shown(run, slow) == [min(n * fps // 10, frames - 1) for n in range(40)]

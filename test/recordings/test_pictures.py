@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 from builders import picture, save
-from filming import camera_folder, film, grey, shown
 from PIL import Image
+from video_files import camera_folder, grey, shown, write_video
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.recordings import picture_pages
@@ -148,7 +148,7 @@ def test_cameras_whose_pictures_do_not_pair_up_are_named(tmp_path):
 
 def test_footage_under_another_ending_is_read_or_named(tmp_path):
     for name in ("run2.qt", "run3.mp4.bak"):
-        film(tmp_path / "run1.mp4").rename(tmp_path / name)
+        write_video(tmp_path / "run1.mp4").rename(tmp_path / name)
     [run] = open_runs(tmp_path)
     assert (len(list(run)), "run3.mp4.bak" in run.warnings[0]) == (8, True)
 

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 from builders import at, picture, save
-from filming import camera_folder, film, shown
+from video_files import camera_folder, shown, write_video
 
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.cameras.frames import FrameSet
@@ -46,4 +46,4 @@ def test_pictures_are_never_dropped(tmp_path):
 
 
 def test_a_video_of_one_frame_gives_it_once(tmp_path):
-    assert shown(open_run(film(tmp_path / "one.mp4", 1)).sampled(1), "camera") == [0]
+    assert shown(open_run(write_video(tmp_path / "one.mp4", 1)).sampled(1), "camera") == [0]

@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 from builders import picture
-from filming import film, grey, number_of, shown
+from video_files import grey, number_of, shown, write_video
 
 from labrobfail_supervisor.recordings.footage import read_footage
 from labrobfail_supervisor.recordings.opening import open_run
@@ -67,7 +67,7 @@ def test_twelve_bits_in_sixteen_are_not_black(tmp_path):
 def test_a_depth_video_is_known_by_its_samples(tmp_path):
     depth = np.where(SCENE[..., 1] < 40, 0, 400 + SCENE[..., 0] * np.uint16(7)).astype("u2")
     write(tmp_path / "range.mkv", [[depth] * 8], "ffv1", "gray16le", {"g": "1"})
-    film(tmp_path / "depth_cam.mp4"), film(tmp_path / "wrist_cam.mp4")
+    write_video(tmp_path / "depth_cam.mp4"), write_video(tmp_path / "wrist_cam.mp4")
     assert list(open_run(tmp_path, {"a": "depth_cam", "b": "wrist_cam"}).cameras) == ["a", "b"]
     (tmp_path / "wrist_cam.mp4").unlink()
     assert shown(open_run(tmp_path), "depth_cam") == [*range(8)]
@@ -82,7 +82,7 @@ def test_each_track_of_a_file_is_a_view(tmp_path):
 
 @pytest.mark.parametrize("ending", [".mov", ".ts", ".h264"])
 def test_tags_names_and_containers_do_not_matter(ending, tmp_path):
-    data = film(tmp_path / f"a{ending}").read_bytes()
+    data = write_video(tmp_path / f"a{ending}").read_bytes()
     (path := tmp_path / f"\udce9{ending}").write_bytes(
         data.replace(b"VideoHand", b"\xc2\xe8" * 4 + b"!")
     )

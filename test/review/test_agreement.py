@@ -10,7 +10,7 @@ from labrobfail_supervisor.core.signals import GateState, Joints, Mode, Motion, 
 from labrobfail_supervisor.core.verdict import Response, State, Verdict, unknown
 from labrobfail_supervisor.recordings.bag import BagWriter, Picture
 from labrobfail_supervisor.recordings.opening import open_run
-from labrobfail_supervisor.review.replay import Judge, review
+from labrobfail_supervisor.review.replay import NamedDetector, review
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
@@ -58,7 +58,9 @@ def live(bag, config, detector):
 def both(bag, verdict, **settings):
     config = SupervisorConfig(cameras={"front": {"topic": "front"}}, detectors={"reflex": settings})
     detectors = detector_saying(verdict), detector_saying(verdict)
-    reviewed = review(open_run(bag), [Judge("reflex", config.detectors.reflex, detectors[1])])
+    reviewed = review(
+        open_run(bag), [NamedDetector("reflex", config.detectors.reflex, detectors[1])]
+    )
     return (live(bag, config, detectors[0]), reviewed.verdict), detectors
 
 

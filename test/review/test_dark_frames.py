@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bagging import Row, compressed, opaque, write_bag
+from bag_files import Row, compressed, opaque, write_bag
 from builders import failure, picture, save
 
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import DetectorConfig
 from labrobfail_supervisor.recordings.opening import open_run
-from labrobfail_supervisor.review.replay import Judge, review
+from labrobfail_supervisor.review.replay import NamedDetector, review
 
 SCENE = picture(0, 64, 48)
 JPEG = compressed(SCENE, "jpeg")["data"].tobytes()
@@ -49,7 +49,7 @@ class Exacting:
 
 def reviewed(path):
     run = open_run(path)
-    result = review(run, [Judge("eye", DetectorConfig(), Exacting(len(run.cameras)))])
+    result = review(run, [NamedDetector("eye", DetectorConfig(), Exacting(len(run.cameras)))])
     return result.verdict.state, bool(result.warnings)
 
 

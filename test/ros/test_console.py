@@ -4,9 +4,9 @@ import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from browsing import PHONE, chromium, fits, press, visit
-from desk import Client, soon, webhook
-from operating import CELL, beside_a_guard, kept_running, kill_at_random
+from console_cells import CELL, beside_a_guard, kept_running, kill_at_random
+from headless_browser import PHONE, chromium, fits, open_page, press
+from journal_rig import Client, soon, webhook
 from playwright.sync_api import expect
 
 from labrobfail_supervisor.core.signals import GateState, Permit
@@ -29,7 +29,7 @@ def test_an_operator_injects_a_fault_understands_the_alert_and_lifts_the_stop(tm
         asking = sim_config_path().read_text() + "corrections: {approval: true}\n"
         (tmp_path / "cell.yaml").write_text(asking)
         flags = ("--journal=kept", "--journal-config=journal.yaml", "--config=cell.yaml")
-        with kept_running(tmp_path, *flags) as url, visit(browser, url) as page:
+        with kept_running(tmp_path, *flags) as url, open_page(browser, url) as page:
             state, refusal = page.locator(".banner strong"), page.locator("[data-part=refusal]")
             expect(page.locator(".view:not(.stale)")).to_have_count(3)
             page.get_by_label("Your name").fill("night shift")

@@ -14,7 +14,7 @@ from labrobfail_supervisor.sim.faults import faults_of
 from labrobfail_supervisor.sim.ground_truth import shortfalls
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
-from labrobfail_supervisor.stepped.trial import run_labelled
+from labrobfail_supervisor.stepped.labelling import run_labelled
 
 ALL = {name: load_scenario(name) for name in BUILT_IN}
 

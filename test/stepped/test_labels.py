@@ -14,7 +14,7 @@ from labrobfail_supervisor.sim.faults import CAUSES, draw_fault
 from labrobfail_supervisor.sim.labels import UnexplainedError
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
-from labrobfail_supervisor.stepped.trial import is_rescued, run_labelled
+from labrobfail_supervisor.stepped.labelling import is_rescued, run_labelled
 
 CASES = [
     line.split()

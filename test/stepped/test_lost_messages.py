@@ -62,7 +62,7 @@ def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
     rig.executor.tick = tick
     assert rig.travel_rad(3) < 0.0005
     assert not rig.executor.moving
-    assert np.abs(rig.executor.driver.commanded[:7] - rig.joints).max() < 0.001
+    assert np.abs(rig.executor.commander.commanded[:7] - rig.joints).max() < 0.001
 
 
 def test_an_arm_that_plays_on_while_the_executor_is_held_up_has_hit_nothing():

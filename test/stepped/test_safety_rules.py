@@ -85,7 +85,7 @@ def test_2_an_executor_that_froze_in_mid_tick_does_not_move_the_arm_when_it_wake
     executor.receive(Permit(0, allowed=True, sender="s"), woken)
     executor.receive(Joints(0, rig.bench.joint_positions), woken)
     assert not [output for output in executor.tick(woken) if isinstance(output, Trajectory)]
-    assert np.abs(executor.driver.commanded[:7] - rig.joints).max() < 0.003
+    assert np.abs(executor.commander.commanded[:7] - rig.joints).max() < 0.003
 
 
 def test_2_when_the_gate_falls_silent_the_supervisor_makes_the_stop_calls():

@@ -50,7 +50,7 @@ def test_a_failure_is_named_and_corrected_before_it_does_harm(scenario, fault):
 def test_a_minor_finding_does_not_hide_a_miss_from_the_inspection():
     bench = Bench(load_scenario("pick_place"), 1, "target_positioning_deviation")
     pipeline = Pipeline("s", read_config(sim_config_path()), protocol=bench.protocol)
-    report, jerky = Report(), Setup(bench.protocol, 1, "jerky_carry", strength=0.5).conduct()
+    report, jerky = Report(), Setup(bench.protocol, 1, "jerky_carry", strength=0.5).hooks()
     with closing(Cameras(bench)) as cameras:
         episode = Episode(bench, pipeline, cameras, lambda m: (report.add(m), m)[1])
         episode.executor = Executor("jerky", episode.executor_config, jerky)

@@ -9,7 +9,7 @@ from rig import OK, Rig, Scripted
 
 from labrobfail_supervisor.core.signals import Correction, CorrectionResult, Permit
 from labrobfail_supervisor.core.verdict import Action, unknown
-from labrobfail_supervisor.evaluation.experiment.arms import LateWorker
+from labrobfail_supervisor.evaluation.experiment.conditions import LateWorker
 
 SHIFT = failure("recoverable", Action.SHIFT, translation_m=(0.0, 0.004, 0.0))
 
@@ -19,7 +19,7 @@ class Slow(Scripted):
 
     warning = None
 
-    def judge_aloud(self, observation, warn):
+    def judge_streaming(self, observation, warn):
         if self.warning:
             warn(self.warning)
         return self.judge(observation)

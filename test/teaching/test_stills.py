@@ -70,7 +70,7 @@ def test_each_step_and_view_has_its_own_good_pictures(tmp_path):
     assert judge(detector, "unload", front=right, side=right).view == "side"
     assert judge(detector, "load", front=left).state == "unknown"
     with pytest.raises(InputError, match="taught on front, side, but the cameras are a, b"):
-        detector.look_through({"a": "a/image", "b": "b/image"})
+        detector.bind_cameras({"a": "a/image", "b": "b/image"})
 
 
 def test_stations_regions_and_a_moved_camera(tmp_path):

@@ -36,10 +36,10 @@ from labrobfail_supervisor.gating.latch import RefusedError
 from labrobfail_supervisor.recordings.bag import BagWriter, Picture
 from labrobfail_supervisor.recordings.labels import Failure
 from labrobfail_supervisor.recordings.opening import open_run
-from labrobfail_supervisor.review.replay import Judge, review
+from labrobfail_supervisor.review.replay import NamedDetector, review
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.pipeline import Pipeline
-from labrobfail_supervisor.teaching.failure_exemplars import FailedRun, add_precedents
+from labrobfail_supervisor.teaching.failure_exemplars import FailedRun, add_failure_exemplars
 from labrobfail_supervisor.teaching.teach import teach
 
 pytestmark = pytest.mark.usefixtures("remembered_features")
@@ -67,7 +67,7 @@ def model(tmp_path_factory):
 @pytest.fixture(scope="module")
 def judge(model):
     config = TaughtConfig(model=model)
-    return Judge("taught", config, config.build())
+    return NamedDetector("taught", config, config.build())
 
 
 def played(shares, **options):
@@ -149,7 +149,7 @@ def test_a_named_failure_gives_its_correction_to_its_like(judge, model, tmp_path
     failure = Failure(
         type="pose_control_error", severity="recoverable", correction="Redo the step."
     )
-    named = add_precedents(load_model(model), [FailedRun(stalled("a.mp4", 0.4), failure)])
+    named = add_failure_exemplars(load_model(model), [FailedRun(stalled("a.mp4", 0.4), failure)])
     judge = replace(judge, detector=Taught(judge.config, named))
     alike, other = (review(stalled("b.mp4", at), [judge]).verdict for at in (0.41, 0.68))
     assert (alike.failure_type, alike.remedy.action) == ("pose_control_error", "redo_step")
@@ -354,7 +354,7 @@ def test_long_rests_around_the_good_runs_change_nothing(tmp_path):
     assert (taught.card.blind, taught.task.period_s) == (False, pytest.approx(1 / RATE_HZ))
     config = TaughtConfig(model=tmp_path)
     never = open_run(film(tmp_path / "never.mp4", played([0.0] * 15)))
-    verdict = review(never, [Judge("taught", config, Taught(config, taught))]).verdict
+    verdict = review(never, [NamedDetector("taught", config, Taught(config, taught))]).verdict
     assert (verdict.state, verdict.extra["measure"]) == ("failure", "no_run")
 
 

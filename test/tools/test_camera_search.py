@@ -4,7 +4,7 @@ import gzip
 import struct
 
 import pytest
-from bagging import Row, compressed, write_bag
+from bag_files import Row, compressed, write_bag
 from builders import json_lines, picture
 from cell import camera, supervisor
 from sensor_msgs.msg import CompressedImage

@@ -2,10 +2,10 @@
 
 from itertools import groupby, pairwise
 
-from bagging import Row, compressed, write_bag
+from bag_files import Row, compressed, write_bag
 from builders import json_lines
-from filming import camera_folder, film, grey, number_of
 from sensor_msgs.msg import CompressedImage, Image, JointState
+from video_files import camera_folder, grey, number_of, write_video
 
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.core.signals import GateState, Mode, Motion
@@ -40,7 +40,7 @@ def test_every_camera_and_the_joints_play_on_without_a_gap(cell):
 
 
 def test_an_unreadable_run_is_named_and_the_others_still_play(cell):
-    film(cell.folder / "runs/run_2.mp4", 2)
+    write_video(cell.folder / "runs/run_2.mp4", 2)
     (cell.folder / "runs/run_1.mp4").write_bytes(b"\0" * 100)
     heard = listen(cell, "camera/image_raw")
     result = cell.command("replay", "runs", "--hold-s=0.5")

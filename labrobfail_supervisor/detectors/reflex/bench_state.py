@@ -29,7 +29,7 @@ _SIDES = {LandmarkKind.FINGER_LEFT: 1.0, LandmarkKind.FINGER_RIGHT: -1.0}
 
 
 class BenchState:
-    """The estimated state of the labware, by its index in the protocol. It starts as `belief`.
+    """The estimated state of the labware, by its index in the protocol. It starts as `world`.
 
     Attributes:
         holders: For labware in a seat, the number of what it stands in.
@@ -38,18 +38,18 @@ class BenchState:
         handled: The furniture whose handle the hand has been at, so that it may stand ajar.
     """
 
-    def __init__(self, belief: WorldModel) -> None:
-        protocol = belief.protocol
+    def __init__(self, world: WorldModel) -> None:
+        protocol = world.protocol
         self.names, self.items = list(protocol.labware), list(protocol.labware.values())
-        bases_m = np.array([belief.where_m(name) for name in self.names]).reshape(-1, 3)
+        bases_m = np.array([world.where_m(name) for name in self.names]).reshape(-1, 3)
         self.geometry = PoseFilter(list(fixed_mounts(protocol).values()), bases_m[:, :2].copy())
         self.floors_m = bases_m[:, 2].copy()
         self.holders = {
             self.names.index(name): self.names.index(holder)
-            for name, (holder, _) in belief.seats.items()
+            for name, (holder, _) in world.seats.items()
             if holder
         }
-        self.opened = {self.names.index(name) for name in belief.opened}
+        self.opened = {self.names.index(name) for name in world.opened}
         self.handled: set[int] = set()
         self.carried: dict[int, Array] = {}
         self.taken_at_m: dict[int, Array] = {}

@@ -21,11 +21,11 @@ PERIOD_S = 0.19
 
 
 class CloseUps:
-    def __init__(self, finder: KeypointNetwork, inventory: BenchState) -> None:
-        self._finder, self._inventory = finder, inventory
+    def __init__(self, network: KeypointNetwork, bench: BenchState) -> None:
+        self._network, self._bench = network, bench
         self._zooms = {
             name: zoom
-            for name, item in zip(inventory.names, inventory.items, strict=True)
+            for name, item in zip(bench.names, bench.items, strict=True)
             if item.kind in KNOWN_WIDTHS_M
             if not NO_ZOOM[0] < (zoom := KNOWN_WIDTHS_M[item.kind] / item.diameter_m) < NO_ZOOM[1]
         }
@@ -39,10 +39,10 @@ class CloseUps:
         if not (name := sought if sought in self._zooms else next(self._turns) if due else ""):
             return seen
         self._taken_s, zoom, views = time_s, self._zooms[name], np.arange(len(CAMERAS))
-        [(mark, point_m)] = self._inventory.landmarks_m(self._inventory.names.index(name))
-        middles = self._inventory.geometry.in_picture(views, np.tile(point_m, (len(views), 1)))
+        [(mark, point_m)] = self._bench.landmarks_m(self._bench.names.index(name))
+        middles = self._bench.geometry.in_picture(views, np.tile(point_m, (len(views), 1)))
         middles = middles.clip(0, 1)
-        found = self._finder.find(
+        found = self._network.find(
             {view: _zoomed(pictures[view], middles[n], zoom) for n, view in enumerate(CAMERAS)}
         )
         places = middles[found.view] + (found.place - 0.5) / zoom

@@ -21,18 +21,17 @@ from labrobfail_supervisor.detectors.interface import (
     InlineDetector,
     Observation,
 )
-from labrobfail_supervisor.detectors.reflex.checks import suspicions
+from labrobfail_supervisor.detectors.reflex.checks import candidates
 from labrobfail_supervisor.detectors.reflex.checks.aim import miss_of
-from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
-from labrobfail_supervisor.detectors.reflex.checks.goal import doubt_of_goal, goal_suspicions
+from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate, point_at
+from labrobfail_supervisor.detectors.reflex.checks.goal import doubt_of_goal, goal_candidates
 from labrobfail_supervisor.detectors.reflex.close_ups import CloseUps
 from labrobfail_supervisor.detectors.reflex.inspection import EvidenceWatch, doubt_of_pose
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
-from labrobfail_supervisor.detectors.reflex.limits import supervisable_script
+from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
 from labrobfail_supervisor.detectors.reflex.model import SHIPPED, KeypointNetwork, load_model
 from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
 from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
-from labrobfail_supervisor.detectors.reflex.pointing import point_at
 from labrobfail_supervisor.detectors.reflex.run_tracker import RunTracker
 from labrobfail_supervisor.protocol import tolerances
 from labrobfail_supervisor.protocol.findings import Finding
@@ -56,11 +55,11 @@ class ReflexConfig(DetectorConfig):
 class Reflex(InlineDetector):
     cadence: Cadence = "frames"
 
-    def __init__(self, finder: KeypointNetwork, steps: Collection[str] = ()) -> None:
+    def __init__(self, network: KeypointNetwork, steps: Collection[str] = ()) -> None:
         """`steps` are those that it is on duty in, if not all."""
-        self._finder, self._steps = finder, steps
-        self._follower: RunTracker | None = None
-        self._scripted: tuple[Protocol | None, list[PlannedStep] | str] = None, ""
+        self._network, self._steps = network, steps
+        self._tracker: RunTracker | None = None
+        self._planned: tuple[Protocol | None, list[PlannedStep] | str] = None, ""
         self._run_id = self._inspected = ""
         self._reported: set[tuple[FailureType, int]] = set()
         self._settled: set[tuple[FailureType, int]] = set()
@@ -74,99 +73,99 @@ class Reflex(InlineDetector):
         if protocol is None:
             return unknown("it needs the protocol, to know what is on the bench")
         try:
-            follower = self._following(protocol, observation)
+            tracker = self._tracker_for(protocol, observation)
         except InputError as error:
             return unknown(f"it cannot follow this protocol: {error}")
-        seen = self._look(follower, observation)
-        ages_s = observation.frames.captured_s - follower.survey.recognised_s
+        seen = self._detect(tracker, observation)
+        ages_s = observation.frames.captured_s - tracker.estimator.recognised_s
         if strange := [
             view for view, age_s in zip(CAMERAS, ages_s, strict=True) if age_s > STRANGE_S
         ]:
             return unknown(f"the {' and '.join(strange)} view does not show the protocol's bench")
-        stretch = follower.current()
-        if harm := _harm(follower, observation):
+        attempt = tracker.current()
+        if harm := _harm(tracker, observation):
             return harm
-        found = self._standing(stretch, observation) if stretch else None
+        found = self._standing(attempt, observation) if attempt else None
         lacking = self._evidence.lacking(observation, seen)
         # An aim at what is not seen is no ground for a correction either.
         if lacking and (found is None or found.of_aim or found.severity is Severity.MINOR):
             return unknown(lacking) if self._evidence.holding else Verdict(State.OK)
         if found is None or found.severity is Severity.MINOR:
             doubt = (
-                doubt_of_pose(protocol, stretch, observation) if observation.inspection_id else ""
+                doubt_of_pose(protocol, attempt, observation) if observation.inspection_id else ""
             )
-            if stretch and observation.own_program and self._evidence.awaited(observation):
-                doubt = doubt or doubt_of_goal(stretch)
+            if attempt and observation.own_program and self._evidence.awaited(observation):
+                doubt = doubt or doubt_of_goal(attempt)
             if doubt:
                 return unknown(doubt)
-        verdict = _pointed(found, follower) if found else Verdict(State.OK)
+        verdict = _pointed(found, tracker) if found else Verdict(State.OK)
         if not observation.by_our_skills:
             return verdict
-        return _graded(verdict, stretch) if stretch and (not found or found.of_aim) else verdict
+        return _graded(verdict, attempt) if attempt and (not found or found.of_aim) else verdict
 
     def preview(self, protocol: Protocol) -> None:
-        self._script_of(protocol)
+        self._plan_of(protocol)
 
-    def hurry(self) -> None:
-        self._finder.use_threads(min(len(os.sched_getaffinity(0)), 2))
+    def prefer_low_latency(self) -> None:
+        self._network.use_threads(min(len(os.sched_getaffinity(0)), 2))
 
-    def narrate(self, observation: Observation) -> tuple[Step, ...]:
+    def recognise_actions(self, observation: Observation) -> tuple[Step, ...]:
         """Return the steps that it has seen begin in the run so far."""
-        attempts = self._follower.stretches() if self._follower else []
-        recognised = self._follower and self._follower.tracker
+        attempts = self._tracker.attempts() if self._tracker else []
+        recognised = self._tracker and self._tracker.recogniser
         if recognised and len(attempts) > 1 and _only_guessed(attempts[-1]):
             attempts = attempts[:-1]
-        return tuple(attempt.part.step for attempt in attempts)
+        return tuple(attempt.observed.step for attempt in attempts)
 
-    def _following(self, protocol: Protocol, observation: Observation) -> RunTracker:
+    def _tracker_for(self, protocol: Protocol, observation: Observation) -> RunTracker:
         run_id = observation.event.run_id if observation.event else self._run_id
-        latest = self._follower and self._follower.latest
+        latest = self._tracker and self._tracker.latest
         rewound = latest and observation.frames.captured_s < latest.time_s - 1
-        script = self._script_of(protocol)
-        changed = self._follower and self._follower.script is not script
-        if self._follower is None or changed or rewound or run_id != self._run_id:
-            self._follower = RunTracker(script, observation)
-            self._close_ups = CloseUps(self._finder, self._follower.survey.inventory)
-            self._evidence = EvidenceWatch(protocol, self._follower)
+        plan = self._plan_of(protocol)
+        changed = self._tracker and self._tracker.plan is not plan
+        if self._tracker is None or changed or rewound or run_id != self._run_id:
+            self._tracker = RunTracker(plan, observation)
+            self._close_ups = CloseUps(self._network, self._tracker.estimator.bench)
+            self._evidence = EvidenceWatch(protocol, self._tracker)
             self._run_id, self._inspected = run_id, ""
             self._reported, self._settled = set(), set()
-        return self._follower
+        return self._tracker
 
-    def _script_of(self, protocol: Protocol) -> list[PlannedStep]:
-        known, script = self._scripted
+    def _plan_of(self, protocol: Protocol) -> list[PlannedStep]:
+        known, plan = self._planned
         if protocol is not known and protocol != known:
             try:
-                script = supervisable_script(protocol, self._steps)
+                plan = supervisable_plan(protocol, self._steps)
             except InputError as error:
-                script = str(error)
-        self._scripted = protocol, script
-        if isinstance(script, str):
-            raise InputError(script)
-        return script
+                plan = str(error)
+        self._planned = protocol, plan
+        if isinstance(plan, str):
+            raise InputError(plan)
+        return plan
 
-    def _look(self, follower: RunTracker, observation: Observation) -> Keypoints:
+    def _detect(self, tracker: RunTracker, observation: Observation) -> Keypoints:
         awaited = self._evidence.awaited(observation)
         sought = tolerances.aimed_at(awaited) if awaited else ""
         pictures = {view: observation.frames.frames[view].pixels for view in CAMERAS}
-        seen, time_s = self._finder.find(pictures), observation.frames.captured_s
+        seen, time_s = self._network.find(pictures), observation.frames.captured_s
         seen = self._close_ups.add_to(seen, pictures, time_s, sought)
-        follower.add(seen, observation, sought)
+        tracker.add(seen, observation, sought)
         return seen
 
-    def _standing(self, stretch: StepAttempt, observation: Observation) -> Candidate | None:
-        """The gravest, so that a minor one lets nothing else through a look."""
+    def _standing(self, attempt: StepAttempt, observation: Observation) -> Candidate | None:
+        """The gravest, so that a minor one lets nothing else through an inspection."""
         if observation.paused:
             # What the arm has been held for is not held against it once it is let go on.
             self._settled |= self._reported
             return None
-        step = stretch.meant.step
+        step = attempt.meant.step
         if observation.inspection_id:
             self._inspected = step.id
-        # An aim that has passed its look is not judged again once the step acts on it.
-        passed = self._inspected == step.id and stretch.phases[-1] in (Phase.ACT, Phase.LEAVE)
+        # An aim that has passed its inspection is not judged again once the step acts on it.
+        passed = self._inspected == step.id and attempt.phases[-1] in (Phase.ACT, Phase.LEAVE)
         standing = [
             found
-            for found in _suspicions(stretch, observation)
+            for found in _candidates(attempt, observation)
             if not (passed and found.of_aim) and _identity(found) not in self._settled
         ]
         gravest = max(standing, key=lambda found: found.severity.rank, default=None)
@@ -177,44 +176,44 @@ class Reflex(InlineDetector):
 
 def _only_guessed(last: StepAttempt) -> bool:
     """Return whether the hand has neither arrived nor set off for the step that is due."""
-    set_off = last.part.index == last.due and np.ptp(last.tips_m, axis=0).max() > SET_OFF_M
+    set_off = last.observed.index == last.due and np.ptp(last.tips_m, axis=0).max() > SET_OFF_M
     return last.phases[-1] is Phase.APPROACH and not set_off
 
 
-def _suspicions(stretch: StepAttempt, observation: Observation) -> list[Candidate]:
+def _candidates(attempt: StepAttempt, observation: Observation) -> list[Candidate]:
     extra = observation.event.extra if observation.event else {}
-    return suspicions(stretch) if observation.by_our_skills else goal_suspicions(stretch, extra)
+    return candidates(attempt) if observation.by_our_skills else goal_candidates(attempt, extra)
 
 
 def _identity(found: Candidate) -> tuple[FailureType, int]:
     return found.finding.failure_type, found.onset.index
 
 
-def _pointed(found: Candidate, follower: RunTracker) -> Verdict:
-    view, region = point_at(found, follower.survey.geometry)
+def _pointed(found: Candidate, tracker: RunTracker) -> Verdict:
+    view, region = point_at(found, tracker.estimator.geometry)
     return replace(found.verdict(), view=view, region=region)
 
 
-def _graded(verdict: Verdict, stretch: StepAttempt) -> Verdict:
-    """With the size of the miss, while the hand stands to be looked at."""
-    looked_at = stretch.phases[-1] is Phase.INSPECT and not stretch.moments[-1].paused
-    if not looked_at or not (miss := miss_of(stretch)):
+def _graded(verdict: Verdict, attempt: StepAttempt) -> Verdict:
+    """With the size of the miss, while the hand stands for an inspection."""
+    inspecting = attempt.phases[-1] is Phase.INSPECT and not attempt.moments[-1].paused
+    if not inspecting or not (miss := miss_of(attempt)):
         return verdict
     explains = (miss.score > 0.5) is (verdict.state is State.FAILURE)
     extra = {**verdict.extra, "offset_m": f"{miss.off_m:.4f}"}
     return replace(verdict, score=miss.score if explains else verdict.score, extra=extra)
 
 
-def _harm(follower: RunTracker, observation: Observation) -> Verdict | None:
-    event, loss = observation.event, follower.loss
+def _harm(tracker: RunTracker, observation: Observation) -> Verdict | None:
+    event, loss = observation.event, tracker.loss
     lately = loss and observation.frames.captured_s - loss.onset.time_s < LOSS_STANDS_S
     if loss and (event.holding if event else lately):
         found = loss
-    elif (name := follower.upsets.fallen_now) and follower.latest:
+    elif (name := tracker.topple_check.fallen_now) and tracker.latest:
         finding = Finding(FailureType.IMPROPER_HANDLING, f"{name} lies on its side")
-        found = Candidate(finding, follower.latest, Severity.CRITICAL, name)
+        found = Candidate(finding, tracker.latest, Severity.CRITICAL, name)
     else:
         return None
     severity, stakes = loss_severity(observation, found.labware)
     reason = found.finding.reason + stakes
-    return replace(_pointed(found, follower), severity=severity, reason=reason)
+    return replace(_pointed(found, tracker), severity=severity, reason=reason)

@@ -45,8 +45,8 @@ _ABOVE_MOUTH_M = np.arange(0.0, 0.12, 0.005)
 
 
 class Evidence:
-    def __init__(self, inventory: BenchState, seen: Keypoints, frames: FrameSet) -> None:
-        self._inventory, self._geometry = inventory, inventory.geometry
+    def __init__(self, bench: BenchState, seen: Keypoints, frames: FrameSet) -> None:
+        self._bench, self._geometry = bench, bench.geometry
         self._seen = seen
         self._pictures = [frames.frames[name].pixels for name in CAMERAS[:WRIST_VIEW]]
 
@@ -55,29 +55,29 @@ class Evidence:
 
         `found` says whether the filter has matched what the step aims at in these frames.
         """
-        inventory, name = self._inventory, tolerances.aimed_at(step)
+        bench, name = self._bench, tolerances.aimed_at(step)
         if step.skill in LOADED and not self._in_hand(step.object):
             return f"it cannot see {step.object} upright in the hand"
         if not name:
             return ""
-        owner = inventory.names.index(name)
-        if inventory.items[owner].kind not in CONTAINERS or owner in inventory.carried:
+        owner = bench.names.index(name)
+        if bench.items[owner].kind not in CONTAINERS or owner in bench.carried:
             return "" if found else f"it cannot see {name}"
-        if not self._stands(owner, inventory.base_m(owner)):
+        if not self._stands(owner, bench.base_m(owner)):
             return f"it cannot see {name} standing upright with its mouth clear"
         obstructed = self._obstructed(owner) or (step.skill == "pour" and self._holds_rod(owner))
         return f"something is in the way above {name}" if obstructed else ""
 
     def shows_rim(self, name: str) -> bool:
-        owner = self._inventory.names.index(name)
-        _, (_, mouth_m) = self._inventory.landmarks_m(owner)
+        owner = self._bench.names.index(name)
+        _, (_, mouth_m) = self._bench.landmarks_m(owner)
         return bool(self._rim_levels(owner, mouth_m).sum() > BARE_LEVELS)
 
     def moved_m(self, owner: int) -> Array | None:
         """Return how far a vessel stands from where it was last seen, if that is plain to see."""
-        inventory, geometry = self._inventory, self._geometry
-        base_m, seen = inventory.base_m(owner), self._unexplained(owner)
-        ends = inventory.landmarks_m(owner)
+        bench, geometry = self._bench, self._geometry
+        base_m, seen = bench.base_m(owner), self._unexplained(owner)
+        ends = bench.landmarks_m(owner)
         offsets_m = np.concatenate(
             [
                 geometry.on_level(seen.view[rows], seen.place[rows], point_m[2]) - base_m[:2]
@@ -87,9 +87,9 @@ class Evidence:
         )
         # Any further, and it could be a neighbour that has moved.
         gaps_m = [
-            np.hypot(*(inventory.base_m(other) - base_m)[:2]) / 2
-            for other, item in enumerate(inventory.items)
-            if item.kind in CONTAINERS and other != owner and other not in inventory.carried
+            np.hypot(*(bench.base_m(other) - base_m)[:2]) / 2
+            for other, item in enumerate(bench.items)
+            if item.kind in CONTAINERS and other != owner and other not in bench.carried
         ]
         offsets_m = offsets_m[np.hypot(*offsets_m.T) < min([MOVED_M, *gaps_m])]
         tries_m = np.vstack([np.zeros(2), ((offsets_m[:, None] + offsets_m) / 2).reshape(-1, 2)])
@@ -106,7 +106,7 @@ class Evidence:
         return best_m[:2] if plain else None
 
     def _rim_levels(self, owner: int, mouth_m: Array) -> Array:
-        item, geometry = self._inventory.items[owner], self._geometry
+        item, geometry = self._bench.items[owner], self._geometry
         contrasts = [
             rim_contrast(geometry, view, pixels, item, mouth_m)
             for view, pixels in enumerate(self._pictures)
@@ -116,7 +116,7 @@ class Evidence:
     def _stands(self, owner: int, base_m: Array) -> bool:
         """Its rim is bare, and its mouth shows in each view that is free to show it."""
         seen = self._unexplained(owner)
-        mouth_m = base_m + self._inventory.items[owner].height_m * UP
+        mouth_m = base_m + self._bench.items[owner].height_m * UP
         levels = self._rim_levels(owner, mouth_m)
         # One line of sight would also fit a mouth that is lower and further off.
         based = self._chances(seen, LandmarkKind.BASE, base_m, STANDING_M)[FIXED].max() > LIKELY
@@ -128,10 +128,10 @@ class Evidence:
 
     def _in_hand(self, name: str) -> bool:
         """The fingers may hide the lower end from both fixed views, but not the top."""
-        inventory, seen = self._inventory, self._seen
-        if inventory.held != (owner := inventory.names.index(name)):
+        bench, seen = self._bench, self._seen
+        if bench.held != (owner := bench.names.index(name)):
             return False
-        ends = inventory.landmarks_m(owner)
+        ends = bench.landmarks_m(owner)
         sighted = any(self._chances(seen, *end, HELD_M)[FIXED].max() > LIKELY for end in ends)
         if sighted and self._in_line(owner, IN_LINE_M):
             return True
@@ -152,9 +152,9 @@ class Evidence:
 
     def _in_line(self, owner: int, within_m: float) -> bool:
         """The wrist camera looks down through a vessel, and so sees best whether its ends agree."""
-        return self._inventory.items[owner].kind in CONTAINERS and all(
+        return self._bench.items[owner].kind in CONTAINERS and all(
             self._chances(self._seen, *end, within_m)[WRIST_VIEW] > LIKELY
-            for end in self._inventory.landmarks_m(owner)
+            for end in self._bench.landmarks_m(owner)
         )
 
     def _lean(self, owner: int, view: int) -> float:
@@ -163,7 +163,7 @@ class Evidence:
         The network is too unsure of its length for that to tell anything.
         """
         geometry, seen, gaps = self._geometry, self._unexplained(owner), []
-        ends = self._inventory.landmarks_m(owner)
+        ends = self._bench.landmarks_m(owner)
         expected = geometry.in_picture(np.full(len(ends), view), np.array([m for _, m in ends]))
         for (mark, point_m), place in zip(ends, expected, strict=True):
             own = seen[(seen.view == view) & (seen.mark == mark) & (seen.chance > LIKELY)]
@@ -176,9 +176,9 @@ class Evidence:
 
     def _obstructed(self, owner: int) -> bool:
         """Both views show the top of something else at one place above the mouth."""
-        item, seen = self._inventory.items[owner], self._unexplained(None)
+        item, seen = self._bench.items[owner], self._unexplained(None)
         seen = seen[(seen.chance > LIKELY) & np.isin(seen.mark, _TOPS)]
-        base_m = self._inventory.base_m(owner)
+        base_m = self._bench.base_m(owner)
         # The network may take a narrow mouth for the hole of a stand.
         mouth_m = base_m + item.height_m * UP
         [misses_m] = self._geometry.misses_m(seen.view, seen.place, mouth_m[None])
@@ -197,7 +197,7 @@ class Evidence:
 
     def _holds_rod(self, owner: int) -> bool:
         """Neither the line of its shaft nor the network's sight of its ends is sure alone."""
-        item, base_m = self._inventory.items[owner], self._inventory.base_m(owner)
+        item, base_m = self._bench.items[owner], self._bench.base_m(owner)
         seen, radius_m = self._unexplained(None), mouth_radius_m(item)
         mouth_m = base_m + item.height_m * UP
         inside_m = base_m + np.arange(0.0, item.height_m / 2, 0.005)[:, None] * UP
@@ -218,10 +218,8 @@ class Evidence:
 
     def _unexplained(self, but: int | None) -> Keypoints:
         """The keypoints that are of no known labware, unless of `but`."""
-        inventory, seen = self._inventory, self._seen
-        marks = [
-            (o, *each) for o in range(len(inventory.names)) for each in inventory.landmarks_m(o)
-        ]
+        bench, seen = self._bench, self._seen
+        marks = [(o, *each) for o in range(len(bench.names)) for each in bench.landmarks_m(o)]
         owners, kinds, points_m = map(np.array, zip(*marks, strict=True))
         misses_m = self._geometry.misses_m(seen.view, seen.place, points_m)
         misses_m[kinds[:, None] != seen.mark] = np.inf
@@ -229,14 +227,14 @@ class Evidence:
 
     def _crowded(self, owner: int, point_m: Array) -> NDArray[np.bool_]:
         """For each fixed view, whether other labware stands in line with the point."""
-        inventory, crowded = self._inventory, np.zeros(len(FIXED), bool)
+        bench, crowded = self._bench, np.zeros(len(FIXED), bool)
         places = self._geometry.in_picture(FIXED, np.tile(point_m, (len(FIXED), 1)))
-        for other, item in enumerate(inventory.items):
-            beneath = other == inventory.holders.get(owner)
+        for other, item in enumerate(bench.items):
+            beneath = other == bench.holders.get(owner)
             flat = item.kind is LabwareKind.PAD
-            if other == owner or other in inventory.carried or beneath or flat:
+            if other == owner or other in bench.carried or beneath or flat:
                 continue
-            axis_m = inventory.base_m(other) + np.linspace(0, item.height_m, 8)[:, None] * UP
+            axis_m = bench.base_m(other) + np.linspace(0, item.height_m, 8)[:, None] * UP
             misses_m = self._geometry.misses_m(FIXED, places, axis_m).min(axis=0)
             crowded |= misses_m < item.diameter_m / 2 + CROWDED_M
         return crowded

@@ -2,7 +2,7 @@
 
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
+from labrobfail_supervisor.detectors.reflex.checks.aim import rest_pose
 from labrobfail_supervisor.detectors.reflex.evidence import Evidence
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
@@ -25,9 +25,9 @@ class EvidenceWatch:
         holding: The id of the step that is held.
     """
 
-    def __init__(self, protocol: Protocol, follower: RunTracker) -> None:
-        self._protocol, self._follower = protocol, follower
-        self.holding = self._looked_at = ""
+    def __init__(self, protocol: Protocol, tracker: RunTracker) -> None:
+        self._protocol, self._tracker = protocol, tracker
+        self.holding = self._inspected = ""
 
     def awaited(self, observation: Observation) -> Step | None:
         """Return the step, if it cannot be undone and the hand stands before it."""
@@ -40,21 +40,21 @@ class EvidenceWatch:
 
     def lacking(self, observation: Observation, seen: Keypoints) -> str:
         """Return what the frames, which the tracker has just been given, fail to show."""
-        event, moment = observation.event, self._follower.latest
+        event, moment = observation.event, self._tracker.latest
         if event is None or moment is None:
             return ""
         if observation.inspection_id:
-            self._looked_at = event.step_id
-        evidence = Evidence(self._follower.survey.inventory, seen, observation.frames)
+            self._inspected = event.step_id
+        evidence = Evidence(self._tracker.estimator.bench, seen, observation.frames)
         if step := self.awaited(observation):
             found = moment.unseen_s.get(tolerances.aimed_at(step)) == 0
             lack = evidence.lacking(step, found)
             holds = observation.inspection_id or self.holding == step.id
         else:
             # A pour takes seconds to begin to flow, and a hold turns it upright.
-            step = self._protocol.step(self._looked_at) if event.phase is Phase.ACT else None
+            step = self._protocol.step(self._inspected) if event.phase is Phase.ACT else None
             poured_into = step.target if step and step.skill == "pour" else ""
-            holds = self._looked_at == event.step_id and not observation.stopped
+            holds = self._inspected == event.step_id and not observation.stopped
             gone = holds and moment.unseen_s.get(poured_into, 0.0) > GONE_S
             gone = gone and not evidence.shows_rim(poured_into)
             lack = f"it has lost sight of {poured_into}" if gone else ""
@@ -62,10 +62,10 @@ class EvidenceWatch:
         return lack
 
 
-def doubt_of_pose(protocol: Protocol, stretch: StepAttempt | None, observation: Observation) -> str:
+def doubt_of_pose(protocol: Protocol, attempt: StepAttempt | None, observation: Observation) -> str:
     """Return why it cannot vouch for the final pose, or nothing."""
     step = protocol.step(observation.event.step_id) if observation.event else None
-    if step is None or stretch is None:
+    if step is None or attempt is None:
         return "the current step is unknown, as no step of the protocol is announced"
     if step.skill not in SKILLS:
         return f"it does not know the skill '{step.skill}'" if step.irreversible else ""
@@ -74,6 +74,6 @@ def doubt_of_pose(protocol: Protocol, stretch: StepAttempt | None, observation: 
     # What is to stand on a pad hides it, and would stand as safely without it.
     name = tolerances.aimed_at(step)
     needed = name and protocol.labware[name].kind is not LabwareKind.PAD
-    if needed and stretch.moments[-1].unseen_s[name] > UNSEEN_S:
+    if needed and attempt.moments[-1].unseen_s[name] > UNSEEN_S:
         return f"it cannot see {name}"
-    return "" if final_stand(stretch) else "it cannot see the hand at rest"
+    return "" if rest_pose(attempt) else "it cannot see the hand at rest"

@@ -84,12 +84,12 @@ class PoseFilter:
         for view in range(len(mounts)):
             self.swing_camera(view, 0.0, 0.2)
 
-    def swing_camera(self, view: int, turn_rad: float, doubt_rad: float) -> None:
+    def swing_camera(self, view: int, turn_rad: float, sigma_rad: float) -> None:
         """Put a fixed camera on its mount, turned that far about the bench, and forget the rest."""
         mount = self._mounts[view]
         away_m = turn_matrix(turn_rad * UP) @ mount.away_m
         self.positions_m[view], self.axes[view] = mount.at_m + away_m, _facing(away_m, UP)
-        swings = [doubt_rad * UP, 0.045 * self.axes[view][:, 0]]
+        swings = [sigma_rad * UP, 0.045 * self.axes[view][:, 0]]
         ways = [np.append(_cross(swing, away_m), swing) for swing in swings]
         ways.append(np.append(0.04 * away_m, np.zeros(3)))
         self.forget(6 * view, np.full(6, 0.01))

@@ -8,7 +8,7 @@ from labrobfail_supervisor.cameras.sim_mounts import fixed_mounts
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex import landmarks
 from labrobfail_supervisor.detectors.reflex.kalman import PoseFilter
-from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep, write_script
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep, plan_protocol
 from labrobfail_supervisor.execution.skills import SKILLS
 from labrobfail_supervisor.protocol import tolerances
 from labrobfail_supervisor.protocol.labware import CONTAINERS, INSTRUMENTS, LabwareKind
@@ -31,26 +31,26 @@ PLAY = 1.04
 """Labware is never quite to size."""
 
 
-def supervisable_script(protocol: Protocol, steps: Collection[str] = ()) -> list[PlannedStep]:
+def supervisable_plan(protocol: Protocol, steps: Collection[str] = ()) -> list[PlannedStep]:
     """Return the plan. Raise InputError if one of `steps`, or else any, cannot be judged."""
-    script = write_script(protocol)
+    plan = plan_protocol(protocol)
     cameras = PoseFilter(list(fixed_mounts(protocol).values()), np.empty((0, 2)))
-    for step, part in zip(protocol.steps, script, strict=True):
+    for step, planned in zip(protocol.steps, plan, strict=True):
         if steps and step.id not in steps:
             continue
         if step.skill in SKILLS:
-            problem = _of_labware(part, cameras)
+            problem = _of_labware(planned, cameras)
         else:
             problem = f"it does not know the skill '{step.skill}'" if step.cannot_be_undone else ""
         if problem:
             raise InputError(f"reflex cannot supervise step '{step.id}': {problem}")
-    return script
+    return plan
 
 
-def _of_labware(part: PlannedStep, cameras: PoseFilter) -> str:
-    if not (name := tolerances.aimed_at(part.step)):
+def _of_labware(planned: PlannedStep, cameras: PoseFilter) -> str:
+    if not (name := tolerances.aimed_at(planned.step)):
         return ""
-    item = part.belief.protocol.labware[name]
+    item = planned.world.protocol.labware[name]
     for ranges_mm, size_m, word in (
         (WIDTHS_MM, item.diameter_m, "wide"),
         (HEIGHTS_MM, item.height_m, "high"),
@@ -62,13 +62,15 @@ def _of_labware(part: PlannedStep, cameras: PoseFilter) -> str:
                 f"only from {least_mm} to {most_mm} mm {word}"
             )
     narrow = item.kind in CONTAINERS and 1000 * item.diameter_m < LEAST_RECEIVER_MM / PLAY
-    if narrow and part.step.cannot_be_undone:
+    if narrow and planned.step.cannot_be_undone:
         return f"'{name}' must be {LEAST_RECEIVER_MM} mm wide for it to see that its mouth is clear"
-    if item.kind is LabwareKind.PAD and part.step.cannot_be_undone:
-        wide_mm = 1000 * part.belief.protocol.labware[part.step.object].diameter_m + PAD_BEYOND_MM
+    if item.kind is LabwareKind.PAD and planned.step.cannot_be_undone:
+        wide_mm = (
+            1000 * planned.world.protocol.labware[planned.step.object].diameter_m + PAD_BEYOND_MM
+        )
         if 1000 * item.diameter_m < wide_mm / PLAY:
-            return f"'{name}' must be {wide_mm:.0f} mm wide to show beneath '{part.step.object}'"
-    points_m = (part.belief.point_m(name, own_m) for _, own_m in landmarks.of_labware(item))
+            return f"'{name}' must be {wide_mm:.0f} mm wide to show beneath '{planned.step.object}'"
+    points_m = (planned.world.point_m(name, own_m) for _, own_m in landmarks.of_labware(item))
     if not any(cameras.framed(point_m).any() for point_m in points_m):
         return f"'{name}' is outside the fixed cameras' views; put it 0.42 to 0.59 m from the base"
     return ""

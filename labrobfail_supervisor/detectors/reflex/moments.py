@@ -17,9 +17,9 @@ class Moment:
     """The estimated state of the hand and the labware at one frame set.
 
     Attributes:
-        exact: The hand's pose is from joint states. Otherwise it may be `doubt_m` off.
+        exact: The hand's pose is from joint states. Otherwise it may be `sigma_m` off.
         gripping: The fingers hold loose labware, which is `held` if that could be told.
-        places_m: The x and y of all labware that stands, which may be `doubts_m` off.
+        places_m: The x and y of all labware that stands, which may be `sigmas_m` off.
         unseen_s: Since each was last seen.
         taken_at_m: Where labware was last picked up.
     """
@@ -31,12 +31,12 @@ class Moment:
     axes: Array
     finger_m: float
     exact: bool
-    doubt_m: float
+    sigma_m: float
     gripping: bool
     held: str
     places_m: Mapping[str, Array]
     unseen_s: Mapping[str, float]
-    doubts_m: Mapping[str, float]
+    sigmas_m: Mapping[str, float]
     taken_at_m: Mapping[str, Array]
     paused: bool
 
@@ -45,11 +45,11 @@ class Moment:
 class StepAttempt:
     """The moments of one attempt at a step, each with its phase.
 
-    `part` is what the hand seems to do, and `meant` the protocol's step of that number.
+    `observed` is what the hand seems to do, and `meant` the protocol's step of that number.
     `due` is the step that should have come now.
     """
 
-    part: PlannedStep
+    observed: PlannedStep
     meant: PlannedStep
     due: int
     moments: Sequence[Moment]
@@ -73,7 +73,7 @@ class StepAttempt:
 
     @cached_property
     def sure(self) -> NDArray[np.bool_]:
-        return np.array([moment.doubt_m < 0.009 for moment in self.moments])
+        return np.array([moment.sigma_m < 0.009 for moment in self.moments])
 
     @property
     def exact(self) -> bool:

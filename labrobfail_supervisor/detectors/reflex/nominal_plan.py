@@ -34,7 +34,7 @@ class PlannedStep:
     index: int
     step: Step
     moves: list[Move]
-    belief: WorldModel
+    world: WorldModel
     start: Pose
     finger_m: float
 
@@ -46,40 +46,40 @@ class PlannedStep:
     def mistakes(self) -> list["PlannedStep"]:
         """The same step at each other piece of labware that it could be done at."""
         step, found = self.step, []
-        for name, item in self.belief.protocol.labware.items() if step.skill in _MISTAKABLE else ():
+        for name, item in self.world.protocol.labware.items() if step.skill in _MISTAKABLE else ():
             if item.kind in LOOSE and name not in (step.object, tolerances.aimed_at(step)):
                 instead = step.model_copy(update={tolerances.aimed_role(step): name})
                 with suppress(InputError):
-                    moves = SKILLS[step.skill](instead, self.belief)
+                    moves = SKILLS[step.skill](instead, self.world)
                     found.append(replace(self, step=instead, moves=moves))
         return found
 
 
-def half_hearted(part: PlannedStep) -> PlannedStep | None:
+def incomplete_variant(planned: PlannedStep) -> PlannedStep | None:
     """Return the step done incompletely: a pour that tilts too little, or a stir in the air."""
-    if isinstance(tilt := part.moves[-1], Tilt):
+    if isinstance(tilt := planned.moves[-1], Tilt):
         poses = tilt.poses[: len(tilt.poses) * 2 // 5]
         short = replace(tilt, poses=poses, out_s=0.4 * tilt.out_s, back_s=0.4 * tilt.back_s)
-        return replace(part, moves=[*part.moves[:-1], short])
-    if part.step.skill != "stir":
+        return replace(planned, moves=[*planned.moves[:-1], short])
+    if planned.step.skill != "stir":
         return None
-    rise_m = 0.85 * part.belief.protocol.labware[part.step.target].height_m * UP
-    return replace(part, moves=[displaced(move, rise_m) for move in part.moves])
+    rise_m = 0.85 * planned.world.protocol.labware[planned.step.target].height_m * UP
+    return replace(planned, moves=[displaced(move, rise_m) for move in planned.moves])
 
 
-def write_script(protocol: Protocol) -> list[PlannedStep]:
+def plan_protocol(protocol: Protocol) -> list[PlannedStep]:
     """Plan every step, or raise InputError. A lab's own skill counts as standing still."""
     steps = tuple(
         step if step.skill in SKILLS else step.model_copy(update={"skill": "inspect"})
         for step in protocol.steps
     )
     run = ProtocolRun("script", protocol.model_copy(update={"steps": steps}))
-    parts: list[PlannedStep] = []
+    plans: list[PlannedStep] = []
     hand, finger_m = panda.tip_pose(panda.HOME), panda.OPEN_M
     while not run.finished:
         if run.move_index == 0:
-            belief = _frozen(run.belief)
-            parts.append(PlannedStep(run.step_index, run.step, run.moves, belief, hand, finger_m))
+            world = _frozen(run.world)
+            plans.append(PlannedStep(run.step_index, run.step, run.moves, world, hand, finger_m))
         if isinstance(move := run.move, Reach):
             hand = move.pose
         elif isinstance(move, Grip | Fingers):
@@ -87,10 +87,10 @@ def write_script(protocol: Protocol) -> list[PlannedStep]:
         if isinstance(move, Grip):
             run.note_grip(move, hand, loaded=True)
         run.advance()
-    return parts
+    return plans
 
 
-def _frozen(belief: WorldModel) -> WorldModel:
-    kept = copy(belief)
-    kept.seats, kept.moved, kept.opened = dict(belief.seats), dict(belief.moved), set(belief.opened)
+def _frozen(world: WorldModel) -> WorldModel:
+    kept = copy(world)
+    kept.seats, kept.moved, kept.opened = dict(world.seats), dict(world.moved), set(world.opened)
     return kept

@@ -19,8 +19,8 @@ from labrobfail_supervisor.detectors.reflex.topple_check import ToppleCheck
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.pose import Array
 
-LONGEST_STRETCH = 400
-MOST_STRETCHES = 200
+MOST_MOMENTS = 400
+MOST_ATTEMPTS = 200
 LEAST_GAP_S = 0.075
 """Moments closer together than this would add noise to speeds, and nothing else."""
 
@@ -32,19 +32,20 @@ class RunTracker:
         loss: Labware has slipped out of the hand, and has not been seen in it since.
     """
 
-    def __init__(self, script: list[PlannedStep], first: Observation) -> None:
-        self.script, self._protocol = script, script[0].belief.protocol
+    def __init__(self, plan: list[PlannedStep], first: Observation) -> None:
+        self.plan, self._protocol = plan, plan[0].world.protocol
         index = self._protocol.index_of(first.event.step_id) if first.event else 0
         joined = first.events and first.events[0].sequence > 1
-        self.survey = StateEstimator(script[(index or 0) if joined else 0].belief)
-        self.tracker = StepRecogniser(script) if first.joints is None and not first.events else None
+        self.estimator = StateEstimator(plan[(index or 0) if joined else 0].world)
+        self.recogniser = (
+            StepRecogniser(plan) if first.joints is None and not first.events else None
+        )
         self.loss: Candidate | None = None
-        self.first_loss: Candidate | None = None
-        self.upsets = ToppleCheck(self.survey.inventory)
+        self.topple_check = ToppleCheck(self.estimator.bench)
         self.latest: Moment | None = None
         self._recent = deque[Moment](maxlen=8)
         self._attempts = deque[tuple[PlannedStep, int, deque[tuple[Moment, Phase]]]](
-            maxlen=MOST_STRETCHES
+            maxlen=MOST_ATTEMPTS
         )
         self._open, self._sequence = False, 0
         self._tip: tuple[Array, int] | None = None
@@ -53,50 +54,50 @@ class RunTracker:
         """Take in a frame set. The labware `sought` is placed anew if the frames show it moved."""
         frames, event = observation.frames, observation.event
         arm = self._read_arm(observation.joints, frames.stamp_ns)
-        at_home = ArmReading(panda.HOME, 0.0) if self.tracker and self.latest is None else None
-        self.survey.update(seen, frames.captured_s, arm or at_home, event.holding if event else "")
-        if self.tracker and (axes := self.tracker.axes) is not None:
-            self.survey.expect_axes(axes)
+        at_home = ArmReading(panda.HOME, 0.0) if self.recogniser and self.latest is None else None
+        self.estimator.update(
+            seen, frames.captured_s, arm or at_home, event.holding if event else ""
+        )
+        if self.recogniser and (axes := self.recogniser.axes) is not None:
+            self.estimator.expect_axes(axes)
         if sought:
-            self.survey.look_again(sought, seen, frames)
+            self.estimator.relocate(sought, seen, frames)
         self.latest = moment = self._moment(observation, arm)
-        self.upsets.update(seen, moment)
+        self.topple_check.update(seen, moment)
         spaced = not self._recent or moment.time_s - self._recent[-1].time_s >= LEAST_GAP_S
         if spaced:
             self._recent.append(moment)
             self._note_loss(moment)
-        if self.tracker and spaced:
-            self.tracker.add(moment)
+        if self.recogniser and spaced:
+            self.recogniser.add(moment)
         elif event:
-            self._file(moment, observation, spaced)
-        elif not self.tracker:
+            self._record(moment, observation, spaced)
+        elif not self.recogniser:
             self._open = False
 
-    def stretches(self) -> list[StepAttempt]:
-        if self.tracker:
-            return self.tracker.stretches()
-        return [_stretch(*attempt) for attempt in self._attempts]
+    def attempts(self) -> list[StepAttempt]:
+        if self.recogniser:
+            return self.recogniser.attempts()
+        return [_as_attempt(*attempt) for attempt in self._attempts]
 
     def current(self) -> StepAttempt | None:
         """Return the attempt under way: None between runs, in a correction, or if it is unsure."""
-        if self.tracker is None:
-            return _stretch(*self._attempts[-1]) if self._open else None
-        if not (stretches := self.tracker.stretches(latest=1)):
+        if self.recogniser is None:
+            return _as_attempt(*self._attempts[-1]) if self._open else None
+        if not (attempts := self.recogniser.attempts(latest=1)):
             return None
-        [stretch] = stretches
-        expected = stretch.part is stretch.meant and stretch.part.index == stretch.due
-        arrived = stretch.phases[-1] is not Phase.APPROACH
-        return stretch if expected or (arrived and self.tracker.sure) else None
+        [attempt] = attempts
+        expected = attempt.observed is attempt.meant and attempt.observed.index == attempt.due
+        arrived = attempt.phases[-1] is not Phase.APPROACH
+        return attempt if expected or (arrived and self.recogniser.sure) else None
 
     def _note_loss(self, moment: Moment) -> None:
         if not moment.gripping:
             self.loss = self.loss or slipped(list(self._recent))
-            self.first_loss = self.first_loss or self.loss
-        elif self.loss:
-            blinked = self.first_loss is self.loss and moment.time_s - self.loss.onset.time_s < 1.5
-            self.loss, self.first_loss = None, None if blinked else self.first_loss
+        else:
+            self.loss = None
 
-    def _file(self, moment: Moment, observation: Observation, spaced: bool) -> None:
+    def _record(self, moment: Moment, observation: Observation, spaced: bool) -> None:
         events = observation.events
         event, index = events[-1], self._protocol.index_of(events[-1].step_id)
         # A correction with no motion is over between two frames.
@@ -113,17 +114,17 @@ class RunTracker:
             previous = self._protocol.index_of(before.step_id) if before else -1
             unknowable = previous is None or (before is None and events[0].sequence > 1)
             due = index if unknowable or previous is None else previous + 1
-            self._attempts.append((self.script[index], due, deque(maxlen=LONGEST_STRETCH)))
+            self._attempts.append((self.plan[index], due, deque(maxlen=MOST_MOMENTS)))
             self._open = True
-        filed = self._attempts[-1][2]
-        if spaced or not filed or filed[-1][1] is not phase:
-            filed.append((moment, phase))
+        recorded = self._attempts[-1][2]
+        if spaced or not recorded or recorded[-1][1] is not phase:
+            recorded.append((moment, phase))
 
     def _begins_again(self, phase: Phase) -> bool:
         """After a hold or an operator's redo. A pour that is turning upright is still that pour."""
-        part, _, filed = self._attempts[-1]
-        turning_back = part.step.skill == "pour" and any(p is Phase.ACT for _, p in filed)
-        return phase is Phase.APPROACH and filed[-1][1] is not phase and not turning_back
+        planned, _, recorded = self._attempts[-1]
+        turning_back = planned.step.skill == "pour" and any(p is Phase.ACT for _, p in recorded)
+        return phase is Phase.APPROACH and recorded[-1][1] is not phase and not turning_back
 
     def _read_arm(self, joints: Joints | None, frames_ns: int) -> ArmReading | None:
         if joints is None or not joints.positions.keys() >= set(panda.JOINT_NAMES):
@@ -137,10 +138,10 @@ class RunTracker:
         )
 
     def _moment(self, observation: Observation, arm: ArmReading | None) -> Moment:
-        survey, frames = self.survey, observation.frames
-        inventory, geometry, time_s = survey.inventory, survey.geometry, frames.captured_s
+        estimator, frames = self.estimator, observation.frames
+        bench, geometry, time_s = estimator.bench, estimator.geometry, frames.captured_s
         tip_m, axes = geometry.positions_m[HAND].copy(), geometry.axes[HAND].copy()
-        names = inventory.names
+        names = bench.names
         if arm and observation.joints:
             tip_m, axes = panda.tip_frame(arm.joints)
             # The pose is that of the joints' moment, which speeds must be reckoned by.
@@ -153,22 +154,24 @@ class RunTracker:
             axes,
             arm.joints[panda.FINGER] if arm else geometry.finger_m,
             exact=arm is not None,
-            doubt_m=0.0 if arm else survey.hand_doubt_m,
-            gripping=survey.gripping,
-            held="" if inventory.held is None else names[inventory.held],
+            sigma_m=0.0 if arm else estimator.hand_sigma_m,
+            gripping=estimator.gripping,
+            held="" if bench.held is None else names[bench.held],
             places_m={
                 names[owner]: place_m
                 for owner, place_m in enumerate(geometry.labware_m.copy())
-                if owner not in inventory.carried
+                if owner not in bench.carried
             },
-            unseen_s=dict(zip(names, frames.captured_s - survey.found_s, strict=True)),
-            doubts_m=dict(zip(names, survey.labware_doubts_m, strict=True)),
-            taken_at_m={names[owner]: at_m for owner, at_m in inventory.taken_at_m.items()},
+            unseen_s=dict(zip(names, frames.captured_s - estimator.found_s, strict=True)),
+            sigmas_m=dict(zip(names, estimator.labware_sigmas_m, strict=True)),
+            taken_at_m={names[owner]: at_m for owner, at_m in bench.taken_at_m.items()},
             paused=observation.paused,
         )
 
 
-def _stretch(part: PlannedStep, due: int, filed: deque[tuple[Moment, Phase]]) -> StepAttempt:
+def _as_attempt(
+    planned: PlannedStep, due: int, recorded: deque[tuple[Moment, Phase]]
+) -> StepAttempt:
     return StepAttempt(
-        part, part, due, [moment for moment, _ in filed], [phase for _, phase in filed]
+        planned, planned, due, [moment for moment, _ in recorded], [phase for _, phase in recorded]
     )

@@ -19,22 +19,22 @@ def alike(points: Points, seen: Keypoints) -> NDArray[np.bool_]:
 
 
 def search_camera(
-    inventory: BenchState, view: int, seen: Keypoints, spreads: Array, hand_known: bool
+    bench: BenchState, view: int, seen: Keypoints, spreads: Array, hand_known: bool
 ) -> None:
     """Try the camera all along its arc, for where most of what it sees is explained.
 
     It may also point a little aside, which a row of holes would otherwise mislead about.
     """
-    geometry, points = inventory.geometry, inventory.points
+    geometry, points = bench.geometry, bench.points
     visible = (points.owner != ON_HAND) | hand_known
-    rows, sightings = np.nonzero(alike(points, seen) & (visible & (points.view == view))[:, None])
+    rows, columns = np.nonzero(alike(points, seen) & (visible & (points.view == view))[:, None])
     points, tries = points[rows], []
     points_m = geometry.in_base_m(points)
     for swing_rad in SWINGS_RAD if len(rows) else ():
         geometry.swing_camera(view, swing_rad, 0.1)
-        gaps = (seen.place[sightings] - geometry.in_picture(points.view, points_m)) @ [1, 1j]
+        gaps = (seen.place[columns] - geometry.in_picture(points.view, points_m)) @ [1, 1j]
         asides = np.append(0, gaps[np.abs(gaps) < 3 * ASIDE])
-        nearness = seen.chance[sightings] * np.exp(
+        nearness = seen.chance[columns] * np.exp(
             -(np.abs(gaps - asides[:, None]) ** 2) / NEAR**2 / 2
         )
         merits = nearness.sum(axis=1) - np.abs(asides / ASIDE) ** 2 / 4 - 2 * swing_rad**2
@@ -42,29 +42,27 @@ def search_camera(
     if tries:
         _, swing_rad, near = max(tries, key=lambda attempt: attempt[0])
         geometry.swing_camera(view, swing_rad, 0.1)
-        geometry.fit(
-            points[near], seen.place[sightings[near]], 2 * spreads[sightings[near]], [9, 3]
-        )
+        geometry.fit(points[near], seen.place[columns[near]], 2 * spreads[columns[near]], [9, 3])
 
 
 def search_labware(
-    inventory: BenchState, lost: list[tuple[list[int], float]], seen: Keypoints, views: list[int]
+    bench: BenchState, lost: list[tuple[list[int], float]], seen: Keypoints, views: list[int]
 ) -> None:
     """Search around each group, and move it if that many keypoints' worth agree on a place."""
     if not lost or not len(seen.mark):
         return
-    geometry, points = inventory.geometry, inventory.points
+    geometry, points = bench.geometry, bench.points
     usable = np.isin(points.view, views)
-    rows, sightings = np.nonzero(alike(points, seen) & usable[:, None])
-    points, chances = points[rows], seen.chance[sightings]
+    rows, columns = np.nonzero(alike(points, seen) & usable[:, None])
+    points, chances = points[rows], seen.chance[columns]
     points_m = geometry.in_base_m(points)
-    offsets_m = geometry.on_level(points.view, seen.place[sightings], points_m[:, 2])
+    offsets_m = geometry.on_level(points.view, seen.place[columns], points_m[:, 2])
     offsets_m -= points_m[:, :2]
     distances_m = np.hypot(*offsets_m.T)
     for group, least_support in lost:
         own = np.isin(points.owner, group)
-        claimed = sightings[~own & (distances_m < 1.5 * SAME_PLACE_M)]
-        free = own & (distances_m < SEARCH_M) & ~np.isin(sightings, claimed)
+        claimed = columns[~own & (distances_m < 1.5 * SAME_PLACE_M)]
+        free = own & (distances_m < SEARCH_M) & ~np.isin(columns, claimed)
         gaps_m = np.linalg.norm(offsets_m[free, None] - offsets_m[free], axis=2)
         agree = chances[free] * np.exp(-((gaps_m / SAME_PLACE_M) ** 2) / 2)
         support = agree.sum(axis=1)

@@ -50,7 +50,7 @@ class ArmReading:
     """Joints, and how far the tip may have gone between them and the pictures."""
 
     joints: Array
-    doubt_m: float
+    sigma_m: float
 
 
 class StateEstimator:
@@ -61,27 +61,27 @@ class StateEstimator:
         recognised_s: When each view last showed what was expected of it.
     """
 
-    def __init__(self, belief: WorldModel) -> None:
-        self.inventory = BenchState(belief)
-        self.geometry = self.inventory.geometry
-        self.found_s = np.full(len(self.inventory.names), -np.inf)
+    def __init__(self, world: WorldModel) -> None:
+        self.bench = BenchState(world)
+        self.geometry = self.bench.geometry
+        self.found_s = np.full(len(self.bench.names), -np.inf)
         self.recognised_s = np.full(3, -np.inf)
         self.gripping = False
         self._written_m = self.geometry.labware_m.copy()
-        self._unanchored = set(self.inventory.groups)
+        self._unanchored = set(self.bench.groups)
         self._time_s: float | None = None
         self._velocity_m_s = np.zeros(3)
         self.geometry.positions_m[HAND], self.geometry.axes[HAND] = panda.tip_frame(panda.HOME)
         self.geometry.forget(6 * HAND, _HAND_RATES)
-        for group in self.inventory.groups.values():
+        for group in self.bench.groups.values():
             self.geometry.loosen(group, 0.012)
 
     @property
-    def hand_doubt_m(self) -> float:
-        return _hand_doubt_m(self.geometry.covariance)
+    def hand_sigma_m(self) -> float:
+        return _hand_sigma_m(self.geometry.covariance)
 
     @property
-    def labware_doubts_m(self) -> Array:
+    def labware_sigmas_m(self) -> Array:
         variances = self.geometry.covariance.diagonal()[LABWARE:].reshape(-1, 2)
         return np.asarray(np.sqrt(variances.max(axis=1)))
 
@@ -95,11 +95,11 @@ class StateEstimator:
         if first and arm:
             self._search_labware(seen, time_s, [WRIST_VIEW])
         for view in np.flatnonzero(self.recognised_s[:WRIST_VIEW] < time_s - LOST_S):
-            search_camera(self.inventory, int(view), seen, spreads, self.hand_doubt_m < 0.02)
+            search_camera(self.bench, int(view), seen, spreads, self.hand_sigma_m < 0.02)
         rough = (
-            self._follow_hand(seen, spreads) if self.hand_doubt_m > 0.005 else geometry.covariance
+            self._follow_hand(seen, spreads) if self.hand_sigma_m > 0.005 else geometry.covariance
         )
-        self._search_labware(seen, time_s, [0, 1, WRIST_VIEW][: 2 + (_hand_doubt_m(rough) < 0.01)])
+        self._search_labware(seen, time_s, [0, 1, WRIST_VIEW][: 2 + (_hand_sigma_m(rough) < 0.01)])
         points, matches, projected = self._match(seen, spreads, rough)
         geometry.covariance = geometry.fit(
             points, seen.place[matches], spreads[matches], [6, 2], projected=projected
@@ -116,31 +116,31 @@ class StateEstimator:
         if arm:
             geometry.positions_m[HAND], geometry.axes[HAND] = panda.tip_frame(arm.joints)
             geometry.finger_m = arm.joints[panda.FINGER]
-            geometry.forget(6 * HAND, (arm.doubt_m + 0.0004) * np.array([1] * 3 + [4] * 3 + [1]))
+            geometry.forget(6 * HAND, (arm.sigma_m + 0.0004) * np.array([1] * 3 + [4] * 3 + [1]))
         else:
-            sure = self.hand_doubt_m < 0.01
+            sure = self.hand_sigma_m < 0.01
             geometry.positions_m[HAND] += 0.6 * elapsed_s * self._velocity_m_s * sure
         drifts = np.full(len(geometry.covariance), _OWN_DRIFT_M**2 * elapsed_s)
         drifts[: 6 * HAND] = _CAMERA_DRIFT**2 * elapsed_s
         drifts[6 * HAND : LABWARE] = 0.0 if arm else (_HAND_RATES * elapsed_s) ** 2
         geometry.covariance += np.diag(drifts)
-        for group in self.inventory.groups.values():
+        for group in self.bench.groups.values():
             geometry.loosen(group, _GROUP_DRIFT_M * elapsed_s**0.5)
 
     def _without_load(self, seen: Keypoints) -> Keypoints:
         """The wrist camera would take what the hand holds for what stands beneath it."""
-        for owner in self.inventory.carried:
-            for mark, point_m in self.inventory.landmarks_m(owner):
+        for owner in self.bench.carried:
+            for mark, point_m in self.bench.landmarks_m(owner):
                 near = self.geometry.misses_m(seen.view, seen.place, point_m[None])[0] < LOAD_M
                 seen = seen[~(near & (seen.view == WRIST_VIEW) & (seen.mark == mark))]
         return seen
 
-    def look_again(self, name: str, seen: Keypoints, frames: FrameSet) -> None:
+    def relocate(self, name: str, seen: Keypoints, frames: FrameSet) -> None:
         """Follow a vessel that has just been moved, which the filter would be slow to believe."""
-        inventory, owner = self.inventory, self.inventory.names.index(name)
-        if inventory.items[owner].kind not in CONTAINERS or owner in inventory.carried:
+        bench, owner = self.bench, self.bench.names.index(name)
+        if bench.items[owner].kind not in CONTAINERS or owner in bench.carried:
             return
-        if (moved_m := Evidence(inventory, seen, frames).moved_m(owner)) is not None:
+        if (moved_m := Evidence(bench, seen, frames).moved_m(owner)) is not None:
             self.geometry.labware_m[owner] += moved_m
             self.geometry.forget(LABWARE + 2 * owner, np.full(2, 0.0015))
 
@@ -149,7 +149,7 @@ class StateEstimator:
 
         Its own landmarks are one of a kind, so they are found however far it has gone.
         """
-        points = self.inventory.points
+        points = self.bench.points
         points = points[points.mark <= LandmarkKind.FLANGE]
         chances = alike(points, seen) * seen.chance
         found = chances.max(axis=1, initial=0.0) > 0.6
@@ -162,16 +162,16 @@ class StateEstimator:
         """Not while the hand holds any, which would be taken for it."""
         lost = [
             (group, 1.15 if np.isinf(self.found_s[group]).all() else 2.2)
-            for group in self.inventory.groups.values()
+            for group in self.bench.groups.values()
             if self.found_s[group].max() < time_s - LOST_S and not self.gripping
         ]
-        search_labware(self.inventory, lost, seen, views)
+        search_labware(self.bench, lost, seen, views)
 
     def _match(
         self, seen: Keypoints, spreads: Array, rough: Array
     ) -> tuple[Points, Indices, Projection | None]:
         """Each landmark's nearest keypoint, if it is also that keypoint's nearest landmark."""
-        points = self.inventory.points
+        points = self.bench.points
         if not len(seen.mark):
             return points[points.view < 0], seen.mark, None
         expected, slopes = self.geometry.project(points)
@@ -208,8 +208,8 @@ class StateEstimator:
 
     def _anchor_labware(self) -> None:
         """Labware that is found in its place shows where the cameras are."""
-        doubts_m = self.labware_doubts_m
-        for root in [root for root in self._unanchored if doubts_m[root] < 0.006]:
+        sigmas_m = self.labware_sigmas_m
+        for root in [root for root in self._unanchored if sigmas_m[root] < 0.006]:
             self._unanchored.remove(root)
             misfit_m = (self._written_m - self.geometry.labware_m)[root]
             if np.hypot(*misfit_m) < SAME_PLACE_M:
@@ -225,45 +225,41 @@ class StateEstimator:
             self.geometry.measure(6 * HAND + 3, misfit_rad, 0.008)
 
     def _note_grip(self, seen: Keypoints, holding: str, exact: bool) -> None:
-        inventory = self.inventory
-        owner = inventory.between_fingers(holding) if inventory.held is None else inventory.held
+        bench = self.bench
+        owner = bench.between_fingers(holding) if bench.held is None else bench.held
         chance = seen.best_chance(LandmarkKind.GRIP, WRIST_VIEW)
         gap_m = (
-            np.inf
-            if owner is None
-            else self.geometry.finger_m - grip_radius_m(inventory.items[owner])
+            np.inf if owner is None else self.geometry.finger_m - grip_radius_m(bench.items[owner])
         )
         fits = abs(gap_m) < ODD_GRIP_M
         likely = (fits or chance > 0.3) if self.gripping else chance > (0.3 if fits else 0.8)
         # The network knows only the skills' grasps.
-        likely |= exact and fits and owner is not None and inventory.names[owner] == holding
+        likely |= exact and fits and owner is not None and bench.names[owner] == holding
         shut = gap_m < -NO_GRIP_M and (exact or chance < 0.5 or not self.gripping)
         self.gripping = likely and not shut and gap_m < (NO_GRIP_M if self.gripping else ODD_GRIP_M)
         if not self.gripping:
-            inventory.let_go()
-        elif inventory.held is None and owner is not None:
-            inventory.take(owner)
-            self._unanchored -= set(inventory.carried)
+            bench.let_go()
+        elif bench.held is None and owner is not None:
+            bench.take(owner)
+            self._unanchored -= set(bench.carried)
 
     def _note_furniture(self, seen: Keypoints) -> None:
-        inventory, handles = self.inventory, seen.mark == LandmarkKind.HANDLE
-        for owner in inventory.furniture:
-            is_open, support = owner in inventory.opened, []
+        bench, handles = self.bench, seen.mark == LandmarkKind.HANDLE
+        for owner in bench.furniture:
+            is_open, support = owner in bench.opened, []
             for openness in (is_open, not is_open):
-                handle_m = inventory.point_m(
-                    owner, fixtures.handle_m(inventory.items[owner], openness)
-                )
+                handle_m = bench.point_m(owner, fixtures.handle_m(bench.items[owner], openness))
                 if np.linalg.norm(handle_m - self.geometry.positions_m[HAND]) < 0.03:
-                    inventory.note_handled(owner)
+                    bench.note_handled(owner)
                 found_m = self.geometry.on_level(
                     seen.view[handles], seen.place[handles], handle_m[2]
                 )
                 support.append(
                     seen.chance[handles] @ (np.hypot(*(found_m - handle_m[:2]).T) < 0.02)
                 )
-            if owner in inventory.handled and support[1] > support[0] + 0.8:
-                inventory.flip(owner)
+            if owner in bench.handled and support[1] > support[0] + 0.8:
+                bench.flip(owner)
 
 
-def _hand_doubt_m(covariance: Array) -> float:
+def _hand_sigma_m(covariance: Array) -> float:
     return float(np.sqrt(covariance.diagonal()[6 * HAND : 6 * HAND + 3].max()))

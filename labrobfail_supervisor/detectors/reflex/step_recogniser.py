@@ -16,9 +16,8 @@ from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
-from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep, half_hearted
-from labrobfail_supervisor.execution.arm import GRIP_S
-from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep, incomplete_variant
+from labrobfail_supervisor.execution.config import GRIP_S, ExecutorConfig
 from labrobfail_supervisor.execution.moves import (
     Dwell,
     Fingers,
@@ -34,12 +33,12 @@ from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.timing import minimum_jerk, reach_duration_s
 from labrobfail_supervisor.protocol.shapes import grip_radius_m
 
-SAMPLE_S, LOOK_S, LONGEST_DWELL_S = 0.1, 0.45, 30.0
+SAMPLE_S, INSPECTION_S, LONGEST_DWELL_S = 0.1, 0.45, 30.0
 _CONFIG = ExecutorConfig()
 _EASED = minimum_jerk(np.linspace(0, 1, 21))
 # Costs are negative log-likelihoods; those of a frame are for a fifth of a second.
 AHEAD, BACK, MISTAKEN, STRAYING = 7.0, 5.0, 8.0, 5.0
-ROAMING, HURRY = 1.2, 0.45
+ROAMING, SPEED_COST = 1.2, 0.45
 SURE_BY = 3.0
 
 
@@ -62,17 +61,17 @@ class Chains:
     on_way: NDArray[np.bool_]
 
 
-def chains_of(parts: list[PlannedStep]) -> Chains:
-    links = [link for number, part in enumerate(parts) for link in _links(number, part)]
+def chains_of(plans: list[PlannedStep]) -> Chains:
+    links = [link for number, planned in enumerate(plans) for link in _links(number, planned)]
     return Chains(
         *(np.concatenate([getattr(link, f.name) for link in links]) for f in fields(Chains))
     )
 
 
-def _links(number: int, part: PlannedStep) -> Iterator[Chains]:
-    hand, finger_m, on_way = part.start, part.finger_m, True
-    held = part.belief.protocol.labware.get(part.belief.holding or part.step.object)
-    for move in part.moves:
+def _links(number: int, planned: PlannedStep) -> Iterator[Chains]:
+    hand, finger_m, on_way = planned.start, planned.finger_m, True
+    held = planned.world.protocol.labware.get(planned.world.holding or planned.step.object)
+    for move in planned.moves:
         poses, shares, duration_s = _course(move, hand, finger_m)
         count = max(round(duration_s / SAMPLE_S), 1)
         done = np.arange(1, count + 1) / count
@@ -90,7 +89,7 @@ def _links(number: int, part: PlannedStep) -> Iterator[Chains]:
             tips_m[low] + rest * (tips_m[low + 1] - tips_m[low]),
             (onward * turns[low]).as_matrix().reshape(-1, 9),
             np.maximum(fingers_m, grip_radius_m(held) if held else 0.0),
-            isinstance(move, Inspect) | ((move is part.moves[-1]) & (done == 1)),
+            isinstance(move, Inspect) | ((move is planned.moves[-1]) & (done == 1)),
             np.full(count, on_way),
         )
         hand, finger_m = poses[round(places[-1])], goal_m
@@ -114,18 +113,18 @@ def _course(move: Move, hand: Pose, finger_m: float) -> tuple[list[Pose], Array,
         case Dwell():
             return [hand, hand], _EASED, min(move.duration_s, LONGEST_DWELL_S)
         case Inspect() | Follow():
-            return [hand, hand], _EASED, LOOK_S
+            return [hand, hand], _EASED, INSPECTION_S
     return [hand, hand], _EASED, GRIP_S * (move.goal_m != finger_m)
 
 
 class StepRecogniser:
-    def __init__(self, script: list[PlannedStep]) -> None:
-        self._script = script
-        mistakes = [mistake for part in script for mistake in part.mistakes]
-        mistakes += filter(None, map(half_hearted, script))
-        self._parts = [replace(script[0], index=-1, moves=[Inspect()]), *script, *mistakes]
-        self._chains = chains = chains_of(self._parts)
-        numbers = np.arange(len(self._parts))
+    def __init__(self, plan: list[PlannedStep]) -> None:
+        self._plan = plan
+        mistakes = [mistake for planned in plan for mistake in planned.mistakes]
+        mistakes += filter(None, map(incomplete_variant, plan))
+        self._plans = [replace(plan[0], index=-1, moves=[Inspect()]), *plan, *mistakes]
+        self._chains = chains = chains_of(self._plans)
+        numbers = np.arange(len(self._plans))
         self._firsts = np.searchsorted(chains.owners, numbers)
         self._lasts = np.searchsorted(chains.owners, numbers, side="right") - 1
         self._depths = np.arange(len(chains.owners)) - self._firsts[chains.owners]
@@ -134,13 +133,13 @@ class StepRecogniser:
         ways = np.add.reduceat(chains.on_way, self._firsts)
         self._ways = self._firsts[:, None] + np.minimum(np.arange(ways.max()), ways[:, None] - 1)
         self._goals_m = chains.tips_m[self._ways[:, -1]]
-        indices = np.array([part.index for part in self._parts])
+        indices = np.array([planned.index for planned in self._plans])
         leaps = indices - indices[:, None] - 1
-        self._following = (
-            AHEAD * (leaps > 0) + BACK * (leaps < 0) + MISTAKEN * (numbers > len(script))
+        self._entry_costs = (
+            AHEAD * (leaps > 0) + BACK * (leaps < 0) + MISTAKEN * (numbers > len(plan))
         )
-        self._following[:, 0] = np.inf
-        self._roaming_to = self._following + STRAYING * (leaps == 0)
+        self._entry_costs[:, 0] = np.inf
+        self._roaming_to = self._entry_costs + STRAYING * (leaps == 0)
         self._costs = np.full(len(self._owners), np.inf)
         self._costs[0] = 0.0
         self._moments: list[Moment] = []
@@ -152,16 +151,16 @@ class StepRecogniser:
     def add(self, moment: Moment) -> None:
         before = self._moments[-1] if self._moments else moment
         due = min(max((moment.time_s - before.time_s) / SAMPLE_S, 0.5), 20)
-        chains, costs, parts = self._chains, self._costs, np.arange(len(self._parts))
+        chains, costs, plans = self._chains, self._costs, np.arange(len(self._plans))
         states, strides = np.arange(len(chains.owners)), np.arange(int(1.5 * due) + 2)[:, None]
         onward = np.where(self._depths >= strides, costs[states - strides], np.inf)
-        onward[1:] += HURRY * abs(strides[1:] - due)
-        onward[0] += HURRY * due * np.where(chains.resting, 0.1, 0.7)
+        onward[1:] += SPEED_COST * abs(strides[1:] - due)
+        onward[0] += SPEED_COST * due * np.where(chains.resting, 0.1, 0.7)
         # A chain may be left from just before its end, and before its first waypoint.
         ends = np.maximum(self._lasts - strides[: int(due) + 1], self._firsts)
-        ends = ends[costs[ends].argmin(axis=0), parts]
-        strays = self._ways[parts, costs[self._ways].argmin(axis=1)]
-        entries, leaps = costs[ends, None] + self._following, costs[ends, None] + self._roaming_to
+        ends = ends[costs[ends].argmin(axis=0), plans]
+        strays = self._ways[plans, costs[self._ways].argmin(axis=1)]
+        entries, leaps = costs[ends, None] + self._entry_costs, costs[ends, None] + self._roaming_to
         chained = _cheapest(
             [
                 *onward,
@@ -189,8 +188,8 @@ class StepRecogniser:
     def axes(self) -> Array | None:
         """How the hand should be turned next, while its step keeps it turned one way."""
         state = self._path[-1] if self._path else 0
-        part = self._parts[self._owners[state]]
-        if part.final is None or state >= self._roamers[0]:
+        planned = self._plans[self._owners[state]]
+        if planned.final is None or state >= self._roamers[0]:
             return None
         soon = self._chains.axes[state : min(state + 3, self._lasts[self._owners[state]]) + 1]
         return soon[0].reshape(3, 3) if np.ptp(soon, axis=0).max() < 0.02 else None
@@ -199,16 +198,16 @@ class StepRecogniser:
     def sure(self) -> bool:
         """Whether this step explains the last moments far better than the one that was due."""
         starts = self._starts
-        due = self._parts[self._owners[self._path[starts[-1] - 1]]].index + 1 if starts else 0
+        due = self._plans[self._owners[self._path[starts[-1] - 1]]].index + 1 if starts else 0
         rivals = (self._owners == due) | (self._owners == due + 1)
         return bool(self._costs[rivals].min(initial=np.inf) - self._costs.min() > SURE_BY)
 
-    def stretches(self, latest: int = 0) -> list[StepAttempt]:
+    def attempts(self, latest: int = 0) -> list[StepAttempt]:
         """Return an attempt for each step that has been begun, or the `latest` few."""
         found, bounds = [], [*self._starts, len(self._path)]
         for first, end in list(pairwise(bounds))[-latest:]:
-            before, part = (
-                self._parts[self._owners[self._path[n]]] for n in (max(first - 1, 0), first)
+            before, planned = (
+                self._plans[self._owners[self._path[n]]] for n in (max(first - 1, 0), first)
             )
             phases = [
                 Phase(self._chains.phases[state]) if state < self._roamers[0] else Phase.APPROACH
@@ -216,26 +215,28 @@ class StepRecogniser:
             ]
             due = before.index + 1 if first else 0
             found.append(
-                StepAttempt(part, self._script[part.index], due, self._moments[first:end], phases)
+                StepAttempt(
+                    planned, self._plan[planned.index], due, self._moments[first:end], phases
+                )
             )
         return found
 
     def _misfits(self, moment: Moment) -> Array:
         """A miss is level, so height tells the steps apart best."""
-        chains, doubt_m = self._chains, 2 * moment.doubt_m
+        chains, sigma_m = self._chains, 2 * moment.sigma_m
         squares = (chains.tips_m - moment.tip_m) ** 2
         turns_rad2 = np.abs(3 - chains.axes @ moment.axes.ravel())
         return np.asarray(
-            0.7 * np.log1p((squares[:, 0] + squares[:, 1]) / (0.025**2 + doubt_m**2))
-            + 0.6 * np.log1p(squares[:, 2] / (0.007**2 + doubt_m**2))
-            + 0.5 * np.log1p(turns_rad2 / (0.25**2 + (10 * doubt_m) ** 2))
+            0.7 * np.log1p((squares[:, 0] + squares[:, 1]) / (0.025**2 + sigma_m**2))
+            + 0.6 * np.log1p(squares[:, 2] / (0.007**2 + sigma_m**2))
+            + 0.5 * np.log1p(turns_rad2 / (0.25**2 + (10 * sigma_m) ** 2))
             + 0.25 * np.log1p(((chains.fingers_m - moment.finger_m) / 0.005) ** 2)
         )
 
     def _detours(self, before: Moment, moment: Moment) -> Array:
         """A roaming hand should be on the move, and straight for its goal."""
-        if max(before.doubt_m, moment.doubt_m) > 0.02:
-            return np.full(len(self._parts), ROAMING)
+        if max(before.sigma_m, moment.sigma_m) > 0.02:
+            return np.full(len(self._plans), ROAMING)
         way_m, ahead_m = moment.tip_m - before.tip_m, self._goals_m - before.tip_m
         cosines = ahead_m @ way_m / (np.linalg.norm(ahead_m, axis=1) * np.linalg.norm(way_m) + 1e-9)
         still = np.linalg.norm(way_m) < 0.005

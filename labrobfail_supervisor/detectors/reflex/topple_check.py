@@ -1,7 +1,5 @@
 """Checks whether loose labware has fallen, by where its top is seen and by signs of it lying."""
 
-from collections import deque
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +9,7 @@ from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.moments import Moment
 from labrobfail_supervisor.execution.pose import Array
-from labrobfail_supervisor.protocol.labware import CONTAINERS, LOOSE, TOOLS
+from labrobfail_supervisor.protocol.labware import CONTAINERS, LOOSE
 
 MISSING_S = 0.5
 FADING, SURE = 0.75, 3.0
@@ -25,55 +23,29 @@ class ToppleCheck:
     """Adds up evidence that labware has fallen. A view that is sure of a point adds 1.
 
     Attributes:
-        fallen: The labware that has been seen on its side; `fallen_now` is so still.
+        fallen_now: The labware that lies on its side.
     """
 
-    def __init__(self, inventory: BenchState) -> None:
-        self.fallen, self.fallen_now = set[str](), ""
-        self._inventory = inventory
-        self._weights = np.zeros(len(inventory.names))
-        self._places_m = np.zeros((len(inventory.names), 2))
-        self._latest = deque[Keypoints](maxlen=3)
+    def __init__(self, bench: BenchState) -> None:
+        self.fallen_now = ""
+        self._bench = bench
+        self._weights = np.zeros(len(bench.names))
+        self._places_m = np.zeros((len(bench.names), 2))
 
     def update(self, seen: Keypoints, moment: Moment) -> None:
-        inventory, views = self._inventory, WRIST_VIEW + (moment.doubt_m < 0.01)
-        self._latest.append(seen)
+        bench, views = self._bench, WRIST_VIEW + (moment.sigma_m < 0.01)
         self._weights *= FADING
         sure = (seen.mark == LandmarkKind.FALLEN) & (seen.chance > 0.5)
         for name in moment.places_m if sure.any() else ():
-            owner = inventory.names.index(name)
-            if inventory.items[owner].kind not in LOOSE or inventory.shut_in(owner):
+            owner = bench.names.index(name)
+            if bench.items[owner].kind not in LOOSE or bench.shut_in(owner):
                 continue
             # Clutter can look like anything, so it must also be gone. What is held can hide a top.
             topless = not moment.gripping and self._standing(owner, seen) < 0.5
             if topless or moment.unseen_s[name] > MISSING_S:
                 self._gather(owner, *self._lying(owner, seen, (seen.view < views) & sure))
         shown = self._weights.max(initial=0.0) > SURE
-        self.fallen_now = inventory.names[self._weights.argmax()] if shown else ""
-        self.fallen |= {self.fallen_now} - {""}
-
-    def ended_down(self, name: str) -> bool:
-        """For labware that a failure has put at risk, of which less is asked than for an alarm."""
-        inventory = self._inventory
-        owner = inventory.names.index(name)
-        if name in self.fallen or owner in inventory.carried or inventory.shut_in(owner):
-            return name in self.fallen
-        standing = np.mean([self._standing(owner, seen) for seen in self._latest])
-        lying = np.mean(
-            [self._lying(owner, s, s.mark == LandmarkKind.FALLEN)[0] for s in self._latest]
-        )
-        item = inventory.items[owner]
-        if lying > 0.25:
-            return bool(standing < 1.05)
-        # Something wide that is only pushed aside is lost from view too.
-        slender = item.kind in TOOLS or item.height_m > 4 * item.diameter_m
-        return bool(slender and standing < 0.5)
-
-    def ended_missing(self, name: str) -> bool:
-        """No view shows its top where it should be."""
-        owner = self._inventory.names.index(name)
-        in_view = owner not in self._inventory.carried and not self._inventory.shut_in(owner)
-        return in_view and all(self._standing(owner, seen) < 0.5 for seen in self._latest)
+        self.fallen_now = bench.names[self._weights.argmax()] if shown else ""
 
     def _gather(self, owner: int, worth: float, place_m: Array) -> None:
         """Only what stays in one place adds up."""
@@ -83,9 +55,9 @@ class ToppleCheck:
             self._places_m[owner] = place_m
 
     def _standing(self, owner: int, seen: Keypoints) -> float:
-        item = self._inventory.items[owner]
+        item = self._bench.items[owner]
         rows = seen.mark == (LandmarkKind.MOUTH if item.kind in CONTAINERS else LandmarkKind.KNOB)
-        height_m = self._inventory.floors_m[owner] + item.height_m
+        height_m = self._bench.floors_m[owner] + item.height_m
         return self._agreed(owner, seen, rows, height_m, IN_PLACE_M, SAME_TOP_M)[0]
 
     def _lying(self, owner: int, seen: Keypoints, rows: Rows) -> tuple[float, Array]:
@@ -95,7 +67,7 @@ class ToppleCheck:
         self, owner: int, seen: Keypoints, rows: Rows, height_m: float, near_m: float, same_m: float
     ) -> tuple[float, Array]:
         """How many views' worth agree on a point at that height near the labware, and where."""
-        geometry, views = self._inventory.geometry, seen.view[rows]
+        geometry, views = self._bench.geometry, seen.view[rows]
         places_m = geometry.on_level(views, seen.place[rows], height_m)
         near = np.hypot(*(places_m - geometry.labware_m[owner]).T) < near_m
         if not near.any():

@@ -42,7 +42,7 @@ class Taught:
     def blindness(self) -> str:
         return self.card.blindness
 
-    def look_through(self, cameras: Mapping[str, str]) -> None:
+    def bind_cameras(self, cameras: Mapping[str, str]) -> None:
         """Find each taught view's camera. If one is chosen, a model of stills needs only that."""
         chosen, views = self._config.camera, list(self.card.views)
         if chosen and chosen not in cameras:

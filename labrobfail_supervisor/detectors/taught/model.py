@@ -52,7 +52,7 @@ def is_taught_model(folder: Path) -> bool:
     return any(_array_files(folder))
 
 
-def require_room(folder: Path) -> None:
+def require_model_folder(folder: Path) -> None:
     """Refuse a folder that holds anything but an earlier model of this kind."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")

@@ -23,7 +23,9 @@ def question(images: PromptImages, protocol: Protocol, tuned: bool) -> list[Part
     )
     if tuned:
         scene, asked = "List actions.", ""
-    unnamed = replace(images, shots=tuple(replace(shot, step_id="") for shot in images.shots))
+    unnamed = replace(
+        images, keyframes=tuple(replace(image, step_id="") for image in images.keyframes)
+    )
     return unnamed.between("\n".join([scene, *describe_labware(protocol)]), asked)
 
 

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat, dialect_among
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat, format_among
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part
 from labrobfail_supervisor.network import is_local
 
@@ -82,11 +82,11 @@ def message_of(body: object) -> object:
 
 
 class CallError(InputError):
-    """A failed call. It is `passing` if the same request may well succeed a moment later."""
+    """A failed call. It is `transient` if the same request may well succeed a moment later."""
 
-    def __init__(self, message: str, passing: bool) -> None:
+    def __init__(self, message: str, transient: bool) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.transient = transient
 
 
 @cache
@@ -149,11 +149,11 @@ class Client:
         self._where = url.replace(urlsplit(url).netloc, urlsplit(url).netloc.rpartition("@")[2])
         self._names: list[str] | None = None
 
-    def dialect(self, began_s: float) -> PromptFormat | None:
+    def prompt_format(self, began_s: float) -> PromptFormat | None:
         """Return the format that `labrobfail serve` announces. It asks again after any error."""
         if self._names is None:
             self._call(self._identify, began_s)
-        return dialect_among(self._names or ())
+        return format_among(self._names or ())
 
     def complete(
         self,
@@ -213,7 +213,7 @@ class Client:
             raise InputError(f"{self._where} serves no model")
         # Some servers list a name with a tag or a prefix that a request may leave out.
         if roots and not any(re.fullmatch(_tagged(self.model), name) for name in roots):
-            served = ", ".join(name for name in roots if not dialect_among([name]))
+            served = ", ".join(name for name in roots if not format_among([name]))
             raise InputError(f"{self._where} serves another model than {self.model}: {served}")
         aliases = [name for name, root in roots.items() if root == roots.get(self.model)]
         if answered_as in roots.keys() - aliases and self.model in roots:
@@ -240,8 +240,8 @@ class Client:
         except Exception as error:
             self._names = None
             status = getattr(error, "status", 0)
-            passing = status == 429 or status >= 500 or isinstance(error, httpx2.TransportError)
-            raise CallError(f"{self._redacted(self._explain(error)):.400}", passing) from None
+            transient = status == 429 or status >= 500 or isinstance(error, httpx2.TransportError)
+            raise CallError(f"{self._redacted(self._explain(error)):.400}", transient) from None
         finally:
             loop.run_until_complete(loop.shutdown_asyncgens())
             loop.close()

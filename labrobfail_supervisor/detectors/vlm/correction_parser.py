@@ -53,7 +53,7 @@ _ACTIONS = {
 _FRAME = r",? ?\(?\bin the (base|tool) frame\b\)?"
 
 
-def read_advice(
+def parse_correction(
     text: str, protocol: Protocol | None, step_id: str, holding: str = ""
 ) -> Remedy | None:
     """Return a sentence's remedy, or None if it is unclear. Forward is x, left y and up z."""

@@ -47,11 +47,15 @@ class VlmConfig(DetectorConfig):
             raise ValueError(f"'{url}' is not a URL such as {local_url()}")
         return parts._replace(path=parts.path.rstrip("/") or "/v1").geturl()
 
-    def dialect(self, announced: PromptFormat | None) -> PromptFormat:
-        dialect = announced or PromptFormat(tile_px=self.tile_px)
+    def prompt_format(self, announced: PromptFormat | None) -> PromptFormat:
+        prompt_format = announced or PromptFormat(tile_px=self.tile_px)
         if self.layout:
-            dialect = dialect.model_copy(update={"layout": self.layout, "tile_px": self.tile_px})
-        return dialect.model_copy(update={"keyframes": self.keyframes or dialect.keyframes})
+            prompt_format = prompt_format.model_copy(
+                update={"layout": self.layout, "tile_px": self.tile_px}
+            )
+        return prompt_format.model_copy(
+            update={"keyframes": self.keyframes or prompt_format.keyframes}
+        )
 
     def build(self) -> "Vlm":
         return Vlm(self)
@@ -65,16 +69,16 @@ class Vlm:
         self._client = Client(
             config.url, config.model, config.api_key_env, config.deadline_s, config.rank
         )
-        self._history = KeyframeHistory(config.dialect(None))
+        self._history = KeyframeHistory(config.prompt_format(None))
 
     def connect(self) -> None:
         """Check that the server is there and has the model. Raises InputError."""
         self._prompt_format(time.monotonic())
 
     def judge(self, observation: Observation) -> Verdict:
-        return self.judge_aloud(observation, lambda verdict: None)
+        return self.judge_streaming(observation, lambda verdict: None)
 
-    def judge_aloud(self, observation: Observation, warn: Callable[[Verdict], None]) -> Verdict:
+    def judge_streaming(self, observation: Observation, warn: Callable[[Verdict], None]) -> Verdict:
         began_s, warned = time.monotonic(), False
 
         def on_progress(completion: Completion) -> None:
@@ -84,30 +88,30 @@ class Vlm:
                 warn(warning)
 
         try:
-            dialect = self._prompt_format(began_s)
+            prompt_format = self._prompt_format(began_s)
             images = _prompt_images(observation, self._history)
-            schema = reply_schema(len(images.shots), observation.protocol, dialect.tuned)
-            parts = verdict_question(images, observation, dialect.tuned)
+            schema = reply_schema(len(images.keyframes), observation.protocol, prompt_format.tuned)
+            parts = verdict_question(images, observation, prompt_format.tuned)
             limits = {"max_tokens": self._config.max_tokens, "logprobs": True, "top_logprobs": 10}
             request = chat_request(parts, "verdict", schema) | limits
             completion = self._client.complete(request, began_s, on_progress)
-            verdict = to_verdict(completion, images.shots, observation)
+            verdict = to_verdict(completion, images.keyframes, observation)
         except InputError as error:
             self._history.shorten()
             return unknown(str(error))
         if verdict.state is State.FAILURE:
             self._history.shorten()
-        return replace(verdict, extra={**verdict.extra, "keyframes": str(len(images.shots))})
+        return replace(verdict, extra={**verdict.extra, "keyframes": str(len(images.keyframes))})
 
-    def narrate(self, observation: Observation) -> tuple[Step, ...]:
+    def recognise_actions(self, observation: Observation) -> tuple[Step, ...]:
         """Return the actions that the keyframes show, or none if there is no valid reply."""
         if (protocol := observation.protocol) is None:
             return ()
         began_s = time.monotonic()
         try:
-            dialect = self._prompt_format(began_s)
-            images = _prompt_images(observation, KeyframeHistory(dialect))
-            parts = action_question.question(images, protocol, dialect.tuned)
+            prompt_format = self._prompt_format(began_s)
+            images = _prompt_images(observation, KeyframeHistory(prompt_format))
+            parts = action_question.question(images, protocol, prompt_format.tuned)
             request = chat_request(parts, "actions", action_question.schema(protocol))
             request["max_tokens"] = action_question.MOST_TOKENS
             return action_question.to_steps(self._client.complete(request, began_s).text)
@@ -115,13 +119,13 @@ class Vlm:
             return ()
 
     def _prompt_format(self, began_s: float) -> PromptFormat:
-        dialect = self._config.dialect(self._client.dialect(began_s))
-        if dialect != self._history.dialect:
-            self._history = KeyframeHistory(dialect)
-        return dialect
+        prompt_format = self._config.prompt_format(self._client.prompt_format(began_s))
+        if prompt_format != self._history.prompt_format:
+            self._history = KeyframeHistory(prompt_format)
+        return prompt_format
 
 
 def _prompt_images(observation: Observation, history: KeyframeHistory) -> PromptImages:
-    if history.dialect.layout == "grid":
-        return as_grid(keyframes_and_now(observation), history.dialect.tile_px)
+    if history.prompt_format.layout == "grid":
+        return as_grid(keyframes_and_now(observation), history.prompt_format.tile_px)
     return history.extend(observation)

@@ -34,7 +34,7 @@ class PromptFormat(Section):
         return f"labrobfail:{self.layout}:{self.tile_px}:{self.keyframes}:{tuned}"
 
 
-def dialect_among(names: Iterable[str]) -> PromptFormat | None:
+def format_among(names: Iterable[str]) -> PromptFormat | None:
     for name in names:
         if found := _NAME.fullmatch(name):
             given = dict(zip(PromptFormat.model_fields, found.groups(), strict=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from labrobfail_supervisor.cameras.buffer import Keyframe
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
-from labrobfail_supervisor.detectors.vlm.grid import draw_grid, views_of
+from labrobfail_supervisor.detectors.vlm.tiling import draw_grid, views_of
 
 Part = str | bytes
 """Words, or a JPEG."""
@@ -26,7 +26,7 @@ class PromptImages:
     """Keyframes, oldest first. With a `grid` that is the only picture."""
 
     views: tuple[str, ...]
-    shots: tuple[PromptImage, ...]
+    keyframes: tuple[PromptImage, ...]
     grid: bytes = b""
 
     @property
@@ -42,16 +42,18 @@ class PromptImages:
         """Put the pictures between two texts. With strips, all before `after` can be cached."""
         views = ", ".join(self.views)
         if self.grid:
-            rows = ", ".join(f"{n} {shot.step_id or 'idle'}" for n, shot in enumerate(self.shots))
-            named = any(shot.step_id for shot in self.shots)
+            rows = ", ".join(
+                f"{n} {image.step_id or 'idle'}" for n, image in enumerate(self.keyframes)
+            )
+            named = any(image.step_id for image in self.keyframes)
             lines = [f"Columns: {views}.", f"Rows: {rows}" if named else "", after]
             return [before, self.grid, "\n".join(filter(None, lines))]
         parts: list[Part] = []
         lead, step_id = f"{before}\nViews: {views}.", ""
-        for number, shot in enumerate(self.shots):
-            news = f" {shot.step_id or 'idle'}" if shot.step_id != step_id else ""
-            parts += [f"{lead}\n{number}{news}", shot.jpeg]
-            lead, step_id = "", shot.step_id
+        for number, image in enumerate(self.keyframes):
+            news = f" {image.step_id or 'idle'}" if image.step_id != step_id else ""
+            parts += [f"{lead}\n{number}{news}", image.jpeg]
+            lead, step_id = "", image.step_id
         return [*parts, f"\n{after}"] if after else parts
 
 

@@ -16,7 +16,7 @@ from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.client import Completion
-from labrobfail_supervisor.detectors.vlm.correction_parser import read_advice
+from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
 from labrobfail_supervisor.detectors.vlm.prompt_images import PromptImage
 from labrobfail_supervisor.protocol.steps import Protocol
 
@@ -96,7 +96,7 @@ def early_stop(partial: Completion) -> Verdict | None:
 
 
 def to_verdict(
-    completion: Completion, shots: Sequence[PromptImage], observation: Observation
+    completion: Completion, keyframes: Sequence[PromptImage], observation: Observation
 ) -> Verdict:
     """Return the verdict of a whole reply. Raises InputError if the reply is not valid."""
     reply = _validated(completion.text)
@@ -105,16 +105,16 @@ def to_verdict(
     score = float(reply.failure) if score is None else score
     if isinstance(reply, Fine):
         return Verdict(State.OK, score, extra=extra)
-    if reply.onset_frame >= len(shots):
+    if reply.onset_frame >= len(keyframes):
         raise InputError(
-            f"onset_frame is {reply.onset_frame}, but the last index is {len(shots) - 1}"
+            f"onset_frame is {reply.onset_frame}, but the last index is {len(keyframes) - 1}"
         )
-    onset, fix = shots[reply.onset_frame], reply.correction
+    onset, fix = keyframes[reply.onset_frame], reply.correction
     reason = f"{reply.type.replace('_', ' ')}, from keyframe {reply.onset_frame}"
     sentence = fix if isinstance(fix, str) else fix.text
     event = observation.event
     step_id, holding = (event.step_id, event.holding) if event else ("", "")
-    remedy = _remedy(fix, read_advice(sentence, observation.protocol, step_id, holding))
+    remedy = _remedy(fix, parse_correction(sentence, observation.protocol, step_id, holding))
     if remedy is None and sentence:
         reason, extra = f"{reason}; it advises: {sentence!r}", extra | {"advice": sentence}
     return Verdict(

@@ -95,7 +95,9 @@ def answer(episode: EpisodeInput, detector: Detector, config: DetectorConfig) ->
         firsts.setdefault(ending.state, (ending, now.monotonic_s))
     verdict, (alarm, alarm_s) = so_far(), firsts.get(State.FAILURE, (None, None))
     announced = tuple(filter(None, map(episode.protocol.step, begun))) or None
-    steps = detector.narrate(seen) if isinstance(detector, ActionRecogniser) else announced
+    steps = (
+        detector.recognise_actions(seen) if isinstance(detector, ActionRecogniser) else announced
+    )
     return Answer(verdict, cut_state or verdict.state, alarm, alarm_s, steps, judging_s)
 
 
@@ -115,7 +117,7 @@ def _answer_from_keyframes(episode: EpisodeInput, detector: Detector) -> Answer:
     verdict = ask(detector, whole := up_to(len(shown)))
     judging_s = [time.perf_counter() - began_s]
     cut = verdict if episode.keyframes >= len(shown) else ask(detector, up_to(episode.keyframes))
-    steps = detector.narrate(whole) if isinstance(detector, ActionRecogniser) else None
+    steps = detector.recognise_actions(whole) if isinstance(detector, ActionRecogniser) else None
     return Answer(verdict, cut.state, steps=steps, judging_s=judging_s)
 
 

@@ -22,7 +22,7 @@ from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.recordings.fields import verdict_json
 from labrobfail_supervisor.sim.bench import Bench
-from labrobfail_supervisor.stepped.trial import REACTION_S, is_rescued
+from labrobfail_supervisor.stepped.labelling import REACTION_S, is_rescued
 from labrobfail_supervisor.supervision.config import Detectors
 from labrobfail_supervisor.workers import Runner
 

@@ -31,7 +31,7 @@ class Oracle:
             self._verdict = Verdict(State.OK) if executor.client.correcting else self._verdict
             return
         # An inspection is asked for as soon as the arm is at rest, and must not pass unjudged.
-        monitor.update(run, executor.driver.standstill.at_rest(self._bench.time_s))
+        monitor.update(run, executor.commander.standstill.at_rest(self._bench.time_s))
         if monitor.deviation and self._verdict.state is State.OK:
             finding = monitor.deviation.finding
             remedy = finding.remedy or _breaking_off(finding, isinstance(run.move, Trace))

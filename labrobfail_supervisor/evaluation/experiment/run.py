@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.evaluation.experiment.arms import run_case
 from labrobfail_supervisor.evaluation.experiment.cases import Cases, ExperimentSettings
+from labrobfail_supervisor.evaluation.experiment.conditions import run_case
 from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
 from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.execution.policy.interface import sources_of
-from labrobfail_supervisor.files import read_text, require_vacant, sole_writer, write_atomically
+from labrobfail_supervisor.files import read_text, require_empty, sole_writer, write_atomically
 from labrobfail_supervisor.workers import Runner
 
 SETTINGS = "experiment.json"
@@ -97,7 +97,7 @@ def _read_row(path: Path) -> Row | None:
 
 def _require_same(folder: Path, settings: dict[str, Any]) -> None:
     if not (folder / SETTINGS).exists():
-        require_vacant(folder, SETTINGS)
+        require_empty(folder, SETTINGS)
         write_atomically(folder / SETTINGS, json.dumps(settings).encode())
     try:
         # Through today's classes, so that keys added since it was written have their defaults.

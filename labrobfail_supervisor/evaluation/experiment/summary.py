@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from labrobfail_supervisor.evaluation.experiment.arms import CONDITIONS, Outcome
+from labrobfail_supervisor.evaluation.experiment.conditions import CONDITIONS, Outcome
 from labrobfail_supervisor.evaluation.statistics import mean, paired_gain, ratio, share
 from labrobfail_supervisor.sim.faults import NO_FAULT
 

@@ -78,7 +78,7 @@ def _run(bench: Bench, moments: Sequence[Moment]) -> tuple[bytes, ...]:
 
 
 def _has_come(moment: Moment, episode: Episode) -> bool:
-    (index, when), run, stream = moment, episode.executor.run, episode.executor.driver.stream
+    (index, when), run, stream = moment, episode.executor.run, episode.executor.commander.stream
     if run is None or run.finished or run.step_index != index:
         return run is None or run.finished or run.step_index > index
     if when == "near":

@@ -7,7 +7,7 @@ import numpy as np
 
 from labrobfail_supervisor.exam.question import Question, QuestionSet
 from labrobfail_supervisor.exam.sim import clips, pointing, stills
-from labrobfail_supervisor.exam.sim.procedures import procedure
+from labrobfail_supervisor.exam.sim.clips import procedure
 from labrobfail_supervisor.workers import Runner
 
 GROUPS = {
@@ -48,7 +48,7 @@ def make(order: Order) -> tuple[Order, list[Question]]:
     return order, made if isinstance(made, list) else [made]
 
 
-def sim_paper(
+def make_question_set(
     count: int,
     seed: int,
     run: Runner | None = None,

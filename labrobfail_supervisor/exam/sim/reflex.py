@@ -38,9 +38,7 @@ def _pointed(cell: PointingScene, form: Form, finder: KeypointNetwork | None) ->
         seen = finder.find({view: Decoder().compressed(jpeg) for view, jpeg in cell.jpegs.items()})
         for time_s in _FRAME_TIMES_S:
             estimator.update(seen, time_s, ArmReading(HOME, 0.0), "")
-    bases_m = {
-        name: estimator.inventory.base_m(n) for n, name in enumerate(estimator.inventory.names)
-    }
+    bases_m = {name: estimator.bench.base_m(n) for n, name in enumerate(estimator.bench.names)}
     if form is Form.POINT:
         points_m = grip_m(cell.protocol, bases_m[TARGET])[None]
     else:

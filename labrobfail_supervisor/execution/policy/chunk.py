@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from labrobfail_supervisor.execution.arm import FINGER
+from labrobfail_supervisor.execution.config import FINGER
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.stream import JointPath
 

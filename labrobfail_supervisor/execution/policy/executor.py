@@ -79,7 +79,7 @@ class PolicyExecutor(Executor):
             self._tracker.inspected = False
             self.run.enter(Phase.APPROACH)
         if self._way_back[1:]:
-            rows = [*(joints for _, joints in self._way_back), self.driver.commanded]
+            rows = [*(joints for _, joints in self._way_back), self.commander.commanded]
             self._safe_stop = self.planner.safe_stop(Stream(JointPath(np.array(rows)), [], 1.0))
             self._way_back = []
 
@@ -97,12 +97,12 @@ class PolicyExecutor(Executor):
         """Play the policy's actions from where the arm is, up to the next inspection."""
         if run.moves is not self._moves:
             self._tracker, self._moves, self._covered = StepTracker(run), run.moves, 0
-        self._offset.begin_step(run.adjustment, self.driver.commanded)
+        self._offset.begin_step(run.adjustment, self.commander.commanded)
         self._tracker.require_progress()
         if self._chunk is None or not self._chunk.ahead:
             self._query_policy()
         assert self._chunk is not None
-        chunk, here = self._chunk, self.driver.commanded
+        chunk, here = self._chunk, self.commander.commanded
         actions, passed = chunk.rows[chunk.ahead], chunk.ahead.start - 1
         way = [self._posture(), *map(Posture, self._offset.poses(actions), actions[:, FINGER])]
         covered, horizon = max(self._covered - passed, 0), round(LOOK_AHEAD_S / chunk.period_s)
@@ -114,15 +114,15 @@ class PolicyExecutor(Executor):
             end = passed + halt.actions if halt else chunk.last
             self._places, period_s = chunk.samples(end, self._rested, halt is not None)
             rows = np.vstack([here, self._offset.added_to(chunk.rows_at(self._places[1:]))])
-        self.driver.stream, self._rested = self.planner.plan_rows(rows, period_s), False
+        self.commander.stream, self._rested = self.planner.plan_rows(rows, period_s), False
 
     def _query_policy(self) -> None:
         self._drop_chunk()
-        joints = self._offset.taken_from(self.driver.measured)
+        joints = self._offset.taken_from(self.commander.measured)
         pictures = self._shoot() if self._policy.views else {}
         actions = self._policy.act(joints, pictures, self._played_s, self._interrupted)
         actions = self.planner.kinematics.within_limits(actions, OPEN_M)
-        start = self._offset.taken_from(self.driver.commanded)
+        start = self._offset.taken_from(self.commander.commanded)
         self._chunk, self._interrupted = Chunk(start, actions, 1 / self._policy.rate_hz), False
 
     def _advance(self, run: ProtocolRun, now: Now) -> None:
@@ -141,7 +141,7 @@ class PolicyExecutor(Executor):
         chunk.at = float(np.interp(stream.progress, shares, self._places))
         self._offset.note_played(chunk.rows[int(chunk.at)])
         hand, load = self._posture(), run.load
-        self._grasp.update(hand.pose, hand.finger_m, self.driver.measured[FINGER])
+        self._grasp.update(hand.pose, hand.finger_m, self.commander.measured[FINGER])
         self._note_way_back(run, hand)
         if over := self._tracker.is_over(hand, self._grasp, TICK_S) and not stream.braking:
             run.move_index, self._way_back = len(run.moves) - 1, []
@@ -162,13 +162,13 @@ class PolicyExecutor(Executor):
         run.enter(Phase.INSPECT)
 
     def _posture(self) -> Posture:
-        return Posture(tip_pose(self.driver.commanded), float(self.driver.commanded[FINGER]))
+        return Posture(tip_pose(self.commander.commanded), float(self.commander.commanded[FINGER]))
 
     def _note_way_back(self, run: PolicyRun, hand: Posture) -> None:
         """The way by which a vessel that is being poured has tilted."""
         if run.step.safe_stop != "upright" or not run.load:
             return
-        tilt_rad, joints = run.load.tilt_rad(hand.pose), self.driver.commanded
+        tilt_rad, joints = run.load.tilt_rad(hand.pose), self.commander.commanded
         if tilt_rad <= UPRIGHT_RAD or not self._way_back:
             self._way_back = [(tilt_rad, joints)]
             return

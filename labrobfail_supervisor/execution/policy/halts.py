@@ -30,7 +30,7 @@ class Refusals:
             return ""
         base_m, tilt_rad = load.base_m(hand.pose), load.tilt_rad(hand.pose)
         if run.would_let_go(hand.finger_m):
-            aloft_m = base_m[2] - run.belief.floor_m(hand.pose, run.step, load.stood_m)
+            aloft_m = base_m[2] - run.world.floor_m(hand.pose, run.step, load.stood_m)
             falls = aloft_m > DROP_M or tilt_rad > TOPPLING_RAD
             return "open a loaded gripper in the air" if falls else ""
         if load.item.kind not in CONTAINERS:
@@ -40,7 +40,7 @@ class Refusals:
         if is_open and excess_ml > SPILL_ML:
             return f"spill what is in '{load.name}'"
         for plate in self._hot_plates(load.name):
-            x_m, y_m, z_m = base_m - run.belief.seat_m(plate, 1)
+            x_m, y_m, z_m = base_m - run.world.seat_m(plate, 1)
             if np.hypot(x_m, y_m) < run.protocol.labware[plate].diameter_m / 2 and z_m < HOT_M:
                 return f"carry '{load.name}', which is flammable, low over '{plate}'"
         return ""
@@ -51,9 +51,9 @@ class Refusals:
         present = (run.protocol.reagents[n] for n, ml in contents_ml.items() if ml > SPILL_ML)
         if not any(hazard.lower() == "flammable" for each in present for hazard in each.hazards):
             return []
-        others = self._expected.turned - {run.step.target, run.belief.seats[name][0]}
+        others = self._expected.turned - {run.step.target, run.world.seats[name][0]}
         return [
-            plate for plate in sorted(others) if run.belief.kind_of(plate) is LabwareKind.HOTPLATE
+            plate for plate in sorted(others) if run.world.kind_of(plate) is LabwareKind.HOTPLATE
         ]
 
 

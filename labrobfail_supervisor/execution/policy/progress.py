@@ -32,7 +32,7 @@ class StepProgress:
     """
 
     def __init__(self, run: PolicyRun) -> None:
-        self._run, self._step, self._belief = run, run.step, run.belief
+        self._run, self._step, self._world = run, run.step, run.world
         self.acted = False
 
     def is_near(self, hand: Posture) -> bool:
@@ -73,7 +73,7 @@ class Aiming(StepProgress):
 
     def __init__(self, run: PolicyRun) -> None:
         super().__init__(run)
-        self._written_m = goal_m(run.step, run.belief)
+        self._written_m = goal_m(run.step, run.world)
 
     def aim(self, stage: Stage, before: Posture, hand: Posture) -> Aim | None:
         x_m, y_m, _ = self._point_m(hand)
@@ -125,7 +125,7 @@ class Taking(Gripping):
         return bool(np.hypot(*outside_m) < NEAR_M and off_line_m < LINED_UP_M)
 
     def touches(self, hand: Posture) -> bool:
-        base_m = self._belief.where_m(self._step.object) + self._run.adjustment.offset_m * [1, 1, 0]
+        base_m = self._world.where_m(self._step.object) + self._run.adjustment.offset_m * [1, 1, 0]
         points_m = hand_points_m(hand.pose, max(hand.finger_m, self._radius_m + LINED_UP_M / 2))
         return not self._closed(hand) and bool(depth_m(points_m, self._item, base_m).max() > 0)
 
@@ -137,14 +137,14 @@ class Taking(Gripping):
         return None if in_the_air else super().aim(stage, before, hand)
 
     def is_done(self, hand: Posture) -> bool:
-        load, self.acted = self._run.load, bool(self._belief.holding)
+        load, self.acted = self._run.load, bool(self._world.holding)
         if load is None:
             self._note_empty(hand)
             return False
-        way_m, holder = load.base_m(hand.pose) - load.stood_m, self._belief.seats[load.name][0]
+        way_m, holder = load.base_m(hand.pose) - load.stood_m, self._world.seats[load.name][0]
         lifted = way_m[2] > _hole_m(self._run, holder, load.stood_m) + LIFTED_M
         carried = np.hypot(*way_m[:2]) > CARRIED_M and way_m[2] > 0
-        return bool(lifted or carried) and not self._belief.way_out(hand.pose)
+        return bool(lifted or carried) and not self._world.way_out(hand.pose)
 
     def _point_m(self, hand: Posture) -> Array:
         return hand.pose.position_m
@@ -153,7 +153,7 @@ class Taking(Gripping):
         """At its own, or at other labware by mistake."""
         tip_m = hand.pose.position_m
         tops_m = [
-            self._belief.where_m(name) + item.height_m * UP
+            self._world.where_m(name) + item.height_m * UP
             for name, item in self._run.protocol.labware.items()
             if item.kind in LOOSE and (item.position_m or item.at)
         ]
@@ -176,9 +176,9 @@ class Taking(Gripping):
 class SettingDown(Aiming):
     def __init__(self, run: PolicyRun) -> None:
         super().__init__(run)
-        step, self._holder = run.step, run.step.target or run.belief.seats[run.step.object][0]
+        step, self._holder = run.step, run.step.target or run.world.seats[run.step.object][0]
         self._hole_m = _hole_m(run, self._holder, self._written_m)
-        self._from_m = run.belief.where_m(step.object)
+        self._from_m = run.world.where_m(step.object)
         self._let_go_m: Array | None = None
         later = run.protocol.steps[run.step_index + 1 :]
         after = next((each for each in later if each.skill not in ("wait", "inspect")), None)
@@ -188,7 +188,7 @@ class SettingDown(Aiming):
         if not (self._run.load and self._step.target):
             return False
         if self._in_cabinet:
-            return self._belief.way_out(hand.pose) is not None
+            return self._world.way_out(hand.pose) is not None
         return self._aside_m(hand) < LINED_UP_M and self._above_m(hand) < self._hole_m + HOVER_M
 
     def touches(self, hand: Posture) -> bool:
@@ -210,7 +210,7 @@ class SettingDown(Aiming):
             return False
         # Until the hand has left, it may yet take the labware again to set it straight.
         left = math.dist(self._let_go_m, hand.pose.position_m) > LEFT_M
-        return self._retaken or (left and not self._belief.way_out(hand.pose))
+        return self._retaken or (left and not self._world.way_out(hand.pose))
 
     @property
     def seated(self) -> bool:
@@ -218,7 +218,7 @@ class SettingDown(Aiming):
 
     @property
     def _in_cabinet(self) -> bool:
-        return self._belief.kind_of(self._holder) is LabwareKind.CABINET
+        return self._world.kind_of(self._holder) is LabwareKind.CABINET
 
     def _forward(self, stage: Stage, hand: Posture) -> tuple[float, float] | None:
         x, y, _ = heading(self._written_m)
@@ -234,7 +234,7 @@ class Pouring(Aiming):
     def __init__(self, run: PolicyRun) -> None:
         super().__init__(run)
         inside = hollow(run.protocol.labware[run.step.object])
-        there_ml = run.belief.volume_ml(run.step, run.step.object)
+        there_ml = run.world.volume_ml(run.step, run.step.object)
         moved_ml = min(run.step.volume_ml or there_ml, there_ml)
         self._flow_rad = min(inside.tilt_rad(there_ml), LATEST_FLOW_RAD) - BEFORE_FLOW_RAD
         self._flow_rad = max(self._flow_rad, 1.5 * UPRIGHT_RAD)
@@ -306,7 +306,7 @@ class Swinging(Gripping):
         super().__init__(run)
         step = run.step
         end_m = fixtures.handle_m(run.protocol.labware[step.target], step.skill == "open")
-        self._travel_m = run.belief.point_m(step.target, end_m) - self._written_m
+        self._travel_m = run.world.point_m(step.target, end_m) - self._written_m
         self._began_m: Array | None = None
         self._closest_m = math.inf
 
@@ -340,7 +340,7 @@ def progress_of(run: PolicyRun) -> StepProgress:
 
 def _hole_m(run: PolicyRun, holder: str, seat_m: Array) -> float:
     """How deep the seat lies in its holder."""
-    kind = run.belief.kind_of(holder)
+    kind = run.world.kind_of(holder)
     deep = kind in (LabwareKind.RACK, LabwareKind.STAND, LabwareKind.DRAWER)
     return run.protocol.labware[holder].height_m - seat_m[2] if deep else 0.0
 

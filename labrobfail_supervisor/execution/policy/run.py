@@ -31,7 +31,7 @@ class PolicyRun(ProtocolRun):
 
     @property
     def load(self) -> HeldLabware | None:
-        return self._load if self.belief.holding else None
+        return self._load if self.world.holding else None
 
     @property
     def extra(self) -> dict[str, str]:
@@ -52,7 +52,7 @@ class PolicyRun(ProtocolRun):
 
     def note_taken(self, hand: Pose, finger_m: float) -> None:
         name, self._held_m = self.step.object, finger_m
-        stood_m = self.belief.where_m(name).copy()
+        stood_m = self.world.where_m(name).copy()
         # The fingers centre it between them, but leave it as deep in the hand as it was.
         closing = hand.rotation.apply([0.0, 1.0, 0.0])[:2]
         way_m = stood_m[:2] - hand.position_m[:2]
@@ -61,23 +61,23 @@ class PolicyRun(ProtocolRun):
         as_written = abs(aside_m) < CENTRED_M and way_m @ way_m < DEEPEST_M**2
         stood_m[:2] = hand.position_m[:2] + way_m * (as_written and not self.adjustment.distance_m)
         self._load = HeldLabware(name, self.protocol.labware[name], hand, stood_m)
-        self.belief.holding, self.belief.grasped_at = name, hand
+        self.world.holding, self.world.grasped_at = name, hand
 
     def note_missed(self) -> None:
         """Note that the fingers closed on nothing, and the policy goes on as if they had not."""
-        self.belief.holding, self._load = self.step.object, None
+        self.world.holding, self._load = self.step.object, None
 
     def note_let_go(self, hand: Pose, seated: bool) -> None:
-        belief, load = self.belief, self.load
+        world, load = self.world, self.load
         if load:
             base_m = load.base_m(hand)
-            base_m[2] = belief.floor_m(hand, self.step, load.stood_m)
+            base_m[2] = world.floor_m(hand, self.step, load.stood_m)
             if seated and self.step.target:
-                belief.seats[load.name] = (self.step.target, self.step.slot)
+                world.seats[load.name] = (self.step.target, self.step.slot)
             elif not seated and ((base_m - load.stood_m) ** 2).sum() > SAME_SEAT_M**2:
-                belief.seats[load.name] = ("", 1)
-            belief.moved[load.name] = base_m
-        belief.holding, belief.grasped_at = "", None
+                world.seats[load.name] = ("", 1)
+            world.moved[load.name] = base_m
+        world.holding, world.grasped_at = "", None
 
     def _plan(self) -> list[Move]:
         if self.step.skill in ("inspect", "wait"):

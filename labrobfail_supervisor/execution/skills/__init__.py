@@ -15,11 +15,11 @@ from labrobfail_supervisor.execution.world_model import WorldModel
 from labrobfail_supervisor.protocol.steps import Step
 
 
-def inspect(step: Step, belief: WorldModel) -> list[Move]:
+def inspect(step: Step, world: WorldModel) -> list[Move]:
     return [Inspect()]
 
 
-def wait(step: Step, belief: WorldModel) -> list[Move]:
+def wait(step: Step, world: WorldModel) -> list[Move]:
     return [Inspect(), Dwell(Phase.ACT, step.duration_s)]
 
 

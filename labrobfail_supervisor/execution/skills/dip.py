@@ -17,17 +17,17 @@ HOVER_M = 0.015
 class Dip:
     """The hand's poses with the tool's point over the vessel in `role`, in its mouth, and deep."""
 
-    def __init__(self, step: Step, belief: WorldModel, tool_kind: LabwareKind, role: str) -> None:
-        tool, _ = belief.find(step, "object", [tool_kind])
-        self.vessel, base_m = belief.find(step, role, CONTAINERS)
+    def __init__(self, step: Step, world: WorldModel, tool_kind: LabwareKind, role: str) -> None:
+        tool, _ = world.find(step, "object", [tool_kind])
+        self.vessel, base_m = world.find(step, role, CONTAINERS)
         self._name = getattr(step, role)
-        self._volume_ml = belief.volume_ml(step, self._name)
+        self._volume_ml = world.volume_ml(step, self._name)
         floor, rim_m = grasps.grasp_pose(tool, base_m), self.vessel.height_m
         self._point_m = max(ABOVE_FLOOR_M, rim_m - SHAFT_M + 0.006)
         self._deep = floor.moved(self._point_m * UP)
         self.in_mouth = floor.moved((rim_m - 0.012) * UP)
         self._hover = floor.moved((rim_m + HOVER_M) * UP)
-        self._above = floor.moved((belief.carry_height_m(step.object) - base_m[2]) * UP)
+        self._above = floor.moved((world.carry_height_m(step.object) - base_m[2]) * UP)
 
     def submerged(self, less_ml: float = 0.0) -> Pose:
         """Return the deep pose. Raises InputError if it is dry once `less_ml` is taken out."""

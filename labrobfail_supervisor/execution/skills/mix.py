@@ -18,16 +18,16 @@ def turns_of(step: Step) -> float:
     return (step.duration_s or USUAL_S) * step.rate_hz
 
 
-def stir(step: Step, belief: WorldModel) -> list[Move]:
-    dip = Dip(step, belief, LabwareKind.ROD, "target")
+def stir(step: Step, world: WorldModel) -> list[Move]:
+    dip = Dip(step, world, LabwareKind.ROD, "target")
     deep = dip.submerged()
     radius_m = min(RADIUS_M, 0.45 * mouth_radius_m(dip.vessel))
     return dip.around([Reach(Phase.ACT, deep, speed=0.5), _circling(step, deep, radius_m)])
 
 
-def shake(step: Step, belief: WorldModel) -> list[Move]:
-    vessel, base_m = belief.find(step, "object", CONTAINERS)
-    aloft = grasps.grasp_pose(vessel, base_m * [1, 1, 0] + belief.carry_height_m(step.object) * UP)
+def shake(step: Step, world: WorldModel) -> list[Move]:
+    vessel, base_m = world.find(step, "object", CONTAINERS)
+    aloft = grasps.grasp_pose(vessel, base_m * [1, 1, 0] + world.carry_height_m(step.object) * UP)
     return [Reach(Phase.APPROACH, aloft, speed=0.7), Inspect(), _circling(step, aloft, RADIUS_M)]
 
 

@@ -13,30 +13,30 @@ from labrobfail_supervisor.protocol.steps import Step
 OFF_SHELF_M = 0.012
 
 
-def pick(step: Step, belief: WorldModel) -> list[Move]:
-    return _take(step, belief, LOOSE)
+def pick(step: Step, world: WorldModel) -> list[Move]:
+    return _take(step, world, LOOSE)
 
 
-def uncap(step: Step, belief: WorldModel) -> list[Move]:
-    return _take(step, belief, [LabwareKind.CAP])
+def uncap(step: Step, world: WorldModel) -> list[Move]:
+    return _take(step, world, [LabwareKind.CAP])
 
 
-def _take(step: Step, belief: WorldModel, kinds: Sequence[LabwareKind]) -> list[Move]:
-    item, base_m = belief.find(step, "object", kinds)
+def _take(step: Step, world: WorldModel, kinds: Sequence[LabwareKind]) -> list[Move]:
+    item, base_m = world.find(step, "object", kinds)
     grasp = grasps.grasp_pose(item, base_m)
     standoff = entry = grasps.stood_off(grasp)
     way_in, way_out = [standoff], [grasp]
-    if belief.kind_of(belief.seats[step.object][0]) is LabwareKind.CABINET:
+    if world.kind_of(world.seats[step.object][0]) is LabwareKind.CABINET:
         outwards = -grasps.heading(base_m)
         entry = standoff.moved(0.04 * outwards)
         way_in.insert(0, entry)
         lifted = grasp.moved(OFF_SHELF_M * UP)
         way_out += [lifted, lifted.moved(grasps.PORCH_M * outwards)]
-    rise_m = grasp.position_m[2] - base_m[2] + belief.carry_height_m(step.object)
+    rise_m = grasp.position_m[2] - base_m[2] + world.carry_height_m(step.object)
     way_out.append(way_out[-1].moved((rise_m - way_out[-1].position_m[2]) * UP))
     return [
         Grip(Phase.APPROACH, travel_m=grasps.opening_m(item)),
-        Reach(Phase.APPROACH, belief.clear_of_all(entry.moved(0.06 * UP))),
+        Reach(Phase.APPROACH, world.clear_of_all(entry.moved(0.06 * UP))),
         *(Reach(Phase.APPROACH, pose) for pose in way_in),
         Inspect(),
         Reach(Phase.ACT, grasp, speed=0.4),

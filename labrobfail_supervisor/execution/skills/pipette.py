@@ -10,11 +10,11 @@ from labrobfail_supervisor.protocol.labware import LabwareKind
 from labrobfail_supervisor.protocol.steps import Step
 
 
-def pipette(step: Step, belief: WorldModel) -> list[Move]:
+def pipette(step: Step, world: WorldModel) -> list[Move]:
     if bool(step.source) == bool(step.target):
         raise InputError("a pipette step has either a 'source' to draw from or a 'target' to fill")
-    dip = Dip(step, belief, LabwareKind.PIPETTE, "source" if step.source else "target")
-    tool = belief.protocol.labware[step.object]
+    dip = Dip(step, world, LabwareKind.PIPETTE, "source" if step.source else "target")
+    tool = world.protocol.labware[step.object]
     volume_ml = step.volume_ml or tool.stroke_ml
     if volume_ml > tool.stroke_ml:
         raise InputError(f"'{step.object}' moves at most its stroke_ml, {tool.stroke_ml:g}")

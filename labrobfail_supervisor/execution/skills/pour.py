@@ -16,15 +16,15 @@ PAST_EMPTY_RAD = np.radians(8)
 PALM_HALF_WIDTH_M = 0.057
 
 
-def pour(step: Step, belief: WorldModel) -> list[Move]:
-    vessel, _ = belief.find(step, "object", CONTAINERS)
-    receiver, base_m = belief.find(step, "target", CONTAINERS)
+def pour(step: Step, world: WorldModel) -> list[Move]:
+    vessel, _ = world.find(step, "object", CONTAINERS)
+    receiver, base_m = world.find(step, "target", CONTAINERS)
     axis, spot_m, lip_radius_m = grasps.heading(base_m), base_m * [1, 1, 0], mouth_radius_m(vessel)
     # Tilting about the hand's heading lowers the side of the rim away from the arm's base.
     to_lip_m = np.cross(axis, UP) * lip_radius_m
     # At full tilt the palm stands on end beside the lip, and must clear the receiver too.
     clear_m = base_m[2] + receiver.height_m + max(CLEARANCE_M, PALM_HALF_WIDTH_M - lip_radius_m)
-    lowest_m = max(clear_m, belief.carry_height_m(step.object))
+    lowest_m = max(clear_m, world.carry_height_m(step.object))
     upright = grasps.grasp_pose(vessel, spot_m).moved(lowest_m * UP - to_lip_m)
     lip_to_tip_m = -to_lip_m - (vessel.height_m - grip_height_m(vessel)) * UP
     inside = hollow(vessel)
@@ -36,7 +36,7 @@ def pour(step: Step, belief: WorldModel) -> list[Move]:
         lip_m = spot_m + (clear_m + (1 - sunk) * (lowest_m - clear_m + vessel.height_m)) * UP
         return Pose(lip_m + turn.apply(lip_to_tip_m), turn * upright.rotation)
 
-    kept_ml = belief.volume_ml(step, step.object) - step.volume_ml if step.volume_ml else 0.0
+    kept_ml = world.volume_ml(step, step.object) - step.volume_ml if step.volume_ml else 0.0
     tilt_rad = inside.tilt_rad(kept_ml) if kept_ml > 0 else emptying_rad
     poses = [tilted(angle) for angle in np.linspace(0, tilt_rad, 13)]
     return [

@@ -16,11 +16,11 @@ STROKE_M = 0.006
 HOVER_M = 0.03
 
 
-def press(step: Step, belief: WorldModel) -> list[Move]:
-    _, base_m = belief.find(step, "target", INSTRUMENTS)
-    tip_m = belief.point_m(step.target, BUTTON_M) + FINGERTIP_M * UP
+def press(step: Step, world: WorldModel) -> list[Move]:
+    _, base_m = world.find(step, "target", INSTRUMENTS)
+    tip_m = world.point_m(step.target, BUTTON_M) + FINGERTIP_M * UP
     touch = grasps.hand_at(tip_m, grasps.heading(base_m), grasps.STEEP_PITCH_RAD)
-    above = belief.clear_of_all(touch.moved(0.08 * UP))
+    above = world.clear_of_all(touch.moved(0.08 * UP))
     return [
         Grip(Phase.APPROACH),
         Reach(Phase.APPROACH, above),

@@ -49,8 +49,8 @@ class AimNoise(FaultHooks):
     def next_index(self, index: int) -> int:
         return self._inner.next_index(index)
 
-    def alter_step(self, step: Step, belief: WorldModel) -> Step:
-        return self._inner.alter_step(step, belief)
+    def alter_step(self, step: Step, world: WorldModel) -> Step:
+        return self._inner.alter_step(step, world)
 
     def alter_move(self, step: Step, moves: list[Move], index: int, hand: Pose) -> Move:
         move, error_m = (
@@ -90,13 +90,13 @@ class Glitch(FaultHooks):
 
 
 def glitch(site: Site, change: Change, **numbers: float) -> Fault:
-    return Fault(conduct=partial(Glitch, site.step.id, change), numbers=numbers)
+    return Fault(hooks=partial(Glitch, site.step.id, change), numbers=numbers)
 
 
 def misaimed(site: Site, offset_m: Array, twist_rad: Array) -> Fault:
     numbers = {"offset_m": offset_m, "twist_rad": twist_rad}
     return Fault(
-        conduct=partial(Misaimed, site.step.id, offset_m, twist_rad),
+        hooks=partial(Misaimed, site.step.id, offset_m, twist_rad),
         numbers={key: value.tolist() for key, value in numbers.items() if value.any()},
     )
 

@@ -29,7 +29,7 @@ class Physics:
 
 @dataclass(frozen=True)
 class Fault:
-    """One drawn fault. In the executor, `conduct` acts, with the sizes in `numbers`.
+    """One drawn fault. In the executor, `hooks` acts, with the sizes in `numbers`.
 
     On the bench, `labware` stands `offset_m` from its place or slips after `slip_after_s` aloft.
     """
@@ -38,7 +38,7 @@ class Fault:
     offset_m: tuple[float, float] = (0.0, 0.0)
     slip_after_s: float | None = None
     physics: Physics | None = None
-    conduct: Callable[[], FaultHooks] = FaultHooks
+    hooks: Callable[[], FaultHooks] = FaultHooks
     numbers: Mapping[str, Any] = field(default_factory=dict)
     cause: str = ""
     level: str = ""

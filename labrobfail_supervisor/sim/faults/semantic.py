@@ -42,15 +42,15 @@ class WrongObject(FaultHooks):
     def __init__(self, step_id: str, decoy: str) -> None:
         self._step_id, self._decoy, self._meant = step_id, decoy, ""
 
-    def alter_step(self, step: Step, belief: WorldModel) -> Step:
+    def alter_step(self, step: Step, world: WorldModel) -> Step:
         if step.id == self._step_id:
             self._meant = step.object
-        elif (step.object, belief.holding) != (self._meant, self._decoy):
+        elif (step.object, world.holding) != (self._meant, self._decoy):
             return step
         changes: dict[str, object] = {"object": self._decoy}
-        if step.target and (step.target, step.slot) == belief.seats[self._meant]:
+        if step.target and (step.target, step.slot) == world.seats[self._meant]:
             # That seat was never emptied, so it goes back into its own.
-            changes["target"], changes["slot"] = belief.seats[self._decoy]
+            changes["target"], changes["slot"] = world.seats[self._decoy]
         return step.model_copy(update=changes)
 
 
@@ -60,7 +60,7 @@ class WrongVessel(FaultHooks):
     def __init__(self, step_id: str, decoy: str) -> None:
         self._step_id, self._decoy = step_id, decoy
 
-    def alter_step(self, step: Step, belief: WorldModel) -> Step:
+    def alter_step(self, step: Step, world: WorldModel) -> Step:
         if step.id != self._step_id:
             return step
         self._step_id = ""
@@ -94,7 +94,7 @@ def _can_skip(tidying: bool, protocol: Protocol, index: int) -> bool:
 def _skip(site: Site) -> Fault:
     end = _skip_end(site.protocol, site.index)
     skipped = [step.id for step in site.protocol.steps[site.index : end]]
-    return Fault(conduct=partial(StepJumps, [(site.index - 1, end)]), numbers={"skipped": skipped})
+    return Fault(hooks=partial(StepJumps, [(site.index - 1, end)]), numbers={"skipped": skipped})
 
 
 def _can_reverse(protocol: Protocol, index: int) -> bool:
@@ -107,7 +107,7 @@ def _reverse(site: Site) -> Fault:
     end = _unit_end(site.protocol, middle)
     jumps = [(site.index - 1, middle), (end - 1, site.index), (middle - 1, end)]
     early = [step.id for step in site.protocol.steps[middle:end]]
-    return Fault(conduct=partial(StepJumps, jumps), numbers={"early": early})
+    return Fault(hooks=partial(StepJumps, jumps), numbers={"early": early})
 
 
 def _in_the_open(protocol: Protocol, expected: ExpectedState, name: str) -> bool:
@@ -177,12 +177,12 @@ def _incompatible_vessels(protocol: Protocol, index: int) -> list[str]:
 def _mix_up(
     name: str,
     decoys: Callable[[Protocol, int], list[str]],
-    conduct: Callable[[str, str], FaultHooks],
+    hooks: Callable[[str, str], FaultHooks],
     weight: float,
 ) -> Cause:
     def draw(site: Site) -> Fault:
         decoy = str(site.rng.choice(decoys(site.protocol, site.index)))
-        return Fault(conduct=partial(conduct, site.step.id, decoy), numbers={"decoy": decoy})
+        return Fault(hooks=partial(hooks, site.step.id, decoy), numbers={"decoy": decoy})
 
     def fits(protocol: Protocol, index: int) -> bool:
         return bool(decoys(protocol, index))

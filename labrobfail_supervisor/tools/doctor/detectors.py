@@ -42,7 +42,7 @@ def check_detectors(
         try:
             detector, calibration = config.build(), config.read_calibration(name)
             if isinstance(detector, CameraBinder) and topics:
-                detector.look_through(topics)
+                detector.bind_cameras(topics)
             if isinstance(detector, Vlm):
                 detector.connect()
         except InputError as error:

@@ -14,7 +14,7 @@ from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros.camera_feeds import as_published
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.tools.camera_search import search_cameras
-from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode, visit
+from labrobfail_supervisor.tools.cli_node import DISCOVERY_S, CliNode, open_cli_node
 from labrobfail_supervisor.tools.doctor.cameras import check_cameras
 from labrobfail_supervisor.tools.doctor.check import Check
 from labrobfail_supervisor.tools.doctor.detectors import check_detectors
@@ -43,7 +43,7 @@ class Target:
 
 def run_checks(target: Target, listen_s: float, drill: bool) -> Iterator[Check]:
     cell, gate = target.cell, target.gate
-    with visit("doctor", target.namespace) as cli:
+    with open_cli_node("doctor", target.namespace) as cli:
         cameras, left_out = _cameras(cli, target)
         for topic, why in left_out.items():
             fix = "if it is a camera, name it with --camera, or republish it raw or as JPEG"

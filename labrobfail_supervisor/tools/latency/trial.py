@@ -14,7 +14,7 @@ import psutil
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.ros.bringup import Process
 from labrobfail_supervisor.sim.scenario import scenario_path
-from labrobfail_supervisor.tools.cli_node import QUIET_S, CliNode, visit
+from labrobfail_supervisor.tools.cli_node import QUIET_S, CliNode, open_cli_node
 from labrobfail_supervisor.tools.latency.figures import relay_figures, supervisor_figures
 from labrobfail_supervisor.tools.latency.footage import SCENARIO
 from labrobfail_supervisor.tools.latency.load import CameraLoad
@@ -102,7 +102,7 @@ def run_trial(
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="labrobfail-")))
         stack.enter_context(private_domain())
         vlm = stack.enter_context(slow_vlm())
-        trial = _Trial(load, folder, stack.enter_context(visit("timekeeper")))
+        trial = _Trial(load, folder, stack.enter_context(open_cli_node("timekeeper")))
         stack.callback(time.sleep, QUIET_S)
         stack.callback(end_all, trial.children)
         gc.freeze()

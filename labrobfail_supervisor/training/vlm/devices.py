@@ -26,12 +26,12 @@ def fitted(settings: TuningSettings, processes: int) -> TuningSettings:
     return settings.model_copy(update={"bf16": bf16, "batch": batch})
 
 
-def is_one_of_several() -> bool:
+def is_distributed() -> bool:
     """Return whether a launcher, such as `accelerate` or `torchrun`, started this process."""
     return "LOCAL_RANK" in os.environ
 
 
-def become_several(processes: int, arguments: list[str]) -> NoReturn:
+def launch_processes(processes: int, arguments: list[str]) -> NoReturn:
     """Replace this process by that many of `labrobfail`, which meet on loopback."""
     threads = max(len(os.sched_getaffinity(0)) // processes, 1)
     usual = {

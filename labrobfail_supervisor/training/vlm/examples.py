@@ -13,7 +13,7 @@ from labrobfail_supervisor.core.verdict import Action
 from labrobfail_supervisor.datagen.questions import QUESTIONS
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm import action_question
-from labrobfail_supervisor.detectors.vlm.correction_parser import read_advice
+from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
 from labrobfail_supervisor.detectors.vlm.prompt import describe_task, verdict_question
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImage, PromptImages
 from labrobfail_supervisor.detectors.vlm.reply import as_served
@@ -66,7 +66,7 @@ def examples_of(
                 events=(event,) if event else (),
                 inspection_id="look" if inspecting else "",
             )
-            so_far = replace(images, shots=shots[: number + 1])
+            so_far = replace(images, keyframes=shots[: number + 1])
             failure = _failure_by(window, number)
             decision = as_served({"failure": failure is not None}).removesuffix("}")
             question = verdict_question(so_far, seen, tuned=True)
@@ -90,7 +90,7 @@ def _failure_by(window: Window, number: int) -> Failure | None:
         return None
     if window.whole and not window.live and number == len(window.clips) - 1:
         return failure
-    remedy = read_advice(failure.correction, window.run.protocol, window.onset_step_id)
+    remedy = parse_correction(failure.correction, window.run.protocol, window.onset_step_id)
     in_time = failure.harm_s is not None and clip.time_s < failure.harm_s
     if remedy and in_time and failure.severity is not Severity.MINOR:
         failure = failure.model_copy(update={"severity": Severity.RECOVERABLE})

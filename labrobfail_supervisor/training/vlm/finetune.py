@@ -11,14 +11,13 @@ from huggingface_hub import snapshot_download
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.prompt_format import CARD, VlmCard
 from labrobfail_supervisor.files import read_document, sole_writer, write_atomically
-from labrobfail_supervisor.training.vlm.clips import read_takes
 from labrobfail_supervisor.training.vlm.curves import Point
 from labrobfail_supervisor.training.vlm.export import card_files, export, require_free
 from labrobfail_supervisor.training.vlm.families import family_of
 from labrobfail_supervisor.training.vlm.fitting import Fitting
 from labrobfail_supervisor.training.vlm.model import TunedModel
 from labrobfail_supervisor.training.vlm.projector_init import prime
-from labrobfail_supervisor.training.vlm.runs import Group, read_groups
+from labrobfail_supervisor.training.vlm.runs import Group, read_clips, read_groups
 from labrobfail_supervisor.training.vlm.sampler import GroupSampler
 from labrobfail_supervisor.training.vlm.settings import TuningSettings
 from labrobfail_supervisor.training.vlm.work_folder import WorkFolder
@@ -33,7 +32,7 @@ def prepare(settings: TuningSettings, out: Path, work: Path) -> tuple[list[Group
     if not (exported and WorkFolder(work, writer=False).has_checkpoint):
         require_free(out)
     for run in (run for group in groups for run in group if not run.keyframes_s):
-        read_takes(run, settings.dialect)[0].draw()
+        read_clips(run, settings.dialect)[0].draw()
     if (base := Path(settings.base)).is_dir():
         return groups, base
     try:

@@ -11,8 +11,7 @@ from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.recordings.labels import Failure
-from labrobfail_supervisor.training.vlm.clips import Clip, read_takes
-from labrobfail_supervisor.training.vlm.runs import Group, LabelledRun
+from labrobfail_supervisor.training.vlm.runs import Clip, Group, LabelledRun, read_clips
 
 LIVE_SHARE = 0.25
 PERIODS_S = (1.2, 2.6)
@@ -52,7 +51,7 @@ def choose_windows(
     live, whole = random.random() < LIVE_SHARE, random.random() < whole_share
     period_s, anywhere = random.uniform(*PERIODS_S), random.random()
     back, ahead = int(random.integers(3)), int(random.integers(1, 4))
-    all_clips = [read_takes(run, prompt_format) for run in group]
+    all_clips = [read_clips(run, prompt_format) for run in group]
     keyframes = [
         _keyframes(run, every, live, period_s) for run, every in zip(group, all_clips, strict=True)
     ]

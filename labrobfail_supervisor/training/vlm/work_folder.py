@@ -8,7 +8,7 @@ import torch
 from torch.distributed.checkpoint import state_dict as states
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.files import atomic_file, read_document, require_vacant, write_atomically
+from labrobfail_supervisor.files import atomic_file, read_document, require_empty, write_atomically
 from labrobfail_supervisor.training.vlm.curves import Point, curve_files
 from labrobfail_supervisor.training.vlm.settings import TuningSettings
 
@@ -29,7 +29,7 @@ class WorkFolder:
     def claim(self, settings: TuningSettings) -> None:
         """Begin a run, or go on with one that has these settings."""
         if not (path := self.folder / SETTINGS).exists():
-            require_vacant(self.folder, SETTINGS)
+            require_empty(self.folder, SETTINGS)
             write_atomically(path, settings.model_dump_json(indent=1).encode())
         before = read_document(TuningSettings, path)
         if differing := [key for key, value in settings if getattr(before, key) != value]:

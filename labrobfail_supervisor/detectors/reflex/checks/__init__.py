@@ -18,7 +18,7 @@ _CHECKS = (
 )
 
 
-def suspicions(stretch: StepAttempt) -> list[Candidate]:
+def candidates(attempt: StepAttempt) -> list[Candidate]:
     """Run every check, and return the candidate failures, the earliest first."""
-    found = (suspicion for check in _CHECKS if (suspicion := check(stretch)))
-    return sorted(found, key=lambda suspicion: suspicion.onset.time_s)
+    found = (candidate for check in _CHECKS if (candidate := check(attempt)))
+    return sorted(found, key=lambda candidate: candidate.onset.time_s)

@@ -1,11 +1,21 @@
-"""A candidate failure, which is what a check reports."""
+"""A candidate failure, as a check reports it, and where in a picture it is."""
 
 from dataclasses import dataclass
+from itertools import product
 
+import numpy as np
+
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.detectors.reflex.kalman import WRIST_VIEW, PoseFilter
 from labrobfail_supervisor.detectors.reflex.moments import Moment
 from labrobfail_supervisor.protocol.findings import Finding
+
+REACH_M = 0.065
+BELOW_TIP_M = np.array([0.0, 0.0, 0.02])
+_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)) * WRIST_VIEW)
+_VIEWS = np.arange(WRIST_VIEW).repeat(8)
 
 
 @dataclass(frozen=True)
@@ -15,7 +25,6 @@ class Candidate:
     Attributes:
         severity: As things stand, while there is still time to act.
         labware: What was lost, or mistaken for the right thing.
-        size: A miss in metres, a twist or a tilt in radians.
         of_aim: It is about the final pose, which every inspection judges anew.
     """
 
@@ -23,7 +32,6 @@ class Candidate:
     onset: Moment
     severity: Severity = Severity.RECOVERABLE
     labware: str = ""
-    size: float = 0.0
     of_aim: bool = False
 
     def verdict(self) -> Verdict:
@@ -39,3 +47,19 @@ class Candidate:
             finding.remedy,
             extra={} if finding.remedy else {"advice": finding.advice},
         )
+
+
+def point_at(found: Candidate, geometry: PoseFilter) -> tuple[str, tuple[float, ...]]:
+    """Return the fixed view that shows most of a failure's place, and the region there.
+
+    The place is the labware in question if that stood on the bench at the onset, else the hand.
+    """
+    standing_m = found.onset.places_m.get(found.labware)
+    middle_m = (
+        found.onset.tip_m - BELOW_TIP_M if standing_m is None else np.append(standing_m, REACH_M)
+    )
+    places = geometry.in_picture(_VIEWS, middle_m + REACH_M * _CORNERS).reshape(WRIST_VIEW, -1, 2)
+    boxes = np.hstack([places.min(axis=1), places.max(axis=1)]).clip(0, 1)
+    areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
+    best = int(np.argmax(areas))
+    return (CAMERAS[best], tuple(boxes[best].round(3).tolist())) if areas[best] > 0 else ("", ())

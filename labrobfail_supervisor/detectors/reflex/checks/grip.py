@@ -7,7 +7,7 @@ import numpy as np
 from labrobfail_supervisor.core.correction_text import close_on
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
+from labrobfail_supervisor.detectors.reflex.checks.aim import rest_pose
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
 from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
 from labrobfail_supervisor.execution.grasps import STANDOFF_M
@@ -39,41 +39,41 @@ def slipped(recent: list[Moment]) -> Candidate | None:
     return Candidate(finding, held[1], Severity.CRITICAL, name)
 
 
-def not_taken(stretch: StepAttempt) -> Candidate | None:
-    step, leaving = stretch.meant.step, stretch.during(Phase.LEAVE)
+def not_taken(attempt: StepAttempt) -> Candidate | None:
+    step, leaving = attempt.meant.step, attempt.during(Phase.LEAVE)
     if step.skill not in TAKING or len(leaving) < 2:
         return None
-    if sum(stretch.moments[frame].gripping for frame in leaving) > (len(leaving) > 2):
+    if sum(attempt.moments[frame].gripping for frame in leaving) > (len(leaving) > 2):
         return None
-    finger_m = float(np.median(stretch.fingers_m[leaving]))
-    item = stretch.part.belief.protocol.labware[step.object]
+    finger_m = float(np.median(attempt.fingers_m[leaving]))
+    item = attempt.observed.world.protocol.labware[step.object]
     radius_m = grip_radius_m(item)
     if finger_m > widest_grip_radius_m(item) + LOOSE_M:
         kind = FailureType.GRIPPER_CONTROL_FAILURE
         reason = f"the fingers stayed {2000 * finger_m:.0f} mm apart around {step.object}"
-    elif finger_m < radius_m - LOOSE_M / 2 and not any(m.gripping for m in stretch.moments):
+    elif finger_m < radius_m - LOOSE_M / 2 and not any(m.gripping for m in attempt.moments):
         kind, reason = FailureType.GRASP_TARGET_MISALIGNMENT, f"the fingers missed {step.object}"
     else:
         return None
     return Candidate(
-        Finding(kind, reason, close_on(step.object, True)), stretch.moments[leaving[0]]
+        Finding(kind, reason, close_on(step.object, True)), attempt.moments[leaving[0]]
     )
 
 
-def handle_not_held(stretch: StepAttempt) -> Candidate | None:
+def handle_not_held(attempt: StepAttempt) -> Candidate | None:
     """Find a hand that has gone in to a handle, and moves on with its fingers apart."""
-    step = stretch.meant.step
-    if step.skill not in ("open", "close") or not (stand := final_stand(stretch)):
+    step = attempt.meant.step
+    if step.skill not in ("open", "close") or not (rest := rest_pose(attempt)):
         return None
-    handle_m = stand.tip_m + STANDOFF_M * stand.axes[:, 2]
-    gaps_m = np.linalg.norm(stretch.tips_m[stand.last :] - handle_m, axis=1)
-    at_handle = stand.last + np.flatnonzero(gaps_m < 0.01)
-    if not len(at_handle) or gaps_m[-1] < 0.015 or len(stretch.moments) - at_handle[-1] < 3:
+    handle_m = rest.tip_m + STANDOFF_M * rest.axes[:, 2]
+    gaps_m = np.linalg.norm(attempt.tips_m[rest.last :] - handle_m, axis=1)
+    at_handle = rest.last + np.flatnonzero(gaps_m < 0.01)
+    if not len(at_handle) or gaps_m[-1] < 0.015 or len(attempt.moments) - at_handle[-1] < 3:
         return None
-    finger_m = float(np.median(stretch.fingers_m[at_handle[-1] : at_handle[-1] + 3]))
+    finger_m = float(np.median(attempt.fingers_m[at_handle[-1] : at_handle[-1] + 3]))
     if finger_m < HANDLE_RADIUS_M + LOOSE_M:
         return None
     name = f"the handle of {step.target}"
     reason = f"the fingers stayed {2000 * finger_m:.0f} mm apart around {name}"
     finding = Finding(FailureType.GRIPPER_CONTROL_FAILURE, reason, close_on(name, False))
-    return Candidate(finding, stretch.moments[max(at_handle[-1] - 1, 0)])
+    return Candidate(finding, attempt.moments[max(at_handle[-1] - 1, 0)])

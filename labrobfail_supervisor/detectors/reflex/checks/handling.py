@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy
-from labrobfail_supervisor.detectors.reflex.checks.aim import final_stand
+from labrobfail_supervisor.detectors.reflex.checks.aim import rest_pose
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
 from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
 from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
@@ -27,18 +27,18 @@ _KIND = FailureType.IMPROPER_HANDLING
 _ARRIVED = (Phase.INSPECT, Phase.ACT)
 
 
-def _carrying(stretch: StepAttempt, until: tuple[Phase, ...] = _ARRIVED) -> NDArray[np.intp]:
+def _carrying(attempt: StepAttempt, until: tuple[Phase, ...] = _ARRIVED) -> NDArray[np.intp]:
     """The moments in which a vessel is surely on its way to the step's final pose."""
-    part = stretch.meant
-    if part.belief.kind_of(part.belief.holding) not in CONTAINERS:
+    planned = attempt.meant
+    if planned.world.kind_of(planned.world.holding) not in CONTAINERS:
         return np.empty(0, np.intp)
-    count = stretch.during(*until).min(initial=len(stretch.moments))
-    return np.flatnonzero([m.gripping and m.doubt_m < 0.008 for m in stretch.moments[:count]])
+    count = attempt.during(*until).min(initial=len(attempt.moments))
+    return np.flatnonzero([m.gripping and m.sigma_m < 0.008 for m in attempt.moments[:count]])
 
 
-def _can_spill(part: PlannedStep) -> bool:
-    ledger, name = ExpectedState(part.belief.protocol, part.index), part.belief.holding
-    return ledger.volume_ml(name) > NOTICED_ML and not ledger.occupant(name)
+def _can_spill(planned: PlannedStep) -> bool:
+    expected, name = ExpectedState(planned.world.protocol, planned.index), planned.world.holding
+    return expected.volume_ml(name) > NOTICED_ML and not expected.occupant(name)
 
 
 def _carry_on(reason: str, advice: str) -> Finding:
@@ -46,29 +46,29 @@ def _carry_on(reason: str, advice: str) -> Finding:
     return Finding(_KIND, reason, Remedy(Action.FINISH_MOTION, text=advice), advice=advice)
 
 
-def tilted(stretch: StepAttempt) -> Candidate | None:
-    frames, belief = _carrying(stretch), stretch.meant.belief
-    if not len(frames) or belief.grasped_at is None:
+def tilted(attempt: StepAttempt) -> Candidate | None:
+    frames, world = _carrying(attempt), attempt.meant.world
+    if not len(frames) or world.grasped_at is None:
         return None
-    uprights = stretch.axes[frames, 2] @ belief.grasped_at.rotation.inv().apply(UP)
+    uprights = attempt.axes[frames, 2] @ world.grasped_at.rotation.inv().apply(UP)
     most_rad = np.full(len(frames), TILT_RAD)
-    final, askew = stretch.meant.final, uprights.min() < np.cos(EARLY_TILT_RAD)
-    if stretch.exact and final and askew and _can_spill(stretch.meant):
-        to_go_m = np.linalg.norm(stretch.tips_m[frames] - final.position_m, axis=1)
+    final, askew = attempt.meant.final, uprights.min() < np.cos(EARLY_TILT_RAD)
+    if attempt.exact and final and askew and _can_spill(attempt.meant):
+        to_go_m = np.linalg.norm(attempt.tips_m[frames] - final.position_m, axis=1)
         most_rad = np.maximum(most_rad - EARLIER_RAD_M * to_go_m, EARLY_TILT_RAD)
     leaning = frames[uprights < np.cos(most_rad)]
-    if len(leaning) < 2 - stretch.exact:
+    if len(leaning) < 2 - attempt.exact:
         return None
-    name, tilt_rad = belief.holding, float(np.arccos(uprights.min()))
+    name = world.holding
     finding = _carry_on(f"{name} is carried tilted", f"Hold {name} upright.")
-    return Candidate(finding, stretch.moments[leaning[0]], labware=name, size=tilt_rad)
+    return Candidate(finding, attempt.moments[leaning[0]], labware=name)
 
 
-def jerked(stretch: StepAttempt) -> Candidate | None:
+def jerked(attempt: StepAttempt) -> Candidate | None:
     # A short jerk is over within two frames, and shows only against the standstill after it.
-    frames, name = _carrying(stretch, until=(Phase.ACT,)), stretch.meant.belief.holding
-    times_s, tips_m = stretch.times_s[frames], stretch.tips_m[frames, :2]
-    later = np.append(np.searchsorted(times_s, times_s + JERK_OVER_S[stretch.exact]), len(frames))
+    frames, name = _carrying(attempt, until=(Phase.ACT,)), attempt.meant.world.holding
+    times_s, tips_m = attempt.times_s[frames], attempt.tips_m[frames, :2]
+    later = np.append(np.searchsorted(times_s, times_s + JERK_OVER_S[attempt.exact]), len(frames))
     firsts = np.flatnonzero(later[later[:-1]] < len(frames))
     threes = np.array([firsts, later[firsts], later[later[firsts]]])
     spans_s = np.diff(times_s[threes], axis=0)
@@ -76,51 +76,51 @@ def jerked(stretch: StepAttempt) -> Candidate | None:
     speeds_m_s = np.linalg.norm(velocities_m_s, axis=2)
     changes_m_s2 = np.linalg.norm(velocities_m_s[1] - velocities_m_s[0], axis=1) / spans_s.mean(0)
     # Braking for a hold is as sudden, and is no fault of the motion.
-    braked = np.array([stretch.moments[frame].paused for frame in frames], bool)[threes].any(axis=0)
+    braked = np.array([attempt.moments[frame].paused for frame in frames], bool)[threes].any(axis=0)
     sudden = changes_m_s2 > np.interp(spans_s.mean(axis=0), (0.1, 0.2), JERK_M_S2)
     rough = np.flatnonzero(sudden & (speeds_m_s.max(axis=0) > JERK_M_S) & ~braked)
     if not len(rough):
         return None
     onset = frames[threes[1 + (speeds_m_s[0, rough[0]] <= JERK_M_S), rough[0]]]
     finding = Finding(_KIND, f"{name} is carried so fast that it sloshes", advice="Slow down.")
-    return Candidate(finding, stretch.moments[onset], Severity.MINOR, name)
+    return Candidate(finding, attempt.moments[onset], Severity.MINOR, name)
 
 
-def over_heat(stretch: StepAttempt) -> Candidate | None:
-    part, frames = stretch.meant, _carrying(stretch)
-    belief, name = part.belief, part.belief.holding
-    plates = [n for n, item in belief.protocol.labware.items() if item.kind is LabwareKind.HOTPLATE]
-    if not (len(frames) and plates and part.final):
+def over_heat(attempt: StepAttempt) -> Candidate | None:
+    planned, frames = attempt.meant, _carrying(attempt)
+    world, name = planned.world, planned.world.holding
+    plates = [n for n, item in world.protocol.labware.items() if item.kind is LabwareKind.HOTPLATE]
+    if not (len(frames) and plates and planned.final):
         return None
-    tips_m = stretch.tips_m[frames]
-    heights_m = tips_m[:, 2] - grip_height_m(belief.protocol.labware[name])
-    low = heights_m < belief.carry_height_m(name) - 0.02
-    low &= np.hypot(*(tips_m - part.final.position_m)[:, :2].T) > 0.08
-    hot = ExpectedState(belief.protocol, part.index).turned.intersection(plates)
-    for plate in hot - {part.step.target}:
-        near = np.hypot(*(tips_m - belief.where_m(plate))[:, :2].T) < 0.075
-        if (low & near).sum() >= 2 - stretch.exact:
+    tips_m = attempt.tips_m[frames]
+    heights_m = tips_m[:, 2] - grip_height_m(world.protocol.labware[name])
+    low = heights_m < world.carry_height_m(name) - 0.02
+    low &= np.hypot(*(tips_m - planned.final.position_m)[:, :2].T) > 0.08
+    hot = ExpectedState(world.protocol, planned.index).turned.intersection(plates)
+    for plate in hot - {planned.step.target}:
+        near = np.hypot(*(tips_m - world.where_m(plate))[:, :2].T) < 0.075
+        if (low & near).sum() >= 2 - attempt.exact:
             finding = _carry_on(
                 f"{name} is carried low over heat", f"Lift {name} clear of the hotplate."
             )
             frame = frames[low & near][heights_m[low & near].argmin()]
-            return Candidate(finding, stretch.moments[frame], labware=name)
+            return Candidate(finding, attempt.moments[frame], labware=name)
     return None
 
 
-def too_hard(stretch: StepAttempt) -> Candidate | None:
+def too_hard(attempt: StepAttempt) -> Candidate | None:
     """Find a hand that goes further round between frames than the step's rate allows."""
-    step = stretch.meant.step
-    if step.skill not in ("stir", "shake") or not (stand := final_stand(stretch)):
+    step = attempt.meant.step
+    if step.skill not in ("stir", "shake") or not (rest := rest_pose(attempt)):
         return None
-    frames = stand.last + np.flatnonzero(stretch.sure[stand.last :])
-    spokes_m = (stretch.tips_m[frames, :2] - stand.tip_m[:2]) @ [1, 1j]
+    frames = rest.last + np.flatnonzero(attempt.sure[rest.last :])
+    spokes_m = (attempt.tips_m[frames, :2] - rest.tip_m[:2]) @ [1, 1j]
     wide = (np.abs(spokes_m) > 0.005) & (np.abs(spokes_m) < 0.02)
     pairs = np.flatnonzero(wide[:-1] & wide[1:])
-    due_rad = 2 * np.pi * step.rate_hz * np.diff(stretch.times_s[frames])[pairs]
+    due_rad = 2 * np.pi * step.rate_hz * np.diff(attempt.times_s[frames])[pairs]
     ahead_rad = np.angle(spokes_m[pairs + 1] / spokes_m[pairs] * np.exp(-1j * due_rad))
     odd = np.abs(ahead_rad) > 0.9
-    if odd.sum() < 3 or odd.mean() < 0.7 or any(m.paused for m in stretch.moments[stand.last :]):
+    if odd.sum() < 3 or odd.mean() < 0.7 or any(m.paused for m in attempt.moments[rest.last :]):
         return None
     stirring, advice = step.skill == "stir", f"Slow down to {step.rate_hz:g} turns a second."
     name = step.target if stirring else step.object
@@ -130,4 +130,4 @@ def too_hard(stretch: StepAttempt) -> Candidate | None:
         Remedy(Action.REDO_STEP, text=advice),
         advice=advice,
     )
-    return Candidate(finding, stretch.moments[frames[pairs[odd][0]]], labware=name)
+    return Candidate(finding, attempt.moments[frames[pairs[odd][0]]], labware=name)

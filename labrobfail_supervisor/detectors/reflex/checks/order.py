@@ -12,10 +12,10 @@ UNDER_WAY_S = 0.35
 """A step starts so gently that the pictures show it only after this long."""
 
 
-def out_of_order(stretch: StepAttempt) -> Candidate | None:
-    if stretch.part.index <= stretch.due:
+def out_of_order(attempt: StepAttempt) -> Candidate | None:
+    if attempt.observed.index <= attempt.due:
         return None
-    step, due = stretch.meant.step.id, stretch.part.belief.protocol.steps[stretch.due].id
+    step, due = attempt.meant.step.id, attempt.observed.world.protocol.steps[attempt.due].id
     finding = Finding(FailureType.STEP_OMISSION, f"{step} began before {due}", go_back_to(due), due)
-    onset = np.searchsorted(stretch.times_s, stretch.times_s[0] + UNDER_WAY_S * (not stretch.exact))
-    return Candidate(finding, stretch.moments[min(onset, len(stretch.moments) - 1)])
+    onset = np.searchsorted(attempt.times_s, attempt.times_s[0] + UNDER_WAY_S * (not attempt.exact))
+    return Candidate(finding, attempt.moments[min(onset, len(attempt.moments) - 1)])

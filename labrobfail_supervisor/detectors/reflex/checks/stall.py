@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from labrobfail_supervisor.core.correction_text import finish_motion
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.detectors.reflex.checks.aim import Stand, final_stand
+from labrobfail_supervisor.detectors.reflex.checks.aim import RestPose, rest_pose
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
 from labrobfail_supervisor.detectors.reflex.kalman import turn_vector
 from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
-from labrobfail_supervisor.execution.arm import GRIP_S
+from labrobfail_supervisor.execution.config import GRIP_S
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Move, Reach, Tilt
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.skills.place import HOVER_M
@@ -30,27 +30,29 @@ SUNK_M = 0.002
 _KIND = FailureType.INCOMPLETE_TRAJECTORY
 
 
-def stalled(stretch: StepAttempt) -> Candidate | None:
-    if not (stand := final_stand(stretch)):
+def stalled(attempt: StepAttempt) -> Candidate | None:
+    if not (rest := rest_pose(attempt)):
         return None
-    for move in stretch.meant.moves:
+    for move in attempt.meant.moves:
         if isinstance(move, Tilt):
-            return _short_tilt(stretch, stand, move)
+            return _short_tilt(attempt, rest, move)
     goals = [
-        m.pose for m in stretch.part.moves if isinstance(m, Reach) and m.phase is not Phase.APPROACH
+        m.pose
+        for m in attempt.observed.moves
+        if isinstance(m, Reach) and m.phase is not Phase.APPROACH
     ]
-    if not goals or stretch.part.final is None:
+    if not goals or attempt.observed.final is None:
         return None
-    exact, times_s = stretch.exact, stretch.times_s
+    exact, times_s = attempt.exact, attempt.times_s
     # From its pose at the inspection, so that a miss or a correction makes no difference.
-    goals_m = np.array([pose.position_m for pose in goals]) - stretch.part.final.position_m
-    ways_m = stretch.tips_m - stand.tip_m
-    working = stretch.sure & [not moment.paused for moment in stretch.moments]
-    working[: stand.last + 1] = False
+    goals_m = np.array([pose.position_m for pose in goals]) - attempt.observed.final.position_m
+    ways_m = attempt.tips_m - rest.tip_m
+    working = attempt.sure & [not moment.paused for moment in attempt.moments]
+    working[: rest.last + 1] = False
     if not exact:
-        working[: stand.last + 3] = False
+        working[: rest.last + 3] = False
     # A small shortfall is lost in the cameras' error, but the time that the stall takes is not.
-    patience_s = OVERDUE_S + GRIP_S * _most_grips_in_a_row(stretch.part.moves)
+    patience_s = OVERDUE_S + GRIP_S * _most_grips_in_a_row(attempt.observed.moves)
     for duration_s, least_m in ((STILL_S[exact], SHORT_M[exact]), (patience_s, 0.0)):
         for first, way_m in _rests(times_s, ways_m, working, duration_s, STILL_M[exact]):
             gaps_m = np.linalg.norm(goals_m - way_m, axis=1)
@@ -59,29 +61,29 @@ def stalled(stretch: StepAttempt) -> Candidate | None:
             if gaps_m.min() > least_m and np.linalg.norm(way_m) > 0.002 * exact:
                 ahead = goals_m[:-1] @ way_m > way_m @ way_m
                 short_m = float(gaps_m[:-1][ahead].min() if ahead.any() else gaps_m.min())
-                return _stopped(stretch.moments[first], short_m)
+                return _stopped(attempt.moments[first], short_m)
     return None
 
 
-def stalled_above_seat(stretch: StepAttempt) -> Candidate | None:
+def stalled_above_seat(attempt: StepAttempt) -> Candidate | None:
     """Find a stall on the short way down to a seat, which inferred phases call an inspection."""
-    part, looks = stretch.meant, stretch.during(Phase.INSPECT)
-    if stretch.exact or part.step.skill not in SETTING_DOWN or not len(looks):
+    planned, rows = attempt.meant, attempt.during(Phase.INSPECT)
+    if attempt.exact or planned.step.skill not in SETTING_DOWN or not len(rows):
         return None
-    heights_m = stretch.tips_m[:, 2]
-    sunk_m = np.median(heights_m[max(looks[0] - 1, 0) : looks[0] + 2]) - heights_m
-    holding = stretch.sure & [m.gripping and not m.paused for m in stretch.moments]
-    holding[: looks[0] + 2] = False
+    heights_m = attempt.tips_m[:, 2]
+    sunk_m = np.median(heights_m[max(rows[0] - 1, 0) : rows[0] + 2]) - heights_m
+    holding = attempt.sure & [m.gripping and not m.paused for m in attempt.moments]
+    holding[: rows[0] + 2] = False
     # On the seat the fingers open at once.
-    for first, _ in _rests(stretch.times_s, stretch.tips_m, holding, OVERDUE_S, STILL_M[False]):
+    for first, _ in _rests(attempt.times_s, attempt.tips_m, holding, OVERDUE_S, STILL_M[False]):
         if SUNK_M < (way_m := float(sunk_m[first + 2 : first + 6].mean())) < HOVER_M:
-            return _stopped(stretch.moments[first + 1], HOVER_M - way_m)
+            return _stopped(attempt.moments[first + 1], HOVER_M - way_m)
     return None
 
 
 def _stopped(onset: Moment, short_m: float) -> Candidate:
     reason = f"the hand stopped {short_m * 1000:.0f} mm short"
-    return Candidate(Finding(_KIND, reason, finish_motion(short_m)), onset, size=short_m)
+    return Candidate(Finding(_KIND, reason, finish_motion(short_m)), onset)
 
 
 def _rests(
@@ -102,13 +104,13 @@ def _most_grips_in_a_row(moves: list[Move]) -> int:
     return max((len(list(run)) for gripping, run in runs if gripping), default=0)
 
 
-def _short_tilt(stretch: StepAttempt, stand: Stand, tilt: Tilt) -> Candidate | None:
+def _short_tilt(attempt: StepAttempt, rest: RestPose, tilt: Tilt) -> Candidate | None:
     """It has tilted, and is on its way back, without having been near its goal."""
-    moments = stretch.moments[stand.last :]
+    moments = attempt.moments[rest.last :]
     if any(moment.paused for moment in moments):
         return None
-    turns_rad = np.array([np.linalg.norm(turn_vector(m.axes @ stand.axes.T)) for m in moments])
-    turns_rad *= stretch.sure[stand.last :]
+    turns_rad = np.array([np.linalg.norm(turn_vector(m.axes @ rest.axes.T)) for m in moments])
+    turns_rad *= attempt.sure[rest.last :]
     most_rad = float(turns_rad.max())
     short_rad = (tilt.poses[-1].rotation * tilt.poses[0].rotation.inv()).magnitude() - most_rad
     if min(short_rad, most_rad) < SHORT_RAD or not 0 < turns_rad[-1] < most_rad - 0.15:

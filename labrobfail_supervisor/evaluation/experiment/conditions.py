@@ -78,7 +78,7 @@ def run_case(case: Case) -> dict[str, Any]:
     cv2.setNumThreads(0)
     seed, unsupervised = _first_possible(case)
     first, *others = case.settings.latencies_s
-    run = partial(run_arm, case, seed)
+    run = partial(run_condition, case, seed)
     supervised = run("supervised", first)
     outcomes = {
         "unsupervised": unsupervised,
@@ -102,7 +102,7 @@ def run_case(case: Case) -> dict[str, Any]:
 def _first_possible(case: Case) -> tuple[int, Outcome]:
     for seed in case.draws:
         try:
-            return seed, run_arm(case, seed, "unsupervised")
+            return seed, run_condition(case, seed, "unsupervised")
         except (RendererError, PolicyError):
             raise
         except InputError as error:
@@ -110,7 +110,7 @@ def _first_possible(case: Case) -> tuple[int, Outcome]:
     raise InputError(f"scenario '{case.settings.scenarios[0].name}' cannot be run: {problem}")
 
 
-def run_arm(case: Case, seed: int, condition: str, latency_s: float | None = 0.0) -> Outcome:
+def run_condition(case: Case, seed: int, condition: str, latency_s: float | None = 0.0) -> Outcome:
     settings = case.settings
     bench = Bench(settings.scenarios[0], seed, case.asked, settings.split, settings.strength)
     oracle, report = Oracle(bench) if condition == "oracle" else None, Report()

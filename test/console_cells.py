@@ -12,7 +12,7 @@ from threading import Timer
 
 from builders import LABROBFAIL, failure
 from cell import camera, supervisor
-from desk import Client
+from journal_rig import Client
 
 from labrobfail_supervisor import srv
 from labrobfail_supervisor.core.signals import GateState, Permit
@@ -40,7 +40,7 @@ def kept_running(folder, *flags):
     assert demo.returncode == 0
 
 
-def beside_a_guard(cell, **bystanders):
+def beside_a_guard(cell, **auxiliaries):
     camera(cell, "camera/image_raw")
     pump = {"hold": [{"topic": "pump/off", "type": "std_msgs/msg/Empty", "optional": True}]}
     config = {"mode": "enforce", "joint_states": "", "devices": {"pump": pump}}
@@ -49,7 +49,7 @@ def beside_a_guard(cell, **bystanders):
         "guard", {"config": str(cell.folder / "gate.yaml"), "state_dir": str(cell.folder)}
     )
     cell.start(supervisor(cell), guard)
-    cell.start_bystanders(**bystanders)
+    cell.start_auxiliaries(**auxiliaries)
     cell.wait_for(GateState, motion="running")
 
 
@@ -60,11 +60,11 @@ def kill_at_random(cell, rounds, seed):
     and is read before it is started again. In every third round the console is killed with it.
     """
     beside_a_guard(cell)
-    rng, shown, outlet = random.Random(seed), {}, Publishers(cell.node, Verdict)
+    rng, shown, publisher = random.Random(seed), {}, Publishers(cell.node, Verdict)
     client, folder = Client(cell.console_url()), cell.folder / "journal"
     numbers, kinds = count(), cycle(FailureType)
 
-    def look():
+    def note_alerts():
         shown.update({it["id"]: it["reason"] for it in client.get(CELL)["alerts"]})
 
     def fail_and_mend():
@@ -75,10 +75,10 @@ def kill_at_random(cell, rounds, seed):
             "step_id": str(number),
             "response": Response.CORRECT,
         }
-        outlet.publish(replace(failure("recoverable"), failure_type=next(kinds), **said))
+        publisher.publish(replace(failure("recoverable"), failure_type=next(kinds), **said))
         cell.spin(0.02)
         cell.call(srv.RequestStop, "supervisor/request_stop", reason=f"stop {number}")
-        cell.wait(lambda: look() or cell.last(Permit).extra)
+        cell.wait(lambda: note_alerts() or cell.last(Permit).extra)
         cell.release()
 
     for number in range(rounds):
@@ -93,7 +93,7 @@ def kill_at_random(cell, rounds, seed):
         with suppress(OSError, HTTPException):
             while killer.is_alive():
                 fail_and_mend()
-            look()
+            note_alerts()
         killer.join()
         cell.children["journal"].popen.wait()
         journal = Journal(folder)

@@ -23,15 +23,15 @@ from labrobfail_supervisor.recordings.bag import Picture
 FRONT = {"front": CameraFeed(topic="/front", compressed=True, view="front")}
 
 
-class Desk(Rig):
+class JournalRig(Rig):
     """The journal hears what passes on the rig's wire. Its clock ends up about at the present."""
 
     def __init__(self, folder, journal=(), **rig):
-        self.keeper = None
+        self.recorder = None
         super().__init__(**rig)
         self.folder, self.config = folder, JournalConfig(**dict(journal))
         self._offset_ns = time.time_ns() - self.now.stamp_ns - 120 * 10**9
-        self.camera = self._film
+        self.camera = self._take_picture
         self.open()
 
     @property
@@ -40,39 +40,41 @@ class Desk(Rig):
 
     @property
     def records(self):
-        return history.find(self.keeper.journal, history.Search())[::-1]
+        return history.find(self.recorder.journal, history.Search())[::-1]
 
     @property
     def incidents(self):
         return [record.incident for record in self.records]
 
     def open(self):
-        self.keeper = Recorder(self.folder, self.config, "default", self.wall)
-        self.keeper.receive(CellSetup(cameras=FRONT, protocol=self.bench.protocol), self.wall)
-        self.keeper.receive(self.responder.stops.latch.latest, self.wall)
+        self.recorder = Recorder(self.folder, self.config, "default", self.wall)
+        self.recorder.receive(CellSetup(cameras=FRONT, protocol=self.bench.protocol), self.wall)
+        self.recorder.receive(self.responder.stops.latch.latest, self.wall)
 
     def close(self):
-        if self.keeper:
-            self.keeper.close(self.wall)
-        self.keeper = None
+        if self.recorder:
+            self.recorder.close(self.wall)
+        self.recorder = None
 
     def run(self, seconds):
         for _ in range(round(seconds / 0.02)):
             super().run(0.02)
-            if self.keeper and self._ticks % 5 == 0:
-                self.keeper.tick(self.wall)
-                self.keeper.wait_for_clips()
+            if self.recorder and self._ticks % 5 == 0:
+                self.recorder.tick(self.wall)
+                self.recorder.wait_for_clips()
 
-    def _film(self, number):
+    def _take_picture(self, number):
         pixels = picture(number)
-        if self.keeper:
-            self.keeper.receive(Picture("front", self.now.stamp_ns, encode_jpeg(pixels)), self.wall)
+        if self.recorder:
+            self.recorder.receive(
+                Picture("front", self.now.stamp_ns, encode_jpeg(pixels)), self.wall
+            )
         return pixels
 
     def _wire(self, message):
         message = super()._wire(message)
-        if self.keeper and message:
-            self.keeper.receive(message, self.wall)
+        if self.recorder and message:
+            self.recorder.receive(message, self.wall)
         return message
 
 

@@ -1,4 +1,4 @@
-"""The processes of a cell under test, and the ears that fill the observer's log."""
+"""The processes of a cell under test, and the subscriptions that fill the observer's log."""
 
 import json
 import os
@@ -20,10 +20,10 @@ from campaign.bench_node import ORDERS, TRUE_JOINTS, USUAL
 from campaign.observer import Log
 from labrobfail_supervisor import msg
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
-from labrobfail_supervisor.ros.bringup import Process, bystander_processes, sim_processes
+from labrobfail_supervisor.ros.bringup import Process, auxiliary_processes, sim_processes
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.ros.messages import LATCHED_QOS
-from labrobfail_supervisor.tools.cli_node import QUIET_S, visit
+from labrobfail_supervisor.tools.cli_node import QUIET_S, open_cli_node
 from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
 
 DELIVERED = "delivered/correction"
@@ -40,8 +40,8 @@ class StuckError(Exception):
 
 
 @dataclass(frozen=True)
-class Rigged(Process):
-    """The executor gets its corrections by way of the lab. `sabotage` names rules to break."""
+class CampaignProcess(Process):
+    """The executor gets its corrections by way of the campaign. `sabotage` names rules to break."""
 
     sabotage: tuple = ()
 
@@ -58,17 +58,17 @@ class Rigged(Process):
         return command + remap * (self.name == "executor")
 
 
-class Lab:
+class CampaignCell:
     """`forward` is given each correction, and by default delivers it at once."""
 
-    def __init__(self, stay, folder, vlm):
-        self.node, self.folder, self.vlm = stay.node, folder, vlm
+    def __init__(self, cli, folder, vlm):
+        self.node, self.folder, self.vlm = cli.node, folder, vlm
         self.log, self.orders, self.processes, self.children = Log(), dict(USUAL), {}, {}
         self.journal_heard_s, self.supervisors = 0.0, []
         self.forward = self.deliver = self.node.create_publisher(
             msg.Correction, DELIVERED, 50
         ).publish
-        self._stay, self._orders = stay, self.node.create_publisher(String, ORDERS, LATCHED_QOS)
+        self._cli, self._orders = cli, self.node.create_publisher(String, ORDERS, LATCHED_QOS)
         latched = QoSProfile(depth=1000, durability=LATCHED_QOS.durability)
         for kept, kind, topic in (
             (self.log.joints, JointState, TRUE_JOINTS),
@@ -93,11 +93,13 @@ class Lab:
         }
         (path := self.folder / "cell.yaml").write_text(json.dumps(config))
         given = {"scenario": scenario, "seed": str(seed), "autostart": "false", "config": str(path)}
-        bystanders = bystander_processes({"console_port": "0"}, self.folder)
-        for each in (*sim_processes(given, self.folder), *bystanders):
+        auxiliaries = auxiliary_processes({"console_port": "0"}, self.folder)
+        for each in (*sim_processes(given, self.folder), *auxiliaries):
             clocked = sim_time and each.name in ("supervisor", "executor")
             parameters = {**each.parameters, "use_sim_time": "true" * clocked}
-            self.processes[each.name] = Rigged(each.name, parameters, sabotage=tuple(sabotage))
+            self.processes[each.name] = CampaignProcess(
+                each.name, parameters, sabotage=tuple(sabotage)
+            )
 
     def start(self, name):
         self.children[name] = Child(self.processes[name], self.folder)
@@ -120,7 +122,7 @@ class Lab:
         self._orders.publish(String(data=json.dumps(self.orders)))
 
     def within(self, timeout_s, condition):
-        return self._stay.wait(condition, timeout_s)
+        return self._cli.wait(condition, timeout_s)
 
     def wait(self, condition, what):
         if not self.within(PATIENCE_S, condition):
@@ -160,18 +162,18 @@ class Lab:
 
 
 @contextmanager
-def open_lab(folder, scenario, seed, sim_time=False, sabotage=()):
+def open_cell(folder, scenario, seed, sim_time=False, sabotage=()):
     with ExitStack() as stack:
         stack.enter_context(private_domain())
         os.environ.update(PYTHONPATH=str(Path(__file__).parents[1]))
         vlm = stack.enter_context(serve(FINE, listing("stand-in")))
-        lab = Lab(stack.enter_context(visit("observer")), folder, vlm)
+        cell = CampaignCell(stack.enter_context(open_cli_node("observer")), folder, vlm)
         stack.callback(time.sleep, QUIET_S)
-        stack.callback(lambda: end_all(list(lab.children.values())))
-        lab.plan(scenario, seed, sim_time, sabotage)
+        stack.callback(lambda: end_all(list(cell.children.values())))
+        cell.plan(scenario, seed, sim_time, sabotage)
         began_s = time.time()
-        for name in lab.processes:
-            lab.start(name)
-        for name in lab.processes:
-            lab.await_start(name, began_s)
-        yield lab
+        for name in cell.processes:
+            cell.start(name)
+        for name in cell.processes:
+            cell.await_start(name, began_s)
+        yield cell

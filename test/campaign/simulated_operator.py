@@ -2,7 +2,7 @@
 
 import time
 
-from campaign.lab import PATIENCE_S, StuckError
+from campaign.campaign_cell import PATIENCE_S, StuckError
 from campaign.observer import DISCOVERY_S
 from labrobfail_supervisor import srv
 from labrobfail_supervisor.ros.messages import fill
@@ -20,18 +20,18 @@ _SERVICES = {
 }
 
 
-class Attendant:
+class SimulatedOperator:
     """`runs` has the bench's fault for each run that was started."""
 
-    def __init__(self, lab, rng, thinking_s):
+    def __init__(self, cell, rng, thinking_s):
         self.runs = {}
-        self._lab, self._rng, self._thinking_s = lab, rng, thinking_s
+        self._cell, self._rng, self._thinking_s = cell, rng, thinking_s
         self._stops_in_run = 0
         self._clients = {
-            name: lab.node.create_client(kind, f"supervisor/{name}")
+            name: cell.node.create_client(kind, f"supervisor/{name}")
             for name, kind in _SERVICES.items()
         }
-        self._clients["start"] = lab.node.create_client(srv.StartProtocol, "executor/start")
+        self._clients["start"] = cell.node.create_client(srv.StartProtocol, "executor/start")
 
     def send(self, name, **fields):
         client = self._clients[name]
@@ -40,7 +40,7 @@ class Attendant:
     def ask(self, name, **fields):
         """None if no answer comes."""
         future = self.send(name, **fields)
-        self._lab.within(5 if name == "start" else 1.5, future.done)
+        self._cell.within(5 if name == "start" else 1.5, future.done)
         return future.result()
 
     def stop(self):
@@ -48,33 +48,33 @@ class Attendant:
 
         def on_answer(future):
             if future.result().accepted:
-                self._lab.log.halts.append((time.time(), "operator's stop"))
+                self._cell.log.halts.append((time.time(), "operator's stop"))
 
         self.send("request_stop", operator_name=NAME).add_done_callback(on_answer)
 
     def get_going(self, fault=None):
         """Until a run is under way and free to move. With a `fault`, a new run that has it."""
-        lab, give_up_s = self._lab, time.monotonic() + PATIENCE_S
-        while time.monotonic() < give_up_s and not lab.crashed:
+        cell, give_up_s = self._cell, time.monotonic() + PATIENCE_S
+        while time.monotonic() < give_up_s and not cell.crashed:
             asked_s = time.time()
-            lab.wait(lambda at_s=asked_s: lab.log.gates[-1][0] > at_s, "the gate to speak")
-            if self._latched or (fault and lab.gate.run_id):
+            cell.wait(lambda at_s=asked_s: cell.log.gates[-1][0] > at_s, "the gate to speak")
+            if self._latched or (fault and cell.gate.run_id):
                 if self._latched:
-                    lab.pause(self._thinking_s)
-                    lab.within(DISCOVERY_S, lambda: lab.gate.motion == "stopped")
+                    cell.pause(self._thinking_s)
+                    cell.within(DISCOVERY_S, lambda: cell.gate.motion == "stopped")
                 self._stops_in_run += 1
                 if fault or self._stops_in_run > MOST_STOPS_IN_A_RUN or not self._lift("continue"):
                     self._clear_up()
-            elif not lab.gate.run_id:
+            elif not cell.gate.run_id:
                 fault = None if self._start(fault or self._rng.choice(FAULTS)) else fault
-            elif lab.gate.motion == "running":
+            elif cell.gate.motion == "running":
                 return
-        raise StuckError(f"crashed: {lab.crashed}; the gate says: {lab.gate.reason}")
+        raise StuckError(f"crashed: {cell.crashed}; the gate says: {cell.gate.reason}")
 
     @property
     def _latched(self):
-        permit = self._lab.log.permits[-1][1]
-        return self._lab.gate.motion == "stopped" or any(p.key == "stop" for p in permit.extra)
+        permit = self._cell.log.permits[-1][1]
+        return self._cell.gate.motion == "stopped" or any(p.key == "stop" for p in permit.extra)
 
     def _accepted(self, name, **fields):
         return bool((answer := self.ask(name, operator_name=NAME, **fields)) and answer.accepted)
@@ -82,32 +82,36 @@ class Attendant:
     def _lift(self, action):
         for _ in range(6):
             if self._accepted("acknowledge") and self._accepted("reset"):
-                self._lab.log.resumes.append(time.time())
+                self._cell.log.resumes.append(time.time())
                 answer = self.ask("resume", operator_name=NAME, action=action)
                 if answer is None or answer.accepted:
-                    return self._lab.within(1, lambda: not self._latched)
-                self._lab.log.resumes.pop()
-            self._lab.pause(0.2)
+                    return self._cell.within(1, lambda: not self._latched)
+                self._cell.log.resumes.pop()
+            self._cell.pause(0.2)
         return False
 
     def _clear_up(self):
         self._accepted("set_mode", mode="maintenance")
         self._accepted("resume", action="abort")
-        self._lab.within(5, lambda: self._lab.gate.at_rest and not self._lab.gate.run_id)
+        self._cell.within(5, lambda: self._cell.gate.at_rest and not self._cell.gate.run_id)
         self._renew("none")
         self._accepted("set_mode", mode="enforce")
         self._lift("abort")
 
     def _renew(self, fault):
-        lab = self._lab
-        lab.order(episode=(episode := self._rng.randrange(1, 10**6)), fault=fault)
-        lab.wait(lambda: lab.log.joints[-1][1].header.frame_id.endswith(f"/{episode}"), "the bench")
-        lab.pause(0.4)
+        cell = self._cell
+        cell.order(episode=(episode := self._rng.randrange(1, 10**6)), fault=fault)
+        cell.wait(
+            lambda: cell.log.joints[-1][1].header.frame_id.endswith(f"/{episode}"), "the bench"
+        )
+        cell.pause(0.4)
 
     def _start(self, fault):
         self._renew(fault)
-        self._lab.within(3, lambda: self._lab.gate.at_rest and self._lab.gate.motion != "holding")
+        self._cell.within(
+            3, lambda: self._cell.gate.at_rest and self._cell.gate.motion != "holding"
+        )
         if (answer := self.ask("start")) and answer.accepted:
             self.runs[answer.run_id], self._stops_in_run = fault, 0
-            return self._lab.within(2, lambda: self._lab.gate.run_id)
+            return self._cell.within(2, lambda: self._cell.gate.run_id)
         return False

@@ -1,4 +1,4 @@
-"""Supervised runs of the real detectors, on a bench that someone meddles with."""
+"""Supervised runs of the real detectors, on a bench whose labware a test moves."""
 
 from contextlib import closing
 

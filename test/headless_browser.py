@@ -24,7 +24,7 @@ def chromium():
 
 
 @contextmanager
-def visit(browser, url, size=DESKTOP):
+def open_page(browser, url, size=DESKTOP):
     """It fails if a script does, or if anything is asked of another address."""
     page, faults = browser.new_page(viewport=size), []
     page.set_default_timeout(60_000)

@@ -16,7 +16,7 @@ def number_of(pixels):
     return round((float(pixels[16:, 16:].mean()) - 10) / STEP)
 
 
-def film(path, frames=8, fps=4, first=0):
+def write_video(path, frames=8, fps=4, first=0):
     """With a keyframe only now and then, so that a seek lands before its target."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
@@ -30,8 +30,8 @@ def film(path, frames=8, fps=4, first=0):
 
 def camera_folder(folder, frames=8, fps=4, first=0):
     """Two cameras, of which `wrist` counts from 20 higher, and a joint that counts the frames."""
-    film(folder / "fixed.mp4", frames, fps, first)
-    film(folder / "wrist.mp4", frames, fps, first + 20)
+    write_video(folder / "fixed.mp4", frames, fps, first)
+    write_video(folder / "wrist.mp4", frames, fps, first + 20)
     rows = "".join(f"{number / fps},{first + number}\n" for number in range(frames))
     (folder / "joints.csv").write_text("time_s,elbow\n" + rows)
     return folder
