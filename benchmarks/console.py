@@ -1,4 +1,4 @@
-"""The figures of docs/console.md and docs/journal.md.
+"""The console's and the journal's figures in docs/results.md.
 
 PYTHONPATH=test .venv/bin/python benchmarks/console.py alert|viewers|stop|kills|history
 """

@@ -1,4 +1,4 @@
-"""The fault campaign of docs/trials.md. It ends with status 1 if a rule was broken.
+"""The fault campaign of docs/results.md. It ends with status 1 if a rule was broken.
 
 make campaign ARGS="[--injections 222] [--seed 0] [--sabotage]"
 """

@@ -17,7 +17,7 @@ USUAL_LATENCY_S = 0.02
 
 
 def experiment(
-    episodes: Annotated[int, typer.Option(min=1, help="Each is run under all five arms.")] = 100,
+    episodes: Annotated[int, typer.Option(min=1, help="Each is run in all five conditions.")] = 100,
     seed: Annotated[int, typer.Option(help="Two seeds share no episode.")] = 0,
     scenario: Scenarios = None,
     policy: Annotated[

@@ -94,3 +94,10 @@ def test_a_step_that_is_left_to_another_detector_is_not_refused():
 def test_no_built_in_scenario_is_refused():
     for name in BUILT_IN:
         supervisable_plan(load_scenario(name))
+
+
+def test_a_pour_into_a_flat_dish_is_refused():
+    data = load_scenario("pour").model_dump(exclude_unset=True)
+    data["labware"]["mixing_beaker"] |= {"diameter_m": 0.08, "height_m": 0.025}
+    with pytest.raises(InputError, match="'mixing_beaker' must be half as high as it is wide"):
+        ReflexConfig().build().preview(Protocol.model_validate(data))

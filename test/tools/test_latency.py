@@ -1,4 +1,4 @@
-"""`labrobfail latency` measures something real. How fast it is belongs to docs/speed.md."""
+"""`labrobfail latency` measures something real. How fast it is belongs to docs/results.md."""
 
 import json
 

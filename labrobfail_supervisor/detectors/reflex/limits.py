@@ -64,6 +64,9 @@ def _of_labware(planned: PlannedStep, cameras: PoseFilter) -> str:
     narrow = item.kind in CONTAINERS and 1000 * item.diameter_m < LEAST_RECEIVER_MM / PLAY
     if narrow and planned.step.cannot_be_undone:
         return f"'{name}' must be {LEAST_RECEIVER_MM} mm wide for it to see that its mouth is clear"
+    flat = item.kind in CONTAINERS and item.height_m * PLAY < item.diameter_m / 2
+    if flat and planned.step.cannot_be_undone:
+        return f"'{name}' must be half as high as it is wide for it to see that its mouth is clear"
     if item.kind is LabwareKind.PAD and planned.step.cannot_be_undone:
         wide_mm = (
             1000 * planned.world.protocol.labware[planned.step.object].diameter_m + PAD_BEYOND_MM
