@@ -24,8 +24,7 @@ from labrobfail_supervisor.execution.planner import Planner
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros import runtime
-from labrobfail_supervisor.ros.arm_publisher import ArmPublisher
-from labrobfail_supervisor.ros.controller_monitor import POLL_S, ControllerMonitor
+from labrobfail_supervisor.ros.arm_controller import POLL_S, ArmPublisher, ControllerMonitor
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
 from labrobfail_supervisor.ros.messages import MissingTypeError
 from labrobfail_supervisor.ros.runtime import now_of

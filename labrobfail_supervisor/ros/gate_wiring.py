@@ -34,9 +34,8 @@ from labrobfail_supervisor.gating.client import GateClient
 from labrobfail_supervisor.gating.drivers import own_joint_states
 from labrobfail_supervisor.gating.drivers.link import ANSWER_WITHIN_S
 from labrobfail_supervisor.gating.interlock import Demand
-from labrobfail_supervisor.gating.latch_store import StoredLatch
-from labrobfail_supervisor.gating.memory_store import MemoryStore
 from labrobfail_supervisor.gating.presets import with_presets
+from labrobfail_supervisor.gating.stores import MemoryStore, StoredLatch
 from labrobfail_supervisor.recordings.fields import from_message, read_joints, to_fields
 from labrobfail_supervisor.ros import messages, runtime
 from labrobfail_supervisor.ros.devices import Devices

@@ -21,7 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError, describe_mistake
 from labrobfail_supervisor.documents.schema import SectionT, validate
-from labrobfail_supervisor.gating.latch_store import LatchStore, default_state_directory
+from labrobfail_supervisor.gating.stores import LatchStore, default_state_directory
 from labrobfail_supervisor.ros import dds
 from labrobfail_supervisor.ros.spinning import LeanExecutor, tune_process
 

@@ -30,7 +30,7 @@ from labrobfail_supervisor.core.signals import (
 )
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.gating.latch import Latch
-from labrobfail_supervisor.gating.latch_store import StoredLatch
+from labrobfail_supervisor.gating.stores import StoredLatch
 from labrobfail_supervisor.recordings.fields import (
     from_message,
     read_joints,

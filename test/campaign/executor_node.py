@@ -4,7 +4,7 @@ import signal
 import time
 
 from labrobfail_supervisor.ros import executor_node
-from labrobfail_supervisor.ros.arm_publisher import ArmPublisher
+from labrobfail_supervisor.ros.arm_controller import ArmPublisher
 
 SIGNALS = {"before": signal.SIGUSR1, "after": signal.SIGUSR2}
 """When it freezes: just before the trajectory is on the wire, or just after."""

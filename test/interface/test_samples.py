@@ -40,8 +40,7 @@ from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.policy.cloned import Cloned
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.gating.config import GuardConfig
-from labrobfail_supervisor.gating.latch_store import LatchStore, StoredLatch
-from labrobfail_supervisor.gating.memory_store import StoredMemories
+from labrobfail_supervisor.gating.stores import LatchStore, StoredLatch, StoredMemories
 from labrobfail_supervisor.journal import history
 from labrobfail_supervisor.journal.config import JournalConfig, read_journal_config
 from labrobfail_supervisor.journal.store import Journal

@@ -19,8 +19,8 @@ from labrobfail_supervisor.core.verdict import Action, Response, Verdict, unknow
 from labrobfail_supervisor.gating.latch import RefusedError
 from labrobfail_supervisor.journal import descriptions, history
 from labrobfail_supervisor.journal.clips import read_clip
+from labrobfail_supervisor.journal.open_incident import hazards_of
 from labrobfail_supervisor.journal.shadow import summarise
-from labrobfail_supervisor.journal.step_hazards import hazards_of
 from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scenario import load_scenario

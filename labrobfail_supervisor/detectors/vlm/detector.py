@@ -12,10 +12,14 @@ from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
 from labrobfail_supervisor.detectors.vlm import action_question
 from labrobfail_supervisor.detectors.vlm.client import Client, Completion, chat_request
-from labrobfail_supervisor.detectors.vlm.keyframe_history import KeyframeHistory, keyframes_and_now
 from labrobfail_supervisor.detectors.vlm.prompt import verdict_question
 from labrobfail_supervisor.detectors.vlm.prompt_format import Layout, PromptFormat
-from labrobfail_supervisor.detectors.vlm.prompt_images import PromptImages, as_grid
+from labrobfail_supervisor.detectors.vlm.prompt_images import (
+    KeyframeHistory,
+    PromptImages,
+    as_grid,
+    keyframes_and_now,
+)
 from labrobfail_supervisor.detectors.vlm.reply import early_stop, reply_schema, to_verdict
 from labrobfail_supervisor.protocol.steps import Step
 

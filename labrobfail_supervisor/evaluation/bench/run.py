@@ -1,5 +1,6 @@
 """Running the benchmark on a data set, and writing its report."""
 
+import base64
 import json
 from collections.abc import Callable
 from contextlib import closing
@@ -10,6 +11,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.datagen.index import IndexEntry, equal_lengths, read_data_set
@@ -17,7 +20,6 @@ from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.evaluation.bench import scoring
 from labrobfail_supervisor.evaluation.bench.answering import Answer, EpisodeInput, answer
 from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
-from labrobfail_supervisor.evaluation.bench.worst import picture_of, worst_cases
 from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.recordings.fields import verdict_json
@@ -25,6 +27,55 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.stepped.labelling import REACTION_S, is_rescued
 from labrobfail_supervisor.supervision.config import Detectors
 from labrobfail_supervisor.workers import Runner
+
+EACH = 6
+
+
+def worst_cases(results: list[EpisodeResult]) -> list[dict[str, Any]]:
+    """Return the gravest misses, false alarms and misnamed failures."""
+    wrong = [r for r in results if not r.right(r.answer.verdict.state)]
+    misnamed = [r for r in results if r.named.failure_type not in (None, r.entry.type)]
+    groups = {
+        "missed": [r for r in wrong if r.entry.failure],
+        "false alarm": [r for r in wrong if not r.entry.failure],
+        "misnamed": [r for r in misnamed if r.entry.failure],
+    }
+    return [
+        {
+            "error": error,
+            "id": result.entry.id,
+            "scenario": result.entry.scenario,
+            "grid": result.entry.grid,
+            "keyframe": result.entry.keyframe_at(result.entry.onset_s or result.onset_s or 0.0),
+            "truth": _words(result.entry.severity, result.entry.type, result.entry.reason),
+            "answer": _words(
+                result.named.severity, result.named.failure_type, result.answer.verdict.reason
+            ),
+        }
+        for error, group in groups.items()
+        for result in sorted(group, key=_gravity, reverse=True)[:EACH]
+    ]
+
+
+def picture_of(folder: Path, case: dict[str, Any]) -> str:
+    """Return a case's keyframe and its last one as a data URL, or nothing if the grid is gone."""
+    try:
+        grid = Decoder().compressed((folder / case["grid"]).read_bytes())
+    except (InputError, OSError):
+        return ""
+    side = grid.shape[1] // len(CAMERAS)
+    strip = np.hstack([grid[min(case["keyframe"] * side, len(grid) - side) :][:side], grid[-side:]])
+    return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(strip, 95)).decode()
+
+
+def _gravity(result: EpisodeResult) -> int:
+    severity = result.entry.severity or result.named.severity
+    return severity.rank if severity else -1
+
+
+def _words(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part) or "ok"
+
 
 INPUTS = ("cameras", "all", "blind")
 

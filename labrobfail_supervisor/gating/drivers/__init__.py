@@ -4,9 +4,12 @@ from collections.abc import Mapping
 
 from labrobfail_supervisor.gating.calls import Device
 from labrobfail_supervisor.gating.drivers.driver import Driver
-from labrobfail_supervisor.gating.drivers.ros2_control import Franka, TrajectoryController
+from labrobfail_supervisor.gating.drivers.ros2_control import (
+    Franka,
+    SpeedScaling,
+    TrajectoryController,
+)
 from labrobfail_supervisor.gating.drivers.servo import Servo
-from labrobfail_supervisor.gating.drivers.speed_scaling import SpeedScaling
 from labrobfail_supervisor.gating.drivers.ur import UniversalRobot
 from labrobfail_supervisor.gating.drivers.xarm import XArm
 

@@ -5,7 +5,7 @@ import pytest
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Source, Stop
-from labrobfail_supervisor.gating.latch_store import LatchStore, StoredLatch
+from labrobfail_supervisor.gating.stores import LatchStore, StoredLatch
 
 STOP = Stop(5, "s1", Source.OPERATOR, "operator_stop", "smoke", freeze=True, covers=("s1",))
 
