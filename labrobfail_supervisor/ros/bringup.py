@@ -79,6 +79,7 @@ class Process:
     name: str
     parameters: Mapping[str, str]
     faulty: bool = False
+    package: str = "ros"
 
     @property
     def program(self) -> str:
@@ -86,7 +87,7 @@ class Process:
 
     @property
     def command(self) -> list[str]:
-        return [sys.executable, "-m", f"labrobfail_supervisor.ros.{self.program}_node"]
+        return [sys.executable, "-m", f"labrobfail_supervisor.{self.package}.{self.program}_node"]
 
 
 def ur5e_arguments() -> Arguments:

@@ -142,7 +142,7 @@ def test_the_ring_buffer_thins_what_is_old_and_keeps_to_its_size():
     small = RingBuffer(ClipConfig(memory_megabytes=0.1))
     for tenth in range(3000):
         small.add_picture(Picture("front", tenth, b"x" * 1000), tenth / 10)
-    assert [shot.at for shot in small.pictures(0, 300)] == [
+    assert [shot.at for shot in small.between(0, 300)] == [
         tenth / 10 for tenth in range(2900, 3000)
     ]
 

@@ -50,13 +50,13 @@ class Evidence:
         self._seen = seen
         self._pictures = [frames.frames[name].pixels for name in CAMERAS[:WRIST_VIEW]]
 
-    def lacking(self, step: Step, found: bool) -> str:
+    def lacking(self, step: Step, found: bool, our_grasp: bool) -> str:
         """Return what the frames fail to show for the step, or nothing.
 
         `found` says whether the filter has matched what the step aims at in these frames.
         """
         bench, name = self._bench, tolerances.aimed_at(step)
-        if step.skill in LOADED and not self._in_hand(step.object):
+        if step.skill in LOADED and not self._in_hand(step.object, our_grasp):
             return f"it cannot see {step.object} upright in the hand"
         if not name:
             return ""
@@ -126,7 +126,7 @@ class Evidence:
         free |= self._chances(seen, LandmarkKind.MOUTH, mouth_m, ASIDE_M)[FIXED] > CLEAR
         return bool(levels.sum() > BARE_LEVELS and mouths[free].all() and (mouths.all() or based))
 
-    def _in_hand(self, name: str) -> bool:
+    def _in_hand(self, name: str, our_grasp: bool) -> bool:
         """The fingers may hide the lower end from both fixed views, but not the top."""
         bench, seen = self._bench, self._seen
         if bench.held != (owner := bench.names.index(name)):
@@ -135,18 +135,22 @@ class Evidence:
         sighted = any(self._chances(seen, *end, HELD_M)[FIXED].max() > LIKELY for end in ends)
         if sighted and self._in_line(owner, IN_LINE_M):
             return True
+        # Of any grasp but the skills', it is less well known where the vessel lies in the fingers.
+        within_m, plainly = (HELD_M, CLEAR) if our_grasp else (2 * HELD_M, LIKELY)
         for mark, point_m in ends:
-            chances = self._chances(seen, mark, point_m, HELD_M)
+            chances = self._chances(seen, mark, point_m, within_m)
             upper = mark in (LandmarkKind.MOUTH, LandmarkKind.KNOB)
             top = upper and self._geometry.framed(point_m).any()
             if (chances[FIXED] if top else chances).max() < LIKELY:
                 return False
+        if not our_grasp and self._in_line(owner, NEARLY_IN_LINE_M):
+            return True
         # The network reports only the skills' grasps, so a plain sight of both ends does too.
-        plain = all(self._chances(seen, *end, HELD_M)[FIXED].min() > CLEAR for end in ends)
+        plain = all(self._chances(seen, *end, within_m)[FIXED].min() > plainly for end in ends)
         plain = (plain and len(ends) > 1) or self._in_line(owner, NEARLY_IN_LINE_M)
         grip = seen.best_chance(LandmarkKind.GRIP, WRIST_VIEW)
-        # A lean makes the grasp look odd too, so then less of it is let pass.
-        most = 1.0 if grip > SURE else 0.55
+        # A lean makes the skills' grasp look odd too, so then less of it is let pass.
+        most = 0.55 if our_grasp and grip <= SURE else 1.0
         upright = all(self._lean(owner, view) < most for view in range(WRIST_VIEW))
         return upright and (plain or grip > LIKELY)
 

@@ -48,7 +48,7 @@ class EvidenceWatch:
         evidence = Evidence(self._tracker.estimator.bench, seen, observation.frames)
         if step := self.awaited(observation):
             found = moment.unseen_s.get(tolerances.aimed_at(step)) == 0
-            lack = evidence.lacking(step, found)
+            lack = evidence.lacking(step, found, observation.by_our_skills)
             holds = observation.inspection_id or self.holding == step.id
         else:
             # A pour takes seconds to begin to flow, and a hold turns it upright.

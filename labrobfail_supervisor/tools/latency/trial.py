@@ -83,8 +83,8 @@ class _Trial:
         self.log = TimingGate(cli.node, folder).log
         self._load, self._folder, self._cli = load, folder, cli
 
-    def start(self, name: str, parameters: dict[str, str]) -> Child:
-        self.children.append(Child(Process(name, parameters), self._folder))
+    def start(self, name: str, parameters: dict[str, str], package: str = "ros") -> Child:
+        self.children.append(Child(Process(name, parameters, package=package), self._folder))
         return self.children[-1]
 
     def wait(self, done: Callable[[], object], what: str) -> None:
@@ -100,7 +100,7 @@ class _Trial:
 
     def relay(self, seconds: float) -> dict[str, Any]:
         """Alone, as the two would slow each other down."""
-        self.start("latency.relay", self._load.parameters)
+        self.start("relay", self._load.parameters, "tools.latency")
         self.wait(lambda: self.log.relayed_ns, "the relay's first answer")
         self.pause(LAST_ANSWERS_S)
         from_ns = time.time_ns()
@@ -158,7 +158,7 @@ def run_trial(
         stack.callback(end_all, trial.children)
         gc.freeze()
         tell("Making the pictures")
-        trial.start("latency.cameras", {**load.parameters, "seed": str(seed)})
+        trial.start("cameras", {**load.parameters, "seed": str(seed)}, "tools.latency")
         trial.wait(lambda: trial.log.shows_failure, "the cameras")
         figures = trial.supervisor(seconds, vlm, tell)
         end_all([trial.children.pop()])
