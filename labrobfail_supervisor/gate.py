@@ -12,7 +12,7 @@ from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.documents.schema import validate
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.gating.config import GuardConfig
-from labrobfail_supervisor.gating.python_gate import CooperativeGuard
+from labrobfail_supervisor.gating.python_gate import PythonGateCore
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros.gate_thread import GateThread
 from labrobfail_supervisor.ros.runtime import unique_name
@@ -72,7 +72,7 @@ class Gate:
         for action in self._corrections.keys() - set(Action):
             raise InputError(f"corrections: {not_one_of('action', action, list(Action))}")
         steps = read_document(Protocol, Path(protocol)) if protocol else None
-        self._guard = CooperativeGuard(unique_name("gate"), settings, steps, self._corrections)
+        self._guard = PythonGateCore(unique_name("gate"), settings, steps, self._corrections)
         folder = Path(state_dir) if state_dir else None
         self._thread = GateThread(self._guard, settings, namespace, folder)
         self._fresh_s = settings.permit_timeout_s

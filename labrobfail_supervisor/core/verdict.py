@@ -50,8 +50,7 @@ class Rule(StrEnum):
     UNNAMED_ANOMALY = auto()
     AWAITING_MEASUREMENT = auto()
     AWAITING_DIAGNOSIS = auto()
-    LEFT_TO_THE_ALARM = auto()
-    # The final ones.
+    ALARM_TAKES_PRECEDENCE = auto()
     EXPLAINED = auto()
     SET_ASIDE = auto()
     ADVISORY_DETECTOR = auto()
@@ -66,7 +65,14 @@ class Rule(StrEnum):
     @property
     def is_final(self) -> bool:
         """Whether it settles what becomes of a failure. Only such a rule is published."""
-        return [*Rule].index(self) >= [*Rule].index(Rule.EXPLAINED)
+        return self not in _PROVISIONAL
+
+
+_PROVISIONAL = {
+    *(Rule.NO_FAILURE, Rule.CANNOT_TELL, Rule.OPTIONAL_CANNOT_TELL, Rule.UNCONFIRMED),
+    *(Rule.UNNAMED_ANOMALY, Rule.AWAITING_MEASUREMENT, Rule.AWAITING_DIAGNOSIS),
+    Rule.ALARM_TAKES_PRECEDENCE,
+}
 
 
 @dataclass(frozen=True)

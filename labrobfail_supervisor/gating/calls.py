@@ -29,7 +29,7 @@ class Call(Section):
         return self.service or self.topic
 
 
-class Restraint(Call):
+class HoldOrStopCall(Call):
     """A call that holds or stops a device."""
 
     repeat_s: float = Field(default=0.5, ge=0)
@@ -45,10 +45,10 @@ class Device(Section):
 
     preset: str = ""
     names: dict[str, Annotated[str, Field(pattern=r"^[\w/]+$")]] = {}
-    hold: tuple[Restraint, ...] = ()
-    stop: tuple[Restraint, ...] = ()
+    hold: tuple[HoldOrStopCall, ...] = ()
+    stop: tuple[HoldOrStopCall, ...] = ()
     release: tuple[Release, ...] = ()
 
     @property
-    def on_stop(self) -> tuple[Restraint, ...]:
+    def on_stop(self) -> tuple[HoldOrStopCall, ...]:
         return self.stop or self.hold

@@ -1,4 +1,4 @@
-"""A gate that has no say in the motion, and so holds the arm through its driver's calls."""
+"""A gate that does not command the motion, and so holds the arm through its driver's calls."""
 
 import math
 from dataclasses import replace

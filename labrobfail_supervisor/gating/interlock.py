@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
-from labrobfail_supervisor.gating.calls import Call, Device, Release, Restraint
+from labrobfail_supervisor.gating.calls import Call, Device, HoldOrStopCall, Release
 
 RETRY_S = 0.5
 RELEASE_TRIES = 3
@@ -63,7 +63,7 @@ class Interlock:
             id(c): channel_for(c) for c in (*device.hold, *device.stop, *device.release)
         }
         self._demand = Demand.FREE
-        self._restraints: tuple[Restraint, ...] = ()
+        self._restraints: tuple[HoldOrStopCall, ...] = ()
         self._made_s: dict[int, float] = {}
         self._engaged = self._stopped = False
         self._afresh = True
@@ -112,7 +112,7 @@ class Interlock:
                 channel.make(now_s)
                 self._made_s[id(call)] = now_s
 
-    def _confirm(self, call: Restraint, reply: CallReply) -> None:
+    def _confirm(self, call: HoldOrStopCall, reply: CallReply) -> None:
         if reply is not CallReply.ACCEPTED:
             refused = reply is CallReply.REFUSED
             outcome = "was refused" if refused else "got no answer"

@@ -23,7 +23,7 @@ from labrobfail_supervisor.gating.interlock import Demand
 from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 
-class CooperativeGuard(Guard):
+class PythonGateCore(Guard):
     """A guard whose executor announces steps, asks for inspections and makes corrections.
 
     `order` is an operator's redo or abort that the executor has yet to take. It sets `waiting`

@@ -1,4 +1,4 @@
-"""The guard as a node of its own. It cannot turn a vessel upright, so it has that done for it."""
+"""The guard as a node of its own. It cannot turn a vessel upright, so it asks the program to."""
 
 from dataclasses import replace
 

@@ -31,8 +31,8 @@ from labrobfail_supervisor.journal.outages import KINDS, START_UP_S, Outages
 
 SLOWEST_DETECTOR_S = 60.0
 AT_ONCE_S = 2.0
-FAILURE_RULES = ("critical_failure", "catastrophic_failure")
-NO_CORRECTION_RULES = ("no_correction_available", "attempts_exhausted")
+FAILURE_RULES = (Rule.CRITICAL_FAILURE, Rule.CATASTROPHIC_FAILURE)
+NO_CORRECTION_RULES = (Rule.NO_CORRECTION_AVAILABLE, Rule.ATTEMPTS_EXHAUSTED)
 TIMEOUT_RULES = ("hold_timeout", "inspection_timeout")
 
 

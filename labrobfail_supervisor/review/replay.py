@@ -19,6 +19,7 @@ from labrobfail_supervisor.detectors.interface import (
     ReferenceProvider,
     RunFollower,
 )
+from labrobfail_supervisor.detectors.taught.cues import Cue
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.bag_run import BagRun
 from labrobfail_supervisor.recordings.run import Run
@@ -150,7 +151,7 @@ class _DetectorReview:
         return verdict.state is State.UNKNOWN and len(seen.frames.frames) < len(self._run.cameras)
 
     def _judged(self, verdict: Verdict, seen: Observation) -> JudgedFrame:
-        out_of_order = verdict.state is State.FAILURE and verdict.extra.get("cue") == "order"
+        out_of_order = verdict.state is State.FAILURE and verdict.extra.get("cue") == Cue.ORDER
         if out_of_order and self.missed_some:
             doubt = unknown("a part of the run cannot be seen, so its order is not known")
             verdict = self._runner.stamped(doubt, seen)

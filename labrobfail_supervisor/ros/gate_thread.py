@@ -14,7 +14,7 @@ from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.gating.guard import TICK_S
-from labrobfail_supervisor.gating.python_gate import CooperativeGuard
+from labrobfail_supervisor.gating.python_gate import PythonGateCore
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
 
@@ -25,7 +25,7 @@ class GateThread:
     """Ticks the guard. Use that only while holding `ticked`, which is notified after each tick."""
 
     def __init__(
-        self, guard: CooperativeGuard, config: GuardConfig, namespace: str, state_dir: Path | None
+        self, guard: PythonGateCore, config: GuardConfig, namespace: str, state_dir: Path | None
     ) -> None:
         self.ticked = Condition()
         self.ticked_s = -math.inf

@@ -74,7 +74,7 @@ class GateWiring:
         self._memories = MemoryStore(runtime.state_folder(node, state_dir) / f"{role}.held.json")
         devices = with_presets(devices)
         self._devices = Devices(node, devices, self._memories.found)
-        # The executor needs the gripper's joint on the same topic, and hears its controller.
+        # The executor needs the gripper's joint on the same topic, and reads the controller.
         if role != GateKind.EXECUTOR:
             joint_states = own_joint_states(joint_states, devices)
         self._publisher = messages.Publishers(node, StepEvent, CorrectionResult, GateState)

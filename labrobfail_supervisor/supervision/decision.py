@@ -37,7 +37,7 @@ class Situation:
         attempts_left: How many more corrections this step may have.
         about_the_task: An anomaly detector sees it in the arm or its labware, and nothing foreign.
         being_corrected: A correction is under way, or has been made since its evidence was taken.
-        will_be_measured: A detector that can correct a miss is about to inspect this step.
+        will_be_measured: Another required detector, which may correct it, will inspect this step.
     """
 
     role: Role = Role.REQUIRED
@@ -59,7 +59,7 @@ RESPONSES = {
     Rule.EXPLAINED: Response.NONE,
     Rule.AWAITING_MEASUREMENT: Response.NONE,
     Rule.OPTIONAL_CANNOT_TELL: Response.ALERT,
-    Rule.LEFT_TO_THE_ALARM: Response.ALERT,
+    Rule.ALARM_TAKES_PRECEDENCE: Response.ALERT,
     Rule.SET_ASIDE: Response.ALERT,
     Rule.ADVISORY_DETECTOR: Response.ALERT,
     Rule.MINOR_FAILURE: Response.ALERT,
@@ -93,9 +93,9 @@ def decide(verdict: Verdict, situation: Situation) -> Rule:
     if not situation.confirmed:
         return Rule.UNCONFIRMED
     if situation.diagnosis is Diagnosis.GIVEN and not grave:
-        return Rule.LEFT_TO_THE_ALARM
+        return Rule.ALARM_TAKES_PRECEDENCE
     if situation.diagnosis is Diagnosis.PENDING and severity is Severity.RECOVERABLE:
-        return Rule.LEFT_TO_THE_ALARM
+        return Rule.ALARM_TAKES_PRECEDENCE
     if situation.set_aside:
         return Rule.SET_ASIDE
     if situation.role is Role.ADVISORY:

@@ -176,14 +176,14 @@ class DetectorRunner:
         """Count the time of the next failure from nothing, as a person has cleared this one."""
         self._failing_s = 0.0
 
-    def standing(self, now_s: float) -> Verdict | None:
+    def fresh_verdict(self, now_s: float) -> Verdict | None:
         """Return the last verdict, while it is young enough to count."""
         fresh = self.latest and now_s - self.latest.evidence_s <= self.config.max_age_s
         return self.latest.verdict if self.latest and fresh else None
 
     def trouble(self, now_s: float) -> str:
         """Return why this detector cannot be said to be watching, or nothing."""
-        verdict = self.standing(now_s)
+        verdict = self.fresh_verdict(now_s)
         if verdict is None:
             return f"detector {self.name} has no verdict from the last {self.config.max_age_s:g} s"
         if verdict.state is State.UNKNOWN:

@@ -34,13 +34,13 @@ class _Question:
 
 
 class Escalation:
-    """Asks the `specialist`, the detector with `when: alarm`, about the others' alarms.
+    """Asks the `diagnoser`, the detector with `when: alarm`, about the others' alarms.
 
     Without one, nothing is escalated.
     """
 
-    def __init__(self, specialist: DetectorRunner | None, progress: Progress) -> None:
-        self._specialist, self._progress = specialist, progress
+    def __init__(self, diagnoser: DetectorRunner | None, progress: Progress) -> None:
+        self._diagnoser, self._progress = diagnoser, progress
         self._question: _Question | None = None
         self._last_occasion: tuple[object, ...] = ()
 
@@ -52,14 +52,14 @@ class Escalation:
 
     @property
     def asked(self) -> bool:
-        """Whether the specialist has been asked about an alarm that is still open."""
+        """Whether the diagnoser has been asked about an alarm that is still open."""
         return self._question is not None and self._question.asked
 
-    def standing_of(self, runner: DetectorRunner, verdict: Verdict, shadow: bool) -> Diagnosis:
-        """Return how a detector's ordinary verdict stands to the specialist."""
-        if runner is self._specialist:
+    def diagnosis_state(self, runner: DetectorRunner, verdict: Verdict, shadow: bool) -> Diagnosis:
+        """Return how a detector's ordinary verdict stands to the diagnoser."""
+        if runner is self._diagnoser:
             return Diagnosis.PENDING if self.hold_reason else Diagnosis.NONE
-        may_hold = self._specialist and not (shadow or self._specialist.config.advisory)
+        may_hold = self._diagnoser and not (shadow or self._diagnoser.config.advisory)
         return Diagnosis.AVAILABLE if may_hold and self._covers(runner, verdict) else Diagnosis.NONE
 
     def note(
@@ -82,7 +82,7 @@ class Escalation:
 
     def question_for(self, runner: DetectorRunner) -> str:
         """Return the alarm that this detector has yet to be asked about, or nothing."""
-        question = self._question if runner is self._specialist else None
+        question = self._question if runner is self._diagnoser else None
         return as_note(question.alarm.verdict) if question and not question.asked else ""
 
     def mark_asked(self) -> None:
@@ -90,9 +90,9 @@ class Escalation:
             self._question.asked = True
 
     def overdue(self, now_s: float) -> bool:
-        if self._question is None or self._specialist is None:
+        if self._question is None or self._diagnoser is None:
             return False
-        patience_s, step = self._specialist.config.max_age_s, self._progress.step
+        patience_s, step = self._diagnoser.config.max_age_s, self._progress.step
         if self._question.holding and step:
             # The correction has to fit into the same hold.
             patience_s = min(patience_s, step.max_hold_s / 2)
@@ -111,10 +111,10 @@ class Escalation:
             alarm = replace(alarm, remedy=diagnosis.remedy, reason=reason)
         run_id, step_id = self._progress.where
         if (alarm.run_id, alarm.step_id) != (run_id, step_id):
-            # It came in time, so it is not old news; but its correction was for another step.
+            # It came in time, so it is not outdated; but its correction was for another step.
             alarm = replace(alarm, run_id=run_id, step_id=step_id, remedy=None)
         return replace(question.alarm, verdict=alarm)
 
     def _covers(self, runner: DetectorRunner, verdict: Verdict) -> bool:
-        specialist = self._specialist
-        return bool(specialist and specialist is not runner and specialist.covers(verdict.step_id))
+        diagnoser = self._diagnoser
+        return bool(diagnoser and diagnoser is not runner and diagnoser.covers(verdict.step_id))

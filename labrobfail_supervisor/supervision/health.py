@@ -45,12 +45,12 @@ def _shadow(tally: ShadowTally) -> Health:
 
 def _latch(pipeline: Pipeline, now: Now) -> Health:
     stop, arm = pipeline.responder.stops.latch.stop, pipeline.responder.arm
-    gate = "silent" if arm.gate_silent else arm.gate.motion if arm.gate else "never heard"
+    gate = "silent" if arm.gate_silent else arm.gate.motion if arm.gate else "not connected"
     values: dict[str, object] = {"mode": pipeline.mode, "gate": gate}
     if stop:
         values |= {"rule": stop.rule, "stage": stop.stage, "confirmed": stop.confirmed}
         return Health("state", Level.ERROR, f"stopped: {stop.reason}", values)
-    if spots := pipeline.blind_spots(now):
+    if spots := pipeline.reasons_to_hold(now):
         return Health("state", Level.WARN, "no permit: " + "; ".join(spots), values)
     return Health("state", Level.OK, "watching", values)
 
@@ -78,7 +78,7 @@ def _detector(runner: DetectorRunner, progress: Progress, now: Now) -> Health:
         **{str(state): runner.counts[state] for state in State},
         "last_unknown": runner.last_unknown,
     }
-    name, verdict = f"detector {runner.name}", runner.standing(now.monotonic_s)
+    name, verdict = f"detector {runner.name}", runner.fresh_verdict(now.monotonic_s)
     if (verdict or runner.on_duty(progress.step_id)) and (
         trouble := runner.trouble(now.monotonic_s)
     ):

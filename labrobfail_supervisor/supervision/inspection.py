@@ -32,7 +32,7 @@ class Inspections:
 
     def __init__(self, runners: list[DetectorRunner], progress: Progress) -> None:
         self._runners, self._progress = runners, progress
-        self._tags = (f"look-{number}" for number in count(1))
+        self._tags = (f"inspection-{number}" for number in count(1))
         self._open: _Inspection | None = None
         self._answers: list[InspectionAnswer] = []
 

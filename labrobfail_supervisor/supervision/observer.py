@@ -86,7 +86,7 @@ class Observer:
         notes = tuple(
             as_note(verdict)
             for runner in self._runners
-            if runner is not reader and runner.latest and (verdict := runner.standing(now_s))
+            if runner is not reader and runner.latest and (verdict := runner.fresh_verdict(now_s))
             if verdict.state is not State.FAILURE
             or (runner.latest.confirmed and not runner.config.advisory)
             if not overridden(verdict, now_s)

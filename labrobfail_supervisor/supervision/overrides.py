@@ -29,8 +29,8 @@ class Overrides:
         return now_s < self._in_force.get(_key(verdict), (-math.inf, ""))[0]
 
     def sets_aside(self, report: DetectorReport, now_s: float) -> bool:
-        """Return whether the failure is overridden, or is a late word of one that was cleared."""
-        # A warning has no type yet, so it waits for its verdict if any type would be set aside.
+        """Return whether the failure is overridden, or was seen before a reset cleared it."""
+        # An early verdict has no type, so it waits for the full one if any type is set aside.
         kinds = list(FailureType) if report.early else [report.verdict.failure_type]
         late = report.evidence_s < self._reset_s
         return any(

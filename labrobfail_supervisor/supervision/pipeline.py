@@ -90,8 +90,8 @@ class Pipeline:
         self.runners = [DetectorRunner(n, c, make_worker(detector)) for n, c, detector in built]
         joints = self.responder.arm.standstill
         self._observer = Observer(self.progress, config.buffer, joints, self.runners)
-        specialist = next((r for r in self.runners if r.config.when == "alarm"), None)
-        self._escalation = Escalation(specialist, self.progress)
+        diagnoser = next((r for r in self.runners if r.config.when == "alarm"), None)
+        self._escalation = Escalation(diagnoser, self.progress)
         self.shadow = ShadowTally()
         self._name = name
         self._jumps = JumpDetector()
@@ -139,15 +139,15 @@ class Pipeline:
             if enforcing and not runner.config.advisory
             # A diagnosis is not asked for again, so it cannot say whether the cause persists.
             if runner.latest and not runner.latest.diagnosis
-            if (verdict := runner.standing(now.monotonic_s))
+            if (verdict := runner.fresh_verdict(now.monotonic_s))
             if verdict.state is State.FAILURE and verdict.severity is not Severity.MINOR
         ]
-        blind_spots = self.blind_spots(now) if enforcing else []
-        self.responder.reset(operator, reason, override_s, standing, blind_spots, now)
+        reasons_to_hold = self.reasons_to_hold(now) if enforcing else []
+        self.responder.reset(operator, reason, override_s, standing, reasons_to_hold, now)
         for runner in self.runners:
             runner.forget_failure()
 
-    def blind_spots(self, now: Now) -> list[str]:
+    def reasons_to_hold(self, now: Now) -> list[str]:
         """Return the reasons why the supervisor cannot say that it is watching."""
         if self._announcements.waiting:
             return [READING_PROTOCOL]
@@ -239,7 +239,7 @@ class Pipeline:
                     verdicts += self._on_diagnosis(runner, report, now)
                     continue
                 verdict = self._respond(runner, report, now)
-                if not report.early and self._is_news(runner, verdict, now):
+                if not report.early and self._should_publish(runner, verdict, now):
                     verdicts.append(verdict)
         return verdicts
 
@@ -250,7 +250,7 @@ class Pipeline:
         return replace(
             self.responder.situation(report, now),
             role=runner.role,
-            diagnosis=self._escalation.standing_of(runner, verdict, self.responder.arm.shadow),
+            diagnosis=self._escalation.diagnosis_state(runner, verdict, self.responder.arm.shadow),
             confirmed=report.confirmed,
             lasted=report.early or report.lasted_s >= runner.config.hold_s,
             about_the_task=bool(anomalies and anomalies.is_about_the_task(verdict)),
@@ -266,7 +266,7 @@ class Pipeline:
         if rule is Rule.EXPLAINED:
             runner.forget_failure()
         settled = report.conclusive and rule not in (Rule.EXPLAINED, Rule.AWAITING_MEASUREMENT)
-        # A warning that has not stopped the arm leaves the answer to its verdict.
+        # An early verdict that has not stopped the arm leaves the answer to the full one.
         if settled and not (report.early and responder.stops.acting is None):
             overridden = responder.overrides.covers(verdict, now.monotonic_s)
             self._inspections.record(report.inspection_id, verdict, overridden)
@@ -291,7 +291,7 @@ class Pipeline:
         rule = decide(alarm.verdict, self.responder.situation(alarm, now))
         return [self.responder.carry_out(alarm, rule, now)]
 
-    def _is_news(self, runner: DetectorRunner, verdict: Verdict, now: Now) -> bool:
+    def _should_publish(self, runner: DetectorRunner, verdict: Verdict, now: Now) -> bool:
         """Every judged picture is reported; a detector that runs on the clock need not repeat."""
         gist = replace(verdict, stamp_ns=0)
         last, last_s = self._published.get(runner.name, (None, -math.inf))
@@ -302,7 +302,7 @@ class Pipeline:
 
     def _decide_permit(self, now: Now) -> Permit:
         stop, correction = self.responder.stops.acting, self.responder.corrections.running
-        reason = f"stopped: {stop.reason}" if stop else "; ".join(self.blind_spots(now))
+        reason = f"stopped: {stop.reason}" if stop else "; ".join(self.reasons_to_hold(now))
         reason = reason or self._escalation.hold_reason or self._unnamed_anomaly(now)
         correction_id = ""
         if correction and not reason:
@@ -319,7 +319,7 @@ class Pipeline:
         notes = (
             as_note(verdict)
             for runner in self.runners
-            if runner.latest and (verdict := runner.standing(now.monotonic_s))
+            if runner.latest and (verdict := runner.fresh_verdict(now.monotonic_s))
             if decide(verdict, self._situation(runner, runner.latest, now)) is Rule.UNNAMED_ANOMALY
         )
         return next(notes, "")

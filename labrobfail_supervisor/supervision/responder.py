@@ -96,7 +96,7 @@ class Responder:
         reason: str,
         override_s: float,
         standing: list[Verdict],
-        blind_spots: list[str],
+        reasons_to_hold: list[str],
         now: Now,
     ) -> None:
         """Declare a stop's cause gone, or override the `standing` failures for `override_s`."""
@@ -108,7 +108,7 @@ class Responder:
         standing = [verdict for verdict in standing if not self.overrides.covers(verdict, now_s)]
         silent = ["the executor's gate is silent, so start it again"] if self.arm.gate_lost else []
         found = [f"{verdict.detector}: {verdict.reason}" for verdict in standing]
-        causes = [] if override_s else [*found, *blind_spots, *silent]
+        causes = [] if override_s else [*found, *reasons_to_hold, *silent]
         if standstill.moved_s > now_s - standstill.SETTLE_S:
             causes.append("the arm is moving")
         self.stops.reset(operator, causes)

@@ -38,7 +38,7 @@ class Stops:
         self._ids, self._arm, self._progress, self._on_latched = ids, arm, progress, on_latched
         self._gate_due_s = math.inf if gate_expected else -math.inf
         self._stopped_for: set[tuple[str, Severity]] = set()
-        self._from_warnings: dict[tuple[str, Severity], str] = {}
+        self._from_early_verdicts: dict[tuple[str, Severity], str] = {}
         self._alarmed = False
         self._published: tuple[Stop | None, float] = None, -math.inf
 
@@ -81,7 +81,7 @@ class Stops:
         severity = Severity.CATASTROPHIC if emergency else Severity.CRITICAL
         key, reason = (verdict.detector, severity), f"{verdict.detector}: {verdict.reason}"
         if not report.early:
-            self.latch.explain(self._from_warnings.pop(key, ""), reason, verdict.failure_type)
+            self.latch.explain(self._from_early_verdicts.pop(key, ""), reason, verdict.failure_type)
         if key in self._stopped_for:
             return
         self._stopped_for.add(key)
@@ -89,7 +89,7 @@ class Stops:
         fields = {"severity": severity, "failure_type": verdict.failure_type, "freeze": freeze}
         stop_id = self.trip(rule.value, reason, now, **fields)
         if report.early:
-            self._from_warnings[key] = stop_id
+            self._from_early_verdicts[key] = stop_id
 
     def reset(self, operator: str, causes: list[str]) -> None:
         """Declare the cause gone. Raises RefusedError if there are `causes` that still stand."""

@@ -11,7 +11,7 @@ from labrobfail_supervisor.detectors.interface import Detector, InlineDetector, 
 
 @dataclass(frozen=True)
 class WorkerResult:
-    """A verdict and its observation. An `early` one is a warning, ahead of the full verdict."""
+    """A verdict and its observation. An `early` one has only the severity so far."""
 
     observation: Observation
     verdict: Verdict

@@ -151,13 +151,13 @@ def _grouped_references(
                 pair = references.picture(index), references.picture(nearest[0])
                 variation[index] = compare(view, *pair).ratios
                 break
-    rides = timed and np.mean([_rides(view, run) for run in runs]) > 0.5
-    roams = not rides and _roams(references, groups)
+    rides = timed and np.mean([_is_on_the_arm(view, run) for run in runs]) > 0.5
+    roams = not rides and _viewpoint_varies(references, groups)
     view = view.model_copy(update={"rides": bool(rides), "roams": roams})
     return GroupedReferences(replace(references, view=view), groups)
 
 
-def _roams(references: ReferencePictures, groups: NDArray[np.intp]) -> bool:
+def _viewpoint_varies(references: ReferencePictures, groups: NDArray[np.intp]) -> bool:
     numbers, firsts = np.unique(groups, return_index=True)
     if len(numbers) < 3:
         return False
@@ -169,7 +169,7 @@ def _roams(references: ReferencePictures, groups: NDArray[np.intp]) -> bool:
     return unmatched >= max(3, ROAMING_SHARE * len(numbers))
 
 
-def _rides(view: View, run: list[KeptPicture]) -> bool:
+def _is_on_the_arm(view: View, run: list[KeptPicture]) -> bool:
     furthest = min(run, key=lambda sample: float(sample.gist @ run[0].gist))
     pair = (Decoder().compressed(sample.jpeg) for sample in (run[0], furthest))
     return bool(viewpoint.mismatch(compare(view, next(pair), next(pair)), view))

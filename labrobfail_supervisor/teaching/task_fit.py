@@ -69,7 +69,7 @@ class TaskFit:
         clips: Sequence[EncodedRun] = (),
     ) -> None:
         self.views = {
-            name: view.model_copy(update={"rides": _rides(runs, name)})
+            name: view.model_copy(update={"rides": _is_on_the_arm(runs, name)})
             for name, view in views.items()
         }
         self._encoders = {name: _encoder([*runs, *clips], name) for name in views}
@@ -219,7 +219,7 @@ def _arm_changes(reduced: Map) -> Map:
     return np.asarray(large.sum(axis=0) / max(len(large), 1), np.float32)
 
 
-def _rides(runs: Sequence[EncodedRun], name: str) -> bool:
+def _is_on_the_arm(runs: Sequence[EncodedRun], name: str) -> bool:
     changes = []
     for features in (run.features[name][::3].astype(np.float32) for run in runs):
         likeness = np.einsum("trcf,rcf->trc", features, features[0])

@@ -69,8 +69,8 @@ def write_model_card(card: ReflexCard, size_bytes: int) -> str:
         "",
         f"**Validated** on {figures['examples']:g} pictures of {figures['episodes']:g} other "
         f"episodes, from seed {FIRST_SEED['validation']:,} on.",
-        f"A point is found if a sighting is within {FOUND_PX:g} pixels of it; hidden points count.",
-        f"A picture has {figures['strays_a_picture']} other sightings on average.",
+        f"A point is found if it is detected within {FOUND_PX:g} pixels; hidden points count.",
+        f"A picture has {figures['strays_a_picture']} other detections on average.",
         "`labrobfail bench` and `labrobfail experiment` measure the whole detector.",
         "",
         "| Point | Found | Median error, pixels |",

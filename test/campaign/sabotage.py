@@ -52,7 +52,7 @@ def _journal_forgets():
 
 
 def _cameras_are_trusted():
-    Pipeline.blind_spots = lambda pipeline, now: []
+    Pipeline.reasons_to_hold = lambda pipeline, now: []
 
 
 SABOTAGES = {

@@ -12,7 +12,7 @@ from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.gating.guard import Guard
 from labrobfail_supervisor.gating.interlock import CallReply, Demand
 from labrobfail_supervisor.gating.latch import RefusedError
-from labrobfail_supervisor.gating.python_gate import CooperativeGuard
+from labrobfail_supervisor.gating.python_gate import PythonGateCore
 from labrobfail_supervisor.gating.standalone import StandaloneGuard
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.supervision.config import SupervisorConfig
@@ -29,9 +29,7 @@ class Loop:
     ):
         settings = GuardConfig(**{"mode": "enforce", **config})
         self.core = (
-            CooperativeGuard("g", settings, PROTOCOL, ["shift"])
-            if session
-            else Guard("g", settings)
+            PythonGateCore("g", settings, PROTOCOL, ["shift"]) if session else Guard("g", settings)
         )
         self.eye = Scripted()
         self.eye.verdict = verdict
@@ -154,7 +152,7 @@ def test_an_arm_that_is_jogged_between_two_programs_does_not_block_shadow_mode()
     loop.run(3)
     loop.deaf = True
     loop.run(5)
-    loop.core, loop.guarded = CooperativeGuard("h", GuardConfig(mode="shadow"), PROTOCOL, []), True
+    loop.core, loop.guarded = PythonGateCore("h", GuardConfig(mode="shadow"), PROTOCOL, []), True
     loop.run(0.1)
     loop.core.receive(loop.responder.stops.latch.stop, loop.now)
     loop.run(1)

@@ -39,8 +39,8 @@ CASES = [
     (CATASTROPHIC, {**OF_TASK, "being_corrected": True}, "catastrophic_failure", "emergency_stop"),
     (FIXABLE, {"diagnosis": Diagnosis.AVAILABLE}, "awaiting_diagnosis", "hold"),
     (CRITICAL, {"diagnosis": Diagnosis.AVAILABLE}, "critical_failure", "stop"),
-    (FIXABLE, {"diagnosis": Diagnosis.PENDING}, "left_to_the_alarm", "alert"),
-    (FIXABLE, {"diagnosis": Diagnosis.GIVEN}, "left_to_the_alarm", "alert"),
+    (FIXABLE, {"diagnosis": Diagnosis.PENDING}, "alarm_takes_precedence", "alert"),
+    (FIXABLE, {"diagnosis": Diagnosis.GIVEN}, "alarm_takes_precedence", "alert"),
     (CRITICAL, {"diagnosis": Diagnosis.GIVEN}, "critical_failure", "stop"),
 ]
 

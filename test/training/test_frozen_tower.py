@@ -90,7 +90,9 @@ def test_the_export_is_for_pictures_of_the_size_taught_and_gives_the_logits_of_t
     assert torch.allclose(tuned_model(pack), exported_logits(out, pack, family), atol=2e-3)
     assert not torch.allclose(tuned_model(pack), untuned, atol=0.02)
 
-    tuned_model.prime(torch.randn(FOLDS + 1, 24, 128), tuned_model.projector_inputs(pack.jpegs)[0])
+    tuned_model.init_projector(
+        torch.randn(FOLDS + 1, 24, 128), tuned_model.projector_inputs(pack.jpegs)[0]
+    )
     assert not torch.allclose(tuned_model.train()(pack), tuned_model.eval()(pack), atol=0.02)
     assert [sampler[place].progress for place in (0, 3)] == [0, 0.75]
     assert torch.allclose(tuned_model.train()(replace(pack, progress=0)), tuned_model.eval()(pack))

@@ -61,7 +61,7 @@ def run_checks(target: Target, listen_s: float, drill: bool) -> Iterator[Check]:
             yield Check("cameras", "error", "no colour camera publishes", fix)
         yield from check_cameras(cli, listener, now_s)
         yield check_joints(cli, listener, guard.joints if guard else (), now_s)
-        # The executor also hears its controller, and so notices a dead arm behind a relay.
+        # The executor also reads its controller's state, and so notices a dead arm behind a relay.
         watched = own_joint_states(guard.joint_states, guard.devices) if guard else joints
         if watched and not isinstance(gate, ExecutorConfig):
             yield from check_source(cli, listener, watched)

@@ -16,7 +16,7 @@ from labrobfail_supervisor.training.vlm.export import card_files, export, requir
 from labrobfail_supervisor.training.vlm.families import family_of
 from labrobfail_supervisor.training.vlm.fitting import Fitting
 from labrobfail_supervisor.training.vlm.model import TunedModel
-from labrobfail_supervisor.training.vlm.projector_init import prime
+from labrobfail_supervisor.training.vlm.projector_init import init_projector
 from labrobfail_supervisor.training.vlm.runs import Group, read_clips, read_groups
 from labrobfail_supervisor.training.vlm.sampler import GroupSampler
 from labrobfail_supervisor.training.vlm.settings import TuningSettings
@@ -67,7 +67,7 @@ def finetune(
         log = report if first else lambda line: None
         priming_s = 0.0
         if settings.freeze_tower:
-            priming_s = prime(tuned_model, sampler, work_folder, accelerator, log)
+            priming_s = init_projector(tuned_model, sampler, work_folder, accelerator, log)
         Fitting(tuned_model, sampler, settings, accelerator, shard).run(work_folder, log)
         accelerator.end_training()
         if not first:

@@ -57,7 +57,7 @@ class TunedModel(torch.nn.Module):
         return self.model.get_submodule(self._family.projectors[0])
 
     @torch.no_grad()
-    def prime(self, directions: torch.Tensor, inputs: torch.Tensor) -> None:
+    def init_projector(self, directions: torch.Tensor, inputs: torch.Tensor) -> None:
         """Give some of the projector's outputs over to those of `fit_primer`."""
         weight, directions = self._projector.modality_projection.proj.weight, directions.to(inputs)
         if not (length := (inputs @ directions[-1].T).norm()):

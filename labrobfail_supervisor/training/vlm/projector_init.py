@@ -99,7 +99,7 @@ def _ridge(kernel: torch.Tensor, wanted: torch.Tensor, folds: torch.Tensor) -> t
     return torch.stack([*without, shares])
 
 
-def prime(
+def init_projector(
     tuned_model: TunedModel,
     sampler: GroupSampler,
     work_folder: WorkFolder,
@@ -120,7 +120,7 @@ def prime(
         tuned_model.projector_inputs(sampler.pack(number).jpegs)
         for number in sampler.training_groups[:20]
     ]
-    tuned_model.prime(stored["directions"], torch.cat(some).flatten(0, 1))
+    tuned_model.init_projector(stored["directions"], torch.cat(some).flatten(0, 1))
     return float(stored["seconds"])
 
 
