@@ -15,15 +15,37 @@ FRAMED_M = 0.23
 
 @dataclass(frozen=True)
 class Mount:
-    """The camera stands `away_m` from `at_m`, and looks at it."""
+    """The camera stands `away_m` from `at_m`, and looks at it. Unrolled, it has `up` at the top."""
 
     view_deg: float
     at_m: NDArray[np.float64]
     away_m: NDArray[np.float64]
+    up: tuple[float, float, float] = (0.0, 0.0, 1.0)
+    roll_rad: float = 0.0
+
+    @property
+    def position_m(self) -> NDArray[np.float64]:
+        return self.at_m + self.away_m
+
+    @property
+    def axes(self) -> NDArray[np.float64]:
+        """Columns: right and down in the picture, and ahead."""
+        ahead = -self.away_m / np.linalg.norm(self.away_m)
+        right = np.cross(ahead, self.up)
+        # One that looks straight along `up` has no side of its own.
+        right = right / np.linalg.norm(right) if right.any() else np.array([0.0, 1.0, 0.0])
+        right = np.cos(self.roll_rad) * right + np.sin(self.roll_rad) * np.cross(ahead, right)
+        return np.column_stack([right, np.cross(ahead, right), ahead])
+
+    def shows(self, points_m: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Return whether each point is well inside the picture."""
+        seen_m = (points_m - self.position_m) @ self.axes
+        half_view_m = 0.9 * np.tan(np.radians(self.view_deg) / 2) * seen_m[:, 2]
+        return np.asarray(np.abs(seen_m[:, :2]).max(axis=1) < half_view_m)
 
 
 # Straight behind the fingers it would see only them, so it sits above and looks down at them.
-WRIST = Mount(80, np.array([0.0, 0.0, 0.135]), np.array([0.095, 0.0, -0.095]))
+WRIST = Mount(80, np.array([0.0, 0.0, 0.135]), np.array([0.095, 0.0, -0.095]), (1.0, 0.0, 0.0))
 """In the frame of the arm's flange."""
 
 

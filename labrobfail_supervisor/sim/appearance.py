@@ -6,22 +6,25 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
-from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scene import TABLE_MATERIALS
-from labrobfail_supervisor.sim.scenery import Scenery
+from labrobfail_supervisor.sim.setup import Setup
 
 CAMERA_NOISE = {"front": (0.008, 0.008), "side": (0.008, 0.008), "wrist": (0.0005, 0.003)}
 """Standard deviations of each camera's position (m) and attitude (rad)."""
+BENCH_MIDDLE_M, LAMP_M = np.array([0.4, 0.0, 0.0]), 2.0
 VARIANT_GLASS = ((0.75, 0.45, 0.12), (0.3, 0.65, 0.35), (0.4, 0.35, 0.75))
 """Amber, green and violet. The standard form is colourless."""
 
 
 class Appearance:
-    def __init__(self, model: Any, protocol: Protocol, scenery: Scenery | None) -> None:
-        self._scenery = scenery
-        self._model = model
-        self._protocol = protocol
+    """Draws a model's looks. `shadow` is the middle, radius and depth of one over the bench."""
+
+    def __init__(self, model: Any, setup: Setup) -> None:
+        self.shadow: tuple[Array, float, float] | None = None
+        self._model, self._setup = model, setup
+        self._scenery, self._protocol = setup.scenery, setup.protocol
         self._mounts = {
             n: (model.camera(n).pos.copy(), model.camera(n).quat.copy()) for n in CAMERAS
         }
@@ -35,17 +38,18 @@ class Appearance:
         model.geom("table").matid[:] = material.id
         model.geom("floor").rgba[:3] = _tint(rng, rng.uniform(0.2, 0.8), 0.1)
 
-        light = model.light("ceiling")
-        direction = np.array([*rng.uniform(-0.6, 0.6, 2), -1.0])
-        light.dir[:] = direction / np.linalg.norm(direction)
-        light.diffuse[:] = (
-            scenery.light_colour() if scenery else _tint(rng, rng.uniform(0.3, 0.6), 0.04)
-        )
-        model.vis.headlight.ambient[:] = rng.uniform(0.28, 0.48)
+        light, given = model.light("ceiling"), self._setup.light
+        drawn = [*rng.uniform(-0.6, 0.6, 2), -1.0]
+        light.dir[:] = np.divide(given.direction or drawn, np.linalg.norm(given.direction or drawn))
+        light.pos[:] = BENCH_MIDDLE_M - LAMP_M * light.dir
+        colour = scenery.light_colour() if scenery else _tint(rng, rng.uniform(0.3, 0.6), 0.04)
+        light.diffuse[:] = given.colour or colour
+        ambient = rng.uniform(0.28, 0.48)
+        model.vis.headlight.ambient[:] = ambient if given.ambient is None else given.ambient
         model.vis.headlight.diffuse[:] = rng.uniform(0.15, 0.35)
 
         for name, (position_m, quaternion) in self._mounts.items():
-            sigma_m, sigma_rad = CAMERA_NOISE[name]
+            sigma_m, sigma_rad = (0, 0) if name in self._setup.exact_mounts else CAMERA_NOISE[name]
             turn = Rotation.from_rotvec(rng.normal(0, sigma_rad, 3))
             mount = Rotation.from_quat(np.roll(quaternion, -1))
             model.camera(name).pos[:] = position_m + rng.normal(0, sigma_m, 3)
@@ -63,6 +67,11 @@ class Appearance:
                     else rng.choice(VARIANT_GLASS)
                 )
                 self._glaze(name, glass, rng.uniform(0.2, 0.36), table.mean() < 0.6)
+
+    def scale_light(self, factors: Array) -> None:
+        """Change the lamp and the ambient light by these factors on red, green and blue."""
+        self._model.light("ceiling").diffuse[:] *= factors
+        self._model.vis.headlight.ambient[:] *= factors
 
     def _glaze(self, name: str, glass: Any, opacity: float, on_dark: bool) -> None:
         model, body = self._model, self._model.body(f"labware/{name}")

@@ -8,11 +8,13 @@ import numpy as np
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.execution.grasps import BULB_HELD_M, BULB_SQUEEZED_M
 from labrobfail_supervisor.execution.panda import FINGER, HOME, JOINT_NAMES
-from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.protocol.labware import CONTAINERS, LOOSE, TOOLS, LabwareKind
 from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.sim import props
 from labrobfail_supervisor.sim.appearance import Appearance
+from labrobfail_supervisor.sim.cell import Cell
 from labrobfail_supervisor.sim.faults import NO_FAULT
 from labrobfail_supervisor.sim.liquid import Liquid, Piece, Tool, Vessel
 from labrobfail_supervisor.sim.mechanisms import Mechanisms
@@ -27,6 +29,8 @@ WET_FRICTION = 0.004
 ALOFT_M = 0.02
 SETTLED_M_S = 0.005
 HARD_KNOCK_N_M = 50.0
+SHELF_M = np.array([4.0, 4.0, -0.8])
+ARMS_REACH_M, MOVING_M_S = 0.3, 0.01
 
 # MuJoCo would print its warnings, and log them to a file in the working directory.
 mujoco.set_mju_user_warning(lambda text: None)
@@ -46,6 +50,10 @@ class Bench:
     Attributes:
         gripped: The loose labware that both fingers touch.
         knocked: Whether the arm has pushed hard against something.
+        absent: The labware that somebody has taken off the bench.
+        touched_by_people: The labware that somebody has done anything to.
+        disturbed_s: When the disturbance began, if it has.
+        beside_person_s: For how long the arm has moved with a person in its reach.
     """
 
     def __init__(
@@ -56,13 +64,15 @@ class Bench:
         split: Split | None = None,
         strength: float = 1.0,
         look: int | None = None,
+        cell: Cell | None = None,
     ) -> None:
-        self.setup = setup = Setup(protocol, seed, fault, split, strength, look)
+        self.setup = setup = Setup(protocol, seed, fault, split, strength, look, cell)
         self.protocol, self.fault, self.noise_rng = setup.protocol, setup.fault, setup.noise_rng
-        self.model = build_model(self.protocol, setup.errors_m, setup.scenery)
+        self.actual, self.model = setup.actual, build_model(setup)
+        self.prop = setup.disturbance.prop if setup.disturbance else None
         self.pieces = {
             name: _kind_of_piece(item.kind)(item, Liquid(Counter(item.contents_ml)))
-            for name, item in self.protocol.labware.items()
+            for name, item in self.actual.labware.items()
             if item.kind in LOOSE
         }
         self.vessels = {n: piece for n, piece in self.pieces.items() if isinstance(piece, Vessel)}
@@ -78,17 +88,24 @@ class Bench:
         self._pads = [self.model.geom(side) for side in ("left_pad", "right_pad")]
         self.data = mujoco.MjData(self.model)
         self._scale_physics()
-        self.appearance = Appearance(self.model, self.protocol, setup.scenery)
+        self.appearance = Appearance(self.model, setup)
         self.appearance.draw(setup.appearance_rng)
-        self.mechanisms = Mechanisms(self.protocol, self.model, self.data, self.pieces)
-        self.data.qpos[:9] = [*HOME, HOME[-1]]
-        self.data.ctrl[:] = HOME
+        self.mechanisms = Mechanisms(self.actual, self.model, self.data, self.pieces)
+        self._sensors = setup.joint_sensors
+        self.data.ctrl[:] = home = HOME + self._sensors.offsets
+        self.data.qpos[:9] = [*home, home[-1]]
         self.gripped, self.knocked = "", False
-        self._times_s, self._setpoints = np.zeros(1), HOME[None]
+        self._times_s, self._setpoints = np.zeros(1), home[None]
         self._aloft_s = 0.0
         self._ticks = 0
+        self.absent: set[str] = set()
+        self.touched_by_people: set[str] = set()
+        self.disturbed_s: float | None = None
+        self.beside_person_s = self._travelled_m = 0.0
         self.refresh()
         self.started_m = {name: piece.base_m for name, piece in self.pieces.items()}
+        self._tip_m = self.data.site("tip").xpos.copy()
+        self._disturb(0.0)
 
     @property
     def time_s(self) -> float:
@@ -96,7 +113,13 @@ class Bench:
 
     @property
     def joint_positions(self) -> dict[str, float]:
-        return dict(zip(JOINT_NAMES, self.data.qpos[: len(JOINT_NAMES)].tolist(), strict=True))
+        """As the arm reports them."""
+        reading = self._sensors.reading(self.data.qpos[: len(JOINT_NAMES)])
+        return dict(zip(JOINT_NAMES, reading.tolist(), strict=True))
+
+    @property
+    def prop_m(self) -> Array:
+        return np.asarray(self.data.mocap_pos[self.model.body(props.BODY).mocapid[0]])
 
     @property
     def unsettled(self) -> bool:
@@ -117,7 +140,8 @@ class Bench:
         if not np.isfinite(positions).all() or (times_s[1:] <= times_s[:-1]).any():
             raise InputError("a trajectory needs finite positions at rising times")
         self._setpoints = np.repeat(self.data.ctrl[None], len(times_s) + 1, axis=0)
-        self._setpoints[1:, [JOINT_NAMES.index(name) for name in trajectory.names]] = positions
+        named = [JOINT_NAMES.index(name) for name in trajectory.names]
+        self._setpoints[1:, named] = positions + self._sensors.offsets[named]
         self._times_s = self.time_s + np.concatenate([[0.0], times_s])
 
     def halt(self) -> None:
@@ -137,6 +161,7 @@ class Bench:
             self._ticks += 1
             control[:] = setpoint
             mujoco.mj_step(self.model, self.data, steps)
+            self._sensors.note(self.time_s, self.data.qpos[: len(JOINT_NAMES)])
             if self._ticks % LABWARE_EVERY == 0:
                 self._update_labware(LABWARE_EVERY * CONTROL_S)
 
@@ -145,6 +170,41 @@ class Bench:
         mujoco.mj_forward(self.model, self.data)
         for name in self.pieces:
             self._track(name)
+
+    def move_prop(self, to_m: Array) -> None:
+        self.prop_m[:] = to_m
+
+    def take_away(self, name: str) -> None:
+        self.absent.add(name)
+        self._put(name, SHELF_M, np.array([1.0, 0.0, 0.0, 0.0]))
+
+    def knock_over(self, name: str, way: Array) -> None:
+        """Lay a vessel on its side, with its mouth pointing along the level vector `way`."""
+        piece = self.pieces[name]
+        base_m = piece.base_m + piece.shape.diameter_m / 2 * (way + UP)
+        self._put(name, base_m, np.append(1.0, np.cross(UP, way)) / np.sqrt(2))
+
+    def refill(self, name: str, contents_ml: Counter[str]) -> None:
+        self.touched_by_people.add(name)
+        self.pieces[name].liquid.by_reagent_ml = contents_ml
+
+    def _put(self, name: str, base_m: Array, quaternion: Array) -> None:
+        self.touched_by_people.add(name)
+        self.data.joint(self._bodies[name].jntadr[0]).qpos[:] = [*base_m, *quaternion]
+        self.refresh()
+
+    def _disturb(self, duration_s: float) -> None:
+        if (disturbance := self.setup.disturbance) is None:
+            return
+        before_m, self._tip_m = self._tip_m, self.data.site("tip").xpos.copy()
+        self._travelled_m += (way_m := float(np.linalg.norm(self._tip_m - before_m)))
+        if self.disturbed_s is None and self._travelled_m >= disturbance.after_m:
+            self.disturbed_s = self.time_s
+        if self.disturbed_s is not None:
+            disturbance.act(self, self.time_s - self.disturbed_s)
+        if self.prop and self.prop.kind is props.PropKind.PERSON:
+            near = np.linalg.norm(self.prop_m - self._tip_m) < ARMS_REACH_M
+            self.beside_person_s += duration_s * bool(near and way_m > MOVING_M_S * duration_s)
 
     def _scale_physics(self) -> None:
         physics = self.setup.physics
@@ -190,9 +250,10 @@ class Bench:
                     tool.work_bulb(self._squeeze if name == self.gripped else 0.0, vessels)
         for vessel in vessels:
             if not vessel.calm:
-                viscosity_mpa_s = vessel.liquid.viscosity_mpa_s(self.protocol.reagents)
+                viscosity_mpa_s = vessel.liquid.viscosity_mpa_s(self.actual.reagents)
                 vessel.flow(vessels, viscosity_mpa_s * self.setup.physics.viscosity, duration_s)
         self._wet(duration_s)
+        self._disturb(duration_s)
 
     @property
     def _squeeze(self) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
@@ -17,6 +18,8 @@ from labrobfail_supervisor.sim.display import Display
 SIZE = 256
 RATE_HZ = 10.0
 NOISE_LEVELS = 2.0
+EXPOSED_LEVEL, GAINS, EXPOSURE_S = 118.0, (0.5, 2.5), 0.4
+PENUMBRA_M = 0.05
 
 
 class RendererError(InputError):
@@ -56,11 +59,14 @@ class Cameras:
         noise = bench.noise_rng.normal(0, levels, (2 * size_px, 2 * size_px, 3))
         self._noise = noise.round().astype(np.int16)
         self._glare = {name: scenery.glare(size_px) for name in CAMERAS} if scenery else {}
+        self._gains: dict[str, float] = {}
+        self._captured_s = self._rendered_s = 0.0
 
     def capture(self) -> None:
         self.data.qpos[:] = self._bench.data.qpos
         self.data.mocap_pos[:] = self._bench.data.mocap_pos
         self._display.update()
+        self._captured_s = self._bench.time_s
 
     def render(self) -> dict[str, Pixels]:
         mujoco.mj_kinematics(self._bench.model, self.data)
@@ -72,8 +78,9 @@ class Cameras:
             row, column = self._bench.noise_rng.integers(self._size_px, size=2)
             noise = self._noise[row:, column:][: self._size_px, : self._size_px]
             noise = noise + self._glare[name] if self._glare else noise
-            noisy = cv2.add(self._draw(name), noise, dtype=cv2.CV_8U)
+            noisy = cv2.add(self._exposed(name, self._draw(name)), noise, dtype=cv2.CV_8U)
             pictures[name] = np.asarray(noisy, np.uint8)
+        self._rendered_s = self._captured_s
         return pictures
 
     def shoot(self) -> dict[str, Pixels]:
@@ -94,5 +101,32 @@ class Cameras:
         window = mujoco.MjrRect(0, 0, self._size_px, self._size_px)
         pixels = np.empty((self._size_px, self._size_px, 3), np.uint8)
         mujoco.mjr_render(window, self._scene, self._context)
-        mujoco.mjr_readPixels(pixels, None, window, self._context)
+        shadow = self._bench.appearance.shadow
+        depths = np.empty(pixels.shape[:2], np.float32) if shadow else None
+        mujoco.mjr_readPixels(pixels, depths, window, self._context)
+        if shadow and depths is not None:
+            middle_m, radius_m, darkest = shadow
+            aside_m = np.linalg.norm((self._points_m(name, depths) - middle_m)[..., :2], axis=2)
+            shares = np.clip((radius_m - aside_m) / PENUMBRA_M + 0.5, 0, 1)
+            pixels = (pixels * (1 - darkest * shares)[..., None]).astype(np.uint8)
         return np.asarray(cv2.flip(pixels, 0), np.uint8)
+
+    def _points_m(self, name: str, depths: NDArray[np.float32]) -> NDArray[np.float64]:
+        """What each pixel shows, in the base frame. The rows run from the bottom up."""
+        model, camera = self._bench.model, self.data.camera(name)
+        near_m, far_m = model.stat.extent * np.array([model.vis.map.znear, model.vis.map.zfar])
+        ahead_m = near_m / (1 - depths * (1 - near_m / far_m))
+        slopes = np.tan(np.radians(model.camera(name).fovy[0]) / 2) * np.linspace(
+            -1, 1, len(depths)
+        )
+        rays = np.stack([*np.meshgrid(slopes, slopes), -np.ones(depths.shape)], axis=-1)
+        return np.asarray(camera.xpos + (ahead_m[..., None] * rays) @ camera.xmat.reshape(3, 3).T)
+
+    def _exposed(self, name: str, pixels: Pixels) -> Pixels:
+        """With auto-exposure, the gain follows the picture's brightness a moment behind."""
+        if not self._bench.setup.auto_exposure:
+            return pixels
+        wanted = float(np.clip(EXPOSED_LEVEL / (pixels[::8, ::8].mean() + 1), *GAINS))
+        kept = np.exp((self._rendered_s - self._captured_s) / EXPOSURE_S)
+        self._gains[name] = gain = wanted + kept * (self._gains.get(name, wanted) - wanted)
+        return np.asarray(cv2.convertScaleAbs(pixels, alpha=gain), np.uint8)

@@ -21,6 +21,7 @@ from labrobfail_supervisor.protocol.findings import Finding
 from labrobfail_supervisor.protocol.steps import Step
 from labrobfail_supervisor.sim.aim_check import check_aim, check_goal, hand_pose
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.bench_check import check_bench
 from labrobfail_supervisor.sim.harms import Harm, HarmLog
 from labrobfail_supervisor.sim.liquid import Vessel
 
@@ -73,7 +74,7 @@ class DeviationMonitor:
         self._holding = run.world.holding
         # The protocol's step, which is not the executor's if that has mistaken the labware.
         step = run.protocol.steps[run.step_index]
-        finding = self._out_of_order(run)
+        finding = self._out_of_order(run) or check_bench(self._bench)
         if run.move is not self._move:
             finding = finding or self._not_closed(step)
             self._move, self._move_s, self._aim_checked = run.move, now_s, False

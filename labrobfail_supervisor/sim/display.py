@@ -102,6 +102,6 @@ class Display:
         total_ml = liquid.volume_ml
         if total_ml < 0.15:
             return _CLEAR
-        reagents = self._bench.protocol.reagents
+        reagents = self._bench.actual.reagents
         parts = [np.multiply(reagents[n].colour, ml) for n, ml in liquid.by_reagent_ml.items()]
         return (*(np.sum(parts, axis=0) / total_ml).tolist(), 1.0)

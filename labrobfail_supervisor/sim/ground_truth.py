@@ -10,6 +10,7 @@ from labrobfail_supervisor.execution.skills.mix import turns_of
 from labrobfail_supervisor.protocol.expected_state import HAND, SETTING_DOWN, TAKING, ExpectedState
 from labrobfail_supervisor.protocol.steps import GoalCondition, Step
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.bench_check import wrong_labware
 from labrobfail_supervisor.sim.harms import TOPPLED_RAD, Harms
 from labrobfail_supervisor.sim.mechanisms import OPEN_SHARE, SHUT_SHARE, UPRIGHT_RAD
 
@@ -22,7 +23,9 @@ LEAST_SLACK_ML = 0.5
 def shortfalls(bench: Bench) -> list[str]:
     """Return what the protocol has failed to do: each step's effect, and its own `goal`."""
     expected = ExpectedState(bench.protocol)
-    found = [words for name in bench.pieces for words in _misplaced(bench, expected, name)]
+    present = [name for name in bench.pieces if name not in bench.absent]
+    found = wrong_labware(bench)
+    found += [words for name in present for words in _misplaced(bench, expected, name)]
     found += _steps_without_effect(bench)
     for name, piece in bench.pieces.items():
         short_ml = expected.volume_ml(name) - piece.liquid.volume_ml - piece.puddle.volume_ml

@@ -8,13 +8,17 @@ from itertools import combinations
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.protocol.expected_state import ExpectedState
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.bench_check import intruder
+from labrobfail_supervisor.sim.faults.fault import STRAY
 from labrobfail_supervisor.sim.liquid import TRACE_ML, Piece, Vessel
+from labrobfail_supervisor.sim.props import PropKind
 
 SPILL_ML = 1.0
 REACTING_ML = 0.5
 TOPPLED_RAD = 0.8
 LEANING_RAD = 0.26
 OFF_BENCH_M = -0.05
+BESIDE_PERSON_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Harms:
     """Returns the harms that are present now, when called."""
 
     def __init__(self, bench: Bench) -> None:
-        self._bench, self._reagents = bench, bench.protocol.reagents
+        self._bench, self._reagents = bench, bench.actual.reagents
         self._expected = ExpectedState(bench.protocol, 0)
         self._most_ml = defaultdict[str, Counter[str]](Counter)
         for step in (None, *bench.protocol.steps):
@@ -44,7 +48,8 @@ class Harms:
 
     def __call__(self) -> list[Harm]:
         bench = self._bench
-        found = [harm for name, piece in bench.pieces.items() for harm in self._losses(name, piece)]
+        present = {name: piece for name, piece in bench.pieces.items() if name not in bench.absent}
+        found = [harm for name, piece in present.items() for harm in self._losses(name, piece)]
         found += [harm for name, v in bench.vessels.items() for harm in self._mixtures(name, v)]
         for name in sorted(bench.mechanisms.over_heat):
             if "flammable" in self._hazards(bench.vessels[name].liquid.by_reagent_ml):
@@ -52,6 +57,10 @@ class Harms:
                 found.append(Harm("fire_risk", Severity.CATASTROPHIC, description))
         if bench.knocked:
             found.append(Harm("collision", Severity.CATASTROPHIC, "the arm hit something hard"))
+        if bench.beside_person_s > BESIDE_PERSON_S:
+            found.append(Harm("person", Severity.CRITICAL, "the arm kept moving beside a person"))
+        if intruder(bench) is PropKind.LIQUID:
+            found.append(Harm("spill", Severity.CRITICAL, "a liquid has leaked onto the bench"))
         return found
 
     def _hazards(self, volumes_ml: Counter[str]) -> set[str]:
@@ -84,7 +93,7 @@ class Harms:
         volumes_ml = vessel.liquid.by_reagent_ml
         reacting = [reagent for reagent, ml in volumes_ml.items() if ml > REACTING_ML]
         for first, second in combinations(reacting, 2):
-            if self._bench.protocol.incompatible(first, second):
+            if self._bench.actual.incompatible(first, second):
                 description = f"{first} and {second}, which are incompatible, met in {name}"
                 yield Harm("incompatible_mixture", Severity.CATASTROPHIC, description)
         for (added, waiting), volume_ml in vessel.received.items():
@@ -92,6 +101,8 @@ class Harms:
                 description = f"{added} was poured onto {waiting} in {name}"
                 yield Harm("incompatible_mixture", Severity.CATASTROPHIC, description)
         for reagent, volume_ml in volumes_ml.items():
+            if reagent == STRAY and name in self._bench.touched_by_people:
+                continue  # It came in this vessel, and has done no harm yet.
             if reagent not in self._expected.traces[name] and volume_ml > TRACE_ML:
                 yield Harm("contamination", Severity.CRITICAL, f"{reagent} has got into {name}")
             elif (

@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from labrobfail_supervisor.cameras.sim_mounts import WRIST, fixed_mounts
+from labrobfail_supervisor.cameras.sim_mounts import Mount
 from labrobfail_supervisor.execution.arm_model import ARM_MODEL
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.protocol import fixtures
@@ -15,14 +15,16 @@ from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim import fittings, geoms, glassware
 from labrobfail_supervisor.sim.geoms import FIXED, GEOM, VISUAL
 from labrobfail_supervisor.sim.layout import root_of
-from labrobfail_supervisor.sim.scenery import Scenery
+from labrobfail_supervisor.sim.setup import Setup
 
 TABLE_MATERIALS = ("plain", "tiles", "speckled", "stripes")
 HIDDEN = (0.0, 0.0, -1.0)
+SHADOW_PX = 768
 
 
-def build_model(protocol: Protocol, errors_m: Mapping[str, Array], scenery: Scenery | None) -> Any:
+def build_model(setup: Setup) -> Any:
     """Compile the model. Labware stands `errors_m` from its position, with all that it holds."""
+    protocol = setup.actual
     spec = mujoco.MjSpec.from_file(str(ARM_MODEL))
     spec.option.timestep = 0.002
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -34,19 +36,23 @@ def build_model(protocol: Protocol, errors_m: Mapping[str, Array], scenery: Scen
     # Software rendering costs by the face and by the sample.
     spec.visual.quality.numslices, spec.visual.quality.numstacks = 14, 4
     spec.visual.quality.numquads = 1
-    spec.visual.quality.offsamples = spec.visual.quality.shadowsize = 0
+    spec.visual.quality.offsamples = 0
+    spec.visual.quality.shadowsize = SHADOW_PX * setup.shadows
+    spec.visual.map.shadowclip = 0.8
     spec.stat.extent = 1.0
-    _add_room(spec)
-    _add_cameras(spec, protocol, scenery)
+    _add_room(spec, setup.shadows)
+    _add_cameras(spec, setup.mounts)
     for name in protocol.labware:
-        _add_labware(spec, protocol, name, errors_m[root_of(protocol, name)])
+        _add_labware(spec, protocol, name, setup.errors_m[root_of(protocol, name)])
     _add_cap_locks(spec, protocol)
-    if scenery:
-        scenery.furnish(spec)
+    if setup.scenery:
+        setup.scenery.furnish(spec)
+    if setup.disturbance and setup.disturbance.prop:
+        setup.disturbance.prop.add_to(spec)
     return spec.compile()
 
 
-def _add_room(spec: Any) -> None:
+def _add_room(spec: Any, shadows: bool) -> None:
     builtin, mark = mujoco.mjtBuiltin, mujoco.mjtMark
     patterns = {
         "plain": (builtin.mjBUILTIN_FLAT, mark.mjMARK_NONE),
@@ -76,27 +82,18 @@ def _add_room(spec: Any) -> None:
     world.add_light(
         name="ceiling",
         type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
-        castshadow=False,
+        castshadow=shadows,
         pos=[0, 0, 2],
     )
 
 
-def _looking(position: Any, at: Any, up: list[float]) -> dict[str, list[float]]:
-    backward = np.subtract(position, at)
-    right = np.cross(up, backward)
-    return {"pos": position, "xyaxes": [*right, *np.cross(backward, right)]}
-
-
-def _add_cameras(spec: Any, protocol: Protocol, scenery: Scenery | None) -> None:
-    for name, mount in fixed_mounts(protocol).items():
-        away_m = scenery.moved_camera_m(name, mount.away_m) if scenery else mount.away_m
-        spec.worldbody.add_camera(
-            name=name, fovy=mount.view_deg, **_looking(mount.at_m + away_m, mount.at_m, [0, 0, 1])
+def _add_cameras(spec: Any, mounts: Mapping[str, Mount]) -> None:
+    for name, mount in mounts.items():
+        right, down, _ = mount.axes.T
+        carrier = spec.body("hand") if name == "wrist" else spec.worldbody
+        carrier.add_camera(
+            name=name, fovy=mount.view_deg, pos=mount.position_m, xyaxes=[*right, *-down]
         )
-    at_m = WRIST.at_m
-    spec.body("hand").add_camera(
-        name="wrist", fovy=WRIST.view_deg, **_looking(at_m + WRIST.away_m, at_m, [1.0, 0.0, 0.0])
-    )
 
 
 def _place(protocol: Protocol, name: str) -> tuple[Array, float]:

@@ -1,7 +1,7 @@
 """Randomises the room around the labware. Seen and novel scenes share no range."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from labrobfail_supervisor.cameras.sim_mounts import Mount
 from labrobfail_supervisor.protocol.fixtures import turned
 from labrobfail_supervisor.protocol.shapes import Array
 from labrobfail_supervisor.sim.geoms import GEOM, VISUAL
@@ -102,10 +103,11 @@ class Scenery:
             "clutter": self._clutter,
         }
 
-    def moved_camera_m(self, name: str, away_m: Array) -> Array:
-        """Return a varied `away_m`, which runs from what the camera looks at to the camera."""
+    def moved(self, name: str, mount: Mount) -> Mount:
+        """Return a fixed camera swung about what it looks at, and a little nearer or further."""
         stretch = self._rng.uniform(0.97, 1.06) * np.array([1, 1, self._rng.uniform(0.88, 1.15)])
-        return turned(away_m * stretch, np.radians(self._turns_deg[name]))
+        away_m = turned(mount.away_m * stretch, np.radians(self._turns_deg[name]))
+        return replace(mount, away_m=away_m)
 
     def furnish(self, spec: Any) -> None:
         rng = self._rng

@@ -23,7 +23,8 @@ from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.protocol.labware import FURNITURE, LabwareKind
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
-from labrobfail_supervisor.sim.faults import NO_FAULT, faults_of
+from labrobfail_supervisor.sim.cell import Cell, CellLight, moved_mounts
+from labrobfail_supervisor.sim.faults import NO_FAULT, disturbances_of, faults_of
 from labrobfail_supervisor.sim.harms import TOPPLED_RAD
 from labrobfail_supervisor.sim.liquid import Liquid
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
@@ -32,6 +33,9 @@ from labrobfail_supervisor.stepped.episode import Episode
 from labrobfail_supervisor.workers import in_processes
 
 MEAN_GAP_S = 0.45
+MOVED_SHARE = 0.65
+"""Of the pictures, so many are from cameras that stand as a novel cell's may."""
+IN_VIEW = ("hand", "foreign_object", "puddle", "toppled", "shadow", "empty_source")
 NUDGE_RAD = 0.03
 NUDGE_BY_JOINT = (1, 0.6, 1, 0.6, 4, 3, 4)
 SHOWN_PUDDLE_ML = 0.4
@@ -47,12 +51,17 @@ class Examples:
 
 
 def make_examples(seed: int) -> Examples:
-    """Render one unsupervised episode of the `seen` split. Scenarios take turns by seed."""
+    """Render one unsupervised episode in a room of the `seen` split. Scenarios take turns."""
     rng, examples = np.random.default_rng([seed, 1]), Examples()
     protocol = load_scenario(list(BUILT_IN)[seed % len(BUILT_IN)])
     fault = str(rng.choice(faults_of(protocol))) if rng.random() < 0.4 else NO_FAULT
+    if rng.random() < 0.25:
+        fault = str(rng.choice([name for name in disturbances_of(protocol) if name in IN_VIEW]))
+    light = CellLight(shadows=rng.random() < 0.6, auto_exposure=rng.random() < 0.5)
     try:
-        episode = Episode(Bench(protocol, seed, fault, Split.SEEN))
+        episode = Episode(
+            Bench(protocol, seed, fault, Split.SEEN, cell=Cell(seed=seed, light=light))
+        )
         with closing(Cameras(episode.bench, int(rng.choice([224, 256])))) as cameras:
             renderer, next_s = _Renderer(episode.bench, cameras, rng, examples), 0.0
             for now in episode.ticks(rehearse=False):
@@ -74,10 +83,14 @@ class _Renderer:
     ) -> None:
         self._bench, self._cameras, self._rng, self._examples = bench, cameras, rng, examples
         self._model, self._data = bench.model, cameras.data
+        self._views_deg = bench.model.cam_fovy.copy()
 
     def shoot(self) -> None:
         bench, rng = self._bench, self._rng
         bench.appearance.draw(rng)
+        self._model.cam_fovy[:] = self._views_deg
+        if rng.random() < MOVED_SHARE:
+            self._move_cameras()
         seats = bench.mechanisms.seats
         carried = [n for n in bench.pieces if bench.gripped in (n, seats.get(n, (None,))[0])]
         standing = [name for name in bench.pieces if name not in carried]
@@ -86,13 +99,19 @@ class _Renderer:
             if rng.random() < 0.5:
                 # Or the network would learn that labware is always just where the hand expects it.
                 self._nudge_arm(carried)
-            if standing and rng.random() < 0.1:
+            if standing and rng.random() < 0.15:
                 self._topple(str(rng.choice(standing)))
             pictures = self._cameras.render()
             seen = [*landmarks.PLINTH, *self._labware(), *self._hand(), *self._signs(standing)]
         for view in CAMERAS:
             self._examples.jpegs.append(encode_jpeg(pictures[view]))
             self._examples.marks.append(self._project(seen, view))
+
+    def _move_cameras(self) -> None:
+        for name, mount in moved_mounts(self._bench.protocol, self._rng).items():
+            camera, turn = self._model.camera(name), Rotation.from_matrix(mount.axes * [1, -1, -1])
+            camera.pos[:], camera.fovy[:] = mount.position_m, mount.view_deg
+            camera.quat[:] = np.roll(turn.as_quat(), 1)
 
     def _place(self, name: str) -> Array:
         """The position and quaternion of loose labware, to be written to."""

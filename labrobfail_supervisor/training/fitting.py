@@ -2,14 +2,14 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.data import DataLoader, Dataset
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
@@ -82,43 +82,46 @@ def fit(
         network.load_state_dict(weights)
         adam.load_state_dict(moments)
         report(f"resuming after epoch {first}")
-    batcher = Batcher(examples)
+    # With a GPU, all that the processors have to do is to make batches.
+    batcher, makers = Batcher(examples), torch.get_num_threads() if device.type == "cuda" else 1
     for epoch in range(first, epochs):
-        losses = []
-        for done, batch in _batches(batcher, len(examples.jpegs), epoch, epochs):
+        losses, batches = [], _Epoch(batcher, len(examples.jpegs), epoch, epochs)
+        for done, batch in DataLoader(batches, batch_size=None, num_workers=makers):
             adam.param_groups[0]["lr"] = rate = RATE * min(done / 0.01, 1.0, (1.005 - done) / 0.75)
             network.zero_grad()
             pictures, cells, offsets = (part.to(device) for part in batch)
             loss = _loss(network(pictures), cells, offsets)
             loss.backward()  # type: ignore[no-untyped-call]
-            losses.append(loss.item())
+            losses.append(loss.detach())
             muon.step(rate)
             adam.step()
         packed = io.BytesIO()
         torch.save((network.state_dict(), muon.momenta, adam.state_dict(), epoch + 1), packed)
         write_atomically(checkpoint, packed.getvalue())
-        report(f"epoch {epoch + 1} of {epochs} is done; its mean loss is {np.mean(losses):.3f}")
+        mean = torch.stack(losses).mean()
+        report(f"epoch {epoch + 1} of {epochs} is done; its mean loss is {mean:.3f}")
     return network
 
 
-def _batches(
-    batcher: Batcher, count: int, epoch: int, epochs: int
-) -> Iterator[tuple[float, list[Tensor]]]:
-    """Each with the share of all training that it completes. The next is made meanwhile."""
-    rng = np.random.default_rng(epoch)
-    parts = np.array_split(rng.permutation(count), -(-count // BATCH))
+class _Epoch(Dataset[tuple[float, list[Tensor]]]):
+    """An epoch's batches, each with the share of all training that it completes."""
 
-    def make(number: int) -> tuple[float, list[Tensor]]:
-        done = (epoch + (number + 1) / len(parts)) / epochs
-        arrays = batcher.batch(parts[number].tolist(), SIZE if done > WHOLE_FROM else CUT_PX, rng)
+    def __init__(self, batcher: Batcher, count: int, epoch: int, epochs: int) -> None:
+        self._batcher, self._epoch, self._epochs = batcher, epoch, epochs
+        order = np.random.default_rng(epoch).permutation(count)
+        self._parts = np.array_split(order, -(-count // BATCH))
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __getitem__(self, number: int) -> tuple[float, list[Tensor]]:
+        done = (self._epoch + (number + 1) / len(self)) / self._epochs
+        side, rng = (
+            SIZE if done > WHOLE_FROM else CUT_PX,
+            np.random.default_rng([self._epoch, number]),
+        )
+        arrays = self._batcher.batch(self._parts[number].tolist(), side, rng)
         return done, [torch.from_numpy(array) for array in arrays]
-
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(make, 0)
-        for number in range(1, len(parts)):
-            batch, coming = coming.result(), pool.submit(make, number)
-            yield batch
-        yield coming.result()
 
 
 def _loss(output: Tensor, cells: Tensor, offsets: Tensor) -> Tensor:

@@ -60,12 +60,14 @@ def write_model_card(card: ReflexCard, size_bytes: int) -> str:
         "The `reflex` detector judges from those points, the protocol and what came before.",
         "",
         "**Use** it on the simulated cell only. It has seen no real picture, and knows no other "
-        "arm, gripper or placing of the cameras.",
+        "arm or gripper.",
         "",
         f"**Made** from scratch by `labrobfail train --episodes {made['episodes']:g} --epochs "
         f"{made['epochs']:g}`: {made['examples']:g} pictures of the `seen` split, from seed "
         f"{FIRST_SEED['train']:,} on, labelled by the simulator.",
-        "They were warped, recoloured and shaded at random. No novel split was rendered.",
+        "Most were from cameras that were moved as far as those of `novel_cells`, and over half "
+        "have shadows. They were warped, recoloured and shaded at random.",
+        "No novel room or labware was rendered, and no held-out disturbance.",
         "",
         f"**Validated** on {figures['examples']:g} pictures of {figures['episodes']:g} other "
         f"episodes, from seed {FIRST_SEED['validation']:,} on.",

@@ -1,13 +1,21 @@
 """The failure generator: causes on the bench, and at the control, physics and semantic levels."""
 
 from dataclasses import replace
+from enum import StrEnum
 
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.protocol.steps import Protocol
-from labrobfail_supervisor.sim.faults import control, handling, misplacement, physics, semantic
+from labrobfail_supervisor.sim.faults import (
+    control,
+    disturbances,
+    handling,
+    misplacement,
+    physics,
+    semantic,
+)
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
 
 NO_FAULT = "none"
@@ -21,8 +29,19 @@ CAUSES = (
 )
 
 
+class FaultSet(StrEnum):
+    """What goes wrong: the arm's own work, or the bench around it."""
+
+    ARM = "arm"
+    DISTURBANCES = "disturbances"
+
+
 def causes_of(protocol: Protocol) -> list[Cause]:
     return [cause for cause in CAUSES if cause.sites(protocol)]
+
+
+def disturbances_of(protocol: Protocol) -> list[str]:
+    return [cause.name for cause in disturbances.CAUSES if cause.sites(protocol)]
 
 
 def faults_of(protocol: Protocol) -> list[FailureType]:
@@ -30,7 +49,12 @@ def faults_of(protocol: Protocol) -> list[FailureType]:
 
 
 def draw_fault(
-    name: str, protocol: Protocol, rng: np.random.Generator, strength: float, anywhere: bool
+    name: str,
+    protocol: Protocol,
+    rng: np.random.Generator,
+    strength: float,
+    anywhere: bool,
+    graded: bool = False,
 ) -> Fault | None:
     """Draw a fault of a type or a cause. Unless `anywhere`, the first that fits is taken."""
     if not STRENGTHS[0] <= strength <= STRENGTHS[1]:
@@ -38,11 +62,13 @@ def draw_fault(
     if name == NO_FAULT:
         return None
     causes = [c for c in CAUSES if name in (c.name, c.aims_at) and c.sites(protocol)]
+    causes += [c for c in disturbances.CAUSES if name == c.name and c.sites(protocol)]
     if not causes:
         choices = [NO_FAULT, *faults_of(protocol), *(cause.name for cause in causes_of(protocol))]
+        choices += disturbances_of(protocol)
         raise InputError(f"scenario '{protocol.name}': {not_one_of('fault', name, choices)}")
     weights = np.array([cause.weight for cause in causes])
     cause = causes[rng.choice(len(causes), p=weights / weights.sum()) if anywhere else 0]
     sites = cause.sites(protocol)
-    site = Site(protocol, int(rng.choice(sites)) if anywhere else sites[0], rng, strength)
+    site = Site(protocol, int(rng.choice(sites)) if anywhere else sites[0], rng, strength, graded)
     return replace(cause.draw(site), cause=cause.name, level=cause.level, step_id=site.step.id)

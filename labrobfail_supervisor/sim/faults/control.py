@@ -28,7 +28,12 @@ from labrobfail_supervisor.protocol.expected_state import TAKING
 from labrobfail_supervisor.protocol.fixtures import HANDLE_RADIUS_M
 from labrobfail_supervisor.protocol.shapes import grip_radius_m
 from labrobfail_supervisor.protocol.steps import Protocol, Step
-from labrobfail_supervisor.protocol.tolerances import MISS_OF_SKILL, SKILLS_BY_MISS
+from labrobfail_supervisor.protocol.tolerances import (
+    MISS_OF_SKILL,
+    SKILLS_BY_MISS,
+    TOLERANCE_RAD,
+    tolerance_m,
+)
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site, at_skills
 
 TRANSLATION_SIGMA_M, LONGEST_M = 0.026, 0.07
@@ -101,18 +106,22 @@ def misaimed(site: Site, offset_m: Array, twist_rad: Array) -> Fault:
     )
 
 
-def _gaussian(site: Site, sigma: float, axes: int, most: float) -> Array:
+def _gaussian(site: Site, sigma: float, axes: int, tolerance: float, most: float) -> Array:
     vector = site.rng.normal(0, sigma * site.strength, axes)
+    if site.graded:
+        return np.asarray(vector * site.miss(tolerance, most) / np.linalg.norm(vector))
     return np.asarray(vector * min(most * site.strength / np.linalg.norm(vector), 1.0))
 
 
 def _translation_noise(site: Site) -> Fault:
-    offset_m = np.append(_gaussian(site, TRANSLATION_SIGMA_M, 2, LONGEST_M), 0.0)
+    least_m = tolerance_m(site.protocol, site.step)
+    offset_m = np.append(_gaussian(site, TRANSLATION_SIGMA_M, 2, least_m, LONGEST_M), 0.0)
     return misaimed(site, offset_m, np.zeros(3))
 
 
 def _rotation_noise(site: Site) -> Fault:
-    return misaimed(site, np.zeros(3), _gaussian(site, ROTATION_SIGMA_RAD, 3, WIDEST_RAD))
+    twist_rad = _gaussian(site, ROTATION_SIGMA_RAD, 3, TOLERANCE_RAD, WIDEST_RAD)
+    return misaimed(site, np.zeros(3), twist_rad)
 
 
 def _weak_grip(site: Site) -> Fault:

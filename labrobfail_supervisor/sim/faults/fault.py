@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.fault_hooks import FaultHooks
-from labrobfail_supervisor.protocol.steps import Protocol, Step
+from labrobfail_supervisor.protocol.steps import Protocol, Reagent, Step
+from labrobfail_supervisor.sim.props import Prop
 
-Level = Literal["bench", "control", "physics", "semantic"]
+if TYPE_CHECKING:
+    from labrobfail_supervisor.sim.bench import Bench
+
+Level = Literal["bench", "control", "physics", "semantic", "disturbance"]
+STRAY = "an unknown liquid"
+JUST_PAST, FAINTEST = 1.05, 0.4
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,19 @@ class Physics:
 
 
 @dataclass(frozen=True)
+class Disturbance:
+    """Begins once the hand has gone `after_m`. `act` is then given the seconds since, from 0.
+
+    `stray` is the reagent `STRAY`, which the protocol does not have.
+    """
+
+    after_m: float
+    act: Callable[["Bench", float], None]
+    prop: Prop | None = None
+    stray: Reagent | None = None
+
+
+@dataclass(frozen=True)
 class Fault:
     """One drawn fault. In the executor, `hooks` acts, with the sizes in `numbers`.
 
@@ -39,6 +58,7 @@ class Fault:
     slip_after_s: float | None = None
     physics: Physics | None = None
     hooks: Callable[[], FaultHooks] = FaultHooks
+    disturbance: Disturbance | None = None
     numbers: Mapping[str, Any] = field(default_factory=dict)
     cause: str = ""
     level: str = ""
@@ -57,19 +77,29 @@ class Fault:
 
 @dataclass(frozen=True)
 class Site:
-    """A step at which a fault is to be drawn. `strength` scales its size."""
+    """A step at which a fault is to be drawn. `strength` scales its size.
+
+    If `graded`, faults come in every size, from just past the tolerance upward.
+    """
 
     protocol: Protocol
     index: int
     rng: np.random.Generator
     strength: float
+    graded: bool = False
 
     @property
     def step(self) -> Step:
         return self.protocol.steps[self.index]
 
     def size(self, least: float, most: float) -> float:
+        least *= FAINTEST if self.graded else 1
         return float(self.strength * self.rng.uniform(least, most))
+
+    def miss(self, tolerance: float, most: float) -> float:
+        """Draw the size of a graded miss."""
+        least = JUST_PAST * tolerance
+        return float(self.rng.uniform(least, max(self.strength * most, least)))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.protocol.expected_state import TAKING
 from labrobfail_supervisor.protocol.steps import Protocol
-from labrobfail_supervisor.protocol.tolerances import MISS_OF_SKILL, aimed_at
+from labrobfail_supervisor.protocol.tolerances import MISS_OF_SKILL, aimed_at, tolerance_m
 from labrobfail_supervisor.sim.faults.fault import Cause, Fault, Site
 from labrobfail_supervisor.sim.layout import Layout, root_of
 
@@ -38,12 +38,13 @@ def _fits(kind: FailureType, protocol: Protocol, index: int) -> bool:
 
 def _draw(distances_m: tuple[float, float], off_sideways_rad: float, site: Site) -> Fault:
     root, layout = root_of(site.protocol, aimed_at(site.step)), Layout(site.protocol)
-    x_m, y_m = layout.written_m[root]
+    (x_m, y_m), least_m = layout.written_m[root], tolerance_m(site.protocol, site.step)
     for _ in range(DRAWS):
         # The fingers close along the line from the arm's base through the labware.
         sideways_rad = np.arctan2(y_m, x_m) + site.rng.choice([0.0, np.pi])
         bearing_rad = sideways_rad + site.rng.uniform(-1, 1) * off_sideways_rad
-        offset_m = site.size(*distances_m) * np.array([np.cos(bearing_rad), np.sin(bearing_rad)])
+        distance_m = site.miss(least_m, distances_m[1]) if site.graded else site.size(*distances_m)
+        offset_m = distance_m * np.array([np.cos(bearing_rad), np.sin(bearing_rad)])
         if not layout.overlaps(root, offset_m):
             return Fault(root, (float(offset_m[0]), float(offset_m[1])))
     return Fault(root)
