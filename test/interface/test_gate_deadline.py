@@ -16,7 +16,7 @@ def test_a_step_has_one_timeout_for_both_of_its_waits(monkeypatch):
     clock.monotonic.return_value, thread.ticked.wait = 0.0, tick
     session.begin_correction.return_value = None
     session.begin_step.side_effect = lambda *_: setattr(session, "may_move", False)
-    for name, stand_in in (("GateThread", thread), ("CooperativeGuard", session)):
+    for name, stand_in in (("GateThread", thread), ("PythonGateCore", session)):
         monkeypatch.setattr(module, name, MagicMock(return_value=stand_in))
     monkeypatch.setattr(module, "time", clock)
     with pytest.raises(TimeoutError), module.Gate() as gate:
