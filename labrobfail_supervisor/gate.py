@@ -2,22 +2,24 @@
 
 import atexit
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.signals import Phase, Resumption
-from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.core.verdict import Action, Remedy, Vector
 from labrobfail_supervisor.documents.schema import validate
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.gating.config import GuardConfig
+from labrobfail_supervisor.gating.offset import Offset
 from labrobfail_supervisor.gating.python_gate import PythonGateCore
+from labrobfail_supervisor.gating.tool_corrections import TOOL_ACTIONS, Tool, plan_tool_correction
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.ros.gate_thread import GateThread
 from labrobfail_supervisor.ros.runtime import unique_name
 
-__all__ = ["Aborted", "Gate", "Redo", "Remedy"]
+__all__ = ["Aborted", "Gate", "Offset", "Redo", "Remedy"]
 
 DAY_S = 86400.0
 
@@ -27,10 +29,10 @@ class Aborted(Exception):
 
 
 class Redo(Exception):
-    """An operator wants the step `step_id` done again from its start."""
+    """The step `step_id` is to be done again from its start, for an operator or a `regrasp`."""
 
     def __init__(self, step_id: str) -> None:
-        super().__init__(f"an operator asks for step '{step_id}' to be done again")
+        super().__init__(f"step '{step_id}' is to be done again")
         self.step_id = step_id
 
 
@@ -47,8 +49,16 @@ class Gate:
         mode: `shadow` or `enforce`. By default the config's, which is `shadow`.
         config: A file like `config/guard.yaml`. Without one, no joint states are needed.
         protocol: A file that lists the steps. Without one, any step id will do.
-        corrections: For each action that the executor can carry out, the function that does. It
-            is called from `wait`, `step` or `inspect`, and refuses by raising an exception.
+        move_tool: Moves the tool by a translation (m) and a rotation vector about its tip (rad),
+            both in the base frame, and returns once it is there. With it the gate makes `shift`,
+            `rotate` and `regrasp`, and keeps their sum in `offset`. A `regrasp` raises `Redo`.
+        tool_orientation: Returns the tool's quaternion (x, y, z, w) in the base frame. Without
+            it, `move_tool` cannot make a correction that is given in the tool's frame.
+        gripper_loaded: Returns whether the fingers hold something, which forbids a `regrasp`.
+            Without it, the gate goes by `holding` and by what `rules` has measured.
+        corrections: A function for each action that the executor carries out in its own way.
+            Like `move_tool`, over which it takes precedence, it is called from `wait`, `step` or
+            `inspect`, and refuses by raising an exception.
         namespace: The cell's ROS namespace.
         state_dir: Where the latch is kept.
 
@@ -62,6 +72,9 @@ class Gate:
         mode: str | None = None,
         config: Path | str | None = None,
         protocol: Path | str | None = None,
+        move_tool: Callable[[Vector, Vector], object] | None = None,
+        tool_orientation: Callable[[], Iterable[float]] | None = None,
+        gripper_loaded: Callable[[], bool] | None = None,
         corrections: Mapping[str, Callable[[Remedy], object]] | None = None,
         namespace: str = "",
         state_dir: Path | str | None = None,
@@ -71,8 +84,11 @@ class Gate:
         self._corrections = dict(corrections or {})
         for action in self._corrections.keys() - set(Action):
             raise InputError(f"corrections: {not_one_of('action', action, list(Action))}")
+        _check_tool(move_tool, tool_orientation=tool_orientation, gripper_loaded=gripper_loaded)
+        self._tool = Tool(move_tool, tool_orientation, gripper_loaded) if move_tool else None
+        actions = {*self._corrections, *(TOOL_ACTIONS if self._tool else ())}
         steps = read_document(Protocol, Path(protocol)) if protocol else None
-        self._guard = PythonGateCore(unique_name("gate"), settings, steps, self._corrections)
+        self._guard = PythonGateCore(unique_name("gate"), settings, steps, actions)
         folder = Path(state_dir) if state_dir else None
         self._thread = GateThread(self._guard, settings, namespace, folder)
         self._fresh_s = settings.permit_timeout_s
@@ -97,10 +113,19 @@ class Gate:
         """Why motion is not allowed."""
         return self._guard.client.clearance.reason
 
+    @property
+    def offset(self) -> Offset:
+        """The sum of this step's corrections through `move_tool`. Apply it to the step's targets.
+
+        Any wait can change it. It outlasts a redo, and is zero again in the next step.
+        """
+        return self._guard.offset
+
     def step(self, step_id: str, *, holding: str = "", timeout_s: float = DAY_S) -> None:
         """Announce a step, which begins a run if none is under way, and `wait`.
 
-        `holding` names the labware that is in the hand.
+        `holding` names the labware that is in the hand. When that changes, announce the same step
+        again.
         """
         give_up_s = time.monotonic() + timeout_s
         # A correction or a redo may still be due for the step before.
@@ -113,7 +138,7 @@ class Gate:
         """Return once motion is allowed, making any correction that comes meanwhile.
 
         Raises:
-            Aborted, Redo: An operator has lifted a stop in that way.
+            Aborted, Redo: An operator has lifted a stop in that way. A `regrasp` is a redo too.
             TimeoutError: The time has run out.
         """
         self._wait_for(lambda: True, timeout_s)
@@ -202,7 +227,10 @@ class Gate:
             with self._thread.ticked:
                 self._thread.ticked.wait(0.1)
             self.wait()
-            self._corrections[remedy.action](remedy)
+            if self._tool and remedy.action not in self._corrections:
+                self._correct_with(self._tool)
+            else:
+                self._corrections[remedy.action](remedy)
             failure = ""
         except _Interrupted:
             pass
@@ -212,3 +240,29 @@ class Gate:
             self._in_correction = False
             with self._thread.ticked:
                 self._guard.end_correction(failure, self._thread.now())
+
+    def _correct_with(self, tool: Tool) -> None:
+        """Make the correction that has begun. The program's functions run without the lock."""
+        guard, thread = self._guard, self._thread
+        with thread.ticked:
+            correction, step = guard.client.correction, guard.step
+            if not (guard.client.correcting and correction and step):
+                raise _Interrupted
+        change = plan_tool_correction(correction, tool, step, guard.holding, guard.offset)
+        # Closed fingers that moved to the labware would knock it over, so a regrasp moves nothing.
+        if correction.remedy.action is not Action.REGRASP:
+            with thread.ticked:
+                self.wait()
+                guard.off_target = True
+            tool.move(change.translation_m, change.rotation_rad)
+        with thread.ticked:
+            guard.apply_tool_correction(change, thread.now())
+
+
+def _check_tool(move_tool: object, **others: object) -> None:
+    """Refuse a wrong argument at the start, and not at the first correction."""
+    for name, function in {"move_tool": move_tool, **others}.items():
+        if function is not None and not callable(function):
+            raise InputError(f"{name} must be a function, not {function!r}")
+        if function is not None and move_tool is None:
+            raise InputError(f"{name} has no effect without move_tool")

@@ -13,21 +13,26 @@ from labrobfail_supervisor.core.signals import (
     InspectionRequest,
     Phase,
     Resumption,
+    Source,
+    Stop,
 )
-from labrobfail_supervisor.core.verdict import Remedy
+from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.gating.client import Output
 from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.gating.correction_budget import Spent, require_within
 from labrobfail_supervisor.gating.guard import Guard
 from labrobfail_supervisor.gating.interlock import Demand
+from labrobfail_supervisor.gating.offset import Offset, combine
 from labrobfail_supervisor.protocol.steps import Protocol, Step
 
 
 class PythonGateCore(Guard):
     """A guard whose executor announces steps, asks for inspections and makes corrections.
 
-    `order` is an operator's redo or abort that the executor has yet to take. It sets `waiting`
-    while it stands by. `actions` are the corrections that it can make.
+    `order` is a redo or an abort that the executor has yet to take. It sets `waiting` while it
+    stands by. `actions` are the corrections that it can make. `offset` is their sum in this step.
+    It sets `off_target` before it moves the tool for one, because `offset` then no longer says
+    where the tool is until that correction has been applied or the step is redone.
     """
 
     KIND = GateKind.PYTHON
@@ -38,9 +43,10 @@ class PythonGateCore(Guard):
         super().__init__(name, config)
         self.step: Step | None = None
         self.order: Resumption | None = None
-        self.waiting = False
+        self.waiting = self.off_target = False
+        self.holding, self.offset = "", Offset()
         self._protocol, self._actions = protocol, actions
-        self._phase, self._holding = Phase.ACT, ""
+        self._phase = Phase.ACT
         self._spent = defaultdict[str, Spent](Spent)
         self._started: set[str] = set()
         self._request = InspectionRequest("")
@@ -64,8 +70,10 @@ class PythonGateCore(Guard):
             raise InputError(not_one_of("step", step_id, known))
         if self.step is None:
             self.client.begin_run(self._protocol)
+        elif self.step.id != step.id:
+            self.offset = Offset()
         self.client.inspection.end()
-        self.step, self._holding = step, holding
+        self.step, self.holding = step, holding
         self._announce(Phase.APPROACH if step.irreversible else Phase.ACT, now)
 
     def begin_inspection(self, allow_blind: bool, now: Now) -> None:
@@ -89,7 +97,7 @@ class PythonGateCore(Guard):
     def end_run(self, phase: Phase, now: Now) -> None:
         self.client.end_correction(CorrectionOutcome.INTERRUPTED, "the run has ended", now)
         self._announce(phase, now)
-        self.step = None
+        self.step, self.offset, self.off_target = None, Offset(), False
         self._spent.clear()
         self._started.clear()
 
@@ -119,6 +127,18 @@ class PythonGateCore(Guard):
             client.end_correction(
                 CorrectionOutcome.REJECTED if failure else CorrectionOutcome.APPLIED, failure, now
             )
+
+    def apply_tool_correction(self, change: Offset, now: Now) -> None:
+        """End the correction with its lasting change, unless a stop has ended it already."""
+        correction = self.client.correction
+        if not (self.step and correction and self.client.correcting):
+            return
+        self.offset, self.off_target = combine(self.offset, change), False
+        self.end_correction("", now)
+        if correction.remedy.action is Action.REGRASP:
+            # With `holding` still announced, the supervisor would report the same miss again.
+            self.begin_step(self.step.id, "", now)
+            self.order = Resumption.REDO
 
     def tick(self, now: Now) -> list[Output]:
         guarded, inspection = super().tick(now), self.client.inspection
@@ -155,9 +175,10 @@ class PythonGateCore(Guard):
     def _announce(self, phase: Phase, now: Now) -> None:
         self._phase = phase
         if self.step:
-            self._out += self.client.due_events(self.step.id, phase, self._holding, {}, now)
+            self._out += self.client.due_events(self.step.id, phase, self.holding, {}, now)
 
     def _from_supervisor(self, message: object, now: Now) -> None:
+        was_stopped = self.gate.stop is not None
         order = self.client.receive(message, now)
         if self.step and order is Resumption.ABORT:
             self.order = order
@@ -165,7 +186,10 @@ class PythonGateCore(Guard):
         elif self.step and order is Resumption.REDO and self._committed:
             self.client.refuse_redo(f"that would repeat the irreversible '{self.step.id}'", now)
         elif self.step and order is Resumption.REDO:
-            self.order = order
+            self.order, self.off_target = order, False
+        elif self.off_target and isinstance(message, Stop) and was_stopped and not self.gate.stop:
+            reason = "cannot continue: a correction may have moved the tool part way; redo or abort"
+            self.gate.trip(Source.ARM, "correction_interrupted", reason, now, message.freeze)
 
     def _demand(self, now_s: float) -> Demand:
         self._closed_s = math.inf if self._open else min(self._closed_s, now_s)

@@ -12,6 +12,7 @@ from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.gating.guard import Guard
 from labrobfail_supervisor.gating.interlock import CallReply, Demand
 from labrobfail_supervisor.gating.latch import RefusedError
+from labrobfail_supervisor.gating.offset import Offset
 from labrobfail_supervisor.gating.python_gate import PythonGateCore
 from labrobfail_supervisor.gating.standalone import StandaloneGuard
 from labrobfail_supervisor.protocol.steps import Protocol
@@ -28,8 +29,9 @@ class Loop:
         self, session=False, detector=(), heard=True, verdict=OK, expected="enforce", **config
     ):
         settings = GuardConfig(**{"mode": "enforce", **config})
+        actions = ["shift", "regrasp"]
         self.core = (
-            PythonGateCore("g", settings, PROTOCOL, ["shift"]) if session else Guard("g", settings)
+            PythonGateCore("g", settings, PROTOCOL, actions) if session else Guard("g", settings)
         )
         self.eye = Scripted()
         self.eye.verdict = verdict
@@ -200,8 +202,8 @@ def test_an_uncalibrated_detector_only_advises():
     assert loop.say_once(failure("catastrophic")) is Demand.FREE
 
 
-def in_step(step_id):
-    loop = Loop(session=True, joint_states="")
+def in_step(step_id, **config):
+    loop = Loop(session=True, joint_states="", **config)
     loop.core.begin_step(step_id, "", loop.now)
     loop.run(0.1)
     return loop, loop.core
@@ -221,6 +223,71 @@ def test_a_correction_is_the_only_motion_of_its_hold_and_is_bounded():
     assert session.begin_correction(loop.now) is None
     assert loop.run(0.1) is Demand.STOPPED
     assert "distance would be 0.12 m" in loop.responder.stops.latch.stop.reason
+
+
+def begin(loop, action):
+    loop.say_once(failure("recoverable", action, translation_m=(0.01, 0, 0)))
+    return loop.core.begin_correction(loop.now)
+
+
+def correct(loop, action):
+    loop.core.apply_tool_correction(Offset(begin(loop, action).translation_m), loop.now)
+    loop.run(0.2)
+
+
+def test_the_offset_lasts_for_its_step_and_its_run():
+    loop, session = in_step("reach")
+    correct(loop, Action.SHIFT)
+    session.begin_step("reach", "tube", loop.now)
+    assert session.offset.translation_m == (0.01, 0, 0)
+    session.end_run(Phase.FINISHED, loop.now)
+    session.begin_step("reach", "", loop.now)
+    assert session.offset == Offset()
+    loop.run(0.1)
+    correct(loop, Action.SHIFT)
+    session.begin_step("dose", "", loop.now)
+    assert session.offset == Offset()
+
+
+def test_a_regrasp_empties_the_hand_orders_a_redo_and_counts_as_an_attempt():
+    loop, session = in_step("reach", corrections={"attempts": 1})
+    session.begin_step("reach", "tube", loop.now)
+    correct(loop, Action.REGRASP)
+    assert (session.order, session.may_move, loop.rule) == ("redo", False, None)
+    assert (loop.pipeline.progress.event.holding, session.offset.translation_m[0]) == ("", 0.01)
+    assert begin(loop, Action.REGRASP) is None
+    loop.run(0.1)
+    assert "has had its 1 corrections" in loop.responder.stops.latch.stop.reason
+
+
+def test_an_irreversible_step_that_may_have_acted_gets_no_regrasp():
+    loop, session = in_step("dose")
+    session.waiting = True
+    assert begin(loop, Action.REGRASP) is None
+    loop.run(0.1)
+    assert "irreversible and has started" in loop.responder.stops.latch.stop.reason
+
+
+@pytest.mark.parametrize("failed", [True, False])
+def test_a_move_that_was_broken_off_adds_no_offset_and_must_be_redone(failed):
+    loop, session = in_step("reach")
+    begin(loop, Action.SHIFT)
+    session.off_target = True
+    if failed:
+        session.end_correction("the controller gave up", loop.now)
+    else:
+        loop.responder.stops.request("someone", "", False, loop.now)
+    loop.run(0.6)
+    session.apply_tool_correction(Offset((0.01, 0, 0)), loop.now)
+    assert session.offset == Offset()
+    loop.release("continue")
+    assert (loop.rule, session.may_move) == ("correction_interrupted", False)
+    loop.run(0.6)
+    loop.release("redo")
+    assert (loop.rule, session.order) == (None, "redo")
+    loop.say_once(failure("critical"), 0.6)
+    loop.release("continue")
+    assert loop.rule is None
 
 
 def test_a_pour_may_turn_upright_before_its_devices_stop_and_is_never_redone():

@@ -1201,6 +1201,7 @@ python Gate:
   allowed: property, bool
   frozen: property, bool
   reason: property, str
+  offset: property, Offset
   step: method, gives None
   wait: method, gives None
   inspect: method, gives None
@@ -1212,6 +1213,9 @@ python Gate.__init__:
   mode: keyword, str | None, default null
   config: keyword, Path | str | None, default null
   protocol: keyword, Path | str | None, default null
+  move_tool: keyword, Callable[[tuple[float, float, float], tuple[float, float, float]], object] | None, default null
+  tool_orientation: keyword, Callable[[], Iterable[float]] | None, default null
+  gripper_loaded: keyword, Callable[[], bool] | None, default null
   corrections: keyword, Mapping[str, Callable[[Remedy], object]] | None, default null
   namespace: keyword, str, default ""
   state_dir: keyword, Path | str | None, default null
@@ -1226,6 +1230,16 @@ python Gate.step:
   timeout_s: keyword, float, default 86400
 python Gate.wait:
   timeout_s: keyword, float, default 86400
+python Offset:
+  (base): object
+  apply: method, gives tuple[tuple[float, float, float], tuple[float, float, float, float]]
+  __init__: method, gives None
+python Offset.__init__:
+  translation_m: position 1, tuple[float, float, float], default [0.0, 0.0, 0.0]
+  rotation_rad: position 2, tuple[float, float, float], default [0.0, 0.0, 0.0]
+python Offset.apply:
+  position_m: position 1, Iterable[float], required
+  orientation: position 2, Iterable[float], required
 python Redo:
   (base): Exception
   __init__: method, gives None

@@ -23,7 +23,7 @@ from labrobfail_supervisor.core.signals import (
 )
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.files import share_directory
-from labrobfail_supervisor.gate import Aborted, Gate, Redo
+from labrobfail_supervisor.gate import Aborted, Gate, Offset, Redo
 from labrobfail_supervisor.ros import messages
 
 
@@ -113,6 +113,72 @@ def test_refusals_stops_and_an_operators_orders_reach_the_program(cell):
         cell.wait(running.done)
         running.result()
     assert not gate.allowed
+
+
+def test_move_tool_yields_to_corrections_waits_out_a_hold_and_is_ended_by_a_stop(cell):
+    def move_tool(translation_m, rotation_rad):
+        moves.append(translation_m)
+        while not arrived.wait(0.01):
+            gate.wait()
+
+    def program():
+        gate.step("reach")
+        with pytest.raises(Redo):
+            while True:
+                gate.wait()
+                time.sleep(0.01)
+
+    supervisor, moves, own, arrived = FakeSupervisor(cell), [], [], Event()
+    (config := cell.folder / "gate.yaml").write_text(
+        "{mode: enforce, joint_states: '', corrections: {attempts: 3}}"
+    )
+    functions = {"move_tool": move_tool, "corrections": {"rotate": own.append}}
+    with (
+        ThreadPoolExecutor(1) as pool,
+        Gate(config=config, state_dir=cell.folder, **functions) as gate,
+    ):
+        running = pool.submit(program)
+        cell.wait_for(StepEvent, step_id="reach")
+        supervisor.correct("c1", Action.ROTATE)
+        assert supervisor.result().outcome == "applied"
+        assert (len(own), moves, gate.offset) == (1, [], Offset())
+
+        supervisor.correct("c2", Action.SHIFT)
+        cell.wait(lambda: moves)
+        permit, supervisor.permit = supervisor.permit, Permit(0, False, "a camera is covered")
+        cell.wait(lambda: not gate.allowed)
+        cell.spin(0.2)
+        arrived.set()
+        cell.spin(0.2)
+        assert (supervisor.results, gate.offset) == ([], Offset())
+        supervisor.permit = permit
+        assert supervisor.result().outcome == "applied"
+        assert (moves, gate.offset) == ([(0, 0.02, 0)], Offset((0, 0.02, 0)))
+
+        arrived.clear()
+        supervisor.correct("c3", Action.SHIFT)
+        cell.wait(lambda: len(moves) == 2)
+        supervisor.stop_and_release("s1", Resumption.CONTINUE)
+        assert supervisor.result().outcome == "interrupted"
+        again = cell.wait(lambda: (s := cell.last(GateState).stop) and s.stop_id != "s1" and s)
+        assert again.rule == "correction_interrupted"
+        released = replace(again, stage=StopStage.RELEASED, resumption=Resumption.REDO)
+        supervisor.outlet.publish(released)
+        cell.wait(running.done)
+        running.result()
+        assert gate.offset == Offset((0, 0.02, 0))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"move_tool": print, "gripper_loaded": False}, "gripper_loaded must be a function"),
+        ({"tool_orientation": print}, "tool_orientation has no effect without move_tool"),
+    ],
+)
+def test_a_wrong_function_is_refused_at_the_start(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Gate(**arguments)
 
 
 def test_shadow_mode_allows_at_once_and_a_run_left_while_stopped_is_aborted(cell):
