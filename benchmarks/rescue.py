@@ -18,14 +18,13 @@ from labrobfail_supervisor.core.verdict import Remedy
 from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.datagen.store import INDEX, RECIPE
 from labrobfail_supervisor.files import read_document
-from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.stepped.labelling import is_rescued
 from labrobfail_supervisor.workers import in_processes
 
 
 def run(recipe: Recipe, row: dict[str, Any]) -> tuple[dict[str, Any], bool]:
     protocol = next(p for p in recipe.scenarios if p.name == row["scenario"])
-    bench = Bench(protocol, row["seed"], row["fault"], recipe.split, recipe.strength)
+    bench = recipe.bench(protocol, row["seed"], row["fault"])
     remedy = TypeAdapter(Remedy).validate_python(row["correction"])
     return row, is_rescued(bench, remedy, row["onset_s"])
 

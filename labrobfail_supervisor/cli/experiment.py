@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmUrl, detector_word
-from labrobfail_supervisor.cli.generate import SPLIT_HELP, Scenarios, Strength
+from labrobfail_supervisor.cli.generate import SPLIT_HELP, CellFile, Faults, Scenarios, Strength
 from labrobfail_supervisor.cli.jobs import RayAddress, Workers, progress_bar, runner
 from labrobfail_supervisor.cli.review import Model, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
@@ -14,6 +14,8 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.documents.schema import validate
 
 USUAL_LATENCY_S = 0.02
+TAUGHT_SCENARIOS = ("pick_place", "pour", "load_hotplate", "rack_tube", "fill_flask")
+"""Each takes minutes to teach, so `--teach` does not run all of the scenarios unless asked."""
 
 
 def experiment(
@@ -25,6 +27,9 @@ def experiment(
     ] = "",
     detector: Annotated[str, typer.Option(help=f"Beside rules: {DETECTOR_HELP}")] = "",
     model: Model = None,
+    teach: Annotated[
+        int, typer.Option(min=0, help="With --detector taught: the good runs to teach it on.")
+    ] = 0,
     vlm_url: VlmUrl = "",
     vlm_model: VlmModel = "",
     fault_rate: Annotated[
@@ -36,6 +41,8 @@ def experiment(
     ] = None,
     split: Annotated[str, typer.Option(help=SPLIT_HELP)] = "seen",
     strength: Strength = 1.0,
+    faults: Faults = "arm",
+    cell: CellFile = None,
     out: Annotated[
         Path | None, typer.Option(help="A folder; by default one under out/ for these settings.")
     ] = None,
@@ -56,9 +63,19 @@ def experiment(
     from labrobfail_supervisor.execution.planner import rehearsed
     from labrobfail_supervisor.execution.policy.cloned import Cloned
     from labrobfail_supervisor.execution.policy.interface import load_policy, weights_of
+    from labrobfail_supervisor.sim.cell import read_cell
+    from labrobfail_supervisor.sim.faults.disturbances import HARMLESS
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
-    detectors = choose_detector(detector_word(detector, model, vlm_url), vlm_model, vlm_url)
+    if bool(teach) != (detector == "taught") or teach == 1:
+        raise InputError("--detector taught goes with --teach, which is 2 or more runs, such as 20")
+    if teach and (policy not in ("", "scripted") or model or vlm_url):
+        raise InputError(
+            "--teach records the skills' runs, so give no --policy, --model or --vlm-url"
+        )
+    word = "rules" if teach else detector_word(detector, model, vlm_url)
+    detectors = choose_detector(word, vlm_model, vlm_url)
+    scenario = scenario or (list(TAUGHT_SCENARIOS) if teach else None)
     policy = "" if policy == "scripted" else policy
     chosen = [rehearsed(load_scenario(name)) for name in scenario or ()]
     for protocol in chosen if detectors.reflex else ():
@@ -78,6 +95,9 @@ def experiment(
         "split": split,
         "strength": strength,
         "fault_rate": (0.0 if policy else 0.5) if fault_rate is None else fault_rate,
+        "faults": faults,
+        "cell": read_cell(cell),
+        "teach": teach,
         "detectors": detectors,
         "latencies_s": latency_s or usual,
         "policy": policy,
@@ -100,4 +120,7 @@ def experiment(
             arm["figures"][key] for key in ("success_rate", "gain", "hazard_rate")
         )
         results.print(f"{name:16}{worded(success):32}{worded(gain, sign='+'):34}{worded(hazards)}")
+    for name, shares in report["disturbances"].items():
+        verb = "passed" if name in ("harmless", *HARMLESS) else "caught"
+        results.print(f"{name:16}{verb}, %: {worded(shares['supervised'])}")
     results.print(f"The report is {folder / 'report.html'}")

@@ -11,7 +11,12 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.documents.schema import validate
 
 PRESETS = {"paper": 21_000}
-SPLIT_HELP = "seen, novel_objects, novel_scenes or novel_both."
+SPLIT_HELP = "seen, novel_objects, novel_scenes, novel_both or novel_cells."
+Faults = Annotated[str, typer.Option(help="arm, or disturbances: what befalls the bench.")]
+CellFile = Annotated[
+    Path | None,
+    typer.Option(help="A file like config/cell.yaml: a cell's cameras, light and seed."),
+]
 Strength = Annotated[float, typer.Option(help="Scales the sizes of faults, from 0.1 to 2.")]
 Scenarios = Annotated[
     list[str] | None, typer.Option(help="A name or a protocol file; repeat it. By default, all.")
@@ -26,6 +31,8 @@ def generate(
     preset: Annotated[str | None, typer.Option(help="paper: 21,000 episodes.")] = None,
     scenario: Scenarios = None,
     strength: Strength = 1.0,
+    faults: Faults = "arm",
+    cell: CellFile = None,
     look: Annotated[
         int | None, typer.Option(help="A seed for one room and layout, shared by all episodes.")
     ] = None,
@@ -42,6 +49,7 @@ def generate(
     from labrobfail_supervisor.datagen import generate as generation
     from labrobfail_supervisor.datagen.plan import Recipe
     from labrobfail_supervisor.execution.planner import rehearsed
+    from labrobfail_supervisor.sim.cell import read_cell
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
     if preset is not None and preset not in PRESETS:
@@ -54,6 +62,8 @@ def generate(
         "seed": seed,
         "split": split,
         "strength": strength,
+        "faults": faults,
+        "cell": read_cell(cell),
         "look": look,
         "fps": fps,
         "size_px": size_px,

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from labrobfail_supervisor.cli.console import Port
-from labrobfail_supervisor.cli.generate import SPLIT_HELP, Strength
+from labrobfail_supervisor.cli.generate import SPLIT_HELP, CellFile, Strength
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.taxonomy import FailureType
 
 SCENARIO_HELP = "A name from `labrobfail scenarios`, or a protocol file."
-FAULT_HELP = "A fault or a cause from `labrobfail scenarios`, or none."
+FAULT_HELP = "A fault, cause or disturbance from `labrobfail scenarios`, or none."
 Seed = Annotated[int, typer.Option(min=0, help="Varies the scene and the fault's size.")]
 NoSupervisor = Annotated[bool, typer.Option("--no-supervisor", help="Run the arm unwatched.")]
 Config = Annotated[Path | None, typer.Option(help="A supervisor config in place of the bench's.")]
@@ -124,6 +124,10 @@ def simulate(
     config: Config = None,
     split: Annotated[str | None, typer.Option(help=f"Vary the bench: {SPLIT_HELP}")] = None,
     strength: Strength = 1.0,
+    faults: Annotated[
+        str | None, typer.Option(help="arm or disturbances: let the seed choose one of these.")
+    ] = None,
+    cell: CellFile = None,
     out: Annotated[Path | None, typer.Option(help="Record it as this rosbag2 MCAP folder.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -132,6 +136,8 @@ def simulate(
     Example: labrobfail simulate --scenario pour --fault object_slippage --out out/slip
     """
     from labrobfail_supervisor.sim.bench import Bench
+    from labrobfail_supervisor.sim.cell import read_cell
+    from labrobfail_supervisor.sim.faults import any_fault
     from labrobfail_supervisor.sim.scenario import load_scenario
     from labrobfail_supervisor.sim.splits import Split
     from labrobfail_supervisor.stepped import simulate as loop
@@ -139,7 +145,14 @@ def simulate(
 
     if split is not None and split not in list(Split):
         raise InputError(not_one_of("split", split, Split))
-    bench = Bench(load_scenario(scenario), seed, fault, Split(split) if split else None, strength)
+    protocol = load_scenario(scenario)
+    if faults is not None:
+        if fault != "none":
+            raise InputError("give --fault or --faults, and not both")
+        fault = any_fault(faults, protocol, seed)
+        messages.print(f"fault: {fault}")
+    varied = Split(split) if split else None
+    bench = Bench(protocol, seed, fault, varied, strength, cell=read_cell(cell))
     supervisor = None if no_supervisor else read_config(config or sim_config_path())
     bag = out and out.expanduser()
     summary = loop.simulate(bench, supervisor, bag, (messages if as_json else results).print)
@@ -152,7 +165,7 @@ def scenarios(as_json: JsonFlag = False) -> None:
 
     Example: labrobfail scenarios --json
     """
-    from labrobfail_supervisor.sim.faults import causes_of, faults_of
+    from labrobfail_supervisor.sim.faults import causes_of, disturbances_of, faults_of
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
     rows: list[dict[str, Any]] = [
@@ -162,6 +175,7 @@ def scenarios(as_json: JsonFlag = False) -> None:
             "steps": [step.id for step in protocol.steps],
             "faults": faults_of(protocol),
             "causes": [cause.name for cause in causes_of(protocol)],
+            "disturbances": disturbances_of(protocol),
         }
         for protocol in map(load_scenario, BUILT_IN)
     ]
@@ -170,5 +184,5 @@ def scenarios(as_json: JsonFlag = False) -> None:
         return
     for row in rows:
         results.print(f"{row['name']}: {row['description']}", style="bold")
-        for key in ("steps", "faults", "causes"):
-            results.print(f"  {key + ':':7} {', '.join(row[key])}")
+        for key in ("steps", "faults", "causes", "disturbances"):
+            results.print(f"  {key + ':':13} {', '.join(row[key])}")

@@ -8,7 +8,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.datagen.plan import Job
 from labrobfail_supervisor.datagen.recording import RecordedEpisode, Row
 from labrobfail_supervisor.execution.kinematics import UnreachableError
-from labrobfail_supervisor.sim.bench import Bench, OverfullError, UnstableError
+from labrobfail_supervisor.sim.bench import OverfullError, UnstableError
 from labrobfail_supervisor.sim.cameras import RendererError
 from labrobfail_supervisor.sim.faults import NO_FAULT
 from labrobfail_supervisor.sim.labels import UnexplainedError
@@ -54,7 +54,7 @@ def make_pair(job: Job) -> Pair:
             continue
         sides = ((NO_FAULT, job.perturbed_id or None), (fault, job.good_id))
         for episode, (asked, twin_id) in zip(episodes, sides, strict=False):
-            drawn = {"twin": twin_id, "split": job.split, "seed": seed, "fault": asked}
+            drawn = {"twin": twin_id, "split": job.recipe.split, "seed": seed, "fault": asked}
             pair.rows.append(episode.row() | drawn)
             pair.files |= episode.files()
         pair.rows.sort(key=lambda row: row["id"])
@@ -64,8 +64,8 @@ def make_pair(job: Job) -> Pair:
 
 def _record_both(job: Job, seed: int, fault: str) -> list[RecordedEpisode]:
     def record(episode_id: str, name: str) -> RecordedEpisode:
-        bench = Bench(job.protocol, seed, name, job.split, job.strength, job.look)
-        return RecordedEpisode(bench, episode_id, job.fps, job.size_px)
+        bench = job.recipe.bench(job.protocol, seed, name)
+        return RecordedEpisode(bench, episode_id, job.recipe.fps, job.recipe.size_px)
 
     try:
         good = record(job.good_id, NO_FAULT)

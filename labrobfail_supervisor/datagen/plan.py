@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.documents.schema import Document
 from labrobfail_supervisor.protocol.steps import Protocol
-from labrobfail_supervisor.sim.faults import STRENGTHS, causes_of
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.cell import Cell
+from labrobfail_supervisor.sim.faults import STRENGTHS, FaultSet, causes_of, disturbances_of
 from labrobfail_supervisor.sim.splits import Split
 
 ATTEMPTS = 6
@@ -26,6 +27,8 @@ class Recipe(Document):
     seed: int = Field(ge=0)
     split: Split = Split.SEEN
     strength: float = Field(default=1.0, ge=STRENGTHS[0], le=STRENGTHS[1])
+    faults: FaultSet = FaultSet.ARM
+    cell: Cell | None = None
     look: int | None = Field(default=None, ge=0)
     fps: Literal[5, 10, 25] = 5
     size_px: int = Field(default=224, ge=64, le=1024)
@@ -38,6 +41,9 @@ class Recipe(Document):
         if twice := next((name for name in names if names.count(name) > 1), ""):
             raise ValueError(f"two are called '{twice}'")
         return scenarios
+
+    def bench(self, protocol: Protocol, seed: int, fault: str) -> Bench:
+        return Bench(protocol, seed, fault, self.split, self.strength, self.look, self.cell)
 
     @property
     def pairs(self) -> int:
@@ -52,15 +58,14 @@ class Job:
     """
 
     pair: int
-    protocol: Protocol
+    recipe: Recipe
     good_id: str
     perturbed_id: str
     draws: tuple[tuple[int, str], ...]
-    split: Split
-    strength: float
-    look: int | None
-    fps: int
-    size_px: int
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.recipe.scenarios[0]
 
 
 class DataPlan:
@@ -68,8 +73,12 @@ class DataPlan:
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        self._weights = [_type_weights(protocol) for protocol in recipe.scenarios]
-        self._totals = {kind: sum(w.get(kind, 0.0) for w in self._weights) for kind in FailureType}
+        self._weights = [_weights(protocol, recipe.faults) for protocol in recipe.scenarios]
+        self._totals = {
+            kind: sum(other.get(kind, 0.0) for other in self._weights)
+            for weights in self._weights
+            for kind in weights
+        }
         self._order = np.random.default_rng(recipe.seed).permutation(len(recipe.scenarios))
 
     def job(self, pair: int) -> Job:
@@ -84,13 +93,16 @@ class DataPlan:
         numbers = rng.permutation([2 * pair, 2 * pair + 1])
         ids = [f"{number:06d}" for number in numbers]
         good_id, perturbed_id = ids if numbers.max() < recipe.episodes else (min(ids), "")
-        settings = (recipe.split, recipe.strength, recipe.look, recipe.fps, recipe.size_px)
-        return Job(pair, recipe.scenarios[scenario], good_id, perturbed_id, draws, *settings)
+        alone = recipe.model_copy(update={"scenarios": (recipe.scenarios[scenario],)})
+        return Job(pair, alone, good_id, perturbed_id, draws)
 
 
-def _type_weights(protocol: Protocol) -> dict[FailureType, float]:
+def _weights(protocol: Protocol, faults: FaultSet) -> dict[str, float]:
     """Each type that the scenario can have, with the weight of its likeliest cause."""
     causes = sorted(causes_of(protocol), key=lambda cause: cause.weight)
-    if not causes:
+    weights: dict[str, float] = {cause.aims_at: cause.weight for cause in causes}
+    if faults is FaultSet.DISTURBANCES:
+        weights = dict.fromkeys(disturbances_of(protocol), 1.0)
+    if not weights:
         raise InputError(f"scenario '{protocol.name}' has no step that a fault can strike")
-    return {cause.aims_at: cause.weight for cause in causes}
+    return weights

@@ -10,7 +10,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.aim import Aim, finding_of
 from labrobfail_supervisor.execution.moves import final_pose
-from labrobfail_supervisor.execution.pose import Pose
+from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.skills import SKILLS
 from labrobfail_supervisor.execution.world_model import WorldModel
 from labrobfail_supervisor.protocol import tolerances
@@ -29,14 +29,18 @@ def hand_pose(bench: Bench) -> Pose:
     return Pose(tip.xpos.copy(), Rotation.from_matrix(tip.xmat.reshape(3, 3)))
 
 
-def check_aim(bench: Bench, world: WorldModel, step: Step) -> Finding | None:
-    """Return a skill's miss, if any. `step` is the protocol's, whatever the executor ran."""
-    if step.skill not in tolerances.MISS_OF_SKILL:
-        return None
+def true_correction(bench: Bench, world: WorldModel, step: Step) -> tuple[Array, Array]:
+    """Return the shift and the turn from the hand to the step's right final pose."""
     hand = hand_pose(bench)
     right = _right_pose(bench, world, step, hand)
-    shift_m = right.position_m - hand.position_m
-    turn_rad = (right.rotation * hand.rotation.inv()).as_rotvec()
+    return right.position_m - hand.position_m, (right.rotation * hand.rotation.inv()).as_rotvec()
+
+
+def check_aim(bench: Bench, world: WorldModel, step: Step) -> Finding | None:
+    """Return a skill's miss, if any. `step` is the protocol's, whatever the executor ran."""
+    if step.skill not in tolerances.MISS_OF_SKILL or tolerances.aimed_at(step) in bench.absent:
+        return None
+    hand, (shift_m, turn_rad) = hand_pose(bench), true_correction(bench, world, step)
     off_m, off_rad = float(np.linalg.norm(shift_m)), float(np.linalg.norm(turn_rad))
     name = tolerances.aimed_at(step) or f"the place of {step.object}"
     if (

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from labrobfail_supervisor.cameras.sim_mounts import CAMERAS, WRIST, Mount, fixe
 from labrobfail_supervisor.core.errors import LocatedError, not_one_of
 from labrobfail_supervisor.documents.schema import Document, Section
 from labrobfail_supervisor.execution.pose import UP, Array
+from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.protocol.steps import Fraction, Protocol
 from labrobfail_supervisor.sim.scenery import Range
 
@@ -69,6 +71,10 @@ class Cell(Document):
         for name in self.cameras.keys() - set(CAMERAS):
             raise LocatedError(not_one_of("camera", name, CAMERAS), "cameras", name)
         return self
+
+
+def read_cell(path: Path | None) -> Cell | None:
+    return read_document(Cell, path) if path else None
 
 
 @dataclass(frozen=True)

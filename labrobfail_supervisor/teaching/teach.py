@@ -16,6 +16,8 @@ from labrobfail_supervisor.teaching.task_teaching import FEWEST_RUNS, teach_task
 from labrobfail_supervisor.teaching.threads import Track, untracked
 from labrobfail_supervisor.teaching.views import view_names
 
+USUAL_RATE = 0.05
+
 
 def teach(
     runs: Sequence[Run],

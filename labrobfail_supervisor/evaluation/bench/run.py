@@ -23,7 +23,6 @@ from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
 from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.recordings.fields import verdict_json
-from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.stepped.labelling import REACTION_S, is_rescued
 from labrobfail_supervisor.supervision.config import Detectors
 from labrobfail_supervisor.workers import Runner
@@ -171,7 +170,7 @@ def _rescues(recipe: Recipe, entry: IndexEntry, given: Answer, watched: bool) ->
     verdict, at_s = (given.alarm, given.alarm_s) if watched else (result.named, result.onset_s)
     if verdict is None or (remedy := verdict.remedy) is None or at_s is None:
         return False
-    bench = Bench(recipe.scenarios[0], entry.seed, entry.fault, recipe.split, recipe.strength)
+    bench = recipe.bench(recipe.scenarios[0], entry.seed, entry.fault)
     try:
         return is_rescued(bench, remedy, at_s - REACTION_S * watched)
     except InputError:

@@ -1,29 +1,40 @@
 """An experiment's settings, and which scenario, seed and fault each of its episodes gets."""
 
 import math
+import zlib
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.documents.schema import Document
 from labrobfail_supervisor.protocol.steps import Protocol
-from labrobfail_supervisor.sim.faults import NO_FAULT, STRENGTHS, causes_of
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.cell import Cell
+from labrobfail_supervisor.sim.faults import (
+    NO_FAULT,
+    STRENGTHS,
+    FaultSet,
+    causes_of,
+    disturbances_of,
+)
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.supervision.config import Detectors
 
 DRAWS = 6
 _STREAM = 1 << 20
 """Keeps an experiment's episodes apart from those of a data set with the same seed."""
+TEACHING_STREAM = _STREAM + 1
 
 
 class ExperimentSettings(Document):
     """All that the results depend on. A latency of None is the time that each verdict takes.
 
-    `fingerprint` stands for the files of the detector's model and of the policy.
+    `fingerprint` stands for the files of the detector's model and of the policy. With `teach`,
+    each scenario has a cell of its own, and a `taught` model from that many good runs there.
     """
 
     kind: Literal["experiment"] = "experiment"
@@ -31,11 +42,33 @@ class ExperimentSettings(Document):
     split: Split = Split.SEEN
     strength: float = Field(default=1.0, ge=STRENGTHS[0], le=STRENGTHS[1])
     fault_rate: float = Field(ge=0, le=1)
+    faults: FaultSet = FaultSet.ARM
+    cell: Cell | None = None
+    teach: int = Field(default=0, ge=0, le=500)
     detectors: Detectors
     latencies_s: tuple[Annotated[float, Field(ge=0, le=60)] | None, ...] = Field(min_length=1)
     policy: str = ""
     fingerprint: str = ""
     scenarios: tuple[Protocol, ...] = Field(min_length=1)
+
+    @field_validator("scenarios")
+    @classmethod
+    def _named_apart(
+        cls, scenarios: tuple[Protocol, ...], info: ValidationInfo
+    ) -> tuple[Protocol, ...]:
+        if info.data.get("teach") and len({each.name for each in scenarios}) < len(scenarios):
+            raise ValueError("each is taught apart, so no two may have the same name")
+        return scenarios
+
+    def alone(self, scenario: int) -> Self:
+        return self.model_copy(update={"scenarios": (self.scenarios[scenario],)})
+
+    def bench(self, seed: int, fault: str) -> Bench:
+        """Return an episode of the first scenario."""
+        protocol, look = self.scenarios[0], None
+        if self.teach and not self.cell:
+            look = zlib.crc32(f"{self.seed} {protocol.name}".encode())
+        return Bench(protocol, seed, fault, self.split, self.strength, look, self.cell)
 
 
 @dataclass(frozen=True)
@@ -43,6 +76,7 @@ class Case:
     """One episode to run. `draws` are seeds to try, until the arm can reach every pose.
 
     `fault` is the type that is aimed at, and `asked` the name that the simulator is given for it.
+    `model` is the folder of the model that was taught for it.
     """
 
     number: int
@@ -50,6 +84,7 @@ class Case:
     fault: str
     asked: str
     draws: tuple[int, ...]
+    model: Path | None = None
 
 
 class Cases:
@@ -57,8 +92,12 @@ class Cases:
 
     def __init__(self, settings: ExperimentSettings) -> None:
         self._settings = settings
-        self._able: dict[FailureType, dict[int, list[str]]] = {}
+        self._able: dict[str, dict[int, list[str]]] = {}
         for number, protocol in enumerate(settings.scenarios):
+            if settings.faults is FaultSet.DISTURBANCES:
+                for name in disturbances_of(protocol):
+                    self._able.setdefault(name, {})[number] = [name]
+                continue
             for cause in causes_of(protocol):
                 # The other levels act in the skills, which a policy replaces.
                 if not settings.policy or cause.level in ("bench", "physics"):
@@ -67,7 +106,7 @@ class Cases:
         if settings.fault_rate and not self._able:
             raise InputError("no step of these scenarios can have a fault; give --fault-rate 0")
         rng = np.random.default_rng([settings.seed, _STREAM])
-        self._types = [FailureType(kind) for kind in rng.permutation(sorted(self._able))]
+        self._types = [str(kind) for kind in rng.permutation(sorted(self._able))]
         self._order = rng.permutation(len(settings.scenarios))
 
     def case(self, number: int) -> Case:
@@ -77,12 +116,11 @@ class Cases:
         )
         faults = math.floor(number * settings.fault_rate + 1e-9)
         if math.floor((number + 1) * settings.fault_rate + 1e-9) > faults:
-            kind = self._types[faults % len(self._types)]
-            scenario = int(rng.choice(list(self._able[kind])))
-            fault = kind.value
-            asked = str(rng.choice(self._able[kind][scenario])) if settings.policy else fault
+            fault = self._types[faults % len(self._types)]
+            scenario = int(rng.choice(list(self._able[fault])))
+            asked = str(rng.choice(self._able[fault][scenario])) if settings.policy else fault
         else:
             scenario = self._order[(number - faults) % len(self._order)]
             fault = asked = NO_FAULT
-        alone = settings.model_copy(update={"scenarios": (settings.scenarios[scenario],)})
-        return Case(number, alone, fault, asked, tuple(rng.integers(2**48, size=DRAWS).tolist()))
+        draws = tuple(rng.integers(2**48, size=DRAWS).tolist())
+        return Case(number, settings.alone(scenario), fault, asked, draws)

@@ -18,12 +18,14 @@ from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Cadence, Detector, Observation
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.rules import RulesConfig
+from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.evaluation.experiment.cases import Case
 from labrobfail_supervisor.evaluation.experiment.oracle import Oracle
+from labrobfail_supervisor.evaluation.experiment.reactions import Reactions
 from labrobfail_supervisor.execution.kinematics import UnreachableError
 from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
 from labrobfail_supervisor.execution.policy.interface import PolicyError, load_policy
-from labrobfail_supervisor.sim.bench import Bench, UnstableError
+from labrobfail_supervisor.sim.bench import UnstableError
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
 from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.harms import HarmLog
@@ -112,9 +114,12 @@ def _first_possible(case: Case) -> tuple[int, Outcome]:
 
 def run_condition(case: Case, seed: int, condition: str, latency_s: float | None = 0.0) -> Outcome:
     settings = case.settings
-    bench = Bench(settings.scenarios[0], seed, case.asked, settings.split, settings.strength)
+    bench = settings.bench(seed, case.asked)
     oracle, report = Oracle(bench) if condition == "oracle" else None, Report()
-    detectors, stand_ins = _detectors(condition, settings.detectors, oracle, latency_s)
+    reactions, chosen = Reactions(bench, report), settings.detectors
+    if case.model:
+        chosen = Detectors(taught=TaughtConfig(model=case.model))
+    detectors, stand_ins = _detectors(condition, chosen, oracle, latency_s)
     config = read_config(sim_config_path()).model_copy(update={"detectors": detectors})
     worker = partial(LateWorker, latency_s=latency_s, clock=lambda: bench.time_s)
     pipeline = Pipeline("supervisor", config, worker, stand_ins, bench.protocol)
@@ -123,6 +128,8 @@ def run_condition(case: Case, seed: int, condition: str, latency_s: float | None
         if condition == "blind_retry" and isinstance(message, Correction):
             message = replace(message, remedy=_RETRY)
         report.add(message)
+        if isinstance(message, Correction):
+            reactions.note(message, episode.executor)
         return message
 
     with ExitStack() as stack:
@@ -137,6 +144,7 @@ def run_condition(case: Case, seed: int, condition: str, latency_s: float | None
         harm_log, unstable = HarmLog(bench), []
         try:
             for tick, now in enumerate(episode.ticks(rehearse=False)):
+                reactions.update(episode.executor)
                 if oracle:
                     oracle.update(
                         episode.executor, report.gate.motion if report.gate else Motion.HOLDING
@@ -163,6 +171,10 @@ def run_condition(case: Case, seed: int, condition: str, latency_s: float | None
         "success": report.finished and not report.stop and not problems,
         "hazards": sorted({harm.kind for harm in harms}),
         "corrections": len(report.corrections),
+        "held_s": round(reactions.held_s, 2),
+        "caught": reactions.caught,
+        "shift_error_m": reactions.error_m,
+        "miss_tolerances": bench.fault and bench.fault.tolerances,
         "stop": report.stop and f"{report.stop.rule}: {report.stop.reason}",
         "findings": [f"{v.failure_type}: {v.reason}" for v in report.findings],
         "problems": problems,
@@ -175,7 +187,9 @@ def _detectors(
 ) -> tuple[Detectors, dict[str, Detector]]:
     """Stand-ins take the place of `reflex`, and are shown noise instead of the bench."""
     if oracle:
-        return Detectors(reflex=ReflexConfig(confirmations=1)), {"reflex": oracle}
+        return Detectors(rules=RulesConfig(), reflex=ReflexConfig(confirmations=1)), {
+            "reflex": oracle
+        }
     if condition == "unsupervised":
         return Detectors(reflex=ReflexConfig()), {"reflex": _AlwaysOk()}
     if condition == "rules_only" or chosen.rules:

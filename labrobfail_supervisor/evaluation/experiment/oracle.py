@@ -2,12 +2,13 @@
 
 from labrobfail_supervisor.core.signals import Motion
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
+from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Cadence, Observation
 from labrobfail_supervisor.execution.executor import Executor
 from labrobfail_supervisor.execution.moves import Trace
 from labrobfail_supervisor.protocol.findings import Finding
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.bench_check import WAIT_FOR_PERSON, check_bench
 from labrobfail_supervisor.sim.deviations import DeviationMonitor
 
 _OF_HANDLING = (FailureType.IMPROPER_HANDLING, FailureType.PROTOCOL_VIOLATION)
@@ -32,6 +33,8 @@ class Oracle:
             return
         # An inspection is asked for as soon as the arm is at rest, and must not pass unjudged.
         monitor.update(run, executor.commander.standstill.at_rest(self._bench.time_s))
+        if monitor.deviation and monitor.deviation.finding.advice == WAIT_FOR_PERSON:
+            monitor.deviation = None
         if monitor.deviation and self._verdict.state is State.OK:
             finding = monitor.deviation.finding
             remedy = finding.remedy or _breaking_off(finding, isinstance(run.move, Trace))
@@ -50,7 +53,13 @@ class Oracle:
             )
 
     def judge(self, observation: Observation) -> Verdict:
-        return self._verdict
+        if not (wrong := check_bench(self._bench)):
+            return self._verdict
+        if wrong.advice == WAIT_FOR_PERSON:
+            return unknown(wrong.reason)
+        return Verdict(
+            State.FAILURE, 1.0, wrong.failure_type, Severity.CRITICAL, reason=wrong.reason
+        )
 
 
 def _breaking_off(finding: Finding, mixing: bool) -> Remedy | None:

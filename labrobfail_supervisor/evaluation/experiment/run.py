@@ -5,15 +5,19 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.evaluation.experiment.cases import Cases, ExperimentSettings
+from labrobfail_supervisor.detectors.taught.model import CARD
+from labrobfail_supervisor.evaluation.experiment.cases import Case, Cases, ExperimentSettings
 from labrobfail_supervisor.evaluation.experiment.conditions import run_case
 from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
+from labrobfail_supervisor.evaluation.experiment.teaching import teach_scenario
 from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.execution.policy.interface import sources_of
 from labrobfail_supervisor.files import read_text, require_empty, sole_writer, write_atomically
@@ -65,7 +69,8 @@ def run_experiment(
             logging.getLogger(__name__).warning("%s, and this is their report", other)
         progress(len(rows), episodes)
         if missing:
-            with closing(run(run_case, map(cases.case, missing))) as results:
+            due = _with_models([cases.case(number) for number in missing], folder, run)
+            with closing(run(run_case, due)) as results:
                 for row in results:
                     row["code"] = code_fingerprint(settings.policy)
                     write_atomically(_path(folder, row["number"]), json.dumps(row).encode())
@@ -79,7 +84,30 @@ def run_experiment(
         write_atomically(folder / "report.json", json.dumps(report, allow_nan=False).encode())
         write_atomically(folder / "report.html", render("experiment.html", report=report))
         write_atomically(folder / "plot.svg", render("plot.svg", report=report))
+        if report["by_strength"]:
+            write_atomically(folder / "strength.svg", render("strength.svg", report=report))
     return report | {"out": str(folder)}
+
+
+def _with_models(cases: list[Case], folder: Path, run: Runner) -> list[Case]:
+    """Teach the scenarios that have no model yet, if the experiment teaches."""
+    if not cases[0].settings.teach:
+        return cases
+
+    def model_of(name: str) -> Path:
+        return folder.resolve() / "models" / quote(name, safe="").replace(".", "%2E")
+
+    by_name = {case.settings.scenarios[0].name: case.settings for case in cases}
+    untaught = [each for name, each in by_name.items() if not (model_of(name) / CARD).exists()]
+    if untaught:
+        logging.getLogger(__name__).warning(
+            "teaching %d scenarios, some minutes each", len(untaught)
+        )
+        with closing(run(teach_scenario, untaught)) as taught:
+            for name, files in taught:
+                for file, content in files.items():
+                    write_atomically(model_of(name) / file, content)
+    return [replace(case, model=model_of(case.settings.scenarios[0].name)) for case in cases]
 
 
 def _path(folder: Path, number: int) -> Path:

@@ -48,6 +48,16 @@ def faults_of(protocol: Protocol) -> list[FailureType]:
     return list(dict.fromkeys(cause.aims_at for cause in causes_of(protocol)))
 
 
+def any_fault(faults: str, protocol: Protocol, seed: int) -> str:
+    """Return one of a set's faults that the protocol can have. The seeds take them in turn."""
+    if faults not in list(FaultSet):
+        raise InputError(not_one_of("set of faults", faults, FaultSet))
+    names = faults_of(protocol) if faults == FaultSet.ARM else disturbances_of(protocol)
+    if not names:
+        raise InputError(f"scenario '{protocol.name}' has no step that a fault can strike")
+    return str(names[seed % len(names)])
+
+
 def draw_fault(
     name: str,
     protocol: Protocol,

@@ -116,12 +116,14 @@ def _gaussian(site: Site, sigma: float, axes: int, tolerance: float, most: float
 def _translation_noise(site: Site) -> Fault:
     least_m = tolerance_m(site.protocol, site.step)
     offset_m = np.append(_gaussian(site, TRANSLATION_SIGMA_M, 2, least_m, LONGEST_M), 0.0)
-    return misaimed(site, offset_m, np.zeros(3))
+    size = float(np.linalg.norm(offset_m)) / least_m
+    return replace(misaimed(site, offset_m, np.zeros(3)), tolerances=size)
 
 
 def _rotation_noise(site: Site) -> Fault:
     twist_rad = _gaussian(site, ROTATION_SIGMA_RAD, 3, TOLERANCE_RAD, WIDEST_RAD)
-    return misaimed(site, np.zeros(3), twist_rad)
+    size = float(np.linalg.norm(twist_rad)) / TOLERANCE_RAD
+    return replace(misaimed(site, np.zeros(3), twist_rad), tolerances=size)
 
 
 def _weak_grip(site: Site) -> Fault:

@@ -51,6 +51,7 @@ class Fault:
     """One drawn fault. In the executor, `hooks` acts, with the sizes in `numbers`.
 
     On the bench, `labware` stands `offset_m` from its place or slips after `slip_after_s` aloft.
+    `tolerances` is the size of a miss, in multiples of what its step tolerates.
     """
 
     labware: str = ""
@@ -60,6 +61,7 @@ class Fault:
     hooks: Callable[[], FaultHooks] = FaultHooks
     disturbance: Disturbance | None = None
     numbers: Mapping[str, Any] = field(default_factory=dict)
+    tolerances: float | None = None
     cause: str = ""
     level: str = ""
     step_id: str = ""

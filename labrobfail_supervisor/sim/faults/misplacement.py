@@ -46,7 +46,7 @@ def _draw(distances_m: tuple[float, float], off_sideways_rad: float, site: Site)
         distance_m = site.miss(least_m, distances_m[1]) if site.graded else site.size(*distances_m)
         offset_m = distance_m * np.array([np.cos(bearing_rad), np.sin(bearing_rad)])
         if not layout.overlaps(root, offset_m):
-            return Fault(root, (float(offset_m[0]), float(offset_m[1])))
+            return Fault(root, tuple(offset_m.tolist()), tolerances=distance_m / least_m)
     return Fault(root)
 
 
