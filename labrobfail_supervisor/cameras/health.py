@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from labrobfail_supervisor.cameras.frames import Frame, Pixels
+from labrobfail_supervisor.cameras.geometry import CameraPose
 from labrobfail_supervisor.core.clock import CameraClock, Now
 from labrobfail_supervisor.documents.schema import Section
 
@@ -26,6 +27,14 @@ class CameraConfig(Section):
     required: bool = True
     max_age_s: float = Field(default=0.5, gt=0)
     allow_repeats: bool = False
+    pose: CameraPose | None = None
+    camera_info: str = ""
+
+    @property
+    def info_topic(self) -> str:
+        """By default it is beside the image topic, as `image_transport` has it."""
+        image = self.topic.removesuffix("/compressed").removesuffix("/zstd")
+        return self.camera_info or "".join(image.rpartition("/")[:2]) + "camera_info"
 
     @property
     def compressed(self) -> bool:

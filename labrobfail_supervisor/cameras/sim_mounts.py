@@ -40,7 +40,7 @@ class Mount:
     def shows(self, points_m: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Return whether each point is well inside the picture."""
         seen_m = (points_m - self.position_m) @ self.axes
-        half_view_m = 0.9 * np.tan(np.radians(self.view_deg) / 2) * seen_m[:, 2]
+        half_view_m = 0.94 * np.tan(np.radians(self.view_deg) / 2) * seen_m[:, 2]
         return np.asarray(np.abs(seen_m[:, :2]).max(axis=1) < half_view_m)
 
 

@@ -3,7 +3,7 @@
 import math
 import typing
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,7 @@ from pydantic import Field
 
 from labrobfail_supervisor.cameras.buffer import Keyframe
 from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
+from labrobfail_supervisor.cameras.geometry import Placement
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.core.verdict import Verdict, unknown
@@ -70,6 +71,7 @@ class Observation:
         corrected_s: Frames captured before this may show what has since been put right.
         own_program: The arm is moved by a lab's own program, behind the guard or the Python gate.
         will_be_measured: A detector that can correct a miss is about to inspect this step.
+        cameras: What the config and each camera's `CameraInfo` say of its pose and lens.
     """
 
     frames: FrameSet
@@ -87,6 +89,7 @@ class Observation:
     timed: bool = True
     own_program: bool = False
     will_be_measured: bool = False
+    cameras: Mapping[str, Placement] = field(default_factory=dict)
 
     @property
     def event(self) -> StepEvent | None:

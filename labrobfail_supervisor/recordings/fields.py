@@ -10,10 +10,12 @@ from enum import Enum
 from functools import cache
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.geometry import Lens
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import (
     Correction,
@@ -156,3 +158,21 @@ def verdict_json(verdict: Verdict) -> Fields:
         "step": verdict.step_id or None,
         "region": verdict.region or None,
     }
+
+
+def read_lens(camera: str, message: Any, rectified: bool) -> Lens | None:
+    """Read a `CameraInfo`. That of a camera that has not been calibrated gives None."""
+    matrix = np.reshape(message.p, (3, 4))[:, :3] if rectified else np.reshape(message.k, (3, 3))
+    if not matrix[0, 0]:
+        return None
+    size, matrix = (message.width, message.height), matrix.astype(float)
+    if message.roi.width and message.roi.height:
+        size = message.roi.width, message.roi.height
+        matrix[:2, 2] -= message.roi.x_offset, message.roi.y_offset
+    distortion = () if rectified else tuple(map(float, message.d))
+    fisheye = bool(distortion) and message.distortion_model == "equidistant"
+    usable = np.isfinite([*matrix.flat, *distortion]).all() and matrix.diagonal()[:2].min() > 0
+    lengths = (4,) if fisheye else (0, 4, 5, 8, 12, 14)
+    if not (usable and 0 < min(size) <= max(size) <= 8192 and len(distortion) in lengths):
+        raise InputError(f"the CameraInfo of {camera} is no calibration that can be used")
+    return Lens(camera, size, tuple(matrix.ravel().tolist()), distortion, fisheye)

@@ -10,7 +10,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import CameraInfo, JointState
 from std_msgs.msg import Bool
 
 from labrobfail_supervisor.cameras.decoding import Decoder
@@ -34,6 +34,7 @@ from labrobfail_supervisor.gating.stores import StoredLatch
 from labrobfail_supervisor.recordings.fields import (
     from_message,
     read_joints,
+    read_lens,
     read_picture,
     time_ns,
     to_fields,
@@ -111,6 +112,8 @@ class SupervisorWiring:
         parts.callback(self._feeds.close)
         self._feeds.follow_publishers()
         listen(JointState, config.joint_states, self._on_joints, SENSOR_QOS)
+        for name, camera in config.cameras.items() if config.detectors.reflex else ():
+            listen(CameraInfo, camera.info_topic, partial(self._on_camera_info, name), SENSOR_QOS)
         for value in (StepEvent, CorrectionResult, GateState):
             keep(
                 node.destroy_subscription, messages.subscribe(node, value, self._take, self._refuse)
@@ -144,6 +147,13 @@ class SupervisorWiring:
             return
         if self._pipeline.on_picture(camera, pixels, time_ns(message.header.stamp), now):
             self._step()
+
+    def _on_camera_info(self, camera: str, message: Any) -> None:
+        rectified = "image_rect" in self._pipeline.config.cameras[camera].topic
+        try:
+            self._take(read_lens(camera, message, rectified))
+        except InputError as error:
+            self._refuse(error)
 
     def _on_joints(self, message: Any) -> None:
         self._pipeline.receive(read_joints(message), now_of(self._node))

@@ -1,10 +1,12 @@
 """Builds the observations that detectors judge, for the live node, `review` and `bench` alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from labrobfail_supervisor.cameras.buffer import BufferConfig, FrameBuffer
 from labrobfail_supervisor.cameras.frames import FrameSet
+from labrobfail_supervisor.cameras.geometry import Lens, Placement
+from labrobfail_supervisor.cameras.health import CameraConfig
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.signals import GateKind, GateState, Joints, Motion, Phase, StepEvent
 from labrobfail_supervisor.core.standstill import Standstill
@@ -28,17 +30,19 @@ class Observer:
         joints: Standstill | None,
         runners: Sequence[DetectorRunner] = (),
         timed: bool = True,
+        cameras: Mapping[str, CameraConfig] | None = None,
     ) -> None:
         self.progress, self.buffer = progress, FrameBuffer(buffer)
         self._joints, self._runners, self._timed = joints, runners, timed
         self._gate: GateState | None = None
+        self._cameras = {name: Placement(each.pose) for name, each in (cameras or {}).items()}
 
     @property
     def frames(self) -> FrameSet:
         """The newest frame set, or an empty one."""
         return self.buffer.recent[-1] if self.buffer.recent else FrameSet(-1)
 
-    def add(self, message: FrameSet | Joints | StepEvent | GateState, now_s: float) -> None:
+    def add(self, message: FrameSet | Joints | StepEvent | GateState | Lens, now_s: float) -> None:
         """Take in a message. A new run forgets the frames from before it."""
         match message:
             case FrameSet():
@@ -51,6 +55,8 @@ class Observer:
             case GateState():
                 self._gate = message
                 self.progress.on_gate_state(message)
+            case Lens() if (known := self._cameras[message.camera]).lens != message:
+                self._cameras = self._cameras | {message.camera: replace(known, lens=message)}
 
     def is_due(self, runner: DetectorRunner, urgent: bool, now: Now) -> bool:
         """Return whether the detector is free and has something new to judge."""
@@ -71,6 +77,7 @@ class Observer:
             stopped=gate is not None and gate.motion is Motion.STOPPED,
             timed=self._timed,
             own_program=gate is not None and gate.kind is not GateKind.EXECUTOR,
+            cameras=self._cameras,
         )
 
     def observation_for(

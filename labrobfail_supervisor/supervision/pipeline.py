@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.geometry import Lens
 from labrobfail_supervisor.cameras.sync import Synchroniser
 from labrobfail_supervisor.core.clock import JumpDetector, Now
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
@@ -89,7 +90,9 @@ class Pipeline:
         self._announcements = Announcements(self.progress, reader, previewers)
         self.runners = [DetectorRunner(n, c, make_worker(detector)) for n, c, detector in built]
         joints = self.responder.arm.standstill
-        self._observer = Observer(self.progress, config.buffer, joints, self.runners)
+        self._observer = Observer(
+            self.progress, config.buffer, joints, self.runners, cameras=config.cameras
+        )
         diagnoser = next((r for r in self.runners if r.config.when == "alarm"), None)
         self._escalation = Escalation(diagnoser, self.progress)
         self.shadow = ShadowTally()
@@ -114,7 +117,7 @@ class Pipeline:
     def receive(self, message: object, now: Now) -> None:
         """Take in any message. Those that are not for the supervisor are ignored."""
         match message:
-            case Joints():
+            case Joints() | Lens():
                 self._observer.add(message, now.monotonic_s)
             case CorrectionResult():
                 self.responder.on_result(message, now)

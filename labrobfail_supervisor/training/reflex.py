@@ -27,7 +27,7 @@ def validate(finder: KeypointNetwork, examples: Examples) -> dict[str, float]:
     errors_px: dict[LandmarkKind, list[float]] = {mark: [] for mark in LandmarkKind}
     strays = 0
     for first in range(0, len(examples.jpegs), len(CAMERAS)):
-        seen = finder.find(dict(zip(CAMERAS, map(read_jpeg, examples.jpegs[first:]), strict=False)))
+        seen = finder.find([read_jpeg(jpeg) for jpeg in examples.jpegs[first:][: len(CAMERAS)]])
         for view, truth in enumerate(examples.marks[first : first + len(CAMERAS)]):
             sure = (seen.view == view) & (seen.chance > 0.5)
             gaps_px = np.linalg.norm(truth[:, None, 1:] - seen.place[sure], axis=2) * SIZE

@@ -1,25 +1,30 @@
 """What stands on what, what is in the hand and what is open, as far as the cameras have shown."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from labrobfail_supervisor.cameras.sim_mounts import fixed_mounts
 from labrobfail_supervisor.detectors.reflex import landmarks
 from labrobfail_supervisor.detectors.reflex.kalman import (
-    HAND,
-    LABWARE,
     ON_HAND,
     ON_NOTHING,
-    WRIST_VIEW,
     Points,
     PoseFilter,
 )
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
+from labrobfail_supervisor.detectors.reflex.views import View
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.world_model import WorldModel
 from labrobfail_supervisor.protocol import fixtures
-from labrobfail_supervisor.protocol.labware import FURNITURE, LOOSE, RACK_SLOTS, TAKES, LabwareKind
+from labrobfail_supervisor.protocol.labware import (
+    FURNITURE,
+    LOOSE,
+    RACK_SLOTS,
+    TAKES,
+    Labware,
+    LabwareKind,
+)
 from labrobfail_supervisor.protocol.shapes import grip_height_m
 
 IN_REACH_M = 0.045
@@ -38,11 +43,11 @@ class BenchState:
         handled: The furniture whose handle the hand has been at, so that it may stand ajar.
     """
 
-    def __init__(self, world: WorldModel) -> None:
+    def __init__(self, world: WorldModel, views: Sequence[View]) -> None:
         protocol = world.protocol
         self.names, self.items = list(protocol.labware), list(protocol.labware.values())
         bases_m = np.array([world.where_m(name) for name in self.names]).reshape(-1, 3)
-        self.geometry = PoseFilter(list(fixed_mounts(protocol).values()), bases_m[:, :2].copy())
+        self.geometry = PoseFilter([view.rides for view in views], bases_m[:, :2].copy())
         self.floors_m = bases_m[:, 2].copy()
         self.holders = {
             self.names.index(name): self.names.index(holder)
@@ -54,7 +59,8 @@ class BenchState:
         self.carried: dict[int, Array] = {}
         self.taken_at_m: dict[int, Array] = {}
         self._bearings_rad = [fixtures.bearing_rad(base_m) for base_m in bases_m]
-        self.geometry.forget(LABWARE, np.full(2 * len(self.names), 0.001))
+        for owner in range(len(self.names)):
+            self.geometry.forget(self.geometry.labware_row(owner), np.full(2, 0.001))
         self._regroup()
 
     @property
@@ -64,20 +70,23 @@ class BenchState:
     def base_m(self, owner: int) -> Array:
         geometry = self.geometry
         if owner in self.carried:
-            return np.asarray(
-                geometry.positions_m[HAND] + geometry.axes[HAND] @ self.carried[owner][0]
-            )
+            return np.asarray(geometry.tip_m + geometry.tip_axes @ self.carried[owner][0])
         return np.append(geometry.labware_m[owner], self.floors_m[owner])
+
+    def as_seen(self, owner: int) -> Labware:
+        """Return the labware with the height that it has been seen to have."""
+        item = self.items[owner]
+        return item.model_copy(update={"height_m": item.height_m + self.geometry.taller_m[owner]})
 
     def point_m(self, owner: int, own_m: Array) -> Array:
         return self.base_m(owner) + fixtures.turned(own_m, self._bearings_rad[owner])
 
     def landmarks_m(self, owner: int) -> list[landmarks.Landmark]:
         """Return the labware's landmarks in the base frame, whether it stands or is carried."""
-        marks = landmarks.of_labware(self.items[owner], owner in self.opened)
+        marks = landmarks.of_labware(self.as_seen(owner), owner in self.opened)
         if owner not in self.carried:
             return [(mark, self.point_m(owner, own_m)) for mark, own_m in marks]
-        tip_m, axes = self.geometry.positions_m[HAND], self.geometry.axes[HAND]
+        tip_m, axes = self.geometry.tip_m, self.geometry.tip_axes
         points_m = tip_m + self.carried[owner][1:] @ axes.T
         return [(mark, point_m) for (mark, _), point_m in zip(marks, points_m, strict=True)]
 
@@ -94,20 +103,20 @@ class BenchState:
             *self.geometry.labware_m[owner],
             self.floors_m[owner] + grip_height_m(self.items[owner]),
         )
-        return math.dist(grip_m, self.geometry.positions_m[HAND])
+        return math.dist(grip_m, self.geometry.tip_m)
 
     def take(self, owner: int) -> None:
-        axes = self.geometry.axes[HAND]
+        axes = self.geometry.tip_axes
         base_m = -grip_height_m(self.items[owner]) * UP
         if self._gap_m(owner) < IN_REACH_M:
-            self.taken_at_m[owner] = self.geometry.positions_m[HAND, :2].copy()
+            self.taken_at_m[owner] = self.geometry.tip_m[:2].copy()
             # A policy may take it higher, lower or deeper. The fingers centre it only sideways.
-            off_m = self.base_m(owner) - self.geometry.positions_m[HAND] - base_m
+            off_m = self.base_m(owner) - self.geometry.tip_m - base_m
             off_m -= (off_m @ axes[:, 1]) * axes[:, 1]
             base_m = base_m + off_m * (np.linalg.norm(off_m) > OTHER_GRASP_M)
         riders = [rider for rider, holder in self.holders.items() if holder == owner]
         for each, rise_m in [(owner, 0.0), *((r, self.items[owner].height_m) for r in riders)]:
-            own_m = [np.zeros(3), *(m for _, m in landmarks.of_labware(self.items[each]))]
+            own_m = [np.zeros(3), *(m for _, m in landmarks.of_labware(self.as_seen(each)))]
             self.carried[each] = (base_m + rise_m * UP + own_m) @ axes
         self.holders.pop(owner, None)
         self._regroup()
@@ -129,7 +138,7 @@ class BenchState:
         for owner, base_m in bases_m.items():
             self.geometry.labware_m[owner] = base_m[:2]
             self.floors_m[owner] = self.floors_m[held] + (owner != held) * self.items[held].height_m
-            self.geometry.forget(LABWARE + 2 * owner, np.full(2, 0.005))
+            self.geometry.forget(self.geometry.labware_row(owner), np.full(2, 0.005))
         self._regroup()
 
     def flip(self, furniture: int) -> None:
@@ -171,12 +180,12 @@ class BenchState:
                     for mark, own_m in marks
                     if mark is not LandmarkKind.HANDLE or owner not in self.handled
                 ]
-        columns = [np.array(column * 3) for column in zip(*rows, strict=True)]
-        points = Points(np.repeat(np.arange(3), len(rows)), *columns)
-        # What moves with the wrist camera tells it nothing, except for the fingers.
-        self.points = points[
-            (points.view != WRIST_VIEW) | (points.owner != ON_HAND) | (points.finger != 0)
-        ]
+        rides = self.geometry.rides
+        kinds, *columns = [np.array(column * len(rides)) for column in zip(*rows, strict=True)]
+        tops = (kinds == LandmarkKind.MOUTH).astype(float)
+        points = Points(np.repeat(np.arange(len(rides)), len(rows)), kinds, *columns, tops)
+        # What moves with a camera tells it nothing, except for the fingers.
+        self.points = points[~rides[points.view] | (points.owner != ON_HAND) | (points.finger != 0)]
 
     def shut_in(self, owner: int) -> bool:
         holder = self.holders.get(owner)

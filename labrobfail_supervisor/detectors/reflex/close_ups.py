@@ -1,13 +1,12 @@
 """Finds pads and caps of any size, by zooming them to the one size that the network knows."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from itertools import cycle
 
 import cv2
 import numpy as np
 
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
 from labrobfail_supervisor.detectors.reflex.keypoints import SAME_POINT_PX, SIZE, Keypoints
 from labrobfail_supervisor.detectors.reflex.model import KeypointNetwork
@@ -32,18 +31,18 @@ class CloseUps:
         self._turns, self._taken_s = cycle(self._zooms), -np.inf
 
     def add_to(
-        self, seen: Keypoints, pictures: Mapping[str, Pixels], time_s: float, sought: str
+        self, seen: Keypoints, pictures: Sequence[Pixels | None], time_s: float, sought: str
     ) -> Keypoints:
         """Return the keypoints with those of a close-up: of `sought`, or else of what is due."""
         due = self._zooms and abs(time_s - self._taken_s) > PERIOD_S
         if not (name := sought if sought in self._zooms else next(self._turns) if due else ""):
             return seen
-        self._taken_s, zoom, views = time_s, self._zooms[name], np.arange(len(CAMERAS))
+        self._taken_s, zoom, views = time_s, self._zooms[name], np.arange(len(pictures))
         [(mark, point_m)] = self._bench.landmarks_m(self._bench.names.index(name))
         middles = self._bench.geometry.in_picture(views, np.tile(point_m, (len(views), 1)))
         middles = middles.clip(0, 1)
         found = self._network.find(
-            {view: _zoomed(pictures[view], middles[n], zoom) for n, view in enumerate(CAMERAS)}
+            [p if p is None else _zoomed(p, middles[n], zoom) for n, p in enumerate(pictures)]
         )
         places = middles[found.view] + (found.place - 0.5) / zoom
         found = Keypoints(found.view, found.mark, places, found.spread / zoom, found.chance)

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.cameras.geometry import Placement
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
@@ -26,6 +27,7 @@ from labrobfail_supervisor.detectors.reflex.checks.aim import miss_of
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate, point_at
 from labrobfail_supervisor.detectors.reflex.checks.goal import doubt_of_goal, goal_candidates
 from labrobfail_supervisor.detectors.reflex.close_ups import CloseUps
+from labrobfail_supervisor.detectors.reflex.evidence import Evidence
 from labrobfail_supervisor.detectors.reflex.inspection import EvidenceWatch, doubt_of_pose
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
@@ -33,6 +35,8 @@ from labrobfail_supervisor.detectors.reflex.model import SHIPPED, KeypointNetwor
 from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
 from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
 from labrobfail_supervisor.detectors.reflex.run_tracker import RunTracker
+from labrobfail_supervisor.detectors.reflex.state_estimator import StateEstimator
+from labrobfail_supervisor.detectors.reflex.views import views_of
 from labrobfail_supervisor.protocol import tolerances
 from labrobfail_supervisor.protocol.findings import Finding
 from labrobfail_supervisor.protocol.steps import Protocol, Step
@@ -60,33 +64,31 @@ class Reflex(InlineDetector):
         self._network, self._steps = network, steps
         self._tracker: RunTracker | None = None
         self._planned: tuple[Protocol | None, list[PlannedStep] | str] = None, ""
+        self._cameras: dict[str, Placement] = {}
         self._run_id = self._inspected = ""
         self._reported: set[tuple[FailureType, int]] = set()
         self._settled: set[tuple[FailureType, int]] = set()
 
     def judge(self, observation: Observation) -> Verdict:
-        frames, protocol = observation.frames.frames, observation.protocol
-        if missing := [view for view in CAMERAS if view not in frames]:
-            return unknown(
-                f"it needs the views {', '.join(CAMERAS)}; missing: {', '.join(missing)}"
-            )
-        if protocol is None:
+        if (protocol := observation.protocol) is None:
             return unknown("it needs the protocol, to know what is on the bench")
+        if not observation.frames.frames:
+            return unknown("it has no pictures")
         try:
             tracker = self._tracker_for(protocol, observation)
         except InputError as error:
             return unknown(f"it cannot follow this protocol: {error}")
-        seen = self._detect(tracker, observation)
-        ages_s = observation.frames.captured_s - tracker.estimator.recognised_s
-        if strange := [
-            view for view, age_s in zip(CAMERAS, ages_s, strict=True) if age_s > STRANGE_S
-        ]:
+        estimator = tracker.estimator
+        pictures = [view.picture(observation.frames) for view in estimator.views]
+        seen = self._detect(tracker, pictures, observation)
+        if strange := _strange_views(estimator, observation):
             return unknown(f"the {' and '.join(strange)} view does not show the protocol's bench")
+        evidence = Evidence(estimator.bench, seen, estimator.fixed_pictures(pictures))
         attempt = tracker.current()
         if harm := _harm(tracker, observation):
             return harm
         found = self._standing(attempt, observation) if attempt else None
-        lacking = self._evidence.lacking(observation, seen)
+        lacking = self._evidence.lacking(observation, evidence)
         # An aim at what is not seen is no ground for a correction either.
         if lacking and (found is None or found.of_aim or found.severity is Severity.MINOR):
             return unknown(lacking) if self._evidence.holding else Verdict(State.OK)
@@ -123,8 +125,11 @@ class Reflex(InlineDetector):
         rewound = latest and observation.frames.captured_s < latest.time_s - 1
         plan = self._plan_of(protocol)
         changed = self._tracker and self._tracker.plan is not plan
+        cameras = dict.fromkeys(observation.frames.frames, Placement()) | dict(observation.cameras)
+        changed = changed or any(self._cameras.get(name) != each for name, each in cameras.items())
         if self._tracker is None or changed or rewound or run_id != self._run_id:
-            self._tracker = RunTracker(plan, observation)
+            self._cameras = cameras
+            self._tracker = RunTracker(plan, views_of(protocol, cameras), observation)
             self._close_ups = CloseUps(self._network, self._tracker.estimator.bench)
             self._evidence = EvidenceWatch(protocol, self._tracker)
             self._run_id, self._inspected = run_id, ""
@@ -143,13 +148,14 @@ class Reflex(InlineDetector):
             raise InputError(plan)
         return plan
 
-    def _detect(self, tracker: RunTracker, observation: Observation) -> Keypoints:
+    def _detect(
+        self, tracker: RunTracker, pictures: list[Pixels | None], observation: Observation
+    ) -> Keypoints:
         awaited = self._evidence.awaited(observation)
         sought = tolerances.aimed_at(awaited) if awaited else ""
-        pictures = {view: observation.frames.frames[view].pixels for view in CAMERAS}
         seen, time_s = self._network.find(pictures), observation.frames.captured_s
         seen = self._close_ups.add_to(seen, pictures, time_s, sought)
-        tracker.add(seen, observation, sought)
+        tracker.add(seen, pictures, observation, sought)
         return seen
 
     def _standing(self, attempt: StepAttempt, observation: Observation) -> Candidate | None:
@@ -174,6 +180,14 @@ class Reflex(InlineDetector):
         return gravest
 
 
+def _strange_views(estimator: StateEstimator, observation: Observation) -> list[str]:
+    """Return the views that show another scene. Of a camera that nothing is known of, it may."""
+    lost = observation.frames.captured_s - estimator.recognised_s > STRANGE_S
+    shown = [n for n, view in enumerate(estimator.views) if view.name in observation.frames.frames]
+    known = [n for n in shown if estimator.placed[n] or estimator.views[n].usual]
+    return [estimator.views[n].name for n in (shown if lost[shown].all() else known) if lost[n]]
+
+
 def _only_guessed(last: StepAttempt) -> bool:
     """Return whether the hand has neither arrived nor set off for the step that is due."""
     set_off = last.observed.index == last.due and np.ptp(last.tips_m, axis=0).max() > SET_OFF_M
@@ -190,7 +204,7 @@ def _identity(found: Candidate) -> tuple[FailureType, int]:
 
 
 def _pointed(found: Candidate, tracker: RunTracker) -> Verdict:
-    view, region = point_at(found, tracker.estimator.geometry)
+    view, region = point_at(found, tracker.estimator.geometry, tracker.estimator.views)
     return replace(found.verdict(), view=view, region=region)
 
 

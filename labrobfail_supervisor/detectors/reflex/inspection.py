@@ -4,7 +4,6 @@ from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.checks.aim import rest_pose
 from labrobfail_supervisor.detectors.reflex.evidence import Evidence
-from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.moments import StepAttempt
 from labrobfail_supervisor.detectors.reflex.run_tracker import RunTracker
 from labrobfail_supervisor.execution.skills import SKILLS
@@ -38,14 +37,13 @@ class EvidenceWatch:
         held = step.id == self.holding and observation.paused and not observation.stopped
         return step if observation.inspection_id or event.phase is Phase.INSPECT or held else None
 
-    def lacking(self, observation: Observation, seen: Keypoints) -> str:
+    def lacking(self, observation: Observation, evidence: Evidence) -> str:
         """Return what the frames, which the tracker has just been given, fail to show."""
         event, moment = observation.event, self._tracker.latest
         if event is None or moment is None:
             return ""
         if observation.inspection_id:
             self._inspected = event.step_id
-        evidence = Evidence(self._tracker.estimator.bench, seen, observation.frames)
         if step := self.awaited(observation):
             found = moment.unseen_s.get(tolerances.aimed_at(step)) == 0
             lack = evidence.lacking(step, found, observation.by_our_skills)

@@ -36,7 +36,9 @@ class Keypoints:
         return type(self)(*map(np.concatenate, columns))
 
     def best_chance(self, mark: LandmarkKind, view: int) -> float:
-        return float(self.chance[(self.mark == mark) & (self.view == view)].max(initial=0.0))
+        """Return the best chance of the mark in that view, or with -1 in any."""
+        rows = (self.mark == mark) & ((self.view == view) | (view < 0))
+        return float(self.chance[rows].max(initial=0.0))
 
 
 def shrink(pictures: Sequence[Pixels]) -> Pixels:

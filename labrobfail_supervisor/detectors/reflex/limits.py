@@ -4,10 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from labrobfail_supervisor.cameras.sim_mounts import fixed_mounts
+from labrobfail_supervisor.cameras.sim_mounts import Mount, fixed_mounts
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex import landmarks
-from labrobfail_supervisor.detectors.reflex.kalman import PoseFilter
 from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep, plan_protocol
 from labrobfail_supervisor.execution.skills import SKILLS
 from labrobfail_supervisor.protocol import tolerances
@@ -34,7 +33,7 @@ PLAY = 1.04
 def supervisable_plan(protocol: Protocol, steps: Collection[str] = ()) -> list[PlannedStep]:
     """Return the plan. Raise InputError if one of `steps`, or else any, cannot be judged."""
     plan = plan_protocol(protocol)
-    cameras = PoseFilter(list(fixed_mounts(protocol).values()), np.empty((0, 2)))
+    cameras = list(fixed_mounts(protocol).values())
     for step, planned in zip(protocol.steps, plan, strict=True):
         if steps and step.id not in steps:
             continue
@@ -47,7 +46,7 @@ def supervisable_plan(protocol: Protocol, steps: Collection[str] = ()) -> list[P
     return plan
 
 
-def _of_labware(planned: PlannedStep, cameras: PoseFilter) -> str:
+def _of_labware(planned: PlannedStep, cameras: list[Mount]) -> str:
     if not (name := tolerances.aimed_at(planned.step)):
         return ""
     item = planned.world.protocol.labware[name]
@@ -73,7 +72,7 @@ def _of_labware(planned: PlannedStep, cameras: PoseFilter) -> str:
         )
         if 1000 * item.diameter_m < wide_mm / PLAY:
             return f"'{name}' must be {wide_mm:.0f} mm wide to show beneath '{planned.step.object}'"
-    points_m = (planned.world.point_m(name, own_m) for _, own_m in landmarks.of_labware(item))
-    if not any(cameras.framed(point_m).any() for point_m in points_m):
+    points_m = np.array([planned.world.point_m(name, m) for _, m in landmarks.of_labware(item)])
+    if not any(camera.shows(points_m).any() for camera in cameras):
         return f"'{name}' is outside the fixed cameras' views; put it 0.42 to 0.59 m from the base"
     return ""

@@ -5,6 +5,7 @@ guesses at a mouth even under a lid, often misses one of tinted glass, and seldo
 behind what the hand holds.
 """
 
+from collections.abc import Mapping
 from itertools import product
 
 import cv2
@@ -62,7 +63,7 @@ def _dot(first: Levels, second: Levels) -> Levels:
 
 
 def shaft_contrast(
-    geometry: PoseFilter, pictures: list[Pixels], mouth_m: Array, radius_m: float
+    geometry: PoseFilter, pictures: Mapping[int, Pixels], mouth_m: Array, radius_m: float
 ) -> float:
     """Return by how many levels an upright line through the mouth stands out in every picture."""
     steps_m = np.arange(-radius_m, radius_m, PITCH_M)
@@ -70,7 +71,7 @@ def shaft_contrast(
     spots_m = spots_m[np.linalg.norm(spots_m, axis=1) < max(radius_m - WALL_M, WALL_M)]
     lines_m = (mouth_m + spots_m[:, None] + _RISES_M).reshape(-1, 3)
     contrasts = []
-    for view, pixels in enumerate(pictures):
+    for view, pixels in pictures.items():
         picture = _scaled(pixels)
         places = geometry.in_picture(np.full(len(lines_m), view), lines_m)
         lines_px = SIDE_PX * places.reshape(len(spots_m), -1, 2)

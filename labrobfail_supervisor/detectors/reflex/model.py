@@ -1,10 +1,12 @@
 """The stored model: a folder with the network and a card that says how it was made."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import model_validator
 
 from labrobfail_supervisor.cameras.frames import Pixels
@@ -16,6 +18,7 @@ from labrobfail_supervisor.files import read_document, read_text, write_atomical
 
 SHIPPED = Path(__file__).with_name("shipped")
 CARD, NETWORK = "model.json", "network.onnx"
+BATCH = len(CAMERAS)
 
 
 class ReflexCard(Document):
@@ -45,9 +48,15 @@ class KeypointNetwork:
     def use_threads(self, threads: int) -> None:
         self._session = open_network(self._network, threads)
 
-    def find(self, pictures: Mapping[str, Pixels]) -> Keypoints:
-        [cells] = self._session.run(None, {"views": shrink([pictures[view] for view in CAMERAS])})
-        return decode(cells)
+    def find(self, pictures: Sequence[Pixels | None]) -> Keypoints:
+        """Return the keypoints of the views, which are numbered as given. None shows nothing."""
+        views = [view for view, pixels in enumerate(pictures) if pixels is not None]
+        shrunk = shrink([pixels for pixels in pictures if pixels is not None])
+        # The network takes a fixed number of pictures at a time.
+        batches = np.resize(shrunk, (-(-len(views) // BATCH), BATCH, *shrunk.shape[1:]))
+        cells = [self._session.run(None, {"views": batch})[0] for batch in batches]
+        seen = decode((cells[0] if len(cells) == 1 else np.concatenate(cells))[: len(views)])
+        return replace(seen, view=np.array(views)[seen.view])
 
 
 def load_model(folder: Path) -> KeypointNetwork:

@@ -1,26 +1,30 @@
 """Tracks one run: from keypoints to moments, and from moments to attempts at steps."""
 
 from collections import deque
+from collections.abc import Sequence
 from itertools import takewhile
 
 import numpy as np
 
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.signals import Joints, Phase
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
 from labrobfail_supervisor.detectors.reflex.checks.grip import slipped
-from labrobfail_supervisor.detectors.reflex.kalman import HAND
+from labrobfail_supervisor.detectors.reflex.kalman import LAG, turn_vector
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
 from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
 from labrobfail_supervisor.detectors.reflex.state_estimator import ArmReading, StateEstimator
 from labrobfail_supervisor.detectors.reflex.step_recogniser import StepRecogniser
 from labrobfail_supervisor.detectors.reflex.topple_check import ToppleCheck
+from labrobfail_supervisor.detectors.reflex.views import View
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.pose import Array
 
 MOST_MOMENTS = 400
 MOST_ATTEMPTS = 200
+RATE_SPAN_S = 0.05
 LEAST_GAP_S = 0.075
 """Moments closer together than this would add noise to speeds, and nothing else."""
 
@@ -32,11 +36,12 @@ class RunTracker:
         loss: Labware has slipped out of the hand, and has not been seen in it since.
     """
 
-    def __init__(self, plan: list[PlannedStep], first: Observation) -> None:
+    def __init__(self, plan: list[PlannedStep], views: Sequence[View], first: Observation) -> None:
         self.plan, self._protocol = plan, plan[0].world.protocol
         index = self._protocol.index_of(first.event.step_id) if first.event else 0
         joined = first.events and first.events[0].sequence > 1
-        self.estimator = StateEstimator(plan[(index or 0) if joined else 0].world)
+        world = plan[(index or 0) if joined else 0].world
+        self.estimator = StateEstimator(world, views, as_built=first.joints is None)
         self.recogniser = (
             StepRecogniser(plan) if first.joints is None and not first.events else None
         )
@@ -48,20 +53,26 @@ class RunTracker:
             maxlen=MOST_ATTEMPTS
         )
         self._open, self._sequence = False, 0
-        self._tip: tuple[Array, int] | None = None
+        self._hands = deque[tuple[int, Array, Array, float]](maxlen=8)
 
-    def add(self, seen: Keypoints, observation: Observation, sought: str = "") -> None:
+    def add(
+        self,
+        seen: Keypoints,
+        pictures: Sequence[Pixels | None],
+        observation: Observation,
+        sought: str = "",
+    ) -> None:
         """Take in a frame set. The labware `sought` is placed anew if the frames show it moved."""
         frames, event = observation.frames, observation.event
         arm = self._read_arm(observation.joints, frames.stamp_ns)
-        at_home = ArmReading(panda.HOME, 0.0) if self.recogniser and self.latest is None else None
+        at_home = ArmReading(panda.HOME) if self.recogniser and self.latest is None else None
         self.estimator.update(
-            seen, frames.captured_s, arm or at_home, event.holding if event else ""
+            seen, pictures, frames.captured_s, arm or at_home, event.holding if event else ""
         )
         if self.recogniser and (axes := self.recogniser.axes) is not None:
             self.estimator.expect_axes(axes)
         if sought:
-            self.estimator.relocate(sought, seen, frames)
+            self.estimator.relocate(sought, seen, pictures)
         self.latest = moment = self._moment(observation, arm)
         self.topple_check.update(seen, moment)
         spaced = not self._recent or moment.time_s - self._recent[-1].time_s >= LEAST_GAP_S
@@ -130,17 +141,25 @@ class RunTracker:
         if joints is None or not joints.positions.keys() >= set(panda.JOINT_NAMES):
             return None
         angles = np.array([joints.positions[name] for name in panda.JOINT_NAMES])
-        before, self._tip = self._tip, (panda.tip_frame(angles)[0], joints.stamp_ns)
-        elapsed_ns = max(abs(joints.stamp_ns - before[1]), 1) if before else 1
-        way_m = float(np.linalg.norm(self._tip[0] - before[0])) if before else 0.0
-        return ArmReading(
-            angles, min(2 * way_m * abs(joints.stamp_ns - frames_ns) / elapsed_ns, 0.05)
-        )
+        now = (joints.stamp_ns, *panda.tip_frame(angles), angles[panda.FINGER])
+        earlier = [each for each in self._hands if each[0] < now[0]]
+        spaced = [each for each in earlier if (now[0] - each[0]) * 1e-9 > RATE_SPAN_S]
+        self._hands.append(now)
+        rates = np.zeros(LAG)
+        if before := next(iter(spaced[-1:] or earlier), None):
+            changes = [
+                *(now[1] - before[1]),
+                *turn_vector(now[2] @ before[2].T),
+                now[3] - before[3],
+            ]
+            rates = np.array(changes) / ((now[0] - before[0]) * 1e-9)
+        way_m = np.linalg.norm(rates[:3]) * abs(joints.stamp_ns - frames_ns) * 1e-9
+        return ArmReading(angles, min(2 * float(way_m), 0.05), rates)
 
     def _moment(self, observation: Observation, arm: ArmReading | None) -> Moment:
         estimator, frames = self.estimator, observation.frames
         bench, geometry, time_s = estimator.bench, estimator.geometry, frames.captured_s
-        tip_m, axes = geometry.positions_m[HAND].copy(), geometry.axes[HAND].copy()
+        tip_m, axes = geometry.tip_m.copy(), geometry.tip_axes.copy()
         names = bench.names
         if arm and observation.joints:
             tip_m, axes = panda.tip_frame(arm.joints)
@@ -163,7 +182,7 @@ class RunTracker:
                 if owner not in bench.carried
             },
             unseen_s=dict(zip(names, frames.captured_s - estimator.found_s, strict=True)),
-            sigmas_m=dict(zip(names, estimator.labware_sigmas_m, strict=True)),
+            sigmas_m=dict(zip(names, geometry.labware_sigmas_m, strict=True)),
             taken_at_m={names[owner]: at_m for owner, at_m in bench.taken_at_m.items()},
             paused=observation.paused,
         )

@@ -1,29 +1,31 @@
 """Estimates where the hand and the labware are, from each frame set's keypoints."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from labrobfail_supervisor.cameras.frames import FrameSet
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
+from labrobfail_supervisor.detectors.reflex.camera_search import Matches, search_camera
 from labrobfail_supervisor.detectors.reflex.evidence import Evidence
 from labrobfail_supervisor.detectors.reflex.kalman import (
     HAND,
-    LABWARE,
-    WRIST_VIEW,
+    LAG,
+    ON_HAND,
     Indices,
     Points,
     Projection,
     turn_vector,
 )
 from labrobfail_supervisor.detectors.reflex.keypoints import SIZE, Keypoints
-from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
-from labrobfail_supervisor.detectors.reflex.search import (
+from labrobfail_supervisor.detectors.reflex.labware_search import (
     SAME_PLACE_M,
     alike,
-    search_camera,
     search_labware,
 )
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
+from labrobfail_supervisor.detectors.reflex.views import View, focal_of
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.world_model import WorldModel
@@ -34,7 +36,13 @@ from labrobfail_supervisor.protocol.shapes import grip_radius_m
 GATE = 12.0
 """The largest squared distance, in spreads, at which a keypoint matches a landmark."""
 LEAST_SPREAD = 0.35 / SIZE
-LOST_S = 0.7
+LOST_S, SEARCH_PERIOD_S = 0.7, 0.25
+LEAST_MERIT, SURE_MERIT = 2.8, 5.0
+"""How many keypoints' worth must agree on a camera's pose, and to overrule one that is given."""
+SURE_RAD = 0.012
+# The spreads of labware's true size, of the joint states' lag, and of what the lag leaves over.
+OFF_SIZE, LAG_S, UNEVEN_S = 0.055, 0.04, 0.012
+KINEMATIC_ERROR_M = 0.001
 UNTWISTED_RAD = 0.15
 LOAD_M = 0.008
 ODD_GRIP_M, NO_GRIP_M = 0.003, 0.009
@@ -47,102 +55,175 @@ _HAND_RATES = np.array([0.2] * 3 + [0.5] * 3 + [0.08])
 
 @dataclass(frozen=True)
 class ArmReading:
-    """Joints, and how far the tip may have gone between them and the pictures."""
+    """Joints, how fast the hand and a finger move, and how far they may be from the pictures."""
 
     joints: Array
-    sigma_m: float
+    sigma_m: float = 0.0
+    rates: Array = field(default_factory=lambda: np.zeros(LAG))
 
 
 class StateEstimator:
     """Matches keypoints to landmarks, and updates the pose filter and the bench's state.
 
+    With no joint states, too little is known to calibrate a cell. It is then taken to be
+    `as_built`, with the simulator's own lenses and wrist mount, and with labware to size.
+
     Attributes:
         found_s: When each labware was last seen where it is thought to be.
         recognised_s: When each view last showed what was expected of it.
+        placed: Whether each camera's pose is given or has been found.
     """
 
-    def __init__(self, world: WorldModel) -> None:
-        self.bench = BenchState(world)
-        self.geometry = self.bench.geometry
+    def __init__(self, world: WorldModel, views: Sequence[View], as_built: bool) -> None:
+        self.bench, self.views = BenchState(world, views), views
+        self.geometry = geometry = self.bench.geometry
         self.found_s = np.full(len(self.bench.names), -np.inf)
-        self.recognised_s = np.full(3, -np.inf)
+        self.recognised_s = np.full(len(views), -np.inf)
+        self.placed = np.zeros(len(views), bool)
         self.gripping = False
-        self._written_m = self.geometry.labware_m.copy()
+        self._as_built, self._searched_s = as_built, self.recognised_s.copy()
+        self._written_m = geometry.labware_m.copy()
         self._unanchored = set(self.bench.groups)
         self._time_s: float | None = None
         self._velocity_m_s = np.zeros(3)
-        self.geometry.positions_m[HAND], self.geometry.axes[HAND] = panda.tip_frame(panda.HOME)
-        self.geometry.forget(6 * HAND, _HAND_RATES)
+        geometry.tip_m, geometry.tip_axes = panda.tip_frame(panda.HOME)
+        geometry.forget(HAND, np.append(_HAND_RATES, LAG_S))
+        for number, view in enumerate(views):
+            if guess := view.first_guess(as_built):
+                geometry.mount(number, *guess)
+                self.placed[number] = True
+            elif usual := view.usual:
+                focal = np.full(2, focal_of(usual.view_deg))
+                geometry.mount(number, view.pinhole(usual.position_m, usual.axes, focal), np.eye(7))
+        for owner, item in enumerate(self.bench.items):
+            if item.kind in CONTAINERS and not as_built:
+                geometry.forget(
+                    geometry.labware_row(owner) + 2, np.array([OFF_SIZE * item.height_m])
+                )
         for group in self.bench.groups.values():
-            self.geometry.loosen(group, 0.012)
+            geometry.loosen(group, 0.012)
 
     @property
     def hand_sigma_m(self) -> float:
         return _hand_sigma_m(self.geometry.covariance)
 
-    @property
-    def labware_sigmas_m(self) -> Array:
-        variances = self.geometry.covariance.diagonal()[LABWARE:].reshape(-1, 2)
-        return np.asarray(np.sqrt(variances.max(axis=1)))
-
-    def update(self, seen: Keypoints, time_s: float, arm: ArmReading | None, holding: str) -> None:
+    def update(
+        self,
+        seen: Keypoints,
+        pictures: Sequence[Pixels | None],
+        time_s: float,
+        arm: ArmReading | None,
+        holding: str,
+    ) -> None:
         geometry, first = self.geometry, self._time_s is None
         elapsed_s = 0.0 if self._time_s is None else min(max(time_s - self._time_s, 1e-3), 1.0)
-        self._time_s, before_m = time_s, geometry.positions_m[HAND].copy()
+        self._time_s, before_m = time_s, geometry.tip_m.copy()
         self._predict(elapsed_s, arm)
         seen = self._without_load(seen)
-        spreads = np.hypot(1.6 * seen.spread / seen.chance, LEAST_SPREAD)
-        if first and arm:
-            self._search_labware(seen, time_s, [WRIST_VIEW])
-        for view in np.flatnonzero(self.recognised_s[:WRIST_VIEW] < time_s - LOST_S):
-            search_camera(self.bench, int(view), seen, spreads, self.hand_sigma_m < 0.02)
+        if first and arm and self._as_built:
+            self._search_labware(seen, time_s, [geometry.wrist])
+        for view in geometry.fixed[self.recognised_s[geometry.fixed] < time_s - LOST_S]:
+            if (pixels := pictures[view]) is not None:
+                self._search_camera(view, seen, pixels.shape[1] / pixels.shape[0], time_s)
+        self._note_unplaced(seen, time_s)
+        seen = seen[self.placed[seen.view]]
+        spreads = _spreads(seen)
         rough = (
             self._follow_hand(seen, spreads) if self.hand_sigma_m > 0.005 else geometry.covariance
         )
-        self._search_labware(seen, time_s, [0, 1, WRIST_VIEW][: 2 + (_hand_sigma_m(rough) < 0.01)])
+        usable = self.placed & (
+            ~geometry.rides | (_hand_sigma_m(rough) < 0.01 and self._wrist_sure)
+        )
+        self._search_labware(seen, time_s, np.flatnonzero(usable).tolist())
         points, matches, projected = self._match(seen, spreads, rough)
         geometry.covariance = geometry.fit(
             points, seen.place[matches], spreads[matches], [6, 2], projected=projected
         )
         self._note_matches(points, seen.chance[matches], seen, time_s)
         if not first:
-            self._velocity_m_s = (geometry.positions_m[HAND] - before_m) / elapsed_s
+            self._velocity_m_s = (geometry.tip_m - before_m) / elapsed_s
         self._anchor_labware()
         self._note_grip(seen, holding, exact=arm is not None)
         self._note_furniture(seen)
 
+    def fixed_pictures(self, pictures: Sequence[Pixels | None]) -> dict[int, Pixels]:
+        """Return the pictures of the fixed cameras that have been placed, by their numbers."""
+        placed = (int(view) for view in self.geometry.fixed if self.placed[view])
+        return {view: pixels for view in placed if (pixels := pictures[view]) is not None}
+
+    @property
+    def _wrist_sure(self) -> bool:
+        first = self.geometry.camera_row(self.geometry.wrist) + 3
+        return bool(self.geometry.covariance.diagonal()[first : first + 3].max() < SURE_RAD**2)
+
     def _predict(self, elapsed_s: float, arm: ArmReading | None) -> None:
         geometry = self.geometry
         if arm:
-            geometry.positions_m[HAND], geometry.axes[HAND] = panda.tip_frame(arm.joints)
             geometry.finger_m = arm.joints[panda.FINGER]
-            geometry.forget(6 * HAND, (arm.sigma_m + 0.0004) * np.array([1] * 3 + [4] * 3 + [1]))
+            least_m = 0.0004 if self._as_built else KINEMATIC_ERROR_M
+            sigma_m = arm.sigma_m + least_m + UNEVEN_S * np.linalg.norm(arm.rates[:3])
+            spreads = sigma_m * np.array([1] * 3 + [4] * 3 + [1])
+            geometry.place_hand(*panda.tip_frame(arm.joints), arm.rates, spreads)
         else:
             sure = self.hand_sigma_m < 0.01
-            geometry.positions_m[HAND] += 0.6 * elapsed_s * self._velocity_m_s * sure
-        drifts = np.full(len(geometry.covariance), _OWN_DRIFT_M**2 * elapsed_s)
-        drifts[: 6 * HAND] = _CAMERA_DRIFT**2 * elapsed_s
-        drifts[6 * HAND : LABWARE] = 0.0 if arm else (_HAND_RATES * elapsed_s) ** 2
+            geometry.tip_m = geometry.tip_m + 0.6 * elapsed_s * self._velocity_m_s * sure
+        drifts = np.full(len(geometry.covariance), _CAMERA_DRIFT**2 * elapsed_s)
+        drifts[:LAG] = 0.0 if arm else (_HAND_RATES * elapsed_s) ** 2
+        for view in np.flatnonzero(geometry.rides) if self._as_built else ():
+            drifts[geometry.camera_row(view) : geometry.camera_row(view + 1)] = 0.0
+        own = np.array([_OWN_DRIFT_M, _OWN_DRIFT_M, 0.0]) ** 2 * elapsed_s
+        drifts[geometry.labware_row(0) :] = np.tile(own, len(self.found_s))
         geometry.covariance += np.diag(drifts)
         for group in self.bench.groups.values():
             geometry.loosen(group, _GROUP_DRIFT_M * elapsed_s**0.5)
+
+    def _search_camera(self, view: int, seen: Keypoints, aspect: float, time_s: float) -> None:
+        """One that has been placed is moved only if that explains plainly more."""
+        geometry, points, own = self.geometry, self.bench.points, self.views[view]
+        as_built = self._as_built and own.usual is not None and not own.given.pose
+        visible = (points.owner != ON_HAND) | (self.hand_sigma_m < 0.02)
+        rows, columns = np.nonzero(alike(points, seen) & (visible & (points.view == view))[:, None])
+        if not len(rows) or (not as_built and time_s - self._searched_s[view] < SEARCH_PERIOD_S):
+            return
+        self._searched_s[view], points = time_s, points[rows]
+        matches = Matches(
+            geometry.in_base_m(points), seen.place[columns], seen.chance[columns], columns
+        )
+        found = search_camera(own, matches, aspect, as_built)
+        least = matches.support(geometry.pinhole(view)) + 1 if self.placed[view] else 0.0
+        if own.given.pose and np.isinf(self.recognised_s[view]):
+            least = np.inf if found is None or found.merit < SURE_MERIT else least
+        if found is None or not (as_built or found.merit > max(least, LEAST_MERIT)):
+            return
+        geometry.mount(
+            view, found.camera, own.covariance_as_found(found.camera, found.at_m, as_built)
+        )
+        near, self.placed[view] = found.explained, True
+        geometry.fit(points[near], matches.places[near], 2 * _spreads(seen)[columns[near]], [9, 3])
+
+    def _note_unplaced(self, seen: Keypoints, time_s: float) -> None:
+        """A camera may show too little to be placed until the arm has moved into its picture."""
+        shown = np.bincount(seen.view[seen.chance > 0.7], minlength=len(self.placed)) > 0
+        if self.placed[self.geometry.fixed].any():
+            self.recognised_s[~self.placed & shown] = time_s - LOST_S
 
     def _without_load(self, seen: Keypoints) -> Keypoints:
         """The wrist camera would take what the hand holds for what stands beneath it."""
         for owner in self.bench.carried:
             for mark, point_m in self.bench.landmarks_m(owner):
                 near = self.geometry.misses_m(seen.view, seen.place, point_m[None])[0] < LOAD_M
-                seen = seen[~(near & (seen.view == WRIST_VIEW) & (seen.mark == mark))]
+                seen = seen[~(near & self.geometry.rides[seen.view] & (seen.mark == mark))]
         return seen
 
-    def relocate(self, name: str, seen: Keypoints, frames: FrameSet) -> None:
+    def relocate(self, name: str, seen: Keypoints, pictures: Sequence[Pixels | None]) -> None:
         """Follow a vessel that has just been moved, which the filter would be slow to believe."""
         bench, owner = self.bench, self.bench.names.index(name)
         if bench.items[owner].kind not in CONTAINERS or owner in bench.carried:
             return
-        if (moved_m := Evidence(bench, seen, frames).moved_m(owner)) is not None:
+        fixed = self.fixed_pictures(pictures)
+        if fixed and (moved_m := Evidence(bench, seen, fixed).moved_m(owner)) is not None:
             self.geometry.labware_m[owner] += moved_m
-            self.geometry.forget(LABWARE + 2 * owner, np.full(2, 0.0015))
+            self.geometry.forget(self.geometry.labware_row(owner), np.full(2, 0.0015))
 
     def _follow_hand(self, seen: Keypoints, spreads: Array) -> Array:
         """Put the hand roughly in place, and give the covariance of that.
@@ -161,7 +242,7 @@ class StateEstimator:
     def _search_labware(self, seen: Keypoints, time_s: float, views: list[int]) -> None:
         """Not while the hand holds any, which would be taken for it."""
         lost = [
-            (group, 1.15 if np.isinf(self.found_s[group]).all() else 2.2)
+            (group, 1.15 if np.isinf(self.found_s[group]).all() else min(2.2, 1.4 * len(views)))
             for group in self.bench.groups.values()
             if self.found_s[group].max() < time_s - LOST_S and not self.gripping
         ]
@@ -193,50 +274,52 @@ class StateEstimator:
     def _note_matches(self, points: Points, chances: Array, seen: Keypoints, time_s: float) -> None:
         counts = np.bincount(points.owner[points.owner >= 0], minlength=len(self.found_s))
         self.found_s[counts >= 2] = time_s
-        matched = np.bincount(points.view[chances > 0.5], minlength=3)
+        views, wrist = len(self.views), self.geometry.wrist
+        matched = np.bincount(points.view[chances > 0.5], minlength=views)
         offered = np.bincount(
-            seen.view[(seen.chance > 0.7) & (seen.mark < LandmarkKind.GRIP)], minlength=3
+            seen.view[(seen.chance > 0.7) & (seen.mark < LandmarkKind.GRIP)], minlength=views
         )
         recognised = matched >= np.maximum(0.4 * offered, 1)
         # The wrist always sees the fingers, unless what they hold hides them.
-        fingers = (points.view == WRIST_VIEW) & (points.finger != 0) & (chances > 0.5)
-        hidden = self.gripping and seen.best_chance(LandmarkKind.GRIP, WRIST_VIEW) > 0.3
+        fingers = (points.view == wrist) & (points.finger != 0) & (chances > 0.5)
+        hidden = self.gripping and seen.best_chance(LandmarkKind.GRIP, wrist) > 0.3
         # Through a vessel that is held low, the network finds them but misplaces them.
-        hidden |= self.gripping and seen.best_chance(LandmarkKind.FINGER_LEFT, WRIST_VIEW) > 0.5
-        recognised[WRIST_VIEW] = fingers.any() or hidden
+        hidden |= self.gripping and seen.best_chance(LandmarkKind.FINGER_LEFT, wrist) > 0.5
+        if wrist >= 0:
+            recognised[wrist] = fingers.any() or hidden
         self.recognised_s[recognised] = time_s
 
     def _anchor_labware(self) -> None:
         """Labware that is found in its place shows where the cameras are."""
-        sigmas_m = self.labware_sigmas_m
+        sigmas_m = self.geometry.labware_sigmas_m
         for root in [root for root in self._unanchored if sigmas_m[root] < 0.006]:
             self._unanchored.remove(root)
             misfit_m = (self._written_m - self.geometry.labware_m)[root]
             if np.hypot(*misfit_m) < SAME_PLACE_M:
-                self.geometry.measure(LABWARE + 2 * root, misfit_m, 0.003)
+                self.geometry.measure(self.geometry.labware_row(root), misfit_m, 0.003)
 
     def expect_axes(self, axes: Array) -> None:
         """Pull the hand's orientation towards its step's, if it is already near that.
 
         The wrist camera can hardly tell a small turn from a shift, and this settles which it is.
         """
-        misfit_rad = turn_vector(axes @ self.geometry.axes[HAND].T)
+        misfit_rad = turn_vector(axes @ self.geometry.tip_axes.T)
         if np.linalg.norm(misfit_rad) < UNTWISTED_RAD:
-            self.geometry.measure(6 * HAND + 3, misfit_rad, 0.008)
+            self.geometry.measure(HAND + 3, misfit_rad, 0.008)
 
     def _note_grip(self, seen: Keypoints, holding: str, exact: bool) -> None:
         bench = self.bench
         owner = bench.between_fingers(holding) if bench.held is None else bench.held
-        chance = seen.best_chance(LandmarkKind.GRIP, WRIST_VIEW)
-        gap_m = (
-            np.inf if owner is None else self.geometry.finger_m - grip_radius_m(bench.items[owner])
-        )
-        fits = abs(gap_m) < ODD_GRIP_M
+        chance = seen.best_chance(LandmarkKind.GRIP, self.geometry.wrist)
+        radius_m = 0.0 if owner is None else grip_radius_m(bench.items[owner])
+        gap_m = self.geometry.finger_m - radius_m if radius_m else np.inf
+        odd_m = max(ODD_GRIP_M, 0.0 if self._as_built else 0.001 + 2 * OFF_SIZE * radius_m)
+        fits = abs(gap_m) < odd_m
         likely = (fits or chance > 0.3) if self.gripping else chance > (0.3 if fits else 0.8)
         # The network knows only the skills' grasps.
         likely |= exact and fits and owner is not None and bench.names[owner] == holding
         shut = gap_m < -NO_GRIP_M and (exact or chance < 0.5 or not self.gripping)
-        self.gripping = likely and not shut and gap_m < (NO_GRIP_M if self.gripping else ODD_GRIP_M)
+        self.gripping = likely and not shut and gap_m < (NO_GRIP_M if self.gripping else odd_m)
         if not self.gripping:
             bench.let_go()
         elif bench.held is None and owner is not None:
@@ -249,7 +332,7 @@ class StateEstimator:
             is_open, support = owner in bench.opened, []
             for openness in (is_open, not is_open):
                 handle_m = bench.point_m(owner, fixtures.handle_m(bench.items[owner], openness))
-                if np.linalg.norm(handle_m - self.geometry.positions_m[HAND]) < 0.03:
+                if np.linalg.norm(handle_m - self.geometry.tip_m) < 0.03:
                     bench.note_handled(owner)
                 found_m = self.geometry.on_level(
                     seen.view[handles], seen.place[handles], handle_m[2]
@@ -261,5 +344,9 @@ class StateEstimator:
                 bench.flip(owner)
 
 
+def _spreads(seen: Keypoints) -> Array:
+    return np.asarray(np.hypot(1.6 * seen.spread / seen.chance, LEAST_SPREAD))
+
+
 def _hand_sigma_m(covariance: Array) -> float:
-    return float(np.sqrt(covariance.diagonal()[6 * HAND : 6 * HAND + 3].max()))
+    return float(np.sqrt(covariance.diagonal()[HAND : HAND + 3].max()))

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
-from labrobfail_supervisor.detectors.reflex.kalman import WRIST_VIEW
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.moments import Moment
@@ -33,7 +32,8 @@ class ToppleCheck:
         self._places_m = np.zeros((len(bench.names), 2))
 
     def update(self, seen: Keypoints, moment: Moment) -> None:
-        bench, views = self._bench, WRIST_VIEW + (moment.sigma_m < 0.01)
+        bench = self._bench
+        usable = ~bench.geometry.rides[seen.view] | (moment.sigma_m < 0.01)
         self._weights *= FADING
         sure = (seen.mark == LandmarkKind.FALLEN) & (seen.chance > 0.5)
         for name in moment.places_m if sure.any() else ():
@@ -43,7 +43,7 @@ class ToppleCheck:
             # Clutter can look like anything, so it must also be gone. What is held can hide a top.
             topless = not moment.gripping and self._standing(owner, seen) < 0.5
             if topless or moment.unseen_s[name] > MISSING_S:
-                self._gather(owner, *self._lying(owner, seen, (seen.view < views) & sure))
+                self._gather(owner, *self._lying(owner, seen, usable & sure))
         shown = self._weights.max(initial=0.0) > SURE
         self.fallen_now = bench.names[self._weights.argmax()] if shown else ""
 
@@ -57,7 +57,7 @@ class ToppleCheck:
     def _standing(self, owner: int, seen: Keypoints) -> float:
         item = self._bench.items[owner]
         rows = seen.mark == (LandmarkKind.MOUTH if item.kind in CONTAINERS else LandmarkKind.KNOB)
-        height_m = self._bench.floors_m[owner] + item.height_m
+        height_m = self._bench.floors_m[owner] + self._bench.as_seen(owner).height_m
         return self._agreed(owner, seen, rows, height_m, IN_PLACE_M, SAME_TOP_M)[0]
 
     def _lying(self, owner: int, seen: Keypoints, rows: Rows) -> tuple[float, Array]:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from labrobfail_supervisor.cameras.decoding import Decoder
+from labrobfail_supervisor.cameras.geometry import Placement
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED, KeypointNetwork
 from labrobfail_supervisor.detectors.reflex.state_estimator import ArmReading, StateEstimator
+from labrobfail_supervisor.detectors.reflex.views import views_of
 from labrobfail_supervisor.exam.examinees import Examinee, answering
 from labrobfail_supervisor.exam.question import Form, Question
 from labrobfail_supervisor.exam.sim.capture import VIEW
@@ -33,11 +35,13 @@ def reflex(sighted: bool = True) -> Examinee:
 
 
 def _pointed(cell: PointingScene, form: Form, finder: KeypointNetwork | None) -> Any:
-    estimator = StateEstimator(WorldModel(cell.protocol))
+    views = views_of(cell.protocol, dict.fromkeys(CAMERAS, Placement()))
+    estimator = StateEstimator(WorldModel(cell.protocol), views, as_built=True)
     if finder:
-        seen = finder.find({view: Decoder().compressed(jpeg) for view, jpeg in cell.jpegs.items()})
+        pictures = [Decoder().compressed(cell.jpegs[view.name]) for view in views]
+        seen = finder.find(pictures)
         for time_s in _FRAME_TIMES_S:
-            estimator.update(seen, time_s, ArmReading(HOME, 0.0), "")
+            estimator.update(seen, pictures, time_s, ArmReading(HOME), "")
     bases_m = {name: estimator.bench.base_m(n) for n, name in enumerate(estimator.bench.names)}
     if form is Form.POINT:
         points_m = grip_m(cell.protocol, bases_m[TARGET])[None]

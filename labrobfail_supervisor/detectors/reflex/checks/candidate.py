@@ -1,21 +1,21 @@
 """A candidate failure, as a check reports it, and where in a picture it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
-from labrobfail_supervisor.detectors.reflex.kalman import WRIST_VIEW, PoseFilter
+from labrobfail_supervisor.detectors.reflex.kalman import PoseFilter
 from labrobfail_supervisor.detectors.reflex.moments import Moment
+from labrobfail_supervisor.detectors.reflex.views import View
 from labrobfail_supervisor.protocol.findings import Finding
 
 REACH_M = 0.065
 BELOW_TIP_M = np.array([0.0, 0.0, 0.02])
-_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)) * WRIST_VIEW)
-_VIEWS = np.arange(WRIST_VIEW).repeat(8)
+_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ class Candidate:
         )
 
 
-def point_at(found: Candidate, geometry: PoseFilter) -> tuple[str, tuple[float, ...]]:
+def point_at(
+    found: Candidate, geometry: PoseFilter, views: Sequence[View]
+) -> tuple[str, tuple[float, ...]]:
     """Return the fixed view that shows most of a failure's place, and the region there.
 
     The place is the labware in question if that stood on the bench at the onset, else the hand.
@@ -58,8 +60,11 @@ def point_at(found: Candidate, geometry: PoseFilter) -> tuple[str, tuple[float, 
     middle_m = (
         found.onset.tip_m - BELOW_TIP_M if standing_m is None else np.append(standing_m, REACH_M)
     )
-    places = geometry.in_picture(_VIEWS, middle_m + REACH_M * _CORNERS).reshape(WRIST_VIEW, -1, 2)
-    boxes = np.hstack([places.min(axis=1), places.max(axis=1)]).clip(0, 1)
-    areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
-    best = int(np.argmax(areas))
-    return (CAMERAS[best], tuple(boxes[best].round(3).tolist())) if areas[best] > 0 else ("", ())
+    best: tuple[str, tuple[float, ...]] = "", ()
+    largest = 0.0
+    for view in geometry.fixed:
+        places = geometry.pinhole(view).project(middle_m + REACH_M * _CORNERS)[0].clip(0, 1)
+        if (area := np.ptp(places, axis=0).prod()) > largest:
+            box = np.append(places.min(axis=0), places.max(axis=0))
+            best, largest = (views[view].name, tuple(box.round(3).tolist())), area
+    return best

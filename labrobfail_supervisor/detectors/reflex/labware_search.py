@@ -1,48 +1,17 @@
-"""Finding a camera or labware that is too far from its estimate for the filter to draw it in."""
+"""Finding labware that is too far from its estimate for the filter to draw it in."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
-from labrobfail_supervisor.detectors.reflex.kalman import ON_HAND, Points
+from labrobfail_supervisor.detectors.reflex.kalman import Points
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
-from labrobfail_supervisor.execution.pose import Array
 
-SWINGS_RAD = np.radians(np.arange(-24, 25, 2))
-ASIDE, NEAR = 0.025, 0.018
-"""In picture widths: how far aside a camera usually points, and how near a keypoint then is."""
 SEARCH_M, SAME_PLACE_M = 0.14, 0.012
 
 
 def alike(points: Points, seen: Keypoints) -> NDArray[np.bool_]:
     return np.asarray((points.view[:, None] == seen.view) & (points.mark[:, None] == seen.mark))
-
-
-def search_camera(
-    bench: BenchState, view: int, seen: Keypoints, spreads: Array, hand_known: bool
-) -> None:
-    """Try the camera all along its arc, for where most of what it sees is explained.
-
-    It may also point a little aside, which a row of holes would otherwise mislead about.
-    """
-    geometry, points = bench.geometry, bench.points
-    visible = (points.owner != ON_HAND) | hand_known
-    rows, columns = np.nonzero(alike(points, seen) & (visible & (points.view == view))[:, None])
-    points, tries = points[rows], []
-    points_m = geometry.in_base_m(points)
-    for swing_rad in SWINGS_RAD if len(rows) else ():
-        geometry.swing_camera(view, swing_rad, 0.1)
-        gaps = (seen.place[columns] - geometry.in_picture(points.view, points_m)) @ [1, 1j]
-        asides = np.append(0, gaps[np.abs(gaps) < 3 * ASIDE])
-        nearness = seen.chance[columns] * np.exp(
-            -(np.abs(gaps - asides[:, None]) ** 2) / NEAR**2 / 2
-        )
-        merits = nearness.sum(axis=1) - np.abs(asides / ASIDE) ** 2 / 4 - 2 * swing_rad**2
-        tries.append((merits.max(), swing_rad, nearness[merits.argmax()] > 0.4))
-    if tries:
-        _, swing_rad, near = max(tries, key=lambda attempt: attempt[0])
-        geometry.swing_camera(view, swing_rad, 0.1)
-        geometry.fit(points[near], seen.place[columns[near]], 2 * spreads[columns[near]], [9, 3])
 
 
 def search_labware(
