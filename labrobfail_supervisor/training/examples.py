@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import cv2
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -28,6 +30,7 @@ from labrobfail_supervisor.sim.faults import NO_FAULT, disturbances_of, faults_o
 from labrobfail_supervisor.sim.harms import TOPPLED_RAD
 from labrobfail_supervisor.sim.liquid import Liquid
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+from labrobfail_supervisor.sim.scene import TABLE_MATERIALS
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.stepped.episode import Episode
 from labrobfail_supervisor.workers import in_processes
@@ -62,6 +65,8 @@ def make_examples(seed: int) -> Examples:
         episode = Episode(
             Bench(protocol, seed, fault, Split.SEEN, cell=Cell(seed=seed, light=light))
         )
+        if rng.random() < 0.6:
+            _roughen_tables(episode.bench.model, rng)
         with closing(Cameras(episode.bench, int(rng.choice([224, 256])))) as cameras:
             renderer, next_s = _Renderer(episode.bench, cameras, rng, examples), 0.0
             for now in episode.ticks(rehearse=False):
@@ -73,6 +78,17 @@ def make_examples(seed: int) -> Examples:
     except InputError:
         pass  # The pictures up to an impossible pose are as good as any.
     return examples
+
+
+def _roughen_tables(model: Any, rng: np.random.Generator) -> None:
+    """Give each table a pattern of smoothed noise, or the network finds labware in any grain."""
+    for texture in map(model.texture, TABLE_MATERIALS):
+        size = texture.width[0], texture.height[0]
+        noise = cv2.resize(rng.random(rng.integers(3, 40, 2)), size, interpolation=cv2.INTER_CUBIC)
+        waves = np.sin(noise * np.exp(rng.uniform(1, 3)) + rng.uniform(0, 7))
+        shades = 1 - rng.uniform(0.1, 0.5) * ((1 + waves) / 2) ** np.exp(rng.uniform(-1, 2))
+        levels = np.repeat((255 * shades).astype(np.uint8), texture.nchannel[0])
+        model.tex_data[texture.adr[0] :][: len(levels)] = levels
 
 
 class _Renderer:
@@ -89,6 +105,8 @@ class _Renderer:
         bench, rng = self._bench, self._rng
         bench.appearance.draw(rng)
         self._model.cam_fovy[:] = self._views_deg
+        if rng.random() < 0.4:
+            self._model.mat_rgba[self._model.geom("table").matid, :3] = rng.uniform(0.1, 0.9, 3)
         if rng.random() < MOVED_SHARE:
             self._move_cameras()
         seats = bench.mechanisms.seats

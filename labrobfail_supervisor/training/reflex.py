@@ -66,7 +66,7 @@ def write_model_card(card: ReflexCard, size_bytes: int) -> str:
         f"{made['epochs']:g}`: {made['examples']:g} pictures of the `seen` split, from seed "
         f"{FIRST_SEED['train']:,} on, labelled by the simulator.",
         "Most were from cameras that were moved as far as those of `novel_cells`, and over half "
-        "have shadows. They were warped, recoloured and shaded at random.",
+        "have shadows. Many tables had a random colour and grain. The pictures were warped, recoloured and shaded at random.",
         "No novel room or labware was rendered, and no held-out disturbance.",
         "",
         f"**Validated** on {figures['examples']:g} pictures of {figures['episodes']:g} other "
