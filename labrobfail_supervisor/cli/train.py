@@ -18,6 +18,9 @@ def train(
     ] = Path("out/reflex-work"),
     episodes: Annotated[int, typer.Option(min=1, help="Simulated episodes to learn from.")] = 770,
     epochs: Annotated[int, typer.Option(min=1, help="Passes over the examples.")] = 10,
+    start_from: Annotated[
+        Path | None, typer.Option(help="A reflex model's folder, to go on from its weights.")
+    ] = None,
     workers: Workers = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -30,7 +33,8 @@ def train(
 
     out, work = out.expanduser(), work.expanduser()
     out.mkdir(parents=True, exist_ok=True)
-    card = reflex.train(out, work, episodes, epochs, workers or cores(), messages.print)
+    start = start_from and start_from.expanduser()
+    card = reflex.train(out, work, episodes, epochs, workers or cores(), messages.print, start)
     if as_json:
         print_json({"model": str(out), "training": card.training, "validation": card.validation})
     else:

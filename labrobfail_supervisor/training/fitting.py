@@ -14,14 +14,16 @@ from torch.utils.data import DataLoader, Dataset
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
 from labrobfail_supervisor.files import write_atomically
+from labrobfail_supervisor.serving.command import cpu_has_bf16
 from labrobfail_supervisor.training.batches import Batcher
 from labrobfail_supervisor.training.examples import Examples
 from labrobfail_supervisor.training.network import Network
+from labrobfail_supervisor.training.warm_start import network_from
 
 MOMENTUM = 0.92
 _QUINTIC = (3.4445, -4.775, 2.0315)
 BATCH = 40
-RATE = 5e-3
+RATE, WARM_RATE = 5e-3, 3e-3
 CUT_PX = 128
 WHOLE_FROM = 0.88
 """Cut-outs are cheaper to learn from. From this share of the way on, it sees whole pictures."""
@@ -59,13 +61,26 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 def fit(
-    examples: Examples, epochs: int, checkpoint: Path, report: Callable[[str], None]
+    examples: Examples,
+    epochs: int,
+    checkpoint: Path,
+    report: Callable[[str], None],
+    start: Path | None = None,
 ) -> Network:
+    """Train a new network, or go on from the stored one at `start`."""
     torch.manual_seed(0)
     # Dead features are denormal numbers, which a CPU multiplies very slowly.
     torch.set_flush_denormal(True)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = Network()
+    # With a GPU, all that the processors have to do is to make batches.
+    batcher, makers = Batcher(examples), torch.get_num_threads() if device.type == "cuda" else 1
+    network, top_rate = Network(), RATE
+    if start:
+        rng = np.random.default_rng(0)
+        pictures, _, _ = batcher.batch(
+            rng.integers(len(examples.jpegs), size=256).tolist(), CUT_PX, rng
+        )
+        network, top_rate = network_from(start, torch.from_numpy(pictures)), WARM_RATE
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     kernels = {
         name: weights
@@ -82,15 +97,18 @@ def fit(
         network.load_state_dict(weights)
         adam.load_state_dict(moments)
         report(f"resuming after epoch {first}")
-    # With a GPU, all that the processors have to do is to make batches.
-    batcher, makers = Batcher(examples), torch.get_num_threads() if device.type == "cuda" else 1
+    halved = device.type == "cpu" and cpu_has_bf16()
     for epoch in range(first, epochs):
         losses, batches = [], _Epoch(batcher, len(examples.jpegs), epoch, epochs)
         for done, batch in DataLoader(batches, batch_size=None, num_workers=makers):
-            adam.param_groups[0]["lr"] = rate = RATE * min(done / 0.01, 1.0, (1.005 - done) / 0.75)
+            adam.param_groups[0]["lr"] = rate = top_rate * min(
+                done / 0.01, 1.0, (1.005 - done) / 0.75
+            )
             network.zero_grad()
             pictures, cells, offsets = (part.to(device) for part in batch)
-            loss = _loss(network(pictures), cells, offsets)
+            with torch.autocast("cpu", enabled=halved):
+                output = network(pictures)
+            loss = _loss(output.float(), cells, offsets)
             loss.backward()  # type: ignore[no-untyped-call]
             losses.append(loss.detach())
             muon.step(rate)

@@ -1,5 +1,6 @@
 """Makes a reflex model: examples, fitting, export, validation and the model card."""
 
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,15 +12,23 @@ from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex.keypoints import SIZE
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
-from labrobfail_supervisor.detectors.reflex.model import KeypointNetwork, ReflexCard, save_model
+from labrobfail_supervisor.detectors.reflex.model import (
+    CARD,
+    NETWORK,
+    KeypointNetwork,
+    ReflexCard,
+    save_model,
+)
 from labrobfail_supervisor.detectors.taught.model import is_taught_model
-from labrobfail_supervisor.files import write_atomically
+from labrobfail_supervisor.files import read_document, write_atomically
 from labrobfail_supervisor.training.batches import read_jpeg
 from labrobfail_supervisor.training.examples import FIRST_SEED, Examples, load_split
 from labrobfail_supervisor.training.export import export
 from labrobfail_supervisor.training.fitting import fit
 
 FOUND_PX = 4.0
+EXAMPLES = "landmarks-2"
+"""Numbered anew whenever a seed gives other examples, so that a work folder mixes none."""
 
 
 def validate(finder: KeypointNetwork, examples: Examples) -> dict[str, float]:
@@ -52,6 +61,9 @@ def write_model_card(card: ReflexCard, size_bytes: int) -> str:
         for name in (mark.name.lower() for mark in LandmarkKind)
         if f"{name}_found" in figures
     ]
+    origin = "from scratch"
+    if before := made.get("pictures_before"):
+        origin = f"with `--start-from` a model that had been shown {before:,.0f} pictures"
     lines = [
         "# A `reflex` model",
         "",
@@ -62,11 +74,12 @@ def write_model_card(card: ReflexCard, size_bytes: int) -> str:
         "**Use** it on the simulated cell only. It has seen no real picture, and knows no other "
         "arm or gripper.",
         "",
-        f"**Made** from scratch by `labrobfail train --episodes {made['episodes']:g} --epochs "
-        f"{made['epochs']:g}`: {made['examples']:g} pictures of the `seen` split, from seed "
-        f"{FIRST_SEED['train']:,} on, labelled by the simulator.",
-        "Most were from cameras that were moved as far as those of `novel_cells`, and over half "
-        "have shadows. Many tables had a random colour and grain. The pictures were warped, recoloured and shaded at random.",
+        f"**Made** by `labrobfail train --episodes {made['episodes']:g} --epochs "
+        f"{made['epochs']:g}`, {origin}. It learnt from {made['examples']:g} pictures in rooms of "
+        f"the `seen` split, from seed {FIRST_SEED['train']:,} on, labelled by the simulator.",
+        "Most were from cameras that were moved as far as those of `novel_cells`. Over half have "
+        "shadows, and many tables have a random colour and grain.",
+        "The pictures were warped, recoloured and shaded at random.",
         "No novel room or labware was rendered, and no held-out disturbance.",
         "",
         f"**Validated** on {figures['examples']:g} pictures of {figures['episodes']:g} other "
@@ -83,22 +96,38 @@ def write_model_card(card: ReflexCard, size_bytes: int) -> str:
 
 
 def train(
-    out: Path, work: Path, episodes: int, epochs: int, workers: int, report: Callable[[str], None]
+    out: Path,
+    work: Path,
+    episodes: int,
+    epochs: int,
+    workers: int,
+    report: Callable[[str], None],
+    start_from: Path | None = None,
 ) -> ReflexCard:
     """Make a model. Examples and a checkpoint are kept in `work`, so the same call resumes."""
     if is_taught_model(out):
         raise InputError(f"{out} holds another kind of model; give a new folder")
+    earlier, start, name = {}, None, f"{EXAMPLES}-{episodes}-{epochs}"
+    if start_from:
+        made, start = read_document(ReflexCard, start_from / CARD).training, start_from / NETWORK
+        seen = made.get("examples", 0) * made.get("epochs", 0) + made.get("pictures_before", 0)
+        earlier, name = {"pictures_before": seen}, f"{name}-{zlib.crc32(start.read_bytes())}"
     torch.set_num_threads(workers)
     cv2.setNumThreads(0)
     held_out = -(-episodes // 10)
-    training = load_split(work / "landmarks", "train", episodes, workers, report)
-    validation = load_split(work / "landmarks", "validation", held_out, workers, report)
-    network = fit(training, epochs, work / f"landmarks-{episodes}-{epochs}.pt", report)
+    training = load_split(work / EXAMPLES, "train", episodes, workers, report)
+    validation = load_split(work / EXAMPLES, "validation", held_out, workers, report)
+    network = fit(training, epochs, work / f"{name}.pt", report, start)
     exported = export(network, training)
     card = ReflexCard(
         format=2,
         views=CAMERAS,
-        training={"episodes": episodes, "examples": len(training.jpegs), "epochs": epochs},
+        training={
+            "episodes": episodes,
+            "examples": len(training.jpegs),
+            "epochs": epochs,
+            **earlier,
+        },
         validation={"episodes": held_out, **validate(KeypointNetwork(exported), validation)},
     )
     save_model(out, card, exported)
