@@ -14,6 +14,7 @@ from labrobfail_supervisor.core.errors import InputError, not_one_of
 if TYPE_CHECKING:
     from labrobfail_supervisor.detectors.calibration import Basis
     from labrobfail_supervisor.detectors.taught.card import TaughtCard
+    from labrobfail_supervisor.execution.chain import Chain
     from labrobfail_supervisor.recordings.run import Run
 
 Rate = Annotated[float, typer.Option(help="The share of good runs that may raise an alarm.")]
@@ -37,6 +38,10 @@ def teach(
     backbone: Annotated[
         str, typer.Option(help="A DINOv2 model: its name on the hub, or a folder with its files.")
     ] = "facebook/dinov2-small",
+    arm: Annotated[
+        Path | None,
+        typer.Option(help="An executor config whose `arm` names the URDF. A Franka needs none."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Learn a task from its good runs, and report what the model will and will not catch.
@@ -64,7 +69,8 @@ def teach(
     if not good:
         raise InputError("give at least one good run, as RUN or in the labels file")
     require_model_folder(out := out.expanduser())
-    model, outcomes = teaching.teach(good, false_alarm_rate, regions, progress, backbone)
+    chain = _chain(arm) if arm else None
+    model, outcomes = teaching.teach(good, false_alarm_rate, regions, progress, backbone, chain)
     card = save_model(
         out, failure_exemplars.add_failure_exemplars(model, progress(failed, "Naming failures"))
     )
@@ -124,6 +130,13 @@ def calibrate(
     results.print(_shortfall(found) or f"That keeps false alarms to {false_alarm_rate:g} of runs.")
 
 
+def _chain(path: Path) -> "Chain":
+    from labrobfail_supervisor.execution.arm_model import screw_chain
+    from labrobfail_supervisor.execution.config import read_executor_config
+
+    return screw_chain(read_executor_config(path).arm)
+
+
 def _warn(runs: Iterable["Run"]) -> None:
     for run in runs:
         for warning in run.warnings:
@@ -142,6 +155,16 @@ def _summary(card: "TaughtCard") -> list[str]:
         sentences.append(
             "It knows no order and no progress; that takes two or more videos of the task."
         )
+    if card.placed_views:
+        sentences.append(f"It has placed {' and '.join(card.placed_views)} by the arm's motion.")
+        limits = [f"{mm:.0f} mm in {step}" for step, mm in card.offset_limits_mm.items()]
+        sentences.append(
+            f"It corrects a miss from {', '.join(limits)}."
+            if limits
+            else "It measures no step's target."
+        )
+    elif card.no_geometry:
+        sentences.append(f"It measures no miss in metres: {card.no_geometry}.")
     for name in card.names:
         action = f"the action {name.remedy.action}" if name.remedy else "no action"
         sentences.append(f"It names {name.type} ({name.severity}), with {action}.")

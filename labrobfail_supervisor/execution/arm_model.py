@@ -4,9 +4,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import mujoco
+import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.execution.chain import Chain
 from labrobfail_supervisor.execution.config import ArmConfig
 from labrobfail_supervisor.files import read_text
 
@@ -48,6 +50,19 @@ def chain(model: mujoco.MjModel) -> list[int]:
         if model.jnt_type[joint] not in _ONE_AXIS:
             raise InputError(f"arm.model: '{model.joint(joint).name}' is not a joint of one axis")
     return joints
+
+
+def screw_chain(arm: ArmConfig) -> Chain:
+    """Return the arm's kinematics in a form that needs no MuJoCo, under the driver's names."""
+    data = mujoco.MjData(model := load_model(arm))
+    joints = chain(model)
+    data.qpos[model.jnt_qposadr[joints]] = 0.0
+    mujoco.mj_kinematics(model, data)
+    names = [arm.joint_names.get(name := model.joint(joint).name, name) for joint in joints]
+    tip = np.eye(4)
+    tip[:3, :3], tip[:3, 3] = data.site(TIP).xmat.reshape(3, 3), data.site(TIP).xpos
+    slides = model.jnt_type[joints] == mujoco.mjtJoint.mjJNT_SLIDE
+    return Chain(np.array(names), data.xaxis[joints], data.xanchor[joints], slides, tip)
 
 
 def _from_urdf(robot: ElementTree.Element) -> mujoco.MjSpec:

@@ -1,6 +1,7 @@
 """Gives the Panda's joints and forward kinematics, without MuJoCo."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -35,16 +36,22 @@ def tip_frame(joints: Array) -> tuple[Array, Array]:
 
 @lru_cache(maxsize=1)
 def _frame(*angles: float) -> Array:
-    frame = np.eye(4)
+    return link_frames(angles)[-1]
+
+
+def link_frames(angles: Sequence[float]) -> list[Array]:
+    """Return the 4 x 4 frame of each link, whose z is its joint's axis, and last the tip's."""
+    frames = [np.eye(4)]
     for (a_m, d_m, twist), angle in zip(_LINKS, [*angles, -math.pi / 4], strict=True):
         cos, sin, level = math.cos(angle), math.sin(angle), 1 - abs(twist)
-        frame = frame @ [
+        own = [
             [cos, -sin, 0, a_m],
             [sin * level, cos * level, -twist, -d_m * twist],
             [sin * twist, cos * twist, level, d_m * level],
             [0, 0, 0, 1],
         ]
-    return frame
+        frames.append(frames[-1] @ own)
+    return frames[1:]
 
 
 def tip_pose(joints: Array) -> Pose:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import chain
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import binom
@@ -13,15 +12,18 @@ from labrobfail_supervisor.core import conformal
 from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.backbone import VIDEO_PATCHES, Backbone
 from labrobfail_supervisor.detectors.taught.card import TaughtCard
+from labrobfail_supervisor.detectors.taught.geometry.cell import CellGeometry
 from labrobfail_supervisor.detectors.taught.model import TaskModel
 from labrobfail_supervisor.detectors.taught.monitor import Monitor
 from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.regions import Regions
 from labrobfail_supervisor.detectors.taught.sample import Sample, Signals
 from labrobfail_supervisor.detectors.taught.task import Task
+from labrobfail_supervisor.execution.chain import Chain
 from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.teaching import limits, synthetic_failures
 from labrobfail_supervisor.teaching.encoding import EncodedRun, active_s, encode
+from labrobfail_supervisor.teaching.geometry.cell import NoGeometry, learn_geometry
 from labrobfail_supervisor.teaching.limits import Peaks
 from labrobfail_supervisor.teaching.synthetic_failures import EditOutcome
 from labrobfail_supervisor.teaching.task_fit import TaskFit
@@ -53,6 +55,7 @@ def teach_task(
     regions: Mapping[str, Regions],
     backbone: Backbone,
     track: Track,
+    chain: Chain | None = None,
 ) -> tuple[TaskModel, list[EditOutcome]] | None:
     """Return the model and its self-test, or None if too few of the runs show any motion."""
     views = read_views(runs[0], regions, VIDEO_PATCHES)
@@ -105,6 +108,7 @@ def teach_task(
     outcomes = list(
         chain(*in_parallel(test.trial, range(synthetic_failures.TRIALS), track, "Testing itself"))
     )
+    geometry, facts = _geometry(kept, fit.views, chain, track)
     card = TaughtCard(
         format=TaughtCard.NEWEST_FORMAT,
         threshold=limits.threshold(with_signals, limits.scales(with_signals, rate), rate),
@@ -117,8 +121,22 @@ def teach_task(
         limits=found,
         limits_without_signals=limits.limits(pictures_only, rate),
         **basis,
+        **facts,
     )
-    return TaskModel(card, task, encoders, _examples(fit, kept, task), backbone), outcomes
+    examples = _examples(fit, kept, task)
+    return TaskModel(card, task, encoders, examples, backbone, geometry), outcomes
+
+
+def _geometry(
+    runs: Sequence[EncodedRun], views: Mapping[str, View], chain: Chain | None, track: Track
+) -> tuple[CellGeometry | None, dict[str, Any]]:
+    """The cell's geometry if the runs give it, and what the card says of that."""
+    try:
+        cell = learn_geometry(runs, views, chain, track)
+    except NoGeometry as lack:
+        return None, {"no_geometry": str(lack)}
+    limits_mm = {s.step: round(1000 * s.limit_m, 1) for s in cell.steps if np.isfinite(s.limit_m)}
+    return cell, {"placed_views": [view.name for view in cell.views], "offset_limits_mm": limits_mm}
 
 
 def _measure(

@@ -7,6 +7,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.taught.backbone import USUAL_BACKBONE, Backbone
 from labrobfail_supervisor.detectors.taught.model import Model
 from labrobfail_supervisor.detectors.taught.regions import Regions
+from labrobfail_supervisor.execution.chain import Chain
 from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.teaching import synthetic_failures
 from labrobfail_supervisor.teaching.dinov2 import build_graph
@@ -25,11 +26,13 @@ def teach(
     regions: Mapping[str, Regions] | None = None,
     track: Track = untracked,
     backbone: str = USUAL_BACKBONE,
+    chain: Chain | None = None,
 ) -> tuple[Model, list[EditOutcome]]:
     """Return a model that raises an alarm in about `rate` of good runs, and its self-test.
 
     It learns a task if most of the runs are videos with motion, and otherwise single pictures.
     Clips, and pictures among videos, only add to what may be seen: they calibrate nothing.
+    `chain` is the arm, unless it is a Franka.
     """
     if not (whole := [run for run in runs if run.complete]):
         raise InputError(
@@ -42,7 +45,7 @@ def teach(
     taught: tuple[Model, list[EditOutcome]] | None = None
     if len(videos) >= max(FEWEST_RUNS, len(whole) / 2):
         clips = [run for run in runs if run not in videos]
-        taught = teach_task(videos, clips, rate, regions or {}, network, track)
+        taught = teach_task(videos, clips, rate, regions or {}, network, track, chain)
     if taught is None:
         clips = [run for run in runs if not run.complete]
         taught = teach_stills(whole, clips, rate, regions or {}, network, track)

@@ -39,6 +39,7 @@ class BenchState:
     Attributes:
         holders: For labware in a seat, the number of what it stands in.
         carried: For the held labware and then what rides on it, its landmarks in the tip's frame.
+        carried_up: The held labware's upward axis, in the tip's frame.
         taken_at_m: Where each was last picked up.
         handled: The furniture whose handle the hand has been at, so that it may stand ajar.
     """
@@ -57,6 +58,7 @@ class BenchState:
         self.opened = {self.names.index(name) for name in world.opened}
         self.handled: set[int] = set()
         self.carried: dict[int, Array] = {}
+        self.carried_up = UP
         self.taken_at_m: dict[int, Array] = {}
         self._bearings_rad = [fixtures.bearing_rad(base_m) for base_m in bases_m]
         for owner in range(len(self.names)):
@@ -118,6 +120,7 @@ class BenchState:
         for each, rise_m in [(owner, 0.0), *((r, self.items[owner].height_m) for r in riders)]:
             own_m = [np.zeros(3), *(m for _, m in landmarks.of_labware(self.as_seen(each)))]
             self.carried[each] = (base_m + rise_m * UP + own_m) @ axes
+        self.carried_up = UP @ axes
         self.holders.pop(owner, None)
         self._regroup()
 

@@ -22,6 +22,7 @@ from labrobfail_supervisor.detectors.interface import (
     InlineDetector,
     Observation,
 )
+from labrobfail_supervisor.detectors.reflex.bench_check import BenchCheck
 from labrobfail_supervisor.detectors.reflex.checks import candidates
 from labrobfail_supervisor.detectors.reflex.checks.aim import miss_of
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate, point_at
@@ -50,6 +51,7 @@ SET_OFF_M = 0.015
 
 class ReflexConfig(DetectorConfig):
     confirmations: int = Field(default=3, ge=1, le=30)
+    hold_s: float = Field(default=15.0, ge=0)
     model: Path | None = None
 
     def build(self) -> Detector:
@@ -83,12 +85,18 @@ class Reflex(InlineDetector):
         seen = self._detect(tracker, pictures, observation)
         if strange := _strange_views(estimator, observation):
             return unknown(f"the {' and '.join(strange)} view does not show the protocol's bench")
-        evidence = Evidence(estimator.bench, seen, estimator.fixed_pictures(pictures))
+        evidence = Evidence(estimator.bench, seen, fixed := estimator.fixed_pictures(pictures))
+        newcomer = self._bench_check.newcomer(observation, fixed)
         attempt = tracker.current()
         if harm := _harm(tracker, observation):
             return harm
         found = self._standing(attempt, observation) if attempt else None
         lacking = self._evidence.lacking(observation, evidence)
+        if newcomer and not (found and found.severity is Severity.CRITICAL):
+            return newcomer
+        unfit = self._bench_check.at_inspection(observation, fixed, evidence)
+        if unfit and not lacking and (found is None or found.severity is Severity.MINOR):
+            return unfit
         # An aim at what is not seen is no ground for a correction either.
         if lacking and (found is None or found.of_aim or found.severity is Severity.MINOR):
             return unknown(lacking) if self._evidence.holding else Verdict(State.OK)
@@ -132,6 +140,7 @@ class Reflex(InlineDetector):
             self._tracker = RunTracker(plan, views_of(protocol, cameras), observation)
             self._close_ups = CloseUps(self._network, self._tracker.estimator.bench)
             self._evidence = EvidenceWatch(protocol, self._tracker)
+            self._bench_check = BenchCheck(protocol, self._tracker)
             self._run_id, self._inspected = run_id, ""
             self._reported, self._settled = set(), set()
         return self._tracker

@@ -33,6 +33,7 @@ class RunTracker:
     """Tracks a run. With neither step events nor joint states, it infers the steps from motion.
 
     Attributes:
+        arm: The joint states that go with the latest frames, if there are any.
         loss: Labware has slipped out of the hand, and has not been seen in it since.
     """
 
@@ -47,6 +48,7 @@ class RunTracker:
         )
         self.loss: Candidate | None = None
         self.topple_check = ToppleCheck(self.estimator.bench)
+        self.arm: ArmReading | None = None
         self.latest: Moment | None = None
         self._recent = deque[Moment](maxlen=8)
         self._attempts = deque[tuple[PlannedStep, int, deque[tuple[Moment, Phase]]]](
@@ -64,7 +66,7 @@ class RunTracker:
     ) -> None:
         """Take in a frame set. The labware `sought` is placed anew if the frames show it moved."""
         frames, event = observation.frames, observation.event
-        arm = self._read_arm(observation.joints, frames.stamp_ns)
+        self.arm = arm = self._read_arm(observation.joints, frames.stamp_ns)
         at_home = ArmReading(panda.HOME) if self.recogniser and self.latest is None else None
         self.estimator.update(
             seen, pictures, frames.captured_s, arm or at_home, event.holding if event else ""

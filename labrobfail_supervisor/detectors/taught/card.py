@@ -47,6 +47,9 @@ class TaughtCard(Basis):
         limits: For each channel, the reading above which it is an alarm.
         limits_without_signals: What takes their place without the joint states or the steps.
         lone_runs: The good runs that are unlike all the others.
+        placed_views: The fixed cameras that were placed by the arm's motion.
+        offset_limits_mm: For each step whose target it can measure, the miss that it corrects.
+        no_geometry: Why it has placed no camera, if it has not.
         checksum: Ties the card to its arrays.
     """
 
@@ -65,6 +68,9 @@ class TaughtCard(Basis):
     joints: tuple[str, ...] = ()
     limits: dict[str, float] = {}
     limits_without_signals: dict[str, float] = {}
+    placed_views: tuple[str, ...] = ()
+    offset_limits_mm: dict[str, float] = {}
+    no_geometry: str = ""
     self_test: tuple[SelfTestResult, ...] = ()
     blind: bool = False
 

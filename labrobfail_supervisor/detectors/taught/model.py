@@ -13,6 +13,7 @@ import numpy as np
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.taught.backbone import Backbone
 from labrobfail_supervisor.detectors.taught.card import TaughtCard
+from labrobfail_supervisor.detectors.taught.geometry.cell import CellGeometry
 from labrobfail_supervisor.detectors.taught.memory_bank import MemoryBank
 from labrobfail_supervisor.detectors.taught.named_failures import FailureExemplars
 from labrobfail_supervisor.detectors.taught.pixels.judge import PixelJudge
@@ -36,13 +37,17 @@ class StillsModel:
 
 @dataclass(frozen=True, eq=False)
 class TaskModel:
-    """A model of a task. `examples` has, for each view, a good run's JPEG at each state."""
+    """A model of a task. `examples` has, for each view, a good run's JPEG at each state.
+
+    It has a `geometry` only if its runs have joint states, and announce their steps.
+    """
 
     card: TaughtCard
     task: Task
     encoders: Mapping[str, Encoder]
     examples: Mapping[str, list[bytes]]
     backbone: Backbone
+    geometry: CellGeometry | None = None
 
 
 Model = StillsModel | TaskModel
@@ -67,6 +72,7 @@ def save_model(folder: Path, model: Model) -> TaughtCard:
     if isinstance(model, TaskModel):
         for name in ("task", "encoders", "examples"):
             arrays |= _flatten(getattr(model, name), name)
+        arrays |= _flatten(model.geometry, "geometry") if model.geometry else {}
     else:
         arrays |= _flatten(model.banks, "banks")
         for number, judge in enumerate(model.pixel_judges.values()):
@@ -113,7 +119,8 @@ def _model(card: TaughtCard, arrays: Mapping[str, Any]) -> Model:
     if card.ordered:
         backbone = Backbone(arrays["backbone"].tobytes())
         task, encoders, examples = map(restored, ("task", "encoders", "examples"))
-        return TaskModel(card, task, encoders, examples, backbone)
+        geometry = _restore(CellGeometry, "geometry", arrays, []) if card.placed_views else None
+        return TaskModel(card, task, encoders, examples, backbone, geometry)
     judges = {
         name: _load_judge(card, view, arrays, f"{number}.")
         for number, (name, view) in enumerate(card.views.items())
@@ -124,12 +131,14 @@ def _model(card: TaughtCard, arrays: Mapping[str, Any]) -> Model:
 
 
 def _flatten(value: Any, key: str) -> dict[str, Any]:
-    """Name every array within dataclasses, and within mappings by view, by its path."""
+    """Name every array within dataclasses and tuples, and within mappings by view, by its path."""
     if isinstance(value, list):
         ends = np.cumsum([len(jpeg) for jpeg in value])
         return {f"{key}.jpegs": np.frombuffer(b"".join(value), np.uint8), f"{key}.ends": ends}
     if isinstance(value, Mapping):
         parts = {str(number): part for number, part in enumerate(value.values())}
+    elif isinstance(value, tuple):
+        parts = {"count": len(value)} | {str(number): part for number, part in enumerate(value)}
     elif is_dataclass(value):
         parts = {each.name: getattr(value, each.name) for each in fields(value)}
     else:
@@ -145,12 +154,15 @@ def _restore(kind: Any, key: str, arrays: Mapping[str, Any], views: list[str]) -
     if typing.get_origin(kind) is Mapping:
         part = typing.get_args(kind)[1]
         return {v: _restore(part, f"{key}.{n}", arrays, views) for n, v in enumerate(views)}
+    if typing.get_origin(kind) is tuple:
+        part, count = typing.get_args(kind)[0], int(arrays[f"{key}.count"])
+        return tuple(_restore(part, f"{key}.{n}", arrays, views) for n in range(count))
     if isinstance(kind, type) and is_dataclass(kind):
         parts = typing.get_type_hints(kind).items()
         return kind(
             **{name: _restore(part, f"{key}.{name}", arrays, views) for name, part in parts}
         )
-    return kind(arrays[key]) if kind in (int, float) else arrays[key]
+    return kind(arrays[key]) if kind in (int, float, str) else arrays[key]
 
 
 def _jpegs(arrays: Mapping[str, Any], prefix: str) -> list[bytes]:

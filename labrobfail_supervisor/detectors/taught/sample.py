@@ -31,6 +31,7 @@ class Signals:
     stopped: bool = False
     corrected: bool = False
     will_be_measured: bool = False
+    holding: str = ""
 
     @classmethod
     def of(cls, seen: Observation) -> "Signals":
@@ -52,6 +53,7 @@ class Signals:
             stopped=seen.stopped,
             corrected=seen.corrected,
             will_be_measured=seen.will_be_measured,
+            holding=event.holding if event else "",
         )
 
 

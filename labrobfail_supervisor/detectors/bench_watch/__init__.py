@@ -1,0 +1,1 @@
+"""What the detectors share to watch the bench around the arm, in fixed cameras' pictures."""

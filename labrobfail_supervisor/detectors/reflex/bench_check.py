@@ -1,0 +1,86 @@
+"""The checks of the bench itself, as against those of the arm's work."""
+
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import State, Verdict
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.reflex.evidence import Evidence
+from labrobfail_supervisor.detectors.reflex.inventory import Inventory
+from labrobfail_supervisor.detectors.reflex.run_tracker import RunTracker
+from labrobfail_supervisor.detectors.reflex.surroundings import Surroundings
+from labrobfail_supervisor.execution.skills import SKILLS
+from labrobfail_supervisor.protocol import tolerances
+from labrobfail_supervisor.protocol.expected_state import ExpectedState
+from labrobfail_supervisor.protocol.steps import Protocol
+
+
+class BenchCheck:
+    """Checks the bench during one run. Without joint states and step events it finds nothing."""
+
+    def __init__(self, protocol: Protocol, tracker: RunTracker) -> None:
+        self._protocol, self._tracker = protocol, tracker
+        self._surroundings = Surroundings(tracker.estimator)
+        self._held_step = ""
+
+    def newcomer(self, observation: Observation, pictures: dict[int, Pixels]) -> Verdict | None:
+        """Return the failure for what has come into the work area. Call it on every frame set."""
+        event, arm = observation.event, self._tracker.arm
+        if event is None or arm is None:
+            return None
+        step = self._protocol.step(event.step_id)
+        pouring = step is not None and step.cannot_be_undone
+        time_s = observation.frames.captured_s
+        patch = self._surroundings.newcomer(pictures, arm, bool(event.holding), pouring, time_s)
+        return patch.verdict() if patch else None
+
+    def at_inspection(
+        self, observation: Observation, pictures: dict[int, Pixels], evidence: Evidence
+    ) -> Verdict | None:
+        """Return what is wrong with the bench before a step acts.
+
+        A hold ends the inspection that called for it, so a held step is checked until it passes.
+        """
+        event, arm, moment = observation.event, self._tracker.arm, self._tracker.latest
+        index = self._protocol.index_of(event.step_id) if event else None
+        if event is None or index is None or arm is None or moment is None:
+            return None
+        held = (
+            self._held_step == event.step_id and observation.paused and event.phase is not Phase.ACT
+        )
+        self._held_step = ""
+        if not (observation.inspection_id or held):
+            return None
+        found = self._check(index, bool(event.holding), pictures, evidence)
+        self._held_step = event.step_id if found else ""
+        return found
+
+    def _check(
+        self, index: int, holding: bool, pictures: dict[int, Pixels], evidence: Evidence
+    ) -> Verdict | None:
+        arm, moment, bench = self._tracker.arm, self._tracker.latest, self._tracker.estimator.bench
+        assert arm and moment
+        steps = self._protocol.steps
+        # A lab's own skill may have moved or poured anything.
+        if any(step.skill not in SKILLS for step in steps[:index]):
+            return None
+        inventory = Inventory(bench, pictures, arm.joints)
+        if name := inventory.missing(moment, evidence):
+            return Verdict(
+                State.FAILURE,
+                1.0,
+                severity=Severity.CRITICAL,
+                reason=f"{name} is not standing in its place",
+            )
+        volumes_ml = ExpectedState(self._protocol, index).volumes_ml
+        if name := inventory.wrongly_filled(self._protocol, volumes_ml, moment):
+            liquids = " and ".join(+volumes_ml[name])
+            reason = f"{name} is empty, or holds something that does not look like {liquids}"
+            return Verdict(
+                State.FAILURE, 1.0, FailureType.PROTOCOL_VIOLATION, Severity.CRITICAL, reason=reason
+            )
+        name = tolerances.aimed_at(steps[index])
+        if name and (owner := bench.names.index(name)) not in bench.carried:
+            patch = self._surroundings.beside(owner, pictures, arm, holding)
+            return patch.verdict(f"something is on or beside {name}") if patch else None
+        return None

@@ -1,0 +1,71 @@
+"""The room that the arm and the labware take up, as capsules."""
+
+import numpy as np
+
+from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
+from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
+from labrobfail_supervisor.execution import panda
+from labrobfail_supervisor.execution.pose import UP, Array
+from labrobfail_supervisor.protocol.labware import LOOSE, LabwareKind
+
+# For each link, from the base on: the ends of its capsules in its own frame, and their radii.
+_LINKS = (
+    [((0, 0, -0.333), (0, 0, -0.2), 0.088), ((0, 0, -0.2), (0, 0, 0), 0.06)],
+    [((0, 0, -0.045), (0, 0, 0.045), 0.07), ((0, 0, 0), (0, -0.2, 0), 0.055)],
+    [((0, 0, -0.11), (0.0825, 0, 0), 0.052)],
+    [((0, 0, -0.04), (0, 0, 0.04), 0.063), ((0, 0, 0), (-0.0825, 0.12, 0), 0.05)],
+    [((0, 0, -0.26), (0, 0, 0), 0.042)],
+    [((0, 0, -0.03), (0, 0, 0.03), 0.052), ((0, 0, 0), (0.088, 0, 0), 0.038)],
+    [((0, 0, 0), (0, 0, 0.1), 0.038)],
+    [((0, -0.045, -0.08), (0, 0.045, -0.08), 0.035)],
+)
+_SWEEPS_M = {
+    LabwareKind.HOTPLATE: (0.0, 0.1),
+    LabwareKind.BALANCE: (0.0, 0.1),
+    LabwareKind.CABINET: (0.1, 0.22),
+    LabwareKind.DRAWER: (0.13, 0.12),
+}
+"""For labware whose looks change: how far in front of its middle that reaches, and how widely."""
+
+
+def arm_capsules(joints: Array) -> list[Capsule]:
+    frames, side_m = (
+        panda.link_frames(joints[: panda.FINGER].tolist()),
+        joints[panda.FINGER] + 0.005,
+    )
+    fingers = [((0, y_m, -0.055), (0, y_m, 0.006), 0.011) for y_m in (side_m, -side_m)]
+    return [
+        Capsule(*(np.array(ends_m) @ frame[:3, :3].T + frame[:3, 3]), radius_m)
+        for frame, capsules in zip([*frames, frames[-1]], [*_LINKS, fingers], strict=True)
+        for *ends_m, radius_m in capsules
+    ]
+
+
+def labware_capsule(bench: BenchState, owner: int) -> Capsule:
+    item, base_m = bench.as_seen(owner), bench.base_m(owner)
+    if item.kind in _SWEEPS_M:
+        front_m, radius_m = _SWEEPS_M[item.kind]
+        middle_m = base_m + item.height_m / 2 * UP
+        return Capsule(
+            middle_m,
+            middle_m + bench.point_m(owner, np.array([0, -front_m - 0.03, 0])) - base_m,
+            radius_m,
+        )
+    if item.kind is LabwareKind.RACK:
+        ends_m = [bench.point_m(owner, np.array([x_m, 0, 0.02])) for x_m in (-0.07, 0.07)]
+        return Capsule(ends_m[0], ends_m[1], 0.04)
+    radius_m = item.diameter_m / 2 * (1.7 if item.kind is LabwareKind.CYLINDER else 1.1)
+    if owner in bench.carried:
+        up = bench.geometry.tip_axes @ bench.carried_up
+        return Capsule(base_m, base_m + item.height_m * up, radius_m)
+    return Capsule(
+        base_m, base_m + item.height_m * UP * (item.kind is not LabwareKind.PAD), radius_m
+    )
+
+
+def changes_its_looks(kind: LabwareKind) -> bool:
+    return kind in LOOSE or kind in _SWEEPS_M
+
+
+def grown(capsules: list[Capsule], by_m: float) -> list[Capsule]:
+    return [capsule._replace(radius_m=capsule.radius_m + by_m) for capsule in capsules]

@@ -1,0 +1,93 @@
+"""Watches the bench round the arm, for anything that is not as it is in the good runs."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.detectors.bench_watch import colour, outlines
+from labrobfail_supervisor.detectors.bench_watch.colour import Levels, Mask
+from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
+from labrobfail_supervisor.detectors.bench_watch.patches import Patch, Persistence, patches_of
+from labrobfail_supervisor.detectors.taught.geometry.aim import AimCheck
+from labrobfail_supervisor.detectors.taught.geometry.cell import Backdrop, CellGeometry, FixedView
+from labrobfail_supervisor.execution.pose import Array
+
+MOVED_M, TARGET_M, LOOK_PERIOD_S = 0.004, 0.075, 1.0
+WORDS = "the bench is not as it is in the good runs"
+OF_LABWARE = "labware"
+"""The `measure` of an alarm at a place that good runs change too."""
+
+
+def differences(view: FixedView, backdrop: Levels, levels: Levels, free: Mask) -> Levels:
+    """Return `colour.excess` where the work area is `free` of the arm, and 0 elsewhere."""
+    return colour.excess(colour.relit(levels, backdrop, view.area & free), backdrop) * (
+        view.area & free
+    )
+
+
+class BenchWatch:
+    """Follows one run. A target that has only been moved a little is left to its inspection."""
+
+    def __init__(self, cell: CellGeometry, aim: AimCheck) -> None:
+        self._cell, self._aim, self._persistence = cell, aim, Persistence()
+        self._views = {view.name: view for view in cell.views}
+        self._looked_s = dict.fromkeys((each.step for each in cell.steps), -math.inf)
+
+    def judge(
+        self, views: Mapping[str, Pixels], stage: str, arm: list[Capsule], time_s: float
+    ) -> Verdict | None:
+        backdrops = [b for b in self._cell.backdrops if b.stage == stage and b.view in views]
+        differing = {each.view: self._differing(each, views[each.view], arm) for each in backdrops}
+        if found := self._patches(differing):
+            self._seek_targets(found, lambda step: self._aim.find(step, views), time_s)
+            found = self._patches(differing)
+        if (patch := self._persistence.update(found, time_s)) is None:
+            return None
+        handled = self._views[patch.view].handled[patch.mask].mean() > 0.7
+        extra = {"cue": "bench", "measure": OF_LABWARE if handled else "work_area"}
+        return replace(patch.verdict(WORDS), extra=extra)
+
+    def _differing(self, backdrop: Backdrop, pixels: Pixels, arm: list[Capsule]) -> Mask:
+        view = self._views[backdrop.view]
+        free = ~outlines.covered(view.camera, arm, view.size) & (backdrop.limits < 255)
+        excess = differences(view, backdrop.levels, colour.levels_of(pixels, view.size), free)
+        return np.asarray(10 * excess > backdrop.limits)
+
+    def _patches(self, differing: Mapping[str, Mask]) -> list[Patch]:
+        moved = [
+            self._column(each.target.anchor_m + shift_m)
+            for each in self._cell.steps
+            if np.linalg.norm(moved_m := self._aim.moved_m.get(each.step, 0.0)) > MOVED_M
+            for shift_m in (0.0, moved_m)
+        ]
+        found = []
+        for name, differs in differing.items():
+            view = self._views[name]
+            explained = outlines.covered(view.camera, moved, view.size)
+            patches = patches_of(name, view.camera, differs, self._cell.bench_m)
+            found += [patch for patch in patches if explained[patch.mask].mean() < 0.5]
+        return found
+
+    def _seek_targets(
+        self, found: Iterable[Patch], find: Callable[[str], object], time_s: float
+    ) -> None:
+        for each in self._cell.steps:
+            due = (
+                self._aim.measures(each.step) and time_s - self._looked_s[each.step] > LOOK_PERIOD_S
+            )
+            if due and any(self._touches(patch, each.target.anchor_m) for patch in found):
+                self._looked_s[each.step] = time_s
+                find(each.step)
+
+    def _touches(self, patch: Patch, anchor_m: Array) -> bool:
+        view = self._views[patch.view]
+        zone = outlines.covered(view.camera, [self._column(anchor_m)], view.size)
+        return cv2.countNonZero((zone & patch.mask).view(np.uint8)) > 0
+
+    def _column(self, anchor_m: Array) -> Capsule:
+        return Capsule(anchor_m, np.append(anchor_m[:2], self._cell.bench_m), TARGET_M)

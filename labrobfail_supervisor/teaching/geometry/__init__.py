@@ -1,0 +1,1 @@
+"""Learning a cell's geometry from good runs: its fixed cameras, targets and bare bench."""
