@@ -6,7 +6,7 @@ from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.pose import UP, Array
-from labrobfail_supervisor.protocol.labware import LOOSE, LabwareKind
+from labrobfail_supervisor.protocol.labware import LabwareKind
 
 # For each link, from the base on: the ends of its capsules in its own frame, and their radii.
 _LINKS = (
@@ -53,7 +53,7 @@ def labware_capsule(bench: BenchState, owner: int) -> Capsule:
         )
     if item.kind is LabwareKind.RACK:
         ends_m = [bench.point_m(owner, np.array([x_m, 0, 0.02])) for x_m in (-0.07, 0.07)]
-        return Capsule(ends_m[0], ends_m[1], 0.04)
+        return Capsule(ends_m[0], ends_m[1], 0.035)
     radius_m = item.diameter_m / 2 * (1.7 if item.kind is LabwareKind.CYLINDER else 1.1)
     if owner in bench.carried:
         up = bench.geometry.tip_axes @ bench.carried_up
@@ -61,10 +61,6 @@ def labware_capsule(bench: BenchState, owner: int) -> Capsule:
     return Capsule(
         base_m, base_m + item.height_m * UP * (item.kind is not LabwareKind.PAD), radius_m
     )
-
-
-def changes_its_looks(kind: LabwareKind) -> bool:
-    return kind in LOOSE or kind in _SWEEPS_M
 
 
 def grown(capsules: list[Capsule], by_m: float) -> list[Capsule]:

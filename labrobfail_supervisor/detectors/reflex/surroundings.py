@@ -22,7 +22,7 @@ from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.protocol.labware import LabwareKind
 
 SIDE_PX, PERIOD_S, FORGETTING = 128, 0.19, 0.02
-ARM_MARGIN_M, LABWARE_MARGIN_M, LONGEST_LAG_S = 0.018, 0.012, 0.08
+ARM_MARGIN_M, LABWARE_MARGIN_M, LONGEST_LAG_S = 0.018, 0.015, 0.08
 FAR_PARTS = 0.05
 """The margin grows by this share of the distance from the tip, where the cameras are best known."""
 CLEAR_M, SAME_SPOT_M = 0.11, 0.025
@@ -72,7 +72,7 @@ class Surroundings:
             return self._newcomer
         bench, found, self._looked_s = self._bench, [], time_s
         moving = self._moving(arm, holding, pouring)
-        changing = [n for n, item in enumerate(bench.items) if bodies.changes_its_looks(item.kind)]
+        changing = [n for n, item in enumerate(bench.items) if item.kind is not LabwareKind.PAD]
         for view, pixels in pictures.items():
             camera, size = bench.geometry.pinhole(view), colour.size_for(pixels, SIDE_PX)
             levels = colour.levels_of(pixels, size)
@@ -93,7 +93,7 @@ class Surroundings:
     ) -> Patch | None:
         """Return what stands or lies close to the labware, or on it if it is a pad."""
         bench, spots = self._bench, []
-        base_m, on_pad = bench.base_m(owner), bench.items[owner].kind is LabwareKind.PAD
+        base_m = bench.base_m(owner)
         solid = [n for n, item in enumerate(bench.items) if item.kind is not LabwareKind.PAD]
         known = self._moving(arm, holding, False) + self._standing(solid)
         for view, pixels in pictures.items():
@@ -105,13 +105,12 @@ class Surroundings:
                 odd &= ~self._pad_itself(pad, levels, points_m, free)
             for patch in patches_of(self._estimator.views[view].name, camera, odd):
                 spot_m = camera.on_level(patch.middle, 0.005)
-                reach_m = bench.items[owner].diameter_m / 2 + 0.02 if on_pad else CLEAR_M
-                if math.dist(spot_m[:2], base_m[:2]) < max(reach_m, CLEAR_M) + SAME_SPOT_M:
+                if math.dist(spot_m[:2], base_m[:2]) < CLEAR_M + SAME_SPOT_M:
                     spots.append((patch, camera, spot_m))
         return _agreed(spots, base_m, known, [bench.geometry.pinhole(view) for view in pictures])
 
     def _pad_itself(self, pad: int, levels: Levels, points_m: Array, free: Mask) -> Mask:
-        """The pixels of the pad's own colour, which is that of its edge, and those that border it."""
+        """The pixels of the pad's own colour, which is that of its edge, and those round it."""
         radius_m, place_m = self._bench.items[pad].diameter_m / 2, self._bench.base_m(pad)[None]
         inner, middle, outer = (
             outlines.within(points_m, place_m, s * radius_m) for s in (0.6, 0.85, 1.7)

@@ -13,6 +13,7 @@ from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
 from labrobfail_supervisor.detectors.taught import cues
+from labrobfail_supervisor.detectors.taught.geometry.watch import OF_LABWARE
 from labrobfail_supervisor.detectors.taught.model import Model, TaskModel, load_model
 from labrobfail_supervisor.detectors.taught.stills_judge import StillsJudge
 from labrobfail_supervisor.detectors.taught.task_judge import TaskJudge
@@ -82,8 +83,8 @@ class Taught:
         return verdict and self._with_camera_and_severity(verdict)
 
     def is_about_the_task(self, verdict: Verdict) -> bool:
-        measure = cues.MEASURES.get(verdict.extra.get("measure", ""))
-        return measure not in (None, *cues.FOREIGN)
+        name = verdict.extra.get("measure", "")
+        return name == OF_LABWARE or cues.MEASURES.get(name) not in (None, *cues.FOREIGN)
 
     def good_picture(self, camera: str, seen: Pixels, verdict: Verdict) -> Pixels | None:
         view = next((view for view, each in self._camera_of.items() if each == camera), None)

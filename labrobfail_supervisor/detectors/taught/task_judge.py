@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.core.verdict import State, Verdict, score_of
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
+from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, score_of
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught import cues
+from labrobfail_supervisor.detectors.taught.geometry.judge import GeometryJudge
 from labrobfail_supervisor.detectors.taught.model import TaskModel
 from labrobfail_supervisor.detectors.taught.monitor import Assessment, Monitor
 from labrobfail_supervisor.detectors.taught.named_failures import named, recall_alarm
@@ -19,6 +21,7 @@ from labrobfail_supervisor.detectors.taught.sample import EncodedPicture, Sample
 
 LEAST_PERIOD_S = 0.18
 """Frames that follow sooner get the last verdict again, which leaves processor time for others."""
+_REGRASP = Remedy(Action.REGRASP, text="Open the gripper, and take it again.")
 _POOL = ThreadPoolExecutor(thread_name_prefix="taught")
 
 
@@ -35,6 +38,7 @@ class TaskJudge:
         self._verdict, self._judged_s = Verdict(State.OK), -math.inf
         self._skipped: tuple[Mapping[str, Pixels], Observation] | None = None
         self._complete = False
+        self._geometry = GeometryJudge(model.geometry, judged) if model.geometry else None
 
     def begin_recording(self, complete: bool) -> None:
         self._complete, self._monitor.expects_run = complete, True
@@ -42,6 +46,16 @@ class TaskJudge:
             self._monitor.join()
 
     def judge(self, views: Mapping[str, Pixels], seen: Observation) -> Verdict:
+        measured = self._geometry.judge(views, seen) if self._geometry else None
+        verdict = self._by_appearance(views, seen)
+        # What has been measured comes first, but not a correction while something foreign shows.
+        foreign = cues.MEASURES.get(verdict.extra.get("measure", "")) in cues.FOREIGN
+        if measured is None or verdict.state is State.UNKNOWN or (foreign and measured.remedy):
+            return verdict
+        progress = {key: verdict.extra[key] for key in ("stage", "progress")}
+        return replace(measured, extra={**progress, **measured.extra})
+
+    def _by_appearance(self, views: Mapping[str, Pixels], seen: Observation) -> Verdict:
         soon = 0 < seen.frames.captured_s - self._judged_s < LEAST_PERIOD_S
         if soon and seen.timed and not seen.inspection_id:
             self._skipped = views, seen
@@ -68,7 +82,8 @@ class TaskJudge:
         sample = Sample(signals, dict(zip(views, encoded, strict=True)))
         has_signals = signals.joints.keys() >= set(card.joints)
         has_signals &= not card.steps or signals.step_id in card.steps
-        self._monitor.limits = self._limits if has_signals else self._looser
+        limits, geometry = self._limits if has_signals else self._looser, self._geometry
+        self._monitor.limits = geometry.without_replaced(limits) if geometry else limits
         found = self._monitor.update(sample) if seen.timed else self._monitor.judge_still(sample)
         self._verdict = self._to_verdict(found, views, signals.step_id)
         self._judged_s, self._skipped = signals.time_s, None
@@ -100,6 +115,8 @@ class TaskJudge:
             doubt = self._camera_trouble(alarm.view, views[alarm.view], verdict)
         if doubt:
             return Verdict(State.UNKNOWN, verdict.score, reason=doubt, view=alarm.view, extra=extra)
+        if kind is FailureType.GRASP_TARGET_MISALIGNMENT and step_id:
+            verdict = replace(verdict, severity=Severity.RECOVERABLE, remedy=_REGRASP)
         return named(verdict, recall_alarm(verdict, step_id, self._model.card.names))
 
     def _camera_trouble(self, name: str, pixels: Pixels, verdict: Verdict) -> str:

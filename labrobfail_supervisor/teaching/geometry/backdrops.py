@@ -70,11 +70,10 @@ def _backdrop(stage: str, view: FixedView, looks: list[tuple[Levels, Mask]]) -> 
     stack.sort(axis=0)
     middle = np.take_along_axis(stack, (counts // 2)[None, ..., None], axis=0)[0]
     known = counts >= min(3, len(some))
-    middle[~known] = 0.0
+    middle[~known] = colour.DARK
     most = np.max(
         [differences(view, middle, levels, free & known) for levels, free in looks], axis=0
     )
+    pixels = (middle - colour.DARK).round().clip(0, 255).astype(np.uint8)
     limits = (10 * np.maximum(MARGIN * cv2.dilate(most, _AROUND), 1)).clip(max=254)
-    return Backdrop(
-        stage, view.name, Backdrop.pack(middle), np.where(known, limits, 255).astype(np.uint8)
-    )
+    return Backdrop(stage, view.name, pixels, np.where(known, limits, 255).astype(np.uint8))

@@ -14,6 +14,7 @@ from labrobfail_supervisor.execution.chain import Chain
 from labrobfail_supervisor.teaching.encoding import EncodedRun
 from labrobfail_supervisor.teaching.geometry.backdrops import handled_places, learn_backdrops
 from labrobfail_supervisor.teaching.geometry.camera_fit import fit_camera
+from labrobfail_supervisor.teaching.geometry.centring import centred
 from labrobfail_supervisor.teaching.geometry.posed import PosedRun, posed
 from labrobfail_supervisor.teaching.geometry.steps import (
     FEWEST_RUNS,
@@ -81,4 +82,5 @@ def learn_geometry(
 def _camera(runs: Sequence[PosedRun], view: str) -> Pinhole | None:
     height, width = runs[0].picture(view, 0).shape[:2]
     tracks = [each for run in runs[:TRACKED_RUNS] for each in track_corners(run, view)]
-    return fit_camera(tracks, width / height)
+    camera = fit_camera(tracks, width / height)
+    return camera and centred(camera, runs[:TRACKED_RUNS], view)

@@ -11,7 +11,7 @@ from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.teaching.geometry.posed import PosedRun
 
 LEAST_MOVE_M, MOST_MOVE_M = 0.008, 0.09
-HALF_PX, MOST_CORNERS, LONGEST = 5, 30, 8
+HALF_PX, MOST_CORNERS, LONGEST = 5, 30, 14
 FASTEST = 2.2
 """In picture widths for each metre that the tip goes, as for a camera 0.6 m away."""
 MOVING_LEVELS, WORST_MATCH = 25, 0.35

@@ -22,6 +22,8 @@ from labrobfail_supervisor.protocol.expected_state import TAKING
 from labrobfail_supervisor.protocol.steps import Step
 
 BEYOND_A_MISS_M = 0.09
+WITHIN_TOLERANCE = 0.8
+"""A miss of less than this share of its step's tolerance is let pass, however alike good runs are."""
 STILL_M, STILL_S, OFF_REST_M = 0.0008, 0.29, 0.005
 
 
@@ -67,13 +69,17 @@ class AimCheck:
         if seen.inspection_id or held:
             self._inspected_m = pose.tip_m
             step = seen.protocol.step(event.step_id) if seen.protocol else None
-            return self._miss(usual, step, bool(event.holding), views, pose)
+            least_m = 0.0
+            if seen.protocol and step and tolerances.aimed_at(step):
+                least_m = WITHIN_TOLERANCE * tolerances.tolerance_m(seen.protocol, step)
+            return self._miss(usual, least_m, step, bool(event.holding), views, pose)
         working = event.phase in (Phase.ACT, Phase.LEAVE) and not seen.paused
         return self._stall(usual, pose.tip_m if working else None, seen.frames.captured_s)
 
     def _miss(
         self,
         usual: InspectedStep,
+        least_m: float,
         step: Step | None,
         loaded: bool,
         views: Mapping[str, Pixels],
@@ -95,7 +101,7 @@ class AimCheck:
         turn_rad = cv2.Rodrigues(usual.axes @ pose.axes.T)[0].ravel()
         off_m, off_rad = math.hypot(*shift_m[:2]), math.hypot(*turn_rad)
         excesses = (
-            off_m / usual.limit_m,
+            off_m / max(usual.limit_m, least_m),
             abs(shift_m[2]) / usual.height_limit_m,
             off_rad / usual.limit_rad,
         )

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.geometry import Pinhole
-from labrobfail_supervisor.detectors.bench_watch.colour import Levels, Mask
+from labrobfail_supervisor.detectors.bench_watch.colour import DARK, Levels, Mask
 from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
 from labrobfail_supervisor.detectors.taught.sample import Signals
 from labrobfail_supervisor.execution.chain import ArmPose, Chain
@@ -15,7 +16,6 @@ from labrobfail_supervisor.execution.pose import UP, Array
 LINK_M, HAND_M, LOAD_M, SPREAD = 0.095, 0.075, 0.055, 0.05
 """The radii that are allowed for. Each grows by `SPREAD` of its distance from the tip."""
 LAG_S = 0.08
-_STEPS, _BRIGHT = 50, np.array([0, 0, 4.0], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +41,12 @@ class Backdrop:
 
     stage: str
     view: str
-    packed: NDArray[np.int8]
+    pixels: Pixels
     limits: NDArray[np.uint8]
-
-    @staticmethod
-    def pack(levels: Levels) -> NDArray[np.int8]:
-        return np.asarray(((levels - _BRIGHT) * _STEPS).round().clip(-127, 127), np.int8)
 
     @property
     def levels(self) -> Levels:
-        return np.asarray(self.packed.astype(np.float32) / _STEPS + _BRIGHT, np.float32)
+        return np.asarray(self.pixels + np.float32(DARK), np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,13 @@
 """Joins the checks that need a cell's geometry, and follows the run that they belong to."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import cached_property
 
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.geometry.aim import AimCheck
 from labrobfail_supervisor.detectors.taught.geometry.cell import (
     CellGeometry,
@@ -18,49 +19,62 @@ from labrobfail_supervisor.detectors.taught.sample import Signals
 from labrobfail_supervisor.execution.pose import Array
 
 WATCH_PERIOD_S = 0.18
+_REPLACED = cues.OF_PLACE
+_REPLACED_IN_VIEW = ()
 
 
 class GeometryJudge:
-    """Judges a frame set that comes with the arm's joint states and a taught step.
+    """Judges the frame sets that come with the arm's joint states and an announced step.
 
-    Attributes:
-        watching: The last frame set had those, and the bench's looks are known for its step.
-        measuring: It had those, and the step's inspection can measure a miss.
+    Only the `judged` views' pictures are compared with the good runs' bench.
     """
 
-    def __init__(self, cell: CellGeometry) -> None:
-        self.watching = self.measuring = False
-        self._cell, self._run_id = cell, ""
-        self._stages = {backdrop.stage for backdrop in cell.backdrops}
+    def __init__(self, cell: CellGeometry, judged: Collection[str]) -> None:
+        self._cell, self._judged, self._run_id, self._active = cell, judged, "", False
         self._begin_run()
+
+    def without_replaced(self, limits: Mapping[str, float]) -> Mapping[str, float]:
+        """Return the limits but for the channels whose work was done here on the last frame set."""
+        if not self._active:
+            return limits
+        placed = {view.name for view in self._cell.views}
+        return {
+            channel: limit
+            for channel, limit in limits.items()
+            if cues.measure_of(channel) not in _REPLACED
+            if channel.partition(":")[2] not in placed
+            or cues.measure_of(channel) not in _REPLACED_IN_VIEW
+        }
 
     def judge(self, views: Mapping[str, Pixels], seen: Observation) -> Verdict | None:
         signals = Signals.of(seen)
         positions = self._cell.chain.positions(signals.joints)
-        if positions is None or not (signals.step_id and seen.timed):
-            self.watching = self.measuring = False
+        self._active = positions is not None and bool(signals.step_id) and seen.timed
+        if positions is None or not self._active:
             return None
         if signals.run_id != self._run_id:
             self._run_id = signals.run_id
             self._begin_run()
-        pose, stage, time_s = self._cell.chain.pose(positions), stage_of(signals), signals.time_s
-        (before_s, before_m), self._last = (
-            self._last or (-math.inf, pose.tip_m),
-            (time_s, pose.tip_m),
-        )
+        pose, time_s = self._cell.chain.pose(positions), signals.time_s
+        before_s, before_m = self._last or (-math.inf, pose.tip_m)
         speed_m_s = math.dist(before_m, pose.tip_m) / max(time_s - before_s, 0.02)
-        self.measuring = self._aim.measures(signals.step_id)
-        # A correction is part of no good run. Until it moves the arm on, the bench is as it was.
-        self._stage = self._stage if signals.phase is Phase.CORRECT else stage
-        self.watching = bool(self._stages)
+        self._last = time_s, pose.tip_m
+        # A correction is part of no good run, and a brief stage may be in too few of them.
+        if (stage := stage_of(signals)) in self._stages:
+            self._stage = stage
         miss = self._aim.judge(views, seen, pose)
         if seen.inspection_id or time_s - self._watched_s >= WATCH_PERIOD_S:
             arm = arm_capsules(pose, speed_m_s, bool(signals.holding))
+            judged = {name: views[name] for name in self._judged}
             self._alarm, self._watched_s = (
-                self._watch.judge(views, self._stage, arm, time_s),
+                self._watch.judge(judged, self._stage, arm, time_s),
                 time_s,
             )
         return self._alarm or miss
+
+    @cached_property
+    def _stages(self) -> set[str]:
+        return {backdrop.stage for backdrop in self._cell.backdrops}
 
     def _begin_run(self) -> None:
         self._aim = AimCheck(self._cell)

@@ -12,9 +12,11 @@ from labrobfail_supervisor.detectors.bench_watch.colour import Levels
 from labrobfail_supervisor.detectors.taught.geometry.cell import Edges, Target
 from labrobfail_supervisor.execution.pose import Array
 
-SIDE_PX = 320
+SIDE_PX, DARK_NOISE = 320, 16.0
 REACH_M, PITCH_M, NEAR_M, APART_M = 0.075, 0.003, 0.008, 0.014
-MOVED_SHARE, FOUND_SHARE, CLEAR_LEAD = 0.15, 0.5, 1.25
+STAYED_SHARE = 0.42
+"""Of the usual match: so much must be left for a target to be in its place."""
+MOVED_SHARE, FOUND_SHARE, CLEAR_LEAD = 0.15, 0.35, 1.4
 """Of the usual match: how much must have gone, and be found again, and by what lead."""
 
 
@@ -29,9 +31,7 @@ _NEAR = np.linalg.norm(_COARSE_M, axis=1) < NEAR_M
 
 def gradients_of(pixels: Pixels) -> Levels:
     """Return rows x columns x direction x channel, in logarithmic levels."""
-    levels = cv2.GaussianBlur(
-        colour.levels_of(pixels, colour.size_for(pixels, SIDE_PX)), (0, 0), 0.6
-    )
+    levels = np.log(colour.levels_of(pixels, colour.size_for(pixels, SIDE_PX)) + DARK_NOISE)
     return np.stack([cv2.Sobel(levels, -1, 1, 0), cv2.Sobel(levels, -1, 0, 1)], axis=2)
 
 
@@ -66,7 +66,7 @@ def locate(
         FOUND_SHARE * gone, CLEAR_LEAD * rival
     ):
         weights = np.where(coarse[best] > stayed, 1.0, 0.2)
-    elif stayed.mean() > FOUND_SHARE * target.usual:
+    elif stayed.mean() > STAYED_SHARE * target.usual:
         best, weights = nearby, np.ones(len(stayed))
     else:
         return None

@@ -17,7 +17,7 @@ from labrobfail_supervisor.detectors.taught.geometry.aim import AimCheck
 from labrobfail_supervisor.detectors.taught.geometry.cell import Backdrop, CellGeometry, FixedView
 from labrobfail_supervisor.execution.pose import Array
 
-MOVED_M, TARGET_M, LOOK_PERIOD_S = 0.004, 0.075, 1.0
+MOVED_M, TARGET_M, LOOK_PERIOD_S = 0.0065, 0.075, 0.5
 WORDS = "the bench is not as it is in the good runs"
 OF_LABWARE = "labware"
 """The `measure` of an alarm at a place that good runs change too."""
