@@ -50,7 +50,7 @@ def link_frames(angles: Sequence[float]) -> list[Array]:
             [sin * twist, cos * twist, level, d_m * level],
             [0, 0, 0, 1],
         ]
-        frames.append(frames[-1] @ own)
+        frames.append(frames[-1] @ np.array(own))
     return frames[1:]
 
 

@@ -39,4 +39,4 @@ class JointSensors:
         """Return what is reported when the joints are truly at `positions`."""
         if not self._lag_s:
             return positions
-        return self._past[0][1] - self.offsets + self._noise_rng.normal(0, NOISE)
+        return np.asarray(self._past[0][1] - self.offsets + self._noise_rng.normal(0, NOISE))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -55,7 +56,7 @@ def teach_task(
     regions: Mapping[str, Regions],
     backbone: Backbone,
     track: Track,
-    chain: Chain | None = None,
+    arm: Chain | None = None,
 ) -> tuple[TaskModel, list[EditOutcome]] | None:
     """Return the model and its self-test, or None if too few of the runs show any motion."""
     views = read_views(runs[0], regions, VIDEO_PATCHES)
@@ -108,7 +109,7 @@ def teach_task(
     outcomes = list(
         chain(*in_parallel(test.trial, range(synthetic_failures.TRIALS), track, "Testing itself"))
     )
-    geometry, facts = _geometry(kept, fit.views, chain, track)
+    geometry, facts = _geometry(kept, fit.views, arm, track)
     card = TaughtCard(
         format=TaughtCard.NEWEST_FORMAT,
         threshold=limits.threshold(with_signals, limits.scales(with_signals, rate), rate),
@@ -128,11 +129,11 @@ def teach_task(
 
 
 def _geometry(
-    runs: Sequence[EncodedRun], views: Mapping[str, View], chain: Chain | None, track: Track
+    runs: Sequence[EncodedRun], views: Mapping[str, View], arm: Chain | None, track: Track
 ) -> tuple[CellGeometry | None, dict[str, Any]]:
     """The cell's geometry if the runs give it, and what the card says of that."""
     try:
-        cell = learn_geometry(runs, views, chain, track)
+        cell = learn_geometry(runs, views, arm, track)
     except NoGeometry as lack:
         return None, {"no_geometry": str(lack)}
     limits_mm = {s.step: round(1000 * s.limit_m, 1) for s in cell.steps if np.isfinite(s.limit_m)}

@@ -18,7 +18,8 @@ DARK = 4.0
 LEAST_TINT, NOISE_LEVELS = 0.075, 3.0
 SHADOW_WARMTH, SHADOW_GREEN = 0.42, 0.22
 """How far a shadow may move the tint each way, for each unit of log brightness that it takes."""
-DEEPEST_SHADOW = 1.45
+DEEPEST_SHADOW, GLARE_SHADOW = 1.45, 0.7
+UNDER_GLARE, CLIPPED, CLIPPED_PLAY = 2.0, 245.0, 1.7
 _WARMTH_GREEN_BRIGHTNESS = np.array(
     [[0.5**0.5, 0, -(0.5**0.5)], [-(6**-0.5), 2 * 6**-0.5, -(6**-0.5)], [1 / 3] * 3], np.float32
 )
@@ -61,3 +62,21 @@ def excess(levels: Levels, reference: Levels) -> Levels:
     return np.asarray(
         np.maximum(cv2.magnitude(warmer, greener), shade / DEEPEST_SHADOW), np.float32
     )
+
+
+def change(levels: Levels, reference: Levels, bench: Levels) -> Levels:
+    """Return the `excess` over a picture, allowing for glare and for channels that are clipped.
+
+    Under glare a shadow takes away some of the colour of the `bench`, and leaves the white.
+    """
+    found = excess(levels, reference)
+    rows, columns = np.nonzero(found > 1)
+    if len(rows):
+        now, before = levels[rows, columns][None], reference[rows, columns][None]
+        gaps = np.sign((now - before).sum(axis=2, keepdims=True)) * (now - before)
+        shade = np.abs(np.log(now.sum(axis=2) / before.sum(axis=2)))
+        scaled = gaps * bench.sum() / (gaps.sum(axis=2, keepdims=True) + 1e-3)
+        as_shadow = np.maximum(excess(scaled.clip(1e-3), bench) / UNDER_GLARE, shade / GLARE_SHADOW)
+        clipped = np.where(np.maximum(now, before).max(axis=2) > CLIPPED, CLIPPED_PLAY, 1.0)
+        found[rows, columns] = np.minimum(found[rows, columns] / clipped, as_shadow)[0]
+    return found

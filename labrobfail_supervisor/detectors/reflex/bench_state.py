@@ -184,9 +184,11 @@ class BenchState:
                     if mark is not LandmarkKind.HANDLE or owner not in self.handled
                 ]
         rides = self.geometry.rides
-        kinds, *columns = [np.array(column * len(rides)) for column in zip(*rows, strict=True)]
-        tops = (kinds == LandmarkKind.MOUTH).astype(float)
-        points = Points(np.repeat(np.arange(len(rides)), len(rows)), kinds, *columns, tops)
+        kinds, owners, own_m, sides = (
+            np.array(each * len(rides)) for each in zip(*rows, strict=True)
+        )
+        views, tops = np.repeat(np.arange(len(rides)), len(rows)), kinds == LandmarkKind.MOUTH
+        points = Points(views, kinds, owners, own_m, sides, tops.astype(float))
         # What moves with a camera tells it nothing, except for the fingers.
         self.points = points[~rides[points.view] | (points.owner != ON_HAND) | (points.finger != 0)]
 

@@ -8,16 +8,22 @@ from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.protocol.labware import LabwareKind
 
-# For each link, from the base on: the ends of its capsules in its own frame, and their radii.
-_LINKS = (
-    [((0, 0, -0.333), (0, 0, -0.2), 0.088), ((0, 0, -0.2), (0, 0, 0), 0.06)],
-    [((0, 0, -0.045), (0, 0, 0.045), 0.07), ((0, 0, 0), (0, -0.2, 0), 0.055)],
-    [((0, 0, -0.11), (0.0825, 0, 0), 0.052)],
-    [((0, 0, -0.04), (0, 0, 0.04), 0.063), ((0, 0, 0), (-0.0825, 0.12, 0), 0.05)],
-    [((0, 0, -0.26), (0, 0, 0), 0.042)],
-    [((0, 0, -0.03), (0, 0, 0.03), 0.052), ((0, 0, 0), (0.088, 0, 0), 0.038)],
-    [((0, 0, 0), (0, 0, 0.1), 0.038)],
-    [((0, -0.045, -0.08), (0, 0.045, -0.08), 0.035)],
+# Rows of a link's number, the two ends of a capsule in that link's frame, and its radius.
+_LINKS = np.array(
+    [
+        (0, 0, 0, -0.333, 0, 0, -0.2, 0.088),
+        (0, 0, 0, -0.2, 0, 0, 0, 0.06),
+        (1, 0, 0, -0.045, 0, 0, 0.045, 0.07),
+        (1, 0, 0, 0, 0, -0.2, 0, 0.055),
+        (2, 0, 0, -0.11, 0.0825, 0, 0, 0.052),
+        (3, 0, 0, -0.04, 0, 0, 0.04, 0.063),
+        (3, 0, 0, 0, -0.0825, 0.12, 0, 0.05),
+        (4, 0, 0, -0.26, 0, 0, 0, 0.042),
+        (5, 0, 0, -0.03, 0, 0, 0.03, 0.052),
+        (5, 0, 0, 0, 0.088, 0, 0, 0.038),
+        (6, 0, 0, 0, 0, 0, 0.1, 0.038),
+        (7, 0, -0.045, -0.08, 0, 0.045, -0.08, 0.035),
+    ]
 )
 _SWEEPS_M = {
     LabwareKind.HOTPLATE: (0.0, 0.1),
@@ -29,16 +35,13 @@ _SWEEPS_M = {
 
 
 def arm_capsules(joints: Array) -> list[Capsule]:
-    frames, side_m = (
-        panda.link_frames(joints[: panda.FINGER].tolist()),
-        joints[panda.FINGER] + 0.005,
-    )
-    fingers = [((0, y_m, -0.055), (0, y_m, 0.006), 0.011) for y_m in (side_m, -side_m)]
-    return [
-        Capsule(*(np.array(ends_m) @ frame[:3, :3].T + frame[:3, 3]), radius_m)
-        for frame, capsules in zip([*frames, frames[-1]], [*_LINKS, fingers], strict=True)
-        for *ends_m, radius_m in capsules
-    ]
+    side_m = joints[panda.FINGER] + 0.005
+    fingers = [(7, 0, y_m, -0.055, 0, y_m, 0.006, 0.011) for y_m in (side_m, -side_m)]
+    rows = np.vstack([_LINKS, fingers])
+    frames = np.array(panda.link_frames(joints[: panda.FINGER].tolist()))[rows[:, 0].astype(int)]
+    ends_m = rows[:, 1:7].reshape(-1, 2, 3) @ frames[:, :3, :3].transpose(0, 2, 1)
+    ends_m += frames[:, None, :3, 3]
+    return list(map(Capsule, ends_m[:, 0], ends_m[:, 1], rows[:, 7].tolist()))
 
 
 def labware_capsule(bench: BenchState, owner: int) -> Capsule:

@@ -19,7 +19,6 @@ BENCH_MIDDLE_M = np.array([0.5, 0.0, 0.1])
 NEAR = 0.016
 """In picture widths: how near to its landmark a keypoint is, from the nearest standpoint tried."""
 MOST_PAIRS, LEAST_APART = 48, 0.08
-Complex = NDArray[np.complex128]
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Matches:
     def support(self, camera: Pinhole) -> float:
         """Return how many keypoints' worth the camera explains."""
         gaps = camera.project(self.points_m)[0] - self.places
-        return float(self.chances @ _nearness(gaps @ [1, 1j]))
+        return float(self.chances @ _nearness(gaps[:, 0] + 1j * gaps[:, 1]))
 
 
 @dataclass(frozen=True)

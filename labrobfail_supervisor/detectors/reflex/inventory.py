@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.bench_watch import outlines
@@ -17,12 +18,15 @@ from labrobfail_supervisor.protocol.labware import CONTAINERS, FURNITURE, Labwar
 from labrobfail_supervisor.protocol.shapes import hollow, outline_m
 from labrobfail_supervisor.protocol.steps import Protocol
 
-MISSING_S = 1.0
+MISSING_S = 0.5
 LEAST_DEPTH_M = 0.008
-SHARES = np.linspace(0.3, 0.9, 7)[:, None]
+SHARES = np.linspace(0.5, 0.8, 6)[:, None]
 GLASS = 0.85
 """Through glass a liquid shows as one of the `SHARES` of its own colour, and the rest this grey."""
-OTHER_TINT = 0.2
+OTHER_TINT, IN_ONE_VIEW = 0.125, 1.25
+"""How far off the tint must be, and by what factor more if only one view shows it."""
+_WARMTH_AND_GREEN = np.array([[0.42, 0, -0.42], [-0.41, 0.82, -0.41]]).T
+"""Warmth counts for less, as it is also the lamp's."""
 
 
 class Inventory:
@@ -56,7 +60,14 @@ class Inventory:
             name = self._bench.names[owner]
             in_sight = owner in self._bench.carried or moment.unseen_s[name] == 0
             tints = self.tint_errors(owner, protocol, +volumes_ml[name]) if in_sight else []
-            if tints and min(tints) > OTHER_TINT * (1 if len(tints) > 1 else 1.4):
+            racked = (
+                self._bench.items[owner].kind is LabwareKind.TEST_TUBE
+                and owner not in self._bench.carried
+            )
+            # A rack's own colour shows through a tube.
+            if len(tints) > racked and min(tints) > OTHER_TINT * (
+                1 if len(tints) > 1 else IN_ONE_VIEW
+            ):
                 return name
         return ""
 
@@ -108,5 +119,5 @@ class Inventory:
         ]
 
 
-def _tints(colours: Array) -> Array:
-    return np.asarray(colours / colours.mean(axis=-1, keepdims=True) - 1)
+def _tints(colours: NDArray[np.floating]) -> Array:
+    return np.asarray(colours / colours.mean(axis=-1, keepdims=True) @ _WARMTH_AND_GREEN)

@@ -26,6 +26,9 @@ _RISES_M = np.linspace(-0.012, 0.024, 12)[:, None] * UP
 HIDDEN_SHARE = 0.27
 BESIDE_RIM_PX = 1.8
 ARCS, POINTS = 12, 48
+COLOURFUL, PALER, OTHER_HUE = 0.25, (0.15, 0.8), 0.4
+SCALES = (0.92, 1.0, 1.08)
+"""Labware is never quite to size."""
 _JUDGED = slice(1, 6)
 """Of the arcs, faintest first. One may be hidden, and a lid's edge can pass for the best half."""
 _SHIFTS_PX = np.array(list(product(np.linspace(-4, 4, 11), repeat=2)))
@@ -94,8 +97,8 @@ def rim_contrast(
         return SIDE_PX * geometry.in_picture(np.full(POINTS, view), points_m)
 
     contrasts = []
-    for outline, onward in _OUTLINES[vessel.form]:
-        ring_px = in_picture_px(outline)
+    for (shape, onward), scale in product(_OUTLINES[vessel.form], SCALES):
+        ring_px = in_picture_px(outline := scale * shape)
         along = in_picture_px(outline + 0.01 * onward) - ring_px
         aside_px = along[:, ::-1] * [1, -1] * BESIDE_RIM_PX / np.linalg.norm(along, axis=1)[:, None]
         rim, left, right = (_arc_colours(picture, ring_px + n * aside_px) for n in (0, 1, -1))
@@ -120,3 +123,24 @@ def _line_contrast(from_left: Levels, from_right: Levels) -> float:
     judged = np.sort(contrasts, axis=1)[:, _JUDGED]
     # By the mean alone, the bright part of a half-covered rim would make up for the rest.
     return float(np.minimum(judged.mean(axis=1), 1.2 * np.median(judged, axis=1)).max())
+
+
+def shows_bench_through(
+    geometry: PoseFilter, view: int, pixels: Pixels, vessel: Labware, mouth_m: Array
+) -> bool:
+    """Return whether the mouth has a paler shade of the bench's colour, as only open glass has.
+
+    A grey bench cannot tell.
+    """
+    camera, radius_m = geometry.pinhole(view), mouth_radius_m(vessel)
+    away = complex(*(mouth_m - camera.position_m)[:2])
+    away /= abs(away)
+    inside = away * (0.35 + 0.3 * _CIRCLE)
+    beyond = away * 2.0 * np.exp(1j * np.linspace(-1.7, 1.7, POINTS))
+    points = np.stack([inside, beyond])
+    points_m = mouth_m + radius_m * np.stack([points.real, points.imag, 0 * points.real], axis=-1)
+    colours = _colours_at(_scaled(pixels), SIDE_PX * camera.project(points_m)[0]) + 1
+    mouth, bench = np.median(colours / colours.mean(axis=2, keepdims=True) - 1, axis=1)
+    share = mouth @ bench / (bench @ bench + 1e-6)
+    alike = np.linalg.norm(mouth - share * bench) < OTHER_HUE * share * np.linalg.norm(bench)
+    return bool(np.linalg.norm(bench) > COLOURFUL and PALER[0] < share < PALER[1] and alike)

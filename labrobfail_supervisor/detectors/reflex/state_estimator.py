@@ -169,7 +169,7 @@ class StateEstimator:
             geometry.tip_m = geometry.tip_m + 0.6 * elapsed_s * self._velocity_m_s * sure
         drifts = np.full(len(geometry.covariance), _CAMERA_DRIFT**2 * elapsed_s)
         drifts[:LAG] = 0.0 if arm else (_HAND_RATES * elapsed_s) ** 2
-        for view in np.flatnonzero(geometry.rides) if self._as_built else ():
+        for view in np.flatnonzero(geometry.rides).tolist() if self._as_built else ():
             drifts[geometry.camera_row(view) : geometry.camera_row(view + 1)] = 0.0
         own = np.array([_OWN_DRIFT_M, _OWN_DRIFT_M, 0.0]) ** 2 * elapsed_s
         drifts[geometry.labware_row(0) :] = np.tile(own, len(self.found_s))

@@ -40,9 +40,10 @@ class _Background:
         self.known &= ~labware
         free = ~(arm | labware)
         levels = colour.relit(levels, self.levels, area & free & self.known)
-        excess = colour.excess(levels, self.levels)
+        bench = colour.median_of(levels, area & free)
+        excess = colour.change(levels, self.levels, bench)
         # Where the bench's own colour has come back, something has gone, such as a hand.
-        bare = colour.excess(levels, colour.median_of(levels, area & free)) < 1
+        bare = colour.excess(levels, bench) < 1
         fresh = free & (~self.known | (bare & (excess > 1)))
         shares = np.where(fresh, 1, FORGETTING * (free & (excess < 0.5))).astype(np.float32)
         self.levels += shares[..., None] * (levels - self.levels)

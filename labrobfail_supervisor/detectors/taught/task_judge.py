@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
+
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
@@ -21,8 +23,23 @@ from labrobfail_supervisor.detectors.taught.sample import EncodedPicture, Sample
 
 LEAST_PERIOD_S = 0.18
 """Frames that follow sooner get the last verdict again, which leaves processor time for others."""
+BACKING_UP = 1.8
 _REGRASP = Remedy(Action.REGRASP, text="Open the gripper, and take it again.")
 _POOL = ThreadPoolExecutor(thread_name_prefix="taught")
+
+
+def _beside_geometry(limits: Mapping[str, float]) -> dict[str, float]:
+    """Return the limits for a run whose geometry is being measured.
+
+    Where things are, and so what has been done, is then known better in metres. The features only
+    back that up, and a shadow is enough to move them a little.
+    """
+    return {
+        channel: limit * (BACKING_UP if measure in (cues.NOVELTY, cues.ARRIVAL) else 1)
+        for channel, limit in limits.items()
+        if (measure := cues.measure_of(channel)) not in cues.OF_PLACE
+        if measure.cue is not cues.Cue.ORDER
+    }
 
 
 class TaskJudge:
@@ -37,8 +54,13 @@ class TaskJudge:
         self._monitor = Monitor(model.task, card.views, self._limits)
         self._verdict, self._judged_s = Verdict(State.OK), -math.inf
         self._skipped: tuple[Mapping[str, Pixels], Observation] | None = None
-        self._complete = False
+        self._complete = self._measured = False
         self._geometry = GeometryJudge(model.geometry, judged) if model.geometry else None
+        self._work_areas = {
+            view.name: pictures.stretched(view.area.astype(np.float32), card.views[view.name].grid)
+            > 0.5
+            for view in (model.geometry.views if model.geometry else ())
+        }
 
     def begin_recording(self, complete: bool) -> None:
         self._complete, self._monitor.expects_run = complete, True
@@ -82,8 +104,11 @@ class TaskJudge:
         sample = Sample(signals, dict(zip(views, encoded, strict=True)))
         has_signals = signals.joints.keys() >= set(card.joints)
         has_signals &= not card.steps or signals.step_id in card.steps
-        limits, geometry = self._limits if has_signals else self._looser, self._geometry
-        self._monitor.limits = geometry.without_replaced(limits) if geometry else limits
+        self._monitor.limits = self._limits if has_signals else self._looser
+        # The sample after a run's last is the one that judges its result.
+        measured, self._measured = self._measured, bool(self._geometry and self._geometry.active)
+        if measured or self._measured:
+            self._monitor.limits = _beside_geometry(self._monitor.limits)
         found = self._monitor.update(sample) if seen.timed else self._monitor.judge_still(sample)
         self._verdict = self._to_verdict(found, views, signals.step_id)
         self._judged_s, self._skipped = signals.time_s, None
@@ -91,7 +116,13 @@ class TaskJudge:
 
     def _encode(self, name: str, pixels: Pixels) -> EncodedPicture:
         view = self._model.card.views[name]
-        return self._model.encoders[name](pixels, self._model.backbone.features(pixels, view), view)
+        encoded = self._model.encoders[name](
+            pixels, self._model.backbone.features(pixels, view), view
+        )
+        if (area := self._work_areas.get(name)) is None:
+            return encoded
+        # Somebody who passes far behind the bench is none of its business.
+        return replace(encoded, novelty=np.where(area, encoded.novelty, np.median(encoded.novelty)))
 
     def _to_verdict(self, found: Assessment, views: Mapping[str, Pixels], step_id: str) -> Verdict:
         extra = {"stage": str(found.stage), "progress": f"{found.progress:.2f}"}

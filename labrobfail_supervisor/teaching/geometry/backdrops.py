@@ -30,9 +30,9 @@ def learn_backdrops(runs: Sequence[PosedRun], view: FixedView) -> Iterator[Backd
         own = defaultdict[str, list[int]](list)
         for sample, signals in enumerate(run.signals):
             own[stage_of(signals)].append(sample)
-        for stage, samples in own.items():
-            picks = np.linspace(0, len(samples) - 1, min(len(samples), MOST_A_RUN)).round()
-            stages[stage] += [(run, samples[int(pick)]) for pick in picks]
+        for stage, numbers in own.items():
+            picks = np.linspace(0, len(numbers) - 1, min(len(numbers), MOST_A_RUN)).round()
+            stages[stage] += [(run, numbers[int(pick)]) for pick in picks]
     for stage, samples in stages.items():
         # A stage that is over between two samples of most runs would be learnt from too few.
         if stage and len({id(run) for run, _ in samples}) >= len(runs) / 2:

@@ -20,7 +20,7 @@ NOISE, INLIER = 0.003, 0.005
 """In picture widths."""
 FEWEST_TRACKS, MOST_TRACKS, STARTS = 30, 700, 4
 PROBE_M, MOST_DISAGREEMENT = 0.05, 0.15
-"""Two halves of the tracks must agree, within that share, on what a move of this size looks like."""
+"""Two halves of the tracks must agree, within that share, on how a move of this size looks."""
 
 
 class _Sightings:
@@ -58,10 +58,10 @@ class _Sightings:
         sums_m = np.add.reduceat(across @ origins_m[..., None], self._firsts)
         own_m = np.linalg.solve(np.add.reduceat(across, self._firsts) + weak, sums_m)[..., 0]
         points_m = hands_m + np.einsum("nij,nj->ni", self.axes, own_m[self.track])
-        return (camera.project(points_m)[0] - self.places) / [1, self.aspect], own_m
+        return (camera.project(points_m)[0] - self.places) / [1, self.aspect], np.asarray(own_m)
 
     def misfits(self, numbers: Array) -> Array:
-        """Return how badly each track fits, where 1 is about as bad as a corner on the hand gets."""
+        """Return how badly each track fits. A corner on the hand stays under about 1."""
         errors, own_m = self.errors(numbers)
         squares = np.bincount(self.track, (errors**2).sum(axis=1)) / np.bincount(self.track)
         return np.asarray(

@@ -40,7 +40,7 @@ def inspections_of(runs: Sequence[PosedRun]) -> dict[str, list[Inspection]]:
 
 
 def anchor_m(run: PosedRun, sample: int) -> Array:
-    """Return where the step does its work: where the tip next rests, unless it only tilts a load."""
+    """Return where the step works: where the tip next rests, unless it keeps hold of a load."""
     holding = {run.signals[n].holding for n in (sample, *_rest_of_step(run, sample))}
     rests_m = _rests_m(run, sample)[:-1]
     away_m = rests_m[np.linalg.norm(rests_m, axis=1) > OFF_REST_M]
@@ -112,7 +112,7 @@ def _usual_rests_m(inspections: Sequence[Inspection]) -> Array:
 def _edges(
     run: PosedRun, sample: int, view: str, camera: Pinhole, at_m: Array, bench_m: float
 ) -> Edges | None:
-    """The edges beneath the anchor that stand out from the bench, and were there before the hand."""
+    """The edges beneath the anchor that stand out, and were there before the hand came."""
     gradients = gradients_of(run.picture(view, sample))
     size, foot_m = gradients.shape[1::-1], np.append(at_m[:2], bench_m + 0.015)
     column, around = (

@@ -62,7 +62,7 @@ def point_at(
     )
     best: tuple[str, tuple[float, ...]] = "", ()
     largest = 0.0
-    for view in geometry.fixed:
+    for view in geometry.fixed.tolist():
         places = geometry.pinhole(view).project(middle_m + REACH_M * _CORNERS)[0].clip(0, 1)
         if (area := np.ptp(places, axis=0).prod()) > largest:
             box = np.append(places.min(axis=0), places.max(axis=0))

@@ -23,7 +23,7 @@ from labrobfail_supervisor.protocol.steps import Step
 
 BEYOND_A_MISS_M = 0.09
 WITHIN_TOLERANCE = 0.8
-"""A miss of less than this share of its step's tolerance is let pass, however alike good runs are."""
+"""A miss of less than this share of its step's tolerance is let pass in any cell."""
 STILL_M, STILL_S, OFF_REST_M = 0.0008, 0.29, 0.005
 
 

@@ -36,7 +36,7 @@ class FixedView:
 class Backdrop:
     """What one view shows of the bench in one stage of the task, with the arm left out.
 
-    `limits` is, in tenths, the `colour.excess` above which a pixel differs from the good runs.
+    `limits` is, in tenths, the `colour.change` above which a pixel differs from the good runs.
     """
 
     stage: str

@@ -81,7 +81,7 @@ def _matches(edges: Edges, camera: Pinhole, gradients: Levels, shifts_m: Array) 
     shifts = (shifts_m @ camera.axes).astype(np.float32)
     across_m, down_m, depths_m = (points_m[:, n] + shifts[:, n, None] for n in range(3))
     size = np.array(gradients.shape[1::-1])
-    focal, centre = np.float32(camera.focal * size), np.float32(camera.centre * size - 0.5)
+    focal, centre = (camera.focal * size).tolist(), (camera.centre * size - 0.5).tolist()
     x_px, y_px = (
         across_m / depths_m * focal[0] + centre[0],
         down_m / depths_m * focal[1] + centre[1],

@@ -17,17 +17,18 @@ from labrobfail_supervisor.detectors.taught.geometry.aim import AimCheck
 from labrobfail_supervisor.detectors.taught.geometry.cell import Backdrop, CellGeometry, FixedView
 from labrobfail_supervisor.execution.pose import Array
 
-MOVED_M, TARGET_M, LOOK_PERIOD_S = 0.0065, 0.075, 0.5
+MOVED_M, TARGET_M, LOOK_PERIOD_S = 0.008, 0.075, 0.5
+EDGE_PX = 2.0
 WORDS = "the bench is not as it is in the good runs"
 OF_LABWARE = "labware"
 """The `measure` of an alarm at a place that good runs change too."""
 
 
 def differences(view: FixedView, backdrop: Levels, levels: Levels, free: Mask) -> Levels:
-    """Return `colour.excess` where the work area is `free` of the arm, and 0 elsewhere."""
-    return colour.excess(colour.relit(levels, backdrop, view.area & free), backdrop) * (
-        view.area & free
-    )
+    """Return `colour.change` where the work area is `free` of the arm, and 0 elsewhere."""
+    watched = view.area & free
+    levels = np.where(watched[..., None], colour.relit(levels, backdrop, watched), backdrop)
+    return colour.change(levels, backdrop, colour.median_of(backdrop, watched))
 
 
 class BenchWatch:
@@ -59,17 +60,33 @@ class BenchWatch:
         return np.asarray(10 * excess > backdrop.limits)
 
     def _patches(self, differing: Mapping[str, Mask]) -> list[Patch]:
+        """Of a target that is barely off its place, only thin edges differ."""
+        shifts = [
+            (each.target.anchor_m, self._aim.moved_m.get(each.step)) for each in self._cell.steps
+        ]
         moved = [
-            self._column(each.target.anchor_m + shift_m)
-            for each in self._cell.steps
-            if np.linalg.norm(moved_m := self._aim.moved_m.get(each.step, 0.0)) > MOVED_M
-            for shift_m in (0.0, moved_m)
+            self._column(at_m)
+            for anchor_m, shift_m in shifts
+            if shift_m is not None and np.linalg.norm(shift_m) > MOVED_M
+            for at_m in (anchor_m, anchor_m + shift_m)
         ]
         found = []
         for name, differs in differing.items():
-            view = self._views[name]
+            view, kept = self._views[name], differs.copy()
+            for anchor_m, shift_m in shifts:
+                if shift_m is not None and differs.any():
+                    places = view.camera.project([anchor_m, anchor_m + shift_m])[0] * view.size
+                    wide_px, high_px = np.ceil(np.abs(places[1] - places[0]) + EDGE_PX).astype(int)
+                    thick = cv2.morphologyEx(
+                        differs.view(np.uint8),
+                        cv2.MORPH_OPEN,
+                        np.ones((high_px, wide_px), np.uint8),
+                    )
+                    kept &= thick.view(np.bool_) | ~outlines.covered(
+                        view.camera, [self._column(anchor_m)], view.size
+                    )
             explained = outlines.covered(view.camera, moved, view.size)
-            patches = patches_of(name, view.camera, differs, self._cell.bench_m)
+            patches = patches_of(name, view.camera, kept, self._cell.bench_m)
             found += [patch for patch in patches if explained[patch.mask].mean() < 0.5]
         return found
 
