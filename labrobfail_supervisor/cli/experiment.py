@@ -14,7 +14,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.documents.schema import validate
 
 USUAL_LATENCY_S = 0.02
-TAUGHT_SCENARIOS = ("pick_place", "pour", "load_hotplate", "rack_tube", "fill_flask")
+TAUGHT_SCENARIOS = ("pick_place", "pour", "load_hotplate", "rack_tube", "discard_acid")
 """Each takes minutes to teach, so `--teach` does not run all of the scenarios unless asked."""
 
 

@@ -19,7 +19,7 @@ from labrobfail_supervisor.sim.setup import Setup
 
 TABLE_MATERIALS = ("plain", "tiles", "speckled", "stripes")
 HIDDEN = (0.0, 0.0, -1.0)
-SHADOW_PX = 768
+SHADOW_PX = 448
 
 
 def build_model(setup: Setup) -> Any:

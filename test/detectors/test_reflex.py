@@ -7,15 +7,16 @@ import pytest
 from builders import bench_photo
 
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.geometry import Placement
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED
+from labrobfail_supervisor.detectors.reflex.state_estimator import StateEstimator
 from labrobfail_supervisor.detectors.reflex.topple_check import ToppleCheck
-from labrobfail_supervisor.execution.panda import HOME, tip_frame
+from labrobfail_supervisor.detectors.reflex.views import views_of
 from labrobfail_supervisor.execution.world_model import WorldModel
 from labrobfail_supervisor.protocol.labware import Labware
 from labrobfail_supervisor.recordings.footage import read_footage
@@ -58,7 +59,7 @@ def test_a_tidy_bench_is_ok(views):
 def test_what_is_not_the_protocols_bench_is_unknown(views):
     crowded = POUR.model_copy(update={"labware": {**POUR.labware, "another": Labware()}})
     verdicts = [
-        judge({"front": views["front"]}),
+        judge({"front": bench_photo(0)}),
         judge({**views, "front": views["side"], "side": views["front"]}),
         judge({**views, "side": bench_photo(0)}),
         judge(views, crowded),
@@ -119,13 +120,20 @@ def test_it_does_not_vouch_for_labware_that_it_cannot_see():
     inspection = at_first_inspection(bench)
     bench.data.qpos[9:12] = 0.9, 0.5, -0.8
     verdict = judge(rendered(bench), frames=3, **inspection)
-    assert (verdict.state, verdict.reason) == ("unknown", "it cannot see stock_beaker")
+    assert (verdict.state, verdict.reason) == (
+        "failure",
+        "stock_beaker is not standing in its place",
+    )
+
+
+def usual_bench():
+    cameras = views_of(POUR, dict.fromkeys(("front", "side", "wrist"), Placement()))
+    return StateEstimator(WorldModel(POUR), cameras, as_built=True).bench
 
 
 def test_the_filters_slopes_are_those_of_its_projection():
-    bench = BenchState(WorldModel(POUR))
+    bench = usual_bench()
     geometry, points = bench.geometry, bench.points
-    geometry.positions_m[2], geometry.axes[2] = tip_frame(HOME)
     before, slopes = geometry.project(points)
     step = np.random.default_rng(0).normal(0, 1e-6, slopes.shape[2])
     geometry.covariance = np.eye(len(step))
@@ -139,7 +147,7 @@ def test_the_filters_slopes_are_those_of_its_projection():
 
 @pytest.mark.parametrize(("hop", "fallen"), [(0.0, "stock_beaker"), (0.1, "")])
 def test_labware_has_fallen_only_if_the_signs_of_it_stay_in_one_place(hop, fallen):
-    bench = BenchState(WorldModel(POUR))
+    bench = usual_bench()
     topple_check, points = ToppleCheck(bench), bench.points
     base = points[(points.owner == 0) & (points.mark == LandmarkKind.BASE) & (points.view < 2)]
     moment = SimpleNamespace(

@@ -148,7 +148,7 @@ def test_a_receiver_that_was_never_there_is_not_aimed_at():
     take_away(bench, "mixing_beaker")
     with Supervised(bench, rate_hz=5) as cell:
         cell.run()
-    assert "cannot see mixing_beaker" in cell.stop.reason
+    assert "mixing_beaker is not standing in its place" in cell.stop.reason
     assert cell.corrections == []
     assert bench.vessels["stock_beaker"].liquid.volume_ml == pytest.approx(80)
 

@@ -1,5 +1,7 @@
 """The checks of the bench itself, as against those of the arm's work."""
 
+import math
+
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
@@ -10,8 +12,8 @@ from labrobfail_supervisor.detectors.reflex.inventory import Inventory
 from labrobfail_supervisor.detectors.reflex.run_tracker import RunTracker
 from labrobfail_supervisor.detectors.reflex.surroundings import Surroundings
 from labrobfail_supervisor.execution.skills import SKILLS
-from labrobfail_supervisor.protocol import tolerances
 from labrobfail_supervisor.protocol.expected_state import ExpectedState
+from labrobfail_supervisor.protocol.labware import LabwareKind
 from labrobfail_supervisor.protocol.steps import Protocol
 
 
@@ -79,8 +81,15 @@ class BenchCheck:
             return Verdict(
                 State.FAILURE, 1.0, FailureType.PROTOCOL_VIOLATION, Severity.CRITICAL, reason=reason
             )
-        name = tolerances.aimed_at(steps[index])
-        if name and (owner := bench.names.index(name)) not in bench.carried:
-            patch = self._surroundings.beside(owner, pictures, arm, holding)
-            return patch.verdict(f"something is on or beside {name}") if patch else None
-        return None
+        # Labware that has not been found yet would itself look foreign.
+        found = all(
+            min(moment.unseen_s[bench.names[n]] for n in group) < math.inf
+            for root, group in bench.groups.items()
+            if bench.items[root].kind is not LabwareKind.PAD
+        )
+        patch = (
+            self._surroundings.near_labware(pictures, arm, holding)
+            if found and bench.groups
+            else None
+        )
+        return patch.verdict("something unknown is close to the labware") if patch else None

@@ -6,7 +6,7 @@ from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.pose import UP, Array
-from labrobfail_supervisor.protocol.labware import LabwareKind
+from labrobfail_supervisor.protocol.labware import TOOLS, LabwareKind
 
 # Rows of a link's number, the two ends of a capsule in that link's frame, and its radius.
 _LINKS = np.array(
@@ -25,6 +25,7 @@ _LINKS = np.array(
         (7, 0, -0.045, -0.08, 0, 0.045, -0.08, 0.035),
     ]
 )
+_WITH_A_FOOT = (LabwareKind.CYLINDER, *TOOLS)
 _SWEEPS_M = {
     LabwareKind.HOTPLATE: (0.0, 0.1),
     LabwareKind.BALANCE: (0.0, 0.1),
@@ -57,7 +58,7 @@ def labware_capsule(bench: BenchState, owner: int) -> Capsule:
     if item.kind is LabwareKind.RACK:
         ends_m = [bench.point_m(owner, np.array([x_m, 0, 0.02])) for x_m in (-0.07, 0.07)]
         return Capsule(ends_m[0], ends_m[1], 0.035)
-    radius_m = item.diameter_m / 2 * (1.7 if item.kind is LabwareKind.CYLINDER else 1.1)
+    radius_m = item.diameter_m / 2 * (1.7 if item.kind in _WITH_A_FOOT else 1.1)
     if owner in bench.carried:
         up = bench.geometry.tip_axes @ bench.carried_up
         return Capsule(base_m, base_m + item.height_m * up, radius_m)

@@ -92,7 +92,11 @@ class Reflex(InlineDetector):
             return harm
         found = self._standing(attempt, observation) if attempt else None
         lacking = self._evidence.lacking(observation, evidence)
-        if newcomer and not (found and found.severity is Severity.CRITICAL):
+        if (
+            newcomer
+            and not (lacking and self._evidence.holding)
+            and not (found and found.severity is Severity.CRITICAL)
+        ):
             return newcomer
         unfit = self._bench_check.at_inspection(observation, fixed, evidence)
         if unfit and not lacking and (found is None or found.severity is Severity.MINOR):

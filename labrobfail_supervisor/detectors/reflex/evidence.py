@@ -185,7 +185,7 @@ class Evidence:
         plain = (plain and len(ends) > 1) or self._in_line(owner, NEARLY_IN_LINE_M)
         grip = seen.best_chance(LandmarkKind.GRIP, self._wrist)
         # A lean makes the skills' grasp look odd too, so then less of it is let pass.
-        most = 0.55 if our_grasp and grip <= SURE else 1.0
+        most = (0.55 if grip <= SURE else 0.72) if our_grasp else 1.0
         upright = all(self._lean(owner, view) < most for view in self._fixed)
         return upright and (plain or grip > LIKELY)
 

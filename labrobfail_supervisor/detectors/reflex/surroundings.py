@@ -8,6 +8,7 @@ import math
 from collections.abc import Mapping
 from itertools import combinations
 
+import cv2
 import numpy as np
 
 from labrobfail_supervisor.cameras.frames import Pixels
@@ -18,15 +19,17 @@ from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
 from labrobfail_supervisor.detectors.bench_watch.patches import Patch, Persistence, patches_of
 from labrobfail_supervisor.detectors.reflex import bodies
 from labrobfail_supervisor.detectors.reflex.state_estimator import ArmReading, StateEstimator
+from labrobfail_supervisor.execution.grasps import heading
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.protocol.labware import LabwareKind
 
-SIDE_PX, PERIOD_S, FORGETTING = 128, 0.19, 0.02
+SIDE_PX, AREA_PX, PERIOD_S, FORGETTING = 128, 32, 0.19, 0.02
 ARM_MARGIN_M, LABWARE_MARGIN_M, LONGEST_LAG_S = 0.018, 0.015, 0.08
 FAR_PARTS = 0.05
 """The margin grows by this share of the distance from the tip, where the cameras are best known."""
-CLEAR_M, SAME_SPOT_M = 0.11, 0.025
-"""No unknown thing may have its middle this near to labware that is about to be worked on."""
+MOST_PATCHES, LARGEST_M2 = 12, 0.02
+CLEAR_M, APPROACH_M, SAME_SPOT_M = 0.105, 0.07, 0.025
+"""No unknown thing may have its middle this near to labware's place, or the hand's way in."""
 
 
 class _Background:
@@ -89,12 +92,14 @@ class Surroundings:
         self._newcomer = self._persistence.update(found, time_s)
         return self._newcomer
 
-    def beside(
-        self, owner: int, pictures: Mapping[int, Pixels], arm: ArmReading, holding: bool
+    def near_labware(
+        self, pictures: Mapping[int, Pixels], arm: ArmReading, holding: bool
     ) -> Patch | None:
-        """Return what stands or lies close to the labware, or on it if it is a pad."""
+        """Return what stands or lies close to labware, or on a pad."""
         bench, spots = self._bench, []
-        base_m = bench.base_m(owner)
+        bases_m = np.array([(*item.position_m, 0.0) for item in bench.items if item.position_m])
+        ways_in_m = np.array([base_m - APPROACH_M * heading(base_m) for base_m in bases_m])
+        clear_m = np.concatenate([bases_m, ways_in_m])
         solid = [n for n, item in enumerate(bench.items) if item.kind is not LabwareKind.PAD]
         known = self._moving(arm, holding, False) + self._standing(solid)
         for view, pixels in pictures.items():
@@ -104,11 +109,11 @@ class Surroundings:
             odd = free & (colour.excess(levels, colour.median_of(levels, free)) > 1.2)
             for pad in set(range(len(bench.items))) - set(solid):
                 odd &= ~self._pad_itself(pad, levels, points_m, free)
-            for patch in patches_of(self._estimator.views[view].name, camera, odd):
-                spot_m = camera.on_level(patch.middle, 0.005)
-                if math.dist(spot_m[:2], base_m[:2]) < CLEAR_M + SAME_SPOT_M:
-                    spots.append((patch, camera, spot_m))
-        return _agreed(spots, base_m, known, [bench.geometry.pinhole(view) for view in pictures])
+            patches = patches_of(self._estimator.views[view].name, camera, odd)
+            spots += [
+                (patch, camera) for patch in patches[:MOST_PATCHES] if patch.area_m2 < LARGEST_M2
+            ]
+        return _agreed(spots, clear_m)
 
     def _pad_itself(self, pad: int, levels: Levels, points_m: Array, free: Mask) -> Mask:
         """The pixels of the pad's own colour, which is that of its edge, and those round it."""
@@ -122,8 +127,9 @@ class Surroundings:
         return np.asarray(outer & (alike | ~middle))
 
     def _work_area(self, camera: Pinhole, size: tuple[int, int]) -> Mask:
-        points_m = outlines.bench_points_m(camera, size)
-        return outlines.within(points_m, self._bench.geometry.labware_m, outlines.WORK_AREA_M)
+        points_m = outlines.bench_points_m(camera, (AREA_PX, AREA_PX))
+        area = outlines.within(points_m, self._bench.geometry.labware_m, outlines.WORK_AREA_M)
+        return np.asarray(cv2.resize(area.view(np.uint8), size).view(np.bool_))
 
     def _standing(self, owners: list[int]) -> list[Capsule]:
         bench = self._bench
@@ -148,29 +154,15 @@ class Surroundings:
         ]
 
 
-def _agreed(
-    spots: list[tuple[Patch, Pinhole, Array]],
-    base_m: Array,
-    known: list[Capsule],
-    cameras: list[Pinhole],
-) -> Patch | None:
-    """Clutter that stands further off can seem near in one view, but not in two."""
-    for (patch, first, here_m), (other, second, there_m) in combinations(spots, 2):
-        if patch.view == other.view:
-            continue
-        for height_m in (0.0, 0.01, 0.02, 0.03):
-            here_m, there_m = (
-                first.on_level(patch.middle, height_m),
-                second.on_level(other.middle, height_m),
-            )
-            near = math.dist((here_m + there_m)[:2] / 2, base_m[:2]) < CLEAR_M
-            if near and math.dist(here_m, there_m) < SAME_SPOT_M:
-                return patch
-    for patch, camera, spot_m in spots:
-        others = [
-            each for each in cameras if not np.array_equal(each.position_m, camera.position_m)
+def _agreed(spots: list[tuple[Patch, Pinhole]], clear_m: Array) -> Patch | None:
+    """Glare, and clutter that stands further off, can seem near in one view, but not in two."""
+    for (patch, first), (other, second) in combinations(spots, 2):
+        tries_m = [
+            (first.on_level(patch.middle, height_m), second.on_level(other.middle, height_m))
+            for height_m in (0.0, 0.01, 0.02, 0.03)
         ]
-        unseen = all(outlines.hides(each, known, spot_m) for each in others)
-        if unseen and math.dist(spot_m[:2], base_m[:2]) < CLEAR_M - SAME_SPOT_M:
+        here_m, there_m = min(tries_m, key=lambda spots_m: math.dist(*spots_m))
+        near = outlines.within((here_m + there_m) / 2, clear_m, CLEAR_M)
+        if patch.view != other.view and near and math.dist(here_m, there_m) < SAME_SPOT_M:
             return patch
     return None

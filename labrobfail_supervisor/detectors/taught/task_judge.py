@@ -56,11 +56,6 @@ class TaskJudge:
         self._skipped: tuple[Mapping[str, Pixels], Observation] | None = None
         self._complete = self._measured = False
         self._geometry = GeometryJudge(model.geometry, judged) if model.geometry else None
-        self._work_areas = {
-            view.name: pictures.stretched(view.area.astype(np.float32), card.views[view.name].grid)
-            > 0.5
-            for view in (model.geometry.views if model.geometry else ())
-        }
 
     def begin_recording(self, complete: bool) -> None:
         self._complete, self._monitor.expects_run = complete, True
@@ -119,10 +114,10 @@ class TaskJudge:
         encoded = self._model.encoders[name](
             pixels, self._model.backbone.features(pixels, view), view
         )
-        if (area := self._work_areas.get(name)) is None:
+        if self._geometry is None:
             return encoded
-        # Somebody who passes far behind the bench is none of its business.
-        return replace(encoded, novelty=np.where(area, encoded.novelty, np.median(encoded.novelty)))
+        relevant, novelty = self._geometry.relevant(name, view.grid), encoded.novelty
+        return replace(encoded, novelty=np.where(relevant, novelty, np.median(novelty)))
 
     def _to_verdict(self, found: Assessment, views: Mapping[str, Pixels], step_id: str) -> Verdict:
         extra = {"stage": str(found.stage), "progress": f"{found.progress:.2f}"}

@@ -3,8 +3,12 @@
 import math
 from collections.abc import Collection, Mapping
 
+import cv2
+import numpy as np
+
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.detectors.bench_watch.colour import Mask
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught.geometry.aim import AimCheck
 from labrobfail_supervisor.detectors.taught.geometry.cell import (
@@ -25,7 +29,7 @@ class _RunJudge:
 
     def __init__(self, cell: CellGeometry, judged: Collection[str], run_id: str) -> None:
         self.run_id, self._judged, self._aim = run_id, judged, AimCheck(cell)
-        self._watch, self._watched_s = BenchWatch(cell, self._aim), -math.inf
+        self.watch, self._watched_s = BenchWatch(cell, self._aim), -math.inf
         self._stages, self._stage = {backdrop.stage for backdrop in cell.backdrops}, ""
         self._alarm: Verdict | None = None
         self._last: tuple[float, Array] | None = None
@@ -44,7 +48,7 @@ class _RunJudge:
         if seen.inspection_id or time_s - self._watched_s >= WATCH_PERIOD_S:
             arm = arm_capsules(pose, speed_m_s, bool(signals.holding))
             judged = {name: views[name] for name in self._judged}
-            self._alarm = self._watch.judge(judged, self._stage, arm, time_s)
+            self._alarm = self.watch.judge(judged, self._stage, arm, time_s)
             self._watched_s = time_s
         return self._alarm or miss
 
@@ -59,6 +63,18 @@ class GeometryJudge:
     def __init__(self, cell: CellGeometry, judged: Collection[str]) -> None:
         self.active, self._cell, self._judged = False, cell, judged
         self._run = _RunJudge(cell, judged, "")
+
+    def relevant(self, view: str, grid: tuple[int, int]) -> Mask:
+        """Return the patches of a view that are in the work area, and not in a passing shadow."""
+        relevant = np.ones(grid[::-1], bool)
+        for placed in (each for each in self._cell.views if each.name == view):
+            shaded = self._run.watch.shaded.get(view, False) if self.active else False
+            area, shadow = (
+                cv2.resize(mask.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
+                for mask in (placed.area, placed.area & shaded)
+            )
+            relevant = (area > 0.5) & (cv2.dilate(shadow, np.ones((3, 3), np.uint8)) < 0.5)
+        return relevant
 
     def judge(self, views: Mapping[str, Pixels], seen: Observation) -> Verdict | None:
         signals = Signals.of(seen)

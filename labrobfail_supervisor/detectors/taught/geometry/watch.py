@@ -18,7 +18,7 @@ from labrobfail_supervisor.detectors.taught.geometry.cell import Backdrop, CellG
 from labrobfail_supervisor.execution.pose import Array
 
 MOVED_M, TARGET_M, LOOK_PERIOD_S = 0.008, 0.075, 0.5
-EDGE_PX = 2.0
+EDGE_PX, SHADED = 2.0, 0.85
 WORDS = "the bench is not as it is in the good runs"
 OF_LABWARE = "labware"
 """The `measure` of an alarm at a place that good runs change too."""
@@ -32,10 +32,15 @@ def differences(view: FixedView, backdrop: Levels, levels: Levels, free: Mask) -
 
 
 class BenchWatch:
-    """Follows one run. A target that has only been moved a little is left to its inspection."""
+    """Follows one run. A target that has only been moved a little is left to its inspection.
+
+    Attributes:
+        shaded: For each view, where it last found a shadow that the good runs do not have.
+    """
 
     def __init__(self, cell: CellGeometry, aim: AimCheck) -> None:
         self._cell, self._aim, self._persistence = cell, aim, Persistence()
+        self.shaded: dict[str, Mask] = {}
         self._views = {view.name: view for view in cell.views}
         self._looked_s = dict.fromkeys((each.step for each in cell.steps), -math.inf)
 
@@ -56,7 +61,10 @@ class BenchWatch:
     def _differing(self, backdrop: Backdrop, pixels: Pixels, arm: list[Capsule]) -> Mask:
         view = self._views[backdrop.view]
         free = ~outlines.covered(view.camera, arm, view.size) & (backdrop.limits < 255)
-        excess = differences(view, backdrop.levels, colour.levels_of(pixels, view.size), free)
+        levels, usual = colour.levels_of(pixels, view.size), backdrop.levels
+        excess = differences(view, usual, levels, free)
+        darker = colour.relit(levels, usual, view.area & free)[..., 1] < SHADED * usual[..., 1]
+        self.shaded[view.name] = darker & free & (excess < 1)
         return np.asarray(10 * excess > backdrop.limits)
 
     def _patches(self, differing: Mapping[str, Mask]) -> list[Patch]:
