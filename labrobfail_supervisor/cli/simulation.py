@@ -24,6 +24,9 @@ _DEMO_FAULTS = ("none", FailureType.GRASP_TARGET_MISALIGNMENT, FailureType.OBJEC
 
 def demo(
     once: Annotated[bool, typer.Option("--once", help="Run one episode.")] = False,
+    afternoon: Annotated[
+        bool, typer.Option("--afternoon", help="In a new cell: record, teach, and then supervise.")
+    ] = False,
     scenario: Annotated[str, typer.Option(help=SCENARIO_HELP)] = "pick_place",
     fault: Annotated[str | None, typer.Option(help=f"{FAULT_HELP} Implies --once.")] = None,
     seed: Seed = 0,
@@ -61,10 +64,15 @@ def demo(
     from labrobfail_supervisor.sim.cameras import RATE_HZ
     from labrobfail_supervisor.sim.scenario import load_scenario
     from labrobfail_supervisor.supervision.config import read_config, sim_config_path
+    from labrobfail_supervisor.tools.afternoon import Afternoon
     from labrobfail_supervisor.tools.demo import open_environment, run_episode
     from labrobfail_supervisor.tools.demo_simulator import Simulator
 
     faults = [fault or "none"] if once or fault else list(map(str, _DEMO_FAULTS))
+    if afternoon and (
+        once or fault or config or no_supervisor or keep_running or scenario != "pick_place"
+    ):
+        raise InputError("--afternoon chooses its own scenario, faults and config")
     # Whatever is wrong with the input is found before any process starts.
     protocol = rehearsed(load_scenario(scenario))
     for name in faults:
@@ -97,10 +105,15 @@ def demo(
             Simulator(environment, out.print).run(faults[0])
             return
         writer = stack.enter_context(closing(VideoWriter(video.expanduser(), round(RATE_HZ))))
-        for number, name in enumerate(faults, 1):
+        if afternoon:
+            folder = video.expanduser().parent / f"afternoon-{seed}"
+            episodes = Afternoon(environment, folder, seed, out.print).run(writer)
+        for number, name in enumerate(() if afternoon else faults, 1):
             title = f"{protocol.name}, fault: {name}" + (", no supervisor" if no_supervisor else "")
             out.print(f"Episode {number} of {len(faults)}: {title}", style="bold")
-            summary = run_episode(environment, name, title, writer, lambda s: out.print(f"  {s}"))
+            summary = run_episode(
+                environment, {"fault": name}, title, writer, lambda s: out.print(f"  {s}")
+            )
             episodes.append({"scenario": protocol.name, "fault": name, "seed": seed, **summary})
     out.print(f"Saved the annotated video as {video}")
     if url:

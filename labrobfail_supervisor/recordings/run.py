@@ -8,7 +8,7 @@ from pathlib import Path
 
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import GateState, Joints, StepEvent
+from labrobfail_supervisor.core.signals import GateState, Joints, Phase, StepEvent
 from labrobfail_supervisor.files import files_in
 from labrobfail_supervisor.recordings.footage import FrameSource, open_footage
 from labrobfail_supervisor.recordings.joints_csv import read_joints_csv
@@ -72,7 +72,8 @@ class Run(ABC):
     def sampled(self, period_s: float) -> Iterator[Message]:
         """Yield every message, but only frame sets that are about `period_s` or more apart.
 
-        The first and the last set always come, and so does every picture of an untimed run.
+        The first and the last set always come. So does the first of each inspection, and every
+        picture of an untimed run.
         Raises InputError if the run cannot be read.
         """
         least_s = period_s * (1 - PERIOD_TOLERANCE) if self.timed and period_s else -math.inf
@@ -80,7 +81,7 @@ class Run(ABC):
         # A skipped set may prove to be the last, so what follows it has to wait.
         skipped: LazyFrameSet | None = None
         waiting: list[Signal] = []
-        broken = False
+        broken = inspecting = False
 
         def decode(frames: LazyFrameSet) -> Iterator[FrameSet]:
             nonlocal kept_s, broken
@@ -94,6 +95,9 @@ class Run(ABC):
 
         for each in self._read():
             if not isinstance(each, LazyFrameSet):
+                inspecting = (
+                    each.phase is Phase.INSPECT if isinstance(each, StepEvent) else inspecting
+                )
                 if skipped:
                     waiting.append(each)
                 else:
@@ -101,9 +105,10 @@ class Run(ABC):
                 continue
             yield from waiting
             skipped, waiting = None, []
-            if kept_s is not None and each.captured_s - kept_s < least_s:
+            if kept_s is not None and each.captured_s - kept_s < least_s and not inspecting:
                 skipped = each
             else:
+                inspecting = False
                 yield from decode(each)
         yield from decode(skipped) if skipped else ()
         yield from waiting

@@ -17,32 +17,22 @@ from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints
-from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.recordings.bag import Picture, camera_topic
 from labrobfail_supervisor.recordings.fields import joint_fields, time_ns
 from labrobfail_supervisor.ros import dds, runtime
 from labrobfail_supervisor.ros.messages import fill
-from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.ros.sim_parameters import SimParameters
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
-from labrobfail_supervisor.sim.faults import NO_FAULT
 from labrobfail_supervisor.sim.ground_truth import assess
-from labrobfail_supervisor.sim.scenario import load_scenario
 
 JOINT_PERIOD_S = 0.02
-
-
-class BenchParameters(Section):
-    scenario: str = "pick_place"
-    fault: str = NO_FAULT
-    seed: int = 0
 
 
 class BenchNode(Node):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("bench", **runtime.NODE_OPTIONS)
-        given = runtime.read_parameters(self, BenchParameters)
-        self._bench = Bench(load_scenario(given.scenario), given.seed, given.fault)
+        self._bench = runtime.read_parameters(self, SimParameters).bench()
         self._began_s = time.monotonic()
         self._lock, self._finished = Lock(), Event()
         self._failure: Exception | None = None

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT, local_url
-from labrobfail_supervisor.files import read_document, share_directory
+from labrobfail_supervisor.documents.schema import validate
+from labrobfail_supervisor.files import read_document, share_directory, write_atomically
 from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.gating.standalone import pour_refusal
 from labrobfail_supervisor.journal.config import read_journal_config
@@ -63,6 +64,8 @@ SIM_ARGUMENTS: Arguments = {
     "scenario": ("pick_place", "A name from `labrobfail scenarios`, or a protocol file."),
     "fault": ("none", "A fault from `labrobfail scenarios`, or none."),
     "seed": ("0", "Varies the scene and the fault's size."),
+    "split": ("", "Vary the bench as in this split, such as novel_cells."),
+    "cell": ("", "A file like config/cell.yaml: the cell's cameras, light and seed."),
     "supervisor": ("true", "With false, no supervisor runs and the gate is in shadow mode."),
     "mode": ("enforce", "The gate's mode: enforce or shadow."),
     "autostart": ("true", "Start the protocol as soon as the gate opens."),
@@ -133,24 +136,37 @@ def _require_safe_pours(config: str, mode: str, protocol: Path | str | None) -> 
 def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[Process]:
     given = _with_defaults(arguments, SIM_ARGUMENTS)
     supervised = is_true("supervisor", given["supervisor"])
-    protocol = str(scenario_path(given["scenario"]))
+    episode = {key: given[key] for key in ("fault", "seed", "split", "cell") if given[key]}
+    episode["scenario"] = protocol = str(scenario_path(given["scenario"]))
+    if given["split"]:
+        protocol = _varied_protocol(episode, fresh_state_dir)
     shared = {"protocol": protocol, "state_dir": given["state_dir"] or str(fresh_state_dir)}
     mode = given["mode"] if supervised else "shadow"
     supervisor = {key: given[key] for key in _SUPERVISOR} | shared
     supervisor["config"] = given["config"] or str(sim_config_path())
-    fault = {key: given[key] for key in ("fault", "seed")}
     faulty = given["fault"] not in ("", "none")
     executor = {
         **shared,
         "mode": mode,
         "autostart": given["autostart"],
-        **(fault if faulty else {}),
+        **(episode if faulty else {}),
     }
     return [
-        Process("bench", {"scenario": protocol, **fault}),
+        Process("bench", episode),
         Process("executor", executor, faulty),
         *([Process("supervisor", supervisor)] if supervised else []),
     ]
+
+
+def _varied_protocol(episode: Mapping[str, str], folder: Path) -> str:
+    """Write the protocol with the split's layout, which is all that the other nodes are told."""
+    from labrobfail_supervisor.ros.sim_parameters import SimParameters  # It needs MuJoCo.
+
+    protocol = validate(SimParameters, episode, "the arguments").setup().protocol
+    write_atomically(
+        path := folder / "protocol.json", protocol.model_dump_json(exclude_unset=True).encode()
+    )
+    return str(path)
 
 
 def auxiliary_processes(arguments: Mapping[str, str], state_dir: Path | str = "") -> list[Process]:

@@ -5,21 +5,23 @@ from pathlib import Path
 from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.executor_node import ExecutorNode, ExecutorParameters
-from labrobfail_supervisor.sim.scenario import load_scenario
-from labrobfail_supervisor.sim.setup import Setup
+from labrobfail_supervisor.ros.sim_parameters import SimParameters
 
 
-class FaultyParameters(ExecutorParameters):
+class FaultyParameters(ExecutorParameters, SimParameters):
+    """With no `scenario`, the faults are drawn for the `protocol`."""
+
     protocol: Path
     fault: str
-    seed: int = 0
+    scenario: str = ""
 
 
 class FaultyExecutorNode(ExecutorNode):
     PARAMETERS = FaultyParameters
 
     def fault_hooks(self, given: FaultyParameters) -> FaultHooks:
-        return Setup(load_scenario(str(given.protocol)), given.seed, given.fault).hooks()
+        scenario = given.scenario or str(given.protocol)
+        return given.model_copy(update={"scenario": scenario}).setup().hooks()
 
 
 def main() -> None:

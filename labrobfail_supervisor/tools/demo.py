@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -101,7 +101,7 @@ END_CARD_FRAMES = 15
 
 
 class _DemoListener:
-    def __init__(self, title: str, video: VideoWriter, tell: Callable[[str], None]) -> None:
+    def __init__(self, title: str, video: VideoWriter | None, tell: Callable[[str], None]) -> None:
         self.report = Report()
         self.children: list[Child] = []
         self.node = rclpy.create_node("demo")
@@ -165,7 +165,8 @@ class _DemoListener:
         self._tell(line)
 
     def add_frame(self) -> None:
-        self._video.add(annotate(self._title, self._pictures, self.report, self._captions))
+        if self._video:
+            self._video.add(annotate(self._title, self._pictures, self.report, self._captions))
 
     def _take(self, message: object) -> None:
         if isinstance(message, GateState):
@@ -181,19 +182,22 @@ class _DemoListener:
 
 def run_episode(
     environment: DemoEnvironment,
-    fault: str,
+    changes: Mapping[str, str],
     title: str,
-    video: VideoWriter,
+    video: VideoWriter | None,
     tell: Callable[[str], None],
+    recorder: AbstractContextManager[None] | None = None,
 ) -> dict[str, Any]:
+    """Run a cell with those `changes` to its arguments. `recorder` is entered for the run."""
     with ExitStack() as stack:
         stack.callback(environment.end_cell)
-        environment.start_cell({"fault": fault, "autostart": "false"})
+        environment.start_cell({**changes, "autostart": "false"})
         listener = _DemoListener(title, video, tell)
         stack.callback(listener.node.destroy_node)
         listener.children = [*environment.cell, *environment.auxiliaries]
 
         listener.await_gate()
+        stack.enter_context(recorder or nullcontext())
         if not (started := listener.call("executor/start")).accepted:
             raise InputError(started.reason)
         listener.wait(listener.over, "the run to end", None)

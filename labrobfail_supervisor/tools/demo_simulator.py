@@ -11,7 +11,7 @@ from std_msgs.msg import String
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.ros.cell_link import SIMULATOR_TOPIC
 from labrobfail_supervisor.ros.messages import LATCHED_QOS
-from labrobfail_supervisor.sim.faults import NO_FAULT, causes_of, faults_of
+from labrobfail_supervisor.sim.faults import NO_FAULT, causes_of, disturbances_of, faults_of
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.srv import StartProtocol
 from labrobfail_supervisor.tools.cli_node import uninterrupted
@@ -26,7 +26,10 @@ class Simulator:
         names = dict.fromkeys([environment.arguments["scenario"], *BUILT_IN])
         self._protocols = {name: load_scenario(name) for name in names}
         self._catalogue = {
-            name: {"description": protocol.description, "faults": [NO_FAULT, *faults_of(protocol)]}
+            name: {
+                "description": protocol.description,
+                "faults": [NO_FAULT, *faults_of(protocol), *disturbances_of(protocol)],
+            }
             for name, protocol in self._protocols.items()
         }
         self._node = rclpy.create_node("simulator")
