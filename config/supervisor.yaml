@@ -9,6 +9,10 @@ cameras:                       # One to six, under names of your choice.
     required: true             # Trouble with a required camera holds the arm; else it is a warning.
     max_age_s: 0.5             # A camera is in trouble after this long without a usable frame.
     allow_repeats: false       # Accept identical pictures. Only for a source with no sensor noise.
+    # For reflex, which otherwise finds both from its pictures:
+    camera_info: ""            # Its CameraInfo topic. By default, the one beside the image topic.
+    pose: null                 # Its optical frame, in the arm's base frame or its flange's, such as
+                               # {frame: base, position_m: [1, 0, 0.5], quaternion_xyzw: [-0.6, -0.6, 0.37, 0.37]}
 
 joint_states: joint_states     # Used to confirm stops, and by the rules detector.
 protocol: null                 # The intended protocol. If null, the one that the executor announces.
@@ -36,6 +40,7 @@ detectors:                     # A detector runs if it is listed.
     calibration: null          # A file from `labrobfail calibrate`: a failure must pass its threshold.
     needs_calibration: false   # If true, it only advises until that file is there and calibrated.
     hold_s: 0                  # A failure with no type only holds the arm, until it lasts this long.
+                               # reflex and taught: 15.
                                # For taught the default is 15.
     # The gap between the fingers is opening_at_zero_m + opening_per_unit_m * joint position.
     gripper_joint: panda_finger_joint1   # "" turns the gripper checks off.

@@ -62,7 +62,7 @@ def review(
         detectors = setup.build_detectors()
         with _collecting_errors(errors, run.name):
             with messages.status(f"Reviewing {run.name} ({number} of {len(opened)})"):
-                reviewed.append(reviewing.review(run, detectors, setup.protocol, setup.buffer))
+                reviewed.append(reviewing.review(run, detectors, setup.protocol, setup.cell))
             _print(reviewed[-1], as_json)
     try:
         if reviewed:

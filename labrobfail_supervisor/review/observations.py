@@ -7,7 +7,7 @@ import cv2
 
 from labrobfail_supervisor.cameras.buffer import BufferConfig
 from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
-from labrobfail_supervisor.cameras.health import is_covered
+from labrobfail_supervisor.cameras.health import CameraConfig, is_covered
 from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.core.standstill import Standstill
 from labrobfail_supervisor.detectors.interface import Observation
@@ -82,12 +82,13 @@ def observer_for(
     buffer: BufferConfig,
     runners: Sequence[DetectorRunner] = (),
     joint_max_age_s: float = math.inf,
+    cameras: Mapping[str, CameraConfig] | None = None,
 ) -> Observer:
     progress = Progress(protocol)
     # The first frames come before the first step, which is what brings the protocol.
     progress.learn_protocol("" if protocol else run.protocol_yaml())
     joints = Standstill(joint_max_age_s) if run.has_joints else None
-    return Observer(progress, buffer, joints, runners, run.timed)
+    return Observer(progress, buffer, joints, runners, run.timed, cameras)
 
 
 def play(run: Run, observer: Observer, period_s: float = 0.0) -> Iterator[Observation]:

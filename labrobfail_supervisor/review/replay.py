@@ -26,6 +26,7 @@ from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.review.observations import observer_for, play
 from labrobfail_supervisor.review.result import JudgedFrame, ReviewResult
 from labrobfail_supervisor.supervision.arm_monitor import JOINT_MAX_AGE_S
+from labrobfail_supervisor.supervision.config import SupervisorConfig
 from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 from labrobfail_supervisor.supervision.observer import Observer
 from labrobfail_supervisor.supervision.workers import Worker
@@ -44,13 +45,14 @@ def review(
     run: Run,
     detectors: Sequence[NamedDetector],
     protocol: Protocol | None = None,
-    buffer: BufferConfig | None = None,
+    cell: SupervisorConfig | None = None,
 ) -> ReviewResult:
     """Judge a recording, confirming verdicts as the live node does."""
     runners = [_runner(named, run) for named in detectors]
     # Only a bag has joint states at the rate at which the node would have got them.
     joint_max_age_s = JOINT_MAX_AGE_S if isinstance(run, BagRun) else math.inf
-    observer = observer_for(run, protocol, buffer or BufferConfig(), runners, joint_max_age_s)
+    buffer, cameras = (cell.buffer, cell.cameras) if cell else (BufferConfig(), None)
+    observer = observer_for(run, protocol, buffer, runners, joint_max_age_s, cameras)
     reviews = [_DetectorReview(runner, observer, run) for runner in runners]
     result, dark = ReviewResult(run.name, run.timed), False
     for seen in play(run, observer):

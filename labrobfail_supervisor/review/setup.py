@@ -53,7 +53,7 @@ class ReviewSetup:
         self.configs: dict[str, Any] = {name: each for name, each in detectors if each}
         intended = protocol or (cell.protocol if cell else None)
         self.protocol = read_document(Protocol, intended) if intended else None
-        self.buffer = cell.buffer if cell else None
+        self.cell = cell
         self._built: dict[str, Detector] = {}
 
     def open(self, path: Path) -> list[Run]:

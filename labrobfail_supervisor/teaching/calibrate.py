@@ -20,7 +20,7 @@ def calibrate(runs: Iterable[Run], setup: ReviewSetup, rate: float) -> Calibrati
         if not run.complete:
             run.warn("it is a clip from the journal and not a whole run, so it was left out")
             continue
-        result = review(run, setup.build_detectors(), setup.protocol, setup.buffer)
+        result = review(run, setup.build_detectors(), setup.protocol, setup.cell)
         if name not in result.highest:
             raise InputError(f"{name} judged nothing in {run.name}: {result.verdict.reason}")
         scores.append(result.highest[name])

@@ -22,6 +22,7 @@ from labrobfail_supervisor.ros import (
     guard_node,
     journal_node,
     launching,
+    sim_parameters,
     supervisor_node,
     supervisor_parameters,
 )
@@ -35,7 +36,7 @@ PARAMETERS = {
     "guard": guard_node.GuardParameters,
     "journal": journal_node.JournalParameters,
     "console": console_node.ConsoleParameters,
-    "bench": bench_node.BenchParameters,
+    "bench": sim_parameters.SimParameters,
 }
 
 

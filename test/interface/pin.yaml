@@ -42,6 +42,7 @@ command console:
   --json: bool, default false
 command demo:
   --once: bool, default false
+  --afternoon: bool, default false
   --scenario: str, default "pick_place"
   --fault: str, default null
   --seed: int, default 0
@@ -113,12 +114,15 @@ command experiment:
   --policy: str, default ""
   --detector: str, default ""
   --model: Path, default null
+  --teach: int, default 0
   --vlm-url: str, default ""
   --vlm-model: str, default ""
   --fault-rate: float, default null
   --latency-s: list[float], default null
   --split: str, default "seen"
   --strength: float, default 1
+  --faults: str, default "arm"
+  --cell: Path, default null
   --out: Path, default null
   --workers: int, default null
   --ray-address: str, default null
@@ -152,6 +156,8 @@ command generate:
   --preset: str, default null
   --scenario: list[str], default null
   --strength: float, default 1
+  --faults: str, default "arm"
+  --cell: Path, default null
   --look: int, default null
   --fps: int, default 5
   --size-px: int, default 224
@@ -215,6 +221,8 @@ command simulate:
   --config: Path, default null
   --split: str, default null
   --strength: float, default 1
+  --faults: str, default null
+  --cell: Path, default null
   --out: Path, default null
   --json: bool, default false
 command teach:
@@ -226,6 +234,7 @@ command teach:
   --watch: list[str], default null
   --ignore: list[str], default null
   --backbone: str, default "facebook/dinov2-small"
+  --arm: Path, default null
   --json: bool, default false
 command token:
   argument 1: str, required
@@ -240,6 +249,7 @@ command train:
   --work: Path, default "out/reflex-work"
   --episodes: int, default 770
   --epochs: int, default 10
+  --start-from: Path, default null
   --workers: int, default null
   --json: bool, default false
 file BEAKER question:
@@ -629,6 +639,14 @@ file supervisor config / cameras:
   required: boolean, default true
   max_age_s: number, default 0.5
   allow_repeats: boolean, default false
+  pose: null or section, default null
+  camera_info: text, default ""
+file supervisor config / cameras / pose:
+  frame = base: choice
+  frame = flange: choice
+  frame: choice, default "base"
+  position_m: '[number, number, number], required'
+  quaternion_xyzw: '[number, number, number, number], required'
 file supervisor config / corrections:
   attempts: integer, default 2
   valid_s: number, default 3
@@ -661,7 +679,7 @@ file supervisor config / detectors / reflex:
   steps: list of (text), default []
   calibration: null or text, default null
   needs_calibration: boolean, default false
-  hold_s: number, default 0
+  hold_s: number, default 15
   model: null or text, default null
 file supervisor config / detectors / rules:
   required: boolean, default true
@@ -739,6 +757,8 @@ launch sim.launch.py:
   scenario: default "pick_place"
   fault: default "none"
   seed: default "0"
+  split: default ""
+  cell: default ""
   supervisor: default "true"
   mode: default "enforce"
   autostart: default "true"
@@ -1146,6 +1166,13 @@ parameters of bench:
   scenario: text, default "pick_place"
   fault: text, default "none"
   seed: integer, default 0
+  split = seen: choice
+  split = novel_objects: choice
+  split = novel_scenes: choice
+  split = novel_both: choice
+  split = novel_cells: choice
+  split: choice or null, default null
+  cell: null or text, default null
 parameters of console:
   config: null or text, default null
   host: text, default ""
@@ -1160,6 +1187,16 @@ parameters of executor:
   autostart: boolean, default false
   state_dir: null or text, default null
 parameters of faulty_executor:
+  scenario: text, default ""
+  fault: text, required
+  seed: integer, default 0
+  split = seen: choice
+  split = novel_objects: choice
+  split = novel_scenes: choice
+  split = novel_both: choice
+  split = novel_cells: choice
+  split: choice or null, default null
+  cell: null or text, default null
   config: null or text, default null
   mode = enforce: choice
   mode = shadow: choice
@@ -1167,8 +1204,6 @@ parameters of faulty_executor:
   protocol: text, required
   autostart: boolean, default false
   state_dir: null or text, default null
-  fault: text, required
-  seed: integer, default 0
 parameters of guard:
   config: null or text, default null
   mode = enforce: choice
@@ -1794,6 +1829,7 @@ values of split:
   novel_objects: choice
   novel_scenes: choice
   novel_both: choice
+  novel_cells: choice
 values of stage:
   latched: choice
   acknowledged: choice

@@ -52,6 +52,7 @@ from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.recordings.storage.reader import BagReader
 from labrobfail_supervisor.ros.gate_config import read_gate_config
 from labrobfail_supervisor.serving import command as serving
+from labrobfail_supervisor.sim.cell import Cell
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config
 from labrobfail_supervisor.training.vlm import settings as tuning
 
@@ -64,6 +65,7 @@ DOCUMENTS = {
     CONFIG / "journal.yaml": JournalConfig,
     CONFIG / "console.yaml": ConsoleConfig,
     CONFIG / "protocol.yaml": Protocol,
+    CONFIG / "cell.yaml": Cell,
     SAMPLES / "labels.yaml": Labels,
     SAMPLES / "latch/supervisor.json": StoredLatch,
     SAMPLES / "latch/guard.held.json": StoredMemories,

@@ -1,0 +1,138 @@
+"""What `taught` learns of a new cell's geometry from good runs, and measures with it."""
+
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.taught.geometry.cell import CellGeometry
+from labrobfail_supervisor.detectors.taught.geometry.judge import GeometryJudge
+from labrobfail_supervisor.detectors.taught.model import _flatten, _restore
+from labrobfail_supervisor.detectors.taught.pixels.references import View
+from labrobfail_supervisor.detectors.taught.sample import Signals
+from labrobfail_supervisor.execution import panda
+from labrobfail_supervisor.execution.arm_model import screw_chain
+from labrobfail_supervisor.execution.chain import Chain
+from labrobfail_supervisor.execution.config import ArmConfig
+from labrobfail_supervisor.execution.kinematics import Kinematics
+from labrobfail_supervisor.recordings.bag import Picture
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.cameras import Cameras
+from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.sim.splits import Split
+from labrobfail_supervisor.stepped.labelling import run_labelled
+from labrobfail_supervisor.teaching.geometry.cell import NoGeometry, learn_geometry
+from labrobfail_supervisor.teaching.threads import untracked
+
+VIEWS = {name: View(size=(256, 256)) for name in ("front", "side")}
+
+
+def filmed(seed, fault="none"):
+    """Return a run's observations in one novel cell, which have no protocol, and its label."""
+    bench = Bench(load_scenario("pick_beaker"), seed, fault, Split.NOVEL_CELLS, look=1)
+    seen, latest = [], {}
+
+    def note(message):
+        latest[message.camera if isinstance(message, Picture) else type(message)] = message
+        if isinstance(message, Picture) and message.camera == "wrist":
+            event = latest.get(StepEvent)
+            frames = {
+                name: Frame(Decoder().compressed(latest[name].jpeg), 1, bench.time_s)
+                for name in VIEWS
+            }
+            events = (event,) if event and not event.ends_run else ()
+            tag = "1" if event and event.phase is Phase.INSPECT else ""
+            seen.append(
+                Observation(
+                    FrameSet(len(seen), frames),
+                    events=events,
+                    joints=latest[Joints],
+                    inspection_id=tag,
+                )
+            )
+
+    with closing(Cameras(bench)) as cameras:
+        return seen, run_labelled(bench, cameras, 5, note)
+
+
+@pytest.fixture(scope="module")
+def good_runs():
+    return [
+        SimpleNamespace(
+            signals=[Signals.of(each) for each in seen],
+            jpegs={n: [encode_jpeg(each.frames.frames[n].pixels) for each in seen] for n in VIEWS},
+        )
+        for seen, _ in map(filmed, range(5))
+    ]
+
+
+@pytest.fixture(scope="module")
+def cell(good_runs):
+    """As it is after it has been stored."""
+    learnt = learn_geometry(good_runs, VIEWS, None, untracked)
+    return _restore(CellGeometry, "geometry", _flatten(learnt, "geometry"), [])
+
+
+def first_verdict(cell, seen):
+    judge = GeometryJudge(cell, list(VIEWS))
+    pictures = ({name: each.frames.frames[name].pixels for name in VIEWS} for each in seen)
+    return next(filter(None, map(judge.judge, pictures, seen)), None)
+
+
+@pytest.mark.parametrize(
+    ("seed", "fault"), [(25, "misplaced_object"), (21, "grasp_noise"), (21, "rotation_noise")]
+)
+def test_a_miss_is_corrected_in_metres_and_radians(cell, seed, fault):
+    seen, label = filmed(seed, fault)
+    verdict, right = first_verdict(cell, seen), label.correction
+    assert (verdict.failure_type, verdict.remedy.action) == (label.failure_type, right.action)
+    assert verdict.remedy.translation_m == pytest.approx(right.translation_m, abs=0.006)
+    assert verdict.remedy.rotation_rad == pytest.approx(right.rotation_rad, abs=0.02)
+
+
+@pytest.mark.parametrize("fault", ["removed", "hand", "puddle"])
+def test_a_disturbed_bench_holds_the_arm_and_is_not_corrected_for(cell, fault):
+    verdict = first_verdict(cell, filmed(22, fault)[0])
+    assert (verdict.state, verdict.failure_type, verdict.remedy) == ("failure", None, None)
+
+
+def test_a_shift_on_which_the_views_disagree_is_held_and_not_corrected(cell):
+    # The beaker is 43 mm off, and the two views place it 15 mm apart.
+    verdict = first_verdict(cell, filmed(21, "misplaced_object")[0])
+    assert (verdict.state, verdict.remedy) == ("failure", None)
+
+
+@pytest.mark.parametrize("fault", ["none", "shadow", "light_change"])
+def test_a_good_run_is_left_alone(cell, fault):
+    assert first_verdict(cell, filmed(23, fault)[0]) is None
+
+
+def test_it_says_what_the_runs_lack(good_runs):
+    with pytest.raises(NoGeometry, match="5 runs that announce"):
+        learn_geometry(good_runs[:4], VIEWS, None, untracked)
+    still = [
+        SimpleNamespace(
+            signals=run.signals, jpegs={n: j[:1] * len(j) for n, j in run.jpegs.items()}
+        )
+        for run in good_runs
+    ]
+    with pytest.raises(NoGeometry, match="no fixed camera shows enough"):
+        learn_geometry(still, VIEWS, None, untracked)
+
+
+def test_a_chain_puts_the_tip_where_mujoco_does():
+    ur5e = ArmConfig(model=Path(__file__).parents[1] / "execution/ur5e.urdf", tip="tool0")
+    for arm, chain in (
+        (ur5e, screw_chain(ur5e)),
+        (ArmConfig(), Chain.of_franka(panda.JOINT_NAMES)),
+    ):
+        angles = np.random.default_rng(0).uniform(-1, 1, len(chain.names))
+        expected, pose = Kinematics(arm).pose(np.append(angles, 0)), chain.pose(angles)
+        assert pose.tip_m == pytest.approx(expected.position_m, abs=1e-5)
+        assert pose.axes == pytest.approx(expected.rotation.as_matrix(), abs=1e-5)
