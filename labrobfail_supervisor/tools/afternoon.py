@@ -25,7 +25,7 @@ from labrobfail_supervisor.subprocesses import die_with_parent
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 from labrobfail_supervisor.tools.demo import DemoEnvironment, run_episode
 
-SCENARIO, RECEIVER, GOOD_RUNS = "pour", "mixing_beaker", 6
+SCENARIO, RECEIVER, GOOD_RUNS, TRIES = "pour", "mixing_beaker", 6, 3
 _LABROBFAIL = (sys.executable, "-m", "labrobfail_supervisor")
 _FAULTS = {
     "misplaced_object": "the beaker is not where the protocol has it",
@@ -62,20 +62,21 @@ class Afternoon:
         return episodes
 
     def _record(self) -> list[Path]:
-        bags, seeds = [self._folder / "runs" / f"good_{n + 1}" for n in range(GOOD_RUNS)], count()
-        for number, bag in enumerate(bags, 1):
-            self._tell(f"Recording good run {number} of {GOOD_RUNS} in a new cell", style="bold")
-            while (seed := next(seeds)) < 3 * GOOD_RUNS and not bag.exists():
-                shutil.rmtree(unfinished := bag.with_suffix(".part"), ignore_errors=True)
-                changes = {**self._cell, "seed": str(seed), "supervisor": "false"}
-                recorder = _recording(unfinished)
-                if run_episode(self._environment, changes, "", None, self._detail, recorder)[
-                    "success"
-                ]:
-                    unfinished.rename(bag)
-            if not bag.exists():
+        bags = [self._folder / "runs" / f"good_{n + 1}" for n in range(GOOD_RUNS)]
+        for n, bag in enumerate(bags):
+            self._tell(f"Recording good run {n + 1} of {GOOD_RUNS} in a new cell", style="bold")
+            seeds = range(TRIES * n, TRIES * (n + 1))
+            if not bag.exists() and not any(self._record_if_good(bag, seed) for seed in seeds):
                 raise InputError("too few runs go well in this cell; give another --seed")
         return bags
+
+    def _record_if_good(self, bag: Path, seed: int) -> bool:
+        shutil.rmtree(unfinished := bag.with_suffix(".part"), ignore_errors=True)
+        changes = {**self._cell, "seed": str(seed), "supervisor": "false"}
+        recorder = _recording(unfinished)
+        if run_episode(self._environment, changes, "", None, self._detail, recorder)["success"]:
+            unfinished.rename(bag)
+        return bag.exists()
 
     def _teach(self, bags: list[Path], model: Path) -> None:
         self._tell("Teaching, which takes a few minutes", style="bold")
@@ -93,7 +94,7 @@ class Afternoon:
 
     def _seed_for(self, fault: str) -> int:
         """The first seed, past those of the good runs, whose fault spares all but the receiver."""
-        for seed in count(3 * GOOD_RUNS):
+        for seed in count(TRIES * GOOD_RUNS):
             drawn = SimParameters.model_validate({**self._cell, "fault": fault, "seed": seed})
             found = drawn.setup().fault
             if found and found.numbers.get("disturbed", RECEIVER) == RECEIVER:

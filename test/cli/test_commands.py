@@ -28,7 +28,7 @@ def test_scenarios_are_listed_with_steps_and_faults():
         ("simulate --strength 0", "the strength must be from 0.1 to 2.0"),
         ("generate --out data", "give --episodes, or --preset paper"),
         ("generate --out data --episodes 0", "episodes: input should be greater than or equal"),
-        ("generate --out data --episodes 2 --split novel", "'novel_scenes' or 'novel_both'"),
+        ("generate --out data --episodes 2 --split novel", "'novel_both' or 'novel_cells'"),
         ("demo --fault operation_position_error", "valid choices: none, grasp_target_misalignment"),
         ("simulate --config absent.yaml", "cannot read absent.yaml"),
         ("simulate --out .", "never overwritten"),

@@ -17,7 +17,6 @@ from builders import in_this_process, json_lines, labrobfail
 from rosbags.highlevel import AnyReader
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.datagen import pair
 from labrobfail_supervisor.datagen.generate import generate
 from labrobfail_supervisor.datagen.plan import DataPlan, Recipe
 from labrobfail_supervisor.sim.bench import Bench
@@ -183,7 +182,7 @@ def test_an_unstable_episode_is_dropped_counted_and_drawn_again(tmp_path, monkey
         benches[-1].data.qvel[0] = 1e12 * (len(benches) == 2)
         return benches[-1]
 
-    monkeypatch.setattr(pair, "Bench", unstable_the_second_time)
+    monkeypatch.setattr("labrobfail_supervisor.datagen.plan.Bench", unstable_the_second_time)
     summary = generate(recipe(), tmp_path, in_this_process)
     [dropped] = lines(tmp_path / "dropped.jsonl")
     assert (summary["episodes"], summary["dropped"], dropped["why"]) == (2, 1, "unstable")

@@ -153,10 +153,10 @@ def test_calibration():
 
 def test_reflex_model():
     assert ReflexConfig(model=SAMPLES / "reflex").build().cadence == "frames"
-    views = {view: np.zeros((192, 192, 3), np.uint8) for view in ("wrist", "front", "side")}
+    views = {view: np.zeros((192, 192, 3), np.uint8) for view in ("front", "side", "wrist")}
     views["side"][48:56, 96:104] = (255, 0, 0)
     views["front"][48:56, 96:104] = (0, 0, 255)
-    seen = reflex.KeypointNetwork(SAMPLES / "reflex/network.onnx").find(views)
+    seen = reflex.KeypointNetwork(SAMPLES / "reflex/network.onnx").find(list(views.values()))
     assert (seen.view.tolist(), seen.mark.tolist()) == ([1], [LandmarkKind.PALM_LEFT])
     assert seen.place[0] * 192 == pytest.approx([102, 52])
 
@@ -280,6 +280,7 @@ def test_every_format_in_the_docs_has_a_sample():
         "people": "people.json",
         "protocol": "config/protocol.yaml",
         "`reflex` model": "reflex",
+        "simulated cell": "config/cell.yaml",
         "cloned policy": "policy",
         "experiment": "experiment",
         "BEAKER questions": "exam/beaker.jsonl",

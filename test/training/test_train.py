@@ -17,7 +17,7 @@ from labrobfail_supervisor.training.batches import cell_targets
 from labrobfail_supervisor.training.cloning import clone
 from labrobfail_supervisor.training.examples import load_split
 from labrobfail_supervisor.training.fitting import fit
-from labrobfail_supervisor.training.reflex import train
+from labrobfail_supervisor.training.reflex import EXAMPLES, train
 
 
 @pytest.fixture(autouse=True)
@@ -37,9 +37,9 @@ def test_training_gives_a_model_with_a_card_and_resumes(tmp_path):
     )
     assert b".py" not in (tmp_path / "model" / NETWORK).read_bytes()[:20000]
 
-    said, checkpoint = [], tmp_path / "landmarks-1-2.pt"
+    said, checkpoint = [], tmp_path / f"{EXAMPLES}-1-2.pt"
     network = fit(
-        load_split(tmp_path / "landmarks", "train", 1, 1, said.append), 2, checkpoint, said.append
+        load_split(tmp_path / EXAMPLES, "train", 1, 1, said.append), 2, checkpoint, said.append
     )
     assert said == ["resuming after epoch 2"]
     assert torch.equal(network.head.weight, torch.load(checkpoint)[0]["head.weight"])

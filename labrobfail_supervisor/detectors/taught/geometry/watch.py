@@ -17,7 +17,7 @@ from labrobfail_supervisor.detectors.taught.geometry.aim import AimCheck
 from labrobfail_supervisor.detectors.taught.geometry.cell import Backdrop, CellGeometry, FixedView
 from labrobfail_supervisor.execution.pose import Array
 
-MOVED_M, TARGET_M, LOOK_PERIOD_S = 0.008, 0.075, 0.5
+MOVED_M, TARGET_M, SHADOW_M, LOOK_PERIOD_S = 0.008, 0.075, 0.15, 0.5
 EDGE_PX, SHADED = 2.0, 0.85
 WORDS = "the bench is not as it is in the good runs"
 OF_LABWARE = "labware"
@@ -73,7 +73,7 @@ class BenchWatch:
             (each.target.anchor_m, self._aim.moved_m.get(each.step)) for each in self._cell.steps
         ]
         moved = [
-            self._column(at_m)
+            at_m
             for anchor_m, shift_m in shifts
             if shift_m is not None and np.linalg.norm(shift_m) > MOVED_M
             for at_m in (anchor_m, anchor_m + shift_m)
@@ -93,7 +93,11 @@ class BenchWatch:
                     kept &= thick.view(np.bool_) | ~outlines.covered(
                         view.camera, [self._column(anchor_m)], view.size
                     )
-            explained = outlines.covered(view.camera, moved, view.size)
+            explained, near = (
+                outlines.covered(view.camera, [self._column(m, radius_m) for m in moved], view.size)
+                for radius_m in (TARGET_M, SHADOW_M)
+            )
+            explained |= near & view.handled  # A target's shadow moves with it.
             patches = patches_of(name, view.camera, kept, self._cell.bench_m)
             found += [patch for patch in patches if explained[patch.mask].mean() < 0.5]
         return found
@@ -114,5 +118,5 @@ class BenchWatch:
         zone = outlines.covered(view.camera, [self._column(anchor_m)], view.size)
         return cv2.countNonZero((zone & patch.mask).view(np.uint8)) > 0
 
-    def _column(self, anchor_m: Array) -> Capsule:
-        return Capsule(anchor_m, np.append(anchor_m[:2], self._cell.bench_m), TARGET_M)
+    def _column(self, anchor_m: Array, radius_m: float = TARGET_M) -> Capsule:
+        return Capsule(anchor_m, np.append(anchor_m[:2], self._cell.bench_m), radius_m)
