@@ -11,8 +11,8 @@ cameras:                       # One to six, under names of your choice.
     allow_repeats: false       # Accept identical pictures. Only for a source with no sensor noise.
     # For reflex, which otherwise finds both from its pictures:
     camera_info: ""            # Its CameraInfo topic. By default, the one beside the image topic.
-    pose: null                 # Its optical frame, in the arm's base frame or its flange's, such as
-                               # {frame: base, position_m: [1, 0, 0.5], quaternion_xyzw: [-0.6, -0.6, 0.37, 0.37]}
+    # pose: {frame: base, position_m: [1, 0, 0.5], quaternion_xyzw: [-0.6, -0.6, 0.37, 0.37]}
+                               # Its optical frame, in the arm's base frame or in its flange's.
 
 joint_states: joint_states     # Used to confirm stops, and by the rules detector.
 protocol: null                 # The intended protocol. If null, the one that the executor announces.
