@@ -61,9 +61,9 @@ def in_this_process(work, jobs):
     yield from map(work, jobs)
 
 
-def labrobfail(*arguments, cwd=None):
+def labrobfail(*arguments, cwd=None, timeout=300):
     command = [*LABROBFAIL, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, cwd=cwd)
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, cwd=cwd)
 
 
 def json_lines(result):

@@ -36,6 +36,12 @@ def test_a_control_fault_acts_in_the_executors_own_process(tmp_path):
     assert "balance is switched off" in summary["problems"]
 
 
+@pytest.mark.long
+def test_the_afternoon_teaches_then_corrects_holds_and_refuses(tmp_path):
+    [summary] = json_lines(labrobfail("demo", "--afternoon", "--json", cwd=tmp_path, timeout=1800))
+    assert outcomes(summary) == [(True, False, True), (True, False, False), (False, True, False)]
+
+
 def test_ctrl_c_leaves_no_process_behind(tmp_path):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
     with subprocess.Popen([*LABROBFAIL, "demo"], **options) as demo:
