@@ -128,3 +128,14 @@ def test_a_change_to_a_policys_code_or_to_what_it_imports_is_a_change_of_code(
         file.write_text(file.read_text() + "GAIN = 2\n")
         prints.append(run.code_fingerprint.__wrapped__("edited_policy:Mine"))
     assert len(set(prints)) == 3
+
+
+@pytest.mark.long
+def test_a_model_taught_in_a_new_cell_mends_a_miss_there(tmp_path):
+    command = ["experiment", "--detector=taught", "--teach=8", "--split=novel_cells", "--seed=54"]
+    command += ["--scenario=pick_flask", "--fault-rate=1", "--episodes=1", "--workers=1"]
+    [report] = json_lines(labrobfail(*command, "--json", cwd=tmp_path, timeout=1800))
+    rates = {arm: figures["success_rate"] for arm, figures in report["arms"].items()}
+    assert (rates["unsupervised"], rates["blind_retry"], rates["supervised"]) == (0, 0, 1)
+    assert report["arms"]["supervised"]["shift_error_mm"] < 8
+    assert (tmp_path / report["out"] / "models/pick_flask/model.json").exists()
