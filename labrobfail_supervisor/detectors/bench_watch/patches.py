@@ -34,6 +34,10 @@ class Patch:
         corners = np.array([left, top, left + width, top + height]) / (self.mask.shape[::-1] * 2)
         return tuple(corners.round(3).tolist())
 
+    def overlaps(self, other: "Patch") -> bool:
+        alike = self.view == other.view and self.mask.shape == other.mask.shape
+        return alike and bool((self.mask & other.mask).any())
+
     def verdict(self, reason: str = WORDS) -> Verdict:
         """It has no type, so it holds the arm, and stops it only if it lasts."""
         score = score_of(self.area_m2 / LEAST_M2)
@@ -80,11 +84,7 @@ class Persistence:
         self._seen_s = -math.inf
 
     def update(self, found: list[Patch], time_s: float) -> Patch | None:
-        lasting = [
-            patch
-            for patch in found
-            if any(patch.view == old.view and (patch.mask & old.mask).any() for old in self._before)
-        ]
+        lasting = [patch for patch in found if any(map(patch.overlaps, self._before))]
         self._before = found
         if lasting:
             self._lasting, self._seen_s = max(lasting, key=lambda patch: patch.area_m2), time_s

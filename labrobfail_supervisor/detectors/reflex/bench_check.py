@@ -53,12 +53,12 @@ class BenchCheck:
         self._held_step = ""
         if not (observation.inspection_id or held):
             return None
-        found = self._check(index, bool(event.holding), pictures, evidence)
+        found = self._check(index, bool(event.holding), held, pictures, evidence)
         self._held_step = event.step_id if found else ""
         return found
 
     def _check(
-        self, index: int, holding: bool, pictures: dict[int, Pixels], evidence: Evidence
+        self, index: int, holding: bool, held: bool, pictures: dict[int, Pixels], evidence: Evidence
     ) -> Verdict | None:
         arm, moment, bench = self._tracker.arm, self._tracker.latest, self._tracker.estimator.bench
         assert arm and moment
@@ -88,7 +88,7 @@ class BenchCheck:
             if bench.items[root].kind is not LabwareKind.PAD
         )
         patch = (
-            self._surroundings.near_labware(pictures, arm, holding)
+            self._surroundings.near_labware(pictures, arm, holding, held)
             if found and bench.groups
             else None
         )

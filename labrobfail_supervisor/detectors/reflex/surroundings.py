@@ -62,6 +62,7 @@ class Surroundings:
         self._backgrounds: dict[int, _Background] = {}
         self._persistence, self._looked_s = Persistence(), -math.inf
         self._newcomer: Patch | None = None
+        self._unknown: Patch | None = None
 
     def newcomer(
         self,
@@ -93,9 +94,12 @@ class Surroundings:
         return self._newcomer
 
     def near_labware(
-        self, pictures: Mapping[int, Pixels], arm: ArmReading, holding: bool
+        self, pictures: Mapping[int, Pixels], arm: ArmReading, holding: bool, held: bool
     ) -> Patch | None:
-        """Return what stands or lies close to labware, or on a pad."""
+        """Return what stands or lies close to labware, or on a pad.
+
+        Once the arm is `held` for it, one view is enough to show that it is still there.
+        """
         bench, spots = self._bench, []
         bases_m = np.array([(*item.position_m, 0.0) for item in bench.items if item.position_m])
         ways_in_m = np.array([base_m - APPROACH_M * heading(base_m) for base_m in bases_m])
@@ -113,7 +117,10 @@ class Surroundings:
             spots += [
                 (patch, camera) for patch in patches[:MOST_PATCHES] if patch.area_m2 < LARGEST_M2
             ]
-        return _agreed(spots, clear_m)
+        before = self._unknown if held else None
+        still = (patch for patch, _ in spots if before and patch.overlaps(before))
+        self._unknown = _agreed(spots, clear_m) or next(still, None)
+        return self._unknown
 
     def _pad_itself(self, pad: int, levels: Levels, points_m: Array, free: Mask) -> Mask:
         """The pixels of the pad's own colour, which is that of its edge, and those round it."""
