@@ -131,3 +131,11 @@ def test_what_is_harmless_passes(fault):
     with Supervised(bench := Bench(load_scenario("pick_beaker"), 1, fault), rate_hz=5) as cell:
         cell.run()
     assert (cell.alarms, bench.disturbed_s is not None) == ([], True)
+
+
+@pytest.mark.long
+def test_a_puddle_that_one_view_loses_keeps_the_arm_held():
+    bench = Bench(load_scenario("seal_and_store"), 34446174475861, "puddle", Split.SEEN)
+    with Supervised(bench) as cell:
+        cell.run()
+    assert "something unknown is close to the labware" in cell.stop.reason
