@@ -67,12 +67,13 @@ class Template:
         """Return, from 0 to 1 for each patch, whether the arm has stayed clear of it.
 
         What looks like the arm is taken for it if it is large, and reaches to where things move.
+        A faint patch adds little to the size, or a small spill would hide itself with its fringe.
         """
         own = (reduced - at_start) @ self.arm / ARM_LIKENESS - 1
         likeness = cv2.dilate(own, pictures.SQUARE)
         parts = np.asarray(cv2.connectedComponents((likeness > 0).astype(np.uint8))[1], int)
         joined = np.isin(parts, parts[self.steadiness.min(axis=0) < MOVING_STEADINESS])
-        large = np.bincount(parts.ravel(), own.ravel() > 0)[parts] >= FEWEST_ARM_PATCHES
+        large = np.bincount(parts.ravel(), own.ravel().clip(0, 1))[parts] >= FEWEST_ARM_PATCHES
         return np.asarray(1 - likeness.clip(0, 1) * (joined & large), np.float32)
 
 
