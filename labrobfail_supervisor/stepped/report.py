@@ -8,6 +8,7 @@ from labrobfail_supervisor.core.signals import (
     CorrectionOutcome,
     CorrectionResult,
     GateState,
+    Motion,
     Phase,
     StepEvent,
     Stop,
@@ -19,13 +20,19 @@ from labrobfail_supervisor.sim.ground_truth import Truth
 
 @dataclass
 class Report:
-    """An episode's outcome. `findings` has one verdict for each thing that was found."""
+    """An episode's outcome.
+
+    Attributes:
+        held: The arm was held for something that a detector found.
+        findings: One verdict for each thing that was found.
+    """
 
     event: StepEvent | None = None
     gate: GateState | None = None
     stop: Stop | None = None
     corrections: list[Correction] = field(default_factory=list)
     applied: int = 0
+    held: bool = False
     findings: list[Verdict] = field(default_factory=list)
     latest: dict[str, Verdict] = field(default_factory=dict)
     judged: int = 0
@@ -39,6 +46,10 @@ class Report:
                     return f"step {message.step_id}"
             case GateState():
                 self.gate = message
+                self.held |= message.motion is Motion.HOLDING and any(
+                    verdict.state is State.FAILURE and verdict.response is Response.HOLD
+                    for verdict in self.latest.values()
+                )
                 return self.add(message.stop) if message.stop and not self.stop else ""
             case Stop():
                 known_stop, self.stop = self.stop, message
@@ -59,7 +70,8 @@ class Report:
 
     def conclusion(self, truth: Truth) -> str:
         if self.summary(truth)["success"]:
-            return "result: success, " + ("after correction" if self.applied else "left alone")
+            otherwise = "after a hold" if self.held else "left alone"
+            return f"result: success, {'after correction' if self.applied else otherwise}"
         return f"result: {'stopped' if self.stop else 'FAILED'}; " + "; ".join(truth.problems)
 
     def summary(self, truth: Truth) -> dict[str, Any]:
@@ -68,6 +80,7 @@ class Report:
             "success": self.finished and not self.stop and not truth.problems,
             "stopped": self.stop is not None,
             "corrections": self.applied,
+            "held": self.held,
             "verdicts": [verdict_json(verdict) for verdict in self.findings],
             "verdict_count": self.judged,
             "stop": self.stop
@@ -85,7 +98,11 @@ class Report:
         if any(_key(verdict) == _key(known) for known in self.findings):
             return ""
         self.findings.append(verdict)
-        return f"{verdict.detector}: {verdict.severity} {verdict.failure_type}: {verdict.reason}"
+        return f"{verdict.detector}: {verdict.severity} {finding_text(verdict)}"
+
+
+def finding_text(verdict: Verdict) -> str:
+    return f"{verdict.failure_type or 'anomaly'}: {verdict.reason}"
 
 
 def _key(verdict: Verdict) -> tuple[object, ...]:

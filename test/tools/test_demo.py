@@ -40,6 +40,7 @@ def test_a_control_fault_acts_in_the_executors_own_process(tmp_path):
 def test_the_afternoon_teaches_then_corrects_holds_and_refuses(tmp_path):
     [summary] = json_lines(labrobfail("demo", "--afternoon", "--json", cwd=tmp_path, timeout=1800))
     assert outcomes(summary) == [(True, False, True), (True, False, False), (False, True, False)]
+    assert summary["episodes"][1]["held"]
 
 
 def test_ctrl_c_leaves_no_process_behind(tmp_path):

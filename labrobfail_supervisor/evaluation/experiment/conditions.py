@@ -30,7 +30,7 @@ from labrobfail_supervisor.sim.cameras import Cameras, RendererError
 from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.harms import HarmLog
 from labrobfail_supervisor.stepped.episode import Episode
-from labrobfail_supervisor.stepped.report import Report
+from labrobfail_supervisor.stepped.report import Report, finding_text
 from labrobfail_supervisor.supervision.config import Detectors, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.workers import Worker, WorkerResult
@@ -176,7 +176,7 @@ def run_condition(case: Case, seed: int, condition: str, latency_s: float | None
         "shift_error_m": reactions.error_m,
         "miss_tolerances": bench.fault and bench.fault.tolerances,
         "stop": report.stop and f"{report.stop.rule}: {report.stop.reason}",
-        "findings": [f"{v.failure_type}: {v.reason}" for v in report.findings],
+        "findings": list(map(finding_text, report.findings)),
         "problems": problems,
         "duration_s": round(bench.time_s, 2),
     }
