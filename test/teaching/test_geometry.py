@@ -1,6 +1,7 @@
 """What `taught` learns of a new cell's geometry from good runs, and measures with it."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -28,6 +29,7 @@ from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.stepped.labelling import run_labelled
 from labrobfail_supervisor.teaching.geometry.cell import NoGeometry, learn_geometry
+from labrobfail_supervisor.teaching.geometry.steps import inspections_of
 from labrobfail_supervisor.teaching.threads import untracked
 
 VIEWS = {name: View(size=(256, 256)) for name in ("front", "side")}
@@ -111,6 +113,26 @@ def test_a_shift_on_which_the_views_disagree_is_held_and_not_corrected(cell):
 @pytest.mark.parametrize("fault", ["none", "shadow", "light_change"])
 def test_a_good_run_is_left_alone(cell, fault):
     assert first_verdict(cell, filmed(23, fault)[0]) is None
+
+
+@pytest.mark.parametrize(
+    ("phases", "holding", "sample"),
+    [
+        ("approach inspect inspect act inspect", "tube", 2),
+        ("approach inspect correct inspect act", "tube", 3),
+        ("approach inspect inspect act inspect", "", None),
+    ],
+)
+def test_the_first_inspection_of_a_step_is_the_one_that_is_learnt(phases, holding, sample):
+    signals = [Signals(0.0, step_id="pick", phase=Phase(each)) for each in phases.split()]
+    run = SimpleNamespace(signals=[*signals[:-1], replace(signals[-1], holding=holding)])
+    assert inspections_of([run] * 5) == ({"pick": [(run, sample)] * 5} if sample else {})
+
+
+def test_an_inspection_after_the_lift_is_not_measured_as_the_one_before_the_grasp(cell):
+    *before, lifted = (each for each in filmed(23)[0] if each.event)
+    lifted = replace(lifted, events=(replace(lifted.event, holding="beaker"),), inspection_id="2")
+    assert first_verdict(cell, [*before, lifted]) is None
 
 
 def test_it_says_what_the_runs_lack(good_runs):

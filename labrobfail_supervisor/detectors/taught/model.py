@@ -162,7 +162,7 @@ def _restore(kind: Any, key: str, arrays: Mapping[str, Any], views: list[str]) -
         return kind(
             **{name: _restore(part, f"{key}.{name}", arrays, views) for name, part in parts}
         )
-    return kind(arrays[key]) if kind in (int, float, str) else arrays[key]
+    return kind(arrays[key]) if kind in (bool, int, float, str) else arrays[key]
 
 
 def _jpegs(arrays: Mapping[str, Any], prefix: str) -> list[bytes]:

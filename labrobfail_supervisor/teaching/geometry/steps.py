@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
 from labrobfail_supervisor.detectors.taught.geometry.aim import OFF_REST_M
 from labrobfail_supervisor.detectors.taught.geometry.cell import Edges, InspectedStep, Target
 from labrobfail_supervisor.detectors.taught.geometry.matching import gradients_of, likeness, locate
+from labrobfail_supervisor.detectors.taught.sample import Signals
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.teaching.geometry.posed import PosedRun
 
@@ -30,13 +32,28 @@ Inspection = tuple[PosedRun, int]
 
 
 def inspections_of(runs: Sequence[PosedRun]) -> dict[str, list[Inspection]]:
-    """Return for each step each run's last sample in its inspection, if enough runs have one."""
-    found: dict[str, dict[int, Inspection]] = {}
-    for number, run in enumerate(runs):
-        for sample, signals in enumerate(run.signals):
-            if signals.phase is Phase.INSPECT:
-                found.setdefault(signals.step_id, {})[number] = run, sample
-    return {step: list(each.values()) for step, each in found.items() if len(each) >= FEWEST_RUNS}
+    """Return for each step the end of its first inspection in each run, if enough runs have one.
+
+    A later inspection is told from the first by whether the hand holds something. Where that does
+    not tell them apart, the step is left out.
+    """
+    found: dict[str, list[Inspection]] = {}
+    for run in runs:
+        for step, (first, *later) in _inspection_ends(run.signals).items():
+            loaded = bool(run.signals[first].holding)
+            if all(bool(run.signals[sample].holding) != loaded for sample in later):
+                found.setdefault(step, []).append((run, first))
+    return {step: each for step, each in found.items() if len(each) >= FEWEST_RUNS}
+
+
+def _inspection_ends(signals: Sequence[Signals]) -> dict[str, list[int]]:
+    """Return each step's samples that end an inspection. A correction does not end one."""
+    ends: dict[str, list[int]] = {}
+    for sample, (now, then) in enumerate(pairwise([*signals, Signals(math.inf)])):
+        goes_on = then.step_id == now.step_id and then.phase in (Phase.INSPECT, Phase.CORRECT)
+        if now.phase is Phase.INSPECT and not goes_on:
+            ends.setdefault(now.step_id, []).append(sample)
+    return ends
 
 
 def anchor_m(run: PosedRun, sample: int) -> Array:
@@ -69,6 +86,7 @@ def learn_step(
     usual = float(np.median([each[1] for each in located if each])) if reliable else 0.0
     return InspectedStep(
         step,
+        bool(middling[0].signals[middling[1]].holding),
         Target(at_m, target.edges, usual),
         tip_m,
         turns.mean().as_matrix(),

@@ -66,13 +66,13 @@ class AimCheck:
         # A hold ends the inspection that called for it, so the step is remembered.
         held = self._held_step == event.step_id and seen.paused and not seen.stopped
         self._held_step = ""
-        if seen.inspection_id or held:
+        if (seen.inspection_id or held) and bool(event.holding) == usual.loaded:
             self._inspected_m = pose.tip_m
             step = seen.protocol.step(event.step_id) if seen.protocol else None
             least_m = 0.0
             if seen.protocol and step and tolerances.aimed_at(step):
                 least_m = WITHIN_TOLERANCE * tolerances.tolerance_m(seen.protocol, step)
-            return self._miss(usual, least_m, step, bool(event.holding), views, pose)
+            return self._miss(usual, least_m, step, views, pose)
         working = event.phase in (Phase.ACT, Phase.LEAVE) and not seen.paused
         return self._stall(usual, pose.tip_m if working else None, seen.frames.captured_s)
 
@@ -81,7 +81,6 @@ class AimCheck:
         usual: InspectedStep,
         least_m: float,
         step: Step | None,
-        loaded: bool,
         views: Mapping[str, Pixels],
         pose: ArmPose,
     ) -> Verdict | None:
@@ -115,7 +114,7 @@ class AimCheck:
             kind, remedy = FailureType.POSE_CONTROL_ERROR, move_by(shift_m, turn_rad)
             reason = f"the hand is twisted by {np.degrees(off_rad):.0f} degrees at {name}"
         elif aside or off_level:
-            kind, remedy = _kind_of_miss(step, loaded), move_by(shift_m)
+            kind, remedy = _kind_of_miss(step, usual.loaded), move_by(shift_m)
             reason = f"the hand is {math.hypot(*shift_m) * 1000:.0f} mm off {name}"
         else:
             return None

@@ -73,11 +73,13 @@ class InspectedStep:
     """How good runs stand at a step's inspection. A limit is infinite where they differ widely.
 
     Attributes:
+        loaded: The hand holds something. An inspection at which that differs is not measured.
         tip_m: Where the tip is when the target is at its anchor.
         rests_m: Where the tip stands still later in the step, from its place at the inspection.
     """
 
     step: str
+    loaded: bool
     target: Target
     tip_m: Array
     axes: Array
