@@ -15,6 +15,7 @@ from labrobfail_supervisor.documents.schema import Section
 
 Array = NDArray[np.float64]
 NEAREST_M = 1e-3
+FURTHEST_M = {"base": 10.0, "flange": 1.0}
 
 
 class CameraPose(Section):
@@ -28,6 +29,15 @@ class CameraPose(Section):
     def _is_a_rotation(self) -> Self:
         if abs((length := np.linalg.norm(self.quaternion_xyzw)) - 1) > 0.05:
             raise ValueError(f"quaternion_xyzw must have a length of 1, not {length:.3g}")
+        return self
+
+    @model_validator(mode="after")
+    def _is_in_metres(self) -> Self:
+        if (distance_m := np.linalg.norm(self.position_m)) > FURTHEST_M[self.frame]:
+            raise ValueError(
+                f"position_m is {distance_m:.4g} m from the {self.frame}, and may be at most "
+                f"{FURTHEST_M[self.frame]:g} m; is it in millimetres?"
+            )
         return self
 
     @property

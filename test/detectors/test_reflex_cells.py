@@ -78,6 +78,12 @@ def test_a_camera_is_placed_by_its_pose_and_its_camera_info():
     assert error_of_first_shift_m(bench, {"front": ("corner", pose)}, [lens]) < 0.006
 
 
+@pytest.mark.parametrize(("frame", "place"), [("base", (1100, -150, 550)), ("flange", (10, 0, 4))])
+def test_a_camera_pose_that_is_not_in_metres_is_refused(frame, place):
+    with pytest.raises(ValueError, match="is it in millimetres"):
+        CameraPose(frame=frame, position_m=place, quaternion_xyzw=(0, 0, 0, 1))
+
+
 def camera_info(**changes):
     roi = SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
     usual = {"width": 640, "height": 480, "distortion_model": "plumb_bob", "d": [-0.2, 0, 0, 0, 0]}
