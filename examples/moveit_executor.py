@@ -167,6 +167,8 @@ def main(mode: str) -> None:
                 try:
                     STEPS[names[index]](robot)
                     index += 1
+                    if index == len(names):
+                        robot.gate.finish()
                 except Redo as redo:  # A regrasp or an operator's choice, maybe of the step before.
                     index = names.index(redo.step_id)
     except Aborted as abort:

@@ -2,7 +2,9 @@
 
 import atexit
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from concurrent.futures import Future
+from inspect import iscoroutinefunction
 from pathlib import Path
 from typing import Self
 
@@ -85,6 +87,8 @@ class Gate:
         for action in self._corrections.keys() - set(Action):
             raise InputError(f"corrections: {not_one_of('action', action, list(Action))}")
         _check_tool(move_tool, tool_orientation=tool_orientation, gripper_loaded=gripper_loaded)
+        for action, function in self._corrections.items():
+            _check_function(f"corrections: {action}", function)
         self._tool = Tool(move_tool, tool_orientation, gripper_loaded) if move_tool else None
         actions = {*self._corrections, *(TOOL_ACTIONS if self._tool else ())}
         steps = read_document(Protocol, Path(protocol)) if protocol else None
@@ -230,10 +234,12 @@ class Gate:
             if self._tool and remedy.action not in self._corrections:
                 self._correct_with(self._tool)
             else:
-                self._corrections[remedy.action](remedy)
+                _require_done(self._corrections[remedy.action](remedy))
             failure = ""
         except _Interrupted:
             pass
+        except InputError as refusal:
+            failure = str(refusal)
         except Exception as error:
             failure = f"{type(error).__name__}: {error}"
         finally:
@@ -254,7 +260,7 @@ class Gate:
             with thread.ticked:
                 self.wait()
                 guard.off_target = True
-            tool.move(change.translation_m, change.rotation_rad)
+            _require_done(tool.move(change.translation_m, change.rotation_rad))
         with thread.ticked:
             guard.apply_tool_correction(change, thread.now())
 
@@ -262,7 +268,23 @@ class Gate:
 def _check_tool(move_tool: object, **others: object) -> None:
     """Refuse a wrong argument at the start, and not at the first correction."""
     for name, function in {"move_tool": move_tool, **others}.items():
-        if function is not None and not callable(function):
-            raise InputError(f"{name} must be a function, not {function!r}")
-        if function is not None and move_tool is None:
+        if function is None:
+            continue
+        _check_function(name, function)
+        if move_tool is None:
             raise InputError(f"{name} has no effect without move_tool")
+
+
+def _check_function(name: str, function: object) -> None:
+    if not callable(function):
+        raise InputError(f"{name} must be a function, not {function!r}")
+    if iscoroutinefunction(function):
+        raise InputError(f"{name} must not be async, as the gate does not await it")
+
+
+def _require_done(result: object) -> None:
+    """Refuse to report a motion as made if its function says that it failed or is under way."""
+    if result is False:
+        raise InputError("the program's function returned False")
+    if isinstance(result, Awaitable | Future):
+        raise InputError("the program's function returned a future, and did not wait for the arm")

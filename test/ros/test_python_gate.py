@@ -1,9 +1,11 @@
 """The Python gate. The test's own node plays the supervisor, so that it can say anything."""
 
+import asyncio
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from threading import Event
 
@@ -169,9 +171,35 @@ def test_move_tool_yields_to_corrections_waits_out_a_hold_and_is_ended_by_a_stop
         assert gate.offset == Offset((0, 0.02, 0))
 
 
+@pytest.mark.parametrize("own", [False, True], ids=["move_tool", "corrections"])
+@pytest.mark.parametrize(("result", "words"), [(False, "returned False"), (Future(), "a future")])
+def test_a_motion_that_failed_or_has_not_ended_is_not_reported_as_made(cell, own, result, words):
+    def move(*arguments):
+        return result
+
+    def answered():
+        with suppress(TimeoutError):
+            gate.wait(timeout_s=0.02)
+        return supervisor.results
+
+    supervisor = FakeSupervisor(cell)
+    (config := cell.folder / "gate.yaml").write_text("{mode: enforce, joint_states: ''}")
+    functions = {"corrections": {"shift": move}} if own else {"move_tool": move}
+    with Gate(config=config, state_dir=cell.folder, **functions) as gate:
+        with ThreadPoolExecutor(1) as pool:
+            cell.wait(pool.submit(gate.step, "reach").done)
+        cell.wait_for(StepEvent, step_id="reach")
+        supervisor.correct("c1", Action.SHIFT)
+        cell.wait(answered)
+        answer = supervisor.result()
+        assert (answer.outcome, words in answer.reason, gate.offset) == ("rejected", True, Offset())
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ({"move_tool": asyncio.sleep}, "move_tool must not be async"),
+        ({"corrections": {"shift": asyncio.sleep}}, "corrections: shift must not be async"),
         ({"move_tool": print, "gripper_loaded": False}, "gripper_loaded must be a function"),
         ({"tool_orientation": print}, "tool_orientation has no effect without move_tool"),
     ],
