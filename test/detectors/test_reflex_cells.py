@@ -22,6 +22,7 @@ from labrobfail_supervisor.sim.cell import Cell, CellCamera
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.stepped.episode import Episode
+from labrobfail_supervisor.stepped.simulate import simulate
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
@@ -66,6 +67,14 @@ def test_a_miss_is_measured_with_cameras_that_are_found_by_what_they_show(names)
     bench = Bench(PICK_PLACE, 3, "misplaced_object", Split.NOVEL_CELLS)
     cameras = {own: (name, None) for own, name in names.items()}
     assert error_of_first_shift_m(bench, cameras) < (0.006 if len(names) > 1 else 0.012)
+
+
+@pytest.mark.parametrize("seed", [101, 102], ids=["wall like a rod", "wrong depth"])
+def test_one_camera_leaves_a_good_pour_alone(seed):
+    config = read_config(sim_config_path())
+    config = config.model_copy(update={"cameras": {"front": config.cameras["front"]}})
+    summary = simulate(Bench(load_scenario("pour"), seed, split=Split.NOVEL_CELLS), config, None)
+    assert (summary["success"], summary["corrections"]) == (True, 0)
 
 
 def test_a_camera_is_placed_by_its_pose_and_its_camera_info():

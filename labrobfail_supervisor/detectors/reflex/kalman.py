@@ -136,6 +136,11 @@ class PoseFilter:
         positions_m, axes = self.cameras()
         return Pinhole(positions_m[view], axes[view], self.focals[view], self.centres[view])
 
+    def only_sight(self) -> Array:
+        """Return the direction in x and y from a lone fixed camera to the hand, or else zeros."""
+        way_m = (self.tip_m - self.mounts_m[0])[:2] * (self.rides.tolist() == [False])
+        return np.asarray(way_m / max(float(np.linalg.norm(way_m)), 1e-6))
+
     def in_base_m(self, points: Points) -> Array:
         points_m, carried = points.own_m.copy(), points.owner == ON_HAND
         points_m[:, 1] += points.finger * self.finger_m

@@ -23,7 +23,7 @@ SIDE_PX = 256
 Levels = NDArray[np.float32]
 PITCH_M, WALL_M, BESIDE_SHAFT_PX = 0.002, 0.004, 3.0
 _RISES_M = np.linspace(-0.012, 0.024, 12)[:, None] * UP
-HIDDEN_SHARE = 0.27
+HIDDEN_SHARE, LONE_VIEW_SHARE = 0.27, 0.7
 BESIDE_RIM_PX = 1.8
 ARCS, POINTS = 12, 48
 COLOURFUL, PALER, OTHER_HUE = 0.25, (0.15, 0.8), 0.4
@@ -69,6 +69,8 @@ def shaft_contrast(
     geometry: PoseFilter, pictures: Mapping[int, Pixels], mouth_m: Array, radius_m: float
 ) -> float:
     """Return by how many levels an upright line through the mouth stands out in every picture."""
+    # With no second view to disagree, the vessel's own wall would pass for a rod.
+    radius_m *= LONE_VIEW_SHARE if len(pictures) == 1 else 1.0
     steps_m = np.arange(-radius_m, radius_m, PITCH_M)
     spots_m = np.stack(np.meshgrid(steps_m, steps_m, 0.0), axis=-1).reshape(-1, 3)
     spots_m = spots_m[np.linalg.norm(spots_m, axis=1) < max(radius_m - WALL_M, WALL_M)]

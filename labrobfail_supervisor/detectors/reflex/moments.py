@@ -22,6 +22,7 @@ class Moment:
         places_m: The x and y of all labware that stands, which may be `sigmas_m` off.
         unseen_s: Since each was last seen.
         taken_at_m: Where labware was last picked up.
+        sight: With only one camera, its direction to the hand in x and y. Otherwise zeros.
     """
 
     index: int
@@ -39,6 +40,7 @@ class Moment:
     sigmas_m: Mapping[str, float]
     taken_at_m: Mapping[str, Array]
     paused: bool
+    sight: Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -187,6 +187,7 @@ class RunTracker:
             sigmas_m=dict(zip(names, geometry.labware_sigmas_m, strict=True)),
             taken_at_m={names[owner]: at_m for owner, at_m in bench.taken_at_m.items()},
             paused=observation.paused,
+            sight=geometry.only_sight(),
         )
 
 

@@ -25,6 +25,8 @@ UNSEEN_M, SIGMAS, SIGMA_RAD_M = 0.02, 3.3, 30.0
 """A hand that is poorly seen must be off by so many sigmas, or radians for a metre of sigma."""
 SAME_PLACE_M, BEYOND_A_MISS_M = 0.008, 0.09
 HIGH_M, BARELY_M = 0.02, 0.009
+DEPTH_ERROR_M = 0.03
+"""A lone camera may misplace labware by this much along its line of sight."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +152,9 @@ def _could_be_in_place(
     name = tolerances.aimed_at(planned.step)
     if not (moment.exact and planned.final and name in moment.places_m):
         return False
-    displaced_m = math.dist(moment.places_m[name], planned.world.where_m(name)[:2])
+    way_m = moment.places_m[name] - planned.world.where_m(name)[:2]
+    doubt_m = moment.sight * np.clip(way_m @ moment.sight, -DEPTH_ERROR_M, DEPTH_ERROR_M)
+    displaced_m = math.dist(way_m, doubt_m)
     as_planned = math.dist(planned.final.position_m[:2], rest.tip_m[:2]) < tolerance_m
     return as_planned and displaced_m < max(BARELY_M, 6 * moment.sigmas_m[name])
 
