@@ -12,6 +12,7 @@ from labrobfail_supervisor.cameras.geometry import CameraPose, Lens
 from labrobfail_supervisor.cameras.health import CameraConfig
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Correction
+from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.detectors.reflex.views import focal_of
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.recordings.fields import read_lens
@@ -75,6 +76,22 @@ def test_one_camera_leaves_a_good_pour_alone(seed):
     config = config.model_copy(update={"cameras": {"front": config.cameras["front"]}})
     summary = simulate(Bench(load_scenario("pour"), seed, split=Split.NOVEL_CELLS), config, None)
     assert (summary["success"], summary["corrections"]) == (True, 0)
+
+
+def test_a_bottle_that_fills_the_wrist_view_does_not_hold_the_arm():
+    bench = Bench(load_scenario("pick_bottle"), 206, split=Split.NOVEL_CELLS)
+    config, verdicts = read_config(sim_config_path()), []
+
+    def wire(message):
+        if isinstance(message, Verdict) and bench.time_s > 1.5:
+            verdicts.append(message.state)
+        return message
+
+    with closing(Cameras(bench)) as cameras:
+        pipeline = Pipeline("s", config, protocol=bench.protocol)
+        for _ in Episode(bench, pipeline, cameras, wire).ticks(rehearse=False):
+            pass
+    assert set(verdicts) == {"ok"}
 
 
 def test_a_camera_is_placed_by_its_pose_and_its_camera_info():

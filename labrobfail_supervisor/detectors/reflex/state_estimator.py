@@ -286,6 +286,8 @@ class StateEstimator:
         # Through a vessel that is held low, the network finds them but misplaces them.
         hidden |= self.gripping and seen.best_chance(LandmarkKind.FINGER_LEFT, wrist) > 0.5
         if wrist >= 0:
+            # An opaque load may fill the view, and then only the joint states tell of the grip.
+            hidden |= self.gripping and not self._as_built and offered[wrist] == 0
             recognised[wrist] = fingers.any() or hidden
         self.recognised_s[recognised] = time_s
 
