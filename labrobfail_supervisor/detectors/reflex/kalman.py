@@ -138,7 +138,9 @@ class PoseFilter:
 
     def only_sight(self) -> Array:
         """Return the direction in x and y from a lone fixed camera to the hand, or else zeros."""
-        way_m = (self.tip_m - self.mounts_m[0])[:2] * (self.rides.tolist() == [False])
+        if len(self.rides) != 1 or self.rides[0]:
+            return np.zeros(2)
+        way_m = (self.tip_m - self.mounts_m[0])[:2]
         return np.asarray(way_m / max(float(np.linalg.norm(way_m)), 1e-6))
 
     def in_base_m(self, points: Points) -> Array:
