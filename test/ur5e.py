@@ -51,6 +51,8 @@ class Ur5e:
         self._plans = {}
 
     def follow(self, names, times_s, rows, now_s):
+        """A piece starts from where the arm is now, however long ago it was last read."""
+        self._move(now_s)
         for name, column in zip(names, np.transpose(rows), strict=True):
             self._plans[name] = (
                 now_s + np.append(0, times_s),
@@ -62,10 +64,13 @@ class Ur5e:
 
     def read(self, now_s):
         """In no particular order, and among other joints."""
+        self._move(now_s)
+        readings = [*self.positions.items(), ("conveyor", now_s)]
+        return dict(random.Random(0).sample(readings, len(readings)))
+
+    def _move(self, now_s):
         held = self.positions[KNUCKLE] >= ON_BEAKER
         self.positions |= {name: np.interp(now_s, *plan) for name, plan in self._plans.items()}
         self.positions[KNUCKLE] = min(self.positions[KNUCKLE], ON_BEAKER)
         if held != (self.positions[KNUCKLE] >= ON_BEAKER):
             self.grips.append(tip_m([self.positions[name] for name in ARM]))
-        readings = [*self.positions.items(), ("conveyor", now_s)]
-        return dict(random.Random(0).sample(readings, len(readings)))
