@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import permutations
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -125,6 +126,15 @@ class Layout:
             for other in positions_m
             if other != name
         )
+
+    def gap_m(self, spot_m: Array) -> float:
+        """Return how far a place on the bench is from the nearest labware, or its door's swing."""
+        gaps_m = []
+        for name, position_m in self.written_m.items():
+            own_m = turned(spot_m - [*position_m, 0], -bearing_rad(position_m))
+            hull_m = cv2.convexHull(self._areas[name].points_m[:, :2].astype(np.float32))
+            gaps_m.append(-cv2.pointPolygonTest(hull_m, own_m[:2], measureDist=True))
+        return min(gaps_m)
 
     def shuffled(self, rng: np.random.Generator) -> dict[str, Array]:
         """Draw a layout by a random walk of moves and swaps that keep room for all."""

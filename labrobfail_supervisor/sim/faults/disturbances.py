@@ -132,14 +132,12 @@ def _work_place_m(site: Site) -> Array:
 
 
 def _bare_spot_m(site: Site, radius_m: float) -> Array:
-    """A place near the work that is clear of labware, and not behind it."""
-    items = [item for item in site.protocol.labware.values() if item.position_m]
-    places_m = np.array([(*item.position_m, 0.0) for item in items if item.position_m])
-    radii_m = np.array([item.diameter_m / 2 + radius_m + 0.005 for item in items])
+    """A place near the work that is clear of labware."""
+    layout, work_m = Layout(site.protocol), _work_place_m(site)
     for number in range(DRAWS):
         distance_m = site.rng.uniform(0.05, 0.11 + 0.001 * number)
-        spot_m = _work_place_m(site) + distance_m * level(site.rng.uniform(0, 2 * np.pi))
-        if (np.linalg.norm(places_m - spot_m, axis=1) > radii_m).all():
+        spot_m = work_m + distance_m * level(site.rng.uniform(0, 2 * np.pi))
+        if layout.gap_m(spot_m) > radius_m + 0.005:
             break
     return spot_m
 
