@@ -133,7 +133,7 @@ class Layout:
         for name, position_m in self.written_m.items():
             own_m = turned(spot_m - [*position_m, 0], -bearing_rad(position_m))
             hull_m = cv2.convexHull(self._areas[name].points_m[:, :2].astype(np.float32))
-            gaps_m.append(-cv2.pointPolygonTest(hull_m, own_m[:2], measureDist=True))
+            gaps_m.append(-cv2.pointPolygonTest(hull_m, own_m[:2].tolist(), measureDist=True))
         return min(gaps_m)
 
     def shuffled(self, rng: np.random.Generator) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """The parts of a picture that known things cover, and the part that shows the work area."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,44 +12,56 @@ from labrobfail_supervisor.detectors.bench_watch.colour import Mask
 
 WORK_AREA_M = 0.3
 """The bench is watched up to this far from any place where the arm works."""
-_ROUND = np.exp(2j * np.pi * np.arange(16) / 16)
+_ROUND = np.array([(np.cos(rad), np.sin(rad)) for rad in np.arange(16) * np.pi / 8])
 
 
-class Capsule(NamedTuple):
-    """All that is within `radius_m` of the line between two points."""
+class Solid(NamedTuple):
+    """All that is within `radius_m` of the convex hull of some points. Two make a capsule."""
 
-    start_m: Array
-    end_m: Array
+    points_m: Array
     radius_m: float
 
+    def grown(self, by_m: float) -> "Solid":
+        return Solid(self.points_m, self.radius_m + by_m)
 
-def along(points_m: Array, radius_m: float) -> list[Capsule]:
-    return [Capsule(start_m, end_m, radius_m) for start_m, end_m in pairwise(points_m)]
+
+def capsule(start_m: Array, end_m: Array, radius_m: float) -> Solid:
+    return Solid(np.array([start_m, end_m]), radius_m)
 
 
-def covered(camera: Pinhole, capsules: Iterable[Capsule], size: tuple[int, int]) -> Mask:
-    mask, listed = np.zeros(size[::-1], np.uint8), list(capsules)
-    if listed:
-        places, depths_m = camera.project([capsule[:2] for capsule in listed])
-        radii = np.array([capsule.radius_m for capsule in listed])[:, None] / depths_m
-        rims = np.column_stack([_ROUND.real, _ROUND.imag]) * camera.focal
-        outlines = (places[:, :, None] + radii[..., None, None] * rims).clip(-8, 8) * size - 0.5
-        for outline in outlines.reshape(len(listed), -1, 2).round().astype(np.int32):
-            cv2.fillConvexPoly(mask, cv2.convexHull(outline), 1)
+def along(points_m: Array, radius_m: float) -> list[Solid]:
+    return [capsule(start_m, end_m, radius_m) for start_m, end_m in pairwise(points_m)]
+
+
+def _outlines(camera: Pinhole, solids: Sequence[Solid]) -> list[tuple[Array, float]]:
+    """Return for each solid the places whose hull is its outline, and its least depth."""
+    if not solids:
+        return []
+    counts = [len(solid.points_m) for solid in solids]
+    places, depths_m = camera.project(np.concatenate([solid.points_m for solid in solids]))
+    radii = np.repeat([solid.radius_m for solid in solids], counts) / depths_m
+    rims = (places[:, None] + radii[:, None, None] * _ROUND * camera.focal).clip(-8, 8)
+    return [
+        (rims[first:last].reshape(-1, 2), float(depths_m[first:last].min()))
+        for first, last in pairwise(np.cumsum([0, *counts]))
+    ]
+
+
+def covered(camera: Pinhole, solids: Sequence[Solid], size: tuple[int, int]) -> Mask:
+    mask = np.zeros(size[::-1], np.uint8)
+    for places, _ in _outlines(camera, solids):
+        cv2.fillConvexPoly(mask, cv2.convexHull((places * size - 0.5).round().astype(np.int32)), 1)
     return mask.view(np.bool_)
 
 
-def hides(camera: Pinhole, capsules: Iterable[Capsule], point_m: Array) -> bool:
-    """Return whether any of the capsules is between the camera and the point."""
-    sight_m = point_m - camera.position_m
-    for start_m, end_m, radius_m in capsules:
-        ways_m = np.linspace(start_m, end_m, 12) - camera.position_m
-        shares = ways_m @ sight_m / (sight_m @ sight_m)
-        if (
-            (np.linalg.norm(ways_m - shares[:, None] * sight_m, axis=1) < radius_m) & (shares < 1)
-        ).any():
-            return True
-    return False
+def hides(camera: Pinhole, solids: Sequence[Solid], point_m: Array) -> bool:
+    """Return whether any of the solids may be between the camera and the point."""
+    place, depth_m = camera.project(point_m)
+    return any(
+        cv2.pointPolygonTest(cv2.convexHull(places.astype(np.float32)), place.tolist(), False) > 0
+        for places, nearest_m in _outlines(camera, solids)
+        if nearest_m < depth_m
+    )
 
 
 def bench_points_m(camera: Pinhole, size: tuple[int, int], height_m: float = 0.0) -> Array:

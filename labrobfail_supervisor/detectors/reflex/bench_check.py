@@ -10,6 +10,7 @@ from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.evidence import Evidence
 from labrobfail_supervisor.detectors.reflex.inventory import Inventory
 from labrobfail_supervisor.detectors.reflex.run_tracker import RunTracker
+from labrobfail_supervisor.detectors.reflex.strays import stray
 from labrobfail_supervisor.detectors.reflex.surroundings import Surroundings
 from labrobfail_supervisor.execution.skills import SKILLS
 from labrobfail_supervisor.protocol.expected_state import ExpectedState
@@ -53,13 +54,11 @@ class BenchCheck:
         self._held_step = ""
         if not (observation.inspection_id or held):
             return None
-        found = self._check(index, bool(event.holding), held, pictures, evidence)
+        found = self._check(index, pictures, evidence)
         self._held_step = event.step_id if found else ""
         return found
 
-    def _check(
-        self, index: int, holding: bool, held: bool, pictures: dict[int, Pixels], evidence: Evidence
-    ) -> Verdict | None:
+    def _check(self, index: int, pictures: dict[int, Pixels], evidence: Evidence) -> Verdict | None:
         arm, moment, bench = self._tracker.arm, self._tracker.latest, self._tracker.estimator.bench
         assert arm and moment
         steps = self._protocol.steps
@@ -87,9 +86,5 @@ class BenchCheck:
             for root, group in bench.groups.items()
             if bench.items[root].kind is not LabwareKind.PAD
         )
-        patch = (
-            self._surroundings.near_labware(pictures, arm, holding, held)
-            if found and bench.groups
-            else None
-        )
+        patch = stray(bench, self._surroundings.remembered()) if found and bench.groups else None
         return patch.verdict("something unknown is close to the labware") if patch else None

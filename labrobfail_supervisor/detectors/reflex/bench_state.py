@@ -81,7 +81,8 @@ class BenchState:
         return item.model_copy(update={"height_m": item.height_m + self.geometry.taller_m[owner]})
 
     def point_m(self, owner: int, own_m: Array) -> Array:
-        return self.base_m(owner) + fixtures.turned(own_m, self._bearings_rad[owner])
+        """Return a point, or rows of points, of standing labware in the base frame."""
+        return self.base_m(owner) + fixtures.turned(own_m.T, self._bearings_rad[owner]).T
 
     def landmarks_m(self, owner: int) -> list[landmarks.Landmark]:
         """Return the labware's landmarks in the base frame, whether it stands or is carried."""

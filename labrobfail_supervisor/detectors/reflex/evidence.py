@@ -25,7 +25,7 @@ from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
 from labrobfail_supervisor.protocol.shapes import mouth_radius_m
 from labrobfail_supervisor.protocol.steps import Step
 
-SURE, CLEAR, LIKELY = 0.9, 0.8, 0.5
+SURE, CLEAR, LIKELY, FAINT = 0.9, 0.8, 0.5, 0.2
 BARE_LEVELS, RIM_LEVELS = 13.5, 6.0
 """A rim's contrast: in both views together to be bare, and in one to be in sight there."""
 SHAFT_LEVELS, TOOL_CHANCES = 22.0, 1.5
@@ -84,6 +84,11 @@ class Evidence:
         owner = self._bench.names.index(name)
         _, (_, mouth_m) = self._bench.landmarks_m(owner)
         return bool(self._pictures) and _is_bare(self._rim_levels(owner, mouth_m))
+
+    def shows_an_end(self, name: str) -> bool:
+        """Return whether any view shows a vessel's base or mouth. Fainter keypoints are guesses."""
+        ends = self._bench.landmarks_m(self._bench.names.index(name))
+        return any(self._chances(self._seen, *end, HELD_M).max() > FAINT for end in ends)
 
     def moved_m(self, owner: int) -> Array | None:
         """Return how far a vessel stands from where it was last seen, if that is plain to see."""

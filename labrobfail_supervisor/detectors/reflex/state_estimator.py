@@ -251,7 +251,7 @@ class StateEstimator:
     def _match(
         self, seen: Keypoints, spreads: Array, rough: Array
     ) -> tuple[Points, Indices, Projection | None]:
-        """Each landmark's nearest keypoint, if it is also that keypoint's nearest landmark."""
+        """Each landmark's nearest keypoint, unless that could as well be another's."""
         points = self.bench.points
         if not len(seen.mark):
             return points[points.view < 0], seen.mark, None
@@ -267,8 +267,9 @@ class StateEstimator:
             wide * high - skew**2
         )
         distances[np.abs(expected - 0.5).max(axis=1) > 0.6] = np.inf
-        nearest, rows = distances.argmin(axis=1), np.arange(len(expected))
-        good = (distances[rows, nearest] < GATE) & (distances.argmin(axis=0)[nearest] == rows)
+        nearest = distances.argmin(axis=1)
+        # A rack's holes and tubes look alike, and one wrong match would misplace the cameras.
+        good = (distances.min(axis=1) < GATE) & ((distances < GATE).sum(axis=0)[nearest] == 1)
         return points[good], nearest[good], (expected[good], slopes[good])
 
     def _note_matches(self, points: Points, chances: Array, seen: Keypoints, time_s: float) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.geometry import Array, Pinhole
 from labrobfail_supervisor.detectors.bench_watch import colour, outlines
-from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
+from labrobfail_supervisor.detectors.bench_watch.outlines import capsule
 from labrobfail_supervisor.execution.chain import ArmPose
 from labrobfail_supervisor.teaching.geometry.posed import PosedRun
 
@@ -58,8 +58,8 @@ def _hand(camera: Pinhole, pose: ArmPose, size: tuple[int, int], loaded: bool) -
     onward = (tip_m - points_m[-1]) / (np.linalg.norm(tip_m - points_m[-1]) + 1e-9)
 
     def shown(start_m: float, end_m: float, radius_m: float) -> colour.Mask:
-        capsule = Capsule(tip_m + start_m * onward, tip_m + end_m * onward, radius_m)
-        return outlines.covered(camera, [capsule], size)
+        held = capsule(tip_m + start_m * onward, tip_m + end_m * onward, radius_m)
+        return outlines.covered(camera, [held], size)
 
     wrist = outlines.along(np.vstack([points_m, tip_m - 0.09 * onward]), CORE_M)
     core, hand = outlines.covered(camera, wrist, size), shown(-0.12, -0.035, 0.05)

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.cameras.geometry import Pinhole
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.bench_watch import outlines
-from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
+from labrobfail_supervisor.detectors.bench_watch.outlines import capsule
 from labrobfail_supervisor.detectors.taught.geometry.aim import OFF_REST_M
 from labrobfail_supervisor.detectors.taught.geometry.cell import Edges, InspectedStep, Target
 from labrobfail_supervisor.detectors.taught.geometry.matching import gradients_of, likeness, locate
@@ -134,7 +134,7 @@ def _edges(
     gradients = gradients_of(run.picture(view, sample))
     size, foot_m = gradients.shape[1::-1], np.append(at_m[:2], bench_m + 0.015)
     column, around = (
-        outlines.covered(camera, [Capsule(at_m, foot_m, r)], size) for r in (TARGET_M, AROUND_M)
+        outlines.covered(camera, [capsule(at_m, foot_m, r)], size) for r in (TARGET_M, AROUND_M)
     )
     grain = gradients[around & ~column].reshape(-1, 3)
     if len(grain) < 100 or not column.any():

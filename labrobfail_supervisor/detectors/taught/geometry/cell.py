@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.geometry import Pinhole
 from labrobfail_supervisor.detectors.bench_watch.colour import DARK, Levels, Mask
-from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
+from labrobfail_supervisor.detectors.bench_watch.outlines import Solid, capsule
 from labrobfail_supervisor.detectors.taught.sample import Signals
 from labrobfail_supervisor.execution.chain import ArmPose, Chain
 from labrobfail_supervisor.execution.pose import UP, Array
@@ -105,16 +105,16 @@ def stage_of(signals: Signals) -> str:
     return f"{signals.step_id} {signals.phase} {signals.holding}" if signals.step_id else ""
 
 
-def arm_capsules(pose: ArmPose, speed_m_s: float, loaded: bool) -> list[Capsule]:
+def arm_capsules(pose: ArmPose, speed_m_s: float, loaded: bool) -> list[Solid]:
     """Return the room that any arm of that skeleton takes up, with what it may hold."""
     points_m, tip_m, margin_m = pose.skeleton_m, pose.tip_m, LAG_S * speed_m_s
     radii_m = np.append(np.full(len(points_m) - 2, LINK_M), HAND_M)
     radii_m += SPREAD * np.linalg.norm(points_m[1:] - tip_m, axis=1) + margin_m
     # The fingers are slimmer than the hand, and must not hide what they are about to take.
     wrist_m = tip_m + (points_m[-2] - tip_m) * min(0.045 / np.linalg.norm(points_m[-2] - tip_m), 1)
-    capsules = list(map(Capsule, points_m[:-1], [*points_m[1:-1], wrist_m], radii_m.tolist()))
-    capsules.append(Capsule(wrist_m, tip_m, 0.05 + margin_m))
+    capsules = list(map(capsule, points_m[:-1], [*points_m[1:-1], wrist_m], radii_m.tolist()))
+    capsules.append(capsule(wrist_m, tip_m, 0.05 + margin_m))
     if loaded:
-        capsules.append(Capsule(tip_m + 0.02 * UP, tip_m - 0.08 * UP, LOAD_M + margin_m))
-        capsules.append(Capsule(tip_m, tip_m, 0.095 + margin_m))
+        capsules.append(capsule(tip_m + 0.02 * UP, tip_m - 0.08 * UP, LOAD_M + margin_m))
+        capsules.append(capsule(tip_m, tip_m, 0.095 + margin_m))
     return capsules

@@ -11,14 +11,14 @@ from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.detectors.bench_watch import colour, outlines
 from labrobfail_supervisor.detectors.bench_watch.colour import Levels, Mask
-from labrobfail_supervisor.detectors.bench_watch.outlines import Capsule
+from labrobfail_supervisor.detectors.bench_watch.outlines import Solid, capsule
 from labrobfail_supervisor.detectors.bench_watch.patches import Patch, Persistence, patches_of
 from labrobfail_supervisor.detectors.taught.geometry.aim import AimCheck
 from labrobfail_supervisor.detectors.taught.geometry.cell import Backdrop, CellGeometry, FixedView
 from labrobfail_supervisor.execution.pose import Array
 
 MOVED_M, TARGET_M, SHADOW_M, LOOK_PERIOD_S = 0.008, 0.075, 0.15, 0.5
-EDGE_PX, SHADED = 2.0, 0.85
+EDGE_PX, SHADED, UNEVEN_SHARE = 2.0, 0.85, 0.1
 WORDS = "the bench is not as it is in the good runs"
 OF_LABWARE = "labware"
 """The `measure` of an alarm at a place that good runs change too."""
@@ -41,11 +41,17 @@ class BenchWatch:
     def __init__(self, cell: CellGeometry, aim: AimCheck) -> None:
         self._cell, self._aim, self._persistence = cell, aim, Persistence()
         self.shaded: dict[str, Mask] = {}
+        self._uneven: dict[str, float] = {}
         self._views = {view.name: view for view in cell.views}
         self._looked_s = dict.fromkeys((each.step for each in cell.steps), -math.inf)
 
+    @property
+    def unevenly_lit(self) -> bool:
+        """Much of the work area is darker or brighter than the rest, as it is in no good run."""
+        return max(self._uneven.values(), default=0.0) > UNEVEN_SHARE
+
     def judge(
-        self, views: Mapping[str, Pixels], stage: str, arm: list[Capsule], time_s: float
+        self, views: Mapping[str, Pixels], stage: str, arm: list[Solid], time_s: float
     ) -> Verdict | None:
         backdrops = [b for b in self._cell.backdrops if b.stage == stage and b.view in views]
         differing = {each.view: self._differing(each, views[each.view], arm) for each in backdrops}
@@ -58,13 +64,16 @@ class BenchWatch:
         extra = {"cue": "bench", "measure": OF_LABWARE if handled else "work_area"}
         return replace(patch.verdict(WORDS), extra=extra)
 
-    def _differing(self, backdrop: Backdrop, pixels: Pixels, arm: list[Capsule]) -> Mask:
+    def _differing(self, backdrop: Backdrop, pixels: Pixels, arm: list[Solid]) -> Mask:
         view = self._views[backdrop.view]
         free = ~outlines.covered(view.camera, arm, view.size) & (backdrop.limits < 255)
         levels, usual = colour.levels_of(pixels, view.size), backdrop.levels
         excess = differences(view, usual, levels, free)
-        darker = colour.relit(levels, usual, view.area & free)[..., 1] < SHADED * usual[..., 1]
-        self.shaded[view.name] = darker & free & (excess < 1)
+        gains = colour.relit(levels, usual, view.area & free)[..., 1] / usual[..., 1]
+        alike = free & (excess < 1)
+        self.shaded[view.name] = alike & (gains < SHADED)
+        uneven = view.area & alike & (np.minimum(gains, 1 / gains) < SHADED)
+        self._uneven[view.name] = uneven.sum() / max((view.area & free).sum(), 1)
         return np.asarray(10 * excess > backdrop.limits)
 
     def _patches(self, differing: Mapping[str, Mask]) -> list[Patch]:
@@ -118,5 +127,5 @@ class BenchWatch:
         zone = outlines.covered(view.camera, [self._column(anchor_m)], view.size)
         return cv2.countNonZero((zone & patch.mask).view(np.uint8)) > 0
 
-    def _column(self, anchor_m: Array, radius_m: float = TARGET_M) -> Capsule:
-        return Capsule(anchor_m, np.append(anchor_m[:2], self._cell.bench_m), radius_m)
+    def _column(self, anchor_m: Array, radius_m: float = TARGET_M) -> Solid:
+        return capsule(anchor_m, np.append(anchor_m[:2], self._cell.bench_m), radius_m)
