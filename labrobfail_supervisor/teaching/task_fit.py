@@ -27,8 +27,8 @@ from labrobfail_supervisor.teaching.segmentation import AlignedRun, States, stat
 
 COMPONENTS = 96
 MOST_STATES = 128
-RIDING_CHANGE = 0.2
-"""Three quarters of the patches change by so much in a run only if the camera moves."""
+RIDING_CHANGE = 0.14
+"""Three quarters of the patches differ by so much at one moment only if the camera moves."""
 SAME_JOINT_SHARE = 1e-3
 
 
@@ -223,7 +223,7 @@ def _is_on_the_arm(runs: Sequence[EncodedRun], name: str) -> bool:
     changes = []
     for features in (run.features[name][::3].astype(np.float32) for run in runs):
         likeness = np.einsum("trcf,rcf->trc", features, features[0])
-        changes.append(np.quantile(1 - likeness.min(axis=0), 0.25))
+        changes.append(np.quantile(1 - likeness, 0.25, axis=(1, 2)).max())
     return bool(np.median(changes) > RIDING_CHANGE)
 
 

@@ -64,6 +64,11 @@ class GeometryJudge:
         self.active, self._cell, self._judged = False, cell, judged
         self._run = _RunJudge(cell, judged, "")
 
+    @property
+    def shadowed(self) -> bool:
+        """The fixed views show a shadow over the work area."""
+        return self.active and self._run.watch.unevenly_lit
+
     def relevant(self, view: str, grid: tuple[int, int]) -> Mask:
         """Return the patches of a view that are in the work area, and not in a passing shadow."""
         relevant = np.ones(grid[::-1], bool)
