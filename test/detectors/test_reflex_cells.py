@@ -1,4 +1,4 @@
-"""`reflex` with cameras that it has not been told of, and with a bench that is disturbed."""
+"""`reflex` with cameras that it has not been told of."""
 
 from contextlib import closing
 from types import SimpleNamespace
@@ -132,42 +132,11 @@ def test_camera_info_is_read_as_its_message_defines_it():
     assert CameraConfig(topic="left/image_raw/compressed").info_topic == "left/camera_info"
 
 
-def test_a_hand_holds_the_arm_until_it_has_gone():
-    bench = Bench(load_scenario("pick_beaker"), 1, "hand")
-    with Supervised(bench) as cell:
-        cell.run()
-    assert {alarm.reason for alarm in cell.alarms} == {
-        "something is in the work area that should not be"
-    }
-    assert (cell.stop, bench.gripped) == (None, "buffer_beaker")
-    assert bench.beside_person_s < 1
-
-
 @pytest.mark.parametrize(
-    ("fault", "words"),
-    [
-        ("swapped", "does not look like sulfuric_acid"),
-        ("empty_source", "is empty"),
-        ("removed", "is not standing in its place"),
-    ],
+    ("name", "seed"), [("rack_tube", 2892544201), ("empty_tube", 794207277196)]
 )
-def test_a_wrong_source_is_not_picked_up(fault, words):
-    with Supervised(bench := Bench(PICK_PLACE, 2, fault), rate_hz=5) as cell:
-        cell.run(4.5)
-    assert any(words in alarm.reason for alarm in cell.alarms)
-    assert not bench.mechanisms.done["lifted", "acid_beaker"]
-
-
-@pytest.mark.parametrize("fault", ["shadow", "light_change"])
-def test_what_is_harmless_passes(fault):
-    with Supervised(bench := Bench(load_scenario("pick_beaker"), 1, fault), rate_hz=5) as cell:
-        cell.run()
-    assert (cell.alarms, bench.disturbed_s is not None) == ([], True)
-
-
-@pytest.mark.long
-def test_a_puddle_that_one_view_loses_keeps_the_arm_held():
-    bench = Bench(load_scenario("seal_and_store"), 34446174475861, "puddle", Split.SEEN)
+def test_the_holes_of_a_rack_are_not_taken_for_each_other(name, seed):
+    bench = Bench(protocol := load_scenario(name), seed, "none", Split.NOVEL_CELLS)
     with Supervised(bench) as cell:
-        cell.run()
-    assert "something unknown is close to the labware" in cell.stop.reason
+        cell.until(protocol.steps[0].id, "act")
+    assert cell.alarms == []

@@ -1,5 +1,7 @@
 """Disturbances of the bench, and the labels that follow from them."""
 
+import mujoco
+import numpy as np
 import pytest
 
 from labrobfail_supervisor.sim.bench import Bench
@@ -37,6 +39,17 @@ def test_somebody_far_behind_is_no_failure():
 def test_some_come_before_the_run_and_some_during_it():
     starts_m = [Bench(DISCARD, seed, "puddle").fault.disturbance.after_m for seed in range(8)]
     assert min(starts_m) == 0 < max(starts_m)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_nothing_is_left_inside_an_instrument(seed):
+    bench = Bench(load_scenario("stop_hotplate"), seed, "foreign_object")
+    bench.fault.disturbance.act(bench, 0.0)
+    mujoco.mj_forward(bench.model, bench.data)
+    bodies = [bench.model.body(name).id for name in ("prop", "labware/hotplate")]
+    prop, hotplate = (np.flatnonzero(bench.model.geom_bodyid == body) for body in bodies)
+    gaps_m = [mujoco.mj_geomDistance(bench.model, bench.data, *prop, g, 1, None) for g in hotplate]
+    assert min(gaps_m) > 0
 
 
 def test_the_seeds_take_every_disturbance_in_turn():

@@ -30,6 +30,7 @@ from labrobfail_supervisor.sim.splits import Split
 from labrobfail_supervisor.stepped.labelling import run_labelled
 from labrobfail_supervisor.teaching.geometry.cell import NoGeometry, learn_geometry
 from labrobfail_supervisor.teaching.geometry.steps import inspections_of
+from labrobfail_supervisor.teaching.task_fit import _is_on_the_arm
 from labrobfail_supervisor.teaching.threads import untracked
 
 VIEWS = {name: View(size=(256, 256)) for name in ("front", "side")}
@@ -112,7 +113,13 @@ def test_a_shift_on_which_the_views_disagree_is_held_and_not_corrected(cell):
 
 @pytest.mark.parametrize("fault", ["none", "shadow", "light_change"])
 def test_a_good_run_is_left_alone(cell, fault):
-    assert first_verdict(cell, filmed(23, fault)[0]) is None
+    judge = GeometryJudge(cell, list(VIEWS))
+    shadowed = []
+    for seen in filmed(23, fault)[0]:
+        assert judge.judge({name: seen.frames.frames[name].pixels for name in VIEWS}, seen) is None
+        # While the arm travels, its own shadow may count as one.
+        shadowed.append(judge.shadowed and seen.event.phase is Phase.INSPECT)
+    assert any(shadowed) == (fault == "shadow")
 
 
 @pytest.mark.parametrize(
@@ -133,6 +140,17 @@ def test_an_inspection_after_the_lift_is_not_measured_as_the_one_before_the_gras
     *before, lifted = (each for each in filmed(23)[0] if each.event)
     lifted = replace(lifted, events=(replace(lifted.event, holding="beaker"),), inspection_id="2")
     assert first_verdict(cell, [*before, lifted]) is None
+
+
+def test_a_camera_that_the_arm_passes_in_front_of_is_not_taken_to_ride_on_it():
+    bench, arm = np.eye(2, dtype=np.float32)
+    swept = np.tile(bench, (12, 4, 3, 1))
+    for column in range(3):
+        swept[3 * column + 3 : 3 * column + 6, :, column] = arm
+    carried = swept.copy()
+    carried[6:] = arm
+    run = SimpleNamespace(features={"front": swept, "wrist": carried})
+    assert [_is_on_the_arm([run], view) for view in run.features] == [False, True]
 
 
 def test_it_says_what_the_runs_lack(good_runs):

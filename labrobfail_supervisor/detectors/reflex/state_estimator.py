@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
@@ -135,9 +136,10 @@ class StateEstimator:
             ~geometry.rides | (_hand_sigma_m(rough) < 0.01 and self._wrist_sure)
         )
         self._search_labware(seen, time_s, np.flatnonzero(usable).tolist())
-        points, matches, projected = self._match(seen, spreads, rough)
+        points, matches, sure, projected = self._match(seen, spreads, rough)
+        used = matches[sure]
         geometry.covariance = geometry.fit(
-            points, seen.place[matches], spreads[matches], [6, 2], projected=projected
+            points[sure], seen.place[used], spreads[used], [6, 2], projected=projected
         )
         self._note_matches(points, seen.chance[matches], seen, time_s)
         if not first:
@@ -250,11 +252,15 @@ class StateEstimator:
 
     def _match(
         self, seen: Keypoints, spreads: Array, rough: Array
-    ) -> tuple[Points, Indices, Projection | None]:
-        """Each landmark's nearest keypoint, unless that could as well be another's."""
+    ) -> tuple[Points, Indices, NDArray[np.bool_], Projection | None]:
+        """Each landmark's nearest keypoint, if it is also that keypoint's nearest landmark.
+
+        A match is sure if the keypoint could be no other's, and only the sure ones are projected. A
+        rack's holes and tubes look alike, and one wrong match would misplace the cameras.
+        """
         points = self.bench.points
         if not len(seen.mark):
-            return points[points.view < 0], seen.mark, None
+            return points[points.view < 0], seen.mark, seen.mark < 0, None
         expected, slopes = self.geometry.project(points)
         doubts = slopes @ rough @ slopes.transpose(0, 2, 1)
         rows, columns = np.nonzero(alike(points, seen))
@@ -267,10 +273,10 @@ class StateEstimator:
             wide * high - skew**2
         )
         distances[np.abs(expected - 0.5).max(axis=1) > 0.6] = np.inf
-        nearest = distances.argmin(axis=1)
-        # A rack's holes and tubes look alike, and one wrong match would misplace the cameras.
-        good = (distances.min(axis=1) < GATE) & ((distances < GATE).sum(axis=0)[nearest] == 1)
-        return points[good], nearest[good], (expected[good], slopes[good])
+        nearest, rows = distances.argmin(axis=1), np.arange(len(expected))
+        good = (distances[rows, nearest] < GATE) & (distances.argmin(axis=0)[nearest] == rows)
+        sure = good & ((distances < GATE).sum(axis=0)[nearest] == 1)
+        return points[good], nearest[good], sure[good], (expected[sure], slopes[sure])
 
     def _note_matches(self, points: Points, chances: Array, seen: Keypoints, time_s: float) -> None:
         counts = np.bincount(points.owner[points.owner >= 0], minlength=len(self.found_s))

@@ -23,7 +23,7 @@ from labrobfail_supervisor.protocol.labware import LOOSE, LabwareKind
 ODD, ODD_ON_PAD, PAD_RADII = 1.2, 2.0, 1.9
 """Multiples of what a shadow could do, and how far from its place a pad is looked for."""
 MOST_PATCHES, LARGEST_M2 = 12, 0.02
-CLEAR_M, BESIDE_M, APPROACH_M = 0.105, 0.05, 0.07
+CLEAR_M, BESIDE_M, APPROACH_M = 0.1, 0.05, 0.07
 """No unknown thing may have its middle this near to labware's place or the hand's way in, or this
 near to the edge of what is fixed to the bench."""
 DOUBT_M = 0.015

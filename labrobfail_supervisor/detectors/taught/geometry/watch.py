@@ -47,7 +47,7 @@ class BenchWatch:
 
     @property
     def unevenly_lit(self) -> bool:
-        """Much of the work area is darker or brighter than the rest, as it is in no good run."""
+        """Much of the work area is darker or brighter than is usual at this stage."""
         return max(self._uneven.values(), default=0.0) > UNEVEN_SHARE
 
     def judge(
@@ -73,7 +73,7 @@ class BenchWatch:
         alike = free & (excess < 1)
         self.shaded[view.name] = alike & (gains < SHADED)
         uneven = view.area & alike & (np.minimum(gains, 1 / gains) < SHADED)
-        self._uneven[view.name] = uneven.sum() / max((view.area & free).sum(), 1)
+        self._uneven[view.name] = float(uneven.sum() / max((view.area & free).sum(), 1))
         return np.asarray(10 * excess > backdrop.limits)
 
     def _patches(self, differing: Mapping[str, Mask]) -> list[Patch]:

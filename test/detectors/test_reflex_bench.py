@@ -1,0 +1,73 @@
+"""`reflex` with a bench that is disturbed, and with one that only looks it."""
+
+import pytest
+from supervised_run import Supervised
+
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.sim.splits import Split
+
+PICK_PLACE = load_scenario("pick_place")
+
+
+def test_a_hand_holds_the_arm_until_it_has_gone():
+    bench = Bench(load_scenario("pick_beaker"), 1, "hand")
+    with Supervised(bench) as cell:
+        cell.run()
+    assert {alarm.reason for alarm in cell.alarms} == {
+        "something is in the work area that should not be"
+    }
+    assert (cell.stop, bench.gripped) == (None, "buffer_beaker")
+    assert bench.beside_person_s < 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("swapped", "does not look like sulfuric_acid"),
+        ("empty_source", "is empty"),
+        ("removed", "is not standing in its place"),
+    ],
+)
+def test_a_wrong_source_is_not_picked_up(fault, words):
+    with Supervised(bench := Bench(PICK_PLACE, 2, fault), rate_hz=5) as cell:
+        cell.run(4.5)
+    assert any(words in alarm.reason for alarm in cell.alarms)
+    assert not bench.mechanisms.done["lifted", "acid_beaker"]
+
+
+@pytest.mark.parametrize("fault", ["shadow", "light_change"])
+def test_what_is_harmless_passes(fault):
+    with Supervised(bench := Bench(load_scenario("pick_beaker"), 1, fault), rate_hz=5) as cell:
+        cell.run()
+    assert (cell.alarms, bench.disturbed_s is not None) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("name", "seed", "split"),
+    [
+        pytest.param("lay_cap_aside", 178902525251097, Split.NOVEL_CELLS, id="pad off its place"),
+        pytest.param("dispense_from_bottle", 1067334012021, Split.NOVEL_CELLS, id="shaded pad"),
+        pytest.param("pick_beaker", 15401646033860, Split.NOVEL_CELLS, id="dye in bright light"),
+        pytest.param("pipette_from_vial", 59802934454869, Split.SEEN, id="clutter at the edge"),
+    ],
+)
+def test_a_good_bench_passes_its_first_inspection(name, seed, split):
+    with Supervised(Bench(protocol := load_scenario(name), seed, "none", split)) as cell:
+        cell.until(protocol.steps[0].id, "act")
+    assert cell.alarms == []
+
+
+@pytest.mark.parametrize(
+    ("name", "seed", "fault", "split", "words"),
+    [
+        ("close_cabinet", 792669665058, "foreign_object", Split.SEEN, "is in the work area"),
+        ("load_hotplate", 577209973496, "puddle", Split.NOVEL_CELLS, "is close to the labware"),
+    ],
+)
+def test_what_lies_beside_large_labware_keeps_the_arm_held(name, seed, fault, split, words):
+    with Supervised(Bench(load_scenario(name), seed, fault, split), rate_hz=5) as cell:
+        cell.run(5.5)
+        assert cell.episode.executor.commander.stream is None
+    assert cell.alarms
+    assert all(words in alarm.reason for alarm in cell.alarms)
