@@ -3,7 +3,9 @@
 import pytest
 from supervised_run import Supervised
 
+from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.props import OUT_OF_SIGHT_M
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.splits import Split
 
@@ -71,3 +73,27 @@ def test_what_lies_beside_large_labware_keeps_the_arm_held(name, seed, fault, sp
         assert cell.episode.executor.commander.stream is None
     assert cell.alarms
     assert all(words in alarm.reason for alarm in cell.alarms)
+
+
+ON_A_PAD = Protocol.model_validate(
+    {
+        "name": "pad",
+        "reagents": {"dye": {"colour": [0.9, 0.1, 0.1]}},
+        "labware": {
+            "flask": {"kind": "flask", "position_m": [0.48, -0.17], "contents_ml": {"dye": 50}},
+            "mat": {"kind": "pad", "position_m": [0.5, 0.1], "diameter_m": 0.12},
+        },
+        "steps": [
+            {"id": "pick", "skill": "pick", "object": "flask"},
+            {"id": "put", "skill": "place", "object": "flask", "target": "mat"},
+        ],
+    }
+)
+
+
+def test_a_box_of_the_benchs_colour_on_a_pad_holds_the_arm_until_it_is_taken_away():
+    with Supervised(bench := Bench(ON_A_PAD, 2, "foreign_object"), rate_hz=5) as cell:
+        cell.run(4)
+        assert (bool(cell.alarms), bench.gripped) == (True, "")
+        bench.move_prop(OUT_OF_SIGHT_M)
+        cell.until("put", "act")

@@ -1,11 +1,14 @@
 """One fixed view's memory of the bench, put together from wherever it has been uncovered."""
 
+import cv2
 import numpy as np
 
 from labrobfail_supervisor.detectors.bench_watch import colour
 from labrobfail_supervisor.detectors.bench_watch.colour import Levels, Mask
 
 FORGETTING, OFF_BENCH = 0.02, 2.0
+SMOOTHER = 0.6
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Background:
@@ -29,8 +32,20 @@ class Background:
         limits = np.where(colour.excess(self.levels, bench) < 1, 1, OFF_BENCH)
         # Where the bench's own colour has come back, something has gone, such as a hand.
         bare = colour.excess(levels, bench) < 1
-        fresh = free & (~self.known | (bare & (excess > 1)))
+        differs = free & self.known & (excess > 1)
+        fresh = (free & ~self.known) | (differs & bare) | self._vacated(levels, differs)
         shares = np.where(fresh, 1, FORGETTING * (free & (excess < 0.5))).astype(np.float32)
         self.levels += shares[..., None] * (levels - self.levels)
         self.known |= fresh
         return np.asarray(area & free & ~fresh & (excess > limits))
+
+    def _vacated(self, levels: Levels, differs: Mask) -> Mask:
+        """On a pad too, a thing that comes brings edges, and one that goes takes them away."""
+        count, parts = cv2.connectedComponents(differs.view(np.uint8))
+        border = differs & ~cv2.erode(differs.view(np.uint8), _NEIGHBOURS).view(np.bool_)
+        now, before = (
+            np.bincount(parts[border], steps[border].sum(axis=1), count)
+            for each in (levels, self.levels)
+            for steps in [cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _NEIGHBOURS)]
+        )
+        return np.asarray((now < SMOOTHER * before)[parts.astype(np.intp)])

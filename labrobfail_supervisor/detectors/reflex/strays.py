@@ -110,21 +110,30 @@ def _odd_patches(bench: BenchState, view: BenchView) -> list[Patch]:
             around = outlines.within(
                 points_m, bench.base_m(pad)[None], PAD_RADII * item.diameter_m / 2
             )
-            odd &= ~_pad_itself(view, around & odd)
+            odd = (odd & ~around) | _on_pad(view, around & odd)
     patches = patches_of(view.name, view.camera, odd)[:MOST_PATCHES]
     return [patch for patch in patches if patch.area_m2 < LARGEST_M2]
 
 
-def _pad_itself(view: BenchView, odd: Mask) -> Mask:
-    """Of the `odd` pixels round a pad, return those of the commonest colour, and all edges."""
-    inner = cv2.erode(odd.view(np.uint8), _NEIGHBOURS).view(np.bool_)
+def _on_pad(view: BenchView, odd: Mask) -> Mask:
+    """Return what is not the pad, given the `odd` pixels round it. Most of those are the pad."""
+    inner = _eroded(odd)
     if not inner.any():
-        return odd
+        return inner
     colours = view.levels[inner]
     tried = colours[:: max(len(colours) // 24, 1)]
     own = max(tried, key=lambda each: (colour.excess(colours[None], each) < 1).sum())
-    other = inner & (colour.excess(view.levels, own) > ODD_ON_PAD)
-    return np.asarray(odd & ~other)
+    other = colour.excess(view.levels, own) > ODD_ON_PAD
+    # Within the pad's outline, even a thing of the bench's colour shows.
+    pad = (odd & ~other).view(np.uint8)
+    contours, _ = cv2.findContours(pad, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    outline = cv2.fillConvexPoly(pad * 0, cv2.convexHull(max(contours, key=cv2.contourArea)), 1)
+    return np.asarray(other & view.shown & _eroded(odd | (outline > 0)))
+
+
+def _eroded(mask: Mask) -> Mask:
+    """Less its edge, where colours mix."""
+    return np.asarray(cv2.erode(mask.view(np.uint8), _NEIGHBOURS).view(np.bool_))
 
 
 def _meeting_m(places_m: Array, camera: Pinhole, other: Patch) -> Array | None:

@@ -54,6 +54,7 @@ class BenchWatch:
         self, views: Mapping[str, Pixels], stage: str, arm: list[Solid], time_s: float
     ) -> Verdict | None:
         backdrops = [b for b in self._cell.backdrops if b.stage == stage and b.view in views]
+        self._uneven.clear()
         differing = {each.view: self._differing(each, views[each.view], arm) for each in backdrops}
         if found := self._patches(differing):
             self._seek_targets(found, lambda step: self._aim.find(step, views), time_s)
