@@ -44,8 +44,9 @@ class Background:
         count, parts = cv2.connectedComponents(differs.view(np.uint8))
         border = differs & ~cv2.erode(differs.view(np.uint8), _NEIGHBOURS).view(np.bool_)
         now, before = (
-            np.bincount(parts[border], steps[border].sum(axis=1), count)
+            cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _NEIGHBOURS)[border].sum(axis=1)
             for each in (levels, self.levels)
-            for steps in [cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _NEIGHBOURS)]
         )
-        return np.asarray((now < SMOOTHER * before)[parts.astype(np.intp)])
+        # By a vote, as part of the border may be the pad's own edge, which has come to light.
+        votes = np.bincount(parts[border], np.where(now < SMOOTHER * before, 1, -1), count)
+        return np.asarray((votes > 0)[parts.astype(np.intp)])
