@@ -52,6 +52,7 @@ def test_what_is_harmless_passes(fault):
         pytest.param("dispense_from_bottle", 1067334012021, Split.NOVEL_CELLS, id="shaded pad"),
         pytest.param("pick_beaker", 15401646033860, Split.NOVEL_CELLS, id="dye in bright light"),
         pytest.param("pipette_from_vial", 59802934454869, Split.SEEN, id="clutter at the edge"),
+        pytest.param("clean_tip", 187327783643017, Split.SEEN, id="clutter by the way in"),
     ],
 )
 def test_a_good_bench_passes_its_first_inspection(name, seed, split):
@@ -97,3 +98,10 @@ def test_a_box_of_the_benchs_colour_on_a_pad_holds_the_arm_until_it_is_taken_awa
         assert (bool(cell.alarms), bench.gripped) == (True, "")
         bench.move_prop(OUT_OF_SIGHT_M)
         cell.until("put", "act")
+
+
+@pytest.mark.long
+def test_a_notebook_that_a_door_half_hides_is_not_placed_beside_the_pad():
+    with Supervised(Bench(load_scenario("fetch_bottle"), 69860369648508, "shadow")) as cell:
+        cell.run(16)
+    assert cell.alarms == []

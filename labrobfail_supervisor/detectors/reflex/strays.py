@@ -23,9 +23,10 @@ from labrobfail_supervisor.protocol.labware import LOOSE, LabwareKind
 ODD, ODD_ON_PAD, PAD_RADII = 1.2, 2.0, 1.9
 """Multiples of what a shadow could do, and how far from its place a pad is looked for."""
 MOST_PATCHES, LARGEST_M2 = 12, 0.02
-CLEAR_M, BESIDE_M, APPROACH_M = 0.1, 0.05, 0.07
-"""No unknown thing may have its middle this near to labware's place or the hand's way in, or this
-near to the edge of what is fixed to the bench."""
+CLEAR_M, BESIDE_M = 0.1, 0.05
+"""No unknown thing may have its middle this near to labware's place, or to a fixture's edge."""
+WAY_IN_M = 0.07
+"""Nor this near to the point as far in front of that place, where the hand comes in."""
 DOUBT_M = 0.015
 """It must be this much nearer if only one view shows it, or the work area's edge cuts it."""
 SAME_SPOT_M, SHARP = 0.025, 0.9
@@ -75,7 +76,9 @@ def stray(bench: BenchState, views: Sequence[BenchView]) -> Patch | None:
         if agreed_m:
             inside = cv2.erode(view.area.view(np.uint8), _NEIGHBOURS, borderValue=(0,))
             whole = inside[patch.mask].all()
-            if max(_inside_m(bench, each_m) for each_m in agreed_m) > (0 if whole else DOUBT_M):
+            near = max(_inside_m(bench, each_m) for each_m in agreed_m) > (0 if whole else DOUBT_M)
+            # A flat thing that one view shows only in part seems to be higher up, and elsewhere.
+            if near and _inside_m(bench, places_m[1]) > -DOUBT_M:
                 return patch
         elif (
             not any(other.shows(places_m[1]) for other in views if other is not view)
@@ -89,7 +92,7 @@ def stray(bench: BenchState, views: Sequence[BenchView]) -> Patch | None:
 def _inside_m(bench: BenchState, spot_m: Array) -> float:
     """Return how far inside the space that must be clear a spot is. Outside it is negative."""
     bases_m = [np.array([*item.position_m, 0.0]) for item in bench.items if item.position_m]
-    places_m = bases_m + [base_m - APPROACH_M * heading(base_m) for base_m in bases_m]
+    ways_in_m = [base_m - WAY_IN_M * heading(base_m) for base_m in bases_m]
     edges_m = [
         cv2.convexHull(part.points_m[:, :2].astype(np.float32))
         for owner, item in enumerate(bench.items)
@@ -97,7 +100,8 @@ def _inside_m(bench: BenchState, spot_m: Array) -> float:
         for part in bodies.labware(bench, owner)
     ]
     return max(
-        [CLEAR_M - math.dist(place_m[:2], spot_m[:2]) for place_m in places_m]
+        [CLEAR_M - math.dist(base_m[:2], spot_m[:2]) for base_m in bases_m]
+        + [WAY_IN_M - math.dist(way_m[:2], spot_m[:2]) for way_m in ways_in_m]
         + [BESIDE_M + cv2.pointPolygonTest(edge_m, spot_m[:2].tolist(), True) for edge_m in edges_m]
     )
 
