@@ -60,7 +60,7 @@ def soak(minutes: float, seed: int) -> dict:
                 readings[name].append(gauges)
             print(f"{until_s - time.monotonic():5.0f} s to go", end="\r", file=sys.stderr)
         cell.pause(1.5)
-        cell.read_journal()
+        cell.await_journal()
     finished = {each.run_id for _, each in cell.log.steps if each.phase == "finished"}
     return {
         "runs": Counter(operator.runs.values()),

@@ -1,8 +1,12 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
+  The nodes and commands of this package use this unless the environment names another profile.
+
   A process that starts often misses the first answer of one that is running, and then waits for its
-  next announcement, which Fast DDS makes every 3 s. This makes four a second. The nodes and
-  commands of this package use it unless the environment names another profile.
+  next announcement, which Fast DDS makes every 3 s. This makes four a second.
+
+  A reliable subscriber that has lost a message gets no later one until a heartbeat of the publisher
+  lets it ask again, also every 3 s. This makes ten a second, while any message is unacknowledged.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <participant profile_name="quick_discovery" is_default_profile="true">
@@ -14,4 +18,9 @@
       </builtin>
     </rtps>
   </participant>
+  <data_writer profile_name="quick_repair" is_default_profile="true">
+    <times>
+      <heartbeatPeriod><sec>0</sec><nanosec>100000000</nanosec></heartbeatPeriod>
+    </times>
+  </data_writer>
 </profiles>

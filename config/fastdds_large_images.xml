@@ -35,4 +35,10 @@
       </builtin>
     </rtps>
   </participant>
+  <!-- As in fastdds.xml. -->
+  <data_writer profile_name="quick_repair" is_default_profile="true">
+    <times>
+      <heartbeatPeriod><sec>0</sec><nanosec>100000000</nanosec></heartbeatPeriod>
+    </times>
+  </data_writer>
 </profiles>

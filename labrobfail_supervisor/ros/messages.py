@@ -53,6 +53,8 @@ T = TypeVar("T")
 # Best effort is compatible with every driver; a reliable subscriber gets nothing from some.
 SENSOR_QOS = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST_QOS = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+# A reliable subscriber would hold back every later state until a lost one has been sent again.
+REPEATED_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 # A permit that waited in a queue must not count, nor a lost trajectory be sent again seconds later.
 PERMIT_QOS = PERISHABLE_QOS = QoSProfile(depth=1, lifespan=Duration(seconds=0.25))
 LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

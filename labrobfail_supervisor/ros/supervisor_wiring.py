@@ -42,7 +42,13 @@ from labrobfail_supervisor.recordings.fields import (
 from labrobfail_supervisor.ros import messages
 from labrobfail_supervisor.ros.camera_feeds import CameraFeeds
 from labrobfail_supervisor.ros.gate_config import read_gate_config
-from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Publishers, diagnostics
+from labrobfail_supervisor.ros.messages import (
+    PERMIT_QOS,
+    REPEATED_QOS,
+    SENSOR_QOS,
+    Publishers,
+    diagnostics,
+)
 from labrobfail_supervisor.ros.operator_services import offer_operator_services
 from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
 from labrobfail_supervisor.ros.stop_calls import stop_callers
@@ -114,10 +120,9 @@ class SupervisorWiring:
         listen(JointState, config.joint_states, self._on_joints, SENSOR_QOS)
         for name, camera in config.cameras.items() if config.detectors.reflex else ():
             listen(CameraInfo, camera.info_topic, partial(self._on_camera_info, name), SENSOR_QOS)
-        for value in (StepEvent, CorrectionResult, GateState):
-            keep(
-                node.destroy_subscription, messages.subscribe(node, value, self._take, self._refuse)
-            )
+        for value, qos in ((StepEvent, None), (CorrectionResult, None), (GateState, REPEATED_QOS)):
+            subscription = messages.subscribe(node, value, self._take, self._refuse, qos)
+            keep(node.destroy_subscription, subscription)
 
         flag = node.create_publisher(Bool, "supervisor/motion_allowed", PERMIT_QOS)
         self._motion_allowed = keep(node.destroy_publisher, flag)

@@ -140,7 +140,7 @@ class Stops:
     def to_publish(self, now_s: float) -> list[Stop]:
         """Return the latch if it has changed, and again while the gate shows that it missed it.
 
-        DDS repairs a loss by itself, but may take three seconds to.
+        DDS repairs a loss by itself, but without our profile it may take three seconds.
         """
         latest, (published, published_s) = self.latch.latest, self._published
         if latest is None:

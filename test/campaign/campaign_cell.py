@@ -17,7 +17,7 @@ from std_msgs.msg import String
 from vllm_standin import listing, serve, streamed
 
 from campaign.bench_node import ORDERS, TRUE_JOINTS, USUAL
-from campaign.observer import Log
+from campaign.observer import Log, no_incident_lost
 from labrobfail_supervisor import msg
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.ros.bringup import Process, auxiliary_processes, sim_processes
@@ -29,7 +29,7 @@ from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
 DELIVERED = "delivered/correction"
 FINE = streamed('{"failure":false}')
 CAMERA_MAX_AGE_S, VLM_MAX_AGE_S, VLM_DEADLINE_S = 0.5, 5.0, 1.5
-PATIENCE_S = 60
+PATIENCE_S, JOURNAL_PATIENCE_S = 60, 15
 PERMIT_PERIOD_S = 0.06
 """At the most: it is due after 40 ms, and sent on the next 20 ms beat."""
 _EVERY = QoSProfile(depth=1000)
@@ -139,7 +139,16 @@ class CampaignCell:
     def crashed(self):
         return [name for name, child in self.children.items() if child.popen.poll() is not None]
 
-    def read_journal(self):
+    def await_journal(self):
+        """It gives way to the other processes, so on a busy machine it writes late."""
+
+        def complete():
+            self._read_journal()
+            return not any(no_incident_lost(self.log, 0))
+
+        self.within(JOURNAL_PATIENCE_S, complete)
+
+    def _read_journal(self):
         with closing(sqlite3.connect(self.folder / "journal/journal.sqlite3")) as db:
             self.log.journal_stops = {name for (name,) in db.execute("SELECT stop_id FROM stops")}
             notes = "SELECT detail FROM notes WHERE what = 'correcting' AND incident IS NOT NULL"

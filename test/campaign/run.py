@@ -47,7 +47,7 @@ def run_cell(
             stuck.append(f"{time.time():.2f}: {error}")
         cell.pause(1.5)
         stuck += [f"the {name} has ended by itself" for name in cell.crashed]
-        cell.read_journal()
+        cell.await_journal()
     log = cell.log
     return log, {
         "breaches": observer.breaches(log, deadline_s) | {"always_recovers": stuck},
