@@ -33,12 +33,12 @@ from labrobfail_supervisor.teaching.geometry.steps import inspections_of
 from labrobfail_supervisor.teaching.task_fit import _is_on_the_arm
 from labrobfail_supervisor.teaching.threads import untracked
 
-VIEWS = {name: View(size=(256, 256)) for name in ("front", "side")}
+VIEWS = {name: View(size=(256, 256), grid=(11, 11)) for name in ("front", "side")}
 
 
-def filmed(seed, fault="none"):
+def filmed(seed, fault="none", scenario="pick_beaker"):
     """Return a run's observations in one novel cell, which have no protocol, and its label."""
-    bench = Bench(load_scenario("pick_beaker"), seed, fault, Split.NOVEL_CELLS, look=1)
+    bench = Bench(load_scenario(scenario), seed, fault, Split.NOVEL_CELLS, look=1)
     seen, latest = [], {}
 
     def note(message):
@@ -64,15 +64,19 @@ def filmed(seed, fault="none"):
         return seen, run_labelled(bench, cameras, 5, note)
 
 
-@pytest.fixture(scope="module")
-def good_runs():
+def good_runs_of(scenario):
     return [
         SimpleNamespace(
             signals=[Signals.of(each) for each in seen],
             jpegs={n: [encode_jpeg(each.frames.frames[n].pixels) for each in seen] for n in VIEWS},
         )
-        for seen, _ in map(filmed, range(5))
+        for seen, _ in (filmed(seed, scenario=scenario) for seed in range(5))
     ]
+
+
+@pytest.fixture(scope="module")
+def good_runs():
+    return good_runs_of("pick_beaker")
 
 
 @pytest.fixture(scope="module")
@@ -113,13 +117,25 @@ def test_a_shift_on_which_the_views_disagree_is_held_and_not_corrected(cell):
 
 @pytest.mark.parametrize("fault", ["none", "shadow", "light_change"])
 def test_a_good_run_is_left_alone(cell, fault):
-    judge = GeometryJudge(cell, list(VIEWS))
-    shadowed = []
+    judge, wrist = GeometryJudge(cell, list(VIEWS)), View(size=(9, 9), grid=(3, 3), rides=True)
+    muted = []
     for seen in filmed(23, fault)[0]:
         assert judge.judge({name: seen.frames.frames[name].pixels for name in VIEWS}, seen) is None
-        # While the arm travels, its own shadow may count as one.
-        shadowed.append(judge.shadowed and seen.event.phase is Phase.INSPECT)
-    assert any(shadowed) == (fault == "shadow")
+        muted.append(not judge.relevant("wrist", wrist).any())
+    assert any(muted) == (fault == "shadow")
+
+
+@pytest.mark.parametrize("share", [0.3, 0.7])
+def test_the_edge_of_a_shadow_is_left_out_however_much_of_the_bench_it_covers(cell, share):
+    judge, seen = GeometryJudge(cell, list(VIEWS)), next(s for s in filmed(23)[0] if s.event)
+    views = {name: seen.frames.frames[name].pixels.copy() for name in VIEWS}
+    judge.judge(views, seen)
+    lit = judge.relevant("front", VIEWS["front"])
+    edge = np.quantile(np.nonzero(lit)[1] + 0.5, share) / lit.shape[1]
+    views["front"][:, : round(256 * edge)] //= 2
+    judge.judge(views, replace(seen, inspection_id="1"))
+    column = int(edge * lit.shape[1])
+    assert judge.relevant("front", VIEWS["front"])[:, column].sum() < lit[:, column].sum() / 3
 
 
 @pytest.mark.parametrize(
@@ -134,6 +150,22 @@ def test_the_first_inspection_of_a_step_is_the_one_that_is_learnt(phases, holdin
     signals = [Signals(0.0, step_id="pick", phase=Phase(each)) for each in phases.split()]
     run = SimpleNamespace(signals=[*signals[:-1], replace(signals[-1], holding=holding)])
     assert inspections_of([run] * 5) == ({"pick": [(run, sample)] * 5} if sample else {})
+
+
+@pytest.mark.long
+def test_a_pour_that_was_held_may_come_in_again_to_a_receiver_that_is_part_full():
+    cell = learn_geometry(good_runs_of("pour"), VIEWS, None, untracked)
+    seen = [each for each in filmed(23, scenario="pour")[0] if each.event]
+    last = max(
+        n
+        for n, s in enumerate(seen)
+        if s.event.step_id == "pour_stock" and s.event.phase is Phase.ACT
+    )
+    again = [
+        replace(each, events=(replace(seen[last].event, phase=Phase.APPROACH),))
+        for each in seen[last + 1 : last + 6]
+    ]
+    assert first_verdict(cell, seen[: last + 1] + again) is None
 
 
 def test_an_inspection_after_the_lift_is_not_measured_as_the_one_before_the_grasp(cell):

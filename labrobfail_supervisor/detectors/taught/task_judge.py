@@ -116,9 +116,7 @@ class TaskJudge:
         )
         if self._geometry is None:
             return encoded
-        relevant, novelty = self._geometry.relevant(name, view.grid), encoded.novelty
-        # A camera on the arm cannot tell where in its picture a shadow lies.
-        relevant &= not (view.rides and self._geometry.shadowed)
+        relevant, novelty = self._geometry.relevant(name, view), encoded.novelty
         return replace(encoded, novelty=np.where(relevant, novelty, np.median(novelty)))
 
     def _to_verdict(self, found: Assessment, views: Mapping[str, Pixels], step_id: str) -> Verdict:

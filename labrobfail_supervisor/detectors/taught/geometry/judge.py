@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.detectors.bench_watch.colour import Mask
 from labrobfail_supervisor.detectors.interface import Observation
@@ -17,6 +19,7 @@ from labrobfail_supervisor.detectors.taught.geometry.cell import (
     stage_of,
 )
 from labrobfail_supervisor.detectors.taught.geometry.watch import BenchWatch
+from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.sample import Signals
 from labrobfail_supervisor.execution.chain import ArmPose
 from labrobfail_supervisor.execution.pose import Array
@@ -41,8 +44,11 @@ class _RunJudge:
         before_s, before_m = self._last or (-math.inf, pose.tip_m)
         speed_m_s = math.dist(before_m, pose.tip_m) / max(time_s - before_s, 0.02)
         self._last = time_s, pose.tip_m
+        # A pour that has been held comes in again, to a receiver that is already part full.
+        acted = stage_of(replace(signals, phase=Phase.ACT)) == self._stage
+        again = acted and signals.phase in (Phase.APPROACH, Phase.INSPECT)
         # A correction is part of no good run, and a brief stage may be in too few of them.
-        if (stage := stage_of(signals)) in self._stages:
+        if (stage := stage_of(signals)) in self._stages and not again:
             self._stage = stage
         miss = self._aim.judge(views, seen, pose)
         if seen.inspection_id or time_s - self._watched_s >= WATCH_PERIOD_S:
@@ -64,19 +70,16 @@ class GeometryJudge:
         self.active, self._cell, self._judged = False, cell, judged
         self._run = _RunJudge(cell, judged, "")
 
-    @property
-    def shadowed(self) -> bool:
-        """The fixed views show a shadow over the work area."""
-        return self.active and self._run.watch.unevenly_lit
-
-    def relevant(self, view: str, grid: tuple[int, int]) -> Mask:
-        """Return the patches of a view that are in the work area, and not in a passing shadow."""
-        relevant = np.ones(grid[::-1], bool)
-        for placed in (each for each in self._cell.views if each.name == view):
-            shaded = self._run.watch.shaded.get(view, False) if self.active else False
+    def relevant(self, name: str, view: View) -> Mask:
+        """Return the patches of a view that are in the work area, and not by a passing shadow."""
+        watch = self._run.watch
+        # A camera on the arm cannot tell where in its picture a shadow lies.
+        relevant = np.full(view.grid[::-1], not (view.rides and self.active and watch.shadowed))
+        for placed in (each for each in self._cell.views if each.name == name):
+            uneven = watch.uneven.get(name, False) if self.active else False
             area, shadow = (
-                cv2.resize(mask.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
-                for mask in (placed.area, placed.area & shaded)
+                cv2.resize(mask.astype(np.float32), view.grid, interpolation=cv2.INTER_AREA)
+                for mask in (placed.area, placed.area & uneven)
             )
             relevant = (area > 0.5) & (cv2.dilate(shadow, np.ones((3, 3), np.uint8)) < 0.5)
         return relevant

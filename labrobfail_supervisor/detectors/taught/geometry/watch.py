@@ -18,7 +18,9 @@ from labrobfail_supervisor.detectors.taught.geometry.cell import Backdrop, CellG
 from labrobfail_supervisor.execution.pose import Array
 
 MOVED_M, TARGET_M, SHADOW_M, LOOK_PERIOD_S = 0.008, 0.075, 0.15, 0.5
-EDGE_PX, SHADED, UNEVEN_SHARE = 2.0, 0.85, 0.1
+EDGE_PX, SHADED = 2.0, 0.85
+WIDE_SHADOW_M, FILLED = 0.18, 0.9
+"""The arm's own shadow is too narrow to fill so much of a square of that side."""
 WORDS = "the bench is not as it is in the good runs"
 OF_LABWARE = "labware"
 """The `measure` of an alarm at a place that good runs change too."""
@@ -35,26 +37,26 @@ class BenchWatch:
     """Follows one run. A target that has only been moved a little is left to its inspection.
 
     Attributes:
-        shaded: For each view, where it last found a shadow that the good runs do not have.
+        uneven: For each view, where the light last differed from that of the good runs.
     """
 
     def __init__(self, cell: CellGeometry, aim: AimCheck) -> None:
         self._cell, self._aim, self._persistence = cell, aim, Persistence()
-        self.shaded: dict[str, Mask] = {}
-        self._uneven: dict[str, float] = {}
+        self.uneven: dict[str, Mask] = {}
+        self._filled: dict[str, float] = {}
         self._views = {view.name: view for view in cell.views}
         self._looked_s = dict.fromkeys((each.step for each in cell.steps), -math.inf)
 
     @property
-    def unevenly_lit(self) -> bool:
-        """Much of the work area is darker or brighter than is usual at this stage."""
-        return max(self._uneven.values(), default=0.0) > UNEVEN_SHARE
+    def shadowed(self) -> bool:
+        """A wide shadow, such as a person's, lies over the work area."""
+        return max(self._filled.values(), default=0.0) > FILLED
 
     def judge(
         self, views: Mapping[str, Pixels], stage: str, arm: list[Solid], time_s: float
     ) -> Verdict | None:
         backdrops = [b for b in self._cell.backdrops if b.stage == stage and b.view in views]
-        self._uneven.clear()
+        self._filled.clear()
         differing = {each.view: self._differing(each, views[each.view], arm) for each in backdrops}
         if found := self._patches(differing):
             self._seek_targets(found, lambda step: self._aim.find(step, views), time_s)
@@ -71,11 +73,25 @@ class BenchWatch:
         levels, usual = colour.levels_of(pixels, view.size), backdrop.levels
         excess = differences(view, usual, levels, free)
         gains = colour.relit(levels, usual, view.area & free)[..., 1] / usual[..., 1]
-        alike = free & (excess < 1)
-        self.shaded[view.name] = alike & (gains < SHADED)
-        uneven = view.area & alike & (np.minimum(gains, 1 / gains) < SHADED)
-        self._uneven[view.name] = float(uneven.sum() / max((view.area & free).sum(), 1))
+        alike = view.area & free & (excess < 1)
+        # Under a shadow that covers most of the area, it is the rest that seems brighter.
+        self.uneven[view.name] = uneven = alike & (np.minimum(gains, 1 / gains) < SHADED)
+        self._filled[view.name] = self._most_filled(view, uneven, alike)
         return np.asarray(10 * excess > backdrop.limits)
+
+    def _most_filled(self, view: FixedView, uneven: Mask, shown: Mask) -> float:
+        """Return the largest share that is uneven of what shows of any square of the bench."""
+        middle_m = view.camera.on_level(
+            np.argwhere(view.area).mean(axis=0)[::-1] / view.size, self._cell.bench_m
+        )
+        ends = view.camera.project(middle_m + WIDE_SHADOW_M * np.eye(3)[:2])[0]
+        sides_px = np.linalg.norm((ends - view.camera.project(middle_m)[0]) * view.size, axis=0)
+        window = tuple(np.ceil(sides_px).astype(int).tolist())
+        part, whole = (
+            cv2.blur(mask.astype(np.float32), window, borderType=cv2.BORDER_CONSTANT)
+            for mask in (uneven, shown)
+        )
+        return float((part / np.maximum(whole, 0.6)).max())
 
     def _patches(self, differing: Mapping[str, Mask]) -> list[Patch]:
         """Of a target that is barely off its place, only thin edges differ."""
