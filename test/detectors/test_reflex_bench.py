@@ -101,6 +101,14 @@ def test_a_box_of_the_benchs_colour_on_a_pad_holds_the_arm_until_it_is_taken_awa
 
 
 @pytest.mark.long
+def test_oil_is_still_oil_when_the_light_is_turned_up():
+    bench = Bench(load_scenario("pour_on_balance"), 219979207511724, "light_change")
+    with Supervised(bench) as cell:
+        cell.run()
+    assert cell.alarms == []
+
+
+@pytest.mark.long
 def test_a_notebook_that_a_door_half_hides_is_not_placed_beside_the_pad():
     with Supervised(Bench(load_scenario("fetch_bottle"), 69860369648508, "shadow")) as cell:
         cell.run(16)

@@ -186,6 +186,13 @@ def test_a_good_step_into_unfamiliar_glassware_is_not_held(scenario, seed):
         assert cell.pipeline.progress.event.phase is not Phase.INSPECT
 
 
+def test_a_cylinder_whose_top_only_the_wrist_camera_shows_is_poured():
+    bench = Bench(load_scenario("empty_cylinder"), 250262228478009, split=Split.NOVEL_CELLS)
+    with Supervised(bench) as cell:
+        cell.until("pour_cylinder", "inspect").run(1.2)
+        assert cell.alarms == []
+
+
 def test_a_rod_whose_top_is_not_seen_is_in_the_way():
     data = POUR.model_dump(exclude_unset=True)
     data["labware"]["stray"] = {"kind": "rod", "position_m": (0.66, 0.1)}

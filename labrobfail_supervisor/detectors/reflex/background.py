@@ -5,10 +5,10 @@ import numpy as np
 
 from labrobfail_supervisor.detectors.bench_watch import colour
 from labrobfail_supervisor.detectors.bench_watch.colour import Levels, Mask
+from labrobfail_supervisor.detectors.bench_watch.masks import NEIGHBOURS, eroded
 
 FORGETTING, OFF_BENCH = 0.02, 2.0
 SMOOTHER = 0.6
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Background:
@@ -41,10 +41,12 @@ class Background:
 
     def _vacated(self, levels: Levels, differs: Mask) -> Mask:
         """On a pad too, a thing that comes brings edges, and one that goes takes them away."""
+        if not differs.any():
+            return differs
         count, parts = cv2.connectedComponents(differs.view(np.uint8))
-        border = differs & ~cv2.erode(differs.view(np.uint8), _NEIGHBOURS).view(np.bool_)
+        border = differs & ~eroded(differs)
         now, before = (
-            cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _NEIGHBOURS)[border].sum(axis=1)
+            cv2.morphologyEx(each, cv2.MORPH_GRADIENT, NEIGHBOURS)[border].sum(axis=1)
             for each in (levels, self.levels)
         )
         # By a vote, as part of the border may be the pad's own edge, which has come to light.

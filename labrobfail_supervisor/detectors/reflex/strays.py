@@ -14,6 +14,7 @@ import numpy as np
 from labrobfail_supervisor.cameras.geometry import Array, Pinhole
 from labrobfail_supervisor.detectors.bench_watch import colour, outlines
 from labrobfail_supervisor.detectors.bench_watch.colour import Levels, Mask
+from labrobfail_supervisor.detectors.bench_watch.masks import NEIGHBOURS, dilated, eroded
 from labrobfail_supervisor.detectors.bench_watch.patches import Patch, patches_of
 from labrobfail_supervisor.detectors.reflex import bodies
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
@@ -31,7 +32,6 @@ DOUBT_M = 0.015
 """It must be this much nearer if only one view shows it, or the work area's edge cuts it."""
 SAME_SPOT_M, SHARP = 0.025, 0.9
 HEIGHTS_M = (0.0, 0.01, 0.02, 0.03)
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +61,33 @@ class BenchView:
         return bool(around.sum() == 9)
 
 
+class _ClearSpace:
+    """The part of the bench that must be clear."""
+
+    def __init__(self, bench: BenchState) -> None:
+        bases_m = [np.array([*item.position_m, 0.0]) for item in bench.items if item.position_m]
+        self._circles_m = [(base_m[:2], CLEAR_M) for base_m in bases_m]
+        self._circles_m += [((m - WAY_IN_M * heading(m))[:2], WAY_IN_M) for m in bases_m]
+        self._edges_m = [
+            cv2.convexHull(part.points_m[:, :2].astype(np.float32))
+            for owner, item in enumerate(bench.items)
+            if item.kind not in LOOSE
+            for part in bodies.labware(bench, owner)
+        ]
+
+    def inside_m(self, spot_m: Array) -> float:
+        """Return how far inside it a spot is. Outside it is negative."""
+        spot = spot_m[:2].tolist()
+        return max(
+            [radius_m - math.dist(middle_m, spot) for middle_m, radius_m in self._circles_m]
+            + [BESIDE_M + cv2.pointPolygonTest(edge_m, spot, True) for edge_m in self._edges_m]
+        )
+
+
 def stray(bench: BenchState, views: Sequence[BenchView]) -> Patch | None:
     """Return a patch that is no known thing, and is close to the labware."""
     spots = [(patch, view) for view in views for patch in _odd_patches(bench, view)]
+    clear = _ClearSpace(bench)
     for patch, view in spots:
         places_m = np.array([view.camera.on_level(patch.middle, each) for each in HEIGHTS_M])
         # Glare, and clutter that stands further off, can seem near in one view, but not in two.
@@ -74,36 +98,19 @@ def stray(bench: BenchState, views: Sequence[BenchView]) -> Patch | None:
             if (spot_m := _meeting_m(places_m, second.camera, other)) is not None
         ]
         if agreed_m:
-            inside = cv2.erode(view.area.view(np.uint8), _NEIGHBOURS, borderValue=(0,))
+            inside = cv2.erode(view.area.view(np.uint8), NEIGHBOURS, borderValue=(0,))
             whole = inside[patch.mask].all()
-            near = max(_inside_m(bench, each_m) for each_m in agreed_m) > (0 if whole else DOUBT_M)
+            near = max(clear.inside_m(each_m) for each_m in agreed_m) > (0 if whole else DOUBT_M)
             # A flat thing that one view shows only in part seems to be higher up, and elsewhere.
-            if near and _inside_m(bench, places_m[1]) > -DOUBT_M:
+            if near and clear.inside_m(places_m[1]) > -DOUBT_M:
                 return patch
         elif (
             not any(other.shows(places_m[1]) for other in views if other is not view)
-            and min(_inside_m(bench, each_m) for each_m in places_m[:3]) > DOUBT_M
+            and min(clear.inside_m(each_m) for each_m in places_m[:3]) > DOUBT_M
             and _is_sharp(patch, view)
         ):
             return patch
     return None
-
-
-def _inside_m(bench: BenchState, spot_m: Array) -> float:
-    """Return how far inside the space that must be clear a spot is. Outside it is negative."""
-    bases_m = [np.array([*item.position_m, 0.0]) for item in bench.items if item.position_m]
-    ways_in_m = [base_m - WAY_IN_M * heading(base_m) for base_m in bases_m]
-    edges_m = [
-        cv2.convexHull(part.points_m[:, :2].astype(np.float32))
-        for owner, item in enumerate(bench.items)
-        if item.kind not in LOOSE
-        for part in bodies.labware(bench, owner)
-    ]
-    return max(
-        [CLEAR_M - math.dist(base_m[:2], spot_m[:2]) for base_m in bases_m]
-        + [WAY_IN_M - math.dist(way_m[:2], spot_m[:2]) for way_m in ways_in_m]
-        + [BESIDE_M + cv2.pointPolygonTest(edge_m, spot_m[:2].tolist(), True) for edge_m in edges_m]
-    )
 
 
 def _odd_patches(bench: BenchState, view: BenchView) -> list[Patch]:
@@ -121,7 +128,7 @@ def _odd_patches(bench: BenchState, view: BenchView) -> list[Patch]:
 
 def _on_pad(view: BenchView, odd: Mask) -> Mask:
     """Return what is not the pad, given the `odd` pixels round it. Most of those are the pad."""
-    inner = _eroded(odd)
+    inner = eroded(odd)
     if not inner.any():
         return inner
     colours = view.levels[inner]
@@ -132,12 +139,7 @@ def _on_pad(view: BenchView, odd: Mask) -> Mask:
     pad = (odd & ~other).view(np.uint8)
     contours, _ = cv2.findContours(pad, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     outline = cv2.fillConvexPoly(pad * 0, cv2.convexHull(max(contours, key=cv2.contourArea)), 1)
-    return np.asarray(other & view.shown & _eroded(odd | (outline > 0)))
-
-
-def _eroded(mask: Mask) -> Mask:
-    """Less its edge, where colours mix."""
-    return np.asarray(cv2.erode(mask.view(np.uint8), _NEIGHBOURS).view(np.bool_))
+    return np.asarray(other & view.shown & eroded(odd | (outline > 0)))
 
 
 def _meeting_m(places_m: Array, camera: Pinhole, other: Patch) -> Array | None:
@@ -149,9 +151,6 @@ def _meeting_m(places_m: Array, camera: Pinhole, other: Patch) -> Array | None:
 
 def _is_sharp(patch: Patch, view: BenchView) -> bool:
     """A thing has edges, where glare fades away."""
-    mask = patch.mask.view(np.uint8)
-    edge = (
-        cv2.dilate(mask, _NEIGHBOURS, iterations=2) > cv2.dilate(mask, _NEIGHBOURS)
-    ) & view.shown
+    edge = dilated(patch.mask, 2) & ~dilated(patch.mask) & view.shown
     step = np.median(view.oddness[patch.mask]) - np.median(view.oddness[edge]) if edge.any() else 0
     return bool(step > SHARP)
