@@ -37,6 +37,9 @@ from labrobfail_supervisor.protocol.shapes import grip_radius_m
 GATE = 12.0
 """The largest squared distance, in spreads, at which a keypoint matches a landmark."""
 LEAST_SPREAD = 0.35 / SIZE
+REPEATED = 2.0
+"""A fixed camera makes the same error in frame after frame, so in a cell that it has to calibrate
+the filter takes its spreads to be this much wider, and what stands to drift this much less."""
 LOST_S, SEARCH_PERIOD_S = 0.7, 0.25
 LEAST_MERIT, SURE_MERIT = 2.8, 5.0
 """How many keypoints' worth must agree on a camera's pose, and to overrule one that is given."""
@@ -83,6 +86,7 @@ class StateEstimator:
         self.placed = np.zeros(len(views), bool)
         self.gripping = False
         self._as_built, self._searched_s = as_built, self.recognised_s.copy()
+        self._repeated = 1.0 if as_built else REPEATED
         self._written_m = geometry.labware_m.copy()
         self._unanchored = set(self.bench.groups)
         self._time_s: float | None = None
@@ -128,7 +132,7 @@ class StateEstimator:
                 self._search_camera(view, seen, pixels.shape[1] / pixels.shape[0], time_s)
         self._note_unplaced(seen, time_s)
         seen = seen[self.placed[seen.view]]
-        spreads = _spreads(seen)
+        spreads = _spreads(seen) * np.where(geometry.rides[seen.view], 1.0, self._repeated)
         rough = (
             self._follow_hand(seen, spreads) if self.hand_sigma_m > 0.005 else geometry.covariance
         )
@@ -169,15 +173,16 @@ class StateEstimator:
         else:
             sure = self.hand_sigma_m < 0.01
             geometry.tip_m = geometry.tip_m + 0.6 * elapsed_s * self._velocity_m_s * sure
-        drifts = np.full(len(geometry.covariance), _CAMERA_DRIFT**2 * elapsed_s)
+        drifted_s = elapsed_s / self._repeated**2
+        drifts = np.full(len(geometry.covariance), _CAMERA_DRIFT**2 * drifted_s)
         drifts[:LAG] = 0.0 if arm else (_HAND_RATES * elapsed_s) ** 2
         for view in np.flatnonzero(geometry.rides).tolist() if self._as_built else ():
             drifts[geometry.camera_row(view) : geometry.camera_row(view + 1)] = 0.0
-        own = np.array([_OWN_DRIFT_M, _OWN_DRIFT_M, 0.0]) ** 2 * elapsed_s
+        own = np.array([_OWN_DRIFT_M, _OWN_DRIFT_M, 0.0]) ** 2 * drifted_s
         drifts[geometry.labware_row(0) :] = np.tile(own, len(self.found_s))
         geometry.covariance += np.diag(drifts)
         for group in self.bench.groups.values():
-            geometry.loosen(group, _GROUP_DRIFT_M * elapsed_s**0.5)
+            geometry.loosen(group, _GROUP_DRIFT_M * drifted_s**0.5)
 
     def _search_camera(self, view: int, seen: Keypoints, aspect: float, time_s: float) -> None:
         """One that has been placed is moved only if that explains plainly more."""
