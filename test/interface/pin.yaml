@@ -1154,7 +1154,7 @@ node supervisor:
   subscribes to joint_states: sensor_msgs/JointState, best_effort, volatile
   subscribes to supervisor/step: labrobfail_supervisor/Step, reliable, volatile
   subscribes to supervisor/correction_result: labrobfail_supervisor/CorrectionResult, reliable, volatile
-  subscribes to supervisor/gate_state: labrobfail_supervisor/GateState, reliable, volatile
+  subscribes to supervisor/gate_state: labrobfail_supervisor/GateState, best_effort, volatile
   serves supervisor/inspect: labrobfail_supervisor/Inspect
   serves supervisor/request_stop: labrobfail_supervisor/RequestStop
   serves supervisor/acknowledge: labrobfail_supervisor/Acknowledge

@@ -39,7 +39,10 @@ GATE = 12.0
 LEAST_SPREAD = 0.35 / SIZE
 REPEATED = 2.0
 """A fixed camera makes the same error in frame after frame, so in a cell that it has to calibrate
-the filter takes its spreads to be this much wider, and what stands to drift this much less."""
+the filter takes its spreads to be this much wider, and what stands to drift this much less.
+
+With fewer than three cameras it would then match keypoints to the wrong landmarks.
+"""
 LOST_S, SEARCH_PERIOD_S = 0.7, 0.25
 LEAST_MERIT, SURE_MERIT = 2.8, 5.0
 """How many keypoints' worth must agree on a camera's pose, and to overrule one that is given."""
@@ -86,7 +89,7 @@ class StateEstimator:
         self.placed = np.zeros(len(views), bool)
         self.gripping = False
         self._as_built, self._searched_s = as_built, self.recognised_s.copy()
-        self._repeated = 1.0 if as_built else REPEATED
+        self._repeated = 1.0 if as_built or len(views) < 3 else REPEATED
         self._written_m = geometry.labware_m.copy()
         self._unanchored = set(self.bench.groups)
         self._time_s: float | None = None
