@@ -110,6 +110,7 @@ def test_review_asks_a_vlm(good, tmp_path):
     assert line["correction"]["action"] == "redo_step"
 
 
+@pytest.mark.long
 def test_a_failed_run_gives_its_name_to_its_like_and_to_nothing_else(good, tmp_path):
     save(tmp_path / "knocked.jpg", bench_photo(30, MISPLACED))
     (tmp_path / "labels.yaml").write_text(
@@ -127,6 +128,7 @@ def test_a_failed_run_gives_its_name_to_its_like_and_to_nothing_else(good, tmp_p
     assert (other["state"], other["type"], other["severity"]) == ("failure", None, "critical")
 
 
+@pytest.mark.long
 def test_calibration_takes_back_a_vlms_failures_that_good_runs_have_too(good, tmp_path):
     with serve(recorded("failure")) as server:
         vlm = f"{{url: '{server.url}', calibration: vlm.json}}"

@@ -70,6 +70,7 @@ def test_a_miss_is_measured_with_cameras_that_are_found_by_what_they_show(names)
     assert error_of_first_shift_m(bench, cameras) < (0.006 if len(names) > 1 else 0.012)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", [101, 102], ids=["wall like a rod", "wrong depth"])
 def test_one_camera_leaves_a_good_pour_alone(seed):
     config = read_config(sim_config_path())

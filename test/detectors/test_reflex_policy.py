@@ -36,6 +36,7 @@ def test_a_steep_grasp_and_a_low_lift_are_left_alone(monkeypatch):
     assert supervised(monkeypatch, policy, "pick_place", 1) == (None, True, 0)
 
 
+@pytest.mark.long
 def test_a_pour_from_a_low_grasp_is_shifted_to_a_misplaced_receiver(monkeypatch):
     policy = Scripted(below_rim_m=0.055, pitch_deg=25, about_lip=False, chunk=3, speed=1.3)
     assert supervised(monkeypatch, policy, "pour", 904, "misplaced_workplace") == (None, True, 1)
@@ -67,6 +68,7 @@ def test_a_labs_program_does_not_pour_beside_a_misplaced_receiver(monkeypatch):
     assert ("from its place, so the pour may miss it" in stop, corrections) == (True, 0)
 
 
+@pytest.mark.long
 def test_a_good_pour_from_a_low_grasp_is_left_alone(monkeypatch):
     policy = Scripted(below_rim_m=0.06, pitch_deg=20, speed=1.3)
     assert supervised(monkeypatch, policy, "pour", 5) == (None, True, 0)

@@ -82,6 +82,7 @@ def test_a_tilted_carry_is_righted_before_it_spills():
     assert run_condition(case, 1456014291, "supervised", 0.02)["success"]
 
 
+@pytest.mark.long
 def test_the_cloned_policy_fails_by_itself_and_a_shift_rescues_it():
     case = Case(0, settings("pick_place", policy="cloned"), "none", "none", ())
     seed = 259142123049270

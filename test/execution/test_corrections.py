@@ -138,6 +138,7 @@ def test_a_shift_upwards_does_not_end_in_a_drop():
     assert rig.bench.vessels["acid_beaker"].base_m[2] > 0.08
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("step", "phase", "action"),
     [

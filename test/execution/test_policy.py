@@ -135,6 +135,7 @@ def test_it_waits_to_be_inspected_before_it_closes_its_fingers():
     assert rig.bench.data.qpos[7] > 0.03
 
 
+@pytest.mark.long
 def test_a_correction_drops_the_chunk_and_holds_when_the_policy_takes_over_again():
     rig = rig_with(faithful(), fault="misplaced_object")
     rig.start().at("pick_acid", "inspect")

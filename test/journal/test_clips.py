@@ -67,6 +67,7 @@ def test_the_clip_runs_from_before_the_onset_to_after_and_the_picture_is_the_ons
     }
 
 
+@pytest.mark.long
 def test_labels_reach_teach_and_finetune(journal_rig, tmp_path):
     cell = journal_rig(journal={"clips": SHORT})
     alerts(cell, 3)

@@ -4,6 +4,7 @@ import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from console_cells import CELL, beside_a_guard, kept_running, kill_at_random
 from headless_browser import PHONE, chromium, fits, open_page, press
 from journal_rig import Client, soon, webhook
@@ -117,6 +118,7 @@ def asking(cell, work):
     return running.result()
 
 
+@pytest.mark.long
 def test_a_scheduler_drives_a_cell_and_can_stop_it_with_the_supervisor_dead(cell):
     beside_a_guard(cell)
     (cell.folder / "other").mkdir()

@@ -174,6 +174,7 @@ def test_a_misplaced_rack_in_real_photographs_stops_the_executor(cell, lira):
     check_racks(cell, good, seated, misplaced, "camera/image_raw")
 
 
+@pytest.mark.long
 def test_a_misplaced_rack_in_drawn_pictures_stops_the_executor(cell):
     good = [save(cell.folder / f"{seed}.jpg", bench_photo(seed)) for seed in range(5)]
     misplaced = save(cell.folder / "off.jpg", bench_photo(9, (290, 200)))

@@ -26,6 +26,7 @@ def supervised(scenario, fault, bag=None):
     return simulate(Bench(load_scenario(scenario), 0, fault), read_config(sim_config_path()), bag)
 
 
+@pytest.mark.long
 def test_a_clean_pour_is_left_alone():
     summary = supervised("pour", "none")
     assert (summary["success"], summary["corrections"], summary["verdicts"]) == (True, 0, [])

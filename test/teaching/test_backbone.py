@@ -2,6 +2,7 @@ import os
 import subprocess
 
 import numpy as np
+import pytest
 import torch
 from builders import LABROBFAIL, bench_photo, save
 from transformers import Dinov2Model
@@ -29,6 +30,7 @@ def test_the_graph_gives_the_features_of_the_published_model():
     assert likeness.min() > 0.9
 
 
+@pytest.mark.long
 def test_a_missing_backbone_is_answered_with_how_to_supply_it(tmp_path):
     photo = save(tmp_path / "good.jpg", bench_photo(0))
     offline = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}

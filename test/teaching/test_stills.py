@@ -85,6 +85,7 @@ def test_stations_regions_and_a_moved_camera(tmp_path):
     assert (moved.state, "teach again" in moved.reason) == ("unknown", True)
 
 
+@pytest.mark.long
 def test_runs_that_are_too_alike_or_odd_do_not_calibrate(tmp_path):
     varied = [bench_photo(n, light=light) for n, light in enumerate([0.7, 1.1, 0.8, 1.2, 0.9])]
     plain = card_of(stills(tmp_path, varied))
@@ -106,6 +107,7 @@ def station(number, seed=0):
     return (image + np.random.default_rng(seed).normal(0, 2, image.shape)).clip(0, 255).astype("u1")
 
 
+@pytest.mark.long
 def test_a_roaming_camera_is_judged_by_features_and_by_pixels_where_the_scene_repeats(tmp_path):
     detector = taught(tmp_path / "model", stills(tmp_path, map(station, range(8))))
     assert detector.card.views["camera"].roams

@@ -123,6 +123,7 @@ def test_a_clip_is_judged_from_its_first_frame_and_its_end_is_no_failure(judge, 
     assert (state(middle), state(map(with_person, middle))) == ("ok", "failure")
 
 
+@pytest.mark.long
 def test_review_shows_progress_and_the_good_runs_picture(model, tmp_path):
     film(tmp_path / "runs/run_1.mp4", played([0.0] * 20 + SHARES + [1.0] * 40))
     film(
@@ -141,6 +142,7 @@ def test_review_shows_progress_and_the_good_runs_picture(model, tmp_path):
     assert page.count("progress through the task") == 2
 
 
+@pytest.mark.long
 def test_a_named_failure_gives_its_correction_to_its_like(judge, model, tmp_path):
     def stalled(name, share):
         shares = [each for each in SHARES if each < share]
@@ -290,6 +292,7 @@ def test_a_blind_model_grants_no_permit(model, tmp_path):
     assert (line["state"], "it is blind" in line["reason"]) == ("unknown", True)
 
 
+@pytest.mark.long
 def test_announced_runs_follow_each_other_with_no_idle_time(tmp_path):
     def record(seed):
         with BagWriter(tmp_path / f"bag{seed}") as bag:

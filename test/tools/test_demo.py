@@ -43,6 +43,7 @@ def test_the_afternoon_teaches_then_corrects_holds_and_refuses(tmp_path):
     assert summary["episodes"][1]["held"]
 
 
+@pytest.mark.long
 def test_ctrl_c_leaves_no_process_behind(tmp_path):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
     with subprocess.Popen([*LABROBFAIL, "demo"], **options) as demo:

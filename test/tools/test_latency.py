@@ -2,9 +2,11 @@
 
 import json
 
+import pytest
 from builders import labrobfail
 
 
+@pytest.mark.long
 def test_an_overloaded_supervisor_still_stops_the_arm_and_says_that_it_skips():
     done = labrobfail("latency", "--duration-s", "4", "--fps", "300", "--json")
     assert done.returncode == 0, done.stderr

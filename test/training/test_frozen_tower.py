@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 import torch
 from builders import in_this_process
 from sklearn.metrics import roc_auc_score
@@ -68,6 +69,7 @@ def exported_logits(folder, pack, family):
     ).logits[0, pack.logit_indices]
 
 
+@pytest.mark.long
 def test_the_export_is_for_pictures_of_the_size_taught_and_gives_the_logits_of_training(tmp_path):
     recipe = Recipe(episodes=6, seed=2, scenarios=[load_scenario("pick_flask")])
     generate(recipe, tmp_path / "data", in_this_process)

@@ -69,6 +69,7 @@ def test_targets_decode_to_the_landmarks_that_they_were_made_from():
     assert np.allclose(found, marks, atol=1e-5)
 
 
+@pytest.mark.long
 def test_a_cloned_policy_sets_off_as_its_demonstration_did(tmp_path):
     protocol = load_scenario("pick_flask")
     assert clone(protocol, tmp_path, 1, 300, 1, print)["demonstrations"] == 1
