@@ -1,8 +1,10 @@
 """`reflex` with a bench that is disturbed, and with one that only looks it."""
 
+import numpy as np
 import pytest
 from supervised_run import Supervised
 
+from labrobfail_supervisor.detectors.reflex.background import Background
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.props import OUT_OF_SIGHT_M
@@ -21,6 +23,22 @@ def test_a_hand_holds_the_arm_until_it_has_gone():
     }
     assert (cell.stop, bench.gripped) == (None, "buffer_beaker")
     assert bench.beside_person_s < 1
+
+
+def test_a_plain_sleeve_is_not_learnt_as_the_bench_and_leaves_nothing_behind():
+    rng = np.random.default_rng(0)
+    bench = (np.array([130, 200, 115]) * rng.uniform(0.6, 1, (48, 48, 1))).astype(np.float32)
+    bench[20:26, 14:20] = 20, 130, 110
+    sleeved = bench.copy()
+    sleeved[8:, 10:30] = 40, 60, 130
+    sleeved[10::4, 12:28:4] = 40, 62, 36
+    area, arm = np.ones((48, 48), bool), np.zeros((48, 48), bool)
+    arm[:12], arm[:, 26:] = True, True
+    background = Background(bench)
+    background.changes(bench, area, arm, ~area)
+    for _ in range(20):
+        assert background.changes(sleeved, area, arm, ~area)[12:, 10:26].mean() > 0.8
+    assert not background.changes(bench, area, arm, ~area).any()
 
 
 @pytest.mark.parametrize(

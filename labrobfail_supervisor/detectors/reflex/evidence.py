@@ -33,7 +33,7 @@ SHAFT_LEVELS, TOOL_CHANCES = 22.0, 1.5
 SPREAD_M, STANDING_M, HELD_M = 0.005, 0.009, 0.015
 """From a line of sight to its landmark: as a rule, and at most for what stands or is held."""
 IN_LINE_M, NEARLY_IN_LINE_M = 0.004, 0.007
-MOVED_M, ASIDE_M, CROWDED_M, RACK_PLAY_M = 0.06, 0.025, 0.015, 0.035
+MOVED_M, ASIDE_M, CROWDED_M = 0.06, 0.025, 0.015
 LEANING_RAD, LEAST_LEAN = 0.2, 0.025
 """As the network has it, which is about half of the truth; and in picture widths."""
 _TOPS = (
@@ -89,21 +89,6 @@ class Evidence:
         """Return whether any view shows a vessel's base or mouth. Fainter keypoints are guesses."""
         ends = self._bench.landmarks_m(self._bench.names.index(name))
         return any(self._chances(self._seen, *end, HELD_M).max() > FAINT for end in ends)
-
-    def shows_whole_rack(self, name: str) -> bool:
-        """Return whether a fixed view shows as many mouths as the tube's rack should have tubes.
-
-        They look alike, so the filter may have the whole rack a little out of place.
-        """
-        bench, seen = self._bench, self._seen
-        rack = bench.holders.get(bench.names.index(name))
-        if rack is None or bench.items[rack].kind is not LabwareKind.RACK:
-            return False
-        tubes = [o for o, each in bench.holders.items() if each == rack and o not in bench.carried]
-        mouths_m = np.array([bench.landmarks_m(tube)[-1][1] for tube in tubes])
-        seen = seen[(seen.mark == LandmarkKind.MOUTH) & (seen.chance > LIKELY)]
-        near = self._geometry.misses_m(seen.view, seen.place, mouths_m).min(axis=0) < RACK_PLAY_M
-        return any(np.sum(near & (seen.view == view)) >= len(tubes) for view in self._fixed)
 
     def moved_m(self, owner: int) -> Array | None:
         """Return how far a vessel stands from where it was last seen, if that is plain to see."""

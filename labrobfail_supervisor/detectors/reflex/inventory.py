@@ -22,11 +22,10 @@ from labrobfail_supervisor.protocol.steps import Protocol
 MISSING_S = 0.5
 LEAST_DEPTH_M = 0.008
 SHARES = np.linspace(0.35, 0.8, 8)[:, None]
-GLASS, GAINS = 0.85, (1.0, 1.4)
-"""Through glass a liquid shows as one of the `SHARES` of its own colour, and the rest this grey.
-
-Bright light multiplies that colour by up to the larger gain, which clips its strongest channel.
-"""
+GLASS = 0.85
+"""Through glass a liquid shows as one of the `SHARES` of its own colour, and the rest this grey."""
+BRIGHT, BRIGHT_GAIN = 215.0, 1.4
+"""A liquid that shows so bright may be lit by that much more, which clips its strongest channel."""
 OTHER_TINT, IN_ONE_VIEW = 0.115, 1.25
 """How far off the tint must be, and by what factor more if only one view shows it."""
 NO_LEVEL, PLAIN_LEVEL, ABOVE_LEVEL_M = 0.05, 0.4, 0.012
@@ -55,8 +54,7 @@ class Inventory:
             if owner in self._bench.carried or seen:
                 continue
             _, mouth_m = bodies.ends_m(self._bench, owner)
-            in_sight = self._views_of(owner, mouth_m)
-            if in_sight and not (evidence.shows_rim(name) or evidence.shows_whole_rack(name)):
+            if self._views_of(owner, mouth_m) and not evidence.shows_rim(name):
                 return name
         return ""
 
@@ -89,11 +87,12 @@ class Inventory:
         colour = np.average(
             [r.colour for r in reagents], axis=0, weights=list(contents_ml.values())
         )
-        lit = [np.minimum(gain * colour, 1) for gain in GAINS]
-        expected = _tints(np.vstack([SHARES * each + (1 - SHARES) * GLASS for each in lit]))
         errors = []
         for view in self._views_of(owner, self._point_m(owner, middle_m := 0.6 * depth_m + 0.002)):
             liquid = self._colours(view, owner, middle_m, 0.02)
+            gains = (1.0, BRIGHT_GAIN) if np.median(liquid.max(axis=1)) > BRIGHT else (1.0,)
+            lit = [SHARES * np.minimum(gain * colour, 1) + (1 - SHARES) * GLASS for gain in gains]
+            expected = _tints(np.vstack(lit))
             gaps = np.linalg.norm(_tints(liquid)[:, None] - expected, axis=2).min(axis=1)
             level = min(self._step_at_level(view, owner, depth_m, liquid) / PLAIN_LEVEL, 1)
             errors.append(float(np.quantile(gaps, 0.2)) + NO_LEVEL * (1 - level))
