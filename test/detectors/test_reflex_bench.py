@@ -27,13 +27,13 @@ def test_a_hand_holds_the_arm_until_it_has_gone():
 
 def test_a_plain_sleeve_is_not_learnt_as_the_bench_and_leaves_nothing_behind():
     rng = np.random.default_rng(0)
-    bench = (np.array([130, 200, 115]) * rng.uniform(0.6, 1, (48, 48, 1))).astype(np.float32)
-    bench[20:26, 14:20] = 20, 130, 110
+    bench = (np.array([130, 200, 115]) * rng.uniform(0.6, 1, (48, 96, 1))).astype(np.float32)
+    bench[20:26, 14:20] = 200, 60, 40
     sleeved = bench.copy()
     sleeved[8:, 10:30] = 40, 60, 130
-    sleeved[10::4, 12:28:4] = 40, 62, 36
-    area, arm = np.ones((48, 48), bool), np.zeros((48, 48), bool)
-    arm[:12], arm[:, 26:] = True, True
+    sleeved[20:26, 14:20] = 52, 80, 46  # A fold that looks like the bench in shadow.
+    area, arm = np.ones((48, 96), bool), np.zeros((48, 96), bool)
+    arm[:12], arm[:, 26:34] = True, True
     background = Background(bench)
     background.changes(bench, area, arm, ~area)
     for _ in range(20):
