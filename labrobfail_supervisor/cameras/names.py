@@ -12,6 +12,12 @@ TRANSPORTS = ("compressed", "compressedDepth", "zstd", "theora", "ffmpeg", "foxg
 _GENERIC = re.compile(
     rf"cameras?|colou?r|rgb|image(_(raw|rect|colou?r|rgb|mono|compressed))*|{'|'.join(TRANSPORTS)}|"
 )
+_ON_THE_HAND = re.compile("wrist|hand|gripper", re.IGNORECASE)
+
+
+def is_on_the_hand(view: str) -> bool:
+    """Return whether a camera's name says that it rides on the arm."""
+    return bool(_ON_THE_HAND.search(view))
 
 
 def view_name(topic: str) -> str:

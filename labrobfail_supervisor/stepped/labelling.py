@@ -13,6 +13,7 @@ from labrobfail_supervisor.core.signals import (
 from labrobfail_supervisor.core.verdict import Remedy, State
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.kinematics import UnreachableError
+from labrobfail_supervisor.execution.run import ProtocolRun
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
 from labrobfail_supervisor.sim.deviations import DeviationMonitor
@@ -71,12 +72,14 @@ def run_labelled(
     cameras: Cameras | None = None,
     rate_hz: float = RATE_HZ,
     on_message: Callable[[object], None] = lambda message: None,
+    on_tick: Callable[[ProtocolRun | None, DeviationMonitor], None] = lambda run, monitor: None,
 ) -> Label:
     """Run an episode and label it. Raises InputError if the label would not be sure."""
     stand_in, monitor = _PermitAll(bench, on_message, cameras, rate_hz), DeviationMonitor(bench)
     executor = stand_in.episode.executor
     for now in stand_in.episode.ticks(rehearse=False):
         monitor.update(executor.run)
+        on_tick(executor.run, monitor)
         stand_in.tick(now)
     stop = executor.gate.stop
     if isinstance(executor.refusal, UnreachableError):

@@ -48,12 +48,37 @@ def read_jpeg(jpeg: bytes) -> Pixels:
     return np.asarray(cv2.cvtColor(stored, cv2.COLOR_BGR2RGB), np.uint8)
 
 
+class Recolouring:
+    """Shades and recolours square pictures. It draws negatives in proportion to their `count`."""
+
+    def __init__(self, count: int) -> None:
+        rng = np.random.default_rng(0)
+        self._negatives = [draw_negative(rng) for _ in range(min(NEGATIVES, count))]
+        self._noise = rng.normal(0, 16, (2 * SIZE, 2 * SIZE, 3)).astype(np.int8)
+
+    def negative(self, side: int, rng: np.random.Generator) -> Pixels:
+        top, left = rng.integers(SIZE - side + 1, size=2)
+        return self._negatives[rng.integers(len(self._negatives))][top:, left:][:side, :side]
+
+    def recoloured(self, pixels: Pixels, rng: np.random.Generator) -> Pixels:
+        side = len(pixels)
+        if rng.random() < 0.4:
+            shade, depth = self.negative(side, rng), rng.uniform(0.15, 0.7)
+            shade = np.asarray(cv2.convertScaleAbs(shade, alpha=depth, beta=128 * (1 - depth)))
+            pixels = np.asarray(cv2.multiply(pixels, shade, scale=1 / 128), np.uint8)
+        hue = Rotation.from_rotvec(np.full(3, rng.uniform(-1.8, 1.8) * (rng.random() < 0.5)))
+        mix = _GREY + np.exp(rng.normal(0.1, 0.35)) * (hue.as_matrix() - _GREY)
+        gains = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.09, (3, 1)))
+        mixed = cv2.transform(pixels, np.column_stack([gains * mix, rng.normal(0, 8, 3)]))
+        top, left = rng.integers(SIZE, size=2)
+        noise = self._noise[top:, left:][:side, :side]
+        noisy = cv2.addWeighted(mixed, 1, noise, rng.uniform(0, 0.5) ** 2, 0, dtype=cv2.CV_8U)
+        return np.asarray(noisy, np.uint8)
+
+
 class Batcher:
     def __init__(self, examples: Examples) -> None:
-        rng = np.random.default_rng(0)
-        self._examples = examples
-        self._negatives = [draw_negative(rng) for _ in range(min(NEGATIVES, len(examples.jpegs)))]
-        self._noise = rng.normal(0, 16, (2 * SIZE, 2 * SIZE, 3)).astype(np.int8)
+        self._examples, self._recolouring = examples, Recolouring(len(examples.jpegs))
 
     def batch(
         self, rows: list[int], side: int, rng: np.random.Generator
@@ -66,8 +91,8 @@ class Batcher:
         for number, row in enumerate(rows):
             pixels, found = self._cut(row, side, rng)
             if rng.random() < NEGATIVE_SHARE:
-                pixels, found = self._negative(side, rng), found[:0]
-            pictures.append(self._recoloured(pixels, rng))
+                pixels, found = self._recolouring.negative(side, rng), found[:0]
+            pictures.append(self._recolouring.recoloured(pixels, rng))
             marks.append(np.column_stack([np.full(len(found), number), found]))
         return np.stack(pictures), *cell_targets(np.concatenate(marks), side // STRIDE)
 
@@ -87,25 +112,6 @@ class Batcher:
         )
         places = (marks[:, 1:] * len(pixels) @ linear.T + shift) / STRIDE
         return np.asarray(cut, np.uint8), np.column_stack([marks[:, 0], places])
-
-    def _negative(self, side: int, rng: np.random.Generator) -> Pixels:
-        top, left = rng.integers(SIZE - side + 1, size=2)
-        return self._negatives[rng.integers(len(self._negatives))][top:, left:][:side, :side]
-
-    def _recoloured(self, pixels: Pixels, rng: np.random.Generator) -> Pixels:
-        side = len(pixels)
-        if rng.random() < 0.4:
-            shade, depth = self._negative(side, rng), rng.uniform(0.15, 0.7)
-            shade = np.asarray(cv2.convertScaleAbs(shade, alpha=depth, beta=128 * (1 - depth)))
-            pixels = np.asarray(cv2.multiply(pixels, shade, scale=1 / 128), np.uint8)
-        hue = Rotation.from_rotvec(np.full(3, rng.uniform(-1.8, 1.8) * (rng.random() < 0.5)))
-        mix = _GREY + np.exp(rng.normal(0.1, 0.35)) * (hue.as_matrix() - _GREY)
-        gains = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.09, (3, 1)))
-        mixed = cv2.transform(pixels, np.column_stack([gains * mix, rng.normal(0, 8, 3)]))
-        top, left = rng.integers(SIZE, size=2)
-        noise = self._noise[top:, left:][:side, :side]
-        noisy = cv2.addWeighted(mixed, 1, noise, rng.uniform(0, 0.5) ** 2, 0, dtype=cv2.CV_8U)
-        return np.asarray(noisy, np.uint8)
 
 
 def cell_targets(marks: Array, cells: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,47 +17,15 @@ from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.serving.command import cpu_has_bf16
 from labrobfail_supervisor.training.batches import Batcher
 from labrobfail_supervisor.training.examples import Examples
+from labrobfail_supervisor.training.muon import Muon
 from labrobfail_supervisor.training.network import Network
 from labrobfail_supervisor.training.warm_start import network_from
 
-MOMENTUM = 0.92
-_QUINTIC = (3.4445, -4.775, 2.0315)
 BATCH = 40
 RATE, WARM_RATE = 5e-3, 3e-3
 CUT_PX = 128
 WHOLE_FROM = 0.88
 """Cut-outs are cheaper to learn from. From this share of the way on, it sees whole pictures."""
-
-
-class Muon:
-    """The Muon optimiser, which gets further than Adam in the few passes that a CPU affords.
-
-    Torch's own takes no convolution kernels, and works in bfloat16, which most CPUs only emulate.
-    """
-
-    def __init__(self, kernels: Iterable[Tensor], weight_decay: float) -> None:
-        self._kernels, self._weight_decay = list(kernels), weight_decay
-        self.momenta = [torch.zeros_like(kernel) for kernel in self._kernels]
-
-    @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Update the kernels. `rate` is on Adam's scale."""
-        for kernel, momentum in zip(self._kernels, self.momenta, strict=True):
-            assert kernel.grad is not None
-            momentum.lerp_(kernel.grad, 1 - MOMENTUM)
-            update = _orthogonal(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
-            kernel.mul_(1 - rate * self._weight_decay)
-            kernel.sub_(update.reshape(kernel.shape), alpha=rate * 0.2 * max(update.shape) ** 0.5)
-
-
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """Newton-Schulz steps, which bring every singular value near 1."""
-    a, b, c = _QUINTIC
-    matrix = matrix / (matrix.square().sum().sqrt() + 1e-7)
-    for _ in range(4):
-        gram = matrix @ matrix.T
-        matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
-    return matrix
 
 
 def fit(
@@ -108,7 +76,7 @@ def fit(
             pictures, cells, offsets = (part.to(device) for part in batch)
             with torch.autocast("cpu", enabled=halved):
                 output = network(pictures)
-            loss = _loss(output.float(), cells, offsets)
+            loss = landmark_loss(output.float(), cells, offsets)
             loss.backward()  # type: ignore[no-untyped-call]
             losses.append(loss.detach())
             muon.step(rate)
@@ -142,7 +110,8 @@ class _Epoch(Dataset[tuple[float, list[Tensor]]]):
         return done, [torch.from_numpy(array) for array in arrays]
 
 
-def _loss(output: Tensor, cells: Tensor, offsets: Tensor) -> Tensor:
+def landmark_loss(output: Tensor, cells: Tensor, offsets: Tensor) -> Tensor:
+    """The loss of pictures x 4 x marks x rows x columns, against `batches.cell_targets`."""
     picture, mark, row, column = cells.T
     near = output[picture, :, mark, row, column]
     presence = functional.softplus(output[:, 0]).sum() - near[:, 0].sum()

@@ -1,6 +1,5 @@
 """The cameras that `reflex` is given, and what it takes for granted of each before it looks."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,13 +7,13 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
 from labrobfail_supervisor.cameras.geometry import Pinhole, Placement
+from labrobfail_supervisor.cameras.names import is_on_the_hand
 from labrobfail_supervisor.cameras.sim_mounts import WRIST, Mount, fixed_mounts
 from labrobfail_supervisor.detectors.reflex.kalman import cross
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.protocol.steps import Protocol
 
 FLANGE_TO_TIP_M = 0.1034
-_ON_THE_HAND = re.compile("wrist|hand|gripper", re.IGNORECASE)
 _CENTRE = np.full(2, 0.5)
 # Standard deviations of a camera's position, its turn and the logarithm of its focal length.
 _GIVEN, _FOUND = (0.01, 0.02, 0.3), (0.01, 0.04, 0.12)
@@ -87,7 +86,7 @@ def views_of(protocol: Protocol, cameras: Mapping[str, Placement]) -> list[View]
     """Return the views, with the fixed ones first."""
     usual = fixed_mounts(protocol)
     views = [
-        View(name, given, WRIST if _ON_THE_HAND.search(name) else usual.get(name))
+        View(name, given, WRIST if is_on_the_hand(name) else usual.get(name))
         for name, given in sorted(cameras.items())
     ]
     return sorted(views, key=lambda view: view.rides)

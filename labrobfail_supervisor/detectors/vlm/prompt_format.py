@@ -20,6 +20,7 @@ class PromptFormat(Section):
             (`strips`), or `folded` into a square for a model that takes only squares.
         tile_px: The side of one view, or of the folded square.
         keyframes: The most strips in a request.
+        close_ups: Each keyframe also shows a close-up of each view. A `grid` has none.
         tuned: It knows the task without being told, and gives its correction as a sentence.
     """
 
@@ -27,6 +28,7 @@ class PromptFormat(Section):
     tile_px: int = Field(default=256, ge=64, le=1024)
     keyframes: int = Field(default=32, ge=2, le=64)
     tuned: bool = False
+    close_ups: bool = False
 
     @property
     def served_name(self) -> str:

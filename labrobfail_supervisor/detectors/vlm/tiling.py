@@ -8,6 +8,7 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
+from labrobfail_supervisor.detectors.vlm.close_ups import CloseUp, find_close_ups
 from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 
 
@@ -51,11 +52,26 @@ def _draw_index(tile: Pixels, index: int) -> None:
 
 def strip_jpeg(moment: FrameSet, views: Sequence[str], prompt_format: PromptFormat) -> bytes:
     """Draw one keyframe, a missing view black. With no index drawn, a server can cache it."""
-    draw = _folded if prompt_format.layout == "folded" else _side_by_side
-    frames = [moment.frames.get(view) for view in views]
-    return encode_jpeg(
-        draw([frame.pixels if frame else None for frame in frames], prompt_format.tile_px)
-    )
+    pictures = [frame.pixels if (frame := moment.frames.get(view)) else None for view in views]
+    close_ups = find_close_ups(views, pictures) if prompt_format.close_ups else []
+    return encode_jpeg(draw_strip(pictures, close_ups, prompt_format))
+
+
+def draw_strip(
+    pictures: Sequence[Pixels | None], close_ups: Sequence[CloseUp], prompt_format: PromptFormat
+) -> Pixels:
+    """Draw the views. Close-ups go in a row beneath them, or in a square take most of the room."""
+    side_px = prompt_format.tile_px
+    cuts = [
+        None if pixels is None else close_up.cut(pixels)
+        for pixels, close_up in zip(pictures, close_ups, strict=False)
+    ]
+    if prompt_format.layout != "folded":
+        return np.vstack([_side_by_side(row, side_px) for row in (pictures, cuts) if row])
+    if not cuts:
+        return _folded(pictures, side_px)
+    columns = math.ceil(math.sqrt(len(cuts) + 1))
+    return _folded([*cuts, _folded(pictures, side_px // columns)], side_px)
 
 
 def _side_by_side(views: Sequence[Pixels | None], tile_px: int) -> Pixels:

@@ -1,0 +1,40 @@
+"""The shape of the small VLM, which its training and its assembly share."""
+
+from dataclasses import dataclass
+
+SIDE_PX, PATCH_PX = 192, 16
+GRID = SIDE_PX // PATCH_PX
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """One layer of the tower, with a batch norm and a ReLU. It wraps round at the edges.
+
+    A `residual` one is added to its input, and has a bias for each row and each column.
+    """
+
+    outputs: int
+    side: int = 3
+    stride: int = 1
+    dilation: int = 1
+    residual: bool = False
+
+    @property
+    def padding(self) -> int:
+        return (self.side - self.stride + 1) // 2 * self.dilation
+
+
+CONVOLUTIONS = (
+    Convolution(24, side=4, stride=4),
+    Convolution(48, side=4, stride=2),
+    Convolution(48),
+    Convolution(80, stride=2),
+    Convolution(80),
+    Convolution(80, dilation=2, residual=True),
+    Convolution(80, residual=True),
+)
+"""The first five are those of the `reflex` network, whose weights they start from."""
+POOLS, POOL_WIDTH = 16, 16
+WIDTH, HIDDEN, MIXERS = POOLS * POOL_WIDTH, 512, 2
+"""Attention pools the last features into one vector, and residual MLPs then mix the views."""
+NORM_EPSILON = 1e-5

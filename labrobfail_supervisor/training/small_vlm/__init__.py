@@ -1,0 +1,1 @@
+"""Makes the small VLM from nothing but the simulator and a pretrained language model."""

@@ -1,0 +1,129 @@
+"""Trains the vision tower to locate landmarks and to read the simulator's facts."""
+
+import io
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
+from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED
+from labrobfail_supervisor.files import write_atomically
+from labrobfail_supervisor.serving.small import design
+from labrobfail_supervisor.training.batches import read_jpeg
+from labrobfail_supervisor.training.fitting import landmark_loss
+from labrobfail_supervisor.training.muon import Muon
+from labrobfail_supervisor.training.small_vlm.episodes import Shot
+from labrobfail_supervisor.training.small_vlm.facts import CHOICES, MEASURES, as_row
+from labrobfail_supervisor.training.small_vlm.tower import Tower
+from labrobfail_supervisor.training.small_vlm.tower_batches import TowerBatches, as_tensors
+from labrobfail_supervisor.training.warm_start import network_from
+
+RATE = 2.5e-3
+LANDMARKS_WEIGHT = 1.0
+WEIGHTS = {"aim": 2.0, "grip": 1.0, "deviation": 0.6}
+WEIGHTS |= dict.fromkeys(("shift_x", "shift_y", "shift_out", "shift_across"), 4.0)
+WEIGHTS |= dict.fromkeys(("turn_x", "turn_y", "turn_z"), 2.5)
+FROZEN_LAYERS = 3
+"""These have learnt from far more pictures already, and training them would double the cost."""
+USUAL_WEIGHT = 0.4
+CHECKPOINT_PERIOD_S = 240.0
+
+
+class FactReader(nn.Module):
+    """The tower, with the heads that it has only in this training."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tower = Tower()
+        self.marks = nn.Linear(design.CONVOLUTIONS[-1].outputs, 4 * len(LandmarkKind))
+        self.facts = nn.Linear(design.WIDTH, sum(map(len, CHOICES.values())) + len(MEASURES))
+        nn.init.constant_(self.marks.bias[: len(LandmarkKind)], -5.0)
+
+    def forward(self, pictures: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        """Return each choice's logits and each measure, and the landmarks' cells."""
+        patches = self.tower.patches(pictures)
+        sizes = [*map(len, CHOICES.values()), *[1] * len(MEASURES)]
+        read = self.facts(self.tower.pooled(patches)).split(sizes, 1)
+        cells = self.marks(patches).permute(0, 3, 1, 2).unflatten(1, (4, -1))
+        return dict(zip([*CHOICES, *MEASURES], read, strict=True)), cells
+
+
+def fit_tower(
+    shots: Sequence[Shot], steps: int, checkpoint: Path, report: Callable[[str], None]
+) -> FactReader:
+    """Train a tower from the `reflex` network's first layers, or resume that."""
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    reader, batches = FactReader(), TowerBatches(shots)
+    reader.tower.start_from(network_from(SHIPPED / NETWORK, batches[0][0]))
+    reader.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    reader.tower.layers[:FROZEN_LAYERS].requires_grad_(False).eval()
+    named = {name: weights for name, weights in reader.named_parameters() if weights.requires_grad}
+    matrices = {
+        name: weights
+        for name, weights in named.items()
+        if name.startswith("tower") and name.endswith("weight") and weights.ndim > 1
+    }
+    others = [weights for name, weights in named.items() if name not in matrices]
+    muon, adam = Muon(matrices.values(), 0.05), torch.optim.AdamW(others, weight_decay=0.0)
+    first, losses, saved_s = 0, [], time.monotonic()
+    if checkpoint.exists():
+        weights, muon.momenta, moments, first = torch.load(checkpoint)
+        reader.load_state_dict(weights)
+        adam.load_state_dict(moments)
+    for step in range(first + 1, steps + 1):
+        pictures, rows, cells, offsets = batches[step]
+        done = step / steps
+        adam.param_groups[0]["lr"] = rate = RATE * min(step / 40, 1.0, (1.005 - done) / 0.7)
+        reader.zero_grad()
+        read, found = reader(pictures)
+        loss = _facts_loss(read, rows) + LANDMARKS_WEIGHT * landmark_loss(found, cells, offsets)
+        loss.backward()  # type: ignore[no-untyped-call]
+        muon.step(rate)
+        adam.step()
+        losses.append(loss.item())
+        if step == steps or time.monotonic() - saved_s > CHECKPOINT_PERIOD_S:
+            packed = io.BytesIO()
+            torch.save((reader.state_dict(), muon.momenta, adam.state_dict(), step), packed)
+            write_atomically(checkpoint, packed.getvalue())
+            report(f"the tower is at step {step} of {steps}, with a loss of {np.mean(losses):.2f}")
+            losses, saved_s = [], time.monotonic()
+    return reader.eval()
+
+
+def _facts_loss(read: dict[str, Tensor], rows: Tensor) -> Tensor:
+    total = torch.zeros(())
+    for (name, given), truth in zip(read.items(), rows.T, strict=True):
+        if name in CHOICES:
+            loss = functional.cross_entropy(given, truth.nan_to_num(-100).long(), reduction="sum")
+        else:
+            loss = ((given[:, 0] - truth.nan_to_num()).abs() * ~truth.isnan()).sum()
+        total = total + WEIGHTS.get(name, USUAL_WEIGHT) * loss
+    return total / len(rows)
+
+
+@torch.no_grad()
+def validate_tower(reader: FactReader, shots: Sequence[Shot]) -> dict[str, float]:
+    """Measure how well the tower reads the miss at inspections, most of them staged."""
+    aimed, errors, right = [shot for shot in shots if "shift_x" in shot.facts], [], []
+    for first in range(0, len(aimed), 64):
+        some = aimed[first : first + 64]
+        pictures, rows = as_tensors(
+            [read_jpeg(shot.jpeg) for shot in some], [as_row(shot.facts) for shot in some]
+        )
+        read, _ = reader(pictures)
+        truth = dict(zip(read, rows.T, strict=True))
+        off = [(read[name][:, 0] - truth[name]) * MEASURES[name] for name in ("shift_x", "shift_y")]
+        errors += torch.hypot(*off).tolist()
+        right += (read["aim"].argmax(1) == truth["aim"]).tolist()
+    return {
+        "inspections": len(aimed),
+        "shift_median_mm": round(1000 * float(np.median(errors)), 2),
+        "shift_mean_mm": round(1000 * float(np.mean(errors)), 2),
+        "aim_right": round(float(np.mean(right)), 3),
+    }
