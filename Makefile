@@ -17,6 +17,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # For example: make demo ARGS="--no-supervisor"
 demo: .venv/.demo
+	$(if $(filter --vlm,$(ARGS)),@tools/llama-cpp)
 	$(BIN)/labrobfail demo $(ARGS)
 
 # About 25 minutes. For example: make campaign ARGS="--seed 1"
@@ -69,6 +70,7 @@ clean:
 # The extras are listed by name because installing ".[dev]" would build the messages again.
 .venv/.test: .venv/.demo
 	@tools/system-packages test
+	@tools/llama-cpp
 	@$(BIN)/python -c 'import tomllib; \
 	  extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
 	  print(*(r for r in extras["train"] + extras["ray"] + extras["dev"] if "labrobfail" not in r), sep="\n")' \

@@ -18,7 +18,7 @@ from labrobfail_supervisor.cli.simulation import demo, scenarios, simulate
 from labrobfail_supervisor.cli.teach import calibrate, teach
 from labrobfail_supervisor.cli.terminal import messages
 from labrobfail_supervisor.cli.train import clone, train
-from labrobfail_supervisor.cli.vlm import finetune, serve
+from labrobfail_supervisor.cli.vlm import finetune, pretrain, serve
 from labrobfail_supervisor.core.errors import describe_mistake
 
 app = typer.Typer(
@@ -29,7 +29,7 @@ app = typer.Typer(
 )
 _IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, latency, train, clone)
 _BESIDE_AN_ARM = (doctor, record, teach, calibrate, review, replay, console, token)
-for command in (*_IN_SIMULATION, finetune, serve, exam, *_BESIDE_AN_ARM):
+for command in (*_IN_SIMULATION, finetune, pretrain, serve, exam, *_BESIDE_AN_ARM):
     app.command()(command)
 
 

@@ -27,6 +27,9 @@ def demo(
     afternoon: Annotated[
         bool, typer.Option("--afternoon", help="In a new cell: record, teach, and then supervise.")
     ] = False,
+    vlm: Annotated[
+        bool, typer.Option("--vlm", help="Serve the shipped VLM, as the only visual detector.")
+    ] = False,
     scenario: Annotated[str, typer.Option(help=SCENARIO_HELP)] = "pick_place",
     fault: Annotated[str | None, typer.Option(help=f"{FAULT_HELP} Implies --once.")] = None,
     seed: Seed = 0,
@@ -59,6 +62,7 @@ def demo(
 
     from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
     from labrobfail_supervisor.execution.planner import rehearsed
+    from labrobfail_supervisor.files import share_directory
     from labrobfail_supervisor.recordings.footage import VideoWriter
     from labrobfail_supervisor.sim.bench import Bench
     from labrobfail_supervisor.sim.cameras import RATE_HZ
@@ -67,12 +71,16 @@ def demo(
     from labrobfail_supervisor.tools.afternoon import Afternoon
     from labrobfail_supervisor.tools.demo import open_environment, run_episode
     from labrobfail_supervisor.tools.demo_simulator import Simulator
+    from labrobfail_supervisor.tools.demo_vlm import shipped_vlm
 
     faults = [fault or "none"] if once or fault else list(map(str, _DEMO_FAULTS))
     if afternoon and (
         once or fault or config or no_supervisor or keep_running or scenario != "pick_place"
     ):
         raise InputError("--afternoon chooses its own scenario, faults and config")
+    if vlm and (afternoon or config or no_supervisor):
+        raise InputError("--vlm chooses its own config, and needs the supervisor")
+    config = share_directory() / "config" / "sim_vlm.yaml" if vlm else config
     # Whatever is wrong with the input is found before any process starts.
     protocol = rehearsed(load_scenario(scenario))
     for name in faults:
@@ -93,7 +101,13 @@ def demo(
     given |= {key: str(path.expanduser().resolve()) for key, path in files.items() if path}
     given |= {"console": str(not no_console), "console_port": "" if port is None else str(port)}
     episodes: list[dict[str, Any]] = []
-    with open_environment(given, domain_id) as environment, ExitStack() as stack:
+    with ExitStack() as stack:
+        if vlm:
+            out.print("Starting the VLM. The first time, this fetches 1 GB from the model hub.")
+            given["vlm_url"] = stack.enter_context(
+                shipped_vlm(video.expanduser().with_name("vlm.log"))
+            )
+        environment = stack.enter_context(open_environment(given, domain_id))
         if keep_running:
             environment.start_cell({"fault": faults[0], "autostart": str(len(faults) == 1)})
         if url := environment.console_url():

@@ -1,17 +1,19 @@
-"""`labrobfail finetune` and `serve`."""
+"""`labrobfail finetune`, `pretrain` and `serve`."""
 
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from labrobfail_supervisor.cli.jobs import Workers, cores
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.detectors.vlm.detector import USUAL_PORT
-from labrobfail_supervisor.detectors.vlm.prompt_format import QWEN
+from labrobfail_supervisor.detectors.vlm.prompt_format import SHIPPED_NAME
 from labrobfail_supervisor.documents.schema import validate
 
 _PRESET = "By default the preset's."
@@ -21,14 +23,19 @@ def finetune(
     data: Annotated[
         list[Path],
         typer.Argument(
-            metavar="DATA...", help="Each from `labrobfail generate`, or a labels file."
+            metavar="DATA...", help="Each from `generate`, a labels file, or a journal's folder."
         ),
     ],
     out: Annotated[Path, typer.Option(help="Folder for the merged model.")] = Path("out/vlm"),
     preset: Annotated[
-        str, typer.Option(help="qwen3-vl-8b, for a GPU; or smolvlm2-256m, for a CPU.")
+        str,
+        typer.Option(
+            help="qwen3-vl-8b, for a GPU; small, from the shipped model; or smolvlm2-256m."
+        ),
     ] = "qwen3-vl-8b",
-    base: Annotated[str, typer.Option(help="Another Qwen3-VL or SmolVLM2: a name or folder.")] = "",
+    base: Annotated[
+        str, typer.Option(help="Another model of the same kind: a name or folder.")
+    ] = "",
     work: Annotated[
         Path | None, typer.Option(help="Folder for checkpoint and curves; by default OUT-work.")
     ] = None,
@@ -39,7 +46,10 @@ def finetune(
     vision_learning_rate: Annotated[
         float | None, typer.Option(help=f"Of the vision encoder and projector. {_PRESET}")
     ] = None,
-    rank: Annotated[int, typer.Option(help="The rank of LoRA.")] = 64,
+    rank: Annotated[int | None, typer.Option(help=f"The rank of LoRA. {_PRESET}")] = None,
+    false_alarm_rate: Annotated[
+        float, typer.Option(help="The share of good runs that may pass its threshold.")
+    ] = 0.05,
     tile_px: Annotated[int | None, typer.Option(help=f"A view's side. {_PRESET}")] = None,
     freeze_tower: Annotated[
         bool | None,
@@ -53,7 +63,7 @@ def finetune(
 ) -> None:
     """Tune a VLM on labelled runs, and export it for `serve`. Run it again to resume.
 
-    Example: labrobfail finetune data/train --preset smolvlm2-256m --out out/vlm
+    Example: labrobfail finetune data/train --preset small --out out/vlm
     """
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -72,8 +82,9 @@ def finetune(
         "learning_rate": learning_rate,
         "vision_learning_rate": vision_learning_rate,
         "rank": rank,
+        "false_alarm_rate": false_alarm_rate,
         "freeze_tower": freeze_tower,
-        "bf16": bf16,
+        "bf16": bf16 and PRESETS[preset].get("bf16", True),
         "seed": seed,
     }
     chosen = PRESETS[preset] | {key: value for key, value in given.items() if value is not None}
@@ -82,6 +93,7 @@ def finetune(
 
     from labrobfail_supervisor.training.vlm import devices
     from labrobfail_supervisor.training.vlm import finetune as tuning
+    from labrobfail_supervisor.training.vlm.export import calibration_words
 
     settings = devices.fitted(settings, processes)
     if processes > 1 and not devices.is_distributed():
@@ -92,15 +104,43 @@ def finetune(
     if as_json:
         print_json({"model": str(out), "work": str(work), **card.model_dump(exclude={"format"})})
     else:
+        results.print(calibration_words(card, settings))
+        results.print(f"Wrote the model. Serve it with: labrobfail serve {out}")
+
+
+def pretrain(
+    out: Annotated[Path, typer.Option(help="Folder for the model.")] = Path("out/small-vlm"),
+    work: Annotated[
+        Path, typer.Option(help="Folder for episodes and checkpoints; about 0.7 MB an episode.")
+    ] = Path("out/small-vlm-work"),
+    episodes: Annotated[int, typer.Option(min=1, help="Simulated episodes to learn from.")] = 1500,
+    tower_steps: Annotated[int, typer.Option(min=1, help="Batches for the vision tower.")] = 7000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches for the language model.")] = 2400,
+    workers: Workers = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make the small VLM from the simulator, as the shipped one was. Run it again to resume.
+
+    Example: labrobfail pretrain --out out/small-vlm
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from labrobfail_supervisor.training.small_vlm import pretraining
+
+    out, effort = out.expanduser().resolve(), pretraining.Effort(episodes, tower_steps, steps)
+    card = pretraining.pretrain(out, work.expanduser(), effort, workers or cores(), messages.print)
+    if as_json:
+        print_json({"model": str(out), "work": str(work), **card.model_dump(exclude={"format"})})
+    else:
         results.print(f"Wrote the model. Serve it with: labrobfail serve {out}")
 
 
 def serve(
     model: Annotated[
         str, typer.Argument(help="A folder from `finetune`, or a name on the model hub.")
-    ] = QWEN,
+    ] = SHIPPED_NAME,
     more: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- FLAGS]", help="Passed on to vLLM.")
+        list[str] | None, typer.Argument(metavar="[-- FLAGS]", help="Passed on to the server.")
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="The server's port.")] = USUAL_PORT,
@@ -110,21 +150,40 @@ def serve(
     vllm: Annotated[
         str, typer.Option(envvar="LABROBFAIL_VLLM", help="The program, if it is not on PATH.")
     ] = "",
+    llama_server: Annotated[
+        str, typer.Option(envvar="LABROBFAIL_LLAMA_SERVER", help="The same for llama.cpp.")
+    ] = "",
+    tls_cert: Annotated[Path | None, typer.Option(help="Serve HTTPS with this PEM file.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="The certificate's private key.")] = None,
     timeout_s: Annotated[float, typer.Option(min=1, help="How long it may take to start.")] = 1800,
     as_json: JsonFlag = False,
 ) -> None:
-    """Start vLLM as the supervisor needs it, say when it answers, and run until Ctrl-C.
+    """Serve a VLM as the supervisor needs it, say when it answers, and run until Ctrl-C.
 
     Example: labrobfail serve out/vlm --port 8000
     """
-    from labrobfail_supervisor.serving.command import plan_server
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from labrobfail_supervisor.serving.command import Wishes, plan_server
     from labrobfail_supervisor.serving.server import running
 
-    server = plan_server(model, layout, views, host, port, data_parallel, vllm, more or [])
+    if bool(tls_cert) != bool(tls_key):
+        raise InputError("give both --tls-cert and --tls-key, or neither")
+    tls = (tls_cert.expanduser(), tls_key.expanduser()) if tls_cert and tls_key else None
+    if model.startswith("--"):
+        model, more = SHIPPED_NAME, [model, *(more or ())]
+    programs = (vllm, llama_server)
+    server = plan_server(
+        Wishes(model, layout, views, host, port, data_parallel, *programs, tls, more or ())
+    )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with running(server, timeout_s, messages.print) as ready_s:
+    with running(server, timeout_s, messages.print) as served:
         if as_json:
             facts = {"ranks": data_parallel, "dialect": server.dialect.model_dump()}
-            print_json({"url": server.url, "model": server.name, **facts, "ready_s": ready_s})
+            print_json(
+                {"url": server.url, "model": server.name, **facts, "ready_s": served.ready_s}
+            )
         else:
             results.print(f"{server.name} is ready at {server.url}")
+        with suppress(KeyboardInterrupt):
+            status = served.child.wait()
+            raise InputError(f"{server.engine} ended with status {status}; its log is above")

@@ -26,8 +26,12 @@ class Calibration(Basis):
     threshold: float = Field(ge=0, lt=1)
 
     def apply(self, verdict: Verdict) -> Verdict:
-        """Turn a failure whose score is within the threshold into `ok`. Any other verdict stays."""
-        if verdict.state is not State.FAILURE or verdict.score > self.threshold:
-            return verdict
-        reason = f"the score is no higher than in good runs: {verdict.reason}"
-        return replace(Verdict(State.OK, verdict.score, reason=reason), extra=verdict.extra)
+        return above(self.threshold, verdict)
+
+
+def above(threshold: float, verdict: Verdict) -> Verdict:
+    """Turn a failure whose score is within the threshold into `ok`. Any other verdict stays."""
+    if verdict.state is not State.FAILURE or verdict.score > threshold:
+        return verdict
+    reason = f"the score is no higher than in good runs: {verdict.reason}"
+    return replace(Verdict(State.OK, verdict.score, reason=reason), extra=verdict.extra)

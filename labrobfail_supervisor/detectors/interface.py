@@ -54,6 +54,15 @@ class DetectorConfig(Section):
 
 
 @dataclass(frozen=True)
+class AlarmPlace:
+    """The view and the region of another detector's alarm, and that view in a good run."""
+
+    view: str
+    region: tuple[float, ...] = ()
+    good: Pixels | None = None
+
+
+@dataclass(frozen=True)
 class Observation:
     """The input of a detector. It holds only what a real cell can give.
 
@@ -68,6 +77,7 @@ class Observation:
         timed: False for a still picture, which says nothing of what came before it.
         inspection_id: Set while the arm stands in its final pose and waits for this verdict.
         alarm: Another detector's failure, as a sentence, if this verdict is to diagnose it.
+        alarm_place: Where that failure shows, if its detector has said.
         corrected_s: Frames captured before this may show what has since been put right.
         own_program: The arm is moved by a lab's own program, behind the guard or the Python gate.
         will_be_measured: A detector that can correct a miss is about to inspect this step.
@@ -90,6 +100,7 @@ class Observation:
     own_program: bool = False
     will_be_measured: bool = False
     cameras: Mapping[str, Placement] = field(default_factory=dict)
+    alarm_place: AlarmPlace | None = None
 
     @property
     def event(self) -> StepEvent | None:
@@ -181,6 +192,11 @@ class ReferenceProvider(typing.Protocol):
 def blindness(detector: Detector) -> str:
     """Return why a detector's `ok` is worth too little to let an arm move, or nothing."""
     return getattr(detector, "blindness", "")
+
+
+def is_uncalibrated(detector: Detector) -> bool:
+    """Return whether a detector's model needs a threshold from good runs, and came with none."""
+    return getattr(detector, "uncalibrated", False)
 
 
 def ask(

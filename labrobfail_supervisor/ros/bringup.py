@@ -41,7 +41,10 @@ _AUXILIARY: Arguments = {
     "console_port": ("", "Its port; by default 8642, or any if that is taken."),
 }
 SERVER_ARGUMENTS: Arguments = {
-    "vlm_serve": ("", "A model for `labrobfail serve`. The nodes start once it answers."),
+    "vlm_serve": (
+        "",
+        "A model for `labrobfail serve`, such as shipped. The nodes start once it answers.",
+    ),
     "vlm_port": (str(USUAL_PORT), "The port for vlm_serve."),
 }
 SUPERVISOR_ARGUMENTS: Arguments = {

@@ -1,4 +1,4 @@
-"""Running vLLM, and proving that it answers the largest request that the client will send."""
+"""Running the server, and proving that it answers the largest request that the client will send."""
 
 import os
 import shlex
@@ -8,7 +8,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -17,69 +19,91 @@ from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
-from labrobfail_supervisor.serving.command import ON_A_CPU, VllmCommand
+from labrobfail_supervisor.detectors.vlm.detector import Vlm, VlmConfig
+from labrobfail_supervisor.detectors.vlm.reply import UNFAMILIAR
+from labrobfail_supervisor.serving.command import ON_A_CPU, VLLM, ServerCommand
 from labrobfail_supervisor.subprocesses import die_with_parent
 
 POLL_S, END_WITHIN_S = 0.5, 20.0
 TRIES = 3
 
 
+@dataclass(frozen=True)
+class Served:
+    """A server that answers, and the seconds that it took to get ready."""
+
+    child: subprocess.Popen[bytes]
+    ready_s: float
+
+
 @contextmanager
-def running(server: VllmCommand, timeout_s: float, tell: Callable[[str], None]) -> Iterator[float]:
-    """Start vLLM and yield its seconds to get ready. Then wait for Ctrl-C or its end."""
+def running(
+    server: ServerCommand, timeout_s: float, tell: Callable[[str], None], log: Path | None = None
+) -> Iterator[Served]:
+    """Start the server, and end it afterwards. Its output goes to `log`, or else to stderr."""
     _require_free_port(server)
     began_s = time.monotonic()
     tell("Starting: " + shlex.join(server.command).partition(" --api-key")[0])
-    vllm = subprocess.Popen(
-        server.command,
-        stdin=subprocess.DEVNULL,
-        stdout=sys.stderr,
-        env=server.environment,
-        start_new_session=True,
-        preexec_fn=die_with_parent(signal.SIGTERM),
-    )
+    with log.open("w") if log else nullcontext(sys.stderr) as output:
+        child = subprocess.Popen(
+            server.command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=server.environment,
+            start_new_session=True,
+            preexec_fn=die_with_parent(signal.SIGTERM),
+        )
     try:
-        _await_model(server, vllm, began_s + timeout_s)
-        for rank in range(server.ranks):
+        _await_model(server, child, began_s + timeout_s, f"in {log}" if log else "above")
+        for rank in range(server.wishes.ranks):
             tell(f"Trying a full-size request on rank {rank}")
             _try_full_request(server, rank, began_s + timeout_s)
-        yield round(time.monotonic() - began_s, 1)
-        with suppress(KeyboardInterrupt):
-            raise InputError(f"vLLM ended with status {vllm.wait()}; its log is above")
+        yield Served(child, round(time.monotonic() - began_s, 1))
     finally:
-        _end(vllm)
+        _end(child)
 
 
-def _require_free_port(server: VllmCommand) -> None:
+def _require_free_port(server: ServerCommand) -> None:
     """Or whatever listens there would be taken for the new server."""
+    host, port = server.wishes.host, server.wishes.port
     try:
-        family = socket.AF_INET6 if ":" in server.host else socket.AF_INET
-        socket.create_server((server.host, server.port), family=family).close()
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
     except OSError as error:
         raise InputError(
-            f"cannot listen on {server.host}, port {server.port}: {os.strerror(error.errno or 0)}; "
+            f"cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}; "
             "give another --port or --host"
         ) from error
 
 
-def _await_model(server: VllmCommand, vllm: subprocess.Popen[bytes], until_s: float) -> None:
-    detector = VlmConfig(url=server.url, model=server.name, deadline_s=5).build()
-    while vllm.poll() is None:
+def _detector(server: ServerCommand, deadline_s: float, rank: int | None = None) -> Vlm:
+    """The certificate is for the name by which other hosts know this one, so it is not checked."""
+    config = VlmConfig(url=server.url, model=server.name, deadline_s=deadline_s, rank=rank)
+    return Vlm(config, verify=False)
+
+
+def _await_model(
+    server: ServerCommand, child: subprocess.Popen[bytes], until_s: float, log: str
+) -> None:
+    detector = _detector(server, 5)
+    while child.poll() is None:
         try:
             return detector.connect()
         except InputError as error:
             if time.monotonic() > until_s:
-                raise InputError(f"vLLM was not ready within --timeout-s: {error}") from error
+                raise InputError(f"it was not ready within --timeout-s: {error}") from error
         time.sleep(POLL_S)
-    hint = "" if server.has_gpu else f". No GPU was found. {ON_A_CPU}"
-    raise InputError(f"vLLM ended with status {vllm.returncode}; its log is above{hint}")
+    hint = "" if server.has_gpu or server.engine != VLLM else f". No GPU was found. {ON_A_CPU}"
+    raise InputError(
+        f"{server.engine} ended with status {child.returncode}; its log is {log}{hint}"
+    )
 
 
-def _try_full_request(server: VllmCommand, rank: int, until_s: float) -> None:
+def _try_full_request(server: ServerCommand, rank: int, until_s: float) -> None:
     """vLLM's /health is green on a hung engine, and knows nothing of limits that are too low."""
     count = BufferConfig().keyframes + 1 if server.dialect.layout == "grid" else None
-    shape = (count or server.dialect.keyframes, server.views, 64, 64, 3)
+    shape = (count or server.dialect.keyframes, server.wishes.views, 64, 64, 3)
     noise = np.random.default_rng(rank).integers(256, size=shape, dtype=np.uint8)
     sets = [
         FrameSet(index, {f"view{n}": Frame(pixels, index, index) for n, pixels in enumerate(views)})
@@ -87,19 +111,19 @@ def _try_full_request(server: VllmCommand, rank: int, until_s: float) -> None:
     ]
     for _ in range(TRIES):
         left_s = max(until_s - time.monotonic(), POLL_S)
-        config = VlmConfig(url=server.url, model=server.name, deadline_s=left_s, rank=rank)
-        verdict = config.build().judge(Observation(sets[-1], tuple(map(Keyframe, sets))))
-        if verdict.state is not State.UNKNOWN:
+        seen = Observation(sets[-1], tuple(map(Keyframe, sets)))
+        verdict = _detector(server, left_s, rank).judge(seen)
+        if verdict.state is not State.UNKNOWN or verdict.reason == UNFAMILIAR:
             return
         time.sleep(POLL_S)
-    raise InputError(f"vLLM runs, but a full-size request fails: {verdict.reason}")
+    raise InputError(f"{server.engine} runs, but a full-size request fails: {verdict.reason}")
 
 
-def _end(vllm: subprocess.Popen[bytes]) -> None:
+def _end(child: subprocess.Popen[bytes]) -> None:
     """Its workers are in its process group."""
-    vllm.terminate()
+    child.terminate()
     with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-        vllm.wait(END_WITHIN_S)
+        child.wait(END_WITHIN_S)
     with suppress(ProcessLookupError):
-        os.killpg(vllm.pid, signal.SIGKILL)
-    vllm.wait()
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from labrobfail_supervisor.core.clock import Now
@@ -11,6 +12,7 @@ from labrobfail_supervisor.detectors.interface import (
     DetectorConfig,
     Observation,
     blindness,
+    is_uncalibrated,
 )
 from labrobfail_supervisor.supervision.decision import Role
 from labrobfail_supervisor.supervision.workers import Worker
@@ -41,14 +43,18 @@ class DetectorReport:
 
 
 class DetectorRunner:
-    """Asks one detector, and confirms its verdicts by those that came before."""
+    """Asks one detector, and confirms its verdicts by those that came before.
+
+    Attributes:
+        others: The cell's other detectors, which bear on what this one may do.
+    """
 
     def __init__(self, name: str, config: DetectorConfig, worker: Worker) -> None:
         self.name = name
         self._calibration = calibration = config.read_calibration(name)
-        unproven = config.needs_calibration and not (calibration and calibration.calibrated)
-        self.config = config.model_copy(update={"advisory": True}) if unproven else config
-        self.worker = worker
+        self._calibrated_here = bool(calibration and calibration.calibrated)
+        self.config, self.worker = config, worker
+        self.others: Sequence[DetectorRunner] = ()
         self.blindness = blindness(worker.detector)
         detector = worker.detector
         self.anomalies = detector if isinstance(detector, AnomalyDetector) else None
@@ -71,8 +77,23 @@ class DetectorRunner:
         return self.visual and not self.blindness
 
     @property
+    def uncalibrated(self) -> bool:
+        """Whether it is a model with no threshold. Such a one never moves the arm."""
+        return is_uncalibrated(self.worker.detector) and not self._calibrated_here
+
+    @property
+    def advisory(self) -> bool:
+        """An uncalibrated model may hold and stop only where nothing else watches every step."""
+        config = self.config
+        if config.advisory or (config.needs_calibration and not self._calibrated_here):
+            return True
+        return self.uncalibrated and any(
+            other.sighted and other.required and other.on_duty("") for other in self.others
+        )
+
+    @property
     def role(self) -> Role:
-        if self.config.advisory:
+        if self.advisory:
             return Role.ADVISORY
         return Role.REQUIRED if self.config.required else Role.OPTIONAL
 
@@ -113,6 +134,12 @@ class DetectorRunner:
     def stamped(self, verdict: Verdict, observation: Observation) -> Verdict:
         """Return a verdict calibrated, and marked with its detector, time, step and onset."""
         verdict = self._calibration.apply(verdict) if self._calibration else verdict
+        if self.uncalibrated and (remedy := verdict.remedy):
+            reason = (
+                f"{verdict.reason}; it is not calibrated, so it only advises: {remedy.wording!r}"
+            )
+            extra = {**verdict.extra, "advice": remedy.wording}
+            verdict = replace(verdict, remedy=None, reason=reason, extra=extra)
         frames, event = observation.frames, observation.event
         if verdict.state is State.FAILURE and verdict.onset_frame < 0:
             verdict = replace(verdict, onset_frame=frames.index, onset_ns=frames.stamp_ns)

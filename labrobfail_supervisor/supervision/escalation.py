@@ -6,8 +6,10 @@ no stop waits for it.
 
 from dataclasses import dataclass, replace
 
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, Rule, State, Verdict
+from labrobfail_supervisor.detectors.interface import AlarmPlace, Detector, ReferenceProvider
 from labrobfail_supervisor.supervision.decision import RESPONSES, Diagnosis
 from labrobfail_supervisor.supervision.detector_runner import DetectorReport, DetectorRunner
 from labrobfail_supervisor.supervision.progress import Progress
@@ -20,13 +22,16 @@ def as_note(verdict: Verdict) -> str:
 
 
 def with_diagnosis(reason: str, diagnosis: Verdict) -> str:
-    return f"{reason}; {diagnosis.detector}: {diagnosis.reason}"
+    graded = f"{diagnosis.severity} " if diagnosis.severity else ""
+    advice = f"; it advises: {diagnosis.remedy.wording!r}" if diagnosis.remedy else ""
+    return f"{reason}; {diagnosis.detector}: {graded}{diagnosis.reason}{advice}"
 
 
 @dataclass
 class _Question:
     """While it is `holding` the arm, the alarm has not been acted on."""
 
+    raised_by: Detector
     alarm: DetectorReport
     opened_s: float
     holding: bool
@@ -59,7 +64,7 @@ class Escalation:
         """Return how a detector's ordinary verdict stands to the diagnoser."""
         if runner is self._diagnoser:
             return Diagnosis.PENDING if self.hold_reason else Diagnosis.NONE
-        may_hold = self._diagnoser and not (shadow or self._diagnoser.config.advisory)
+        may_hold = self._diagnoser and not (shadow or self._diagnoser.advisory)
         return Diagnosis.AVAILABLE if may_hold and self._covers(runner, verdict) else Diagnosis.NONE
 
     def note(
@@ -73,17 +78,26 @@ class Escalation:
         """Open a question if the rule calls for one. `since_s` is when the last was put right."""
         occasion = (alarm.verdict.run_id, alarm.verdict.step_id, since_s)
         if rule is Rule.AWAITING_DIAGNOSIS and not self.hold_reason:
-            self._question = _Question(alarm, now_s, holding=True)
+            self._question = _Question(runner.worker.detector, alarm, now_s, holding=True)
         elif RESPONSES[rule] in _WORTH_A_DIAGNOSIS and self._covers(runner, alarm.verdict):
             # An alarm that lasts is escalated once.
             if occasion != self._last_occasion:
-                self._question = _Question(alarm, now_s, holding=False)
+                self._question = _Question(runner.worker.detector, alarm, now_s, holding=False)
             self._last_occasion = occasion
 
     def question_for(self, runner: DetectorRunner) -> str:
         """Return the alarm that this detector has yet to be asked about, or nothing."""
         question = self._question if runner is self._diagnoser else None
         return as_note(question.alarm.verdict) if question and not question.asked else ""
+
+    def place(self, frames: FrameSet) -> AlarmPlace | None:
+        """Return where the open question's alarm shows in these frames, if anywhere."""
+        if self._question is None or self._question.alarm.verdict.view not in frames.frames:
+            return None
+        detector, alarm, good = self._question.raised_by, self._question.alarm.verdict, None
+        if isinstance(detector, ReferenceProvider):
+            good = detector.good_picture(alarm.view, frames.frames[alarm.view].pixels, alarm)
+        return AlarmPlace(alarm.view, alarm.region, good)
 
     def mark_asked(self) -> None:
         if self._question:

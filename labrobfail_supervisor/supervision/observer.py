@@ -95,7 +95,7 @@ class Observer:
             for runner in self._runners
             if runner is not reader and runner.latest and (verdict := runner.fresh_verdict(now_s))
             if verdict.state is not State.FAILURE
-            or (runner.latest.confirmed and not runner.config.advisory)
+            or (runner.latest.confirmed and not runner.advisory)
             if not overridden(verdict, now_s)
         )
         measured = self.will_be_measured(reader)

@@ -89,6 +89,8 @@ class Pipeline:
         previewers = [each for _, _, each in built if isinstance(each, ProtocolPreviewer)]
         self._announcements = Announcements(self.progress, reader, previewers)
         self.runners = [DetectorRunner(n, c, make_worker(detector)) for n, c, detector in built]
+        for runner in self.runners:
+            runner.others = [other for other in self.runners if other is not runner]
         joints = self.responder.arm.standstill
         self._observer = Observer(
             self.progress, config.buffer, joints, self.runners, cameras=config.cameras
@@ -139,7 +141,7 @@ class Pipeline:
         standing = [
             verdict
             for runner in self.runners
-            if enforcing and not runner.config.advisory
+            if enforcing and not runner.advisory
             # A diagnosis is not asked for again, so it cannot say whether the cause persists.
             if runner.latest and not runner.latest.diagnosis
             if (verdict := runner.fresh_verdict(now.monotonic_s))
@@ -228,6 +230,7 @@ class Pipeline:
                 observer.observation_for(runner, now.monotonic_s, responder.overrides.covers),
                 inspection_id="" if alarm else tag,
                 alarm=alarm,
+                alarm_place=self._escalation.place(observer.frames) if alarm else None,
                 corrected_s=responder.corrections.settled_s,
             )
             if alarm:
@@ -282,7 +285,7 @@ class Pipeline:
         verdict, latch, asked = report.verdict, self.responder.stops.latch, self._escalation.asked
         if asked and verdict.state is State.FAILURE and (stop := latch.stop):
             latch.explain(stop.stop_id, with_diagnosis(stop.reason, verdict), verdict.failure_type)
-        role = Role.ADVISORY if runner.config.advisory else Role.OPTIONAL
+        role = Role.ADVISORY if runner.advisory else Role.OPTIONAL
         situation = self.responder.situation(report, now)
         rule = decide(verdict, replace(situation, role=role, diagnosis=Diagnosis.GIVEN))
         verdict = self.responder.carry_out(report, rule, now)

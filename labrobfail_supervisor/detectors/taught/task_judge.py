@@ -20,6 +20,8 @@ from labrobfail_supervisor.detectors.taught.named_failures import named, recall_
 from labrobfail_supervisor.detectors.taught.pixels import pictures, viewpoint
 from labrobfail_supervisor.detectors.taught.pixels.references import compare
 from labrobfail_supervisor.detectors.taught.sample import EncodedPicture, Sample, Signals
+from labrobfail_supervisor.protocol.expected_state import TAKING
+from labrobfail_supervisor.protocol.steps import Step
 
 LEAST_PERIOD_S = 0.18
 """Frames that follow sooner get the last verdict again, which leaves processor time for others."""
@@ -84,7 +86,9 @@ class TaskJudge:
             return None
         last = self._judge(*self._skipped) if self._skipped else self._verdict
         return (
-            last if last.state is not State.OK else self._to_verdict(self._monitor.finish(), {}, "")
+            last
+            if last.state is not State.OK
+            else self._to_verdict(self._monitor.finish(), {}, "", None)
         )
 
     def good_picture(self, view: str, verdict: Verdict) -> Pixels:
@@ -105,7 +109,8 @@ class TaskJudge:
         if measured or self._measured:
             self._monitor.limits = _beside_geometry(self._monitor.limits)
         found = self._monitor.update(sample) if seen.timed else self._monitor.judge_still(sample)
-        self._verdict = self._to_verdict(found, views, signals.step_id)
+        step = seen.protocol.step(signals.step_id) if seen.protocol else None
+        self._verdict = self._to_verdict(found, views, signals.step_id, step)
         self._judged_s, self._skipped = signals.time_s, None
         return self._verdict
 
@@ -119,12 +124,17 @@ class TaskJudge:
         relevant, novelty = self._geometry.relevant(name, view), encoded.novelty
         return replace(encoded, novelty=np.where(relevant, novelty, np.median(novelty)))
 
-    def _to_verdict(self, found: Assessment, views: Mapping[str, Pixels], step_id: str) -> Verdict:
+    def _to_verdict(
+        self, found: Assessment, views: Mapping[str, Pixels], step_id: str, step: Step | None
+    ) -> Verdict:
         extra = {"stage": str(found.stage), "progress": f"{found.progress:.2f}"}
         verdict = Verdict(State.OK, score_of(found.excess), extra=extra)
         if (alarm := found.alarm) is None:
             return verdict
         measure, kind = alarm.measure, alarm.failure_type or alarm.measure.failure_type
+        if kind is FailureType.GRASP_TARGET_MISALIGNMENT and step and step.skill not in TAKING:
+            # Soon after a grasp it looks like a missed one, but this step has none to repeat.
+            kind = None
         verdict = replace(
             verdict,
             state=State.FAILURE,

@@ -10,6 +10,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -90,9 +91,14 @@ class CallError(InputError):
 
 
 @cache
-def _ssl_context() -> ssl.SSLContext:
+def _ssl_context(verify: Path | bool) -> ssl.SSLContext:
     """Loading the certificates takes longer than all the rest of making a request."""
-    return httpx2.create_ssl_context()
+    if isinstance(verify, bool):
+        return httpx2.create_ssl_context(verify)
+    try:
+        return ssl.create_default_context(cafile=verify.expanduser())
+    except OSError as error:
+        raise InputError(f"cannot read the certificates in {verify}: {error}") from error
 
 
 @dataclass
@@ -136,16 +142,23 @@ def free_request(parts: Sequence[Part]) -> dict[str, Any]:
 class Client:
     """Streams chat completions from `model`, or else from the first model that the server lists.
 
+    `verify` is the file of the certificates to trust, or whether to check against the usual ones.
     Each call must end within `deadline_s` of `began_s`, on the monotonic clock. The `openai`
     package is not used, as importing it takes a third of the supervisor's start.
     """
 
     def __init__(
-        self, url: str, model: str, key_variable: str, deadline_s: float, rank: int | None = None
+        self,
+        url: str,
+        model: str,
+        key_variable: str,
+        deadline_s: float,
+        rank: int | None = None,
+        verify: Path | bool = True,
     ) -> None:
         self.model = model
         self._url, self._key_variable = url, key_variable
-        self._deadline_s, self._rank = deadline_s, rank
+        self._deadline_s, self._rank, self._ssl = deadline_s, rank, _ssl_context(verify)
         self._where = url.replace(urlsplit(url).netloc, urlsplit(url).netloc.rpartition("@")[2])
         self._names: list[str] | None = None
 
@@ -201,7 +214,12 @@ class Client:
             async with client.stream("GET", "models") as response:
                 await require_success(response)
                 listing = json.loads(await read_body(response))["data"]
-            roots = {str(card["id"]): card.get("root") or card["id"] for card in listing}
+            # vLLM lists each of a model's names with the same root, and llama.cpp as aliases.
+            roots = {
+                str(name): card.get("root") or card["id"]
+                for card in listing
+                for name in (card["id"], *(card.get("aliases") or ()))
+            }
             self.model = self.model or next(iter(roots), "")
         except (RefusalError, LookupError, TypeError, ValueError) as error:
             # A gateway, or a key with a narrow scope, may allow completions and nothing else.
@@ -225,7 +243,7 @@ class Client:
             async with httpx2.AsyncClient(
                 base_url=self._url,
                 headers={"Authorization": f"Bearer {self._key()}"},
-                verify=_ssl_context(),
+                verify=self._ssl,
                 timeout=None,
                 follow_redirects=True,
                 trust_env=not is_local(self._url),
@@ -257,6 +275,8 @@ class Client:
                 return f"the server is overloaded or not ready, and answered {status}: {detail}"
             hint = f"; put the key in ${self._key_variable}" if status == 401 else ""
             return f"the server answered {status}: {detail}{hint}"
+        if isinstance(error, httpx2.ConnectError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return f"the certificate of {self._where} is not trusted; name it as ca_file: {error}"
         if isinstance(error, httpx2.ConnectError | httpx2.ProxyError):
             return f"cannot reach a server at {self._where}"
         if isinstance(error, ImportError):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.model import SHIPPED, KeypointNetwork, load_model
 
 SURE = 0.5
-GRIPPER_SHARE = 0.48
+GRIPPER_SHARE, ROOM_ROUND = 0.48, 1.6
 BELOW_GRIPPER = 0.13
 """The labware is beneath the fingers, so the close-up is this share of the picture lower."""
 
@@ -25,6 +26,13 @@ class CloseUp:
     x: float = 0.5
     y: float = 0.5
     share: float = 0.72
+
+    @classmethod
+    def of_region(cls, region: Sequence[float]) -> Self:
+        """Return the close-up of a left, top, right and bottom. With none, it is the widest."""
+        left, top, right, bottom = region or (0, 0, 1, 1)
+        share = min(max(ROOM_ROUND * max(right - left, bottom - top), GRIPPER_SHARE), 1.0)
+        return cls((left + right) / 2, (top + bottom) / 2, share)
 
     def box(self, height_px: int, width_px: int) -> tuple[int, int, int]:
         """Return its left, top and side in pixels, moved as far as it must be to lie inside."""

@@ -3,15 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
+from labrobfail_supervisor.detectors.calibration import above
 from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
 from labrobfail_supervisor.detectors.vlm import action_question
 from labrobfail_supervisor.detectors.vlm.client import Client, Completion, chat_request
+from labrobfail_supervisor.detectors.vlm.close_ups import CloseUp
 from labrobfail_supervisor.detectors.vlm.prompt import verdict_question
 from labrobfail_supervisor.detectors.vlm.prompt_format import Layout, PromptFormat
 from labrobfail_supervisor.detectors.vlm.prompt_images import (
@@ -21,6 +24,7 @@ from labrobfail_supervisor.detectors.vlm.prompt_images import (
     keyframes_and_now,
 )
 from labrobfail_supervisor.detectors.vlm.reply import early_stop, reply_schema, to_verdict
+from labrobfail_supervisor.detectors.vlm.tiling import alarm_jpeg
 from labrobfail_supervisor.protocol.steps import Step
 
 KEY_VARIABLE = "LABROBFAIL_VLM_API_KEY"
@@ -35,6 +39,7 @@ class VlmConfig(DetectorConfig):
     url: str
     model: str = ""
     api_key_env: str = KEY_VARIABLE
+    ca_file: Path | None = None
     deadline_s: float = Field(default=14.0, gt=0)
     max_age_s: float = Field(default=30.0, gt=0)
     tile_px: int = Field(default=256, ge=64, le=1024)
@@ -54,9 +59,10 @@ class VlmConfig(DetectorConfig):
     def prompt_format(self, announced: PromptFormat | None) -> PromptFormat:
         prompt_format = announced or PromptFormat(tile_px=self.tile_px)
         if self.layout:
-            prompt_format = prompt_format.model_copy(
-                update={"layout": self.layout, "tile_px": self.tile_px}
-            )
+            own = {"layout": self.layout, "tile_px": self.tile_px}
+            # A threshold holds only for the pictures that it was found with.
+            if own != prompt_format.model_dump(include=set(own)):
+                prompt_format = prompt_format.model_copy(update=own | {"threshold": None})
         return prompt_format.model_copy(
             update={"keyframes": self.keyframes or prompt_format.keyframes}
         )
@@ -66,12 +72,19 @@ class VlmConfig(DetectorConfig):
 
 
 class Vlm:
+    """Asks the model. It is `uncalibrated` once its server has announced no threshold."""
+
     cadence: Cadence = "keyframes"
 
-    def __init__(self, config: VlmConfig) -> None:
-        self._config = config
+    def __init__(self, config: VlmConfig, verify: bool = True) -> None:
+        self._config, self.uncalibrated = config, False
         self._client = Client(
-            config.url, config.model, config.api_key_env, config.deadline_s, config.rank
+            config.url,
+            config.model,
+            config.api_key_env,
+            config.deadline_s,
+            config.rank,
+            config.ca_file or verify,
         )
         self._history = KeyframeHistory(config.prompt_format(None))
 
@@ -87,7 +100,8 @@ class Vlm:
 
         def on_progress(completion: Completion) -> None:
             nonlocal warned
-            if not warned and (warning := early_stop(completion)):
+            warning = None if warned else early_stop(completion)
+            if warning and self._above_threshold(warning).state is State.FAILURE:
                 warned = True
                 warn(warning)
 
@@ -95,11 +109,11 @@ class Vlm:
             prompt_format = self._prompt_format(began_s)
             images = _prompt_images(observation, self._history)
             schema = reply_schema(len(images.keyframes), observation.protocol, prompt_format.tuned)
-            parts = verdict_question(images, observation, prompt_format.tuned)
+            parts = verdict_question(images, observation, prompt_format)
             limits = {"max_tokens": self._config.max_tokens, "logprobs": True, "top_logprobs": 10}
             request = chat_request(parts, "verdict", schema) | limits
             completion = self._client.complete(request, began_s, on_progress)
-            verdict = to_verdict(completion, images.keyframes, observation)
+            verdict = self._above_threshold(to_verdict(completion, images.keyframes, observation))
         except InputError as error:
             self._history.shorten()
             return unknown(str(error))
@@ -114,6 +128,8 @@ class Vlm:
         began_s = time.monotonic()
         try:
             prompt_format = self._prompt_format(began_s)
+            if prompt_format.brief:
+                return ()
             images = _prompt_images(observation, KeyframeHistory(prompt_format))
             parts = action_question.question(images, protocol, prompt_format.tuned)
             request = chat_request(parts, "actions", action_question.schema(protocol))
@@ -122,8 +138,13 @@ class Vlm:
         except (LookupError, TypeError, ValueError):
             return ()
 
+    def _above_threshold(self, verdict: Verdict) -> Verdict:
+        threshold = self._history.prompt_format.threshold
+        return verdict if threshold is None else above(threshold, verdict)
+
     def _prompt_format(self, began_s: float) -> PromptFormat:
         prompt_format = self._config.prompt_format(self._client.prompt_format(began_s))
+        self.uncalibrated = prompt_format.threshold is None
         if prompt_format != self._history.prompt_format:
             self._history = KeyframeHistory(prompt_format)
         return prompt_format
@@ -132,4 +153,12 @@ class Vlm:
 def _prompt_images(observation: Observation, history: KeyframeHistory) -> PromptImages:
     if history.prompt_format.layout == "grid":
         return as_grid(keyframes_and_now(observation), history.prompt_format.tile_px)
-    return history.extend(observation)
+    images, place, shown = (
+        history.extend(observation),
+        observation.alarm_place,
+        history.prompt_format,
+    )
+    if not (place and shown.shows_alarms):
+        return images
+    now, close_up = observation.frames.frames[place.view].pixels, CloseUp.of_region(place.region)
+    return replace(images, alarm=alarm_jpeg(now, place.good, close_up, shown.tile_px))

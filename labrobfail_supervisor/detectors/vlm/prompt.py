@@ -5,6 +5,7 @@ A tuned model has learnt these very words, and is stored by its user: they must 
 
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImages
 from labrobfail_supervisor.protocol.steps import Protocol, Step
 
@@ -23,6 +24,7 @@ _MEANINGS = {
 }
 
 _ROLE = "You supervise a robot arm in a chemistry lab. Decide whether something has gone wrong."
+_CLOSE_UPS = " It has each view twice: whole, and as a close-up."
 _INSTRUCTIONS = [
     "Types of failure:",
     *(f"- {kind}: {meaning}" for kind, meaning in _MEANINGS.items()),
@@ -35,14 +37,22 @@ _INSTRUCTIONS = [
 ]
 
 
-def verdict_question(images: PromptImages, observation: Observation, tuned: bool) -> list[Part]:
-    moment = _in_brief(observation) if tuned else _in_full(observation)
-    return images.between(describe_task(images, observation.protocol, tuned), "\n".join(moment))
+def verdict_question(
+    images: PromptImages, observation: Observation, prompt_format: PromptFormat
+) -> list[Part]:
+    moment = _in_brief(observation) if prompt_format.tuned else _in_full(observation)
+    task = describe_task(images, observation.protocol, prompt_format)
+    return images.between(task, "\n".join(moment))
 
 
-def describe_task(images: PromptImages, protocol: Protocol | None, tuned: bool) -> str:
-    legend = f"{images.legend} A step that is not finished yet is no failure."
-    task = ["Find failures."] if tuned else [_ROLE, legend, *_INSTRUCTIONS]
+def describe_task(
+    images: PromptImages, protocol: Protocol | None, prompt_format: PromptFormat
+) -> str:
+    if prompt_format.brief:
+        return "\n".join(["Steps:", *map(_few_words, protocol.steps if protocol else ())])
+    close_ups = _CLOSE_UPS if prompt_format.close_ups and not images.grid else ""
+    legend = f"{images.legend}{close_ups} A step that is not finished yet is no failure."
+    task = ["Find failures."] if prompt_format.tuned else [_ROLE, legend, *_INSTRUCTIONS]
     return "\n".join([*task, *(describe_protocol(protocol) if protocol else ())])
 
 
@@ -84,6 +94,10 @@ def _in_brief(observation: Observation) -> list[str]:
     notes = dict.fromkeys((observation.alarm, *observation.notes))
     lines = [f"Holds {holding}" if holding else "", "Look" if observation.inspection_id else ""]
     return list(filter(None, [*lines, *(note for note in notes if ": failure" in note)]))
+
+
+def _few_words(step: Step) -> str:
+    return " ".join(filter(None, [step.id, step.skill, step.source or step.target or step.object]))
 
 
 def _words(step: Step) -> str:

@@ -26,11 +26,15 @@ class PromptImage:
 
 @dataclass(frozen=True)
 class PromptImages:
-    """Keyframes, oldest first. With a `grid` that is the only picture."""
+    """Keyframes, oldest first. With a `grid` that is the only picture.
+
+    `alarm` shows the place of another detector's alarm, now and in a good run.
+    """
 
     views: tuple[str, ...]
     keyframes: tuple[PromptImage, ...]
     grid: bytes = b""
+    alarm: bytes = b""
 
     @property
     def legend(self) -> str:
@@ -57,6 +61,8 @@ class PromptImages:
             news = f" {image.step_id or 'idle'}" if image.step_id != step_id else ""
             parts += [f"{lead}\n{number}{news}", image.jpeg]
             lead, step_id = "", image.step_id
+        if self.alarm:
+            parts += ["\nThe alarm's place now (left), and in a good run (right):", self.alarm]
         return [*parts, f"\n{after}"] if after else parts
 
 

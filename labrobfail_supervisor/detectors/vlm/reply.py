@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from labrobfail_supervisor.core.correction_text import LONGEST_SENTENCE
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
+from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.client import Completion
 from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
@@ -21,6 +21,7 @@ from labrobfail_supervisor.detectors.vlm.prompt_images import PromptImage
 from labrobfail_supervisor.protocol.steps import Protocol
 
 LONGEST_REPLY_CHARACTERS = 20_000
+UNFAMILIAR = "the model says that these pictures are unlike those that it was tuned on"
 
 Millimetres = Annotated[int, Field(ge=-100, le=100)]
 Degrees = Annotated[int, Field(ge=-30, le=30)]
@@ -33,7 +34,7 @@ class _Strict(BaseModel):
     @classmethod
     def _no_number(cls, value: object) -> object:
         # To Python, and so to a Literal, 0 is False.
-        return value if isinstance(value, bool) else None
+        return value if value is None or isinstance(value, bool) else "neither"
 
 
 # The names of these classes, and any docstrings, are part of the schema that is sent.
@@ -53,6 +54,10 @@ class Fine(_Strict):
     failure: Literal[False]
 
 
+class CannotTell(_Strict):
+    failure: None
+
+
 class Failed(_Strict):
     failure: Literal[True]
     severity: Severity
@@ -61,14 +66,18 @@ class Failed(_Strict):
     correction: Correction | Sentence | Annotated[str, Field(max_length=LONGEST_SENTENCE)]
 
 
-_REPLY: TypeAdapter[Fine | Failed] = TypeAdapter(Fine | Failed)
+Reply = Fine | Failed | CannotTell
+_REPLY: TypeAdapter[Reply] = TypeAdapter(Reply)
 _MEASURED = (Action.SHIFT, Action.ROTATE, Action.REGRASP)
 _ROUNDED_ZERO = 0.01
 _SEVERE = re.compile(r'\s*\{\s*"failure":\s*true,\s*"severity":\s*"(critical|catastrophic)"')
 
 
 def reply_schema(keyframe_count: int, protocol: Protocol | None, tuned: bool) -> dict[str, Any]:
-    """Return the JSON schema, which allows only the time indices, steps and labware that exist."""
+    """Return the JSON schema, which allows only the time indices, steps and labware that exist.
+
+    Only a tuned model may say that it cannot tell, as only it has been taught when to.
+    """
     schema = _REPLY.json_schema()
     definitions = schema["$defs"]
     failed = definitions["Failed"]["properties"]
@@ -77,8 +86,9 @@ def reply_schema(keyframe_count: int, protocol: Protocol | None, tuned: bool) ->
     failed["correction"] = as_sentence if tuned else in_full
     targets = [*(step.id for step in protocol.steps), *protocol.labware] if protocol else []
     definitions["Correction"]["properties"]["target"] = {"enum": ["", *dict.fromkeys(targets)]}
-    for unused in ("Sentence", *(("Correction", "Action") if tuned else ())):
+    for unused in ("Sentence", *(("Correction", "Action") if tuned else ("CannotTell",))):
         del definitions[unused]
+    schema["anyOf"] = schema["anyOf"] if tuned else schema["anyOf"][:-1]
     return schema
 
 
@@ -100,6 +110,8 @@ def to_verdict(
 ) -> Verdict:
     """Return the verdict of a whole reply. Raises InputError if the reply is not valid."""
     reply = _validated(completion.text)
+    if isinstance(reply, CannotTell):
+        return unknown(UNFAMILIAR)
     score = failure_probability(completion.tokens)
     extra = {"score_from": "answer" if score is None else "logprobs"}
     score = float(reply.failure) if score is None else score
@@ -130,7 +142,7 @@ def to_verdict(
     )
 
 
-def _validated(text: str) -> Fine | Failed:
+def _validated(text: str) -> Reply:
     if not text:
         raise InputError("the reply has no content")
     if len(text) > LONGEST_REPLY_CHARACTERS:

@@ -74,6 +74,12 @@ def draw_strip(
     return _folded([*cuts, _folded(pictures, side_px // columns)], side_px)
 
 
+def alarm_jpeg(now: Pixels, good: Pixels | None, close_up: CloseUp, tile_px: int) -> bytes:
+    """Draw a close-up of an alarm, and beside it the same of a good run, or else black."""
+    cuts = [None if pixels is None else close_up.cut(pixels) for pixels in (now, good)]
+    return encode_jpeg(_side_by_side(cuts, tile_px))
+
+
 def _side_by_side(views: Sequence[Pixels | None], tile_px: int) -> Pixels:
     strip = np.zeros((tile_px, len(views) * tile_px, 3), np.uint8)
     for tile, pixels in zip(np.hsplit(strip, len(views)), views, strict=True):

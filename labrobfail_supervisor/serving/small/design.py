@@ -2,8 +2,14 @@
 
 from dataclasses import dataclass
 
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
+
 SIDE_PX, PATCH_PX = 192, 16
 GRID = SIDE_PX // PATCH_PX
+PROMPT_FORMAT = PromptFormat(
+    layout="folded", tile_px=SIDE_PX, tuned=True, close_ups=True, brief=True
+)
 
 
 @dataclass(frozen=True)
@@ -38,3 +44,19 @@ POOLS, POOL_WIDTH = 16, 16
 WIDTH, HIDDEN, MIXERS = POOLS * POOL_WIDTH, 512, 2
 """Attention pools the last features into one vector, and residual MLPs then mix the views."""
 NORM_EPSILON = 1e-5
+
+LANGUAGE_LAYERS, LORA_RANK = 4, 32
+"""The language model is the first so many layers of the base model's."""
+STEP = 5
+"""Corrections are given in steps of so many millimetres or degrees."""
+AMOUNTS = range(-70, 75, STEP)
+PHRASES = (
+    *('{"failure":', ',"severity":"', '","type":"', '","onset_frame":', ',"correction":"', '."}'),
+    *("recoverable", "catastrophic", *map(str, FailureType)),
+    *("Shift the hand", " mm in x and", " mm in y", " mm in z"),
+    *("Rotate the hand", " degrees about x and", " degrees about y and", " degrees about z"),
+    *("Stop, and call a person", "Go back and do", "Finish the motion"),
+    "Open the gripper, and close it fully on",
+    *(f" {amount:+d}" for amount in AMOUNTS),
+)
+"""Each is one new token, so a reply takes a third as many. Stored models rely on this order."""

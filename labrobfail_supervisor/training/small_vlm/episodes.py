@@ -22,13 +22,13 @@ from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.datagen.plan import DataPlan, Recipe
 from labrobfail_supervisor.detectors.vlm.close_ups import CloseUp, find_close_ups
-from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.detectors.vlm.tiling import draw_strip
 from labrobfail_supervisor.execution.pose import Array, Pose
 from labrobfail_supervisor.execution.run import ProtocolRun
 from labrobfail_supervisor.files import write_atomically
 from labrobfail_supervisor.protocol import tolerances
 from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.serving.small.design import PROMPT_FORMAT
 from labrobfail_supervisor.sim.aim_check import true_correction
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras, RendererError
@@ -41,7 +41,6 @@ from labrobfail_supervisor.training.small_vlm import facts
 from labrobfail_supervisor.training.staging import Staging, roughen_tables
 from labrobfail_supervisor.workers import in_processes
 
-PROMPT_FORMAT = PromptFormat(layout="folded", tile_px=192, tuned=True, close_ups=True)
 SEEDS = {"train": 3_000_000, "validation": 4_000_000}
 GOOD_SHARES = {"train": 0.2, "validation": 0.6}
 """Every failure begins as a good run, so training needs few. Calibration needs many."""
@@ -152,7 +151,7 @@ class _CameraOperator:
         step_id = event.step_id if event else ""
         if step_id == self._step_id and bench.time_s < self._due_s:
             return
-        deviation = monitor.deviation and monitor.deviation.finding.failure_type
+        deviation = monitor.deviation.finding.failure_type if monitor.deviation else None
         self._facts = facts.facts_of(bench, run, deviation)
         # After any other failure, the step's right pose may mean nothing.
         sound = not monitor.deviation or (

@@ -85,7 +85,7 @@ class Tower(nn.Module):
     def start_from(self, network: Network) -> None:
         """Take a `reflex` network's first layers. Each pool begins on one tile, as a locator."""
         learnt = [network.stem, *network.fine, *network.middle]
-        for layer, (kernel, norm, _) in zip(self.layers, learnt, strict=False):  # type: ignore[misc]
+        for layer, (kernel, norm, _) in zip(self.layers, learnt, strict=False):
             layer.kernel.load_state_dict(kernel.state_dict())  # type: ignore[union-attr]
             layer.norm.load_state_dict(norm.state_dict())  # type: ignore[union-attr]
         places = torch.arange(GRID)

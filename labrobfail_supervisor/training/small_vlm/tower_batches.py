@@ -12,10 +12,10 @@ from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.vlm.close_ups import CloseUp
 from labrobfail_supervisor.detectors.vlm.tiling import draw_strip
 from labrobfail_supervisor.execution.pose import Array
-from labrobfail_supervisor.serving.small.design import GRID, SIDE_PX
+from labrobfail_supervisor.serving.small.design import GRID, PROMPT_FORMAT, SIDE_PX
 from labrobfail_supervisor.training.batches import Recolouring, cell_targets, read_jpeg
 from labrobfail_supervisor.training.small_vlm import facts
-from labrobfail_supervisor.training.small_vlm.episodes import PROMPT_FORMAT, Shot
+from labrobfail_supervisor.training.small_vlm.episodes import Shot
 
 BATCH = 48
 INSPECTION_WEIGHT = 1.6
@@ -26,13 +26,15 @@ _TILE_PX = SIDE_PX // 2
 
 def draw_foreign(recolouring: Recolouring, rng: np.random.Generator) -> Pixels:
     """Draw a keyframe of views that show no simulated cell."""
-    views = [recolouring.negative(SIDE_PX, rng) for _ in range(3)]
-    views = [cv2.GaussianBlur(view, (0, 0), rng.uniform(0.3, 1.5)) for view in views]
-    return draw_strip(views, [CloseUp()] * len(views), PROMPT_FORMAT)  # type: ignore[arg-type]
+    views = [recolouring.negative(SIDE_PX, rng) for _ in range(rng.integers(1, 4))]
+    views = [
+        np.asarray(cv2.GaussianBlur(v, (0, 0), rng.uniform(0.3, 1.5)), np.uint8) for v in views
+    ]
+    return draw_strip(views, [CloseUp()] * len(views), PROMPT_FORMAT)
 
 
 def as_tensors(pictures: Sequence[Pixels], rows: Sequence[Array]) -> list[Tensor]:
-    return [torch.from_numpy(np.stack(pictures)), torch.from_numpy(np.float32(rows))]
+    return [torch.from_numpy(np.stack(pictures)), torch.from_numpy(np.array(rows, np.float32))]
 
 
 class TowerBatches(Dataset[list[Tensor]]):
@@ -43,7 +45,7 @@ class TowerBatches(Dataset[list[Tensor]]):
         self._bounds = np.cumsum([INSPECTION_WEIGHT if "aim" in s.facts else 1 for s in shots])
 
     def __getitem__(self, number: int) -> list[Tensor]:
-        rng, pictures, rows, marks = np.random.default_rng(number), [], [], []
+        rng, pictures, rows, marks = np.random.default_rng(number), list[Pixels](), [], []
         for place in np.searchsorted(self._bounds, rng.uniform(0, self._bounds[-1], BATCH)):
             shot = self._shots[place]
             if rng.random() < FOREIGN_SHARE:

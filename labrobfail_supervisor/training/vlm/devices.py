@@ -17,7 +17,7 @@ def fitted(settings: TuningSettings, processes: int) -> TuningSettings:
     gpus = torch.cuda.device_count()
     if not gpus and settings.base == QWEN:
         raise InputError(
-            f"{QWEN} needs a CUDA GPU, and torch finds none; on a CPU give --preset smolvlm2-256m"
+            f"{QWEN} needs a CUDA GPU, and torch finds none; on a CPU give --preset small"
         )
     if 0 < gpus < processes:
         raise InputError(f"--processes is {processes}, but torch finds {gpus} GPUs")

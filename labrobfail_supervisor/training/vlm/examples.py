@@ -13,10 +13,13 @@ from labrobfail_supervisor.core.verdict import Action
 from labrobfail_supervisor.datagen.questions import QUESTIONS
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm import action_question
+from labrobfail_supervisor.detectors.vlm.close_ups import find_close_ups
 from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
 from labrobfail_supervisor.detectors.vlm.prompt import describe_task, verdict_question
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImage, PromptImages
 from labrobfail_supervisor.detectors.vlm.reply import as_served
+from labrobfail_supervisor.detectors.vlm.tiling import alarm_jpeg
 from labrobfail_supervisor.recordings.labels import Failure
 from labrobfail_supervisor.training.vlm.windows import Window
 
@@ -30,6 +33,8 @@ ALARMS = (
     "taught: failure the picture is unlike the good ones",
 )
 """One is drawn whatever the type, which the model must tell from the pictures."""
+PLACED_SHARE = 0.7
+"""So many alarms say where they are, as those of `rules` do not."""
 LAST_WEIGHT = 2.0
 WORDS_WEIGHT = 0.3
 """A sentence has many tokens, whose loss would drown that of the one that decides."""
@@ -46,7 +51,10 @@ class Example:
 
 
 def examples_of(
-    windows: Sequence[Window], question_share: float, random: np.random.Generator
+    windows: Sequence[Window],
+    prompt_format: PromptFormat,
+    question_share: float,
+    random: np.random.Generator,
 ) -> list[Example]:
     """Ask for the verdict after each keyframe, so most examples are of unfinished runs."""
     with_events, examples = random.random() < EVENTS_SHARE, []
@@ -58,7 +66,7 @@ def examples_of(
         )
         images, last = PromptImages(window.clips[0].views, shots), len(shots) - 1
         in_full = last if window.onset is None else random.choice([window.onset, last])
-        for number, event in enumerate(events):
+        for number, event in list(enumerate(events))[window.asked_from :]:
             inspecting = window.live and event and event.phase is Phase.INSPECT
             seen = Observation(
                 FrameSet(-1),
@@ -69,18 +77,38 @@ def examples_of(
             so_far = replace(images, keyframes=shots[: number + 1])
             failure = _failure_by(window, number)
             decision = as_served({"failure": failure is not None}).removesuffix("}")
-            question = verdict_question(so_far, seen, tuned=True)
+            question = verdict_question(so_far, seen, prompt_format)
             weight = LAST_WEIGHT if number == last else 1.0
             examples.append(Example(question, decision, weight, finished=False))
             if number == in_full:
                 if window.live and random.random() < ALARM_SHARES[failure is not None]:
                     alarm = ALARMS[random.integers(len(ALARMS))]
-                    question = verdict_question(so_far, replace(seen, alarm=alarm), tuned=True)
+                    if prompt_format.shows_alarms and random.random() < PLACED_SHARE:
+                        picture = _alarm_picture(window, windows, number, prompt_format, random)
+                        so_far = replace(so_far, alarm=picture)
+                    question = verdict_question(so_far, replace(seen, alarm=alarm), prompt_format)
                 examples.append(Example(question, _reply(failure, window.onset), WORDS_WEIGHT))
         if random.random() < question_share:
-            others = list(_q1_to_q6(window, images))
+            others = list(_q1_to_q6(window, images, prompt_format))
             examples.append(others[random.integers(len(others))])
     return examples
+
+
+def _alarm_picture(
+    window: Window,
+    twins: Sequence[Window],
+    number: int,
+    prompt_format: PromptFormat,
+    random: np.random.Generator,
+) -> bytes:
+    """The alarm is put at the gripper in any view. The good run is the twin, if there is one."""
+    if not (pictures := window.clips[number].pictures()):
+        return b""
+    view = str(random.choice(list(pictures)))
+    sound = (twin for twin in twins if twin is not window and twin.failure_at(number) is None)
+    good = next((twin.clips[: number + 1][-1].pictures().get(view) for twin in sound), None)
+    [close_up] = find_close_ups([view], [pictures[view]])
+    return alarm_jpeg(pictures[view], good, close_up, prompt_format.tile_px)
 
 
 def _failure_by(window: Window, number: int) -> Failure | None:
@@ -107,7 +135,9 @@ def _reply(failure: Failure | None, onset: int | None) -> str:
     return as_served({"failure": True, **named, "correction": failure.correction})
 
 
-def _q1_to_q6(window: Window, images: PromptImages) -> Iterator[Example]:
+def _q1_to_q6(
+    window: Window, images: PromptImages, prompt_format: PromptFormat
+) -> Iterator[Example]:
     run, failure = window.run, _failure_by(window, len(window.clips) - 1)
     if window.whole and run.protocol and run.actions:
         question = action_question.question(images, run.protocol, tuned=True)
@@ -120,6 +150,6 @@ def _q1_to_q6(window: Window, images: PromptImages) -> Iterator[Example]:
             "Q5": f"{failure.type.category}: {failure.type}",
             "Q6": failure.correction,
         }
-    task = describe_task(images, run.protocol, tuned=True)
+    task = describe_task(images, run.protocol, prompt_format)
     for name, answer in answers.items():
         yield Example(images.between(task, QUESTIONS[name]), answer, WORDS_WEIGHT)

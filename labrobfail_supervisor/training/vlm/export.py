@@ -2,8 +2,10 @@
 
 import json
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
+from labrobfail_supervisor.core import conformal
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.prompt_format import CARD, VlmCard
 from labrobfail_supervisor.training.vlm.curves import Point, curve_files
@@ -29,7 +31,7 @@ def export(
     stage: Path,
     out: Path,
 ) -> None:
-    """Write the model to `stage`, then move it to `out`, card last, so none is served half done.
+    """Write the model to `out`, by way of `stage`.
 
     LoRA is merged because vLLM would not apply the tuned vision weights beside an adapter.
     """
@@ -40,6 +42,11 @@ def export(
     for name, keys in family.amendments().items():
         before = json.loads((stage / name).read_text()) if (stage / name).exists() else {}
         (stage / name).write_text(json.dumps(before | keys, indent=1))
+    publish(files, stage, out)
+
+
+def publish(files: Mapping[str, str], stage: Path, out: Path) -> None:
+    """Add `files` to `stage`, and move all to `out`, card last, so none is served half done."""
     for name, text in files.items():
         (stage / name).write_text(text)
     out.mkdir(parents=True, exist_ok=True)
@@ -51,10 +58,12 @@ def export(
 def card_files(card: VlmCard, settings: TuningSettings, curve: list[Point]) -> dict[str, str]:
     made, shown = card.training, card.dialect
     vision = "The vision encoder and the projector"
-    if settings.freeze_tower:
+    if settings.freeze_tower and card.base_fingerprint:
+        vision = "The projector"
+    elif settings.freeze_tower:
         vision = "The projector, primed by a regression on the frozen encoder's features,"
     checked = "No run was held out, as there were too few."
-    if card.validation:
+    if "decision_accuracy" in card.validation:
         checked = (
             f"On {made['held_out_groups']:g} held-out groups, the verdict after each keyframe was "
             f"right {card.validation['decision_accuracy']:.1%} of the time. Most of those are of "
@@ -66,15 +75,15 @@ def card_files(card: VlmCard, settings: TuningSettings, curve: list[Point]) -> d
         "from which keyframe, how badly, and what to do. The base model's licence applies.",
         "**Use** it through `labrobfail serve`, which tells the supervisor how to ask it: "
         f"`{shown.layout}` pictures of {shown.tile_px} pixels, at most {shown.keyframes}. "
-        "It knows only the cells that it was tuned on, and is not safety-rated. Keep it "
-        "`advisory` until you have measured it on yours.",
+        "It knows only the cells that it was tuned on, and is not safety-rated.",
         f"**Made** from {made['runs']:g} runs, {made['failures']:g} of them failures, in "
         f"{made['steps']:g} steps and {made['seconds'] / 60:.0f} minutes. The labels of "
         f"{made['generated_runs']:g} of them are rule-made from the simulator's ground truth, and "
         f"any others came from a labels file. {vision} had a learning rate of "
         f"{settings.vision_learning_rate:g}, and LoRA of rank {settings.rank} on the language "
-        f"model {settings.learning_rate:g}. LoRA is merged into the weights.",
+        f"model {settings.learning_rate:g}.",
         f"**Checked.** {checked}",
+        f"**Calibrated.** {calibration_words(card, settings)}",
         "![The curves](curves.svg)",
     ]
     return {
@@ -82,3 +91,17 @@ def card_files(card: VlmCard, settings: TuningSettings, curve: list[Point]) -> d
         "README.md": "\n\n".join(lines) + "\n",
         CARD: card.model_dump_json(indent=1) + "\n",
     }
+
+
+def calibration_words(card: VlmCard, settings: TuningSettings) -> str:
+    runs, rate = card.validation.get("good_runs", 0), settings.false_alarm_rate
+    if card.dialect.threshold is not None:
+        return (
+            f"Its threshold is {card.dialect.threshold:g}. By the {runs:g} good runs that were "
+            f"held out, about {rate:.0%} of further good runs pass that at some keyframe."
+        )
+    needed = conformal.runs_needed(rate)
+    cause = f"{runs:g} good runs were held out, and a rate of {rate:.0%} takes {needed}"
+    if runs >= needed:
+        cause = "it is certain of a failure in good runs that were held out"
+    return f"It has no threshold, as {cause}. So it corrects nothing; see `labrobfail calibrate`."

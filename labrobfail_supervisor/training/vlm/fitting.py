@@ -12,6 +12,7 @@ from accelerate import Accelerator
 from torch.distributed.fsdp import fully_shard
 from torch.utils.data import DataLoader
 
+from labrobfail_supervisor.training.small_vlm.model import SmallModel
 from labrobfail_supervisor.training.vlm.curves import Point
 from labrobfail_supervisor.training.vlm.model import TunedModel
 from labrobfail_supervisor.training.vlm.packing import Pack
@@ -30,7 +31,7 @@ class Fitting:
 
     def __init__(
         self,
-        tuned_model: TunedModel,
+        tuned_model: TunedModel | SmallModel,
         sampler: GroupSampler,
         settings: TuningSettings,
         accelerator: Accelerator,
@@ -132,7 +133,7 @@ class Fitting:
         return list(self._accelerator.reduce(own, "sum").tolist())
 
 
-def _sharded(tuned_model: TunedModel) -> TunedModel:
+def _sharded(tuned_model: TunedModel | SmallModel) -> torch.nn.Module:
     blocks = tuned_model.model._no_split_modules
     for module in tuned_model.modules():
         if type(module).__name__ in blocks:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from labrobfail_supervisor.cameras.decoding import Decoder
-from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.frames import Frame, FrameSet, Pixels
 from labrobfail_supervisor.cameras.names import IMAGE_TYPES
 from labrobfail_supervisor.core.correction_text import LONGEST_SENTENCE
 from labrobfail_supervisor.core.errors import InputError
@@ -28,10 +28,21 @@ FOOTAGE_PERIOD_S = 0.2
 
 
 @dataclass(frozen=True)
-class LabelledRun:
-    """A bag, or footage by view, and its label. Without `keyframes_s` they are evenly spaced."""
+class Clip:
+    """One moment. It can `draw` its strip, and a bag's can give its views' `pictures`."""
 
-    source: Path | Mapping[str, Path]
+    time_s: float
+    event: StepEvent | None
+    views: tuple[str, ...]
+    draw: Callable[[], bytes]
+    pictures: Callable[[], Mapping[str, Pixels]] = dict
+
+
+@dataclass(frozen=True)
+class LabelledRun:
+    """A bag, footage by view, or clips, and a label. With no `keyframes_s` they are periodic."""
+
+    source: Path | Mapping[str, Path] | list[Clip]
     protocol: Protocol | None
     failure: Failure | None
     keyframes_s: tuple[float, ...] = ()
@@ -86,15 +97,9 @@ def _labelled(path: Path) -> list[Group]:
     return groups
 
 
-@dataclass(frozen=True)
-class Clip:
-    time_s: float
-    event: StepEvent | None
-    views: tuple[str, ...]
-    draw: Callable[[], bytes]
-
-
 def read_clips(run: LabelledRun, prompt_format: PromptFormat) -> list[Clip]:
+    if isinstance(run.source, list):
+        return run.source
     if isinstance(run.source, Path):
         # A data set's times count from its first joint state, which has a known stamp.
         clips = _of_bag(run.source, START_NS if run.keyframes_s else None, prompt_format)
@@ -135,18 +140,23 @@ def _of_bag(path: Path, start_ns: int | None, prompt_format: PromptFormat) -> li
         raise InputError(f"the bag {path} has no pictures on a topic under /camera/")
     views = tuple(sorted({view for _, _, jpegs in sets for view in jpegs}))
 
-    def draw(jpegs: Mapping[str, bytes]) -> bytes:
+    def pictures(jpegs: Mapping[str, bytes]) -> dict[str, Pixels]:
         try:
-            frames = {view: Frame(Decoder().compressed(data), 0, 0) for view, data in jpegs.items()}
+            return {view: Decoder().compressed(data) for view, data in jpegs.items()}
         except InputError as error:
             raise InputError(
                 f"the bag {path} must have only CompressedImage under /camera/, but has {error}"
             ) from error
+
+    def draw(jpegs: Mapping[str, bytes]) -> bytes:
+        frames = {view: Frame(pixels, 0, 0) for view, pixels in pictures(jpegs).items()}
         return strip_jpeg(FrameSet(0, frames), views, prompt_format)
 
     zero_ns = start_ns or sets[0][0]
     return [
-        Clip((stamp_ns - zero_ns) / 1e9, event, views, partial(draw, jpegs))
+        Clip(
+            (stamp_ns - zero_ns) / 1e9, event, views, partial(draw, jpegs), partial(pictures, jpegs)
+        )
         for stamp_ns, event, jpegs in sets
     ]
 

@@ -27,6 +27,7 @@ class Window:
         onset_step_id: The step in which it began, if that is known.
         live: The clips are those that a running supervisor would have kept.
         whole: They reach from the run's start to its end.
+        asked_from: The first of `clips` after which the model is asked for its verdict.
     """
 
     run: LabelledRun
@@ -35,20 +36,25 @@ class Window:
     onset_step_id: str
     live: bool
     whole: bool
+    asked_from: int = 0
 
     def failure_at(self, number: int) -> Failure | None:
         return None if self.onset is None or number < self.onset else self.run.failure
 
 
 def choose_windows(
-    group: Group, prompt_format: PromptFormat, whole_share: float, random: np.random.Generator
+    group: Group,
+    prompt_format: PromptFormat,
+    whole_share: float,
+    random: np.random.Generator,
+    live_share: float = LIVE_SHARE,
 ) -> list[Window]:
     """Choose the same span of each twin, so that only the pictures tell them apart.
 
     Those that are not whole are short excerpts about the onset: a client starts afresh in mid-run
     too, and an excerpt teaches as much about its failure at half the cost.
     """
-    live, whole = random.random() < LIVE_SHARE, random.random() < whole_share
+    live, whole = random.random() < live_share, random.random() < whole_share
     period_s, anywhere = random.uniform(*PERIODS_S), random.random()
     back, ahead = int(random.integers(3)), int(random.integers(1, 4))
     all_clips = [read_clips(run, prompt_format) for run in group]
@@ -78,6 +84,16 @@ def choose_windows(
     ]
 
 
+def live_windows(run: LabelledRun, prompt_format: PromptFormat) -> list[Window]:
+    """Return all of a good run as a supervisor would keep it, in as many windows as that takes."""
+    period_s, most = BufferConfig().keyframe_period_s, prompt_format.keyframes
+    clips = _keyframes(run, read_clips(run, prompt_format), True, period_s)
+    return [
+        Window(run, clips[first : first + most], None, "", live=True, whole=len(clips) <= most)
+        for first in range(0, len(clips), most)
+    ]
+
+
 def _onset(run: LabelledRun, clips: Sequence[Clip]) -> int | None:
     if run.failure is None:
         return None
@@ -91,7 +107,7 @@ def _onset_step_id(run: LabelledRun, clips: Sequence[Clip]) -> str:
     return event.step_id if event else ""
 
 
-def _keyframes(run: LabelledRun, clips: list[Clip], live: bool, period_s: float) -> list[Clip]:
+def _keyframes(run: LabelledRun, clips: Sequence[Clip], live: bool, period_s: float) -> list[Clip]:
     if run.keyframes_s and not live:
         times_s = np.array([clip.time_s for clip in clips])
         return [clips[int(np.abs(times_s - time_s).argmin())] for time_s in run.keyframes_s]

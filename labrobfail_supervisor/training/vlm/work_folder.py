@@ -26,6 +26,13 @@ class WorkFolder:
     def has_checkpoint(self) -> bool:
         return self._checkpoint.exists()
 
+    def as_begun(self, settings: TuningSettings) -> TuningSettings:
+        """Return the settings, with close-ups only if a run that is stored here began with them."""
+        if not (path := self.folder / SETTINGS).exists():
+            return settings
+        begun = {"close_ups": read_document(TuningSettings, path).dialect.close_ups}
+        return settings.model_copy(update={"dialect": settings.dialect.model_copy(update=begun)})
+
     def claim(self, settings: TuningSettings) -> None:
         """Begin a run, or go on with one that has these settings."""
         if not (path := self.folder / SETTINGS).exists():

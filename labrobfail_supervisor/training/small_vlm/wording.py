@@ -1,0 +1,68 @@
+"""The small VLM's words: how it says a correction, and which tokens it needs to say them all."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from labrobfail_supervisor.core.correction_text import go_back_to
+from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
+from labrobfail_supervisor.detectors.vlm.reply import as_served
+from labrobfail_supervisor.serving.small import assembly, design
+from labrobfail_supervisor.training.vlm.families import Family, SmolVlm
+from labrobfail_supervisor.training.vlm.runs import Group, LabelledRun
+
+
+def small_family(base: Path) -> SmolVlm:
+    """Return the small VLM's tokeniser and template."""
+    with TemporaryDirectory(prefix="labrobfail-") as folder:
+        assembly.write_description(base, Path(folder))
+        return SmolVlm(Path(folder), design.PROMPT_FORMAT)
+
+
+def in_steps(remedy: Remedy) -> str:
+    """Return a correction's sentence. A move always names the same axes, with round amounts."""
+    x, y, z = map(_amount, np.multiply(remedy.translation_m, 1000))
+    if remedy.action is Action.SHIFT:
+        return (
+            f"Shift the hand {x} mm in x and {y} mm in y."
+            if z == "+0"
+            else f"Shift the hand {z} mm in z."
+        )
+    if remedy.action is Action.ROTATE:
+        x, y, z = map(_amount, np.degrees(remedy.rotation_rad))
+        turns = f"{x} degrees about x and {y} degrees about y and {z} degrees about z"
+        return f"Rotate the hand {turns}."
+    return "Finish the motion." if remedy.action is Action.FINISH_MOTION else remedy.text
+
+
+def reworded(run: LabelledRun) -> LabelledRun:
+    """Return the run with its correction in the small VLM's words."""
+    remedy = run.failure and parse_correction(run.failure.correction, None, "")
+    if not (run.failure and remedy and remedy.frame == "base"):
+        return run
+    return replace(run, failure=run.failure.model_copy(update={"correction": in_steps(remedy)}))
+
+
+def spoken_tokens(groups: Iterable[Group], family: Family) -> set[int]:
+    """Return the tokens of every answer that these runs can give rise to."""
+    sentences = set[str]()
+    for run in (run for group in groups for run in group):
+        sentences |= {
+            go_back_to(step.id).text for step in (run.protocol.steps if run.protocol else ())
+        }
+        sentences |= {run.failure.correction} if run.failure else set()
+    texts = [
+        *(*design.PHRASES, *Severity, *"0123456789", assembly.END),
+        *(as_served({"failure": value}) for value in (True, False, None)),
+        *("," + as_served({"correction": sentence})[1:] for sentence in sentences),
+    ]
+    return {t for text in texts for t in family.tokenizer.encode(text, add_special_tokens=False)}
+
+
+def _amount(value: float) -> str:
+    return f"{round(value / design.STEP) * design.STEP:+d}"
