@@ -28,8 +28,8 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
 
-  <!-- Ubuntu 24.04's versions of some are too old, and rosdep has no key for av, httpx2, lz4,
-       onnx, pyarrow, safetensors, zstandard, apprise, mink or daqp. See docs/installing.md. -->
+  <!-- Ubuntu 24.04's versions of some are too old, and rosdep has no key for av, gguf, httpx2,
+       lz4, onnx, pyarrow, safetensors, zstandard, apprise, mink or daqp. See docs/installing.md. -->
   <exec_depend>python3-fastapi</exec_depend>
   <exec_depend>python3-huggingface-hub-pip</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>

@@ -49,14 +49,21 @@ LANGUAGE_LAYERS, LORA_RANK = 4, 32
 """The language model is the first so many layers of the base model's."""
 STEP = 5
 """Corrections are given in steps of so many millimetres or degrees."""
-AMOUNTS = range(-70, 75, STEP)
+_MILLIMETRES, _DEGREES = range(-70, 75, STEP), range(-30, 35, STEP)
+AMOUNTS = {
+    "shift_x": (" {:+d} mm in x", _MILLIMETRES),
+    "shift_y": (" and {:+d} mm in y", _MILLIMETRES),
+    "shift_z": (" {:+d} mm in z", _MILLIMETRES),
+    "turn_x": (" {:+d} degrees about x", _DEGREES),
+    "turn_y": (" and {:+d} degrees about y", _DEGREES),
+    "turn_z": (" and {:+d} degrees about z", _DEGREES),
+}
+"""The words for each part of a move, and the amounts that it can have."""
 PHRASES = (
     *('{"failure":', ',"severity":"', '","type":"', '","onset_frame":', ',"correction":"', '."}'),
-    *("recoverable", "catastrophic", *map(str, FailureType)),
-    *("Shift the hand", " mm in x and", " mm in y", " mm in z"),
-    *("Rotate the hand", " degrees about x and", " degrees about y and", " degrees about z"),
+    *("recoverable", "catastrophic", *map(str, FailureType), "Shift the hand", "Rotate the hand"),
     *("Stop, and call a person", "Go back and do", "Finish the motion"),
     "Open the gripper, and close it fully on",
-    *(f" {amount:+d}" for amount in AMOUNTS),
+    *(words.format(amount) for words, amounts in AMOUNTS.values() for amount in amounts),
 )
-"""Each is one new token, so a reply takes a third as many. Stored models rely on this order."""
+"""Each is one new token, so a reply takes a quarter as many. Stored models rely on this order."""

@@ -16,7 +16,7 @@ from labrobfail_supervisor.core.errors import InputError
 SHIPPED = Path(__file__).with_name("shipped")
 WEIGHTS = "small.safetensors"
 PHRASE_EMBEDDINGS, SPOKEN_TOKENS, SPOKEN_ROWS = "phrases", "spoken.tokens", "spoken.rows"
-"""It has output weights only for the tokens of the answers that it was taught. The rest score 0."""
+"""It has output weights only for the tokens that it was taught to say. The rest get their mean."""
 Weights = dict[str, NDArray[np.float32]]
 
 

@@ -31,6 +31,8 @@ from labrobfail_supervisor.training.vlm.sampler import GroupSampler
 from labrobfail_supervisor.training.vlm.settings import TuningSettings
 from labrobfail_supervisor.training.vlm.windows import Window, choose_windows
 
+GOOD_REPEATS = 3
+"""Or the model would learn that a long run has probably failed, whatever it shows."""
 TRIALS_SHOWN = 5
 AFRESH_SHARE = 0.3
 """So many trials have nothing before them, as an inspection after a correction has not."""
@@ -51,6 +53,8 @@ class Lessons(GroupSampler):
         self._episodes = [episode for episode in (*training, *validation) if episode.label]
         held_out = range(sum(bool(episode.label) for episode in training), len(self._episodes))
         super().__init__([(_run(e),) for e in self._episodes], family, settings, held_out)
+        good = [n for n in self.training_groups if self.groups[n][0].failure is None]
+        self.training_groups += good * (GOOD_REPEATS - 1)
         self._recolouring = Recolouring(len(self._episodes))
 
     def examples(self, number: int, epoch: int, random: np.random.Generator) -> list[Example]:

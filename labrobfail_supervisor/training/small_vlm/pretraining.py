@@ -21,7 +21,7 @@ from labrobfail_supervisor.training.small_vlm.lessons import Lessons
 from labrobfail_supervisor.training.small_vlm.model import SmallModel
 from labrobfail_supervisor.training.small_vlm.tower_batches import BATCH
 from labrobfail_supervisor.training.small_vlm.tower_fitting import fit_tower, validate_tower
-from labrobfail_supervisor.training.small_vlm.wording import small_family, spoken_tokens
+from labrobfail_supervisor.training.small_vlm.wording import small_family
 from labrobfail_supervisor.training.vlm.curves import curve_files
 from labrobfail_supervisor.training.vlm.export import calibration_words, publish, require_free
 from labrobfail_supervisor.training.vlm.finetune import card_of
@@ -62,9 +62,9 @@ def pretrain(
         settings, family = _settings(work, effort.steps), small_family(base)
         lessons = Lessons(training, validation, family, settings)
         torch.manual_seed(settings.seed)
-        model = SmallModel(base, family, settings, spoken_tokens(lessons.groups, family))
+        model = SmallModel(base, family, settings, lessons)
         some = shots[:: max(len(shots) // JOINED_ON, 1)]
-        model.join(reader.tower, reader.facts.weight, [shot.jpeg for shot in some])
+        model.join(reader.tower, reader.facts, [shot.jpeg for shot in some])
         folder = WorkFolder(work / f"language-{name}-{effort.steps}", writer=True)
         folder.claim(settings)
         accelerator = Accelerator(cpu=not torch.cuda.is_available())
@@ -93,8 +93,8 @@ def _settings(work: Path, steps: int) -> TuningSettings:
         freeze_tower=True,
         bf16=False,
         rank=design.LORA_RANK,
-        learning_rate=2e-3,
-        vision_learning_rate=2e-4,
+        learning_rate=1.2e-3,
+        vision_learning_rate=2e-5,
         batch=2,
         whole_share=1.0,
         question_share=0.0,

@@ -12,6 +12,7 @@ from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
 from labrobfail_supervisor.detectors.vlm.reply import as_served
+from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.serving.small import assembly, design
 from labrobfail_supervisor.training.vlm.families import Family, SmolVlm
 from labrobfail_supervisor.training.vlm.runs import Group, LabelledRun
@@ -26,17 +27,11 @@ def small_family(base: Path) -> SmolVlm:
 
 def in_steps(remedy: Remedy) -> str:
     """Return a correction's sentence. A move always names the same axes, with round amounts."""
-    x, y, z = map(_amount, np.multiply(remedy.translation_m, 1000))
     if remedy.action is Action.SHIFT:
-        return (
-            f"Shift the hand {x} mm in x and {y} mm in y."
-            if z == "+0"
-            else f"Shift the hand {z} mm in z."
-        )
+        axes = "z" if abs(remedy.translation_m[2]) * 2000 > design.STEP else "xy"
+        return f"Shift the hand{_amounts('shift', axes, np.multiply(remedy.translation_m, 1000))}."
     if remedy.action is Action.ROTATE:
-        x, y, z = map(_amount, np.degrees(remedy.rotation_rad))
-        turns = f"{x} degrees about x and {y} degrees about y and {z} degrees about z"
-        return f"Rotate the hand {turns}."
+        return f"Rotate the hand{_amounts('turn', 'xyz', np.degrees(remedy.rotation_rad))}."
     return "Finish the motion." if remedy.action is Action.FINISH_MOTION else remedy.text
 
 
@@ -64,5 +59,9 @@ def spoken_tokens(groups: Iterable[Group], family: Family) -> set[int]:
     return {t for text in texts for t in family.tokenizer.encode(text, add_special_tokens=False)}
 
 
-def _amount(value: float) -> str:
-    return f"{round(value / design.STEP) * design.STEP:+d}"
+def _amounts(move: str, axes: str, vector: Array) -> str:
+    return "".join(
+        words.format(amounts[np.abs(np.array(amounts) - vector["xyz".index(axis)]).argmin()])
+        for axis in axes
+        for words, amounts in [design.AMOUNTS[f"{move}_{axis}"]]
+    )

@@ -66,15 +66,15 @@ def finetune(
     work_folder, sampler = WorkFolder(work, writer=first), GroupSampler(groups, family, settings)
 
     def untuned() -> TunedModel | SmallModel:
+        torch.manual_seed(settings.seed)
         if small:
-            return stored_model(Path(settings.base), base, family, settings, groups)
+            return stored_model(Path(settings.base), base, family, settings, sampler)
         return TunedModel(base, family, settings, work_folder.features)
 
     with sole_writer(work, "finetune") if first else nullcontext():
         if first:
             work_folder.claim(settings)
         accelerator.wait_for_everyone()
-        torch.manual_seed(settings.seed)
         tuned_model, priming_s = untuned(), 0.0
         log = report if first else lambda line: None
         if settings.freeze_tower and isinstance(tuned_model, TunedModel):
@@ -113,7 +113,7 @@ def card_of(
     """Calibrate a tuned model on the good runs that were held out, and return its card."""
     runs, held_out = (
         [run for number in numbers for run in sampler.groups[number]]
-        for numbers in (sampler.training_groups, sampler.held_out)
+        for numbers in (set(sampler.training_groups), sampler.held_out)
     )
     scores = highest_scores(model, family, (run for run in held_out if run.failure is None))
     threshold, last = threshold_of(scores, settings.false_alarm_rate), curve[-1]

@@ -104,7 +104,7 @@ class Fitting:
             "decisions": len(decisions),
         }
         tally.update(counted)
-        return weighted / 16
+        return weighted / 16 + self._tuned_model.side_loss
 
     @torch.no_grad()
     def _validate(self) -> Point:

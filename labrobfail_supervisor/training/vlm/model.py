@@ -25,6 +25,8 @@ FADE_OUT = (0.6, 0.8)
 class TunedModel(torch.nn.Module):
     """The model with LoRA added. A frozen tower's features are cached in the folder `features`."""
 
+    side_loss = 0.0
+
     def __init__(
         self, base: Path, family: Family, settings: TuningSettings, features: Path
     ) -> None:

@@ -36,6 +36,7 @@ class WorkFolder:
     def claim(self, settings: TuningSettings) -> None:
         """Begin a run, or go on with one that has these settings."""
         if not (path := self.folder / SETTINGS).exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
             require_empty(self.folder, SETTINGS)
             write_atomically(path, settings.model_dump_json(indent=1).encode())
         before = read_document(TuningSettings, path)
