@@ -4,8 +4,8 @@ labrobfail serve out/vlm -- --limit-mm-per-prompt '{"image": 96}'
 .venv/bin/python benchmarks/vlm_speed.py data/test [EPISODES] [URL]
 
 Each episode is played a keyframe at a time, and the two clients take turns at going first. The
-plain one has the same words, the same schema and the server's caches. It sends each view of each
-keyframe so far as a picture, and waits for the whole reply.
+plain one has the same words and the server's caches. It sends each view of each keyframe so far as
+a picture. Its schema allows only the shortest reply, so that no long answer counts against it.
 """
 
 import sys
@@ -26,13 +26,13 @@ from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.client import chat_request
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig, local_url
 from labrobfail_supervisor.detectors.vlm.prompt import describe_task
-from labrobfail_supervisor.detectors.vlm.prompt_format import format_among
+from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat, format_among
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImages
-from labrobfail_supervisor.detectors.vlm.reply import reply_schema
 from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.recordings.bag_run import BagRun
 from labrobfail_supervisor.stepped.episode import START_NS
 
+SHORTEST_REPLY = {"const": {"failure": False}}
 Decide = Callable[[Observation], float]
 """Gives the time on `perf_counter` at which it knew what to do."""
 
@@ -53,16 +53,15 @@ def fast_client(url: str) -> Decide:
 
 def plain_client(url: str) -> Decide:
     client = httpx2.Client(base_url=url, timeout=None)
-    names = [model["id"] for model in client.get("models").json()["data"]]
-    dialect, shown = format_among(names), list[Part]()
-    tuned = bool(dialect and dialect.tuned)
+    listing = client.get("models").json()["data"]
+    names = [name for model in listing for name in (model["id"], *model.get("aliases", ()))]
+    dialect, shown = format_among(names) or PromptFormat(), list[Part]()
 
     def decide(seen: Observation) -> float:
         shown.append(f"\n{seen.frames.index}")
         shown.extend(encode_jpeg(frame.pixels) for frame in seen.frames.frames.values())
-        task = describe_task(PromptImages((), ()), seen.protocol, tuned)
-        schema = reply_schema(len(seen.keyframes), seen.protocol, tuned)
-        request = chat_request([task, *shown], "verdict", schema)
+        task = describe_task(PromptImages((), ()), seen.protocol, dialect)
+        request = chat_request([task, *shown], "verdict", SHORTEST_REPLY)
         request |= {"model": names[0], "max_tokens": 320}
         client.post("chat/completions", json=request).raise_for_status()
         return time.perf_counter()

@@ -41,7 +41,6 @@ detectors:                     # A detector runs if it is listed.
     needs_calibration: false   # If true, it only advises until that file is there and calibrated.
     hold_s: 0                  # A failure with no type only holds the arm, until it lasts this long.
                                # reflex and taught: 15.
-                               # For taught the default is 15.
     # The gap between the fingers is opening_at_zero_m + opening_per_unit_m * joint position.
     gripper_joint: panda_finger_joint1   # "" turns the gripper checks off.
     opening_at_zero_m: 0.0
@@ -56,6 +55,7 @@ detectors:                     # A detector runs if it is listed.
   #   url: http://127.0.0.1:8000/v1      # No default.
   #   model: ""                # Empty for the first that the server lists.
   #   api_key_env: LABROBFAIL_VLM_API_KEY
+  #   ca_file: null            # For https: the certificates to trust, in place of the usual ones.
   #   deadline_s: 14           # Keep max_age_s, and each step's max_hold_s, above twice this:
   #                            # an inspection waits behind the request in flight.
   #   layout: null             # grid, strips or folded. Null for what the server announces, or grid.

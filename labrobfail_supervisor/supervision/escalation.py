@@ -22,9 +22,9 @@ def as_note(verdict: Verdict) -> str:
 
 
 def with_diagnosis(reason: str, diagnosis: Verdict) -> str:
-    graded = f"{diagnosis.severity} " if diagnosis.severity else ""
+    graded = f" ({diagnosis.severity})" if diagnosis.severity else ""
     advice = f"; it advises: {diagnosis.remedy.wording!r}" if diagnosis.remedy else ""
-    return f"{reason}; {diagnosis.detector}: {graded}{diagnosis.reason}{advice}"
+    return f"{reason}; {diagnosis.detector}{graded}: {diagnosis.reason}{advice}"
 
 
 @dataclass

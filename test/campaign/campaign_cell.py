@@ -28,6 +28,7 @@ from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
 
 DELIVERED = "delivered/correction"
 FINE = streamed('{"failure":false}')
+CALIBRATED = "labrobfail:grid:256:32:untuned:threshold=0.5"
 CAMERA_MAX_AGE_S, VLM_MAX_AGE_S, VLM_DEADLINE_S = 0.5, 5.0, 1.5
 PATIENCE_S, JOURNAL_PATIENCE_S = 60, 15
 PERMIT_PERIOD_S = 0.06
@@ -175,7 +176,7 @@ def open_cell(folder, scenario, seed, sim_time=False, sabotage=()):
     with ExitStack() as stack:
         stack.enter_context(private_domain())
         os.environ.update(PYTHONPATH=str(Path(__file__).parents[1]))
-        vlm = stack.enter_context(serve(FINE, listing("stand-in")))
+        vlm = stack.enter_context(serve(FINE, listing("stand-in", CALIBRATED)))
         cell = CampaignCell(stack.enter_context(open_cli_node("observer")), folder, vlm)
         stack.callback(time.sleep, QUIET_S)
         stack.callback(lambda: end_all(list(cell.children.values())))

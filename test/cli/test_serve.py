@@ -53,6 +53,7 @@ def stand_in(folder, reply):
 def test_it_is_ready_once_every_rank_has_answered_in_full_and_ends_its_server(tmp_path):
     (tmp_path / "config.json").write_text("{}")
     dialect = {"layout": "strips", "tile_px": 64, "keyframes": 20, "tuned": True}
+    dialect |= {"close_ups": True, "brief": False, "threshold": 0.93}
     (tmp_path / CARD).write_text(json.dumps({"base": "b", "dialect": dialect}))
     flags = [*stand_in(tmp_path, "fine"), "--data-parallel=2", "--json"]
     with subprocess.Popen(
@@ -82,7 +83,7 @@ def test_a_server_that_listens_but_refuses_a_full_request_is_not_ready(tmp_path)
 
 
 def plan(model, program=sys.executable):
-    return command.plan_server(model, "", 3, "127.0.0.1", 8000, 1, program, [])
+    return command.plan_server(command.Wishes(model, vllm=program))
 
 
 def test_it_says_what_to_do_without_a_gpu_or_vllm(monkeypatch, tmp_path):
@@ -92,6 +93,8 @@ def test_it_says_what_to_do_without_a_gpu_or_vllm(monkeypatch, tmp_path):
     monkeypatch.setattr(command.shutil, "which", lambda *_, **__: None)
     with pytest.raises(InputError, match="pip install vllm"):
         plan(SMOLVLM, "")
+    with pytest.raises(InputError, match=r"llama\.cpp is not installed"):
+        plan("shipped", "")
     with pytest.raises(InputError, match="is not a model's folder"):
         plan(str(tmp_path / "misspelt"))
 
@@ -99,7 +102,7 @@ def test_it_says_what_to_do_without_a_gpu_or_vllm(monkeypatch, tmp_path):
 def test_the_context_has_room_for_a_full_history_of_strips(monkeypatch):
     monkeypatch.setattr(command, "has_gpu", lambda: True)
     words = plan(QWEN).command
-    tokens_in_pictures = 32 * (768 // 32) * (256 // 32)
+    tokens_in_pictures = 32 * (768 // 32) * (512 // 32)
     assert int(words[words.index("--max-model-len") + 1]) > tokens_in_pictures + 2000
     assert "--enforce-eager" not in words
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import logging
+import math
 import threading
 import time
 from dataclasses import replace
@@ -244,3 +245,46 @@ def test_events_may_span_lines_and_have_comments_between_them(ending):
         lines += [*(f"data:{line}" for line in json.dumps(chunk, indent=1).splitlines()), ""]
     with serve({"chunks": [ending.join([*lines, ""]).encode()]}) as server:
         assert VlmConfig(url=server.url).build().judge(moment(0)).state == "ok"
+
+
+def scored(chance):
+    """A grave failure whose `true` has that probability."""
+    offers = [
+        {"token": word, "logprob": math.log(share)}
+        for word, share in (("true", chance), ("false", 1 - chance))
+    ]
+    tokens = [
+        {"token": '{"failure":', "logprob": 0.0, "top_logprobs": []},
+        {**offers[0], "top_logprobs": offers},
+    ]
+    start, rest = failed("critical", "")
+    first = {"choices": [{"delta": {"content": start}, "logprobs": {"content": tokens}}]}
+    return streamed(first, rest)
+
+
+@pytest.mark.parametrize(("chance", "state"), [(0.89, "ok"), (0.91, "failure")])
+def test_a_failure_must_pass_the_servers_threshold_even_to_warn(chance, state):
+    warnings = []
+    with serve(
+        scored(chance), listing("m", "labrobfail:strips:64:8:tuned:threshold=0.9")
+    ) as server:
+        detector = VlmConfig(url=server.url).build()
+        verdict = detector.judge_streaming(moment(0), warnings.append)
+    assert (verdict.state, len(warnings), detector.uncalibrated) == (state, state != "ok", False)
+    assert verdict.score == pytest.approx(chance)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("tuned", {}), ("tuned:threshold=0.9", {"layout": "folded"})],
+)
+def test_with_no_threshold_for_the_pictures_that_it_sends_it_is_uncalibrated(name, settings):
+    with serve(scored(0.6), listing("m", f"labrobfail:strips:64:8:{name}")) as server:
+        detector = VlmConfig(url=server.url, **settings).build()
+        assert (detector.judge(moment(0)).state, detector.uncalibrated) == ("failure", True)
+
+
+def test_a_tuned_model_may_say_that_it_cannot_tell():
+    with serve(streamed('{"failure":null}'), TUNED) as server:
+        verdict = VlmConfig(url=server.url).build().judge(moment(0))
+    assert (verdict.state, "unlike" in verdict.reason) == ("unknown", True)

@@ -43,6 +43,7 @@ command console:
 command demo:
   --once: bool, default false
   --afternoon: bool, default false
+  --vlm: bool, default false
   --scenario: str, default "pick_place"
   --fault: str, default null
   --seed: int, default 0
@@ -138,7 +139,8 @@ command finetune:
   --batch: int, default null
   --learning-rate: float, default null
   --vision-learning-rate: float, default null
-  --rank: int, default 64
+  --rank: int, default null
+  --false-alarm-rate: float, default 0.05
   --tile-px: int, default null
   --freeze-tower: bool, default null
   --tune-tower: bool, default null
@@ -173,6 +175,14 @@ command latency:
   --compressed: bool, default false
   --seed: int, default 0
   --json: bool, default false
+command pretrain:
+  --out: Path, default "out/small-vlm"
+  --work: Path, default "out/small-vlm-work"
+  --episodes: int, default 1500
+  --tower-steps: int, default 7000
+  --steps: int, default 2400
+  --workers: int, default null
+  --json: bool, default false
 command record:
   --out: Path, required
   --camera: list[str], default null
@@ -202,7 +212,7 @@ command review:
 command scenarios:
   --json: bool, default false
 command serve:
-  argument 1: str, default "Qwen/Qwen3-VL-8B-Instruct"
+  argument 1: str, default "shipped"
   argument 2: list[str], default null
   --host: str, default "127.0.0.1"
   --port: int, default 8000
@@ -211,6 +221,10 @@ command serve:
   --views: int, default 3
   --vllm: str, default ""
   $LABROBFAIL_VLLM: for --vllm
+  --llama-server: str, default ""
+  $LABROBFAIL_LLAMA_SERVER: for --llama-server
+  --tls-cert: Path, default null
+  --tls-key: Path, default null
   --timeout-s: float, default 1800
   --json: bool, default false
 command simulate:
@@ -733,6 +747,7 @@ file supervisor config / detectors / vlm:
   url: text, required
   model: text, default ""
   api_key_env: text, default "LABROBFAIL_VLM_API_KEY"
+  ca_file: null or text, default null
   deadline_s: number, default 14
   tile_px: integer, default 256
   max_tokens: integer, default 320
@@ -1738,6 +1753,7 @@ values of failure type:
   improper_handling: choice
 values of finetune preset:
   qwen3-vl-8b: choice
+  small: choice
   smolvlm2-256m: choice
 values of incident kind:
   failure: choice

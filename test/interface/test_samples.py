@@ -195,7 +195,7 @@ def test_taught_model_of_a_task():
 
 def test_tuned_vlm(monkeypatch):
     monkeypatch.setattr(serving, "has_gpu", lambda: True)
-    server = serving.plan_server(str(SAMPLES / "vlm"), "", 3, "127.0.0.1", 1, 1, sys.executable, [])
+    server = serving.plan_server(serving.Wishes(str(SAMPLES / "vlm"), vllm=sys.executable))
     assert (server.dialect.layout, server.dialect.tile_px) == ("strips", 64)
     assert server.dialect.tuned
 

@@ -110,7 +110,7 @@ def test_a_stop_does_not_wait_for_its_diagnosis_but_is_given_it():
     rig.mid_carry().say_once(failure("critical"))
     assert rig.stop.reason == "reflex: seen"
     rig.run(2.5)
-    assert rig.stop.reason == "reflex: seen; vlm: the beaker fell"
+    assert rig.stop.reason == "reflex: seen; vlm (critical): the beaker fell"
     rig.release()
     assert rig.stop is None
 

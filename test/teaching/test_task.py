@@ -14,6 +14,7 @@ from drawn_task import RATE_HZ, film, film_run, joints_at, scene, shares_of, wit
 from rig import Scripted
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.signals import (
     GateState,
     InspectionAnswer,
@@ -27,12 +28,19 @@ from labrobfail_supervisor.core.signals import (
     StepEvent,
     Stop,
 )
+from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.taught import cues
 from labrobfail_supervisor.detectors.taught.detector import Taught, TaughtConfig
 from labrobfail_supervisor.detectors.taught.model import load_model, save_model
+from labrobfail_supervisor.detectors.taught.monitor import Assessment
+from labrobfail_supervisor.detectors.taught.readings import Reading
+from labrobfail_supervisor.detectors.taught.sample import Signals
 from labrobfail_supervisor.documents.schema import validate
 from labrobfail_supervisor.gating.gate import MotionGate
 from labrobfail_supervisor.gating.latch import RefusedError
+from labrobfail_supervisor.protocol.steps import Step
 from labrobfail_supervisor.recordings.bag import BagWriter, Picture
 from labrobfail_supervisor.recordings.labels import Failure
 from labrobfail_supervisor.recordings.opening import open_run
@@ -396,3 +404,14 @@ def test_a_strange_pose_waits_for_a_detector_that_can_measure_it_and_then_stops(
     cell.pipeline.receive(StepEvent(2, "r", "carry", Phase.INSPECT), cell.now)
     assert cell.show(SHARES[HALF + 8], 16, lift=9.0)[-1] == "stopped"
     assert "in a pose that no good run has" in cell.last(Stop).reason
+
+
+@pytest.mark.parametrize(("skill", "action"), [("pick", "regrasp"), ("place", None)])
+def test_a_new_grasp_is_asked_for_only_in_a_step_that_takes_something(judge, skill, action):
+    early = FailureType.GRASP_TARGET_MISALIGNMENT
+    onset = Signals.of(Observation(FrameSet(0)))
+    gone = Reading(cues.DROP, np.ones((1, 1), np.float32), onset, failure_type=early)
+    found, step = Assessment("running", 0.3, gone, 2.0), Step(id="s", skill=skill, object="flask")
+    verdict = judge.detector._judge._to_verdict(found, {}, step.id, step)
+    assert (verdict.remedy and verdict.remedy.action) == action
+    assert verdict.failure_type == (early if action else "object_slippage")

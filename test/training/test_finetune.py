@@ -63,7 +63,7 @@ def whole_examples(settings, seed=1):
     random = np.random.default_rng(seed)
     windows = choose_windows(read_groups(settings.data)[0], settings.dialect, 1.0, random)
     assert not windows[0].live
-    return windows, examples_of(windows, 1.0, random)
+    return windows, examples_of(windows, settings.dialect, 1.0, random)
 
 
 def weights(folder):
@@ -96,7 +96,7 @@ def test_the_export_asked_one_question_at_a_time_gives_the_logits_of_training(
     for example in examples:
         pieces, tokens = list(prompt_pieces(example, family)), []
         for piece in pieces:
-            tokens += [family.token(image)] * 12 if isinstance(piece, bytes) else [piece]
+            tokens += [family.token(image)] * 24 if isinstance(piece, bytes) else [piece]
         answer = family.tokenizer.encode(example.answer + "<|im_end|>" * example.finished)
         given = torch.tensor([tokens + answer[:-1]])
         logits = exported(
@@ -133,7 +133,7 @@ def test_the_client_sends_the_very_words_and_pictures_that_were_taught(folder, s
     ]
     for window in whole_examples(settings)[0]:
         unnamed = replace(window, clips=[replace(clip, event=None) for clip in window.clips])
-        examples = examples_of([unnamed], 0.0, np.random.default_rng(0))
+        examples = examples_of([unnamed], settings.dialect, 0.0, np.random.default_rng(0))
         assert list(examples[-1].question) in sent
 
 

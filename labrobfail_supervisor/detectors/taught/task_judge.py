@@ -134,7 +134,7 @@ class TaskJudge:
         measure, kind = alarm.measure, alarm.failure_type or alarm.measure.failure_type
         if kind is FailureType.GRASP_TARGET_MISALIGNMENT and step and step.skill not in TAKING:
             # Soon after a grasp it looks like a missed one, but this step has none to repeat.
-            kind = None
+            kind = measure.failure_type
         verdict = replace(
             verdict,
             state=State.FAILURE,

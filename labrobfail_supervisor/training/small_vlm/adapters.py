@@ -48,7 +48,7 @@ class Adapted(nn.Module):
 
 @torch.no_grad()
 def whiten(model: nn.Module, run: Callable[[], object]) -> None:
-    """Set every whitening by the inputs that come during `run`. Unused LoRA ranks begin at random."""
+    """Set every whitening by the inputs that come during `run`. Unused ranks begin at random."""
     inputs: dict[Whitened, list[Tensor]] = {
         each: [] for each in model.modules() if isinstance(each, Whitened)
     }

@@ -20,7 +20,7 @@ MARK = 2.5
 """The mark's length, against the rest of the token. The norm then scales all pictures alike."""
 CUES, CUE_LENGTH = 16, 9.0
 STEADY, TURNING = 31, 16
-"""Two pairs of a head's rotary entries: one that hardly turns, and one that turns in 2,000 tokens."""
+"""Two pairs of a head's rotary entries: one hardly turns, and one turns in 2,000 tokens."""
 PREFERENCE, RECENCY = 25.0, 200.0
 """In logits: of a picture over a word, and of the sine by which that falls with the distance."""
 
