@@ -115,7 +115,7 @@ def pretrain(
     ] = Path("out/small-vlm-work"),
     episodes: Annotated[int, typer.Option(min=1, help="Simulated episodes to learn from.")] = 1500,
     tower_steps: Annotated[int, typer.Option(min=1, help="Batches for the vision tower.")] = 7000,
-    steps: Annotated[int, typer.Option(min=1, help="Batches for the language model.")] = 2400,
+    steps: Annotated[int, typer.Option(min=1, help="Batches for the language model.")] = 1900,
     workers: Workers = None,
     as_json: JsonFlag = False,
 ) -> None:

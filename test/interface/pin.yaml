@@ -180,7 +180,7 @@ command pretrain:
   --work: Path, default "out/small-vlm-work"
   --episodes: int, default 1500
   --tower-steps: int, default 7000
-  --steps: int, default 2400
+  --steps: int, default 1900
   --workers: int, default null
   --json: bool, default false
 command record:
