@@ -52,6 +52,8 @@ from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.recordings.storage.reader import BagReader
 from labrobfail_supervisor.ros.gate_config import read_gate_config
 from labrobfail_supervisor.serving import command as serving
+from labrobfail_supervisor.serving.small.design import PHRASES
+from labrobfail_supervisor.serving.small.transformer import as_transformer
 from labrobfail_supervisor.sim.cell import Cell
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config
 from labrobfail_supervisor.training.vlm import settings as tuning
@@ -75,6 +77,7 @@ DOCUMENTS = {
     SAMPLES / "taught_stills/model.json": taught.TaughtCard,
     SAMPLES / "taught_task/model.json": taught.TaughtCard,
     SAMPLES / "vlm/labrobfail.json": vlm.VlmCard,
+    SAMPLES / "small_vlm/labrobfail.json": vlm.VlmCard,
     SAMPLES / "finetune/finetune.json": tuning.TuningSettings,
     SAMPLES / "experiment/experiment.json": cases.ExperimentSettings,
     SAMPLES / "data_set/dataset.json": Recipe,
@@ -200,6 +203,16 @@ def test_tuned_vlm(monkeypatch):
     assert server.dialect.tuned
 
 
+def test_small_vlm():
+    shapes, phrases = (
+        json.loads((SAMPLES / f"small_vlm/{name}.json").read_text())
+        for name in ("shapes", "phrases")
+    )
+    tower = as_transformer({name: np.ones(shape, np.float32) for name, shape in shapes.items()})
+    assert tower["connector.modality_projection.proj.weight"].shape == (576, 144 * 768)
+    assert (list(PHRASES), shapes["phrases"][0]) == (phrases, len(PHRASES))
+
+
 def test_cloned_policy():
     policy = Cloned(SAMPLES / "policy/policy.npz")
     balance = {"position_m": (0.58, 0.02), "height_m": 0.035}
@@ -289,6 +302,7 @@ def test_every_format_in_the_docs_has_a_sample():
         "`taught` model": "taught",
         "calibration": "calibration.json",
         "tuned VLM": "vlm",
+        "small VLM": "small_vlm",
         "`finetune`'s work folder": "finetune",
         "labels": "labels.yaml",
         "latch": "latch",

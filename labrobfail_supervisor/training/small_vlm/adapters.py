@@ -23,8 +23,8 @@ class Whitened(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.learnt = nn.Parameter(torch.zeros(outputs, inputs))
-        self.register_buffer("start", torch.zeros(outputs, inputs), persistent=False)
-        self.register_buffer("whitening", torch.eye(inputs), persistent=False)
+        self.register_buffer("start", torch.zeros(outputs, inputs))
+        self.register_buffer("whitening", torch.eye(inputs))
 
     @property
     def weight(self) -> Tensor:

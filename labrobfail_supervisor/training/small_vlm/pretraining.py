@@ -30,7 +30,6 @@ from labrobfail_supervisor.training.vlm.settings import TuningSettings
 from labrobfail_supervisor.training.vlm.work_folder import WorkFolder
 
 VALIDATION_SHARE = 2 / 15
-FALSE_ALARM_RATE = 0.03
 JOINED_ON = 3000
 """The pictures from which the projector's first weights are found."""
 
@@ -98,7 +97,6 @@ def _settings(work: Path, steps: int) -> TuningSettings:
         batch=2,
         whole_share=1.0,
         question_share=0.0,
-        false_alarm_rate=FALSE_ALARM_RATE,
         epochs=1,
         steps=steps,
     )
