@@ -16,6 +16,7 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.buffer import BufferConfig, Keyframe
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.detectors.interface import Observation
@@ -103,10 +104,13 @@ def _await_model(
 def _try_full_request(server: ServerCommand, rank: int, until_s: float) -> None:
     """vLLM's /health is green on a hung engine, and knows nothing of limits that are too low."""
     count = BufferConfig().keyframes + 1 if server.dialect.layout == "grid" else None
-    shape = (count or server.dialect.keyframes, server.wishes.views, 64, 64, 3)
+    names = (
+        CAMERAS if server.dialect.simulated else [f"view{n}" for n in range(server.wishes.views)]
+    )
+    shape = (count or server.dialect.keyframes, len(names), 64, 64, 3)
     noise = np.random.default_rng(rank).integers(256, size=shape, dtype=np.uint8)
     sets = [
-        FrameSet(index, {f"view{n}": Frame(pixels, index, index) for n, pixels in enumerate(views)})
+        FrameSet(index, {names[n]: Frame(pixels, index, index) for n, pixels in enumerate(views)})
         for index, views in enumerate(noise)
     ]
     for _ in range(TRIES):

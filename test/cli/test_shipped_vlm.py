@@ -11,6 +11,7 @@ from builders import LABROBFAIL, bench_photo, json_lines, labrobfail
 from tls import certificate
 
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.detector import KEY_VARIABLE, VlmConfig
 from labrobfail_supervisor.files import share_directory
@@ -66,7 +67,9 @@ def test_alone_it_stops_for_a_dropped_beaker(shipped):
 
 
 def test_it_cannot_tell_from_another_cells_picture_and_answers_nobody_without_the_key(shipped):
-    seen = Observation(FrameSet(0, {"camera": Frame(bench_photo(0), 1, 0.0)}))
+    other = Observation(FrameSet(0, {"camera": Frame(bench_photo(0), 1, 0.0)}))
+    assert "knows only the simulated cell" in shipped.build().judge(other).reason
+    seen = Observation(FrameSet(0, {v: Frame(bench_photo(0), 1, 0.0) for v in CAMERAS}))
     assert "unlike" in shipped.build().judge(seen).reason
     keyless = shipped.model_copy(update={"api_key_env": "NO_SUCH_KEY"})
     assert "401" in keyless.build().judge(seen).reason

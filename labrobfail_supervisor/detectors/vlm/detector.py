@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.calibration import above
@@ -108,6 +109,9 @@ class Vlm:
         try:
             prompt_format = self._prompt_format(began_s)
             images = _prompt_images(observation, self._history)
+            if prompt_format.simulated and images.views != CAMERAS:
+                known = ", ".join(CAMERAS)
+                return unknown(f"the model knows only the simulated cell's cameras: {known}")
             schema = reply_schema(len(images.keyframes), observation.protocol, prompt_format.tuned)
             parts = verdict_question(images, observation, prompt_format)
             limits = {"max_tokens": self._config.max_tokens, "logprobs": True, "top_logprobs": 10}

@@ -25,6 +25,7 @@ class PromptFormat(Section):
         tuned: It knows the task without being told, and gives its correction as a sentence.
         close_ups: Each keyframe also shows a close-up of each view. A `grid` has none.
         brief: Of the protocol it is told only the steps, and it is never asked to list actions.
+        simulated: It knows only the simulated cell, so it is not asked about other cameras.
         threshold: The score that few good runs pass, if the model has been calibrated.
     """
 
@@ -34,6 +35,7 @@ class PromptFormat(Section):
     tuned: bool = False
     close_ups: bool = False
     brief: bool = False
+    simulated: bool = False
     threshold: float | None = Field(default=None, ge=0, lt=1)
 
     @property

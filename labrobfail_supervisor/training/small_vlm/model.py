@@ -67,7 +67,7 @@ class SmallModel(nn.Module):
         self.tower.load_state_dict(tower.state_dict())
         self.guide, words = Guide(facts, self.phrases.shape[1]), self.model.embed_tokens.weight
         vectors = torch.cat([self._see(jpegs[n : n + 64]) for n in range(0, len(jpegs), 64)])
-        tokens = torch.cat([pack.tokens for pack in self._samples]).unique()
+        tokens = torch.unique(torch.cat([pack.tokens for pack in self._samples]))
         used = words[tokens[tokens < len(words)]]
         drawn = sharing(len(self.phrases))
         drawn = nn.functional.normalize(drawn) @ torch.randn(drawn.shape[1], words.shape[1])
@@ -183,7 +183,7 @@ def stored_model(
     return model
 
 
-def _language_model(base: Path, weights: stored.Weights) -> nn.Module:
+def _language_model(base: Path, weights: stored.Weights) -> Any:
     config = json.loads((base / "config.json").read_text())["text_config"]
     model = LlamaModel(
         LlamaConfig.from_dict(config | {"num_hidden_layers": design.LANGUAGE_LAYERS})
@@ -193,4 +193,4 @@ def _language_model(base: Path, weights: stored.Weights) -> nn.Module:
     for name, module in list(model.requires_grad_(False).named_modules()):
         if isinstance(module, nn.Linear):
             model.set_submodule(name, Adapted(module, design.LORA_RANK))
-    return model  # type: ignore[no-any-return]
+    return model

@@ -70,6 +70,8 @@ def pretrain(
         Fitting(model, lessons, settings, accelerator, shard=False).run(folder, report)
         curve = folder.read()["curve"]
         card = card_of(model, family, settings, lessons, curve)
+        simulated = card.dialect.model_copy(update={"simulated": True})
+        card = card.model_copy(update={"dialect": simulated})
         card.training.update(pictures=len(shots), tower_pictures_shown=BATCH * effort.tower_steps)
         card.validation.update(validate_tower(reader, _shots(validation)))
         write_atomically(work / "export" / stored.WEIGHTS, model.as_stored())
