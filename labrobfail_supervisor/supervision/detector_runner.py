@@ -134,12 +134,6 @@ class DetectorRunner:
     def stamped(self, verdict: Verdict, observation: Observation) -> Verdict:
         """Return a verdict calibrated, and marked with its detector, time, step and onset."""
         verdict = self._calibration.apply(verdict) if self._calibration else verdict
-        if self.uncalibrated and (remedy := verdict.remedy):
-            reason = (
-                f"{verdict.reason}; it is not calibrated, so it only advises: {remedy.wording!r}"
-            )
-            extra = {**verdict.extra, "advice": remedy.wording}
-            verdict = replace(verdict, remedy=None, reason=reason, extra=extra)
         frames, event = observation.frames, observation.event
         if verdict.state is State.FAILURE and verdict.onset_frame < 0:
             verdict = replace(verdict, onset_frame=frames.index, onset_ns=frames.stamp_ns)
@@ -150,6 +144,16 @@ class DetectorRunner:
             run_id=event.run_id if event else "",
             step_id=event.step_id if event else "",
         )
+
+    def as_permitted(self, report: DetectorReport) -> DetectorReport:
+        """Return a report for a live arm: an uncalibrated model's correction is only advice."""
+        verdict = report.verdict
+        if not (self.uncalibrated and verdict.remedy):
+            return report
+        advice = verdict.remedy.wording
+        reason = f"{verdict.reason}; it is not calibrated, so it only advises: {advice!r}"
+        extra = {**verdict.extra, "advice": advice}
+        return replace(report, verdict=replace(verdict, remedy=None, reason=reason, extra=extra))
 
     def collect(self) -> DetectorReport | None:
         """Return the next report that the worker has ready, if there is one."""

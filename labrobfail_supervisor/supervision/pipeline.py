@@ -240,7 +240,8 @@ class Pipeline:
     def _collect(self, now: Now) -> list[Verdict]:
         verdicts = []
         for runner in self.runners:
-            while report := runner.collect():
+            while collected := runner.collect():
+                report = runner.as_permitted(collected)
                 if report.diagnosis:
                     verdicts += self._on_diagnosis(runner, report, now)
                     continue
