@@ -29,16 +29,10 @@ def test_the_transformer_computes_what_the_convolutional_tower_does():
         trained.tower(pictures)
     wanted = trained.projector(trained.tower.eval()(pictures))
 
-    vision = {
-        "hidden_size": transformer.STREAM,
-        "intermediate_size": transformer.UNITS,
-        "num_attention_heads": transformer.HEADS,
-        "num_hidden_layers": transformer.LAYERS,
-        "image_size": design.SIDE_PX,
-        "patch_size": design.PATCH_PX,
-    }
     text = {"hidden_size": 8, "num_attention_heads": 1, "model_type": "llama"}
-    config = SmolVLMConfig(vision_config=vision, text_config=text, scale_factor=design.GRID)
+    config = SmolVLMConfig(
+        vision_config=dict(transformer.CONFIG), text_config=text, scale_factor=design.GRID
+    )
     served = torch.nn.ModuleDict(
         {
             "vision_model": SmolVLMVisionTransformer(config.vision_config),

@@ -38,14 +38,7 @@ def describe(base: Path) -> dict[str, Any]:
     ]
     config["vocab_size"] = config["text_config"]["vocab_size"] = first + len(design.PHRASES)
     config["text_config"]["num_hidden_layers"] = design.LANGUAGE_LAYERS
-    config["vision_config"] |= {
-        "hidden_size": transformer.STREAM,
-        "intermediate_size": transformer.UNITS,
-        "num_attention_heads": transformer.HEADS,
-        "num_hidden_layers": transformer.LAYERS,
-        "image_size": design.SIDE_PX,
-        "patch_size": design.PATCH_PX,
-    }
+    config["vision_config"] |= transformer.CONFIG
     settings.pop("added_tokens_decoder", None)
     whole = {"do_image_splitting": False, "size": size, "max_image_size": size}
     end = next(token["id"] for token in tokenizer["added_tokens"] if token["content"] == END)

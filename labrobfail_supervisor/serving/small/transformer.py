@@ -25,6 +25,14 @@ Matrix = NDArray[np.float64]
 STREAM, HEADS, UNITS = 768, 16, 1024
 HEAD = STREAM // HEADS
 LAYERS = len(design.CONVOLUTIONS) + design.MIXERS
+CONFIG = {
+    "hidden_size": STREAM,
+    "intermediate_size": UNITS,
+    "num_attention_heads": HEADS,
+    "num_hidden_layers": LAYERS,
+    "image_size": design.SIDE_PX,
+    "patch_size": PATCH_PX,
+}
 FEATURES, GATHERED, ROWS, COLUMNS, BALANCE, ZERO = 0, 384, 640, 652, 664, 665
 LARGE = 4096.0
 SHARP = 256.0

@@ -16,6 +16,7 @@ from labrobfail_supervisor.protocol.labware import FURNITURE, LabwareKind
 from labrobfail_supervisor.protocol.shapes import grip_height_m
 from labrobfail_supervisor.protocol.steps import Protocol, Step
 from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.deviations import SLID_M
 from labrobfail_supervisor.sim.harms import TOPPLED_RAD
 from labrobfail_supervisor.training.staging import SHOWN_PUDDLE_ML
 
@@ -44,8 +45,10 @@ MEASURES = {
     "slid": 0.012,
 }
 """The usual size of each, in metres or radians."""
+SIZES = {name: len(options) for name, options in CHOICES.items()} | dict.fromkeys(MEASURES, 1)
+"""How many of a head's outputs each fact takes, in their order."""
 HAND_MIDDLE_M = np.array([0.48, 0.0, 0.15])
-SLID_M, FURTHEST_SLID_M = 0.012, 0.04
+FURTHEST_SLID_M = 0.04
 
 
 def facts_of(bench: Bench, run: ProtocolRun | None, deviation: FailureType | None) -> Facts:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from labrobfail_supervisor.training.small_vlm.adapters import Whitened
-from labrobfail_supervisor.training.small_vlm.facts import CHOICES, MEASURES
+from labrobfail_supervisor.training.small_vlm.facts import SIZES
 
 MISSES = ("shift_x", "shift_y", "shift_z", "turn_x", "turn_y", "turn_z")
 SIGNS = ("aim", "deviation", "grip", "fallen", "puddle", "foreign")
@@ -28,11 +28,8 @@ class Guide(nn.Module):
 
     def readout(self, vectors: Tensor) -> Tensor:
         """Return the rows that read the facts, scaled by how much each is to stand out."""
-        sizes = {name: len(options) for name, options in CHOICES.items()} | dict.fromkeys(
-            MEASURES, 1
-        )
         emphases = [
-            EMPHASIS if n in (*MISSES, "aim") else 1.0 for n in sizes for _ in range(sizes[n])
+            EMPHASIS if n in (*MISSES, "aim") else 1.0 for n in SIZES for _ in range(SIZES[n])
         ]
         return self.facts.weight * (torch.tensor(emphases) / self.facts(vectors).std(0))[:, None]  # type: ignore[no-any-return]
 
@@ -49,8 +46,7 @@ class Guide(nn.Module):
 
     def cues(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         """Return all that is asked of the last picture, and the signs of failure among it."""
-        sizes = [*map(len, CHOICES.values()), *[1] * len(MEASURES)]
-        read = dict(zip([*CHOICES, *MEASURES], self.facts(vectors).split(sizes, 1), strict=True))
+        read = dict(zip(SIZES, self.facts(vectors).split([*SIZES.values()], 1), strict=True))
         signs = torch.cat([read[name].softmax(1)[:, 1:] for name in SIGNS], 1)
         misses = torch.cat([read[name] for name in MISSES], 1)
         return torch.cat([misses, signs, read["skill"].softmax(1)], 1), signs

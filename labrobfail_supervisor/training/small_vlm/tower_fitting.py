@@ -18,7 +18,7 @@ from labrobfail_supervisor.training.batches import read_jpeg
 from labrobfail_supervisor.training.fitting import landmark_loss
 from labrobfail_supervisor.training.muon import Muon
 from labrobfail_supervisor.training.small_vlm.episodes import Shot
-from labrobfail_supervisor.training.small_vlm.facts import CHOICES, MEASURES, as_row
+from labrobfail_supervisor.training.small_vlm.facts import CHOICES, MEASURES, SIZES, as_row
 from labrobfail_supervisor.training.small_vlm.tower import Tower
 from labrobfail_supervisor.training.small_vlm.tower_batches import TowerBatches, as_tensors
 from labrobfail_supervisor.training.warm_start import network_from
@@ -41,16 +41,15 @@ class FactReader(nn.Module):
         super().__init__()
         self.tower = Tower()
         self.marks = nn.Linear(design.CONVOLUTIONS[-1].outputs, 4 * len(LandmarkKind))
-        self.facts = nn.Linear(design.WIDTH, sum(map(len, CHOICES.values())) + len(MEASURES))
+        self.facts = nn.Linear(design.WIDTH, sum(SIZES.values()))
         nn.init.constant_(self.marks.bias[: len(LandmarkKind)], -5.0)
 
     def forward(self, pictures: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         """Return each choice's logits and each measure, and the landmarks' cells."""
         patches = self.tower.patches(pictures)
-        sizes = [*map(len, CHOICES.values()), *[1] * len(MEASURES)]
-        read = self.facts(self.tower.pooled(patches)).split(sizes, 1)
+        read = self.facts(self.tower.pooled(patches)).split([*SIZES.values()], 1)
         cells = self.marks(patches).permute(0, 3, 1, 2).unflatten(1, (4, -1))
-        return dict(zip([*CHOICES, *MEASURES], read, strict=True)), cells
+        return dict(zip(SIZES, read, strict=True)), cells
 
 
 def fit_tower(

@@ -76,6 +76,6 @@ def ridge(inputs: Tensor, outputs: Tensor, strength: float = 5.0) -> Tensor:
 
 
 def _set(adapted: Adapted, down: Tensor, up: Tensor) -> None:
-    """The two are given alike sizes, for Adam's steps and for 16 bits."""
+    """The two are given alike sizes, for Adam's steps."""
     scale = min(1.0, 1 / float(up.abs().max()))
     adapted.down.start[: len(down)], adapted.up[:, : len(down)] = down / scale, up * scale
