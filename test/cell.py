@@ -157,7 +157,8 @@ class Cell:
 
         self.wait(gathering_speed)
         sent_ns = self.send(name, number)
-        self.spin(1.6)
+        # By the bench's stamps, as after a stall of this process its last joint state is old.
+        self.wait(lambda: time_ns(self.joints[-1].header.stamp) > sent_ns + 1.6e9)
         return self.time_to_rest_s(sent_ns)
 
     def time_to_rest_s(self, since_ns):

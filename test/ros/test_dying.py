@@ -17,7 +17,7 @@ def test_a_frozen_or_killed_supervisor_halts_the_arm(cell):
     cell.start_sim()
     cell.wait_for(StepEvent, step_id="pick_acid", phase="leave")
     assert 0 < cell.strike_in_motion("supervisor", signal.SIGSTOP) < HALT_DEADLINE_S
-    assert cell.last(GateState).motion == "holding"
+    cell.wait_for(GateState, motion="holding")
     cell.send("supervisor", signal.SIGCONT)
 
     cell.wait_for(StepEvent, step_id="place_acid")
