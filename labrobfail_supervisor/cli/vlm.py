@@ -113,9 +113,16 @@ def pretrain(
     work: Annotated[
         Path, typer.Option(help="Folder for episodes and checkpoints; about 0.7 MB an episode.")
     ] = Path("out/small-vlm-work"),
-    episodes: Annotated[int, typer.Option(min=1, help="Simulated episodes to learn from.")] = 1500,
+    episodes: Annotated[int, typer.Option(min=1, help="Episodes for each of two stages.")] = 1300,
     tower_steps: Annotated[int, typer.Option(min=1, help="Batches for the vision tower.")] = 7000,
-    steps: Annotated[int, typer.Option(min=1, help="Batches for the language model.")] = 1900,
+    steps: Annotated[int, typer.Option(min=1, help="Batches for the language model.")] = 3000,
+    seed: Annotated[int, typer.Option(min=0, help="Draws the episodes.")] = 3_000_000,
+    tower_from: Annotated[
+        Path | None, typer.Option(help="A small VLM whose tower is trained on; give a new --seed.")
+    ] = None,
+    freeze_tower: Annotated[
+        bool, typer.Option("--freeze-tower", help="Leave the tower's convolutions as they begin.")
+    ] = False,
     workers: Workers = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -127,8 +134,9 @@ def pretrain(
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from labrobfail_supervisor.training.small_vlm import pretraining
 
-    out, effort = out.expanduser().resolve(), pretraining.Effort(episodes, tower_steps, steps)
-    card = pretraining.pretrain(out, work.expanduser(), effort, workers or cores(), messages.print)
+    out, start = out.expanduser().resolve(), tower_from and tower_from.expanduser()
+    plan = pretraining.Plan(episodes, tower_steps, steps, seed, start, freeze_tower)
+    card = pretraining.pretrain(out, work.expanduser(), plan, workers or cores(), messages.print)
     if as_json:
         print_json({"model": str(out), "work": str(work), **card.model_dump(exclude={"format"})})
     else:

@@ -55,11 +55,14 @@ class DetectorConfig(Section):
 
 @dataclass(frozen=True)
 class AlarmPlace:
-    """The view and the region of another detector's alarm, and that view in a good run."""
+    """The view and the region of another detector's alarm.
+
+    `good` finds that view in a good run. It takes time, so is left to the detector that wants it.
+    """
 
     view: str
     region: tuple[float, ...] = ()
-    good: Pixels | None = None
+    good: Callable[[], Pixels | None] = lambda: None
 
 
 @dataclass(frozen=True)

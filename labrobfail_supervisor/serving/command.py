@@ -91,12 +91,12 @@ def plan_server(wishes: Wishes) -> ServerCommand:
     folder = SHIPPED if model == SHIPPED_NAME else Path(model).expanduser()
     if folder.is_dir():
         model, name = str(folder.resolve()), folder.resolve().name
-        smol = is_small(folder) or "smolvlm" in read_text(folder / "config.json").lower()
+        square = is_small(folder) or "smolvlm" in read_text(folder / "config.json").lower()
     elif model.count("/") > 1 or model.startswith((".", "/", "~")) or _lies_in_a_folder(folder):
         raise InputError(f"{model} is not a model's folder")
     else:
-        name, smol = model, "smolvlm" in model.lower()
-    dialect, gpu = _dialect(folder, wishes.layout, smol), has_gpu()
+        name, square = model, "smolvlm" in model.lower()
+    dialect, gpu = _dialect(folder, wishes.layout, square), has_gpu()
     engine, program = _program(wishes, is_small(folder), gpu)
     if not gpu and model == QWEN:
         raise InputError(f"no GPU was found for {QWEN}. {ON_A_CPU}")
@@ -104,15 +104,15 @@ def plan_server(wishes: Wishes) -> ServerCommand:
     for path in wishes.tls or ():
         read_text(path)
     model = str(assembled_folder(folder, engine)) if is_small(folder) else model
-    # Qwen3-VL spends a token on 32 x 32 pixels, and SmolVLM far fewer.
+    # Qwen3-VL spends a token on 32 x 32 pixels, and SmolVLM, which takes squares, far fewer.
     tiles = wishes.views * (1 + dialect.close_ups)
-    picture_tokens = 70 if smol else tiles * math.ceil(dialect.tile_px / 32) ** 2 + 2
+    picture_tokens = 70 if square else tiles * math.ceil(dialect.tile_px / 32) ** 2 + 2
     tokens = WORD_TOKENS + dialect.keyframes * picture_tokens
     if engine == LLAMA:
         words = _llama_words(Path(model), name, dialect, tokens, wishes.ranks)
     else:
         words = ["serve", model, "--served-model-name", name, dialect.served_name]
-        words += _vllm_flags(dialect, tokens, wishes.ranks, smol, is_small(folder), gpu)
+        words += _vllm_flags(dialect, tokens, wishes.ranks, square, is_small(folder), gpu)
     flags = {"--host": wishes.host, "--port": wishes.port}
     flags |= dict(zip(_TLS_FLAGS[engine], wishes.tls or (), strict=False))
     command = [program, *words, *_words(flags), *wishes.more]
@@ -120,7 +120,7 @@ def plan_server(wishes: Wishes) -> ServerCommand:
 
 
 def _vllm_flags(
-    dialect: PromptFormat, tokens: int, ranks: int, smol: bool, small: bool, gpu: bool
+    dialect: PromptFormat, tokens: int, ranks: int, square: bool, small: bool, gpu: bool
 ) -> list[str]:
     flags: dict[str, object] = {
         "--max-model-len": tokens,
@@ -130,7 +130,7 @@ def _vllm_flags(
         # Without this, constrained JSON can loop on whitespace until it is cut off.
         "--structured-outputs-config": '{"disable_any_whitespace": true, "backend": "xgrammar"}',
         "--generation-config": "vllm",
-        **({"--mm-processor-kwargs": '{"do_image_splitting": false}'} if smol else {}),
+        **({"--mm-processor-kwargs": '{"do_image_splitting": false}'} if square else {}),
         **({"--data-parallel-size": ranks} if ranks > 1 else {}),
         # The prefix cache keeps only whole blocks, and a CPU's hold 128 tokens by default.
         **({} if gpu else {"--block-size": 32}),
@@ -196,13 +196,13 @@ def _lies_in_a_folder(path: Path) -> bool:
     return len(path.parts) > 1 and path.parent.is_dir()
 
 
-def _dialect(folder: Path, layout: str, smol: bool) -> PromptFormat:
+def _dialect(folder: Path, layout: str, square: bool) -> PromptFormat:
     if (folder / CARD).is_file():
         dialect = read_document(VlmCard, folder / CARD).dialect
         if layout not in ("", dialect.layout):
             raise InputError(f"{folder} was tuned on the layout {dialect.layout}, not {layout}")
         return dialect
-    layout = layout or ("folded" if smol else "strips")
+    layout = layout or ("folded" if square else "strips")
     sizes = {"tile_px": 512 if layout == "folded" else 256, "close_ups": layout != "grid"}
     return validate(PromptFormat, {"layout": layout, **sizes}, "serve")
 

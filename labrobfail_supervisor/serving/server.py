@@ -16,7 +16,6 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.buffer import BufferConfig, Keyframe
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
-from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.detectors.interface import Observation
@@ -81,7 +80,7 @@ def _require_free_port(server: ServerCommand) -> None:
 def _detector(server: ServerCommand, deadline_s: float, rank: int | None = None) -> Vlm:
     """The certificate is for the name by which other hosts know this one, so it is not checked."""
     config = VlmConfig(url=server.url, model=server.name, deadline_s=deadline_s, rank=rank)
-    return Vlm(config, verify=False)
+    return Vlm(config, on_trial=True)
 
 
 def _await_model(
@@ -104,9 +103,7 @@ def _await_model(
 def _try_full_request(server: ServerCommand, rank: int, until_s: float) -> None:
     """vLLM's /health is green on a hung engine, and knows nothing of limits that are too low."""
     count = BufferConfig().keyframes + 1 if server.dialect.layout == "grid" else None
-    names = (
-        CAMERAS if server.dialect.simulated else [f"view{n}" for n in range(server.wishes.views)]
-    )
+    names = [f"view{n}" for n in range(server.wishes.views)]
     shape = (count or server.dialect.keyframes, len(names), 64, 64, 3)
     noise = np.random.default_rng(rank).integers(256, size=shape, dtype=np.uint8)
     sets = [

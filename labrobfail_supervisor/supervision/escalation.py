@@ -5,6 +5,7 @@ no stop waits for it.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.taxonomy import Severity
@@ -94,9 +95,10 @@ class Escalation:
         """Return where the open question's alarm shows in these frames, if anywhere."""
         if self._question is None or self._question.alarm.verdict.view not in frames.frames:
             return None
-        detector, alarm, good = self._question.raised_by, self._question.alarm.verdict, None
-        if isinstance(detector, ReferenceProvider):
-            good = detector.good_picture(alarm.view, frames.frames[alarm.view].pixels, alarm)
+        detector, alarm = self._question.raised_by, self._question.alarm.verdict
+        if not isinstance(detector, ReferenceProvider):
+            return AlarmPlace(alarm.view, alarm.region)
+        good = partial(detector.good_picture, alarm.view, frames.frames[alarm.view].pixels, alarm)
         return AlarmPlace(alarm.view, alarm.region, good)
 
     def mark_asked(self) -> None:

@@ -25,18 +25,18 @@ class Muon:
         for kernel, momentum in zip(self._kernels, self.momenta, strict=True):
             assert kernel.grad is not None
             momentum.lerp_(kernel.grad, 1 - MOMENTUM)
-            update = _orthogonal(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
+            update = orthogonal(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
             kernel.mul_(1 - rate * self._weight_decay)
             kernel.sub_(update.reshape(kernel.shape), alpha=rate * 0.2 * max(update.shape) ** 0.5)
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """Newton-Schulz steps, which bring every singular value near 1."""
-    if len(matrix) > len(matrix.T):
-        return _orthogonal(matrix.T).T
+def orthogonal(matrix: Tensor, steps: int = 4) -> Tensor:
+    """Bring every singular value of a matrix, or of a stack of them, near 1 by Newton-Schulz."""
+    if matrix.shape[-2] > matrix.shape[-1]:
+        return orthogonal(matrix.mT, steps).mT
     a, b, c = _QUINTIC
-    matrix = matrix / (matrix.square().sum().sqrt() + 1e-7)
-    for _ in range(4):
-        gram = matrix @ matrix.T
+    matrix = matrix / (matrix.square().sum((-2, -1), keepdim=True).sqrt() + 1e-7)
+    for _ in range(steps):
+        gram = matrix @ matrix.mT
         matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
     return matrix

@@ -53,7 +53,7 @@ def stand_in(folder, reply):
 def test_it_is_ready_once_every_rank_has_answered_in_full_and_ends_its_server(tmp_path):
     (tmp_path / "config.json").write_text("{}")
     dialect = {"layout": "strips", "tile_px": 64, "keyframes": 20, "tuned": True}
-    dialect |= {"close_ups": True, "brief": False, "simulated": False, "threshold": 0.93}
+    dialect |= {"close_ups": True, "small": False, "simulated": False, "threshold": 0.93}
     (tmp_path / CARD).write_text(json.dumps({"base": "b", "dialect": dialect}))
     flags = [*stand_in(tmp_path, "fine"), "--data-parallel=2", "--json"]
     with subprocess.Popen(

@@ -13,7 +13,7 @@ from tls import certificate
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.vlm.detector import KEY_VARIABLE, VlmConfig
+from labrobfail_supervisor.detectors.vlm.detector import KEY_VARIABLE, Vlm, VlmConfig
 from labrobfail_supervisor.files import share_directory
 from labrobfail_supervisor.serving.small.stored import SHIPPED
 from labrobfail_supervisor.sim.bench import Bench
@@ -67,10 +67,9 @@ def test_alone_it_stops_for_a_dropped_beaker(shipped):
 
 
 def test_it_cannot_tell_from_another_cells_picture_and_answers_nobody_without_the_key(shipped):
-    other = Observation(FrameSet(0, {"camera": Frame(bench_photo(0), 1, 0.0)}))
-    assert "knows only the simulated cell" in shipped.build().judge(other).reason
     seen = Observation(FrameSet(0, {v: Frame(bench_photo(0), 1, 0.0) for v in CAMERAS}))
-    assert "unlike" in shipped.build().judge(seen).reason
+    assert "knows only the simulated cell" in shipped.build().judge(seen).reason
+    assert "unlike" in Vlm(shipped, on_trial=True).judge(seen).reason
     keyless = shipped.model_copy(update={"api_key_env": "NO_SUCH_KEY"})
     assert "401" in keyless.build().judge(seen).reason
 
@@ -90,3 +89,13 @@ def test_it_is_tuned_further_and_served_again_with_no_threshold_from_so_few_runs
     with served(out) as ready:
         assert ready["dialect"]["threshold"] is None
         assert not run(VlmConfig(url=ready["url"], deadline_s=120), "none")["corrections"]
+
+
+@pytest.mark.long
+def test_pretrain_makes_a_model_that_is_served_and_that_knows_where_its_tower_came_from(tmp_path):
+    little = ["--episodes", "6", "--tower-steps", "2", "--steps", "2", "--work", tmp_path / "work"]
+    made = labrobfail("pretrain", *little, "--tower-from", SHIPPED, "--out", tmp_path / "vlm")
+    assert made.returncode == 0, made.stderr
+    assert "began as that of another such model" in (tmp_path / "vlm/README.md").read_text()
+    with served(tmp_path / "vlm") as ready:
+        assert (ready["dialect"]["simulated"], ready["dialect"]["threshold"]) == (True, None)

@@ -50,7 +50,7 @@ def test_a_close_up_at_the_edge_is_a_whole_square(shape):
 def test_a_diagnosis_is_shown_the_alarms_place_now_and_in_a_good_run():
     now, good = bench_photo(1).copy(), np.full((90, 120, 3), (0, 0, 200), np.uint8)
     now[: len(now) * 2 // 3, : now.shape[1] * 2 // 3] = 200, 0, 0
-    place = AlarmPlace("top", (0.1, 0.1, 0.2, 0.2), good)
+    place = AlarmPlace("top", (0.1, 0.1, 0.2, 0.2), lambda: good)
     seen = Observation(FrameSet(0, {"top": Frame(now, 1, 0.0)}), alarm="x", alarm_place=place)
     names = listing("m", "labrobfail:strips:64:8:untuned:close_ups=true")
     with serve(streamed('{"failure":false}'), names) as server:

@@ -60,12 +60,14 @@ def test_it_is_shown_where_an_anomaly_is_and_its_explanation_joins_the_stop():
     rig, vlm = cell(
         uncalibrated=True, beside={"reflex": {"confirmations": 1, "hold_s": 0}}, when="alarm"
     )
-    rig.eye.good_picture = lambda view, seen, verdict: good
+    asked = []
+    rig.eye.good_picture = lambda view, seen, verdict: asked.append(view) or good
     vlm.verdict = replace(SHIFT, failure_type=failure("minor").failure_type, reason="it slides")
     region = (0.1, 0.2, 0.3, 0.4)
     rig.say_once(Verdict(State.FAILURE, 0.9, reason="not as usual", view="front", region=region))
     rig.until(lambda: rig.stop and "vlm" in rig.stop.reason)
     place = vlm.seen[0].alarm_place
-    assert (place.view, place.region, place.good is good) == ("front", region, True)
+    assert not asked, "the stop must not wait for a good picture to be found"
+    assert (place.view, place.region, place.good() is good) == ("front", region, True)
     assert rig.stop.reason.startswith("reflex: not as usual; vlm (recoverable): it slides")
     assert rig.stop.failure_type == vlm.verdict.failure_type

@@ -9,7 +9,7 @@ from transformers.models.smolvlm.modeling_smolvlm import SmolVLMConnector, SmolV
 from labrobfail_supervisor.core.correction_text import move_by
 from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
 from labrobfail_supervisor.serving.small import design, transformer
-from labrobfail_supervisor.training.small_vlm.episodes import film
+from labrobfail_supervisor.training.small_vlm.episodes import film, for_tower
 from labrobfail_supervisor.training.small_vlm.tower import Tower
 from labrobfail_supervisor.training.small_vlm.wording import in_steps
 from labrobfail_supervisor.training.vlm.calibration import threshold_of
@@ -49,10 +49,11 @@ def test_the_transformer_computes_what_the_convolutional_tower_does():
 @pytest.mark.parametrize(
     ("shift_mm", "turn_deg", "said_mm", "said_deg"),
     [
-        ((22, -1, 0), (0, 0, 0), (20, 0, 0), (0, 0, 0)),
-        ((-90, 38, 0), (0, 0, 0), (-70, 40, 0), (0, 0, 0)),
-        ((1, 0, -41), (0, 0, 0), (0, 0, -40), (0, 0, 0)),
-        ((2, 0, 0), (-14, 1, 19), (0, 0, 0), (-15, 0, 20)),
+        ((22.6, -0.8, 0), (0, 0, 0), (22, 0, 0), (0, 0, 0)),
+        ((-90, 37.4, 0), (0, 0, 0), (-70, 38, 0), (0, 0, 0)),
+        ((0.5, 0, -40.5), (0, 0, 0), (0, 0, -40), (0, 0, 0)),
+        ((2, 0, 0), (-13.5, 0.5, 10.2), (0, 0, 0), (-14, 0, 10)),
+        ((0, 0, 0), (0, 0, 27), (0, 0, 0), (0, 0, 22)),
     ],
 )
 def test_a_move_in_its_words_is_read_back_to_the_nearest_step(
@@ -73,7 +74,7 @@ def test_a_threshold_takes_enough_good_runs_and_is_never_certainty():
 
 
 def test_a_trial_moves_the_hand_by_what_its_label_takes_back():
-    trials = next(shot.trials for shot in film("train", 0).shots if shot.trials)
+    trials = next(shot.trials for shot in film(for_tower(3_000_000), 0).shots if shot.trials)
     hands, shifts = (
         np.array([[trial.facts[f"{name}_{axis}"] for axis in "xy"] for trial in trials])
         for name in ("hand", "shift")

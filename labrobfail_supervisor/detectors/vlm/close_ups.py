@@ -56,7 +56,7 @@ def find_close_ups(views: Sequence[str], pictures: Sequence[Pixels | None]) -> l
     fixed = [None if is_on_the_hand(view) else p for view, p in zip(views, pictures, strict=True)]
     if all(pixels is None for pixels in fixed):
         return [CloseUp()] * len(views)
-    seen = _network().find(fixed)
+    seen = keypoint_network().find(fixed)
     return [_round_the_gripper(seen[seen.view == number]) for number in range(len(views))]
 
 
@@ -70,5 +70,5 @@ def _round_the_gripper(seen: Keypoints) -> CloseUp:
 
 
 @cache
-def _network() -> KeypointNetwork:
+def keypoint_network() -> KeypointNetwork:
     return load_model(SHIPPED)

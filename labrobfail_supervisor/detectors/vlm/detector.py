@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.calibration import above
@@ -25,6 +24,7 @@ from labrobfail_supervisor.detectors.vlm.prompt_images import (
     keyframes_and_now,
 )
 from labrobfail_supervisor.detectors.vlm.reply import early_stop, reply_schema, to_verdict
+from labrobfail_supervisor.detectors.vlm.simulated_cell import ELSEWHERE, shows_simulated_cell
 from labrobfail_supervisor.detectors.vlm.tiling import alarm_jpeg
 from labrobfail_supervisor.protocol.steps import Step
 
@@ -73,19 +73,22 @@ class VlmConfig(DetectorConfig):
 
 
 class Vlm:
-    """Asks the model. It is `uncalibrated` once its server has announced no threshold."""
+    """Asks the model. It is `uncalibrated` once its server has announced no threshold.
+
+    `on_trial` is for trying out a server: its certificate is not checked, nor what the views show.
+    """
 
     cadence: Cadence = "keyframes"
 
-    def __init__(self, config: VlmConfig, verify: bool = True) -> None:
-        self._config, self.uncalibrated = config, False
+    def __init__(self, config: VlmConfig, on_trial: bool = False) -> None:
+        self._config, self.uncalibrated, self._in_simulation = config, False, on_trial
         self._client = Client(
             config.url,
             config.model,
             config.api_key_env,
             config.deadline_s,
             config.rank,
-            config.ca_file or verify,
+            config.ca_file or not on_trial,
         )
         self._history = KeyframeHistory(config.prompt_format(None))
 
@@ -108,10 +111,9 @@ class Vlm:
 
         try:
             prompt_format = self._prompt_format(began_s)
+            if prompt_format.simulated and not self._sees_simulation(observation):
+                return unknown(ELSEWHERE)
             images = _prompt_images(observation, self._history)
-            if prompt_format.simulated and images.views != CAMERAS:
-                known = ", ".join(CAMERAS)
-                return unknown(f"the model knows only the simulated cell's cameras: {known}")
             schema = reply_schema(len(images.keyframes), observation.protocol, prompt_format.tuned)
             parts = verdict_question(images, observation, prompt_format)
             limits = {"max_tokens": self._config.max_tokens, "logprobs": True, "top_logprobs": 10}
@@ -132,7 +134,7 @@ class Vlm:
         began_s = time.monotonic()
         try:
             prompt_format = self._prompt_format(began_s)
-            if prompt_format.brief:
+            if prompt_format.small:
                 return ()
             images = _prompt_images(observation, KeyframeHistory(prompt_format))
             parts = action_question.question(images, protocol, prompt_format.tuned)
@@ -141,6 +143,14 @@ class Vlm:
             return action_question.to_steps(self._client.complete(request, began_s).text)
         except (LookupError, TypeError, ValueError):
             return ()
+
+    def _sees_simulation(self, observation: Observation) -> bool:
+        """Once is enough, as the arm may hide what the cell is known by."""
+        self._in_simulation = self._in_simulation or any(
+            shows_simulated_cell(row.frames, observation.protocol)
+            for row in keyframes_and_now(observation)
+        )
+        return self._in_simulation
 
     def _above_threshold(self, verdict: Verdict) -> Verdict:
         threshold = self._history.prompt_format.threshold
@@ -165,4 +175,4 @@ def _prompt_images(observation: Observation, history: KeyframeHistory) -> Prompt
     if not (place and shown.shows_alarms):
         return images
     now, close_up = observation.frames.frames[place.view].pixels, CloseUp.of_region(place.region)
-    return replace(images, alarm=alarm_jpeg(now, place.good, close_up, shown.tile_px))
+    return replace(images, alarm=alarm_jpeg(now, place.good(), close_up, shown.tile_px))

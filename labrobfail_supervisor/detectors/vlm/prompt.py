@@ -48,7 +48,7 @@ def verdict_question(
 def describe_task(
     images: PromptImages, protocol: Protocol | None, prompt_format: PromptFormat
 ) -> str:
-    if prompt_format.brief:
+    if prompt_format.small:
         return "\n".join(["Steps:", *map(_few_words, protocol.steps if protocol else ())])
     close_ups = _CLOSE_UPS if prompt_format.close_ups and not images.grid else ""
     legend = f"{images.legend}{close_ups} A step that is not finished yet is no failure."

@@ -24,8 +24,8 @@ class PromptFormat(Section):
         keyframes: The most strips in a request.
         tuned: It knows the task without being told, and gives its correction as a sentence.
         close_ups: Each keyframe also shows a close-up of each view. A `grid` has none.
-        brief: Of the protocol it is told only the steps, and it is never asked to list actions.
-        simulated: It knows only the simulated cell, so it is not asked about other cameras.
+        small: It is a small VLM, which reads a protocol's steps and keyframes, and nothing else.
+        simulated: It knows only the simulated cell, so it is not asked about any other.
         threshold: The score that few good runs pass, if the model has been calibrated.
     """
 
@@ -34,14 +34,14 @@ class PromptFormat(Section):
     keyframes: int = Field(default=32, ge=2, le=64)
     tuned: bool = False
     close_ups: bool = False
-    brief: bool = False
+    small: bool = False
     simulated: bool = False
     threshold: float | None = Field(default=None, ge=0, lt=1)
 
     @property
     def shows_alarms(self) -> bool:
         """Whether a diagnosis is also given a close-up of its alarm."""
-        return self.close_ups and not self.brief
+        return self.close_ups and not self.small
 
     @property
     def served_name(self) -> str:

@@ -82,7 +82,7 @@ def assembled(own: Weights, base: Path, expected: str) -> Weights:
         adapted = f"{LANGUAGE}{name.removeprefix('lora.')}.weight"
         weights[adapted] = weights[adapted] + own[f"{name}.lora_B"] @ own[f"{name}.lora_A"]
     weights[EMBEDDINGS] = np.vstack([weights[EMBEDDINGS], own[stored.PHRASE_EMBEDDINGS]])
-    weights[HEAD] = np.tile(own[stored.SPOKEN_ROWS].mean(axis=0), (len(weights[EMBEDDINGS]), 1))
+    weights[HEAD] = np.tile(stored.unspoken_row(own), (len(weights[EMBEDDINGS]), 1))
     weights[HEAD][own[stored.SPOKEN_TOKENS].astype(int)] = own[stored.SPOKEN_ROWS]
     return weights | {f"model.{name}": m for name, m in transformer.as_transformer(own).items()}
 

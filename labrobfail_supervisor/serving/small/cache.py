@@ -1,6 +1,5 @@
 """Keeps assembled small VLMs in the user's cache folder, as each takes some seconds to make."""
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -18,9 +17,8 @@ _WRITERS = {"vllm": assembly.write_for_vllm, "llama-server": write_for_llama_cpp
 
 def assembled_folder(model: Path, program: str) -> Path:
     """Return the model's files for that program. Only the first call needs the base model."""
-    digest = hashlib.sha256((model / stored.WEIGHTS).read_bytes()).hexdigest()[:16]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "labrobfail"
-    if (folder := cache / f"vlm-{VERSION}-{digest}-{program}").is_dir():
+    if (folder := cache / f"vlm-{VERSION}-{stored.digest(model)}-{program}").is_dir():
         return folder
     card, own = read_document(VlmCard, model / CARD), stored.read_weights(model)
     base = stored.fetch_base(card.base)

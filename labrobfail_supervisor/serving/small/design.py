@@ -8,7 +8,7 @@ from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 SIDE_PX, PATCH_PX = 192, 16
 GRID = SIDE_PX // PATCH_PX
 PROMPT_FORMAT = PromptFormat(
-    layout="folded", tile_px=SIDE_PX, tuned=True, close_ups=True, brief=True
+    layout="folded", tile_px=SIDE_PX, tuned=True, close_ups=True, small=True
 )
 
 
@@ -47,9 +47,9 @@ NORM_EPSILON = 1e-5
 
 LANGUAGE_LAYERS, LORA_RANK = 4, 32
 """The language model is the first so many layers of the base model's."""
-STEP = 5
+STEP = 2
 """Corrections are given in steps of so many millimetres or degrees."""
-_MILLIMETRES, _DEGREES = range(-70, 75, STEP), range(-30, 35, STEP)
+_MILLIMETRES, _DEGREES = range(-70, 71, STEP), range(-24, 25, STEP)
 AMOUNTS = {
     "shift_x": (" {:+d} mm in x", _MILLIMETRES),
     "shift_y": (" and {:+d} mm in y", _MILLIMETRES),
@@ -59,11 +59,11 @@ AMOUNTS = {
     "turn_z": (" and {:+d} degrees about z", _DEGREES),
 }
 """The words for each part of a move, and the amounts that it can have."""
+VERDICT_BEGINS, SENTENCE_BEGINS = '{"failure":', ',"correction":"'
 PHRASES = (
-    *('{"failure":', ',"severity":"', '","type":"', '","onset_frame":', ',"correction":"', '."}'),
+    *(VERDICT_BEGINS, ',"severity":"', '","type":"', '","onset_frame":', SENTENCE_BEGINS, '."}'),
     *("recoverable", "catastrophic", *map(str, FailureType), "Shift the hand", "Rotate the hand"),
-    *("Stop, and call a person", "Go back and do", "Finish the motion"),
-    "Open the gripper, and close it fully on",
+    *("Stop, and call a person", "Go back and do", "Finish the motion", "Regrasp", "Redo the step"),
     *(words.format(amount) for words, amounts in AMOUNTS.values() for amount in amounts),
 )
 """Each is one new token, so a reply takes a quarter as many. Stored models rely on this order."""

@@ -3,6 +3,7 @@
 The weights' names begin with `tower.`, `projector.` or `lora.`, or are those named below.
 """
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,22 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.serving.small import design
 
 SHIPPED = Path(__file__).with_name("shipped")
 WEIGHTS = "small.safetensors"
 PHRASE_EMBEDDINGS, SPOKEN_TOKENS, SPOKEN_ROWS = "phrases", "spoken.tokens", "spoken.rows"
-"""It has output weights only for the tokens that it was taught to say. The rest get their mean."""
+"""It has output weights only for the tokens that it was taught to say."""
 Weights = dict[str, NDArray[np.float32]]
 
 
 def is_small(folder: Path) -> bool:
     return (folder / WEIGHTS).is_file()
+
+
+def digest(folder: Path) -> str:
+    """Return what tells one model's weights from another's."""
+    return hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()[:16]
 
 
 def read_weights(folder: Path) -> Weights:
@@ -30,6 +37,12 @@ def read_weights(folder: Path) -> Weights:
     except SafetensorError as error:
         raise InputError(f"{folder / WEIGHTS} is damaged: {error}") from error
     return {name: values.astype(np.float32) for name, values in stored.items()}
+
+
+def unspoken_row(weights: Weights) -> NDArray[np.float32]:
+    """Return the output weights of all other tokens: its own tokens' mean, bar the amounts."""
+    amounts = sum(len(sizes) for _, sizes in design.AMOUNTS.values())
+    return np.asarray(weights[SPOKEN_ROWS][:-amounts].mean(axis=0))
 
 
 def fetch_base(base: str) -> Path:

@@ -110,6 +110,18 @@ def _reverse(site: Site) -> Fault:
     return Fault(hooks=partial(StepJumps, jumps), numbers={"early": early})
 
 
+def wrong_orders(protocol: Protocol) -> list[list[int]]:
+    """Return each order of the steps' indices that a skip or a reversal can give."""
+    right, orders = list(range(len(protocol.steps))), []
+    for index in right:
+        if end := _skip_end(protocol, index):
+            orders.append(right[:index] + right[end:])
+        if _can_reverse(protocol, index):
+            end = _unit_end(protocol, middle := _unit_end(protocol, index))
+            orders.append(right[:index] + right[middle:end] + right[index:middle] + right[end:])
+    return orders
+
+
 def _in_the_open(protocol: Protocol, expected: ExpectedState, name: str) -> bool:
     holder = expected.seats[name][0]
     shut_in = holder not in ("", HAND) and protocol.labware[holder].kind in FURNITURE

@@ -9,9 +9,12 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from labrobfail_supervisor.training.small_vlm.precision import Constant
+
 SHRINKAGE = 0.2
 """Whitening adds this share of the mean variance to each, so as not to blow up noise."""
 GAIN = 0.25
+ITERATIONS = 60
 
 
 class Whitened(nn.Module):
@@ -25,13 +28,30 @@ class Whitened(nn.Module):
         self.learnt = nn.Parameter(torch.zeros(outputs, inputs))
         self.register_buffer("start", torch.zeros(outputs, inputs))
         self.register_buffer("whitening", torch.eye(inputs))
+        self._whitening = Constant(lambda: self.whitening)
 
     @property
     def weight(self) -> Tensor:
-        return self.start + self.learnt @ self.whitening
+        return self.start + self.learnt @ self._whitening()
 
     def forward(self, inputs: Tensor) -> Tensor:
         return inputs @ self.weight.T
+
+    def minimise(self, loss: Callable[[], Tensor], penalty: float) -> None:
+        """Fit it alone, on all the data at once. The `penalty` is on its squared change."""
+        before = self.learnt.detach().clone()
+        optimiser = torch.optim.LBFGS(
+            [self.learnt], max_iter=ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
+        )
+
+        def penalised() -> Tensor:
+            optimiser.zero_grad()
+            total = loss() + penalty * (self.learnt - before).square().sum()
+            total.backward()  # type: ignore[no-untyped-call]
+            return total
+
+        optimiser.step(penalised)  # type: ignore[no-untyped-call]
+        optimiser.zero_grad()
 
 
 class Adapted(nn.Module):
@@ -41,9 +61,12 @@ class Adapted(nn.Module):
         super().__init__()
         self.base, self.down = base, Whitened(base.in_features, rank)
         self.up = nn.Parameter(torch.zeros(base.out_features, rank))
+        self._base = Constant(lambda: base.weight)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.base(inputs) + self.down(inputs) @ self.up.T  # type: ignore[no-any-return]
+        base = self._base()
+        inputs = inputs.to(base.dtype)
+        return inputs @ base.T + self.down(inputs) @ self.up.T  # type: ignore[no-any-return]
 
 
 @torch.no_grad()
@@ -60,7 +83,7 @@ def whiten(model: nn.Module, run: Callable[[], object]) -> None:
     for hook in hooks:
         hook.remove()
     for each, parts in inputs.items():
-        rows = torch.cat([part.flatten(0, -2) for part in parts])
+        rows = torch.cat([part.flatten(0, -2).float() for part in parts])
         # The first token's activations are a thousand times the others'.
         lengths = rows.norm(dim=1, keepdim=True)
         rows = rows * (2 * lengths.median() / lengths).clamp(max=1)

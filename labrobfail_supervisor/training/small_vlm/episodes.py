@@ -8,7 +8,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -41,12 +41,39 @@ from labrobfail_supervisor.training.small_vlm import facts
 from labrobfail_supervisor.training.staging import Staging, roughen_tables
 from labrobfail_supervisor.workers import in_processes
 
-SEEDS = {"train": 3_000_000, "validation": 4_000_000}
-GOOD_SHARES = {"train": 0.2, "validation": 0.6}
-"""Every failure begins as a good run, so training needs few. Calibration needs many."""
-TRIALS = 9
 AIM_FAILURES = (*tolerances.SKILLS_BY_MISS, FailureType.POSE_CONTROL_ERROR)
 BUSY_GAP_S, IDLE_GAP_S, SETTLED_S = 0.8, 1.5, 0.2
+
+
+@dataclass(frozen=True)
+class Filming:
+    """How a set of episodes is made.
+
+    Attributes:
+        trials: How many other poses of the hand are pictured at an inspection.
+        varied: Each picture has a light and a table of its own.
+    """
+
+    purpose: str
+    seed: int
+    good_share: float
+    trials: int
+    varied: bool
+
+
+def for_tower(seed: int) -> Filming:
+    """Every failure begins as a good run, so training needs few."""
+    return Filming("tower", seed, good_share=0.2, trials=9, varied=True)
+
+
+def for_language(seed: int) -> Filming:
+    """A tower is too sure of the pictures that it learnt from, so the language model has others."""
+    return Filming("language", seed + 2_000_000, good_share=0.12, trials=4, varied=True)
+
+
+def for_validation(seed: int) -> Filming:
+    """Calibration needs many good runs."""
+    return Filming("validation", seed + 1_000_000, good_share=0.55, trials=2, varied=False)
 
 
 @dataclass(frozen=True)
@@ -75,42 +102,44 @@ class FilmedEpisode:
 
 
 def load_episodes(
-    folder: Path, split: str, count: int, workers: int, report: Callable[[str], None]
+    folder: Path, filming: Filming, count: int, workers: int, report: Callable[[str], None]
 ) -> list[FilmedEpisode]:
-    """Load a split's episodes, simulating those that are missing. Each has its own file."""
-    paths = [folder / split / f"{number}.pickle" for number in range(count)]
+    """Load episodes, simulating those that are missing. Each has its own file."""
+    own = folder / f"{filming.purpose}-{filming.seed}"
+    paths = [own / f"{number}.pickle" for number in range(count)]
     if missing := [path for path in paths if not path.exists()]:
-        with closing(in_processes(_store, missing, min(workers, len(missing)))) as stored:
+        store = partial(_store, filming)
+        with closing(in_processes(store, missing, min(workers, len(missing)))) as stored:
             for done, _ in enumerate(stored, count - len(missing) + 1):
                 if done % 100 == 0 or done == count:
-                    report(f"simulated {done} of {count} {split} episodes")
+                    report(f"simulated {done} of {count} {filming.purpose} episodes")
     return [pickle.loads(path.read_bytes()) for path in paths]
 
 
-def _store(path: Path) -> None:
+def _store(filming: Filming, path: Path) -> None:
     cv2.setNumThreads(0)
-    write_atomically(path, pickle.dumps(film(path.parent.name, int(path.stem))))
+    write_atomically(path, pickle.dumps(film(filming, int(path.stem))))
 
 
 @cache
-def _plan(split: str) -> DataPlan:
+def _plan(seed: int) -> DataPlan:
     scenarios = tuple(map(load_scenario, BUILT_IN))
-    return DataPlan(Recipe(episodes=2**31, seed=SEEDS[split], scenarios=scenarios))
+    return DataPlan(Recipe(episodes=2**31, seed=seed, scenarios=scenarios))
 
 
-def film(split: str, number: int) -> FilmedEpisode:
+def film(filming: Filming, number: int) -> FilmedEpisode:
     """Run an unsupervised episode of the `seen` split, drawn as `generate` draws them."""
-    job, rng = _plan(split).job(number), np.random.default_rng([SEEDS[split], number])
+    job, rng = _plan(filming.seed).job(number), np.random.default_rng([filming.seed, number])
     episode, (seed, fault) = FilmedEpisode(job.protocol), job.draws[0]
     try:
         bench = job.recipe.bench(
-            job.protocol, seed, NO_FAULT if rng.random() < GOOD_SHARES[split] else fault
+            job.protocol, seed, NO_FAULT if rng.random() < filming.good_share else fault
         )
-        episode.protocol, varied = bench.protocol, split == "train"
-        if varied and rng.random() < 0.35:
+        episode.protocol = bench.protocol
+        if filming.varied and rng.random() < 0.35:
             roughen_tables(bench.model, rng)
         with closing(Cameras(bench, int(rng.choice([224, 256])))) as cameras:
-            operator = _CameraOperator(bench, cameras, rng, varied, episode.shots)
+            operator = _CameraOperator(bench, cameras, rng, filming, episode.shots)
             with suppress(InputError):
                 episode.label = run_labelled(
                     bench, on_message=operator.on_message, on_tick=operator.on_tick
@@ -131,10 +160,10 @@ class _CameraOperator:
         bench: Bench,
         cameras: Cameras,
         rng: np.random.Generator,
-        varied: bool,
+        filming: Filming,
         shots: list[Shot],
     ) -> None:
-        self._bench, self._cameras, self._rng, self._varied = bench, cameras, rng, varied
+        self._bench, self._cameras, self._rng, self._filming = bench, cameras, rng, filming
         self._shots, self._staging, self._decoder = shots, Staging(bench, cameras.data), Decoder()
         self._event: StepEvent | None = None
         self._step_id, self._due_s = "", 0.0
@@ -187,7 +216,7 @@ class _CameraOperator:
         self._cameras.capture()
         shift_m, turn_rad = true_correction(self._bench, run.world, run.step)
         right = self._staging.hand().moved(shift_m, Rotation.from_rotvec(turn_rad))
-        count = TRIALS if tolerances.aimed_at(run.step) else TRIALS // 4
+        count = self._filming.trials // (1 if tolerances.aimed_at(run.step) else 4)
         trials = [self._shoot(run, right, self._off(run, right)) for _ in range(count)]
         return self._shoot(run, right, trials=trials)
 
@@ -213,7 +242,7 @@ class _CameraOperator:
     ) -> Shot:
         """Shoot the bench. With the `right` pose of a run's inspection, the aim is a fact too."""
         bench, staging, known = self._bench, self._staging, dict(self._facts)
-        if self._varied:
+        if self._filming.varied:
             bench.appearance.draw(self._rng)
         self._cameras.capture()
         if moved_to:

@@ -35,6 +35,7 @@ CHOICES: dict[str, tuple[object, ...]] = {
     "puddle": (False, True),
     "ajar": (False, True),
     "foreign": (False, True),
+    "wrong": (False, True),
 }
 MEASURES = {
     **dict.fromkeys(("shift_x", "shift_y", "shift_z", "shift_out", "shift_across"), 0.02),
@@ -112,6 +113,8 @@ def as_row(facts: Facts) -> Array:
         # The wrist camera shows a miss as the hand faces, which is simpler to learn first.
         own = complex(facts["shift_x"], facts["shift_y"]) * cmath.exp(-1j * facts["heading"])
         facts = facts | {"shift_out": own.real, "shift_across": own.imag}
+    if "deviation" in facts or "aim" in facts:
+        facts = facts | chosen(wrong=any(map(facts.get, ("deviation", "aim"))))
     choices = [facts.get(name, np.nan) for name in CHOICES]
     return np.array([*choices, *(facts.get(n, np.nan) / size for n, size in MEASURES.items())])
 

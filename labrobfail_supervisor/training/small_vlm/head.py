@@ -10,17 +10,19 @@ from labrobfail_supervisor.training.small_vlm.guide import MISSES
 from labrobfail_supervisor.training.small_vlm.wiring import ridge
 
 GAIN = 2.0
-UNIT = 4 * design.STEP
+UNIT = 20
 """A parabola counts amounts in so many millimetres or degrees."""
-SPREADS = {"shift": 7.0, "turn": 4.0}
+SPREADS = {"shift": 6.0, "turn": 4.0}
 """How far off the first weights take the tower to be, in millimetres and in degrees."""
-LEAD, AXIS_LEAD = 9.0, 25.0
-"""The first weights' logits for the right word, and for or against an axis."""
+AXIS_LEAD = 25.0
+"""The first weights' logit for or against an axis."""
+DROP = 100.0
+"""In logits. The parabola of the widest miss peaks at about 70."""
 _PER_MEASURE = {"shift": 1000.0, "turn": 180 / torch.pi}
 
 
 def sharing(tokens: int) -> Tensor:
-    """Return how rows make tokens: each has its own, and an amount also its axis's parabola.
+    """Return how rows make tokens: a word has its own, and the amounts of an axis a parabola.
 
     The amounts are the last tokens. A parabola's peak can follow a measure that is read linearly.
     """
@@ -29,10 +31,8 @@ def sharing(tokens: int) -> Tensor:
         for _, amounts in design.AMOUNTS.values()
         for sizes in [torch.tensor(amounts) / UNIT]
     ]
-    shared = torch.block_diag(*parabolas)  # type: ignore[no-untyped-call]
-    return torch.cat(
-        [torch.eye(tokens), nn.functional.pad(shared, (0, 0, tokens - len(shared), 0))], 1
-    )
+    words = torch.eye(tokens - sum(map(len, parabolas)))
+    return torch.block_diag(words, *parabolas)  # type: ignore[no-untyped-call,no-any-return]
 
 
 class Head(nn.Module):
@@ -49,21 +49,31 @@ class Head(nn.Module):
     def weight(self) -> Tensor:
         return self.sharing @ self.rows.weight
 
-    def forward(self, hidden: Tensor) -> Tensor:
-        return self.rows(hidden) @ self.sharing.T  # type: ignore[no-any-return]
+    def forward(self, hidden: Tensor, in_sentence: Tensor) -> Tensor:
+        """The schema allows amounts only in the sentence. Elsewhere their steep rows are noise."""
+        barred = ~in_sentence[:, None] & self.sharing[:, -3 * len(design.AMOUNTS) :].any(1)
+        logits: Tensor = self.rows(hidden) @ self.sharing.T
+        return logits.masked_fill(barred, -torch.inf)
 
     def start_from(self, rows: Tensor) -> None:
-        self.rows.start[: len(rows)] = rows / GAIN
+        self.rows.start[:] = torch.linalg.pinv(self.sharing) @ rows
 
-    def fit(self, hidden: Tensor, said: Tensor, misses: Tensor) -> None:
-        """Set the first weights by regression, from the tokens `said` and the tower's `MISSES`."""
-        count = len(self.sharing)
-        axes = self.sharing[said, count::3] > 0
-        wanted = [LEAD * nn.functional.one_hot(said, count) * ~axes.any(1, keepdim=True)]
+    def lower_amounts(self, hidden: Tensor, deciding: Tensor) -> None:
+        """Put them far below `true` and `false` where those are said.
+
+        llama.cpp lists the likeliest tokens before the schema bars any, and a score needs both.
+        """
+        lowered = ridge(hidden, DROP * deciding[:, None].float())
+        self.rows.start[-3 * len(design.AMOUNTS) :: 3] -= lowered / GAIN
+
+    def fit_amounts(self, hidden: Tensor, said: Tensor, misses: Tensor) -> None:
+        """Set their first weights from the tokens `said` and the tower's `MISSES`."""
+        words = self.sharing.shape[1] - 3 * len(design.AMOUNTS)
+        axes, wanted = self.sharing[said, words::3] > 0, []
         for axis, name in enumerate(design.AMOUNTS):
             move = name.partition("_")[0]
             amount = misses[:, MISSES.index(name)] * MEASURES[name] * _PER_MEASURE[move] / UNIT
             sharpness = torch.full_like(amount, (UNIT / SPREADS[move]) ** 2)
             lead = torch.where(axes[:, axis], AXIS_LEAD, -AXIS_LEAD)
             wanted.append(torch.stack([lead, sharpness * amount, -sharpness], 1))
-        self.rows.start[:] = ridge(hidden, torch.cat(wanted, 1), 20.0) / GAIN
+        self.rows.start[words:] = ridge(hidden, torch.cat(wanted, 1), 200.0) / GAIN

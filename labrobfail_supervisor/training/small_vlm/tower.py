@@ -67,13 +67,20 @@ class Tower(nn.Module):
 
     def patches(self, pictures: Tensor) -> Tensor:
         """Return the features of each patch, as pictures x rows x columns x features."""
-        features: Tensor = self.layers(pictures.float().div_(64).sub_(2).permute(0, 3, 1, 2))
+        features: Tensor = self.layers((pictures.float() / 64 - 2).permute(0, 3, 1, 2))
         return features.permute(0, 2, 3, 1)
 
     def pooled(self, patches: Tensor) -> Tensor:
         shares = (self.scores(patches) + self.score_places()).flatten(1, 2).softmax(1)
-        values = (self.values(patches) + self.value_places()).flatten(1, 2)
-        vector: Tensor = (shares[..., None] * values.unflatten(2, (POOLS, -1))).sum(1).flatten(1)
+        # The values are linear, so it is the same, and far cheaper, to pool before them.
+        values, places = self.values.weight.T, self.value_places().flatten(0, 1)
+        vector = sum(
+            torch.einsum("bpi,ipv->bpv", pooled, weights.unflatten(1, (POOLS, -1)))
+            for pooled, weights in (
+                (shares.mT @ patches.flatten(1, 2), values),
+                (shares.mT, places),
+            )
+        ).flatten(1)  # type: ignore[union-attr]
         for mixer in self.mixers:
             vector = vector + mixer(vector)
         return vector

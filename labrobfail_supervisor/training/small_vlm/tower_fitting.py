@@ -13,23 +13,25 @@ from torch.nn import functional
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED
 from labrobfail_supervisor.files import write_atomically
-from labrobfail_supervisor.serving.small import design
+from labrobfail_supervisor.serving.small import design, stored
 from labrobfail_supervisor.training.batches import read_jpeg
 from labrobfail_supervisor.training.fitting import landmark_loss
 from labrobfail_supervisor.training.muon import Muon
 from labrobfail_supervisor.training.small_vlm.episodes import Shot
 from labrobfail_supervisor.training.small_vlm.facts import CHOICES, MEASURES, SIZES, as_row
+from labrobfail_supervisor.training.small_vlm.precision import half_precision
 from labrobfail_supervisor.training.small_vlm.tower import Tower
 from labrobfail_supervisor.training.small_vlm.tower_batches import TowerBatches, as_tensors
 from labrobfail_supervisor.training.warm_start import network_from
 
-RATE = 2.5e-3
+RATE = 2e-3
 LANDMARKS_WEIGHT = 1.0
-WEIGHTS = {"aim": 2.0, "grip": 1.0, "deviation": 0.6}
+WEIGHTS = {"aim": 2.0, "grip": 1.0, "deviation": 1.0, "wrong": 1.5}
 WEIGHTS |= dict.fromkeys(("shift_x", "shift_y", "shift_out", "shift_across"), 4.0)
 WEIGHTS |= dict.fromkeys(("turn_x", "turn_y", "turn_z"), 2.5)
-FROZEN_LAYERS = 3
-"""These have learnt from far more pictures already, and training them would double the cost."""
+FROZEN_LAYERS = 1
+"""It has learnt from far more pictures already, and it is the costliest to train."""
+HEADS_STEPS = 150
 USUAL_WEIGHT = 0.4
 CHECKPOINT_PERIOD_S = 240.0
 
@@ -46,22 +48,35 @@ class FactReader(nn.Module):
 
     def forward(self, pictures: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         """Return each choice's logits and each measure, and the landmarks' cells."""
-        patches = self.tower.patches(pictures)
-        read = self.facts(self.tower.pooled(patches)).split([*SIZES.values()], 1)
-        cells = self.marks(patches).permute(0, 3, 1, 2).unflatten(1, (4, -1))
+        with half_precision(self.training):
+            patches = self.tower.patches(pictures)
+            cells = self.marks(patches).float().permute(0, 3, 1, 2).unflatten(1, (4, -1))
+        read = self.facts(self.tower.pooled(patches.float())).split([*SIZES.values()], 1)
         return dict(zip(SIZES, read, strict=True)), cells
 
 
 def fit_tower(
-    shots: Sequence[Shot], steps: int, checkpoint: Path, report: Callable[[str], None]
+    shots: Sequence[Shot],
+    steps: int,
+    start: Path | None,
+    checkpoint: Path,
+    report: Callable[[str], None],
+    frozen: bool = False,
 ) -> FactReader:
-    """Train a tower from the `reflex` network's first layers, or resume that."""
+    """Train a tower from the small VLM in `start`, or else from `reflex`, or resume that.
+
+    Of a `frozen` one only what follows the convolutions learns.
+    """
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     reader, batches = FactReader(), TowerBatches(shots)
-    reader.tower.start_from(network_from(SHIPPED / NETWORK, batches[0][0]))
+    if start:
+        own = {name: torch.from_numpy(m) for name, m in stored.read_weights(start).items()}
+        reader.load_state_dict(own, strict=False)
+    else:
+        reader.tower.start_from(network_from(SHIPPED / NETWORK, batches[0][0]))
     reader.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    reader.tower.layers[:FROZEN_LAYERS].requires_grad_(False).eval()
+    reader.tower.layers[: None if frozen else FROZEN_LAYERS].requires_grad_(False).eval()
     named = {name: weights for name, weights in reader.named_parameters() if weights.requires_grad}
     matrices = {
         name: weights
@@ -78,12 +93,14 @@ def fit_tower(
     for step in range(first + 1, steps + 1):
         pictures, rows, cells, offsets = batches[step]
         done = step / steps
-        adam.param_groups[0]["lr"] = rate = RATE * min(step / 40, 1.0, (1.005 - done) / 0.7)
+        adam.param_groups[0]["lr"] = rate = RATE * min(step / 40, 1.0, (1.005 - done) / 0.8)
         reader.zero_grad()
         read, found = reader(pictures)
         loss = _facts_loss(read, rows) + LANDMARKS_WEIGHT * landmark_loss(found, cells, offsets)
         loss.backward()  # type: ignore[no-untyped-call]
-        muon.step(rate)
+        # A tower that has learnt already waits for its new heads.
+        with half_precision():
+            muon.step(rate * np.clip(step / HEADS_STEPS - 1, 0, 1) if start else rate)
         adam.step()
         losses.append(loss.item())
         if step == steps or time.monotonic() - saved_s > CHECKPOINT_PERIOD_S:

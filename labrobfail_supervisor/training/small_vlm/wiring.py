@@ -2,7 +2,7 @@
 
 Left to itself, the model spends most of a CPU's steps on finding the pictures. So two attention
 heads of its first layer begin by reading the tower's cues: one from the newest picture, and one
-from all pictures alike.
+from that in which most seems wrong.
 """
 
 from typing import Any
@@ -19,8 +19,8 @@ PICTURE_RMS = 2.0
 MARK = 2.5
 """The mark's length, against the rest of the token. The norm then scales all pictures alike."""
 CUES, CUE_LENGTH = 16, 9.0
-STEADY, TURNING = 31, 16
-"""Two pairs of a head's rotary entries: one hardly turns, and one turns in 2,000 tokens."""
+STEADY, EVIDENCE, TURNING = 31, 30, 16
+"""Three pairs of a head's rotary entries: two hardly turn, and one turns in 2,000 tokens."""
 PREFERENCE, RECENCY = 25.0, 200.0
 """In logits: of a picture over a word, and of the sine by which that falls with the distance."""
 
@@ -41,11 +41,14 @@ def wire(
 
     attention, gains = layer.self_attn, layer.input_layernorm.weight
     head = attention.head_dim
-    keys, queries = torch.zeros(attention.k_proj.up.shape[0], 1), torch.zeros(words.shape[1], 1)
+    keys, queries = torch.zeros(attention.k_proj.up.shape[0], 2), torch.zeros(words.shape[1], 1)
     keys[[STEADY, TURNING], 0] = torch.tensor([10.0, 30.0])
-    queries[[STEADY, head + STEADY], 0] = torch.tensor([1, 0.5]) * PREFERENCE * head**0.5 / 10
+    queries[[STEADY, head + STEADY], 0] = PREFERENCE * head**0.5 / 10
+    keys[EVIDENCE, 1], queries[head + EVIDENCE] = 2.0, head**0.5 / 2
     queries[TURNING + head // 2] = RECENCY * head**0.5 / 30
-    _set(attention.k_proj, (mark / (pictures @ mark).mean())[None] / gains, keys)
+    evidence = torch.cat([guide.evidence(vectors), torch.zeros(len(used), 1)])
+    reads = [(mark / (pictures @ mark).mean())[None], ridge(torch.cat([pictures, used]), evidence)]
+    _set(attention.k_proj, torch.cat(reads) / gains, keys)
     _set(attention.q_proj, ridge(used, torch.ones(len(used), 1)) / gains, queries)
     _set(attention.v_proj, ridge(pictures, cues) / gains, 4 * torch.eye(len(keys), CUES))
     read = torch.eye(words.shape[1])[[*range(CUES), *range(head, head + CUES)]]

@@ -1,5 +1,6 @@
 """The small VLM's words: how it says a correction, and which tokens it needs to say them all."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,15 @@ from labrobfail_supervisor.serving.small import assembly, design
 from labrobfail_supervisor.training.vlm.families import Family, SmolVlm
 from labrobfail_supervisor.training.vlm.runs import Group, LabelledRun
 
+WIDEST_TURN_RAD = 0.4
+"""A turn that is said in full may leave too little of the executor's budget for its rounding."""
+REGRASP, REDO = "Regrasp.", "Redo the step."
+_NAMELESS = {
+    r"Open the gripper, and close it fully on the handle .*|Leave \S+ and redo the step .*": REDO,
+    r"Open the gripper, and close it fully on \S+": REGRASP,
+}
+"""The small VLM can say only the names that it was taught, so it does without where it can."""
+
 
 def small_family(base: Path) -> SmolVlm:
     """Return the small VLM's tokeniser and template."""
@@ -28,19 +38,24 @@ def small_family(base: Path) -> SmolVlm:
 def in_steps(remedy: Remedy) -> str:
     """Return a correction's sentence. A move always names the same axes, with round amounts."""
     if remedy.action is Action.SHIFT:
-        axes = "z" if abs(remedy.translation_m[2]) * 2000 > design.STEP else "xy"
+        axes = "z" if abs(remedy.translation_m[2]) > 0.0025 else "xy"
         return f"Shift the hand{_amounts('shift', axes, np.multiply(remedy.translation_m, 1000))}."
     if remedy.action is Action.ROTATE:
-        return f"Rotate the hand{_amounts('turn', 'xyz', np.degrees(remedy.rotation_rad))}."
+        turn_rad = np.array(remedy.rotation_rad)
+        turn_rad *= min(1.0, WIDEST_TURN_RAD / float(np.linalg.norm(turn_rad)))
+        return f"Rotate the hand{_amounts('turn', 'xyz', np.degrees(turn_rad))}."
     return "Finish the motion." if remedy.action is Action.FINISH_MOTION else remedy.text
 
 
 def reworded(run: LabelledRun) -> LabelledRun:
     """Return the run with its correction in the small VLM's words."""
-    remedy = run.failure and parse_correction(run.failure.correction, None, "")
-    if not (run.failure and remedy and remedy.frame == "base"):
+    if run.failure is None:
         return run
-    return replace(run, failure=run.failure.model_copy(update={"correction": in_steps(remedy)}))
+    said = run.failure.correction
+    if (remedy := parse_correction(said, None, "")) and remedy.frame == "base":
+        said = in_steps(remedy)
+    said = next((short for form, short in _NAMELESS.items() if re.fullmatch(form, said)), said)
+    return replace(run, failure=run.failure.model_copy(update={"correction": said}))
 
 
 def spoken_tokens(groups: Iterable[Group], family: Family) -> set[int]:

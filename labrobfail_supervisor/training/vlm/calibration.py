@@ -6,8 +6,10 @@ import numpy as np
 import torch
 
 from labrobfail_supervisor.core import conformal
+from labrobfail_supervisor.training.small_vlm.model import SmallModel
 from labrobfail_supervisor.training.vlm.examples import examples_of
 from labrobfail_supervisor.training.vlm.families import Family
+from labrobfail_supervisor.training.vlm.model import TunedModel
 from labrobfail_supervisor.training.vlm.packing import pack
 from labrobfail_supervisor.training.vlm.runs import LabelledRun
 from labrobfail_supervisor.training.vlm.windows import live_windows
@@ -19,13 +21,11 @@ SAYS_TRUE = 0.5
 
 @torch.no_grad()
 def highest_scores(
-    model: torch.nn.Module, family: Family, runs: Iterable[LabelledRun]
+    model: TunedModel | SmallModel, family: Family, runs: Iterable[LabelledRun]
 ) -> list[float]:
     """Return each good run's highest score, were the model asked at each of its live keyframes."""
-    true, false = (
-        family.tokenizer.encode(f'{{"failure":{word}', add_special_tokens=False)[-1]
-        for word in ("true", "false")
-    )
+    words = [family.encode(f'{{"failure":{word}')[-1] for word in ("true", "false")]
+    true, false = model.columns(torch.tensor(words)).tolist()
     shown, highest = family.prompt_format, []
     for run in runs:
         scores = []

@@ -8,7 +8,7 @@ import numpy as np
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.correction_text import go_back_to
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.core.taxonomy import Severity
+from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action
 from labrobfail_supervisor.datagen.questions import QUESTIONS
 from labrobfail_supervisor.detectors.interface import Observation
@@ -36,8 +36,20 @@ ALARMS = (
 PLACED_SHARE = 0.7
 """So many alarms say where they are, as those of `rules` do not."""
 LAST_WEIGHT = 2.0
+CALM_WEIGHT = 3.0
+"""Of a live `false`. A run is asked about many times, and one false alarm spoils it."""
 WORDS_WEIGHT = 0.3
 """A sentence has many tokens, whose loss would drown that of the one that decides."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What is true of a question's last picture: its time index, its step's, and the failure."""
+
+    number: int
+    step: int | None
+    failure_type: FailureType | None
+    is_onset: bool
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,7 @@ class Example:
     answer: str
     weight: float
     finished: bool = True
+    moment: Moment | None = None
 
 
 def examples_of(
@@ -59,6 +72,8 @@ def examples_of(
     """Ask for the verdict after each keyframe, so most examples are of unfinished runs."""
     with_events, examples = random.random() < EVENTS_SHARE, []
     for window in windows:
+        protocol = window.run.protocol
+        steps = {step.id: n for n, step in enumerate(protocol.steps if protocol else ())}
         events = [clip.event if window.live or with_events else None for clip in window.clips]
         shots = tuple(
             PromptImage(number, 0, event.step_id if event else "", clip.draw())
@@ -70,7 +85,7 @@ def examples_of(
             inspecting = window.live and event and event.phase is Phase.INSPECT
             seen = Observation(
                 FrameSet(-1),
-                protocol=window.run.protocol,
+                protocol=protocol,
                 events=(event,) if event else (),
                 inspection_id="look" if inspecting else "",
             )
@@ -79,7 +94,11 @@ def examples_of(
             decision = as_served({"failure": failure is not None}).removesuffix("}")
             question = verdict_question(so_far, seen, prompt_format)
             weight = LAST_WEIGHT if number == last else 1.0
-            examples.append(Example(question, decision, weight, finished=False))
+            weight = CALM_WEIGHT if window.live and failure is None else weight
+            truly = window.clips[number].event
+            step = steps.get(truly.step_id if truly else "")
+            moment = Moment(number, step, failure.type if failure else None, number == window.onset)
+            examples.append(Example(question, decision, weight, finished=False, moment=moment))
             if number == in_full:
                 if window.live and random.random() < ALARM_SHARES[failure is not None]:
                     alarm = ALARMS[random.integers(len(ALARMS))]
@@ -118,11 +137,15 @@ def _failure_by(window: Window, number: int) -> Failure | None:
         return None
     if window.whole and not window.live and number == len(window.clips) - 1:
         return failure
-    remedy = parse_correction(failure.correction, window.run.protocol, window.onset_step_id)
-    in_time = failure.harm_s is not None and clip.time_s < failure.harm_s
-    if remedy and in_time and failure.severity is not Severity.MINOR:
-        failure = failure.model_copy(update={"severity": Severity.RECOVERABLE})
     moved_on = clip.event and window.onset_step_id not in ("", clip.event.step_id)
+    if window.live and moved_on and failure.severity is Severity.MINOR:
+        # It did no harm, and nothing is left to put right.
+        return None
+    remedy = parse_correction(failure.correction, window.run.protocol, window.onset_step_id)
+    in_time = failure.harm_s is None or clip.time_s < failure.harm_s
+    # At its onset, nobody can know that a miss will do no harm.
+    if remedy and in_time and (failure.severity is not Severity.MINOR or number == window.onset):
+        failure = failure.model_copy(update={"severity": Severity.RECOVERABLE})
     if window.live and moved_on and remedy and remedy.action is not Action.GO_TO_STEP:
         return failure.model_copy(update={"correction": go_back_to(window.onset_step_id).text})
     return failure

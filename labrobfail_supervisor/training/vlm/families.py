@@ -8,6 +8,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from transformers import AutoTokenizer, Qwen2VLImageProcessorPil, SmolVLMImagePr
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
+from labrobfail_supervisor.detectors.vlm.prompt_images import Part
+
+CACHED_TEXTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,21 @@ class Family(ABC):
         if (template := folder / "chat_template.json").is_file():
             self.tokenizer.chat_template = json.loads(template.read_text())["chat_template"]
         self.processor = self._processor(folder)
+        self.encode = lru_cache(CACHED_TEXTS)(self._encode)
+        content = [{"type": "text", "text": "\0"}, {"type": "image"}]
+        self._template = self.tokenizer.apply_chat_template(
+            [{"role": "user", "content": [*content, content[0]]}],
+            add_generation_prompt=True,
+            tokenize=False,
+        ).split("\0")
+
+    def as_prompt(self, question: Sequence[Part]) -> str:
+        """Return what the chat template makes of a question that begins with words."""
+        before, picture, after = self._template
+        return "".join([before, *(p if isinstance(p, str) else picture for p in question), after])
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
 
     def token(self, word: str) -> int:
         return int(self.tokenizer.convert_tokens_to_ids(word))

@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader
 from labrobfail_supervisor.training.small_vlm.model import SmallModel
 from labrobfail_supervisor.training.vlm.curves import Point
 from labrobfail_supervisor.training.vlm.model import TunedModel
+from labrobfail_supervisor.training.vlm.optimiser import Optimiser
 from labrobfail_supervisor.training.vlm.packing import Pack
 from labrobfail_supervisor.training.vlm.sampler import GroupSampler
 from labrobfail_supervisor.training.vlm.settings import TuningSettings
@@ -47,7 +48,7 @@ class Fitting:
         )
         groups = tuned_model.parameter_groups(settings)
         self._rates = [group["lr"] for group in groups]
-        self._optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0)
+        self._optimizer = Optimiser(groups)
 
     def run(self, work_folder: WorkFolder, report: Callable[[str], None]) -> None:
         steps, accelerator = self._sampler.steps(), self._accelerator
@@ -93,7 +94,8 @@ class Fitting:
     def _loss(self, pack: Pack, tally: Counter[str]) -> torch.Tensor:
         """On the answers alone. It is scaled by a constant, so that every verdict counts alike."""
         logits = self._distributed(pack)
-        targets, weights = pack.targets.to(logits.device), pack.weights.to(logits.device)
+        targets = self._tuned_model.columns(pack.targets).to(logits.device)
+        weights = pack.weights.to(logits.device)
         losses = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
         weighted, decisions = (losses * weights).sum(), pack.decisions.to(logits.device)
         counted: dict[str, Any] = {
@@ -108,7 +110,7 @@ class Fitting:
 
     @torch.no_grad()
     def _validate(self) -> Point:
-        held_out, processes = self._sampler.held_out, self._accelerator.num_processes
+        held_out, processes = self._sampler.validated, self._accelerator.num_processes
         # Sharded processes must all make the same number of passes.
         even = held_out[: len(held_out) // processes * processes]
         tally = Counter[str]()

@@ -78,6 +78,10 @@ class TunedModel(torch.nn.Module):
             {"params": vision, "lr": settings.vision_learning_rate},
         ]
 
+    def columns(self, tokens: torch.Tensor) -> torch.Tensor:
+        """Return where these tokens are among the logits."""
+        return tokens
+
     def forward(self, pack: Pack) -> torch.Tensor:
         """Return the logits that should give each of the pack's targets."""
         device = self.model.device

@@ -4,13 +4,14 @@ Each token attends to its ancestors alone and has the position that it has in it
 every answer gets just the logits that it would get by itself.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import torch
 
-from labrobfail_supervisor.training.vlm.examples import Example
+from labrobfail_supervisor.training.vlm.examples import Example, Moment
 from labrobfail_supervisor.training.vlm.families import Family
 
 
@@ -23,6 +24,7 @@ class Pack:
         logit_indices: For each answer token, the token whose logits should give it.
         targets, weights: Each answer token, and the weight of its loss.
         decisions: Those among them that say `true` or `false`, as indices.
+        moments: What is true of the pictures that are asked about, by their last tokens.
         progress: The share of the training that comes before it.
     """
 
@@ -34,6 +36,7 @@ class Pack:
     targets: torch.Tensor
     weights: torch.Tensor
     decisions: torch.Tensor
+    moments: Mapping[int, Moment]
     group: int
     progress: float = 1.0
 
@@ -45,6 +48,7 @@ class _Tree:
         self.positions: list[tuple[int, ...]] = []
         self.jpegs: list[bytes] = []
         self._footprint = cache(family.footprint)
+        self._placeholder = family.token(family.placeholder)
         self._children: dict[tuple[int, int | bytes], int] = {}
         self._next_position = {-1: 0}
 
@@ -67,15 +71,23 @@ class _Tree:
             self._children[node, piece], self._next_position[last] = last, following
         return self._children[node, piece]
 
+    def last_picture(self, node: int) -> int:
+        """Return the last token of a picture's own that comes before `node`."""
+        while self.tokens[node] != self._placeholder:
+            node = self.parents[node]
+        return node
+
 
 def pack(examples: Sequence[Example], family: Family, group: int = 0) -> Pack:
     tree, logit_indices, targets, weights, decisions = _Tree(family), [], [], [], []
+    moments, end = dict[int, Moment](), family.token(family.end_of_turn)
     for example in examples:
         node = -1
         for piece in prompt_pieces(example, family):
             node = tree.step(node, piece)
-        answer = family.tokenizer.encode(example.answer, add_special_tokens=False)
-        answer += [family.token(family.end_of_turn)] * example.finished
+        if example.moment:
+            moments[tree.last_picture(node)] = example.moment
+        answer = [*family.encode(example.answer), *[end] * example.finished]
         for place, token in enumerate(answer):
             node = tree.step(node, answer[place - 1]) if place else node
             # The schema forces all before the deciding word, and the finished answers teach it.
@@ -84,33 +96,29 @@ def pack(examples: Sequence[Example], family: Family, group: int = 0) -> Pack:
                 targets.append(token)
                 weights.append(example.weight)
         decisions += [] if example.finished else [len(targets) - 1]
-    visible = torch.eye(len(tree.tokens), dtype=torch.bool)
+    visible = np.eye(len(tree.tokens), dtype=bool)
     for node, parent in enumerate(tree.parents):
         if parent >= 0:
             visible[node] |= visible[parent]
     return Pack(
         torch.tensor(tree.tokens),
         torch.tensor(tree.positions),
-        visible,
+        torch.from_numpy(visible),
         tree.jpegs,
         torch.tensor(logit_indices),
         torch.tensor(targets),
         torch.tensor(weights),
         torch.tensor(decisions, dtype=torch.long),
+        moments,
         group,
     )
 
 
 def prompt_pieces(example: Example, family: Family) -> Iterator[int | bytes]:
     """Yield the question's tokens and pictures, as a server's chat template gives them."""
-    content = [
-        {"type": "text", "text": part} if isinstance(part, str) else {"type": "image"}
-        for part in example.question
-    ]
-    text = family.tokenizer.apply_chat_template(
-        [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
-    )
+    first, *others = family.as_prompt(example.question).split(family.placeholder)
     jpegs = (part for part in example.question if isinstance(part, bytes))
-    placeholder = family.token(family.placeholder)
-    for token in family.tokenizer.encode(text, add_special_tokens=False):
-        yield next(jpegs, token) if token == placeholder else token
+    yield from family.encode(first)
+    for text in others:
+        yield next(jpegs, None) or family.token(family.placeholder)
+        yield from family.encode(text)

@@ -31,6 +31,8 @@ class GroupSampler(Dataset[Pack]):
         self.groups, self._family, self._settings = groups, family, settings
         one_in = min(max(len(groups) // ENOUGH_HELD_OUT, HELD_OUT_ONE_IN[0]), HELD_OUT_ONE_IN[1])
         self.held_out = held_out or range(one_in - 1, len(groups), one_in)[:MOST_HELD_OUT]
+        self.validated = self.held_out
+        """Those of them on which the curves are measured."""
         self.training_groups = [
             number for number in range(len(groups)) if number not in self.held_out
         ]

@@ -9,12 +9,18 @@ import numpy as np
 from labrobfail_supervisor.cameras.buffer import BufferConfig, FrameBuffer
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.recordings.labels import Failure
 from labrobfail_supervisor.training.vlm.runs import Clip, Group, LabelledRun, read_clips
 
 LIVE_SHARE = 0.25
 PERIODS_S = (1.2, 2.6)
+_OF_ORDER = (
+    FailureType.SEQUENCE_REVERSAL,
+    FailureType.STEP_OMISSION,
+    FailureType.IMPROPER_HANDLING,
+)
 _NO_PIXELS = np.zeros((0, 0, 3), np.uint8)
 
 
@@ -59,42 +65,59 @@ def choose_windows(
     back, ahead = int(random.integers(3)), int(random.integers(1, 4))
     all_clips = [read_clips(run, prompt_format) for run in group]
     keyframes = [
-        _keyframes(run, every, live, period_s) for run, every in zip(group, all_clips, strict=True)
+        keyframes_of(run, every, period_s if live or not run.keyframes_s else None)
+        for run, every in zip(group, all_clips, strict=True)
     ]
-    onsets = [_onset(run, clips) for run, clips in zip(group, keyframes, strict=True)]
+    onsets = [onset_among(run, clips) for run, clips in zip(group, keyframes, strict=True)]
     centre = next((n for n in onsets if n is not None), int(anywhere * len(keyframes[0])))
     if whole:
         first = max(centre + ahead + 1 - prompt_format.keyframes, 0)
         end = first + prompt_format.keyframes
     else:
         first, end = max(centre - back, 0), centre + ahead + 1
-    first = min(first, centre)
+    first = min(first, max(centre - any(map(is_of_order, group)), 0))
     end = min(end, first + prompt_format.keyframes)
     return [
-        Window(
-            run,
-            clips[first:end],
-            None if onset is None or onset >= end else max(onset - first, 0),
-            _onset_step_id(run, every),
-            live,
-            whole=first == 0 and end >= len(clips),
-        )
-        for run, every, clips, onset in zip(group, all_clips, keyframes, onsets, strict=True)
+        window_of(run, every, clips, slice(first, end), live)
+        for run, every, clips in zip(group, all_clips, keyframes, strict=True)
         if clips[first:end]
     ]
+
+
+def window_of(
+    run: LabelledRun, every: Sequence[Clip], keyframes: Sequence[Clip], span: slice, live: bool
+) -> Window:
+    """Return a span of the keyframes that were chosen from `every` clip of a run."""
+    onset = onset_among(run, keyframes)
+    return Window(
+        run,
+        keyframes[span],
+        None if onset is None or onset >= span.stop else max(onset - span.start, 0),
+        _onset_step_id(run, every),
+        live,
+        whole=span.start == 0 and span.stop >= len(keyframes),
+    )
+
+
+def is_of_order(run: LabelledRun) -> bool:
+    """Return whether it may have failed by its order, which shows only after an earlier step."""
+    return run.failure is not None and run.failure.type in _OF_ORDER
 
 
 def live_windows(run: LabelledRun, prompt_format: PromptFormat) -> list[Window]:
     """Return all of a good run as a supervisor would keep it, in as many windows as that takes."""
     period_s, most = BufferConfig().keyframe_period_s, prompt_format.keyframes
-    clips = _keyframes(run, read_clips(run, prompt_format), True, period_s)
+    clips = keyframes_of(run, read_clips(run, prompt_format), period_s)
+    # The client begins afresh as a run starts, and as it ends.
+    spans = [list(span) for _, span in groupby(clips, lambda clip: clip.event is None)]
     return [
-        Window(run, clips[first : first + most], None, "", live=True, whole=len(clips) <= most)
-        for first in range(0, len(clips), most)
+        Window(run, span[first : first + most], None, "", live=True, whole=False)
+        for span in spans
+        for first in range(0, len(span), most)
     ]
 
 
-def _onset(run: LabelledRun, clips: Sequence[Clip]) -> int | None:
+def onset_among(run: LabelledRun, clips: Sequence[Clip]) -> int | None:
     if run.failure is None:
         return None
     later = (n for n, clip in enumerate(clips) if clip.time_s >= run.failure.onset_s - 1e-6)
@@ -102,13 +125,14 @@ def _onset(run: LabelledRun, clips: Sequence[Clip]) -> int | None:
 
 
 def _onset_step_id(run: LabelledRun, clips: Sequence[Clip]) -> str:
-    onset = _onset(run, clips)
+    onset = onset_among(run, clips)
     event = None if onset is None else clips[onset].event
     return event.step_id if event else ""
 
 
-def _keyframes(run: LabelledRun, clips: Sequence[Clip], live: bool, period_s: float) -> list[Clip]:
-    if run.keyframes_s and not live:
+def keyframes_of(run: LabelledRun, clips: Sequence[Clip], period_s: float | None) -> list[Clip]:
+    """Return those that a supervisor with that period keeps, or with none the benchmark's."""
+    if period_s is None:
         times_s = np.array([clip.time_s for clip in clips])
         return [clips[int(np.abs(times_s - time_s).argmin())] for time_s in run.keyframes_s]
     buffer, kept = FrameBuffer(BufferConfig(keyframe_period_s=period_s)), {len(clips) - 1}
