@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-import numpy as np
 import pytest
 from builders import bench_photo
 
@@ -13,19 +12,27 @@ from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.sim.splits import Split
 
+SEEN, NOVEL = Split.SEEN, Split.NOVEL_BOTH
+
 
 def frames(views):
     return FrameSet(0, {view: Frame(pixels, 0, 0.0) for view, pixels in views.items()})
 
 
-@pytest.mark.parametrize("split", [Split.SEEN, Split.NOVEL_BOTH])
-@pytest.mark.parametrize("scenario", ["pour", "store_bottle"])
-def test_it_knows_the_cell_by_its_pictures_and_not_by_its_cameras_names(scenario, split):
-    bench = Bench(load_scenario(scenario), 3, "none", split)
-    with closing(Cameras(bench)) as cameras:
-        views = cameras.shoot()
-    assert shows_simulated_cell(frames(views), bench.protocol)
-    assert shows_simulated_cell(frames(views), None)
-    for front in (bench_photo(0), views["side"], np.roll(views["front"], 40, axis=1)):
-        assert not shows_simulated_cell(frames(views | {"front": front}), bench.protocol)
-    assert not shows_simulated_cell(frames(views | {"top": views["side"]}), bench.protocol)
+def views_of(scenario, seed, split):
+    with closing(Cameras(Bench(load_scenario(scenario), seed, "none", split))) as cameras:
+        return cameras.shoot()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "seed", "split"),
+    [("store_bottle", 3, None)] + [("pick_bottle", n, s) for n in range(4) for s in (SEEN, NOVEL)],
+)
+def test_it_knows_the_cell_wherever_a_split_puts_the_cameras(scenario, seed, split):
+    assert shows_simulated_cell(frames(views_of(scenario, seed, split)))
+
+
+def test_the_cameras_names_are_needed_but_are_not_enough():
+    views = views_of("pour", 3, SEEN)
+    assert not shows_simulated_cell(frames(views | {"front": bench_photo(0)}))
+    assert not shows_simulated_cell(frames(views | {"top": views["side"]}))

@@ -178,9 +178,12 @@ command latency:
 command pretrain:
   --out: Path, default "out/small-vlm"
   --work: Path, default "out/small-vlm-work"
-  --episodes: int, default 1500
+  --episodes: int, default 1300
   --tower-steps: int, default 7000
-  --steps: int, default 1900
+  --steps: int, default 3000
+  --seed: int, default 3000000
+  --tower-from: Path, default null
+  --freeze-tower: bool, default false
   --workers: int, default null
   --json: bool, default false
 command record:

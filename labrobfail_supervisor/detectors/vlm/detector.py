@@ -147,8 +147,7 @@ class Vlm:
     def _sees_simulation(self, observation: Observation) -> bool:
         """Once is enough, as the arm may hide what the cell is known by."""
         self._in_simulation = self._in_simulation or any(
-            shows_simulated_cell(row.frames, observation.protocol)
-            for row in keyframes_and_now(observation)
+            shows_simulated_cell(row.frames) for row in keyframes_and_now(observation)
         )
         return self._in_simulation
 

@@ -59,9 +59,8 @@ AMOUNTS = {
     "turn_z": (" and {:+d} degrees about z", _DEGREES),
 }
 """The words for each part of a move, and the amounts that it can have."""
-VERDICT_BEGINS, SENTENCE_BEGINS = '{"failure":', ',"correction":"'
 PHRASES = (
-    *(VERDICT_BEGINS, ',"severity":"', '","type":"', '","onset_frame":', SENTENCE_BEGINS, '."}'),
+    *('{"failure":', ',"severity":"', '","type":"', '","onset_frame":', ',"correction":"', '."}'),
     *("recoverable", "catastrophic", *map(str, FailureType), "Shift the hand", "Rotate the hand"),
     *("Stop, and call a person", "Go back and do", "Finish the motion", "Regrasp", "Redo the step"),
     *(words.format(amount) for words, amounts in AMOUNTS.values() for amount in amounts),

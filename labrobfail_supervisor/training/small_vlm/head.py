@@ -14,10 +14,9 @@ UNIT = 20
 """A parabola counts amounts in so many millimetres or degrees."""
 SPREADS = {"shift": 6.0, "turn": 4.0}
 """How far off the first weights take the tower to be, in millimetres and in degrees."""
-AXIS_LEAD = 25.0
+AXIS_LEAD = 8.0
 """The first weights' logit for or against an axis."""
-DROP = 100.0
-"""In logits. The parabola of the widest miss peaks at about 70."""
+FLATTENING = 100.0
 _PER_MEASURE = {"shift": 1000.0, "turn": 180 / torch.pi}
 
 
@@ -44,36 +43,39 @@ class Head(nn.Module):
         super().__init__()
         self.register_buffer("sharing", GAIN * sharing(count), persistent=False)
         self.rows = Whitened(width, self.sharing.shape[1])
+        self._counts = [len(amounts) for _, amounts in design.AMOUNTS.values()]
+        self._words = count - sum(self._counts)
 
     @property
     def weight(self) -> Tensor:
-        return self.sharing @ self.rows.weight
+        return self._served @ self.rows.weight
 
-    def forward(self, hidden: Tensor, in_sentence: Tensor) -> Tensor:
-        """The schema allows amounts only in the sentence. Elsewhere their steep rows are noise."""
-        barred = ~in_sentence[:, None] & self.sharing[:, -3 * len(design.AMOUNTS) :].any(1)
-        logits: Tensor = self.rows(hidden) @ self.sharing.T
-        return logits.masked_fill(barred, -torch.inf)
+    @property
+    def _served(self) -> Tensor:
+        """A server cannot normalise a parabola. A nearly flat one has the same peak."""
+        served = self.sharing.clone()
+        for power in (1, 2):
+            served[:, self._words + power :: 3] /= FLATTENING
+        return served
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        """An axis has one logit, which its amounts share out by their parabola."""
+        rows = self.rows(hidden)
+        words, *axes = (rows @ self.sharing.T).split([self._words, *self._counts], 1)
+        leads = GAIN * rows[:, self._words :: 3]
+        amounts = [axis.log_softmax(1) + leads[:, [n]] for n, axis in enumerate(axes)]
+        return torch.cat([words, *amounts], 1)
 
     def start_from(self, rows: Tensor) -> None:
-        self.rows.start[:] = torch.linalg.pinv(self.sharing) @ rows
-
-    def lower_amounts(self, hidden: Tensor, deciding: Tensor) -> None:
-        """Put them far below `true` and `false` where those are said.
-
-        llama.cpp lists the likeliest tokens before the schema bars any, and a score needs both.
-        """
-        lowered = ridge(hidden, DROP * deciding[:, None].float())
-        self.rows.start[-3 * len(design.AMOUNTS) :: 3] -= lowered / GAIN
+        self.rows.start[:] = torch.linalg.pinv(self._served.double()) @ rows.double()
 
     def fit_amounts(self, hidden: Tensor, said: Tensor, misses: Tensor) -> None:
         """Set their first weights from the tokens `said` and the tower's `MISSES`."""
-        words = self.sharing.shape[1] - 3 * len(design.AMOUNTS)
-        axes, wanted = self.sharing[said, words::3] > 0, []
+        axes, wanted = self.sharing[said, self._words :: 3] > 0, []
         for axis, name in enumerate(design.AMOUNTS):
             move = name.partition("_")[0]
             amount = misses[:, MISSES.index(name)] * MEASURES[name] * _PER_MEASURE[move] / UNIT
             sharpness = torch.full_like(amount, (UNIT / SPREADS[move]) ** 2)
             lead = torch.where(axes[:, axis], AXIS_LEAD, -AXIS_LEAD)
             wanted.append(torch.stack([lead, sharpness * amount, -sharpness], 1))
-        self.rows.start[words:] = ridge(hidden, torch.cat(wanted, 1), 200.0) / GAIN
+        self.rows.start[self._words :] = ridge(hidden, torch.cat(wanted, 1), 200.0) / GAIN

@@ -98,7 +98,6 @@ class SmallModel(nn.Module):
         hidden, pictures, wanted = map(torch.cat, zip(*rows, strict=True))
         said = self.columns(torch.cat([pack.targets for pack in packs]))
         weights = torch.cat([pack.weights for pack in packs])
-        in_sentence = torch.cat(list(map(self._in_sentence, packs)))
         moments = [moment for pack in packs for moment in pack.moments.values()]
         self.head.fit_amounts(hidden, said, wanted)
         guide.probe.start[:] = ridge(hidden, wanted, 200.0)
@@ -106,7 +105,7 @@ class SmallModel(nn.Module):
             lambda: len(moments) * guide.placing(pictures, moments), PENALTY * 4
         )
         losses = partial(nn.functional.cross_entropy, target=said, reduction="none")
-        self.head.rows.minimise(lambda: losses(self.head(hidden, in_sentence)) @ weights, PENALTY)
+        self.head.rows.minimise(lambda: losses(self.head(hidden)) @ weights, PENALTY)
 
     @torch.no_grad()
     def start_from(self, weights: stored.Weights) -> None:
@@ -120,14 +119,6 @@ class SmallModel(nn.Module):
         rows[torch.isin(self._spoken, own[stored.SPOKEN_TOKENS].long())] = own[stored.SPOKEN_ROWS]
         self.head.start_from(rows)
         whiten(self, lambda: list(map(self, self._samples)))
-
-    @torch.no_grad()
-    def finish(self, packs: Sequence[Pack]) -> None:
-        """Make the head fit to be served, by the states that these packs give."""
-        self.eval()
-        hidden = torch.cat([self._hidden(pack, self._see(pack.jpegs))[0] for pack in packs])
-        asked = torch.cat([pack.tokens[pack.logit_indices] for pack in packs])
-        self.head.lower_amounts(hidden, asked == self._family.token(design.VERDICT_BEGINS))
 
     @torch.no_grad()
     def as_stored(self) -> bytes:
@@ -157,7 +148,7 @@ class SmallModel(nn.Module):
                 hidden, self.guide.wanted(vectors, self._visible(pack))
             )
             self.side_loss += self.guide.placing(pictures, pack.moments.values())
-        return self.head(hidden, self._in_sentence(pack))  # type: ignore[no-any-return]
+        return self.head(hidden)  # type: ignore[no-any-return]
 
     def columns(self, tokens: Tensor) -> Tensor:
         """Return where these tokens are among the logits, which cover only those that it says."""
@@ -192,11 +183,6 @@ class SmallModel(nn.Module):
         """For each target, the pictures that come before it."""
         places = pack.tokens == self._family.token(self._family.placeholder)
         return pack.visible[pack.logit_indices][:, places].to(self.phrases.device)
-
-    def _in_sentence(self, pack: Pack) -> Tensor:
-        """For each target, whether it is part of a correction's sentence."""
-        begun = pack.tokens == self._family.token(design.SENTENCE_BEGINS)
-        return pack.visible[pack.logit_indices][:, begun].any(1).to(self.phrases.device)
 
     def _blurred(self, vectors: Tensor) -> Tensor:
         noise = self._noise.to(vectors.device)

@@ -86,7 +86,6 @@ def pretrain(
         folder.claim(settings)
         accelerator = Accelerator(cpu=not torch.cuda.is_available())
         Fitting(model, lessons, settings, accelerator, shard=False).run(folder, report)
-        model.finish(packs)
         curve = folder.read()["curve"]
         card = card_of(model, family, settings, lessons, curve)
         simulated = card.dialect.model_copy(update={"simulated": True})
