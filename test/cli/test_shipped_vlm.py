@@ -87,7 +87,7 @@ def test_it_is_tuned_further_and_served_again_with_no_threshold_from_so_few_runs
     )
     assert json_lines(tuning)[0]["validation"]["good_runs"] >= 1
     with served(out) as ready:
-        assert ready["dialect"]["threshold"] is None
+        assert (ready["dialect"]["simulated"], ready["dialect"]["threshold"]) == (True, None)
         assert not run(VlmConfig(url=ready["url"], deadline_s=120), "none")["corrections"]
 
 
@@ -96,6 +96,6 @@ def test_pretrain_makes_a_model_that_is_served_and_that_knows_where_its_tower_ca
     little = ["--episodes", "6", "--tower-steps", "2", "--steps", "2", "--work", tmp_path / "work"]
     made = labrobfail("pretrain", *little, "--tower-from", SHIPPED, "--out", tmp_path / "vlm")
     assert made.returncode == 0, made.stderr
-    assert "began as that of another such model" in (tmp_path / "vlm/README.md").read_text()
+    assert "--tower-from OTHER" in (tmp_path / "vlm/README.md").read_text()
     with served(tmp_path / "vlm") as ready:
         assert (ready["dialect"]["simulated"], ready["dialect"]["threshold"]) == (True, None)

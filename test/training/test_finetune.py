@@ -3,6 +3,7 @@
 import base64
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -215,3 +216,12 @@ def test_a_bad_label_is_refused_before_any_work(settings, tmp_path, recording, m
     with pytest.raises(InputError, match=message):
         finetune(own, tmp_path / "out", tmp_path / "work", False, print)
     assert not (tmp_path / "work").exists()
+
+
+def test_a_run_that_was_begun_with_one_in_twenty_held_out_is_not_calibrated_on_others(
+    settings, tmp_path
+):
+    released = WorkFolder(Path(__file__).parents[1] / "interface/samples/finetune", False)
+    assert list(released.held_out_as_begun(70)) == [19, 39, 59]
+    (new := WorkFolder(tmp_path, True)).claim(settings)
+    assert new.held_out_as_begun(70) is None

@@ -3,14 +3,18 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import save
 from transformers.models.smolvlm import SmolVLMConfig
 from transformers.models.smolvlm.modeling_smolvlm import SmolVLMConnector, SmolVLMVisionTransformer
 
 from labrobfail_supervisor.core.correction_text import move_by
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.correction_parser import parse_correction
-from labrobfail_supervisor.serving.small import design, transformer
+from labrobfail_supervisor.serving.small import design, stored, transformer
 from labrobfail_supervisor.training.small_vlm.episodes import film, for_tower
+from labrobfail_supervisor.training.small_vlm.head import Head
 from labrobfail_supervisor.training.small_vlm.tower import Tower
+from labrobfail_supervisor.training.small_vlm.tower_fitting import stored_tower
 from labrobfail_supervisor.training.small_vlm.wording import in_steps
 from labrobfail_supervisor.training.vlm.calibration import threshold_of
 
@@ -82,3 +86,28 @@ def test_a_trial_moves_the_hand_by_what_its_label_takes_back():
     assert np.ptp(hands, axis=0).max() > 0.02
     assert np.ptp(hands + shifts, axis=0).max() < 1e-6
     assert len({trial.jpeg for trial in trials}) == len(trials)
+
+
+def test_the_served_head_picks_the_amounts_that_the_trained_one_does_and_is_read_back():
+    counts = [len(amounts) for _, amounts in design.AMOUNTS.values()]
+    head, again, hidden = Head(8, 5 + sum(counts)), Head(8, 5 + sum(counts)), torch.eye(8)
+    head.rows.start.normal_(generator=torch.Generator().manual_seed(0)).mul_(3)
+    trained, served = (
+        logits.detach().split([5, *counts], 1) for logits in (head(hidden), hidden @ head.weight.T)
+    )
+    for own, flat in zip(trained[1:], served[1:], strict=True):
+        assert own.argmax(1).tolist() == flat.argmax(1).tolist()
+        assert (flat.amax(1) - own.logsumexp(1)).abs().max() < 2
+    again.start_from(head.weight.detach())
+    torch.testing.assert_close(again.rows.weight, head.rows.weight, atol=1e-2, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(None, "not the folder"), (b"cut", "damaged"), (save({"a": np.ones(1)}), "has no tower")],
+)
+def test_a_tower_is_taken_only_from_a_whole_small_vlm(tmp_path, content, cause):
+    if content:
+        (tmp_path / stored.WEIGHTS).write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        stored_tower(tmp_path)

@@ -195,7 +195,7 @@ class SmallModel(nn.Module):
             pictures = torch.from_numpy(np.stack(list(map(read_jpeg, unseen))))
             vectors = self.tower.eval()(pictures.to(self.phrases.device))
             kept.update(zip(unseen, vectors, strict=True))
-        return torch.stack([kept[jpeg] for jpeg in jpegs])
+        return torch.stack([kept[jpeg].to(self.phrases.device) for jpeg in jpegs])
 
     def _parts(self) -> dict[str, Tensor]:
         """The weights that are stored just as they are."""

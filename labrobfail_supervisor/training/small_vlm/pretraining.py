@@ -8,9 +8,8 @@ import cv2
 import torch
 from accelerate import Accelerator
 
-from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.prompt_format import CARD, SMOLVLM, VlmCard
-from labrobfail_supervisor.files import read_document, sole_writer, write_atomically
+from labrobfail_supervisor.files import sole_writer, write_atomically
 from labrobfail_supervisor.serving.small import design, stored
 from labrobfail_supervisor.training.small_vlm.episodes import (
     FilmedEpisode,
@@ -23,7 +22,11 @@ from labrobfail_supervisor.training.small_vlm.episodes import (
 from labrobfail_supervisor.training.small_vlm.lessons import Lessons
 from labrobfail_supervisor.training.small_vlm.model import SmallModel
 from labrobfail_supervisor.training.small_vlm.tower_batches import BATCH
-from labrobfail_supervisor.training.small_vlm.tower_fitting import fit_tower, validate_tower
+from labrobfail_supervisor.training.small_vlm.tower_fitting import (
+    fit_tower,
+    stored_tower,
+    validate_tower,
+)
 from labrobfail_supervisor.training.small_vlm.wording import small_family
 from labrobfail_supervisor.training.vlm.curves import curve_files
 from labrobfail_supervisor.training.vlm.export import calibration_words, publish, require_free
@@ -54,8 +57,8 @@ def pretrain(
 ) -> VlmCard:
     """Make a model. Each stage is kept in `work`, so the same call resumes."""
     require_free(out)
-    if plan.tower_from and not stored.is_small(plan.tower_from):
-        raise InputError(f"{plan.tower_from} is not the folder of a small VLM")
+    if plan.tower_from:
+        stored_tower(plan.tower_from)
     base = stored.fetch_base(SMOLVLM)
     torch.set_num_threads(workers)
     cv2.setNumThreads(0)
@@ -130,27 +133,23 @@ def _settings(work: Path, steps: int) -> TuningSettings:
 
 
 def _readme(card: VlmCard, settings: TuningSettings, plan: Plan) -> str:
-    made, checked, origin = card.training, card.validation, "the first layers of `reflex`"
-    if plan.tower_from:
-        before = read_document(VlmCard, plan.tower_from / CARD).training
-        origin = (
-            f"that of another such model, which was shown {before['tower_pictures_shown']:,.0f} "
-            f"copies of {before['pictures']:,.0f} other keyframes"
-        )
+    made, checked = card.training, card.validation
+    origin = "that of the small VLM in `OTHER`" if plan.tower_from else "`reflex`'s first layers"
+    more = " --tower-from OTHER" * bool(plan.tower_from) + " --freeze-tower" * plan.freeze_tower
     paragraphs = [
         "# The small failure VLM",
         "It reads a protocol's steps and a run's keyframes. It says whether the robot has failed, "
         "from which keyframe, how badly, and what to do.",
-        "**Use** it through `labrobfail serve`, on the simulated cell's three cameras in their "
+        "**Use** it through `labrobfail serve`, on the simulated cell's three cameras near their "
         "usual places. It has seen no real picture and no disturbance of the bench, and it is not "
         "safety-rated. It can say only the words of the answers that it was taught.",
         f"**Parts.** Its language model is the first {design.LANGUAGE_LAYERS} layers of that of "
         f"`{card.base}` (Apache-2.0), which comes from the model hub. This folder has the vision "
         f"tower, the projector, LoRA of rank {design.LORA_RANK}, and the weights of its own words.",
         f"**Made** by `labrobfail pretrain --episodes {plan.episodes} --tower-steps "
-        f"{plan.tower_steps} --steps {plan.steps} --seed {plan.seed}`, from episodes of the `seen` "
-        "split. All labels are made by rules from the simulator's ground truth. The tower began "
-        f"as {origin}{', and its convolutions were frozen' * plan.freeze_tower}. "
+        f"{plan.tower_steps} --steps {plan.steps} --seed {plan.seed}{more}`, from episodes of the "
+        "`seen` split. All labels are made by rules from the simulator's ground truth. "
+        f"The tower began as {origin}. "
         f"It was shown {made['tower_pictures_shown']:,.0f} recoloured copies of "
         f"{made['pictures']:,.0f} keyframes, and learnt to locate things and to read a miss. A "
         "third of the tables had a random grain. The language model then learnt from "

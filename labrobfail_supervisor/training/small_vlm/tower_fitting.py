@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.model import NETWORK, SHIPPED
 from labrobfail_supervisor.files import write_atomically
@@ -55,6 +56,19 @@ class FactReader(nn.Module):
         return dict(zip(SIZES, read, strict=True)), cells
 
 
+def stored_tower(folder: Path) -> Tower:
+    """Return a small VLM's tower. Raises InputError."""
+    if not stored.is_small(folder):
+        raise InputError(f"{folder} is not the folder of a small VLM")
+    tower, weights = Tower(), stored.read_weights(folder)
+    for name, values in tower.state_dict().items():
+        if values.is_floating_point():
+            if np.shape(weights.get(f"tower.{name}", ())) != values.shape:
+                raise InputError(f"{folder / stored.WEIGHTS} has no tower of a small VLM")
+            values.copy_(torch.from_numpy(weights[f"tower.{name}"]))
+    return tower
+
+
 def fit_tower(
     shots: Sequence[Shot],
     steps: int,
@@ -65,18 +79,18 @@ def fit_tower(
 ) -> FactReader:
     """Train a tower from the small VLM in `start`, or else from `reflex`, or resume that.
 
-    Of a `frozen` one only what follows the convolutions learns.
+    A `frozen` one keeps the convolutions that it begins with, other than random ones.
     """
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     reader, batches = FactReader(), TowerBatches(shots)
     if start:
-        own = {name: torch.from_numpy(m) for name, m in stored.read_weights(start).items()}
-        reader.load_state_dict(own, strict=False)
+        reader.tower = stored_tower(start)
     else:
         reader.tower.start_from(network_from(SHIPPED / NETWORK, batches[0][0]))
     reader.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    reader.tower.layers[: None if frozen else FROZEN_LAYERS].requires_grad_(False).eval()
+    learnt = sum(bool(start) or not layer.residual for layer in design.CONVOLUTIONS)
+    reader.tower.layers[: learnt if frozen else FROZEN_LAYERS].requires_grad_(False).eval()
     named = {name: weights for name, weights in reader.named_parameters() if weights.requires_grad}
     matrices = {
         name: weights

@@ -63,7 +63,8 @@ def finetune(
     )
     first = accelerator.is_main_process
     family = small_family(base) if small else family_of(base, settings.dialect)
-    work_folder, sampler = WorkFolder(work, writer=first), GroupSampler(groups, family, settings)
+    work_folder = WorkFolder(work, writer=first)
+    sampler = GroupSampler(groups, family, settings, work_folder.held_out_as_begun(len(groups)))
 
     def untuned() -> TunedModel | SmallModel:
         torch.manual_seed(settings.seed)
@@ -118,10 +119,15 @@ def card_of(
     scores = highest_scores(model, family, (run for run in held_out if run.failure is None))
     threshold, last = threshold_of(scores, settings.false_alarm_rate), curve[-1]
     base = folder.name if (folder := Path(settings.base)).is_dir() else settings.base
+    before = read_document(VlmCard, folder / CARD) if is_small(folder) else None
+    # Generated runs teach it no other cell.
+    simulated = bool(before and before.dialect.simulated) and all(run.keyframes_s for run in runs)
     return VlmCard(
-        base=read_document(VlmCard, folder / CARD).base if is_small(folder) else base,
+        base=before.base if before else base,
         base_fingerprint=model.base_fingerprint if isinstance(model, SmallModel) else "",
-        dialect=settings.dialect.model_copy(update={"threshold": threshold}),
+        dialect=settings.dialect.model_copy(
+            update={"threshold": threshold, "simulated": simulated}
+        ),
         training={
             "runs": len(runs),
             "failures": sum(run.failure is not None for run in runs),

@@ -30,7 +30,8 @@ class GroupSampler(Dataset[Pack]):
     ) -> None:
         self.groups, self._family, self._settings = groups, family, settings
         one_in = min(max(len(groups) // ENOUGH_HELD_OUT, HELD_OUT_ONE_IN[0]), HELD_OUT_ONE_IN[1])
-        self.held_out = held_out or range(one_in - 1, len(groups), one_in)[:MOST_HELD_OUT]
+        usual = range(one_in - 1, len(groups), one_in)[:MOST_HELD_OUT]
+        self.held_out = usual if held_out is None else held_out
         self.validated = self.held_out
         """Those of them on which the curves are measured."""
         self.training_groups = [

@@ -12,7 +12,7 @@ from labrobfail_supervisor.files import atomic_file, read_document, require_empt
 from labrobfail_supervisor.training.vlm.curves import Point, curve_files
 from labrobfail_supervisor.training.vlm.settings import TuningSettings
 
-SETTINGS = "finetune.json"
+SETTINGS, _RATE = "finetune.json", "false_alarm_rate"
 
 
 class WorkFolder:
@@ -32,6 +32,14 @@ class WorkFolder:
             return settings
         begun = {"close_ups": read_document(TuningSettings, path).dialect.close_ups}
         return settings.model_copy(update={"dialect": settings.dialect.model_copy(update=begun)})
+
+    def held_out_as_begun(self, groups: int) -> range | None:
+        """Return what is held out of a run that began with no threshold in view, if this is one."""
+        path = self.folder / SETTINGS
+        begun = read_document(TuningSettings, path) if path.exists() else None
+        return (
+            range(19, groups, 20)[:200] if begun and _RATE not in begun.model_fields_set else None
+        )
 
     def claim(self, settings: TuningSettings) -> None:
         """Begin a run, or go on with one that has these settings."""
