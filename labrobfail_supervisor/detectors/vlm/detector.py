@@ -23,6 +23,7 @@ from labrobfail_supervisor.detectors.vlm.prompt_images import (
     as_grid,
     keyframes_and_now,
 )
+from labrobfail_supervisor.detectors.vlm.refutation import unless_refuted
 from labrobfail_supervisor.detectors.vlm.reply import early_stop, reply_schema, to_verdict
 from labrobfail_supervisor.detectors.vlm.simulated_cell import ELSEWHERE, shows_simulated_cell
 from labrobfail_supervisor.detectors.vlm.tiling import alarm_jpeg
@@ -125,6 +126,7 @@ class Vlm:
             return unknown(str(error))
         if verdict.state is State.FAILURE:
             self._history.shorten()
+        verdict = unless_refuted(verdict, observation)
         return replace(verdict, extra={**verdict.extra, "keyframes": str(len(images.keyframes))})
 
     def recognise_actions(self, observation: Observation) -> tuple[Step, ...]:

@@ -105,7 +105,7 @@ class Lessons(GroupSampler):
         return made
 
     def _live(self, run: LabelledRun, random: np.random.Generator) -> Window:
-        """An excerpt, as the client begins afresh after each correction and when a run ends."""
+        """An excerpt, as the client begins afresh after each correction."""
         every = read_clips(run, self._settings.dialect)
         clips = windows.keyframes_of(run, every, random.uniform(*windows.PERIODS_S))
         centre = windows.onset_among(run, clips)

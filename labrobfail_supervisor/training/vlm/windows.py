@@ -108,7 +108,7 @@ def live_windows(run: LabelledRun, prompt_format: PromptFormat) -> list[Window]:
     """Return all of a good run as a supervisor would keep it, in as many windows as that takes."""
     period_s, most = BufferConfig().keyframe_period_s, prompt_format.keyframes
     clips = keyframes_of(run, read_clips(run, prompt_format), period_s)
-    # The client begins afresh as a run starts, and as it ends.
+    # The client begins afresh as a run starts, and keeps few of its keyframes once it ends.
     spans = [list(span) for _, span in groupby(clips, lambda clip: clip.event is None)]
     return [
         Window(run, span[first : first + most], None, "", live=True, whole=False)
