@@ -6,6 +6,7 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from builders import LABROBFAIL, bench_photo, json_lines, labrobfail
 from tls import certificate
@@ -20,6 +21,7 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.stepped.simulate import simulate
 from labrobfail_supervisor.supervision.config import read_config
+from labrobfail_supervisor.training.batches import Recolouring
 
 KEY = "a-key-of-this-test"
 
@@ -69,9 +71,11 @@ def test_alone_it_stops_for_a_dropped_beaker(shipped):
 def test_it_cannot_tell_from_another_cells_picture_and_answers_nobody_without_the_key(shipped):
     seen = Observation(FrameSet(0, {v: Frame(bench_photo(0), 1, 0.0) for v in CAMERAS}))
     assert "knows only the simulated cell" in shipped.build().judge(seen).reason
-    assert "unlike" in Vlm(shipped, on_trial=True).judge(seen).reason
+    shapes = Recolouring(50).negative(192, np.random.default_rng(0))
+    drawn = Observation(FrameSet(0, {view: Frame(shapes, 1, 0.0) for view in CAMERAS}))
+    assert "unlike" in Vlm(shipped, on_trial=True).judge(drawn).reason
     keyless = shipped.model_copy(update={"api_key_env": "NO_SUCH_KEY"})
-    assert "401" in keyless.build().judge(seen).reason
+    assert "401" in Vlm(keyless, on_trial=True).judge(seen).reason
 
 
 def test_what_comes_with_the_package_is_under_30_mb():
