@@ -24,7 +24,7 @@ class PromptFormat(Section):
         keyframes: The most strips in a request.
         tuned: It knows the task without being told, and gives its correction as a sentence.
         close_ups: Each keyframe also shows a close-up of each view. A `grid` has none.
-        small: It is a small VLM, which reads a protocol's steps and keyframes, and nothing else.
+        small: It is a small VLM, which is told only a protocol's steps, and lists no actions.
         simulated: It knows only the simulated cell, so it is not asked about any other.
         threshold: The score that few good runs pass, if the model has been calibrated.
     """

@@ -40,7 +40,7 @@ def read_weights(folder: Path) -> Weights:
 
 
 def unspoken_row(weights: Weights) -> NDArray[np.float32]:
-    """Return the output weights of all other tokens: its own tokens' mean, bar the amounts."""
+    """Return the output row for a token that it was not taught: the mean of its words' rows."""
     amounts = sum(len(sizes) for _, sizes in design.AMOUNTS.values())
     return np.asarray(weights[SPOKEN_ROWS][:-amounts].mean(axis=0))
 

@@ -29,6 +29,11 @@ _OPTIONS = (PROMPT_FORMAT.keyframes, MOST_STEPS + 1, len(_TYPES), 2)
 _MOMENT_WEIGHTS = (0.3, 1.0, 1.0, 2.0)
 
 
+def _classes(moment: Moment) -> list[int]:
+    step = MOST_STEPS if moment.step is None else min(moment.step, MOST_STEPS)
+    return [moment.number, step, _TYPES.index(moment.failure_type), moment.is_onset]
+
+
 class Guide(nn.Module):
     """`facts` is the head with which the tower learnt to read them."""
 
@@ -57,12 +62,7 @@ class Guide(nn.Module):
 
     def placing(self, pictures: Tensor, moments: Iterable[Moment]) -> Tensor:
         """Return the loss of telling each picture's moment from the state of its token."""
-        rows = [
-            [m.number, min(step, MOST_STEPS), _TYPES.index(m.failure_type), m.is_onset]
-            for m in moments
-            for step in [MOST_STEPS if m.step is None else m.step]
-        ]
-        truths = torch.tensor(rows, device=pictures.device).T
+        truths = torch.tensor(list(map(_classes, moments)), device=pictures.device).T
         found = (4 * self.picture_probe(pictures)).split(_OPTIONS, 1)
         losses = map(nn.functional.cross_entropy, found, truths)
         return torch.stack(list(losses)) @ pictures.new_tensor(_MOMENT_WEIGHTS)

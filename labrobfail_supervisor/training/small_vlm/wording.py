@@ -71,7 +71,7 @@ def spoken_tokens(groups: Iterable[Group], family: Family) -> set[int]:
         *(as_served({"failure": value}) for value in (True, False, None)),
         *("," + as_served({"correction": sentence})[1:] for sentence in sentences),
     ]
-    return {t for text in texts for t in family.tokenizer.encode(text, add_special_tokens=False)}
+    return {token for text in texts for token in family.encode(text)}
 
 
 def _amounts(move: str, axes: str, vector: Array) -> str:
