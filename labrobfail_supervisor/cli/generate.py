@@ -32,6 +32,9 @@ def generate(
     scenario: Scenarios = None,
     strength: Strength = 1.0,
     faults: Faults = "arm",
+    good_only: Annotated[
+        bool, typer.Option("--good-only", help="Make only good runs, as demonstrations.")
+    ] = False,
     cell: CellFile = None,
     look: Annotated[
         int | None, typer.Option(help="A seed for one room and layout, shared by all episodes.")
@@ -63,6 +66,7 @@ def generate(
         "split": split,
         "strength": strength,
         "faults": faults,
+        "good_only": good_only,
         "cell": read_cell(cell),
         "look": look,
         "fps": fps,

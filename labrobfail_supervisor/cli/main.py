@@ -10,6 +10,7 @@ from labrobfail_supervisor.cli.console import console, token
 from labrobfail_supervisor.cli.doctor import doctor
 from labrobfail_supervisor.cli.exam import exam
 from labrobfail_supervisor.cli.experiment import experiment
+from labrobfail_supervisor.cli.export import export
 from labrobfail_supervisor.cli.generate import generate
 from labrobfail_supervisor.cli.latency import latency
 from labrobfail_supervisor.cli.recordings import record, replay
@@ -27,9 +28,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_IN_SIMULATION = (demo, simulate, scenarios, generate, bench, experiment, latency, train, clone)
+_IN_SIMULATION = (demo, simulate, scenarios, generate, export, bench, experiment, latency)
 _BESIDE_AN_ARM = (doctor, record, teach, calibrate, review, replay, console, token)
-for command in (*_IN_SIMULATION, finetune, pretrain, serve, exam, *_BESIDE_AN_ARM):
+for command in (*_IN_SIMULATION, train, clone, finetune, pretrain, serve, exam, *_BESIDE_AN_ARM):
     app.command()(command)
 
 

@@ -34,7 +34,7 @@ def generate(
     try:
         with open_store(folder, recipe) as store:
             missing = store.missing()
-            done = min(2 * (recipe.pairs - len(missing)), recipe.episodes)
+            done = recipe.episodes - sum(map(recipe.wanted, missing))
             progress(done, recipe.episodes)
             if missing:
                 store.unpublish()

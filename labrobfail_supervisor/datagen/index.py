@@ -44,6 +44,7 @@ class IndexEntry(BaseModel):
     reason: str
     correction: Remedy | None
     advice: str
+    perturbation: dict[str, Any] | None
     protocol: Protocol
 
     def keyframe_at(self, time_s: float) -> int:

@@ -11,7 +11,13 @@ from labrobfail_supervisor.documents.schema import Document
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cell import Cell
-from labrobfail_supervisor.sim.faults import STRENGTHS, FaultSet, causes_of, disturbances_of
+from labrobfail_supervisor.sim.faults import (
+    NO_FAULT,
+    STRENGTHS,
+    FaultSet,
+    causes_of,
+    disturbances_of,
+)
 from labrobfail_supervisor.sim.splits import Split
 
 ATTEMPTS = 6
@@ -28,6 +34,7 @@ class Recipe(Document):
     split: Split = Split.SEEN
     strength: float = Field(default=1.0, ge=STRENGTHS[0], le=STRENGTHS[1])
     faults: FaultSet = FaultSet.ARM
+    good_only: bool = False
     cell: Cell | None = None
     look: int | None = Field(default=None, ge=0)
     fps: Literal[5, 10, 25] = 5
@@ -47,12 +54,19 @@ class Recipe(Document):
 
     @property
     def pairs(self) -> int:
-        return (self.episodes + 1) // 2
+        return self.episodes if self.good_only else (self.episodes + 1) // 2
+
+    def numbers(self, pair: int) -> range:
+        """Return the episodes that a pair may hold. With `good_only`, it has no twin."""
+        return range(pair, pair + 1) if self.good_only else range(2 * pair, 2 * pair + 2)
+
+    def wanted(self, pair: int) -> int:
+        return sum(number < self.episodes for number in self.numbers(pair))
 
 
 @dataclass(frozen=True)
 class Job:
-    """One good episode and its perturbed twin. An odd last episode has no `perturbed_id`.
+    """One good episode and its perturbed twin. A lone episode has no `perturbed_id`.
 
     `draws` are the seeds and fault types to try, until one gives a pair with sure labels.
     """
@@ -73,7 +87,7 @@ class DataPlan:
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        self._weights = [_weights(protocol, recipe.faults) for protocol in recipe.scenarios]
+        self._weights = [_weights(protocol, recipe) for protocol in recipe.scenarios]
         self._totals = {
             kind: sum(other.get(kind, 0.0) for other in self._weights)
             for weights in self._weights
@@ -90,18 +104,19 @@ class DataPlan:
         kinds = rng.choice(list(faults), ATTEMPTS, p=weights / weights.sum()).tolist()
         draws = tuple(zip(rng.integers(2**48, size=ATTEMPTS).tolist(), kinds, strict=True))
         # Which of the two is the good one is drawn, so that a name says nothing.
-        numbers = rng.permutation([2 * pair, 2 * pair + 1])
-        ids = [f"{number:06d}" for number in numbers]
-        good_id, perturbed_id = ids if numbers.max() < recipe.episodes else (min(ids), "")
+        ids = [f"{number:06d}" for number in rng.permutation(recipe.numbers(pair))]
+        good_id, perturbed_id = ids if recipe.wanted(pair) == 2 else (min(ids), "")
         alone = recipe.model_copy(update={"scenarios": (recipe.scenarios[scenario],)})
         return Job(pair, alone, good_id, perturbed_id, draws)
 
 
-def _weights(protocol: Protocol, faults: FaultSet) -> dict[str, float]:
+def _weights(protocol: Protocol, recipe: Recipe) -> dict[str, float]:
     """Each type that the scenario can have, with the weight of its likeliest cause."""
+    if recipe.good_only:
+        return {NO_FAULT: 1.0}
     causes = sorted(causes_of(protocol), key=lambda cause: cause.weight)
     weights: dict[str, float] = {cause.aims_at: cause.weight for cause in causes}
-    if faults is FaultSet.DISTURBANCES:
+    if recipe.faults is FaultSet.DISTURBANCES:
         weights = dict.fromkeys(disturbances_of(protocol), 1.0)
     if not weights:
         raise InputError(f"scenario '{protocol.name}' has no step that a fault can strike")

@@ -60,13 +60,12 @@ class Store:
         try:
             record: dict[str, Any] = json.loads(self._record_path(pair).read_bytes())
             sizes = {name: (self.folder / name).stat().st_size for name in record["sizes"]}
-            wanted = min(self._recipe.episodes - 2 * pair, 2)
-            return bool(sizes == record["sizes"] and record["wanted"] == wanted)
+            return bool(sizes == record["sizes"] and record["wanted"] == self._recipe.wanted(pair))
         except (FileNotFoundError, ValueError, KeyError):
             return False
 
     def _remove_files(self, pair: int) -> None:
-        for number in (2 * pair, 2 * pair + 1):
+        for number in self._recipe.numbers(pair):
             shutil.rmtree(self.folder / f"episodes/{number:06d}", ignore_errors=True)
             (self.folder / f"keyframes/{number:06d}.jpg").unlink(missing_ok=True)
 
