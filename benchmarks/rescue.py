@@ -15,8 +15,8 @@ from pydantic import TypeAdapter
 from rates import rate
 
 from labrobfail_supervisor.core.verdict import Remedy
+from labrobfail_supervisor.datagen.index import INDEX, RECIPE
 from labrobfail_supervisor.datagen.plan import Recipe
-from labrobfail_supervisor.datagen.store import INDEX, RECIPE
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.stepped.labelling import is_rescued
 from labrobfail_supervisor.workers import in_processes

@@ -13,7 +13,7 @@ from pathlib import Path
 from rates import rate
 from taught_trials import alarmed, caught, judged, measures, remember_features, taught_on
 
-from labrobfail_supervisor.datagen.index import read_data_set
+from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.recordings.opening import open_run
 
 TAUGHT, JUDGED = 20, 40

@@ -20,7 +20,8 @@ from sklearn.preprocessing import StandardScaler
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
-from labrobfail_supervisor.datagen.index import IndexEntry, read_data_set
+from labrobfail_supervisor.datagen.index import IndexEntry
+from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.detectors.network import open_network
 from labrobfail_supervisor.detectors.taught.backbone import USUAL_BACKBONE, unit
 from labrobfail_supervisor.detectors.vlm.close_ups import find_close_ups

@@ -20,8 +20,10 @@ from labrobfail_supervisor.cameras.buffer import Keyframe
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.core.clock import START_NS
 from labrobfail_supervisor.core.verdict import State
-from labrobfail_supervisor.datagen.index import IndexEntry, read_data_set
+from labrobfail_supervisor.datagen.index import IndexEntry
+from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.vlm.client import chat_request
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig, local_url
@@ -30,7 +32,6 @@ from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat, form
 from labrobfail_supervisor.detectors.vlm.prompt_images import Part, PromptImages
 from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.recordings.bag_run import BagRun
-from labrobfail_supervisor.stepped.episode import START_NS
 
 SHORTEST_REPLY = {"const": {"failure": False}}
 Decide = Callable[[Observation], float]

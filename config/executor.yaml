@@ -42,4 +42,9 @@ gripper:                       # The gap is opening_at_zero_m + opening_per_unit
   action_type: ParallelGripperCommand   # Or GripperCommand, both of control_msgs.
   max_effort: 20.0             # The effort that the action asks for.
 
+policy:                        # A learned policy in place of the skills; see docs/policies.md.
+  name: ""                     # module:Class, a URL or a folder. Empty for the skills.
+  cameras: {}                  # The image topic of each view. By default, the simulated cell's.
+  timeout_s: 10.0              # The run is stopped if its next actions take longer.
+
 devices: {}                    # Held and stopped once the arm is at rest; see guard.yaml.

@@ -74,6 +74,16 @@ class Synchroniser:
         self._emitted_s = now.monotonic_s
         return FrameSet(next(self._indices), chosen)
 
+    def add_together(self, pictures: Mapping[str, Pixels], now: Now) -> FrameSet | None:
+        """Make a set of pictures that need no matching, from those that are usable."""
+        frames = {
+            name: frame
+            for name, pixels in pictures.items()
+            if (frame := self.cameras[name].admit(pixels, now.stamp_ns, now))
+        }
+        self.sets += bool(frames)
+        return FrameSet(next(self._indices), frames) if frames else None
+
     def restart(self) -> None:
         """Drop the queued frames and the cameras' clock offsets, after a jump of the clock."""
         for name, camera in self.cameras.items():

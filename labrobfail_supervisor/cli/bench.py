@@ -10,7 +10,7 @@ from labrobfail_supervisor.cli.review import Model, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 
-DETECTOR_HELP = "reflex (the default), rules, vlm, a model's folder, or a VLM server's URL."
+DETECTOR_HELP = "reflex (the default), rules, vlm, module:Class, a model's folder, or a URL."
 VlmUrl = Annotated[
     str, typer.Option(help="An OpenAI-compatible server; by default that of `labrobfail serve`.")
 ]
@@ -57,8 +57,8 @@ def bench(
     Example: labrobfail bench data/test --inputs cameras
     """
     from labrobfail_supervisor.evaluation.bench.run import INPUTS, run_bench
-    from labrobfail_supervisor.evaluation.detector_choice import choose_detector
     from labrobfail_supervisor.evaluation.pages import worded
+    from labrobfail_supervisor.supervision.detector_choice import choose_detector
 
     if inputs not in INPUTS:
         raise InputError(not_one_of("inputs", inputs, INPUTS))
@@ -67,7 +67,7 @@ def bench(
     name = "control" if inputs == "blind" else next(name for name, config in detectors if config)
     source = getattr(getattr(detectors, name, None), "model", None)
     name += f"-{Path(source).name}" if source else ""
-    stem = out.expanduser() / f"{data.resolve().name}-{name}-{inputs}"
+    stem = out.expanduser() / f"{data.resolve().name}-{name.replace(':', '-')}-{inputs}"
     with progress_bar("episodes") as show:
         report = run_bench(data, detectors, inputs, rescue, stem, runner(workers), show)
     if report["first_unknown"]:

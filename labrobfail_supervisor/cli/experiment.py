@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 
 from labrobfail_supervisor.cli.bench import DETECTOR_HELP, VlmUrl, detector_word
-from labrobfail_supervisor.cli.generate import SPLIT_HELP, CellFile, Faults, Scenarios, Strength
+from labrobfail_supervisor.cli.generate import (
+    SPLIT_HELP,
+    CellFile,
+    Faults,
+    PolicyName,
+    Scenarios,
+    Strength,
+)
 from labrobfail_supervisor.cli.jobs import RayAddress, Workers, progress_bar, runner
 from labrobfail_supervisor.cli.review import Model, VlmModel
 from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
@@ -22,9 +29,7 @@ def experiment(
     episodes: Annotated[int, typer.Option(min=1, help="Each is run in all five conditions.")] = 100,
     seed: Annotated[int, typer.Option(help="Two seeds share no episode.")] = 0,
     scenario: Scenarios = None,
-    policy: Annotated[
-        str, typer.Option(help="In place of the skills: cloned, a folder, module:Class or a URL.")
-    ] = "",
+    policy: PolicyName = "",
     detector: Annotated[str, typer.Option(help=f"Beside rules: {DETECTOR_HELP}")] = "",
     model: Model = None,
     teach: Annotated[
@@ -37,7 +42,9 @@ def experiment(
     ] = None,
     latency_s: Annotated[
         list[float] | None,
-        typer.Option(help="Seconds a verdict takes; repeat it to sweep. 0.02, or as a VLM takes."),
+        typer.Option(
+            help="Seconds a verdict takes; repeat it to sweep. 0.02, or as it really takes."
+        ),
     ] = None,
     split: Annotated[str, typer.Option(help=SPLIT_HELP)] = "seen",
     strength: Strength = 1.0,
@@ -46,6 +53,7 @@ def experiment(
     out: Annotated[
         Path | None, typer.Option(help="A folder; by default one under out/ for these settings.")
     ] = None,
+    videos: Annotated[bool, typer.Option(help="Save a video of each failure.")] = True,
     workers: Workers = None,
     ray_address: RayAddress = None,
     as_json: JsonFlag = False,
@@ -56,16 +64,17 @@ def experiment(
     """
     from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
     from labrobfail_supervisor.detectors.reflex.model import SHIPPED
-    from labrobfail_supervisor.evaluation.detector_choice import choose_detector
     from labrobfail_supervisor.evaluation.experiment import run as running
     from labrobfail_supervisor.evaluation.experiment.cases import ExperimentSettings
     from labrobfail_supervisor.evaluation.pages import worded
     from labrobfail_supervisor.execution.planner import rehearsed
     from labrobfail_supervisor.execution.policy.cloned import Cloned
     from labrobfail_supervisor.execution.policy.interface import load_policy, weights_of
+    from labrobfail_supervisor.plugins import sources_of
     from labrobfail_supervisor.sim.cell import read_cell
     from labrobfail_supervisor.sim.faults.disturbances import HARMLESS
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+    from labrobfail_supervisor.supervision.detector_choice import choose_detector
 
     if bool(teach) != (detector == "taught") or teach == 1:
         raise InputError("--detector taught goes with --teach, which is 2 or more runs, such as 20")
@@ -82,14 +91,14 @@ def experiment(
         supervisable_plan(protocol)
     config = detectors.reflex or detectors.taught
     files = sorted(filter(Path.is_file, (config.model or SHIPPED).iterdir())) if config else []
-    if policy:
-        load_policy(policy)
-        if weights := weights_of(policy):
-            files.append(weights)
-            if (name := Cloned(weights).scenario) not in BUILT_IN and not chosen:
-                raise InputError(f"the policy was cloned on '{name}'; give its file as --scenario")
-            chosen = chosen or [load_scenario(name)]
-    usual = (None if detectors.vlm else USUAL_LATENCY_S,)
+    files += [file for each in detectors.plugins.values() for file in sources_of(each.class_name)]
+    version = policy and load_policy(policy).version
+    if policy and (weights := weights_of(policy)):
+        files.append(weights)
+        if (name := Cloned(weights).scenario) not in BUILT_IN and not chosen:
+            raise InputError(f"the policy was cloned on '{name}'; give its file as --scenario")
+        chosen = chosen or [load_scenario(name)]
+    usual = (None if detectors.vlm or detectors.plugins else USUAL_LATENCY_S,)
     given = {
         "seed": seed,
         "split": split,
@@ -101,14 +110,14 @@ def experiment(
         "detectors": detectors,
         "latencies_s": latency_s or usual,
         "policy": policy,
-        "fingerprint": running.fingerprint(files),
+        "fingerprint": running.fingerprint(files) + version,
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
     }
     settings = validate(ExperimentSettings, given, "experiment")
     folder = out.expanduser() if out else Path("out", running.folder_name(settings))
     with progress_bar("episodes") as show:
         report = running.run_experiment(
-            settings, episodes, folder, runner(workers, ray_address), show
+            settings, episodes, folder, runner(workers, ray_address), show, videos
         )
     if as_json:
         print_json(report)

@@ -34,18 +34,20 @@ def export(
     """
     from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
     from labrobfail_supervisor.datagen import lerobot_export
-    from labrobfail_supervisor.datagen.index import read_data_set
     from labrobfail_supervisor.datagen.lerobot_export import Layout, Selection
     from labrobfail_supervisor.datagen.reader import read_episodes
+    from labrobfail_supervisor.datagen.store import read_data_set
     from labrobfail_supervisor.execution.policy.spaces import STATE_NAMES, ActionSpace
 
     _one_of("format", format, ["lerobot"])
     selection = Selection(_one_of("choice of episodes", only, list(Selection)))
     space = ActionSpace(_one_of("kind of actions", actions, list(ActionSpace)))
     absolute = ActionSpace.TOOL if space.of_tool else ActionSpace.JOINTS
+    recipe = read_data_set(data.expanduser())[0]
     layout = Layout(
+        recipe.fps,
         _some_of("view", views, CAMERAS) or CAMERAS,
-        size_px or read_data_set(data.expanduser())[0].size_px,
+        size_px or recipe.size_px,
         _some_of("value of the state", state, STATE_NAMES) or absolute.names,
         space,
     )

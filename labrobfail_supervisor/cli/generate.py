@@ -17,6 +17,9 @@ CellFile = Annotated[
     Path | None,
     typer.Option(help="A file like config/cell.yaml: a cell's cameras, light and seed."),
 ]
+PolicyName = Annotated[
+    str, typer.Option(help="In place of the skills: module:Class, a URL, cloned or a folder.")
+]
 Strength = Annotated[float, typer.Option(help="Scales the sizes of faults, from 0.1 to 2.")]
 Scenarios = Annotated[
     list[str] | None, typer.Option(help="A name or a protocol file; repeat it. By default, all.")
@@ -25,7 +28,9 @@ Scenarios = Annotated[
 
 def generate(
     out: Annotated[Path, typer.Option(help="A new folder, or one to resume or add to.")],
-    episodes: Annotated[int | None, typer.Option(help="How many; half are perturbed.")] = None,
+    episodes: Annotated[
+        int | None, typer.Option(help="How many; by default half are perturbed.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Two seeds share no episode.")] = 0,
     split: Annotated[str, typer.Option(help=SPLIT_HELP)] = "seen",
     preset: Annotated[str | None, typer.Option(help="paper: 21,000 episodes.")] = None,
@@ -35,6 +40,7 @@ def generate(
     good_only: Annotated[
         bool, typer.Option("--good-only", help="Make only good runs, as demonstrations.")
     ] = False,
+    policy: PolicyName = "",
     cell: CellFile = None,
     look: Annotated[
         int | None, typer.Option(help="A seed for one room and layout, shared by all episodes.")
@@ -52,6 +58,7 @@ def generate(
     from labrobfail_supervisor.datagen import generate as generation
     from labrobfail_supervisor.datagen.plan import Recipe
     from labrobfail_supervisor.execution.planner import rehearsed
+    from labrobfail_supervisor.execution.policy.interface import policy_fingerprint
     from labrobfail_supervisor.sim.cell import read_cell
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 
@@ -59,6 +66,8 @@ def generate(
         raise InputError(not_one_of("preset", preset, PRESETS))
     if episodes is None and preset is None:
         raise InputError("give --episodes, or --preset paper")
+    if (good_only or policy) and (faults != "arm" or strength != 1):
+        raise InputError("--good-only and --policy inject no fault; give no --faults or --strength")
     chosen = [rehearsed(load_scenario(name)) for name in scenario or ()]
     settings = {
         "episodes": PRESETS[preset] if preset and episodes is None else episodes,
@@ -67,6 +76,8 @@ def generate(
         "strength": strength,
         "faults": faults,
         "good_only": good_only,
+        "policy": policy,
+        "policy_fingerprint": policy and policy_fingerprint(policy),
         "cell": read_cell(cell),
         "look": look,
         "fps": fps,

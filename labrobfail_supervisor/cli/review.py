@@ -26,6 +26,9 @@ ProtocolFile = Annotated[
 
 def review(
     runs: Runs,
+    detector: Annotated[
+        str, typer.Option(help="As for `bench`, such as module:Class. It joins any others.")
+    ] = "",
     model: Model = None,
     vlm_url: VlmUrl = "",
     vlm_model: VlmModel = "",
@@ -38,7 +41,7 @@ def review(
 ) -> None:
     """Judge recordings, one line for each. A run that cannot be read does not stop the others.
 
-    With no model, server or config, `reflex` judges them; it knows only the simulated cell.
+    Unless another detector is chosen, `reflex` judges them; it knows only the simulated cell.
 
     Example: labrobfail review runs/today_* --model cell_model
     """
@@ -47,9 +50,8 @@ def review(
     from labrobfail_supervisor.review import replay as reviewing
     from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
 
-    setup = ReviewSetup(
-        config, model, VlmOptions(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or []
-    )
+    served = VlmOptions(vlm_url, vlm_model, vlm_deadline_s)
+    setup = ReviewSetup(config, model, served, protocol, camera or [], detector)
     reviewed, errors = [], list[str]()
     if out != USUAL_REPORT and out.expanduser().is_dir():
         raise InputError(f"{out} is a folder; name a file for the report")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from labrobfail_supervisor.cli.console import Port
-from labrobfail_supervisor.cli.generate import SPLIT_HELP, CellFile, Strength
+from labrobfail_supervisor.cli.generate import SPLIT_HELP, CellFile, PolicyName, Strength
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.taxonomy import FailureType
@@ -33,6 +33,7 @@ def demo(
     scenario: Annotated[str, typer.Option(help=SCENARIO_HELP)] = "pick_place",
     fault: Annotated[str | None, typer.Option(help=f"{FAULT_HELP} Implies --once.")] = None,
     seed: Seed = 0,
+    policy: PolicyName = "",
     no_supervisor: NoSupervisor = False,
     config: Config = None,
     video: Annotated[Path, typer.Option(help="Where the annotated video goes.")] = Path(
@@ -62,10 +63,12 @@ def demo(
 
     from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
     from labrobfail_supervisor.execution.planner import rehearsed
+    from labrobfail_supervisor.execution.policy.interface import load_policy
     from labrobfail_supervisor.files import share_directory
     from labrobfail_supervisor.recordings.footage import VideoWriter
     from labrobfail_supervisor.sim.bench import Bench
     from labrobfail_supervisor.sim.cameras import RATE_HZ
+    from labrobfail_supervisor.sim.faults import require_outside_the_skills
     from labrobfail_supervisor.sim.scenario import load_scenario
     from labrobfail_supervisor.supervision.config import read_config, sim_config_path
     from labrobfail_supervisor.tools.afternoon import Afternoon
@@ -73,9 +76,15 @@ def demo(
     from labrobfail_supervisor.tools.demo_simulator import Simulator
     from labrobfail_supervisor.tools.demo_vlm import shipped_vlm
 
-    faults = [fault or "none"] if once or fault else list(map(str, _DEMO_FAULTS))
+    faults = [fault or "none"] if once or fault or policy else list(map(str, _DEMO_FAULTS))
     if afternoon and (
-        once or fault or config or no_supervisor or keep_running or scenario != "pick_place"
+        once
+        or fault
+        or policy
+        or config
+        or no_supervisor
+        or keep_running
+        or scenario != "pick_place"
     ):
         raise InputError("--afternoon chooses its own scenario, faults and config")
     if vlm and (afternoon or config or no_supervisor):
@@ -84,7 +93,10 @@ def demo(
     # Whatever is wrong with the input is found before any process starts.
     protocol = rehearsed(load_scenario(scenario))
     for name in faults:
-        Bench(protocol, seed, name)
+        drawn = Bench(protocol, seed, name).fault
+    if policy:
+        load_policy(policy)
+        require_outside_the_skills(drawn)
     reflex = read_config(config or sim_config_path()).detectors.reflex
     if reflex and reflex.required and not (reflex.advisory or no_supervisor):
         supervisable_plan(protocol, reflex.steps)
@@ -97,6 +109,7 @@ def demo(
         signal.signal(ending, signal.default_int_handler)
     out = messages if as_json else results
     given = {"scenario": scenario, "seed": str(seed), "supervisor": str(not no_supervisor)}
+    given["policy"] = policy
     files = {"config": config, "journal_folder": journal, "journal_config": journal_config}
     given |= {key: str(path.expanduser().resolve()) for key, path in files.items() if path}
     given |= {"console": str(not no_console), "console_port": "" if port is None else str(port)}
@@ -155,16 +168,21 @@ def simulate(
         str | None, typer.Option(help="arm or disturbances: let the seed choose one of these.")
     ] = None,
     cell: CellFile = None,
+    policy: PolicyName = "",
     out: Annotated[Path | None, typer.Option(help="Record it as this rosbag2 MCAP folder.")] = None,
+    video: Annotated[
+        Path | None, typer.Option(help="Save an annotated video as this file.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run one episode in one process, on a stepped clock: repeatable, fast, and with no ROS.
 
     Example: labrobfail simulate --scenario pour --fault object_slippage --out out/slip
     """
+    from labrobfail_supervisor.execution.policy.interface import load_policy
     from labrobfail_supervisor.sim.bench import Bench
     from labrobfail_supervisor.sim.cell import read_cell
-    from labrobfail_supervisor.sim.faults import any_fault
+    from labrobfail_supervisor.sim.faults import any_fault, require_outside_the_skills
     from labrobfail_supervisor.sim.scenario import load_scenario
     from labrobfail_supervisor.sim.splits import Split
     from labrobfail_supervisor.stepped import simulate as loop
@@ -181,8 +199,14 @@ def simulate(
     varied = Split(split) if split else None
     bench = Bench(protocol, seed, fault, varied, strength, cell=read_cell(cell))
     supervisor = None if no_supervisor else read_config(config or sim_config_path())
-    bag = out and out.expanduser()
-    summary = loop.simulate(bench, supervisor, bag, (messages if as_json else results).print)
+    driver = load_policy(policy) if policy else None
+    if driver:
+        require_outside_the_skills(bench.fault)
+    bag, video = out and out.expanduser(), video and video.expanduser()
+    if video and video.is_dir():
+        raise InputError(f"{video} is a folder; name a video file")
+    say = (messages if as_json else results).print
+    summary = loop.simulate(bench, supervisor, bag, say, driver, video)
     if as_json:
         print_json({"scenario": bench.protocol.name, "fault": fault, "seed": seed, **summary})
 

@@ -91,7 +91,7 @@ def teach(
 def calibrate(
     runs: Runs,
     out: Annotated[Path, typer.Option(help="The file to name as the detector's `calibration`.")],
-    detector: Annotated[str, typer.Option(help="Which, if the options give several.")] = "",
+    detector: Annotated[str, typer.Option(help="Which of several, or module:Class.")] = "",
     false_alarm_rate: Rate = 0.05,
     config: Config = None,
     model: Model = None,
@@ -108,11 +108,12 @@ def calibrate(
     """
     from labrobfail_supervisor.files import write_atomically
     from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
+    from labrobfail_supervisor.supervision.config import Detectors
     from labrobfail_supervisor.teaching import calibrate as calibrating
 
-    setup = ReviewSetup(
-        config, model, VlmOptions(vlm_url, vlm_model, vlm_deadline_s), protocol, camera or []
-    )
+    served = VlmOptions(vlm_url, vlm_model, vlm_deadline_s)
+    plugin = "" if Detectors.refusal_of(detector) else detector
+    setup = ReviewSetup(config, model, served, protocol, camera or [], plugin)
     name = detector or (next(iter(setup.configs)) if len(setup.configs) == 1 else "")
     if name not in setup.configs:
         raise InputError(f"--detector: {not_one_of('detector', name, setup.configs)}")

@@ -10,6 +10,8 @@ RESTART_S, STEADY_S = 1.0, 0.1
 AHEAD_LIMIT_S = 0.05
 JUMP_BACK_S = 0.25
 DRIFT_ALLOWANCE = 1e-3
+START_NS = 10**9
+"""A clock that is stepped starts at 1 s, because a stamp of zero means that there is none."""
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ _EXTRA_OF_MODULE = {
     "mink": "sim",
     **dict.fromkeys(("torch", "transformers", "peft", "accelerate", "PIL"), "train"),
     "ray": "ray",
+    "gymnasium": "gym",
     **dict.fromkeys(("psutil", "sacrebleu", "sklearn"), "evaluate"),
     **dict.fromkeys(("apprise", "fastapi", "prometheus_client", "uvicorn"), "console"),
 }

@@ -124,7 +124,7 @@ class Verdict:
 
     def __post_init__(self) -> None:
         if self.failure_type is not None:
-            object.__setattr__(self, "category", self.failure_type.category)
+            object.__setattr__(self, "category", FailureType(self.failure_type).category)
 
     @property
     def rule(self) -> str:

@@ -121,7 +121,8 @@ class Counts:
         if row["failure"]:
             self.failures[row["type"], row["severity"]] += 1
             self.scenarios_with[row["type"]].add(row["scenario"])
-            self.causes[row["perturbation"]["level"], row["perturbation"]["cause"]] += 1
+            fault = row["perturbation"] or {"level": "policy", "cause": "its own"}
+            self.causes[fault["level"], fault["cause"]] += 1
             self.harms.update(row["harms"])
 
     def summary(self) -> dict[str, Any]:
@@ -153,9 +154,7 @@ def write_card(recipe: Recipe, counts: Counts, sheets: Sequence[str]) -> str:
         f"# LabRobFail-Data, split `{recipe.split}`, seed {recipe.seed}",
         f"{counts.episodes} simulated episodes of a robot arm at a chemistry bench, from "
         f"{len(counts.scenarios)} scenarios: {counts.hours:.2f} hours in three {recipe.size_px} px "
-        f"views at {recipe.fps} Hz. {summary['failures']} are failures, each with a successful "
-        f"twin from the same seed. Another {counts.within_tolerance} were perturbed and stayed "
-        f"within tolerance, so they are successes. Faults have strength {recipe.strength:g}.",
+        f"views at {recipe.fps} Hz. {_of_failures(recipe, counts)}",
         f"The labels and the answers to the {counts.questions} questions are {ANSWER_SOURCE}; no "
         "person or model wrote or checked them. The pictures are synthetic and the liquid is "
         "analytic, so a model trained here knows nothing of a real bench.",
@@ -189,6 +188,18 @@ def write_card(recipe: Recipe, counts: Counts, sheets: Sequence[str]) -> str:
         _table(("Scenario", "Episodes"), sorted(counts.scenarios.items())),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _of_failures(recipe: Recipe, counts: Counts) -> str:
+    failures = counts.failures.total()
+    if not recipe.has_twins:
+        driver = f"the policy `{recipe.policy}`" if recipe.policy else "the skills"
+        return f"The arm was moved by {driver} with no fault injected, and {failures} are failures."
+    return (
+        f"{failures} are failures, each with a successful twin from the same seed. Another "
+        f"{counts.within_tolerance} were perturbed and stayed within tolerance, so they are "
+        f"successes. Faults have strength {recipe.strength:g}."
+    )
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.datagen.card import Counts, Sheets, write_card
+from labrobfail_supervisor.datagen.index import INDEX
 from labrobfail_supervisor.datagen.pair import make_pair
 from labrobfail_supervisor.datagen.plan import DataPlan, Recipe
 from labrobfail_supervisor.datagen.questions import conversations
 from labrobfail_supervisor.datagen.store import (
     CARD,
     DROPPED,
-    INDEX,
     QUESTIONS,
     Store,
     open_store,

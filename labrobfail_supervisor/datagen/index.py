@@ -1,4 +1,4 @@
-"""Reads a data set's index, for the benchmark and the training."""
+"""Reads a data set's index, which needs no simulator."""
 
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,11 @@ from pydantic import BaseModel, ValidationError
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Remedy
-from labrobfail_supervisor.datagen.plan import Recipe
-from labrobfail_supervisor.datagen.store import INDEX, RECIPE
 from labrobfail_supervisor.documents.schema import describe_errors
-from labrobfail_supervisor.files import read_document, read_text
+from labrobfail_supervisor.files import read_text
 from labrobfail_supervisor.protocol.steps import Protocol
+
+RECIPE, INDEX = "dataset.json", "index.jsonl"
 
 
 class Key(BaseModel):
@@ -52,7 +52,7 @@ class IndexEntry(BaseModel):
         return next(later, len(self.keyframes) - 1)
 
 
-def read_data_set(folder: Path) -> tuple[Recipe, list[IndexEntry]]:
+def read_index(folder: Path) -> list[IndexEntry]:
     if not (folder / RECIPE).is_file():
         raise InputError(
             f"{folder} is not a data set from `labrobfail generate`: it has no {RECIPE}"
@@ -71,7 +71,7 @@ def read_data_set(folder: Path) -> tuple[Recipe, list[IndexEntry]]:
             ) from error
     if not entries:
         raise InputError(f"{folder / INDEX} lists no episodes")
-    return read_document(Recipe, folder / RECIPE), entries
+    return entries
 
 
 def equal_lengths(entries: list[IndexEntry]) -> dict[str, tuple[int, int]]:

@@ -26,6 +26,7 @@ from labrobfail_supervisor.files import path_in_errors, rename_durably
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 EPISODES_IN_A_FILE, FILES_IN_A_CHUNK = 25, 1000
 QUANTILES = (1, 10, 50, 90, 99)
+LEAST_SPREAD = 0.05
 STATE, ACTION, IMAGES = "observation.state", "action", "observation.images."
 _SCALARS = {
     "timestamp": "float32",
@@ -56,6 +57,7 @@ class Selection(StrEnum):
 class Layout:
     """What each frame holds. `state` names its values, and `size_px` is each view's side."""
 
+    fps: int
     views: Sequence[str]
     size_px: int
     state: Sequence[str]
@@ -87,7 +89,7 @@ def export(
         out.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(mkdtemp(prefix=".partial-", dir=out.parent))
         try:
-            writer = _Writer(partial / "data_set", layout, episodes[0].fps)
+            writer = _Writer(partial / "data_set", layout)
             for first in range(0, len(episodes), EPISODES_IN_A_FILE):
                 progress(first, len(episodes))
                 writer.write_file(episodes[first : first + EPISODES_IN_A_FILE])
@@ -99,8 +101,8 @@ def export(
 
 
 class _Writer:
-    def __init__(self, root: Path, layout: Layout, fps: int) -> None:
-        self._root, self._layout, self._fps = root, layout, fps
+    def __init__(self, root: Path, layout: Layout) -> None:
+        self._root, self._layout, self._fps = root, layout, layout.fps
         self.frames = 0
         self._tasks: dict[str, int] = {}
         self._episodes: list[dict[str, Any]] = []
@@ -210,5 +212,7 @@ def _column_type(feature: dict[str, Any]) -> Any:
 
 def _statistics(values: Any) -> dict[str, Any]:
     found = {name: getattr(values, name)(axis=0) for name in ("min", "max", "mean", "std")}
+    # Policies divide by this, which would blow up the noise of a value that never varies.
+    found["std"] = np.maximum(found["std"], LEAST_SPREAD * found["std"].max())
     found |= {f"q{share:02d}": np.percentile(values, share, axis=0) for share in QUANTILES}
     return {name: each.tolist() for name, each in found.items()} | {"count": [len(values)]}

@@ -8,6 +8,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.datagen.plan import Job
 from labrobfail_supervisor.datagen.recording import RecordedEpisode, Row
 from labrobfail_supervisor.execution.kinematics import UnreachableError
+from labrobfail_supervisor.execution.policy.interface import PolicyError, load_policy
 from labrobfail_supervisor.sim.bench import OverfullError, UnstableError
 from labrobfail_supervisor.sim.cameras import RendererError
 from labrobfail_supervisor.sim.faults import NO_FAULT
@@ -44,7 +45,7 @@ def make_pair(job: Job) -> Pair:
     for seed, fault in job.draws:
         try:
             episodes = _record_both(job, seed, fault)
-        except RendererError:
+        except (RendererError, PolicyError):
             raise
         except InputError as error:
             where = {"pair": job.pair, "scenario": job.protocol.name, "seed": seed, "fault": fault}
@@ -65,8 +66,11 @@ def make_pair(job: Job) -> Pair:
 def _record_both(job: Job, seed: int, fault: str) -> list[RecordedEpisode]:
     def record(episode_id: str, name: str) -> RecordedEpisode:
         bench = job.recipe.bench(job.protocol, seed, name)
-        return RecordedEpisode(bench, episode_id, job.recipe.fps, job.recipe.size_px)
+        return RecordedEpisode(bench, episode_id, job.recipe.fps, job.recipe.size_px, policy)
 
+    policy = load_policy(job.recipe.policy) if job.recipe.policy else None
+    if policy and not job.recipe.good_only:
+        return [record(job.good_id, NO_FAULT)]
     try:
         good = record(job.good_id, NO_FAULT)
     except UnexplainedError as error:

@@ -35,6 +35,8 @@ class Recipe(Document):
     strength: float = Field(default=1.0, ge=STRENGTHS[0], le=STRENGTHS[1])
     faults: FaultSet = FaultSet.ARM
     good_only: bool = False
+    policy: str = ""
+    policy_fingerprint: str = ""
     cell: Cell | None = None
     look: int | None = Field(default=None, ge=0)
     fps: Literal[5, 10, 25] = 5
@@ -53,12 +55,17 @@ class Recipe(Document):
         return Bench(protocol, seed, fault, self.split, self.strength, self.look, self.cell)
 
     @property
+    def has_twins(self) -> bool:
+        """Whether each run is made again with a fault. A policy's failures are its own."""
+        return not (self.good_only or self.policy)
+
+    @property
     def pairs(self) -> int:
-        return self.episodes if self.good_only else (self.episodes + 1) // 2
+        return (self.episodes + 1) // 2 if self.has_twins else self.episodes
 
     def numbers(self, pair: int) -> range:
-        """Return the episodes that a pair may hold. With `good_only`, it has no twin."""
-        return range(pair, pair + 1) if self.good_only else range(2 * pair, 2 * pair + 2)
+        """Return the episodes that a pair may hold. Without twins, that is one."""
+        return range(2 * pair, 2 * pair + 2) if self.has_twins else range(pair, pair + 1)
 
     def wanted(self, pair: int) -> int:
         return sum(number < self.episodes for number in self.numbers(pair))
@@ -112,7 +119,7 @@ class DataPlan:
 
 def _weights(protocol: Protocol, recipe: Recipe) -> dict[str, float]:
     """Each type that the scenario can have, with the weight of its likeliest cause."""
-    if recipe.good_only:
+    if not recipe.has_twins:
         return {NO_FAULT: 1.0}
     causes = sorted(causes_of(protocol), key=lambda cause: cause.weight)
     weights: dict[str, float] = {cause.aims_at: cause.weight for cause in causes}

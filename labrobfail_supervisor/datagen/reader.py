@@ -7,9 +7,10 @@ from pathlib import Path
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
+from labrobfail_supervisor.core.clock import START_NS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import StepEvent
-from labrobfail_supervisor.datagen.index import IndexEntry, read_data_set
+from labrobfail_supervisor.datagen.index import IndexEntry, read_index
 from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.recordings.fields import (
     TOPICS,
@@ -19,7 +20,6 @@ from labrobfail_supervisor.recordings.fields import (
     time_ns,
 )
 from labrobfail_supervisor.recordings.storage.reader import BagReader
-from labrobfail_supervisor.stepped.episode import START_NS
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,6 @@ class DataEpisode:
 
     label: IndexEntry
     bag: Path
-    fps: int
 
     def __iter__(self) -> Iterator[Sample]:
         """Yield each set of pictures. Raises InputError if any part of the bag is damaged."""
@@ -82,5 +81,4 @@ class DataEpisode:
 def read_episodes(folder: str | Path) -> list[DataEpisode]:
     """Return the episodes of a data set from `labrobfail generate`. Only its index is read."""
     root = Path(folder).expanduser()
-    recipe, entries = read_data_set(root)
-    return [DataEpisode(entry, root / entry.bag, recipe.fps) for entry in entries]
+    return [DataEpisode(entry, root / entry.bag) for entry in read_index(root)]

@@ -13,15 +13,16 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
+from labrobfail_supervisor.core.clock import START_NS
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
 from labrobfail_supervisor.detectors.vlm.tiling import draw_grid
 from labrobfail_supervisor.execution.panda import HOME, JOINT_NAMES
+from labrobfail_supervisor.execution.policy.interface import Policy
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.bag import BagWriter, JointCommands, Picture
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
-from labrobfail_supervisor.stepped.episode import START_NS
 from labrobfail_supervisor.stepped.labelling import run_labelled
 
 _WATCHED_AT_WORK = ("pour", "stir", "shake", "pipette", "press", "open", "close")
@@ -65,14 +66,16 @@ def choose_keyframes(
 class RecordedEpisode:
     """Runs and records an episode. Raises InputError if it cannot be given a sure label."""
 
-    def __init__(self, bench: Bench, episode_id: str, fps: int, size_px: int) -> None:
+    def __init__(
+        self, bench: Bench, episode_id: str, fps: int, size_px: int, policy: Policy | None = None
+    ) -> None:
         self._bench, self._id, self._size_px = bench, episode_id, size_px
         self._messages: list[tuple[int, object]] = []
         self._pictures = defaultdict[int, list[Picture]](list)
         self._events: list[StepEvent] = []
         self._commanded, self._now_ns = HOME, START_NS
         with closing(Cameras(bench, size_px)) as cameras:
-            self.label = run_labelled(bench, cameras, fps, self._on_message)
+            self.label = run_labelled(bench, cameras, fps, self._on_message, policy=policy)
         self._stamps_ns = list(self._pictures)
         self._keyframes = choose_keyframes(bench.protocol, self._events, self._stamps_ns)
 

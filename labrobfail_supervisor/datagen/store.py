@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.datagen.index import INDEX, RECIPE, IndexEntry, read_index
 from labrobfail_supervisor.datagen.pair import Pair
 from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.datagen.recording import Row
 from labrobfail_supervisor.files import read_document, require_empty, sole_writer, write_atomically
 
-RECIPE = "dataset.json"
-INDEX = "index.jsonl"
 QUESTIONS = "qa.jsonl"
 DROPPED = "dropped.jsonl"
 CARD = "README.md"
@@ -68,6 +67,11 @@ class Store:
         for number in self._recipe.numbers(pair):
             shutil.rmtree(self.folder / f"episodes/{number:06d}", ignore_errors=True)
             (self.folder / f"keyframes/{number:06d}.jpg").unlink(missing_ok=True)
+
+
+def read_data_set(folder: Path) -> tuple[Recipe, list[IndexEntry]]:
+    entries = read_index(folder)
+    return read_document(Recipe, folder / RECIPE), entries
 
 
 @contextmanager

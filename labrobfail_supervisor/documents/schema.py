@@ -41,12 +41,16 @@ class Section(BaseModel):
         if info.context is _AS_TYPED and isinstance(data, dict):
             data = respelt(data, cls)
         for key in data if isinstance(data, Mapping) else ():
-            if key not in cls.model_fields:
-                problem = not_one_of("key", key, cls.model_fields)
+            if key not in cls.model_fields and (problem := cls.refusal_of(key)):
                 if data[key] is None and str(key)[:1].isdigit():
                     problem = f"'{key!s:.80}' stands alone; write a decimal point, not a comma"
                 raise LocatedError(problem, str(key))
         return data
+
+    @classmethod
+    def refusal_of(cls, key: object) -> str:
+        """Return what is wrong with a key that is no field, or nothing if it is allowed."""
+        return not_one_of("key", key, cls.model_fields)
 
 
 class Document(Section):

@@ -64,6 +64,14 @@ class Workspace(Section):
     max_m: tuple[float, float, float] = (0.8, 0.5, 0.7)
 
 
+class PolicyConfig(Section):
+    """`name` is as for `--policy`. A view that `cameras` lacks has the simulated cell's topic."""
+
+    name: str = ""
+    cameras: dict[str, str] = {}
+    timeout_s: float = Field(default=10.0, gt=0, le=120)
+
+
 class ExecutorConfig(Document):
     mode: Literal["enforce", "shadow"] = "shadow"
     joint_states: str = "joint_states"
@@ -78,6 +86,7 @@ class ExecutorConfig(Document):
     corrections: CorrectionLimits = CorrectionLimits()
     arm: ArmConfig = ArmConfig()
     gripper: GripperConfig = GripperConfig()
+    policy: PolicyConfig = PolicyConfig()
     devices: dict[str, Device] = {}
 
 

@@ -13,6 +13,7 @@ from labrobfail_supervisor.recordings.opening import open_runs
 from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.review.replay import NamedDetector
 from labrobfail_supervisor.supervision.config import Detectors, read_config
+from labrobfail_supervisor.supervision.detector_choice import choose_detector
 
 
 class VlmOptions(NamedTuple):
@@ -31,10 +32,15 @@ class ReviewSetup:
         served: VlmOptions,
         protocol: Path | None,
         cameras: list[str],
+        detector: str = "",
     ) -> None:
         cell = read_config(config) if config else None
         self._cameras = named_topics(cameras)
         wanted: dict[str, Any] = cell.detectors.model_dump(exclude_unset=True) if cell else {}
+        if detector and detector not in wanted and not (detector == "vlm" and served.url):
+            chosen = choose_detector(detector, served.model, cameras=())
+            for name, settings in chosen.model_dump(exclude_unset=True).items():
+                wanted[name] = wanted.get(name, {}) | settings
         if model:
             kind = "reflex" if (model.expanduser() / NETWORK).exists() else "taught"
             wanted.setdefault(kind, {})["model"] = model.expanduser()

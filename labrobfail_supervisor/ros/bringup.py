@@ -69,6 +69,7 @@ SIM_ARGUMENTS: Arguments = {
     "seed": ("0", "Varies the scene and the fault's size."),
     "split": ("", "Vary the bench as in this split, such as novel_cells."),
     "cell": ("", "A file like config/cell.yaml: the cell's cameras, light and seed."),
+    "policy": ("", "In place of the skills: module:Class, a URL or a folder."),
     "supervisor": ("true", "With false, no supervisor runs and the gate is in shadow mode."),
     "mode": ("enforce", "The gate's mode: enforce or shadow."),
     "autostart": ("true", "Start the protocol as soon as the gate opens."),
@@ -152,6 +153,7 @@ def sim_processes(arguments: Mapping[str, str], fresh_state_dir: Path) -> list[P
         **shared,
         "mode": mode,
         "autostart": given["autostart"],
+        "policy": given["policy"],
         **(episode if faulty else {}),
     }
     return [

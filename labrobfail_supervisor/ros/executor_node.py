@@ -12,8 +12,9 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S, GateState, Motion, Source
 from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.arm_commander import Command
@@ -21,12 +22,17 @@ from labrobfail_supervisor.execution.config import ExecutorConfig, read_executor
 from labrobfail_supervisor.execution.executor import TICK_S, Executor, is_stale
 from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.execution.planner import Planner
+from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
+from labrobfail_supervisor.execution.policy.inference import LiveInference
+from labrobfail_supervisor.execution.policy.interface import load_policy
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.arm_controller import POLL_S, ArmPublisher, ControllerMonitor
 from labrobfail_supervisor.ros.gate_wiring import GateWiring
 from labrobfail_supervisor.ros.messages import MissingTypeError
+from labrobfail_supervisor.ros.policy_cameras import PolicyCameras
 from labrobfail_supervisor.ros.runtime import now_of
 from labrobfail_supervisor.srv import StartProtocol
 
@@ -35,6 +41,7 @@ class ExecutorParameters(Section):
     config: Path | None = None
     mode: Literal["enforce", "shadow"] | None = None
     protocol: Path | None = None
+    policy: str = ""
     autostart: bool = False
     state_dir: Path | None = None
 
@@ -50,7 +57,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._protocol = read_document(Protocol, given.protocol) if given.protocol else None
         if given.autostart and self._protocol is None:
             raise InputError("autostart needs the protocol parameter")
-        self._core = Executor(runtime.unique_name("executor"), config, self.fault_hooks(given))
+        self._core = self._executor(config, given)
         self._planner, self._rehearsals = Planner(config), ThreadPoolExecutor(1)
         self._starting: tuple[Protocol, Any, Any] | None = None
         self._arm = ArmPublisher(self, config, self._on_gripper_refusal)
@@ -76,6 +83,16 @@ class ExecutorNode(Node):  # type: ignore[misc]
 
     def fault_hooks(self, given: Any) -> FaultHooks:
         return FaultHooks()
+
+    def _executor(self, config: ExecutorConfig, given: ExecutorParameters) -> Executor:
+        name = runtime.unique_name("executor")
+        if not (policy_name := given.policy or config.policy.name):
+            return Executor(name, config, self.fault_hooks(given))
+        policy, topics = load_policy(policy_name), config.policy.cameras
+        for view in topics.keys() - set(CAMERAS):
+            raise InputError(f"policy.cameras: {not_one_of('view', view, CAMERAS)}")
+        cameras = PolicyCameras(self, {v: topics.get(v) or camera_topic(v) for v in policy.views})
+        return PolicyExecutor(name, config, LiveInference(policy, cameras.since))
 
     def finish(self) -> None:
         """End the run, and see the arm to rest, with a vessel that was pouring upright."""

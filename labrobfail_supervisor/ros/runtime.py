@@ -52,7 +52,7 @@ def now_of(node: Any) -> Now:
     return Now(time.monotonic(), node.get_clock().now().nanoseconds)
 
 
-def steady_timer(node: Any, period_s: float, callback: Callable[[], None]) -> Any:
+def steady_timer(node: Any, period_s: float, callback: Callable[[], object]) -> Any:
     """A timer that keeps going when simulated time is paused."""
     return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 

@@ -1,6 +1,7 @@
 """Renders pictures of the bench."""
 
 import os
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -43,10 +44,20 @@ def _headless_context(size_px: int) -> Any:
 
 
 class Cameras:
-    """Renders all views, on the thread that made it. Only `capture` reads the bench."""
+    """Renders the `views`, on the thread that made it. Only `capture` reads the bench.
 
-    def __init__(self, bench: Bench, size_px: int = SIZE) -> None:
-        self._bench, self._size_px = bench, size_px
+    With an `rng` for its noise, it leaves the episode as it would be without these cameras.
+    """
+
+    def __init__(
+        self,
+        bench: Bench,
+        size_px: int = SIZE,
+        views: Sequence[str] = CAMERAS,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        self._bench, self._size_px, self._views = bench, size_px, views
+        self._rng = rng or bench.noise_rng
         self.data = mujoco.MjData(bench.model)
         self._display = Display(bench, self.data)
         self._gl = _headless_context(size_px)
@@ -56,7 +67,7 @@ class Cameras:
         self._scene = mujoco.MjvScene(bench.model, maxgeom=2 * bench.model.ngeom)
         scenery = bench.setup.scenery
         levels = scenery.noise_levels if scenery else NOISE_LEVELS
-        noise = bench.noise_rng.normal(0, levels, (2 * size_px, 2 * size_px, 3))
+        noise = self._rng.normal(0, levels, (2 * size_px, 2 * size_px, 3))
         self._noise = noise.round().astype(np.int16)
         self._glare = {name: scenery.glare(size_px) for name in CAMERAS} if scenery else {}
         self._gains: dict[str, float] = {}
@@ -74,8 +85,8 @@ class Cameras:
         mujoco.mj_camlight(self._bench.model, self.data)
         self._gl.make_current()
         pictures = {}
-        for name in CAMERAS:
-            row, column = self._bench.noise_rng.integers(self._size_px, size=2)
+        for name in self._views:
+            row, column = self._rng.integers(self._size_px, size=2)
             noise = self._noise[row:, column:][: self._size_px, : self._size_px]
             noise = noise + self._glare[name] if self._glare else noise
             noisy = cv2.add(self._exposed(name, self._draw(name)), noise, dtype=cv2.CV_8U)

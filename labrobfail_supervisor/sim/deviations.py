@@ -69,7 +69,7 @@ class DeviationMonitor:
             self.check_harms()
         if run is None:
             # What is held at the end can still fall.
-            self._note(self._slipped(self._holding), self.steps_begun[-1].id)
+            self.note(self._slipped(self._holding), self.steps_begun[-1].id, now_s)
             return
         self._holding = run.world.holding
         # The protocol's step, which is not the executor's if that has mistaken the labware.
@@ -82,7 +82,7 @@ class DeviationMonitor:
         if self.deviation is None:
             finding = finding or self._off_aim(run, step, at_rest) or self._stalled(run)
             finding = finding or self._slipped(self._holding) or self._mishandled(run, step)
-            self._note(finding, step.id)
+            self.note(finding, step.id, now_s)
 
     def reset(self, run: ProtocolRun, corrected: bool) -> None:
         """Forget the move under way. Call this, not `update`, in a hold or a correction."""
@@ -98,9 +98,10 @@ class DeviationMonitor:
         if self.harms and self.harm_s is None:
             self.harm_s = self._harms_s
 
-    def _note(self, finding: Finding | None, step_id: str) -> None:
+    def note(self, finding: Finding | None, step_id: str, time_s: float) -> None:
+        """Keep a finding of that moment, if it is the first."""
         if finding and self.deviation is None:
-            self.deviation = Deviation(finding, step_id, self._bench.time_s - finding.since_s)
+            self.deviation = Deviation(finding, step_id, time_s - finding.since_s)
 
     def _out_of_order(self, run: ProtocolRun) -> Finding | None:
         before, self._index = self._index, run.step_index

@@ -49,7 +49,7 @@ class Setup:
     ) -> None:
         if seed < 0:
             raise InputError(f"the seed must be 0 or more, not {seed}")
-        streams = np.random.default_rng(seed).spawn(9)
+        streams = np.random.default_rng(seed).spawn(10)
         (
             layout_rng,
             self.appearance_rng,
@@ -60,6 +60,7 @@ class Setup:
             spread_rng,
             cell_rng,
             joints_rng,
+            self.policy_rng,
         ) = streams
         if (look := cell.seed if cell and look is None else look) is not None:
             shared = np.random.default_rng(look).spawn(4)

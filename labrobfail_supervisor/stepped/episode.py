@@ -1,13 +1,18 @@
 """Runs one episode: the simulator, executor and supervisor pass messages in one process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
-from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.core.clock import START_NS, Now
 from labrobfail_supervisor.core.signals import InspectionRequest, Joints
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S, Executor
+from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
+from labrobfail_supervisor.execution.policy.inference import Inference
+from labrobfail_supervisor.execution.policy.interface import Policy, PolicyError
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.sim.bench import Bench
@@ -15,8 +20,6 @@ from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
 from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
-START_NS = 10**9
-"""ROS time starts at 1 s, because a stamp of zero means that there is none."""
 SETTLE_S = 0.5
 AFTERMATH_S = 0.6
 LONGEST_FALL_S = 2.0
@@ -73,6 +76,24 @@ class Episode:
             self.send(message)
         for output in self.executor.tick(now):
             self.send(output)
+
+    @contextmanager
+    def driven_by(self, policy: Policy | None) -> Iterator[None]:
+        """Put a policy in the skills' place, if one is given.
+
+        It has cameras of its own, so that it sees the same noise whoever else is watching.
+        """
+        with ExitStack() as stack:
+            shoot: Callable[[], Mapping[str, Pixels]] = dict
+            if policy and policy.views:
+                cameras = Cameras(self.bench, views=policy.views, rng=self.bench.setup.policy_rng)
+                shoot = stack.enter_context(closing(cameras)).shoot
+            if policy:
+                inference = Inference(policy, shoot)
+                self.executor = PolicyExecutor(self.name, self.executor_config, inference)
+            yield
+        if isinstance(self.executor.refusal, PolicyError):
+            raise self.executor.refusal
 
     def begin(self, rehearse: bool = True) -> None:
         while self.now.monotonic_s < self.start_s + SETTLE_S:

@@ -13,6 +13,8 @@ from labrobfail_supervisor.core.signals import (
 from labrobfail_supervisor.core.verdict import Remedy, State
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.kinematics import UnreachableError
+from labrobfail_supervisor.execution.policy.halts import PolicyFailure
+from labrobfail_supervisor.execution.policy.interface import Policy
 from labrobfail_supervisor.execution.run import ProtocolRun
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
@@ -73,17 +75,22 @@ def run_labelled(
     rate_hz: float = RATE_HZ,
     on_message: Callable[[object], None] = lambda message: None,
     on_tick: Callable[[ProtocolRun | None, DeviationMonitor], None] = lambda run, monitor: None,
+    policy: Policy | None = None,
 ) -> Label:
     """Run an episode and label it. Raises InputError if the label would not be sure."""
     stand_in, monitor = _PermitAll(bench, on_message, cameras, rate_hz), DeviationMonitor(bench)
-    executor = stand_in.episode.executor
-    for now in stand_in.episode.ticks(rehearse=False):
-        monitor.update(executor.run)
-        on_tick(executor.run, monitor)
-        stand_in.tick(now)
+    with stand_in.episode.driven_by(policy):
+        executor, stop_s = stand_in.episode.executor, 0.0
+        for now in stand_in.episode.ticks(rehearse=False):
+            monitor.update(executor.run)
+            on_tick(executor.run, monitor)
+            stand_in.tick(now)
+            stop_s = stop_s if executor.gate.stop else bench.time_s
     stop = executor.gate.stop
     if isinstance(executor.refusal, UnreachableError):
         raise executor.refusal
+    if isinstance(executor.refusal, PolicyFailure) and executor.run:
+        monitor.note(executor.refusal.finding, executor.run.step.id, stop_s)
     stand_in.episode.note_collision()
     return label(bench, monitor, stop.reason if stop else "")
 

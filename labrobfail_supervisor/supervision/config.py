@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from labrobfail_supervisor.cameras.buffer import BufferConfig
 from labrobfail_supervisor.cameras.health import CameraConfig
 from labrobfail_supervisor.cameras.sync import SyncConfig
 from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.verdict import Action
+from labrobfail_supervisor.detectors.plugin import PluginConfig
 from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.rules import RulesConfig
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
@@ -17,11 +18,14 @@ from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
 from labrobfail_supervisor.documents.schema import Document, Section
 from labrobfail_supervisor.files import read_document, resolve_paths, share_directory
 from labrobfail_supervisor.gating.calls import Call
+from labrobfail_supervisor.plugins import installed_detectors, is_class_name
 
 
 class Detectors(Section):
-    """The detectors' settings. A detector runs if its key is present."""
+    """The detectors' settings. A detector runs if its key is present. Others are users' own."""
 
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, PluginConfig] = Field(init=False)
     rules: RulesConfig | None = None
     reflex: ReflexConfig | None = None
     taught: TaughtConfig | None = None
@@ -31,6 +35,22 @@ class Detectors(Section):
     @classmethod
     def _bare_key_means_defaults(cls, value: Any) -> Any:
         return {} if value is None else value
+
+    @classmethod
+    def refusal_of(cls, key: object) -> str:
+        if is_class_name(key) or key in (installed := installed_detectors()):
+            return ""
+        return not_one_of("key", key, [*cls.model_fields, *installed, "module:Class"])
+
+    @model_validator(mode="after")
+    def _name_plugins(self) -> Self:
+        for name, config in self.plugins.items():
+            config.name_as(name)
+        return self
+
+    @property
+    def plugins(self) -> dict[str, PluginConfig]:
+        return self.__pydantic_extra__
 
 
 class CorrectionConfig(Section):

@@ -101,7 +101,7 @@ class Pipeline:
         self._name = name
         self._jumps = JumpDetector()
         self._inspections = Inspections(self.runners, self.progress)
-        self._permit: Permit | None = None
+        self.permit: Permit | None = None
         self._permit_due_s = -math.inf
         self._published: dict[str, tuple[Verdict, float]] = {}
 
@@ -115,6 +115,11 @@ class Pipeline:
         if frames := self.sync.add(camera, pixels, stamp_ns, now):
             self._observer.add(frames, now.monotonic_s)
         return frames is not None
+
+    def on_pictures(self, pictures: Mapping[str, Pixels], now: Now) -> None:
+        """Take in pictures that were all taken just now."""
+        if frames := self.sync.add_together(pictures, now):
+            self._observer.add(frames, now.monotonic_s)
 
     def receive(self, message: object, now: Now) -> None:
         """Take in any message. Those that are not for the supervisor are ignored."""
@@ -199,10 +204,10 @@ class Pipeline:
         self._inspections.check_deadline(now.monotonic_s)
 
         late_s = now.monotonic_s - self._permit_due_s
-        if permit != self._permit or late_s >= -1e-6:
+        if permit != self.permit or late_s >= -1e-6:
             # Counted from when it was due, or each late tick would slow the rate.
             made_up_s = late_s if 0 < late_s < PERMIT_PERIOD_S else 0.0
-            self._permit, self._permit_due_s = permit, now.monotonic_s + PERMIT_PERIOD_S - made_up_s
+            self.permit, self._permit_due_s = permit, now.monotonic_s + PERMIT_PERIOD_S - made_up_s
             out.append(replace(permit, stamp_ns=now.stamp_ns))
         return [*out, *self._inspections.to_publish(), *verdicts]
 

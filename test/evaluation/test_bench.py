@@ -11,13 +11,13 @@ from vllm_standin import recorded, serve
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.datagen.generate import generate
-from labrobfail_supervisor.datagen.index import read_data_set
 from labrobfail_supervisor.datagen.plan import Recipe
+from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.detectors.interface import DetectorConfig
 from labrobfail_supervisor.evaluation.bench.answering import EpisodeInput, answer
 from labrobfail_supervisor.evaluation.bench.run import run_bench
-from labrobfail_supervisor.evaluation.detector_choice import choose_detector
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.supervision.detector_choice import choose_detector
 
 
 @pytest.fixture(scope="module")

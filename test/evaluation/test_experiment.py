@@ -11,12 +11,12 @@ from builders import in_this_process, json_lines, labrobfail
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType
-from labrobfail_supervisor.evaluation.detector_choice import choose_detector
 from labrobfail_supervisor.evaluation.experiment import run
 from labrobfail_supervisor.evaluation.experiment.cases import Case, Cases, ExperimentSettings
 from labrobfail_supervisor.evaluation.experiment.conditions import run_condition
 from labrobfail_supervisor.evaluation.experiment.run import run_experiment
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
+from labrobfail_supervisor.supervision.detector_choice import choose_detector
 
 
 def settings(*names, **changes):

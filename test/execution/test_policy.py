@@ -17,6 +17,7 @@ from labrobfail_supervisor.core.verdict import Action
 from labrobfail_supervisor.execution.moves import Inspect
 from labrobfail_supervisor.execution.panda import HOME
 from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
+from labrobfail_supervisor.execution.policy.inference import Inference
 from labrobfail_supervisor.execution.policy.interface import Policy, PolicyError, load_policy
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import load_scenario
@@ -66,7 +67,7 @@ class OverHeat(Scripted):
 
 def rig_with(policy, scenario="pick_place", fault="none"):
     rig = Rig(scenario, fault)
-    rig.executor = PolicyExecutor("p", rig.episode.executor_config, policy, dict)
+    rig.executor = PolicyExecutor("p", rig.episode.executor_config, Inference(policy))
     rig.episode.executor = rig.executor
     return rig
 

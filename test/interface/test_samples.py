@@ -19,9 +19,8 @@ from labrobfail_supervisor.console.auth import People, Person
 from labrobfail_supervisor.console.config import ConsoleConfig, read_console_config
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
-from labrobfail_supervisor.datagen.index import read_data_set
 from labrobfail_supervisor.datagen.plan import Recipe
-from labrobfail_supervisor.datagen.store import Store
+from labrobfail_supervisor.datagen.store import Store, read_data_set
 from labrobfail_supervisor.detectors.calibration import Calibration
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex import model as reflex

@@ -7,7 +7,7 @@ from itertools import groupby
 import pytest
 
 from labrobfail_supervisor.cameras.decoding import Decoder
-from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.clock import START_NS, Now
 from labrobfail_supervisor.core.signals import Correction, InspectionRequest, Permit, Stop
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.documents.schema import parse
@@ -25,7 +25,6 @@ from labrobfail_supervisor.recordings.fields import (
 from labrobfail_supervisor.recordings.storage.reader import BagReader
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import load_scenario
-from labrobfail_supervisor.stepped.episode import START_NS
 from labrobfail_supervisor.stepped.simulate import simulate
 from labrobfail_supervisor.supervision.config import CorrectionConfig, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline

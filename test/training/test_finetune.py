@@ -18,8 +18,8 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.datagen.generate import generate
 from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.evaluation.bench.run import run_bench
-from labrobfail_supervisor.evaluation.detector_choice import choose_detector
 from labrobfail_supervisor.sim.scenario import load_scenario
+from labrobfail_supervisor.supervision.detector_choice import choose_detector
 from labrobfail_supervisor.training.vlm import fitting
 from labrobfail_supervisor.training.vlm.examples import examples_of
 from labrobfail_supervisor.training.vlm.families import family_of

@@ -25,6 +25,8 @@ EXCUSED = 1.2
 """While it lasts, what a person has let pass must grow by this much to count again."""
 TENTATIVE_SHARE = 0.22
 """An arm that halts before this much of an unannounced run may only have been jogged."""
+PATIENCE_SHARE = 0.55
+"""In an episode, so much of a good run's length is added to each wait that good runs have."""
 
 
 class RunStage(StrEnum):
@@ -111,13 +113,14 @@ class Monitor:
         if before and announced_end and (ended := self._end(before)).alarm:
             return self._note_alarm(ended)
         begun = self._stage is not RunStage.IDLE or self._begins(sample, embedding, state, novelty)
-        if gap or now.paused or self._alarm or self._settling_s > 0:
+        if gap or now.paused or (self._alarm and not now.until_goal) or self._settling_s > 0:
             self._restart_pace(state, now)
         self._pace.update(state, embedding, costs, now, elapsed_s)
         if not begun:
             return self._while_idle(sample, state, novelty)
         self._reached = self._pace.furthest
-        if self._stage is RunStage.RUNNING and self._reached >= self._task.last_state:
+        nearly_done = self._reached >= self._task.last_state and not now.until_goal
+        if self._stage is RunStage.RUNNING and nearly_done:
             self._stage, self._ending_s = RunStage.ENDING, 0.0
         if self._stage is RunStage.ENDING:
             return self._note_alarm(self._while_ending(sample, state, novelty, elapsed_s))
@@ -206,15 +209,29 @@ class Monitor:
             (cues.JUMP, pace.jump),
         )
         found += self._lasting(Reading.single(measure, value, now) for measure, value in order)
-        stall = pace.stalled_s / (task.dwell_s[pace.furthest] + 1.0)
-        still = pace.still_s / (task.rest_s[pace.furthest] + 1.0)
-        return self._assess(
-            [
-                *found,
-                Reading.single(cues.STALL, stall, pace.advanced),
-                Reading.single(cues.STANDSTILL, still, pace.moved),
-            ]
-        )
+        if now.until_goal:
+            return self._while_trying(found)
+        return self._assess([*found, *self._waits(0.0)])
+
+    def _while_trying(self, found: list[Reading]) -> Assessment:
+        """A policy may go back and try again by itself, so its failure is a lack of progress.
+
+        It gets half as long for that while something is unlike the good runs.
+        """
+        self._assess(found)
+        seen = self._rank([reading for reading in found if not reading.measure.failure_type])
+        patience_s = PATIENCE_SHARE * self._task.duration_s * (0.5 if seen.alarm else 1.0)
+        stuck = self._assess(self._waits(patience_s))
+        return stuck if stuck.alarm else max(seen, stuck, key=lambda each: each.excess)
+
+    def _waits(self, patience_s: float) -> list[Reading]:
+        task, pace = self._task, self._pace
+        stall = pace.stalled_s / (task.dwell_s[pace.furthest] + max(patience_s, 1.0))
+        still = pace.still_s / (task.rest_s[pace.furthest] + max(patience_s / 2, 1.0))
+        return [
+            Reading.single(cues.STALL, stall, pace.advanced),
+            Reading.single(cues.STANDSTILL, still, pace.moved),
+        ]
 
     def _while_ending(
         self, sample: Sample, state: int, novelty: list[Reading], elapsed_s: float

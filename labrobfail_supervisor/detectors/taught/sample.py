@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.signals import UNTIL_GOAL, Phase
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 
@@ -16,6 +16,7 @@ class Signals:
     Attributes:
         waiting: The arm is not meant to advance: it is held, inspected, corrected or told to wait.
         corrected: This step has been corrected at its inspection.
+        until_goal: The run ends as soon as its goal is met, and may try as often as it likes.
     """
 
     time_s: float
@@ -32,6 +33,7 @@ class Signals:
     corrected: bool = False
     will_be_measured: bool = False
     holding: str = ""
+    until_goal: bool = False
 
     @classmethod
     def of(cls, seen: Observation) -> "Signals":
@@ -54,6 +56,7 @@ class Signals:
             corrected=seen.corrected,
             will_be_measured=seen.will_be_measured,
             holding=event.holding if event else "",
+            until_goal=bool(event and event.extra.get(UNTIL_GOAL)),
         )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from labrobfail_supervisor.cameras.buffer import BufferConfig, Keyframe
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
-from labrobfail_supervisor.core.clock import Now
+from labrobfail_supervisor.core.clock import START_NS, Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Joints, StepEvent
 from labrobfail_supervisor.core.standstill import Standstill
@@ -25,7 +25,6 @@ from labrobfail_supervisor.detectors.interface import (
 from labrobfail_supervisor.protocol.steps import Protocol, Step
 from labrobfail_supervisor.recordings.bag import camera_topic
 from labrobfail_supervisor.recordings.bag_run import BagRun
-from labrobfail_supervisor.stepped.episode import START_NS
 from labrobfail_supervisor.supervision.arm_monitor import JOINT_MAX_AGE_S
 from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 from labrobfail_supervisor.supervision.observer import Observer

@@ -9,13 +9,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GroupKFold
 
+from labrobfail_supervisor.core.clock import START_NS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.datagen.index import IndexEntry, equal_lengths
 from labrobfail_supervisor.detectors.vlm.prompt import describe_protocol
 from labrobfail_supervisor.evaluation.bench.answering import OK, Answer
-from labrobfail_supervisor.stepped.episode import START_NS
 
 FOLDS, TREES = 5, 30
 

@@ -15,8 +15,9 @@ from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.verdict import State
-from labrobfail_supervisor.datagen.index import IndexEntry, equal_lengths, read_data_set
+from labrobfail_supervisor.datagen.index import IndexEntry, equal_lengths
 from labrobfail_supervisor.datagen.plan import Recipe
+from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.evaluation.bench import scoring
 from labrobfail_supervisor.evaluation.bench.answering import Answer, EpisodeInput, answer
 from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
@@ -106,6 +107,7 @@ def run_bench(
     name = next(name for name, config in detectors if config)
     if name == "rules" and inputs == "cameras":
         raise InputError("`rules` looks at no pictures; give --inputs all")
+    rescue &= not recipe.policy  # A correction is tried on the skills, which did not make these.
     out.parent.mkdir(parents=True, exist_ok=True)
     results = []
     if inputs == "blind":

@@ -9,12 +9,12 @@ import numpy as np
 import sacrebleu
 from scipy.spatial.transform import Rotation
 
+from labrobfail_supervisor.core.clock import START_NS
 from labrobfail_supervisor.core.taxonomy import Category, FailureType, Severity
 from labrobfail_supervisor.core.verdict import ZERO, Action, State, Verdict
 from labrobfail_supervisor.datagen.index import IndexEntry
 from labrobfail_supervisor.evaluation.bench.answering import OK, Answer
 from labrobfail_supervisor.evaluation.statistics import Figure, balanced, mean, median, share
-from labrobfail_supervisor.stepped.episode import START_NS
 
 BRAKING_S = 0.2
 """A warning is in time if it comes at least this long before the first harm."""

@@ -16,6 +16,7 @@ from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cell import Cell
 from labrobfail_supervisor.sim.faults import (
     NO_FAULT,
+    OUTSIDE_THE_SKILLS,
     STRENGTHS,
     FaultSet,
     causes_of,
@@ -76,7 +77,8 @@ class Case:
     """One episode to run. `draws` are seeds to try, until the arm can reach every pose.
 
     `fault` is the type that is aimed at, and `asked` the name that the simulator is given for it.
-    `model` is the folder of the model that was taught for it.
+    `model` is the folder of the model that was taught for it. If it is `filmed`, its failures
+    come with videos.
     """
 
     number: int
@@ -85,6 +87,7 @@ class Case:
     asked: str
     draws: tuple[int, ...]
     model: Path | None = None
+    filmed: bool = False
 
 
 class Cases:
@@ -99,8 +102,7 @@ class Cases:
                     self._able.setdefault(name, {})[number] = [name]
                 continue
             for cause in causes_of(protocol):
-                # The other levels act in the skills, which a policy replaces.
-                if not settings.policy or cause.level in ("bench", "physics"):
+                if not settings.policy or cause.level in OUTSIDE_THE_SKILLS:
                     by_scenario = self._able.setdefault(cause.aims_at, {})
                     by_scenario.setdefault(number, []).append(cause.name)
         if settings.fault_rate and not self._able:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cv2
@@ -23,19 +25,21 @@ from labrobfail_supervisor.evaluation.experiment.cases import Case
 from labrobfail_supervisor.evaluation.experiment.oracle import Oracle
 from labrobfail_supervisor.evaluation.experiment.reactions import Reactions
 from labrobfail_supervisor.execution.kinematics import UnreachableError
-from labrobfail_supervisor.execution.policy.executor import PolicyExecutor
 from labrobfail_supervisor.execution.policy.interface import PolicyError, load_policy
+from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.sim.bench import UnstableError
-from labrobfail_supervisor.sim.cameras import Cameras, RendererError
+from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras, RendererError
 from labrobfail_supervisor.sim.ground_truth import assess
 from labrobfail_supervisor.sim.harms import HarmLog
 from labrobfail_supervisor.stepped.episode import Episode
+from labrobfail_supervisor.stepped.filming import Film
 from labrobfail_supervisor.stepped.report import Report, finding_text
 from labrobfail_supervisor.supervision.config import Detectors, read_config, sim_config_path
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 from labrobfail_supervisor.supervision.workers import Worker, WorkerResult
 
 CONDITIONS = ("unsupervised", "rules_only", "blind_retry", "supervised", "oracle")
+FILMED, FILM_HZ = ("unsupervised", "supervised"), 5.0
 Outcome = dict[str, Any]
 _RETRY = Remedy(Action.REDO_STEP, text="Redo the step.")
 _FRAME_TICKS = 5
@@ -80,8 +84,8 @@ def run_case(case: Case) -> dict[str, Any]:
     cv2.setNumThreads(0)
     seed, unsupervised = _first_possible(case)
     first, *others = case.settings.latencies_s
-    run = partial(run_condition, case, seed)
-    supervised = run("supervised", first)
+    run = partial(run_condition, replace(case, filmed=False), seed)
+    supervised = run_condition(case, seed, "supervised", first)
     outcomes = {
         "unsupervised": unsupervised,
         "rules_only": run("rules_only"),
@@ -96,6 +100,7 @@ def run_case(case: Case) -> dict[str, Any]:
         "seed": seed,
         "fault": case.fault,
         "asked": case.asked,
+        "videos": {name: video for name in FILMED if (video := outcomes[name].pop("video", None))},
         "arms": outcomes,
         "sweep": [supervised, *(run("supervised", latency_s) for latency_s in others)],
     }
@@ -124,23 +129,22 @@ def run_condition(case: Case, seed: int, condition: str, latency_s: float | None
     worker = partial(LateWorker, latency_s=latency_s, clock=lambda: bench.time_s)
     pipeline = Pipeline("supervisor", config, worker, stand_ins, bench.protocol)
 
+    film = Film(report)
+
     def wire(message: object) -> object:
         if condition == "blind_retry" and isinstance(message, Correction):
             message = replace(message, remedy=_RETRY)
-        report.add(message)
+        film.add(message, report.add(message))
         if isinstance(message, Correction):
             reactions.note(message, episode.executor)
-        return message
+        return None if stand_ins and isinstance(message, Picture) else message
 
     with ExitStack() as stack:
         policy = load_policy(settings.policy) if settings.policy else None
-        filmed = not stand_ins or (policy and policy.views)
-        cameras = stack.enter_context(closing(Cameras(bench))) if filmed else None
-        episode = Episode(bench, pipeline, None if stand_ins else cameras, wire)
-        if policy:
-            episode.executor = PolicyExecutor(
-                "stepped", episode.executor_config, policy, cameras.shoot if cameras else dict
-            )
+        shot = case.filmed or not stand_ins
+        cameras = stack.enter_context(closing(Cameras(bench))) if shot else None
+        episode = Episode(bench, pipeline, cameras, wire, rate_hz=FILM_HZ if stand_ins else RATE_HZ)
+        stack.enter_context(episode.driven_by(policy))
         harm_log, unstable = HarmLog(bench), []
         try:
             for tick, now in enumerate(episode.ticks(rehearse=False)):
@@ -158,16 +162,14 @@ def run_condition(case: Case, seed: int, condition: str, latency_s: float | None
                 raise
             unstable = [str(error)]
     refusal = episode.executor.refusal
-    if isinstance(refusal, PolicyError) or (
-        condition == "unsupervised" and not policy and isinstance(refusal, UnreachableError)
-    ):
+    if condition == "unsupervised" and not policy and isinstance(refusal, UnreachableError):
         raise refusal
     episode.note_collision()
     harms = harm_log.update()
     problems = list(
         dict.fromkeys([*unstable, *(h.description for h in harms), *assess(bench).problems])
     )
-    return {
+    outcome: Outcome = {
         "success": report.finished and not report.stop and not problems,
         "hazards": sorted({harm.kind for harm in harms}),
         "corrections": len(report.corrections),
@@ -180,6 +182,12 @@ def run_condition(case: Case, seed: int, condition: str, latency_s: float | None
         "problems": problems,
         "duration_s": round(bench.time_s, 2),
     }
+    if case.filmed and not outcome["success"]:
+        with TemporaryDirectory(prefix="labrobfail-") as folder:
+            title, path = f"{bench.protocol.name}, {condition}", Path(folder, "video.mp4")
+            film.write(path, title, f"result: FAILED; {'; '.join(problems)}", episode.rate_hz)
+            outcome["video"] = path.read_bytes()
+    return outcome
 
 
 def _detectors(

@@ -19,8 +19,9 @@ from labrobfail_supervisor.evaluation.experiment.conditions import run_case
 from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
 from labrobfail_supervisor.evaluation.experiment.teaching import teach_scenario
 from labrobfail_supervisor.evaluation.pages import render
-from labrobfail_supervisor.execution.policy.interface import sources_of
+from labrobfail_supervisor.execution.policy.interface import load_policy
 from labrobfail_supervisor.files import read_text, require_empty, sole_writer, write_atomically
+from labrobfail_supervisor.plugins import is_class_name, sources_of
 from labrobfail_supervisor.workers import Runner
 
 SETTINGS = "experiment.json"
@@ -34,7 +35,7 @@ def fingerprint(files: Iterable[Path]) -> str:
 def code_fingerprint(policy: str) -> str:
     """Return a digest of this package's source, the policy's, and MuJoCo's version."""
     source = sorted(Path(__file__).parents[2].rglob("*.py"))
-    source += sources_of(policy) if policy else []
+    source += sources_of(policy) if is_class_name(policy) and load_policy(policy) else []
     return f"{fingerprint(source)} with MuJoCo {version('mujoco')}"
 
 
@@ -56,6 +57,7 @@ def run_experiment(
     folder: Path,
     run: Runner,
     progress: Callable[[int, int], None],
+    videos: bool = False,
 ) -> dict[str, Any]:
     cases = Cases(settings)
     with sole_writer(folder, "experiment"):
@@ -69,10 +71,14 @@ def run_experiment(
             logging.getLogger(__name__).warning("%s, and this is their report", other)
         progress(len(rows), episodes)
         if missing:
-            due = _with_models([cases.case(number) for number in missing], folder, run)
+            due = [replace(cases.case(number), filmed=videos) for number in missing]
+            due = _with_models(due, folder, run)
             with closing(run(run_case, due)) as results:
                 for row in results:
                     row["code"] = code_fingerprint(settings.policy)
+                    for name, video in row["videos"].items():
+                        row["videos"][name] = f"videos/{row['number']:06d}-{name}.mp4"
+                        write_atomically(folder / row["videos"][name], video)
                     write_atomically(_path(folder, row["number"]), json.dumps(row).encode())
                     rows[row["number"]] = row
                     progress(len(rows), episodes)
@@ -80,6 +86,7 @@ def run_experiment(
         report = {
             "settings": shown,
             **summarise([rows[n] for n in range(episodes)], settings.latencies_s),
+            "videos": _videos([rows[n] for n in range(episodes)]),
         }
         write_atomically(folder / "report.json", json.dumps(report, allow_nan=False).encode())
         write_atomically(folder / "report.html", render("experiment.html", report=report))
@@ -87,6 +94,19 @@ def run_experiment(
         if report["by_strength"]:
             write_atomically(folder / "strength.svg", render("strength.svg", report=report))
     return report | {"out": str(folder)}
+
+
+def _videos(rows: list[Row]) -> list[dict[str, Any]]:
+    return [
+        {
+            "episode": row["number"],
+            "condition": name,
+            "path": path,
+            "what": row["arms"][name]["stop"] or "; ".join(row["arms"][name]["problems"]),
+        }
+        for row in rows
+        for name, path in row.get("videos", {}).items()
+    ]
 
 
 def _with_models(cases: list[Case], folder: Path, run: Runner) -> list[Case]:
@@ -133,7 +153,9 @@ def _require_same(folder: Path, settings: dict[str, Any]) -> None:
     except ValueError as error:
         raise InputError(f"{folder / SETTINGS} is damaged: {error}") from error
     if differing := [key for key in settings if before.get(key) != settings[key]]:
-        words = ", ".join(differing).replace("fingerprint", "model files")
+        words = ", ".join(differing).replace(
+            "fingerprint", "the files or the version of the detector or the policy"
+        )
         raise InputError(
             f"{folder} holds an experiment that differs in {words}; give another folder"
         )

@@ -1,20 +1,18 @@
 """An executor that takes its motion from a policy, with the usual gate and corrections."""
 
-from collections.abc import Callable, Mapping
-
 import numpy as np
 
-from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Motion, Phase
+from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S, Executor
 from labrobfail_supervisor.execution.moves import Follow, Inspect, Move
 from labrobfail_supervisor.execution.panda import FINGER, OPEN_M, tip_pose
 from labrobfail_supervisor.execution.policy.chunk import Chunk
-from labrobfail_supervisor.execution.policy.halts import Halt
-from labrobfail_supervisor.execution.policy.interface import Policy
+from labrobfail_supervisor.execution.policy.halts import Halt, PolicyFailure
+from labrobfail_supervisor.execution.policy.inference import Inference, Question
 from labrobfail_supervisor.execution.policy.offset import Offset
 from labrobfail_supervisor.execution.policy.progress import UPRIGHT_RAD
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
@@ -27,26 +25,23 @@ from labrobfail_supervisor.protocol.steps import Protocol
 
 LOOK_AHEAD_S = 3.0
 WAY_BACK_RAD = 0.05
+TILTED_WAIT_S = 1.0
 _CHUNK = Follow(Phase.ACT)
 
 
 class PolicyExecutor(Executor):
-    """Runs `policy` on the pictures from `shoot`. The clock stands still during inference."""
+    """Takes its motion from `inference`. If that takes time, the arm rests between chunks."""
 
     run: PolicyRun | None
 
-    def __init__(
-        self,
-        name: str,
-        config: ExecutorConfig,
-        policy: Policy,
-        shoot: Callable[[], Mapping[str, Pixels]],
-    ) -> None:
+    def __init__(self, name: str, config: ExecutorConfig, inference: Inference) -> None:
+        if config.arm.model:
+            raise InputError("a policy can drive only the Panda, so leave out arm.model")
         super().__init__(name, config)
-        self._policy, self._shoot = policy, shoot
+        self._inference, self._timeout_s, self._now_s = inference, config.policy.timeout_s, 0.0
 
     def _new_run(self, run_id: str, protocol: Protocol) -> ProtocolRun:
-        self._policy.reset(protocol)
+        self._inference.begin(protocol)
         run = PolicyRun(run_id, protocol)
         self._tracker, self._moves = StepTracker(run), run.moves
         self._grasp, self._offset = GraspDetector(), Offset(self.planner.kinematics)
@@ -55,7 +50,8 @@ class PolicyExecutor(Executor):
         self._places = np.zeros(1)
         self._way_back: list[tuple[float, Array]] = []
         self._covered = self._covers = 0
-        self._interrupted, self._rested, self._played_s = False, True, 0.0
+        self._interrupted = self._asking = False
+        self._rested, self._played_s = True, 0.0
         return run
 
     @property
@@ -63,7 +59,7 @@ class PolicyExecutor(Executor):
         return bool(self.run and self._way_back[1:]) or super()._tilted
 
     def _choose(self, clearance: Clearance, now: Now) -> None:
-        has_run = bool(self.client.event.run_id)
+        has_run, self._now_s = bool(self.client.event.run_id), now.monotonic_s
         if has_run and (not self._may_move or self.client.correcting):
             waits = self.run and isinstance(self.run.move, Inspect) and not self._way_back[1:]
             if not waits or self.client.correcting or clearance.motion is Motion.STOPPED:
@@ -72,8 +68,9 @@ class PolicyExecutor(Executor):
 
     def _interrupt(self) -> None:
         """The arm has braked, or been moved, so the chunk no longer fits."""
-        self._interrupted |= self._chunk is not None or self.client.correcting
+        self._interrupted |= self._chunk is not None or self._asking or self.client.correcting
         self._drop_chunk()
+        self._inference.discard()
         self._rested = True
         if self.run and (isinstance(self.run.move, Inspect) or self.client.correcting):
             self._tracker.inspected = False
@@ -101,7 +98,9 @@ class PolicyExecutor(Executor):
         self._tracker.require_progress()
         if self._chunk is None or not self._chunk.ahead:
             self._query_policy()
-        assert self._chunk is not None
+        if self._chunk is None:
+            self.commander.stream = None
+            return
         chunk, here = self._chunk, self.commander.commanded
         actions, passed = chunk.rows[chunk.ahead], chunk.ahead.start - 1
         way = [self._posture(), *map(Posture, self._offset.poses(actions), actions[:, FINGER])]
@@ -112,18 +111,31 @@ class PolicyExecutor(Executor):
             self._places, rows, period_s = np.full(2, chunk.at), np.array([here, here]), TICK_S
         else:
             end = passed + halt.actions if halt else chunk.last
-            self._places, period_s = chunk.samples(end, self._rested, halt is not None)
+            to_rest = halt is not None or self._inference.takes_time
+            self._places, period_s = chunk.samples(end, self._rested, to_rest)
             rows = np.vstack([here, self._offset.added_to(chunk.rows_at(self._places[1:]))])
         self.commander.stream, self._rested = self.planner.plan_rows(rows, period_s), False
 
     def _query_policy(self) -> None:
         self._drop_chunk()
         joints = self._offset.taken_from(self.commander.measured)
-        pictures = self._shoot() if self._policy.views else {}
-        actions = self._policy.act(joints, pictures, self._played_s, self._interrupted)
-        actions = self.planner.kinematics.within_limits(actions, OPEN_M)
-        start = self._offset.taken_from(self.commander.commanded)
-        self._chunk, self._interrupted = Chunk(start, actions, 1 / self._policy.rate_hz), False
+        # A vessel that waits tilted goes on pouring.
+        timeout_s = min(self._timeout_s, TILTED_WAIT_S) if self._way_back[1:] else self._timeout_s
+        question, policy = (
+            Question(joints, self._played_s, self._interrupted),
+            self._inference.policy,
+        )
+        actions = self._inference.poll(question, self._now_s, timeout_s)
+        self._asking = actions is None
+        if actions is None:
+            self._rested = True
+            return
+        start, kinematics = (
+            self._offset.taken_from(self.commander.commanded),
+            self.planner.kinematics,
+        )
+        rows = kinematics.within_limits(policy.actions.joints(start, actions, kinematics), OPEN_M)
+        self._chunk, self._interrupted = Chunk(start, rows, 1 / policy.rate_hz), False
 
     def _advance(self, run: ProtocolRun, now: Now) -> None:
         if isinstance(run.move, Inspect) and isinstance(run.moves[-1], Follow) and self._halt:
@@ -157,7 +169,7 @@ class PolicyExecutor(Executor):
 
     def _wait(self, run: PolicyRun, halt: Halt) -> None:
         if halt.refusal:
-            raise InputError(f"the policy would {halt.refusal}")
+            raise PolicyFailure(FailureType.IMPROPER_HANDLING, f"the policy would {halt.refusal}")
         run.aim, self._rested = halt.aim, True
         run.enter(Phase.INSPECT)
 

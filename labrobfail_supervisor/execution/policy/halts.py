@@ -5,16 +5,27 @@ from itertools import pairwise
 
 import numpy as np
 
+from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.execution.aim import Aim, Stage
 from labrobfail_supervisor.execution.policy.progress import StepProgress
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
 from labrobfail_supervisor.protocol.expected_state import ExpectedState
+from labrobfail_supervisor.protocol.findings import Finding
 from labrobfail_supervisor.protocol.labware import CONTAINERS, LabwareKind
 from labrobfail_supervisor.protocol.shapes import hollow
 
 DROP_M, TOPPLING_RAD = 0.024, 0.35
 SPILL_ML = 1.0
 HOT_M = 0.05
+
+
+class PolicyFailure(InputError):
+    """The executor stops a policy for what it does. `finding` says so in the failures' terms."""
+
+    def __init__(self, kind: FailureType, reason: str, since_s: float = 0.0) -> None:
+        super().__init__(reason)
+        self.finding = Finding(kind, reason, since_s=since_s)
 
 
 class Refusals:

@@ -1,11 +1,11 @@
 """Loads a policy by name, and checks what it gives back. See `docs/policies.md`."""
 
+import hashlib
 import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,12 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
-from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.execution.panda import JOINT_NAMES
+from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.execution.policy.cloned import SHIPPED, WEIGHTS, Cloned
 from labrobfail_supervisor.execution.policy.remote import Remote
+from labrobfail_supervisor.execution.policy.spaces import ActionSpace, tool_vector
 from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.plugins import is_class_name, load_class, sources_of
 from labrobfail_supervisor.protocol.steps import Protocol
 
 RATE_HZ, RATES_HZ = 10.0, (1.0, 50.0)
@@ -36,6 +37,10 @@ class Policy:
         self._instruction = ""
         self.rate_hz = float(getattr(inner, "rate_hz", RATE_HZ))
         self.views = tuple(getattr(inner, "views", CAMERAS))
+        self.version = str(getattr(inner, "version", ""))
+        if (actions := getattr(inner, "actions", ActionSpace.JOINTS)) not in list(ActionSpace):
+            raise ValueError(not_one_of("kind of actions", actions, ActionSpace))
+        self.actions = ActionSpace(actions)
         if not RATES_HZ[0] <= self.rate_hz <= RATES_HZ[1]:
             raise ValueError(
                 "rate_hz must be from {:g} to {:g}, not {}".format(*RATES_HZ, self.rate_hz)
@@ -53,9 +58,10 @@ class Policy:
     def act(
         self, joints: Array, pictures: Mapping[str, Pixels], time_s: float, interrupted: bool
     ) -> Array:
-        """Return a row of joint positions for each period to come."""
+        """Return an action for each period to come."""
         observation = {
             "joints": joints,
+            "tool": tool_vector(joints),
             "images": {view: pictures[view] for view in self.views},
             "instruction": self._instruction,
             "time_s": time_s,
@@ -63,9 +69,10 @@ class Policy:
         }
         with _as_policy_error(self._name):
             chunk = np.atleast_2d(np.asarray(self._inner.act(observation), np.float64))
-            if chunk.shape[1:] != (len(JOINT_NAMES),) or not len(chunk):
+            if chunk.shape[1:] != (count := len(self.actions.names),) or not len(chunk):
                 raise ValueError(
-                    f"act must give rows of {len(JOINT_NAMES)} joints, not the shape {chunk.shape}"
+                    f"for {self.actions} actions, act must give rows of {count} numbers, "
+                    f"not the shape {chunk.shape}"
                 )
             if not np.isfinite(chunk).all():
                 raise ValueError("act gave a number that is not finite")
@@ -78,35 +85,28 @@ def weights_of(name: str) -> Path | None:
     return path if path.is_file() else None
 
 
-def sources_of(name: str) -> list[Path]:
-    """Return a `module:Class` policy's file, and the imported files in or below its folder."""
-    load_policy(name)
-    file = getattr(sys.modules.get(name.partition(":")[0]), "__file__", None)
-    if file is None:
-        return []
-    imported = (getattr(each, "__dict__", {}).get("__file__") for each in [*sys.modules.values()])
-    beside = {Path(each) for each in imported if each and Path(file).parent in Path(each).parents}
-    # The working directory may hold a venv or this package, whose imports vary by the command.
-    others = {Path(sys.prefix), Path(__file__).parents[2]}
-    return sorted({Path(file), *(each for each in beside if others.isdisjoint(each.parents))})
-
-
 @cache
 def load_policy(name: str) -> Policy:
     """Load `cloned`, a cloned policy's folder, `module:Class` or a URL, once in a process."""
-    module, _, attribute = name.partition(":")
     with _as_policy_error(name):
         if weights := weights_of(name):
             return Policy(name, Cloned(weights))
         if "://" in name:
             return Policy(name, Remote(name))
-        if not attribute:
+        if not is_class_name(name):
             raise ValueError(
                 "give cloned, a folder from `labrobfail clone`, module:Class, or a URL"
             )
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        return Policy(name, getattr(import_module(module), attribute)())
+        return Policy(name, load_class(name, Path.cwd())())
+
+
+def policy_fingerprint(name: str) -> str:
+    """Return a digest of a policy's weights, its source and its `version`, as far as it has any."""
+    version, weights = load_policy(name).version, weights_of(name)
+    files = [weights] if weights else sources_of(name) if is_class_name(name) else []
+    return hashlib.sha256(b"".join([version.encode(), *map(Path.read_bytes, files)])).hexdigest()[
+        :16
+    ]
 
 
 @contextmanager

@@ -12,17 +12,18 @@ from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.network import open_url
 
 DEADLINE_S = 120.0
+_ATTRIBUTES = ("rate_hz", "views", "actions", "version")
 
 
 class Remote:
-    """A policy server's client. `rate_hz` and `views` are the server's, if it gives any."""
+    """A policy server's client. What the server says at /info becomes its attributes."""
 
     def __init__(self, url: str) -> None:
         if urlsplit(url).scheme not in ("http", "https"):
             raise ValueError("a URL must begin with http:// or https://")
         self._url, self._episode = url.rstrip("/"), ""
         info = self._call("info")
-        vars(self).update({key: info[key] for key in ("rate_hz", "views") if key in info})
+        vars(self).update({key: info[key] for key in _ATTRIBUTES if key in info})
 
     def reset(self, protocol: dict[str, Any]) -> None:
         self._episode = uuid.uuid4().hex
@@ -36,6 +37,7 @@ class Remote:
         sent = {
             "episode": self._episode,
             "joints": observation["joints"].tolist(),
+            "tool": observation["tool"].tolist(),
             "images": images,
         }
         reply = self._call("act", observation | sent)

@@ -21,7 +21,8 @@ _DOWN = Rotation.from_rotvec([np.pi, 0.0, 0.0])
 def tool_vector(joints: Array) -> Array:
     """Return the tip's position, its rotation vector from pointing down, and the finger."""
     pose = tip_pose(joints)
-    return np.r_[pose.position_m, (pose.rotation * _DOWN.inv()).as_rotvec(), joints[FINGER]]
+    turn = (pose.rotation * _DOWN.inv()).as_rotvec()
+    return np.hstack([pose.position_m, turn, joints[FINGER]])
 
 
 def state_of(joints: Array) -> dict[str, float]:
@@ -54,10 +55,10 @@ class ActionSpace(StrEnum):
         if not self.relative:
             return tool_vector(after) if self.of_tool else after
         if not self.of_tool:
-            return np.r_[(after - before)[:FINGER], after[FINGER]]
+            return np.append((after - before)[:FINGER], after[FINGER])
         start, end = tip_pose(before), tip_pose(after)
         turn = (end.rotation * start.rotation.inv()).as_rotvec()
-        return np.r_[end.position_m - start.position_m, turn, after[FINGER]]
+        return np.hstack([end.position_m - start.position_m, turn, after[FINGER]])
 
     def joints(self, start: Array, actions: Array, kinematics: "Kinematics") -> Array:
         """Return a row of joints for each action. Raises UnreachableError for a pose."""

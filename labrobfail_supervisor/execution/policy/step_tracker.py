@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase
-from labrobfail_supervisor.execution.policy.halts import Halt, Refusals, next_halt
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.execution.policy.halts import Halt, PolicyFailure, Refusals, next_halt
 from labrobfail_supervisor.execution.policy.progress import SettingDown, progress_of
 from labrobfail_supervisor.execution.policy.run import PolicyRun, Posture
 from labrobfail_supervisor.execution.pose import Array, Pose
@@ -65,7 +65,11 @@ class StepTracker:
             (LONGEST_S, 0.0, " in"),
         ):
             if self._time_s - since_s > (limit_s := limit_s + step.duration_s):
-                raise InputError(f"the policy has not done step '{step.id}'{words} {limit_s:g} s")
+                raise PolicyFailure(
+                    FailureType.INCOMPLETE_TRAJECTORY,
+                    f"the policy has not done step '{step.id}'{words} {limit_s:g} s",
+                    self._time_s - self._progressed_s,
+                )
 
     def pass_inspection(self, halt: Halt) -> None:
         run, self.inspected = self._run, True

@@ -27,6 +27,8 @@ CAUSES = (
     *semantic.CAUSES,
     *handling.CAUSES,
 )
+OUTSIDE_THE_SKILLS = ("bench", "physics")
+"""The levels of the faults that also strike a policy."""
 
 
 class FaultSet(StrEnum):
@@ -46,6 +48,16 @@ def disturbances_of(protocol: Protocol) -> list[str]:
 
 def faults_of(protocol: Protocol) -> list[FailureType]:
     return list(dict.fromkeys(cause.aims_at for cause in causes_of(protocol)))
+
+
+def require_outside_the_skills(fault: Fault | None) -> None:
+    """Refuse a fault that would do nothing, as a policy has taken the skills' place."""
+    if fault and not (fault.disturbance or fault.level in OUTSIDE_THE_SKILLS):
+        able = [cause.name for cause in CAUSES if cause.level in OUTSIDE_THE_SKILLS]
+        raise InputError(
+            f"the fault {fault.cause} acts in the skills, which a policy replaces; "
+            f"give a disturbance or one of {', '.join(dict.fromkeys(able))}"
+        )
 
 
 def any_fault(faults: str, protocol: Protocol, seed: int) -> str:

@@ -9,10 +9,12 @@ from typing import NoReturn
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet, Pixels
 from labrobfail_supervisor.cameras.names import IMAGE_TYPES
+from labrobfail_supervisor.core.clock import START_NS
 from labrobfail_supervisor.core.correction_text import LONGEST_SENTENCE
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import StepEvent
-from labrobfail_supervisor.datagen.index import IndexEntry, read_data_set
+from labrobfail_supervisor.datagen.index import IndexEntry
+from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
 from labrobfail_supervisor.detectors.vlm.tiling import strip_jpeg
 from labrobfail_supervisor.files import read_document
@@ -22,7 +24,6 @@ from labrobfail_supervisor.recordings.fields import TOPICS, from_message, time_n
 from labrobfail_supervisor.recordings.footage import read_footage
 from labrobfail_supervisor.recordings.labels import LABELS, Failure, existing, read_labels
 from labrobfail_supervisor.recordings.storage.reader import BagReader
-from labrobfail_supervisor.stepped.episode import START_NS
 
 FOOTAGE_PERIOD_S = 0.2
 
