@@ -40,7 +40,7 @@ def detection(rows: list[Row]) -> dict[str, Figure]:
         "`taught`": lambda row: row.get("taught"),
         "nearest frame": lambda row: row.get("nearest_frame"),
         "time limit, the longest good run": lambda row: time_limit(row["most"] / row["usual"])(row),
-        f"time limit, {best:g} × the median": time_limit(best),
+        f"time limit, {best:g} medians": time_limit(best),
     }
     for name, alarm in alarms.items():
         steps = [alarm(row) for row in rows if not row["alone"]]

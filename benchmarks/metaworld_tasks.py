@@ -28,8 +28,8 @@ TASKS = (
     *("pick-place", "peg-insert-side", "hammer", "door-open", "assembly"),
     *("bin-picking", "shelf-place", "coffee-push", "stick-push", "lever-pull"),
 )
-GOOD_RUNS, EPISODES = 30, 25
-TIMER_FACTORS = (1.5, 2.0, 3.0)
+GOOD_RUNS, IMITATED_RUNS, EPISODES = 30, 10, 25
+TIMER_FACTORS = (1.5, 2.0, 2.5)
 """Of the good runs' median length. The report gives the timer whichever does best."""
 GO_BACK = RelativeActions(lambda observation: observation[:3])
 SENSORS = Sensors()
@@ -72,7 +72,8 @@ def measure(task: str, seed: int, folder: Path) -> dict[str, Any]:
     shutil.rmtree(folder / "good", ignore_errors=True)
     lengths, observations, actions = demonstrate(task, seed, folder / "good")
     card = teach(folder / "good", model := folder / "model")
-    nearest, clone = NearestFrame(model, folder / "good"), imitation(observations, actions)
+    nearest, imitated = NearestFrame(model, folder / "good"), sum(lengths[:IMITATED_RUNS])
+    clone = imitation(observations[:imitated], actions[:imitated])
     env, usual = make(task, seed + 1), float(np.median(lengths))
     reporting, recovering = Supervised(env, model, "report"), Supervised(env, model, GO_BACK)
     timers = {
@@ -97,8 +98,7 @@ def measure(task: str, seed: int, folder: Path) -> dict[str, Any]:
                 row["nearest_frame"] = step
 
         row["alone"] = alone = play(reporting, policy(), number, watch)
-        # Until its first alarm, a supervised episode is the same as this one.
-        row["recovered"] = play(recovering, policy(), number) if "taught" in row else alone
+        row["recovered"] = play(recovering, policy(), number)
         row["timer"] = {
             factor: alone if 0 < alone < factor * usual else play(timer, policy(), number)
             for factor, timer in timers.items()

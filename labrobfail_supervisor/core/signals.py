@@ -14,8 +14,9 @@ STILL_MOVING = "arm_still_moving"
 """The rule of the alarm for an arm that ignores a stop or a hold."""
 FOR_MAINTENANCE = "maintenance mode"
 """The reason of the stop with which that mode begins."""
-UNTIL_GOAL = "until_goal"
-"""In a step event's `extra`: the run ends as soon as its goal is met, as an episode does."""
+UNTIL_GOAL, RECOVERS = "until_goal", "recovers"
+"""In a step event's `extra`. The first says that the run ends as soon as its goal is met, as an
+episode does. The second says that an alarm costs it only another attempt."""
 LONGEST_SAFE_STOP_S = 3.0
 """The executor plans none that is longer, and the supervisor waits for none that is."""
 

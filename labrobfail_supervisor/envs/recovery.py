@@ -89,8 +89,8 @@ class RelativeActions(Recovery):
 
     Attributes:
         position: Gives the hand's position from an observation, along the axes of the actions.
-        nudge: The share of the largest step by which each new attempt is pushed in a random
-            direction. Without it, a policy that draws no random numbers would fail just as before.
+        nudge: The share of the largest step by which each attempt from the third on is pushed in a
+            random direction, as a policy that has failed twice alike would go on doing so.
     """
 
     position: Callable[[Any], ArrayLike]

@@ -1,6 +1,7 @@
 """Supervises any environment that gives pictures."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, SupportsFloat, cast
 
@@ -11,7 +12,7 @@ from gymnasium.spaces import Box
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.core.clock import START_NS
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import UNTIL_GOAL
+from labrobfail_supervisor.core.signals import RECOVERS, UNTIL_GOAL
 from labrobfail_supervisor.core.verdict import Response
 from labrobfail_supervisor.detectors.interface import Detector
 from labrobfail_supervisor.envs.recovery import Action, Recovery, Visit
@@ -108,7 +109,9 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
     def _watch(self) -> None:
         """Begin to judge an attempt, at the end of the trail."""
         self._supervisor.reset(under_way=bool(self._trail))
-        self._supervisor.announce(STEP_ID, extra={UNTIL_GOAL: "true"})
+        recovers = self._recovery and self._recoveries < self._attempts
+        extra = dict.fromkeys([UNTIL_GOAL, RECOVERS] if recovers else [UNTIL_GOAL], "true")
+        self._supervisor.announce(STEP_ID, extra=extra)
         self._steps, self._first_visit = 0, len(self._trail)
         self._judge()
 
@@ -130,7 +133,8 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         trail, self._trail = self._trail, self._trail[:goal]
         self._way_back = recovery.way_back(trail, goal, lambda: self._observation, self._space)
         self._next_back = next(self._way_back)
-        self._variation = recovery.variation(self._observation, self._space, self._rng)
+        if self._recoveries:
+            self._variation = recovery.variation(self._observation, self._space, self._rng)
         self._recoveries += 1
         return True
 
@@ -139,7 +143,8 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         return {
             "failed": self._failed,
             "reason": decision.reason,
-            "verdict": decision.verdict,
+            # The run's id counts the episodes, but a seed must give the same `info` each time.
+            "verdict": decision.verdict and replace(decision.verdict, run_id=""),
             "response": str(decision.response),
             "recovering": self._next_back is not None,
             "resumed": resumed,

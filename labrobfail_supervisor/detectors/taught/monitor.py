@@ -210,17 +210,19 @@ class Monitor:
         )
         found += self._lasting(Reading.single(measure, value, now) for measure, value in order)
         if now.until_goal:
-            return self._while_trying(found)
+            return self._while_trying(found, now)
         return self._assess([*found, *self._waits(0.0)])
 
-    def _while_trying(self, found: list[Reading]) -> Assessment:
+    def _while_trying(self, found: list[Reading], now: Signals) -> Assessment:
         """A policy may go back and try again by itself, so its failure is a lack of progress.
 
-        It gets half as long for that while something is unlike the good runs.
+        It gets half as long for that while something is unlike the good runs, or if it recovers.
         """
         self._assess(found)
         seen = self._rank([reading for reading in found if not reading.measure.failure_type])
-        patience_s = PATIENCE_SHARE * self._task.duration_s * (0.5 if seen.alarm else 1.0)
+        patience_s = (
+            PATIENCE_SHARE * self._task.duration_s * (0.5 if seen.alarm or now.recovers else 1.0)
+        )
         stuck = self._assess(self._waits(patience_s))
         return stuck if stuck.alarm else max(seen, stuck, key=lambda each: each.excess)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.core.signals import UNTIL_GOAL, Phase
+from labrobfail_supervisor.core.signals import RECOVERS, UNTIL_GOAL, Phase
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 
@@ -17,6 +17,7 @@ class Signals:
         waiting: The arm is not meant to advance: it is held, inspected, corrected or told to wait.
         corrected: This step has been corrected at its inspection.
         until_goal: The run ends as soon as its goal is met, and may try as often as it likes.
+        recovers: An alarm costs such a run only another attempt.
     """
 
     time_s: float
@@ -34,6 +35,7 @@ class Signals:
     will_be_measured: bool = False
     holding: str = ""
     until_goal: bool = False
+    recovers: bool = False
 
     @classmethod
     def of(cls, seen: Observation) -> "Signals":
@@ -57,6 +59,7 @@ class Signals:
             will_be_measured=seen.will_be_measured,
             holding=event.holding if event else "",
             until_goal=bool(event and event.extra.get(UNTIL_GOAL)),
+            recovers=bool(event and event.extra.get(RECOVERS)),
         )
 
 
