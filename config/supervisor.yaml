@@ -67,6 +67,11 @@ detectors:                     # A detector runs if it is listed.
   # reflex:                    # Knows only the simulated cell.
   #   model: null              # A folder from `labrobfail train`. Null for the shipped one.
 
+  # own_detector:Spill:        # Your own, as module:Class or by its entry point (docs/detectors.md).
+  #   options: {}              # The keyword arguments of its class.
+  #   folder: .                # Where its module is, if that is not on Python's path.
+  #   timeout_s: null          # A slower verdict is unknown. Null for the class's timeout_s, or 10.
+
 corrections:
   attempts: 2                  # The most corrections in one step. The next failure is a stop.
   valid_s: 3.0                 # A correction that has not begun by then expires.

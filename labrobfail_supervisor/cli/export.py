@@ -8,7 +8,7 @@ import typer
 
 from labrobfail_supervisor.cli.jobs import progress_bar
 from labrobfail_supervisor.cli.terminal import JsonFlag, print_json, results
-from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.errors import InputError, one_of
 
 
 def export(
@@ -39,9 +39,9 @@ def export(
     from labrobfail_supervisor.datagen.store import read_data_set
     from labrobfail_supervisor.execution.policy.spaces import STATE_NAMES, ActionSpace
 
-    _one_of("format", format, ["lerobot"])
-    selection = Selection(_one_of("choice of episodes", only, list(Selection)))
-    space = ActionSpace(_one_of("kind of actions", actions, list(ActionSpace)))
+    one_of("format", format, ["lerobot"])
+    selection = Selection(one_of("choice of episodes", only, Selection))
+    space = ActionSpace(one_of("kind of actions", actions, ActionSpace))
     absolute = ActionSpace.TOOL if space.of_tool else ActionSpace.JOINTS
     recipe = read_data_set(data.expanduser())[0]
     layout = Layout(
@@ -71,12 +71,6 @@ def export(
         )
 
 
-def _one_of(kind: str, word: str, known: Sequence[str]) -> str:
-    if word not in known:
-        raise InputError(not_one_of(kind, word, known))
-    return word
-
-
 def _some_of(kind: str, words: str, known: Sequence[str]) -> list[str]:
     given = dict.fromkeys(filter(None, map(str.strip, words.split(","))))
-    return [_one_of(kind, word, known) for word in given]
+    return [one_of(kind, word, known) for word in given]

@@ -39,6 +39,13 @@ def not_one_of(what: str, value: object, choices: Iterable[str]) -> str:
     return f"unknown {what} '{shown}'{hint}; valid choices: {', '.join(valid) or 'none defined'}"
 
 
+def one_of(what: str, word: str, choices: Iterable[str]) -> str:
+    """Return `word`, or raise InputError if it is not among `choices`."""
+    if word not in (valid := list(choices)):
+        raise InputError(not_one_of(what, word, valid))
+    return word
+
+
 _EXTRA_OF_MODULE = {
     "rclpy": "ros",
     "mujoco": "sim",

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
@@ -21,7 +21,9 @@ class Key(BaseModel):
 
 
 class IndexEntry(BaseModel):
-    """The keys of a line that are used here; `docs/data.md` explains them."""
+    """A line of the index, which `docs/data.md` explains. Keys not listed here stay as JSON."""
+
+    model_config = ConfigDict(extra="allow")
 
     id: str
     twin: str | None
@@ -44,7 +46,7 @@ class IndexEntry(BaseModel):
     reason: str
     correction: Remedy | None
     advice: str
-    perturbation: dict[str, Any] | None
+    perturbation: dict[str, Any] | None = None
     protocol: Protocol
 
     def keyframe_at(self, time_s: float) -> int:

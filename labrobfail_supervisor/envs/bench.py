@@ -8,13 +8,14 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Dict
 
+from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
-from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.errors import InputError, one_of
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.executor import TICK_S
 from labrobfail_supervisor.execution.kinematics import Kinematics, UnreachableError
 from labrobfail_supervisor.execution.panda import FINGER, HOME, OPEN_M
-from labrobfail_supervisor.execution.policy.spaces import ActionSpace, tool_vector
+from labrobfail_supervisor.execution.policy.spaces import TOOL_NAMES, ActionSpace, tool_vector
 from labrobfail_supervisor.execution.pose import Array
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.sim.bench import Bench, UnstableError
@@ -56,32 +57,30 @@ class BenchEnv(gym.Env[dict[str, Any], Array]):
         size_px: int = SIZE,
         render_mode: str | None = None,
     ) -> None:
-        for what, word, known in (
-            ("split", split or Split.SEEN, list(Split)),
-            ("kind of actions", actions, list(ActionSpace)),
-            ("rate_hz", str(rate_hz), list(map(str, RATES_HZ))),
-            ("render_mode", render_mode or "rgb_array", ["rgb_array"]),
-            *(("view", view, CAMERAS) for view in ([views] if isinstance(views, str) else views)),
-        ):
-            if word not in known:
-                raise InputError(not_one_of(what, word, known))
         self._views = (views,) if isinstance(views, str) else tuple(views)
+        for view in self._views:
+            one_of("view", view, CAMERAS)
+        one_of("rate_hz", str(rate_hz), map(str, RATES_HZ))
+        one_of("render_mode", render_mode or "rgb_array", self.metadata["render_modes"])
         if not 32 <= size_px <= 1024 or (render_mode and not self._views):
             raise InputError("size_px must be from 32 to 1024, and rendering needs a view")
         self._protocol, self._fault, self._strength = load_scenario(str(scenario)), fault, strength
-        self._split, self._cell = Split(split) if split else None, read_cell(cell and Path(cell))
-        self._actions, self._period_s, self._size_px = ActionSpace(actions), 1 / rate_hz, size_px
-        self._kinematics, self._cameras = Kinematics(), None
+        self._split = Split(one_of("split", split, Split)) if split else None
+        self._cell = read_cell(Path(cell).expanduser() if cell else None)
+        self._actions = ActionSpace(one_of("kind of actions", actions, ActionSpace))
+        self._period_s, self._size_px, self._kinematics = 1 / rate_hz, size_px, Kinematics()
+        self._cameras: Cameras | None = None
+        self._pictures: dict[str, Pixels] = {}
         self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": rate_hz}
         self.bench = self._new_bench(0)
         self._limit_s = sum(SECONDS_A_STEP + step.duration_s for step in self._protocol.steps)
         self.action_space = self._action_space()
-        picture = Box(0, 255, (size_px, size_px, 3), np.uint8)
-        self.observation_space = Dict(
-            joints=Box(-2 * np.pi, 2 * np.pi, HOME.shape, np.float64),
-            tool=Box(-2 * np.pi, 2 * np.pi, (7,), np.float64),
-            **dict.fromkeys(self._views, picture),
-        )
+        spaces: dict[str, gym.Space[Any]] = {
+            "joints": Box(-2 * np.pi, 2 * np.pi, HOME.shape, np.float64),
+            "tool": Box(-2 * np.pi, 2 * np.pi, (len(TOOL_NAMES),), np.float64),
+        }
+        spaces |= {view: Box(0, 255, (size_px, size_px, 3), np.uint8) for view in self._views}
+        self.observation_space = Dict(spaces)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -158,9 +157,9 @@ class BenchEnv(gym.Env[dict[str, Any], Array]):
         way = kinematics.within_limits(goal, OPEN_M) - here
         most_rad = _LIMITS.joint_speed_rad_s * self._period_s
         way[:FINGER] /= max(np.abs(way[:FINGER]).max() / most_rad, 1.0)
-        return here + way
+        return np.asarray(here + way)
 
-    def _action_space(self) -> Box:
+    def _action_space(self) -> Box[Any]:
         step_rad = _LIMITS.joint_speed_rad_s * self._period_s
         step = [*[2 * _LIMITS.speed_m_s * self._period_s] * 3, *[2 * step_rad] * 3]
         box, far = _LIMITS.workspace, np.full(len(HOME), np.inf)

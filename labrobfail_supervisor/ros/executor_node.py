@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.errors import InputError, one_of
 from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S, GateState, Motion, Source
 from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.execution.arm_commander import Command
@@ -89,8 +89,8 @@ class ExecutorNode(Node):  # type: ignore[misc]
         if not (policy_name := given.policy or config.policy.name):
             return Executor(name, config, self.fault_hooks(given))
         policy, topics = load_policy(policy_name), config.policy.cameras
-        for view in topics.keys() - set(CAMERAS):
-            raise InputError(f"policy.cameras: {not_one_of('view', view, CAMERAS)}")
+        for view in topics:
+            one_of("view in policy.cameras", view, CAMERAS)
         cameras = PolicyCameras(self, {v: topics.get(v) or camera_topic(v) for v in policy.views})
         return PolicyExecutor(name, config, LiveInference(policy, cameras.since))
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.clock import START_NS, Now
-from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.errors import InputError, one_of
 from labrobfail_supervisor.core.signals import (
     Correction,
     CorrectionOutcome,
@@ -123,9 +123,7 @@ class Supervisor:
 
         The phase `inspect` asks for an inspection: the response is `hold` until it has passed.
         """
-        if phase not in list(Phase):
-            raise InputError(not_one_of("phase", phase, Phase))
-        self._events.append((step_id, Phase(phase), holding, extra or {}))
+        self._events.append((step_id, Phase(one_of("phase", phase, Phase)), holding, extra or {}))
 
     def observe(
         self,
@@ -147,8 +145,8 @@ class Supervisor:
         if self._pipeline is None:
             self._pipeline, self._start_s = self._new_pipeline(list(pictures)), time_s
         pipeline = self._pipeline
-        for name in pictures.keys() - pipeline.config.cameras.keys():
-            raise InputError(not_one_of("camera", name, pipeline.config.cameras))
+        for name in pictures:
+            one_of("camera", name, pipeline.config.cameras)
         self._now = now = Now(float(time_s), START_NS + round((time_s - self._start_s) * 1e9))
         for step_id, phase, holding, extra in self._events:
             event = StepEvent(now.stamp_ns, self._run_id, step_id, phase, holding, extra=extra)

@@ -15,6 +15,7 @@ from labrobfail_supervisor.evaluation.experiment import run
 from labrobfail_supervisor.evaluation.experiment.cases import Case, Cases, ExperimentSettings
 from labrobfail_supervisor.evaluation.experiment.conditions import run_condition
 from labrobfail_supervisor.evaluation.experiment.run import run_experiment
+from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.supervision.detector_choice import choose_detector
 
@@ -55,6 +56,12 @@ def test_only_a_measured_correction_mends_a_fault_that_stays_and_it_resumes(tmp_
         "oracle": 1,
     }
     assert report["arms"]["supervised"]["hazard_rate"] == 0
+    [video] = report["videos"]
+    assert (
+        video["condition"] == "unsupervised"
+        and video["path"] in (folder / "report.html").read_text()
+    )
+    assert open_run(folder / video["path"]).duration_s > 3
     assert "blind retry" in "".join(ElementTree.parse(folder / "plot.svg").getroot().itertext())
 
     same = ExperimentSettings(**json.loads((folder / "experiment.json").read_text()))

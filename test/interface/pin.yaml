@@ -47,6 +47,7 @@ command demo:
   --scenario: str, default "pick_place"
   --fault: str, default null
   --seed: int, default 0
+  --policy: str, default ""
   --no-supervisor: bool, default false
   --config: Path, default null
   --video: Path, default "out/demo.mp4"
@@ -125,8 +126,20 @@ command experiment:
   --faults: str, default "arm"
   --cell: Path, default null
   --out: Path, default null
+  --videos: bool, default true
+  --no-videos: bool, default true
   --workers: int, default null
   --ray-address: str, default null
+  --json: bool, default false
+command export:
+  argument 1: Path, required
+  --out: Path, required
+  --format: str, default "lerobot"
+  --only: str, default "good"
+  --actions: str, default "joints"
+  --state: str, default ""
+  --views: str, default ""
+  --size-px: int, default null
   --json: bool, default false
 command finetune:
   argument 1: list[Path], required
@@ -159,6 +172,8 @@ command generate:
   --scenario: list[str], default null
   --strength: float, default 1
   --faults: str, default "arm"
+  --good-only: bool, default false
+  --policy: str, default ""
   --cell: Path, default null
   --look: int, default null
   --fps: int, default 5
@@ -203,6 +218,7 @@ command replay:
   --json: bool, default false
 command review:
   argument 1: list[Path], required
+  --detector: str, default ""
   --model: Path, default null
   --vlm-url: str, default ""
   --vlm-model: str, default ""
@@ -240,7 +256,9 @@ command simulate:
   --strength: float, default 1
   --faults: str, default null
   --cell: Path, default null
+  --policy: str, default ""
   --out: Path, default null
+  --video: Path, default null
   --json: bool, default false
 command teach:
   --out: Path, required
@@ -331,6 +349,7 @@ file data set index:
   reason: text, required
   correction: null or section, required
   advice: text, required
+  perturbation: mapping or null, default null
   protocol: protocol, required
 file data set index / correction:
   action = shift: choice
@@ -369,6 +388,7 @@ file executor config:
   corrections: section, present
   arm: section, present
   gripper: section, present
+  policy: section, present
   devices: mapping of (section), default {}
 file executor config / arm:
   model: null or text, default null
@@ -430,6 +450,10 @@ file executor config / gripper:
   action_type = GripperCommand: choice
   action_type: choice, default "ParallelGripperCommand"
   max_effort: number, default 20
+file executor config / policy:
+  name: text, default ""
+  cameras: mapping of (text), default {}
+  timeout_s: number, default 10
 file executor config / workspace:
   min_m: '[number, number, number], default [0.2, -0.5, 0.02]'
   max_m: '[number, number, number], default [0.8, 0.5, 0.7]'
@@ -777,6 +801,7 @@ launch sim.launch.py:
   seed: default "0"
   split: default ""
   cell: default ""
+  policy: default ""
   supervisor: default "true"
   mode: default "enforce"
   autostart: default "true"
@@ -1202,6 +1227,7 @@ parameters of executor:
   mode = shadow: choice
   mode: choice or null, default null
   protocol: null or text, default null
+  policy: text, default ""
   autostart: boolean, default false
   state_dir: null or text, default null
 parameters of faulty_executor:
@@ -1220,6 +1246,7 @@ parameters of faulty_executor:
   mode = shadow: choice
   mode: choice or null, default null
   protocol: text, required
+  policy: text, default ""
   autostart: boolean, default false
   state_dir: null or text, default null
 parameters of guard:
@@ -1248,6 +1275,35 @@ parameters of supervisor:
   autostart: boolean, default true
 python Aborted:
   (base): Exception
+python AbsoluteActions:
+  (base): Recovery
+  __init__: method, gives None
+python AbsoluteActions.__init__:
+  gripper: keyword, int | None, default -1
+python Correction:
+  (base): object
+  __init__: method, gives None
+python Correction.__init__:
+  stamp_ns: position 1, int, required
+  correction_id: position 2, str, required
+  run_id: position 3, str, required
+  step_id: position 4, str, required
+  remedy: position 5, Remedy, required
+  expires_ns: position 6, int, required
+  attempt: position 7, int, default 1
+  failure_type: position 8, FailureType | None, default null
+  detector: position 9, str, default ""
+python Decision:
+  (base): object
+  may_move: property, bool
+  verdict: property, Verdict | None
+  __init__: method, gives None
+python Decision.__init__:
+  response: position 1, Response, required
+  reason: position 2, str, default ""
+  verdicts: position 3, tuple[Verdict, ...], default []
+  correction: position 4, Correction | None, default null
+  stop: position 5, Stop | None, default null
 python Gate:
   (base): object
   __init__: method, gives None
@@ -1283,6 +1339,25 @@ python Gate.step:
   timeout_s: keyword, float, default 86400
 python Gate.wait:
   timeout_s: keyword, float, default 86400
+python InputError:
+  (base): ValueError
+python Observation:
+  (base): object
+  event: property, StepEvent | None
+  corrected: property, bool
+  __init__: method, gives None
+python Observation.__init__:
+  frames: position 1, FrameSet, required
+  keyframes: position 2, tuple[Keyframe, ...], default []
+  recent: position 3, tuple[FrameSet, ...], default []
+  protocol: position 4, Protocol | None, default null
+  events: position 5, tuple[StepEvent, ...], default []
+  joints: position 6, Joints | None, default null
+  inspection_id: position 8, str, default ""
+  paused: position 9, bool, default false
+  alarm: position 10, str, default ""
+  stopped: position 12, bool, default false
+  cameras: position 16, Mapping[str, Placement], default "<factory>"
 python Offset:
   (base): object
   apply: method, gives tuple[tuple[float, float, float], tuple[float, float, float, float]]
@@ -1293,11 +1368,32 @@ python Offset.__init__:
 python Offset.apply:
   position_m: position 1, Iterable[float], required
   orientation: position 2, Iterable[float], required
+python RecordGoodEpisodes:
+  (base): Wrapper
+  __init__: method, gives None
+  reset: method, gives tuple[Any, dict[str, Any]]
+  step: method, gives tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+python RecordGoodEpisodes.__init__:
+  env: position 1, Env[Any, Any], required
+  folder: position 2, str | Path, required
+  sensors: position 3, Sensors | None, default null
+python RecordGoodEpisodes.reset:
+  seed: keyword, int | None, default null
+  options: keyword, dict[str, Any] | None, default null
+python RecordGoodEpisodes.step:
+  action: position 1, Any, required
 python Redo:
   (base): Exception
   __init__: method, gives None
 python Redo.__init__:
   step_id: position 1, str, required
+python RelativeActions:
+  (base): Recovery
+  __init__: method, gives None
+python RelativeActions.__init__:
+  position: position 1, Callable[[Any], Union[_Buffer, _SupportsArray[dtype[Any]], _NestedSequence[_SupportsArray[dtype[Any]]], complex, bytes, str, _NestedSequence[complex | bytes | str]]], required
+  nudge: position 2, float, default 0.15
+  gripper: keyword, int | None, default -1
 python Remedy:
   (base): object
   wording: property, str
@@ -1309,6 +1405,102 @@ python Remedy.__init__:
   frame: position 4, str, default "base"
   target: position 5, str, default ""
   text: position 6, str, default ""
+python Sensors:
+  (base): object
+  time_s: method, gives float
+  __init__: method, gives None
+python Sensors.__init__:
+  images: position 1, Callable[[Any], Any] | None, default null
+  joints: position 2, Callable[[Any], Mapping[str, float]] | None, default null
+  every: position 3, int, default 3
+python Sensors.time_s:
+  step: position 1, int, required
+python Stop:
+  (base): object
+  released: property, bool
+  __init__: method, gives None
+python Stop.__init__:
+  stamp_ns: position 1, int, required
+  stop_id: position 2, str, required
+  source: position 3, Source, required
+  rule: position 4, str, required
+  reason: position 5, str, required
+  severity: position 6, Severity, default "critical"
+  failure_type: position 7, FailureType | None, default null
+  freeze: position 8, bool, default false
+  stage: position 9, StopStage, default "latched"
+  confirmed: position 10, bool, default false
+  resumption: position 11, Resumption | None, default null
+  covers: position 12, tuple[str, ...], default []
+  operator_name: position 13, str, default ""
+  run_id: position 14, str, default ""
+  step_id: position 15, str, default ""
+python Supervised:
+  (base): Wrapper
+  __init__: method, gives None
+  reset: method, gives tuple[Any, dict[str, Any]]
+  step: method, gives tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+python Supervised.__init__:
+  env: position 1, Env[Any, Any], required
+  detector: position 2, str | Path | Detector, required
+  on_failure: position 3, Union[Literal['end', 'report'], Recovery], default "end"
+  sensors: position 4, Sensors | None, default null
+  attempts: position 5, int, default 5
+python Supervised.reset:
+  seed: keyword, int | None, default null
+  options: keyword, dict[str, Any] | None, default null
+python Supervised.step:
+  action: position 1, Any, required
+python Supervisor:
+  (base): object
+  __init__: method, gives None
+  reset: method, gives None
+  announce: method, gives None
+  observe: method, gives Decision
+  corrected: method, gives None
+python Supervisor.__init__:
+  detector: position 1, str | Path | Detector, required
+  protocol: position 2, str | Path | Protocol | None, default null
+python Supervisor.announce:
+  step_id: position 1, str, required
+  phase: position 2, Phase | str, default "act"
+  holding: position 3, str, default ""
+  extra: position 4, Mapping[str, str] | None, default null
+python Supervisor.corrected:
+  applied: position 1, bool, default true
+python Supervisor.observe:
+  images: position 1, Union[_Buffer, _SupportsArray[dtype[Any]], _NestedSequence[_SupportsArray[dtype[Any]]], complex, bytes, str, _NestedSequence[complex | bytes | str], Mapping[str, Union[_Buffer, _SupportsArray[dtype[Any]],
+    _NestedSequence[_SupportsArray[dtype[Any]]], complex, bytes, str, _NestedSequence[complex | bytes | str]]]], required
+  time_s: position 2, float, required
+  joints: position 3, Mapping[str, float] | None, default null
+python Supervisor.reset:
+  protocol: position 1, str | Path | Protocol | None, default null
+  under_way: position 2, bool, default false
+python Verdict:
+  (base): object
+  rule: property, str
+  __init__: method, gives None
+python Verdict.__init__:
+  state: position 1, State, required
+  score: position 2, float, default 0
+  failure_type: position 3, FailureType | None, default null
+  severity: position 4, Severity | None, default null
+  onset_frame: position 5, int, default -1
+  reason: position 7, str, default ""
+  remedy: position 8, Remedy | None, default null
+  view: position 9, str, default ""
+  region: position 10, tuple[float, ...], default []
+  extra: position 11, Mapping[str, str], default "<factory>"
+  detector: position 12, str, default ""
+  run_id: position 14, str, default ""
+  step_id: position 15, str, default ""
+  response: position 16, Response, default "none"
+python read_episodes:
+  folder: position 1, str | Path, required
+python teach:
+  runs: position 1, str | Path | Iterable[str | Path], required
+  out: position 2, str | Path, required
+  false_alarm_rate: position 3, float, default 0.05
 reply of GET /api/cells/{cell}:
   name: key
   title: key

@@ -9,7 +9,7 @@ import typer
 from interface import graph, web
 from interface.schemas import model_keys, shown
 
-from labrobfail_supervisor import gate
+from labrobfail_supervisor import api, envs, gate
 from labrobfail_supervisor.cli.main import app
 from labrobfail_supervisor.console.config import ConsoleConfig
 from labrobfail_supervisor.core import signals, taxonomy, verdict
@@ -112,8 +112,12 @@ def values():
 
 def python():
     found = {}
-    for name in gate.__all__:
-        kind = getattr(gate, name)
+    for name, kind in ((n, getattr(each, n)) for each in (gate, api, envs) for n in each.__all__):
+        if inspect.isfunction(kind):
+            found[f"python {name}"] = _signature(kind, skipped=0)
+            continue
+        if isinstance(kind, EnumType):
+            continue
         members = found[f"python {name}"] = {"(base)": kind.__base__.__name__}
         for key, member in vars(kind).items():
             if key.startswith("_") and key not in ("__init__", "__enter__", "__exit__"):
@@ -129,9 +133,9 @@ def python():
     return found
 
 
-def _signature(method):
+def _signature(method, skipped=1):
     found = {}
-    for number, each in enumerate(list(inspect.signature(method).parameters.values())[1:], 1):
+    for number, each in enumerate(list(inspect.signature(method).parameters.values())[skipped:], 1):
         place = "keyword" if each.kind is each.KEYWORD_ONLY else f"position {number}"
         default = "required" if each.default is each.empty else f"default {shown(each.default)}"
         found[each.name] = f"{place}, {_type(each.annotation)}, {default}"

@@ -13,7 +13,7 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
-from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.errors import InputError, one_of
 from labrobfail_supervisor.execution.policy.cloned import SHIPPED, WEIGHTS, Cloned
 from labrobfail_supervisor.execution.policy.remote import Remote
 from labrobfail_supervisor.execution.policy.spaces import ActionSpace, tool_vector
@@ -38,9 +38,8 @@ class Policy:
         self.rate_hz = float(getattr(inner, "rate_hz", RATE_HZ))
         self.views = tuple(getattr(inner, "views", CAMERAS))
         self.version = str(getattr(inner, "version", ""))
-        if (actions := getattr(inner, "actions", ActionSpace.JOINTS)) not in list(ActionSpace):
-            raise ValueError(not_one_of("kind of actions", actions, ActionSpace))
-        self.actions = ActionSpace(actions)
+        actions = getattr(inner, "actions", ActionSpace.JOINTS)
+        self.actions = ActionSpace(one_of("kind of actions", actions, ActionSpace))
         if not RATES_HZ[0] <= self.rate_hz <= RATES_HZ[1]:
             raise ValueError(
                 "rate_hz must be from {:g} to {:g}, not {}".format(*RATES_HZ, self.rate_hz)
