@@ -25,9 +25,10 @@ from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.envs import RecordGoodEpisodes, RelativeActions, Sensors, Supervised
 
 TASKS = (
-    *("pick-place", "peg-insert-side", "hammer", "door-open", "assembly"),
     *("bin-picking", "shelf-place", "coffee-push", "stick-push", "lever-pull"),
+    *("pick-place", "peg-insert-side", "hammer"),
 )
+"""The defaults were chosen on the last three, and on door-open and assembly."""
 GOOD_RUNS, IMITATED_RUNS, EPISODES = 30, 10, 25
 TIMER_FACTORS = (1.5, 2.0, 2.5)
 """Of the good runs' median length. The report gives the timer whichever does best."""
@@ -40,7 +41,7 @@ def play(
     env: gym.Env[Any, Any],
     policy: Policy,
     number: int,
-    watch: Callable[[int, Any, Any, dict[str, Any]], None] = lambda *_: None,
+    watch: Callable[[int, Any, Any, Any, dict[str, Any]], None] = lambda *_: None,
 ) -> int:
     """Return the step at which the episode succeeded, or 0."""
     lay_out(env, number)
@@ -51,7 +52,7 @@ def play(
             policy.look_again()
         before, action, step = observation, policy(observation), step + 1
         observation, _, _, truncated, info = env.step(action)
-        watch(step, before, action, info)
+        watch(step, before, action, observation, info)
     return step if info["success"] else 0
 
 
@@ -75,7 +76,17 @@ def measure(task: str, seed: int, folder: Path) -> dict[str, Any]:
     nearest, imitated = NearestFrame(model, folder / "good"), sum(lengths[:IMITATED_RUNS])
     clone = imitation(observations[:imitated], actions[:imitated])
     env, usual = make(task, seed + 1), float(np.median(lengths))
-    reporting, recovering = Supervised(env, model, "report"), Supervised(env, model, GO_BACK)
+    pictures: dict[bytes, Any] = {}
+
+    def render(observation: Any) -> Any:
+        """Each condition goes through the same states until its first alarm."""
+        if (key := observation.tobytes()) not in pictures:
+            pictures[key] = env.render()
+        return pictures[key]
+
+    reporting, recovering = (
+        Supervised(env, model, how, Sensors(render)) for how in ("report", GO_BACK)
+    )
     timers = {
         factor: Supervised(
             env, Timer(SENSORS.time_s(1) * factor * usual), GO_BACK, Sensors(lambda _: _NO_PICTURE)
@@ -90,13 +101,14 @@ def measure(task: str, seed: int, folder: Path) -> dict[str, Any]:
 
         row: dict[str, Any] = {"policy": getattr(policy(), "kind", "imitation")}
 
-        def watch(step: int, _: Any, __: Any, info: dict[str, Any]) -> None:
+        def watch(step: int, _: Any, __: Any, after: Any, info: dict[str, Any]) -> None:
             if info["supervisor"]["failed"]:
                 row.setdefault("taught", step)
             due = not (step % SENSORS.every or info["success"] or "nearest_frame" in row)
-            if due and nearest.alarms(Decoder().compressed(encode_jpeg(env.render()))):
+            if due and nearest.alarms(Decoder().compressed(encode_jpeg(render(after)))):
                 row["nearest_frame"] = step
 
+        pictures.clear()
         row["alone"] = alone = play(reporting, policy(), number, watch)
         row["recovered"] = play(recovering, policy(), number)
         row["timer"] = {
