@@ -8,6 +8,7 @@ import base64
 import io
 import json
 import traceback
+import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any, Protocol
@@ -81,9 +82,12 @@ def positive(text: str) -> int:
 def serve(policy: Served, host: str, port: int) -> None:
     """Answer one request at a time, until Ctrl-C. The first line printed is the URL."""
 
+    # With no version of its own, the results of one start are never taken for another's.
+    info = {"version": uuid.uuid4().hex} | policy.info
+
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            self._reply(*((200, policy.info) if self.path == "/info" else (404, {})))
+            self._reply(*((200, info) if self.path == "/info" else (404, {})))
 
         def do_POST(self) -> None:
             try:

@@ -9,6 +9,7 @@ from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, Response, State, Verdict
 from labrobfail_supervisor.datagen.reader import DataEpisode, Sample, read_episodes
 from labrobfail_supervisor.detectors.interface import Observation
+from labrobfail_supervisor.detectors.taught.backbone import USUAL_BACKBONE
 from labrobfail_supervisor.detectors.taught.card import TaughtCard
 from labrobfail_supervisor.detectors.taught.model import require_model_folder, save_model
 from labrobfail_supervisor.recordings.opening import open_runs
@@ -41,6 +42,7 @@ def teach(
     runs: str | Path | Iterable[str | Path],
     out: str | Path,
     false_alarm_rate: float = teaching.USUAL_RATE,
+    backbone: str | Path = USUAL_BACKBONE,
 ) -> TaughtCard:
     """Learn a task from recordings of good runs, as `labrobfail teach` does, and save the model.
 
@@ -51,4 +53,4 @@ def teach(
     if not opened:
         raise InputError("give at least one good run")
     require_model_folder(folder := Path(out).expanduser())
-    return save_model(folder, teaching.teach(opened, false_alarm_rate)[0])
+    return save_model(folder, teaching.teach(opened, false_alarm_rate, backbone=str(backbone))[0])

@@ -1,5 +1,6 @@
 """`labrobfail experiment`."""
 
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -114,7 +115,9 @@ def experiment(
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
     }
     settings = validate(ExperimentSettings, given, "experiment")
-    folder = out.expanduser() if out else Path("out", running.folder_name(settings))
+    # A server that states no version may hold another model by now, so only --out resumes it.
+    anew = time.strftime("-%Y%m%d-%H%M%S") if "://" in policy and not version else ""
+    folder = out.expanduser() if out else Path("out", running.folder_name(settings) + anew)
     with progress_bar("episodes") as show:
         report = running.run_experiment(
             settings, episodes, folder, runner(workers, ray_address), show, videos

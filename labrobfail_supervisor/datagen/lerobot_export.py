@@ -193,6 +193,12 @@ class _Writer:
                 "dataset_to_index": self.frames + length,
                 "meta/episodes/chunk_index": 0,
                 "meta/episodes/file_index": 0,
+                # LeRobot's tools make the statistics of a subset from these.
+                **{
+                    f"stats/{key}/{name}": value
+                    for key, parts in self._values.items()
+                    for name, value in _statistics(parts[-1]).items()
+                },
                 **{f"label/{key}": value for key, value in labels.items()},
             }
         )

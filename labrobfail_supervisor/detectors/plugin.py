@@ -4,8 +4,8 @@ import ctypes
 import sys
 import weakref
 from concurrent.futures import Future, wait
-from contextlib import redirect_stdout
-from dataclasses import asdict
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from dataclasses import asdict, replace
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
@@ -14,7 +14,7 @@ from typing import Any, get_args
 from pydantic import Field, PrivateAttr, TypeAdapter, ValidationError
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.verdict import Verdict, unknown
+from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
 from labrobfail_supervisor.documents.schema import describe_errors
 from labrobfail_supervisor.plugins import installed_detectors, is_class_name, load_class
@@ -41,7 +41,7 @@ class PluginConfig(DetectorConfig):
 
     def build(self) -> "Plugin":
         try:
-            with redirect_stdout(sys.stderr):
+            with _printing_to_stderr():
                 inner = load_class(self.class_name, self.folder)(**self.options)
             return Plugin(inner, self.timeout_s)
         except (Exception, SystemExit) as error:
@@ -52,6 +52,8 @@ class Plugin:
     """Asks `inner` on a thread of its own, and checks the verdict."""
 
     def __init__(self, inner: Any, timeout_s: float | None = None) -> None:
+        if isinstance(inner, type):
+            raise InputError(f"give an instance of {inner.__name__}, and not the class")
         if not callable(getattr(inner, "judge", None)):
             raise InputError("it needs a method judge(observation)")
         self.cadence: Cadence = getattr(inner, "cadence", "frames")
@@ -69,12 +71,16 @@ class Plugin:
             for frame in observation.frames.frames.values():
                 frame.pixels.flags.writeable = False  # The other detectors read them too.
             self._pending[:] = [answer := Future[Verdict]()]
-            # Standard output is for results, whatever a detector prints.
-            with redirect_stdout(sys.stderr):
+            with _printing_to_stderr():
                 self._jobs.put((observation, answer))
                 if wait([answer], self._timeout_s).done:
                     return answer.result()
         return unknown(f"it has not answered in {self._timeout_s:g} s")
+
+
+def _printing_to_stderr() -> AbstractContextManager[object]:
+    """Standard output is for results. Of two threads, only the first may swap it and swap back."""
+    return nullcontext() if sys.stdout is sys.stderr else redirect_stdout(sys.stderr)
 
 
 def _serve(inner: Any, jobs: SimpleQueue[_Job | None]) -> None:
@@ -105,7 +111,9 @@ def _checked(verdict: object) -> Verdict:
         raise InputError(f"a score must be from 0 to 1, not {plain.score}")
     if len(plain.region) not in (0, 4) or not all(0 <= each <= 1 for each in plain.region):
         raise InputError(f"a region must be four numbers from 0 to 1, not {plain.region}")
-    return plain
+    # Any threshold would dismiss a failure that has no score.
+    unscored = plain.state is State.FAILURE and not plain.score
+    return replace(plain, score=1.0) if unscored else plain
 
 
 def _worded(error: BaseException) -> str:

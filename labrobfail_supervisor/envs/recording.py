@@ -25,9 +25,9 @@ class RecordGoodEpisodes(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstr
         self, env: gym.Env[Any, Any], folder: str | Path, sensors: Sensors | None = None
     ) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, folder=folder, sensors=sensors)
-        super().__init__(env)
         self._folder, self._sensors = Path(folder).expanduser(), sensors or Sensors()
         self._sensors.require_pictures(env)
+        super().__init__(env)
         self.saved: list[Path] = []
         self._messages: list[Picture | Joints | StepEvent] = []
         self._step, self._flagged = 0, False

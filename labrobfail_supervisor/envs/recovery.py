@@ -1,7 +1,7 @@
 """Takes an arm back the way it came, by the environment's own actions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from labrobfail_supervisor.core.errors import InputError
 
 Action = NDArray[Any]
-LOOK_AHEAD_STEPS, STUCK_STEPS = 4.0, 20
+LOOK_AHEAD_STRIDES, SET_DOWN_STRIDES = 3.0, 0.3
+RAMP_STEPS, STUCK_STEPS = 3, 15
 GRIPPER_STEPS = 10
 """A gripper needs time to open, even if the hand has nowhere to go."""
 GRIPPING_SHARE = 0.25
@@ -53,13 +54,15 @@ class Recovery(ABC):
         if self.gripper is None or onset < 1:
             return onset // 2
         commands = np.array([visit.action[self.gripper] for visit in trail[: onset + 1]])
-        span = (space.high - space.low)[self.gripper]
-        gripping = np.abs(commands - commands[0]) > GRIPPING_SHARE * span
-        changes = [0, *np.flatnonzero(np.diff(gripping)).tolist()]
+        changes = [0, *np.flatnonzero(np.diff(self._gripping(commands, space))).tolist()]
         # Each grasp is an odd change. One that follows a release at once is only a flutter.
         approaches = [*zip(changes[::2], changes[1::2], strict=False)]
         long = [each for each in approaches if each[1] - each[0] >= GRIPPER_STEPS]
         return int(sum((long or approaches or [(0, onset)])[-1])) // 2
+
+    def _gripping(self, commands: Action, space: Box) -> NDArray[np.bool_]:
+        span = (space.high - space.low)[self.gripper]
+        return np.asarray(np.abs(commands - commands[0]) > GRIPPING_SHARE * span)
 
     @abstractmethod
     def way_back(
@@ -85,6 +88,7 @@ class AbsoluteActions(Recovery):
 class RelativeActions(Recovery):
     """For actions that begin with a step of the hand. It is steered back along its path.
 
+    It goes no faster than the policy did, and opens its gripper only where it had closed it.
     Any entries between those and the gripper's, such as turns, are taken back by their sum.
 
     Attributes:
@@ -119,44 +123,79 @@ class RelativeActions(Recovery):
     def way_back(
         self, trail: Sequence[Visit], goal: int, observe: Callable[[], Any], space: Box
     ) -> Iterator[Action]:
-        path, actions = (np.array(column) for column in zip(*trail, strict=True))
-        moves, most = slice(path.shape[1]), np.minimum(-space.low, space.high)
-        full_step = _full_step(np.diff(path, axis=0), actions[:-1, moves] / most[moves])
-        at, nearest, stuck, steady = len(path) - 1, np.inf, 0, 0
-        undone, grip = np.zeros(space.shape), np.nan
-        while steady < GRIPPER_STEPS or not (stuck > STUCK_STEPS or (at == goal and nearest <= 1)):
-            gaps = (path[goal : at + 1] - self.locate(observe())) / full_step
+        walk = _Walk(trail, lambda: self.locate(observe()), space)
+        if (entry := self.gripper) is None:
+            yield from walk.to(goal, 1.0)
+            return
+        commands = np.array([visit.action[entry] for visit in trail])
+        gripping = self._gripping(commands, space)
+        # A gripper that takes a force or a speed does not open again just because that has ceased.
+        changes = commands[goal:] - commands[goal]
+        undone = commands[goal] - changes[np.abs(changes).argmax()]
+        opened = np.clip(undone, space.low[entry], space.high[entry])
+
+        def with_gripper(actions: Iterable[Action], command: float) -> Iterator[Action]:
+            for action in actions:
+                action[entry] = command
+                yield action
+
+        if gripping[-1] and not gripping[goal]:
+            grasp = walk.slowest(goal + int(gripping[goal:].argmax()), GRIPPER_STEPS)
+            yield from with_gripper(walk.to(grasp, SET_DOWN_STRIDES), commands[-1])
+            if walk.strides_from(grasp) > 1:
+                return  # It is blocked, and would drop its load.
+            yield from with_gripper(walk.resting(GRIPPER_STEPS // 2), opened)
+        yield from with_gripper(walk.to(goal, 1.0), opened)
+        yield from with_gripper(walk.resting(GRIPPER_STEPS // 2), opened)
+
+
+class _Walk:
+    """Steers a hand back along a trail. Distances are in strides: the trail's own long steps."""
+
+    def __init__(self, trail: Sequence[Visit], locate: Callable[[], Action], space: Box) -> None:
+        self._path, self._actions = (np.array(column) for column in zip(*trail, strict=True))
+        self._locate, self._space, self._at = locate, space, len(trail) - 1
+        self._moves, self._undone = slice(self._path.shape[1]), np.zeros(space.shape)
+        self._steps = np.linalg.norm(np.diff(self._path, axis=0), axis=1)
+        pushes = np.linalg.norm(self._actions[:-1, self._moves], axis=1)
+        firm = pushes > 0.3 * pushes.max(initial=0.0)
+        self._stride, self._push = np.inf, 0.0
+        if firm.any() and self._steps[firm].any():
+            # Where the hand was blocked it went less far, so the longer steps tell the gain.
+            self._push = float(np.quantile(pushes[firm], 0.95))
+            self._stride = self._push * np.quantile(self._steps[firm] / pushes[firm], 0.9) or np.inf
+
+    def slowest(self, first: int, count: int) -> int:
+        steps = self._steps[first : first + count]
+        return first + (int(steps.argmin()) if len(steps) else 0)
+
+    def strides_from(self, visit: int) -> float:
+        return float(np.linalg.norm(self._path[visit] - self._locate())) / self._stride
+
+    def to(self, goal: int, within: float) -> Iterator[Action]:
+        """Yield at least one action, until the hand is that near the visit or gets no nearer."""
+        nearest, stuck, push = np.inf, 0, np.zeros(self._path.shape[1])
+        while True:
+            gaps = (self._path[goal : self._at + 1] - self._locate()) / self._stride
             distances = np.linalg.norm(gaps, axis=1)
             # The earliest place in reach, which leaves out wherever the hand dithered.
-            in_reach = np.flatnonzero(distances <= LOOK_AHEAD_STEPS)
-            aim = int(in_reach[0]) if in_reach.size else at - goal
-            closer = goal + aim < at or distances[aim] < nearest - 0.1
-            at, nearest, stuck = goal + aim, distances[aim], 0 if closer else stuck + 1
-            action = np.clip(-actions[at:].sum(axis=0) - undone, space.low, space.high)
-            undone += action
-            push = gaps[aim] / (LOOK_AHEAD_STEPS / 1.5)
-            action[moves] = most[moves] * push / max(np.abs(push).max(), 1.0)
-            steady += 1
-            if (entry := self.gripper) is not None:
-                low, high = space.low[entry], space.high[entry]
-                before, grip = grip, np.clip(_undoing(actions[at:, entry]), low, high)
-                steady *= not abs(grip - before) > GRIPPING_SHARE * (high - low)
-                action[entry] = grip
-            yield action.astype(space.dtype)
+            in_reach = np.flatnonzero(distances <= LOOK_AHEAD_STRIDES)
+            aim = int(in_reach[0]) if in_reach.size else self._at - goal
+            if goal + aim < self._at or distances[aim] < nearest - 0.05:
+                self._at, nearest, stuck = goal + aim, distances[aim], 0
+            wanted = gaps[aim] / max(distances[aim], LOOK_AHEAD_STRIDES)
+            change = wanted - push
+            push = push + change / max(float(np.linalg.norm(change)) * RAMP_STEPS, 1.0)
+            yield self._action(push)
+            if (stuck := stuck + 1) > STUCK_STEPS or (aim == 0 and distances[0] <= within):
+                return
 
+    def resting(self, steps: int) -> Iterator[Action]:
+        return (self._action(0.0) for _ in range(steps))
 
-def _undoing(commands: NDArray[Any]) -> float:
-    """Return the first command, pushed against the furthest that they later went.
-
-    A gripper that takes a force or a speed does not open again just because that has ceased.
-    """
-    changes = commands - commands[0]
-    return float(commands[0] - changes[np.abs(changes).argmax()])
-
-
-def _full_step(steps: NDArray[np.float64], pushes: NDArray[np.float64]) -> float:
-    """Return how far the largest action moves the hand when nothing is in its way."""
-    sizes = np.abs(pushes).max(axis=1, initial=0.0)
-    if not (firm := sizes > 0.5 * sizes.max(initial=0.0)).any():
-        return np.inf
-    return float(np.quantile(np.abs(steps[firm]).max(axis=1) / sizes[firm], 0.9)) or np.inf
+    def _action(self, push: Action | float) -> Action:
+        low, high = self._space.low, self._space.high
+        action = np.clip(-self._actions[self._at :].sum(axis=0) - self._undone, low, high)
+        self._undone += action
+        action[self._moves] = self._push * push
+        return np.asarray(np.clip(action, low, high), self._space.dtype)

@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.supervision.embedded import as_pictures
+from labrobfail_supervisor.supervision.embedded import as_pictures, as_positions
 
 FRAME_PERIOD_S = 0.2
 STEP_ID = "episode"
@@ -31,6 +31,8 @@ class Sensors:
     every: int = 3
 
     def require_pictures(self, env: gym.Env[Any, Any]) -> None:
+        if isinstance(env, gym.vector.VectorEnv):
+            raise InputError("wrap each of a vector's environments, and not the vector")
         if not (isinstance(self.every, int) and self.every >= 1):
             raise InputError(f"every must be a whole number of steps, not {self.every!r}")
         if self.images is None and env.render_mode != "rgb_array":
@@ -46,8 +48,7 @@ class Sensors:
         self, env: gym.Env[Any, Any], observation: Any
     ) -> tuple[dict[str, Pixels], dict[str, float]]:
         pictures = as_pictures(self.images(observation) if self.images else env.render())
-        joints = self.joints(observation) if self.joints else {}
-        return pictures, {name: float(position) for name, position in joints.items()}
+        return pictures, as_positions(self.joints(observation) if self.joints else None)
 
 
 def succeeded(info: Mapping[str, Any]) -> bool:

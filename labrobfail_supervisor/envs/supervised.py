@@ -1,5 +1,6 @@
 """Supervises any environment that gives pictures."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,9 @@ from labrobfail_supervisor.detectors.interface import Detector
 from labrobfail_supervisor.envs.recovery import Action, Recovery, Visit
 from labrobfail_supervisor.envs.sensors import STEP_ID, Sensors, succeeded
 from labrobfail_supervisor.supervision.embedded import Supervisor
+
+MOST_UNJUDGED = 25
+"""An episode fails if more pictures in a row cannot be judged, as a run does that stays held."""
 
 
 class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -43,6 +47,8 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         gym.utils.RecordConstructorArgs.__init__(
             self, _disable_deepcopy=True, detector=detector, **given
         )
+        self._sensors = sensors or Sensors()
+        self._sensors.require_pictures(env)
         super().__init__(env)
         if not (isinstance(on_failure, Recovery) or on_failure in ("end", "report")):
             raise InputError(
@@ -54,10 +60,11 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
             isinstance(space, Box) and len(space.shape) == 1 and space.is_bounded()
         ):
             raise InputError(f"recovery needs actions that are a flat, bounded Box, not {space}")
-        self._sensors, self._ends = sensors or Sensors(), on_failure != "report"
-        self._sensors.require_pictures(env)
+        self._ends = on_failure != "report"
         self._recovery = on_failure if isinstance(on_failure, Recovery) else None
         self._supervisor, self._attempts = Supervisor(detector), attempts
+        if self._supervisor.needs_steps:
+            raise InputError("reflex and rules need announced steps, which no environment gives")
         self._rng, self._decoder = np.random.default_rng(), Decoder()
 
     def reset(
@@ -80,7 +87,9 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
             action = self._next_back
         elif self._recovery:
             space = self._space
-            action = np.clip(action + self._variation, space.low, space.high).astype(space.dtype)
+            action = np.clip(np.add(action, self._variation), space.low, space.high).astype(
+                space.dtype
+            )
             self._trail.append(Visit(self._recovery.locate(self._observation), action))
         self._observation, reward, terminated, truncated, info = self.env.step(action)
         self._succeeded |= succeeded(info)
@@ -104,7 +113,8 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
     @property
     def _failed(self) -> bool:
         """A detector's correction is in no environment's terms, so it counts as a stop does."""
-        return self._decision.response in (Response.CORRECT, Response.STOP, Response.EMERGENCY_STOP)
+        stops = (Response.CORRECT, Response.STOP, Response.EMERGENCY_STOP)
+        return self._decision.response in stops or self._unjudged > MOST_UNJUDGED
 
     def _watch(self) -> None:
         """Begin to judge an attempt, at the end of the trail."""
@@ -112,7 +122,7 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         recovers = self._recovery and self._recoveries < self._attempts
         extra = dict.fromkeys([UNTIL_GOAL, RECOVERS] if recovers else [UNTIL_GOAL], "true")
         self._supervisor.announce(STEP_ID, extra=extra)
-        self._steps, self._first_visit = 0, len(self._trail)
+        self._steps, self._unjudged, self._first_visit = 0, 0, len(self._trail)
         self._judge()
 
     def _judge(self) -> None:
@@ -120,11 +130,16 @@ class Supervised(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         # The good episodes went through JPEG, and any difference from them would count.
         alike = {name: self._decoder.compressed(encode_jpeg(p)) for name, p in pictures.items()}
         self._decision = self._supervisor.observe(alike, self._sensors.time_s(self._steps), joints)
+        decision, verdict = self._decision, self._decision.verdict
+        blind = decision.response is Response.HOLD and not (verdict and verdict.state == "failure")
+        self._unjudged = self._unjudged + 1 if blind else 0
+        if self._unjudged == 1:
+            warnings.warn(f"the episode is not being supervised: {decision.reason}", stacklevel=4)
 
     def _begin_recovery(self) -> bool:
-        """Return whether the episode can go on. An emergency stop is never recovered from."""
+        """Return whether the episode can go on. Going back mends no catastrophe or blindness."""
         recovery, verdict = self._recovery, self._decision.verdict
-        grave = self._decision.response is Response.EMERGENCY_STOP
+        grave = self._decision.response is Response.EMERGENCY_STOP or self._unjudged
         if not (recovery and verdict) or grave or self._recoveries >= self._attempts:
             return False
         onset_s = max(verdict.onset_ns - START_NS, 0) / 1e9

@@ -10,16 +10,18 @@ from labrobfail_supervisor.core.signals import (
     InspectionRequest,
     Permit,
 )
+from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.core.verdict import Remedy, State
 from labrobfail_supervisor.execution.config import ExecutorConfig
 from labrobfail_supervisor.execution.kinematics import UnreachableError
 from labrobfail_supervisor.execution.policy.halts import PolicyFailure
 from labrobfail_supervisor.execution.policy.interface import Policy
 from labrobfail_supervisor.execution.run import ProtocolRun
+from labrobfail_supervisor.protocol.findings import Finding
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
 from labrobfail_supervisor.sim.deviations import DeviationMonitor
-from labrobfail_supervisor.sim.ground_truth import assess
+from labrobfail_supervisor.sim.ground_truth import assess, shortfalls
 from labrobfail_supervisor.sim.harms import HarmLog
 from labrobfail_supervisor.sim.labels import Label, label
 from labrobfail_supervisor.stepped.episode import Episode
@@ -87,12 +89,29 @@ def run_labelled(
             stand_in.tick(now)
             stop_s = stop_s if executor.gate.stop else bench.time_s
     stop = executor.gate.stop
-    if isinstance(executor.refusal, UnreachableError):
+    if isinstance(executor.refusal, UnreachableError) and not policy:
         raise executor.refusal
-    if isinstance(executor.refusal, PolicyFailure) and executor.run:
-        monitor.note(executor.refusal.finding, executor.run.step.id, stop_s)
     stand_in.episode.note_collision()
+    if policy:
+        _blame_the_policy(stand_in.episode, monitor, stop_s)
     return label(bench, monitor, stop.reason if stop else "")
+
+
+def _blame_the_policy(episode: Episode, monitor: DeviationMonitor, end_s: float) -> None:
+    """Give whatever went wrong a type. Dropping such runs would flatter the policy."""
+    executor, step_id = episode.executor, monitor.steps_begun[-1].id
+    monitor.check_harms()
+    if monitor.harms and monitor.harm_s is not None:
+        if monitor.deviation and monitor.deviation.onset_s > monitor.harm_s:
+            monitor.deviation = None
+        harm = Finding(FailureType.IMPROPER_HANDLING, monitor.harms[0].description)
+        monitor.note(harm, step_id, monitor.harm_s)
+    if isinstance(executor.refusal, PolicyFailure):
+        monitor.note(executor.refusal.finding, step_id, end_s)
+    elif stop := executor.gate.stop:
+        monitor.note(Finding(FailureType.POSE_CONTROL_ERROR, stop.reason), step_id, end_s)
+    for shortfall in shortfalls(episode.bench):
+        monitor.note(Finding(FailureType.INCOMPLETE_TRAJECTORY, shortfall), step_id, end_s)
 
 
 def is_rescued(bench: Bench, remedy: Remedy, onset_s: float) -> bool:

@@ -93,10 +93,17 @@ class Supervisor:
             self._detectors = self._config.detectors
         else:
             self._detectors = choose_detector(str(detector), cameras=())
-        if self._detectors.taught:
-            self._kept["taught"] = self._detectors.taught.build()
+        # These are slow to build. The others are built anew for each run, and so forget the last.
+        for name, config in self._detectors:
+            if config and name not in (*self._kept, "rules", "reflex", "vlm"):
+                self._kept[name] = config.build()
         self._runs, self._protocol = count(1), None if protocol is None else _read(protocol)
         self.reset()
+
+    @property
+    def needs_steps(self) -> bool:
+        """Whether it can judge nothing without a protocol and its steps."""
+        return all(name in ("rules", "reflex") for name, config in self._detectors if config)
 
     def reset(self, protocol: str | Path | Protocol | None = None, under_way: bool = False) -> None:
         """Forget the run and any stop, and let the clock start anew.
@@ -141,7 +148,7 @@ class Supervisor:
         pictures = self._pictures(images)
         if not (math.isfinite(time_s) and time_s > self._now.monotonic_s):
             raise InputError(f"time_s must rise, but {time_s} came; call reset() between runs")
-        positions = {str(name): float(value) for name, value in (joints or {}).items()}
+        positions = as_positions(joints)
         if self._pipeline is None:
             self._pipeline, self._start_s = self._new_pipeline(list(pictures)), time_s
         pipeline = self._pipeline
@@ -176,7 +183,7 @@ class Supervisor:
         return as_pictures(images, lone)
 
     def _new_pipeline(self, cameras: list[str]) -> Pipeline:
-        # A simulator at rest gives the same picture again, and is no frozen camera.
+        # A simulator at rest gives the same picture again. Only a config says otherwise.
         given = {name: {"topic": name, "allow_repeats": True} for name in cameras}
         settings = {"cameras": given, "detectors": self._detectors}
         config = self._config or validate(SupervisorConfig, settings, "the images")
@@ -225,6 +232,12 @@ def as_pictures(images: Any, lone: str = "camera") -> dict[str, Pixels]:
                 f"{' x '.join(map(str, pixels.shape)) or 'one'} of {pixels.dtype}"
             )
     return pictures
+
+
+def as_positions(joints: object) -> dict[str, float]:
+    if not isinstance(joints, Mapping | None):
+        raise InputError(f"joints must be a dict of positions by name, not {type(joints).__name__}")
+    return {str(name): float(position) for name, position in (joints or {}).items()}
 
 
 def _read(protocol: str | Path | Protocol) -> Protocol:

@@ -98,6 +98,13 @@ def test_a_policys_own_failure_is_labelled_and_exported_only_when_asked_for(tmp_
     assert 1 < label["label/onset_s"] <= first_s + 1e-4 < min(label["label/onset_s"] + 0.21, 4)
 
 
+def test_a_policy_that_reaches_too_far_has_failed_and_is_not_drawn_again(tmp_path):
+    (tmp_path / "far.py").write_text(IDLE.replace("[[0, 0,", "[[2, 0,"))
+    line = ["generate", "--out=data", "--episodes=1", "--policy=far:Idle", *SMALL]
+    [summary] = json_lines(labrobfail(*line, cwd=tmp_path))
+    assert (summary["types"]["pose_control_error"], summary["dropped"]) == (1, 0)
+
+
 def served(*command, **options):
     server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options)
     try:

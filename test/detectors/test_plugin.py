@@ -112,6 +112,10 @@ def test_words_and_numpy_numbers_become_the_types_that_ros_needs():
     assert verdict.category == "grasp"
 
 
+def test_a_failure_with_no_score_passes_any_threshold():
+    assert Plugin(Doing(lambda seen: Verdict(State.FAILURE))).judge(SEEN).score == 1
+
+
 def test_one_that_hangs_holds_the_arm_until_it_answers_again():
     free = threading.Event()
     detector = Doing(lambda seen: free.wait() and Verdict(State.OK))

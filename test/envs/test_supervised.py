@@ -96,6 +96,11 @@ def test_it_learns_from_good_episodes_and_recovers_a_missed_grasp(tmp_path):
     assert last["supervisor"]["verdict"].failure_type == "incomplete_trajectory"
     assert 40 < len(failed) < LIMIT / 2 and not last["is_success"]
 
+    forked = gym.vector.AsyncVectorEnv([lambda: Supervised(Carry(), model)], context="fork")
+    forked.reset_async(seed=0)
+    assert not forked.reset_wait(timeout=60)[1]["supervisor"]["failed"][0]
+    forked.close()
+
     *_, last = play(Supervised(Carry(), model, GO_BACK), 21, misses=1)
     assert (last["is_success"], last["supervisor"]["recoveries"]) == (True, 1)
 
@@ -143,6 +148,38 @@ def test_absolute_actions_are_played_backwards_on_the_bench():
     assert observation["tool"][:3] == pytest.approx(places[7], abs=0.02)
 
 
+@pytest.mark.parametrize(("rate_hz", "alarm_s"), [(10, 5.5), (10, 7.5), (5, 6.5), (25, 6.5)])
+def test_a_false_alarm_in_mid_carry_puts_the_acid_back_unspilt(rate_hz, alarm_s):
+    class Once:
+        def judge(self, observation):
+            due = observation.event.run_id == "run-2" and bench.unwrapped.bench.time_s > alarm_s
+            return failure("critical") if due else Verdict(State.OK)
+
+    given = {"actions": "relative_tool", "rate_hz": rate_hz, "views": ["front"], "size_px": 32}
+    bench, back = gym.make("labrobfail/Bench-v0", **given), RelativeActions(lambda o: o["tool"][:3])
+    with Supervised(bench, Once(), back, Sensors(lambda seen: seen["front"])) as env:
+        _, info = env.reset(seed=1)
+        start_m = env.unwrapped.bench.position_m("acid_beaker")
+        while not (info["supervisor"]["resumed"] or info["hazards"] or info["success"]):
+            *_, info = env.step(env.unwrapped.expert_action().tolist())
+        assert (info["hazards"], info["supervisor"]["resumed"]) == ((), True)
+        assert env.unwrapped.bench.position_m("acid_beaker") == pytest.approx(start_m, abs=0.015)
+
+
+def test_a_detector_that_cannot_judge_is_heard_of_and_ends_the_episode():
+    class Broken:
+        def judge(self, observation):
+            raise OSError("no weights")
+
+    with pytest.warns(UserWarning, match="not being supervised: .*no weights"):
+        *_, last = infos = play(Supervised(Carry(), Broken(), GO_BACK), 1, misses=1)
+    assert (len(infos), last["supervisor"]["failed"], last["supervisor"]["recoveries"]) == (
+        75,
+        1,
+        0,
+    )
+
+
 @pytest.mark.filterwarnings("ignore:.*is different from the unwrapped version")
 def test_it_passes_gymnasiums_checker():
     check_env(Supervised(Carry(), Late(), GO_BACK), skip_render_check=True)
@@ -151,6 +188,10 @@ def test_it_passes_gymnasiums_checker():
 def test_mistakes_are_named_at_once(tmp_path):
     with pytest.raises(InputError, match="render_mode='rgb_array'"):
         Supervised(Carry(None), Late())
+    with pytest.raises(InputError, match="need announced steps"):
+        Supervised(Carry(), "reflex")
+    with pytest.raises(InputError, match="not the class"):
+        Supervised(Carry(), Late)
     with pytest.raises(InputError, match="not 'recover'"):
         Supervised(Carry(), Late(), "recover")
     with pytest.raises(InputError, match="give gripper=None"):

@@ -1,9 +1,11 @@
 """Verdicts from a model that has learnt a task."""
 
 import math
+import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -27,7 +29,12 @@ LEAST_PERIOD_S = 0.18
 """Frames that follow sooner get the last verdict again, which leaves processor time for others."""
 BACKING_UP = 1.8
 _REGRASP = Remedy(Action.REGRASP, text="Open the gripper, and take it again.")
-_POOL = ThreadPoolExecutor(thread_name_prefix="taught")
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, as a forked one, such as a vector environment's, has no threads."""
+    return ThreadPoolExecutor(thread_name_prefix="taught")
 
 
 def _beside_geometry(limits: Mapping[str, float]) -> dict[str, float]:
@@ -99,7 +106,7 @@ class TaskJudge:
 
     def _judge(self, views: Mapping[str, Pixels], seen: Observation) -> Verdict:
         card, signals = self._model.card, Signals.of(seen)
-        encoded = _POOL.map(self._encode, views, views.values())
+        encoded = _pool(os.getpid()).map(self._encode, views, views.values())
         sample = Sample(signals, dict(zip(views, encoded, strict=True)))
         has_signals = signals.joints.keys() >= set(card.joints)
         has_signals &= not card.steps or signals.step_id in card.steps
