@@ -24,11 +24,8 @@ from labrobfail_supervisor.api import teach
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.envs import RecordGoodEpisodes, RelativeActions, Sensors, Supervised
 
-TASKS = (
-    *("bin-picking", "shelf-place", "coffee-push", "stick-push", "lever-pull"),
-    *("pick-place", "peg-insert-side", "hammer"),
-)
-"""The defaults were chosen on the last three, and on door-open and assembly."""
+TASKS = ("bin-picking", "shelf-place", "coffee-push", "stick-push", "lever-pull")
+"""The defaults were chosen on others: pick-place, peg-insert-side, hammer, door-open, assembly."""
 GOOD_RUNS, IMITATED_RUNS, EPISODES = 30, 10, 25
 TIMER_FACTORS = (1.5, 2.0, 2.5)
 """Of the good runs' median length. The report gives the timer whichever does best."""
