@@ -109,7 +109,7 @@ def test_words_and_numpy_numbers_become_the_types_that_ros_needs():
     given = Verdict("failure", np.float32(0.5), "object_slippage", "critical")
     verdict = Plugin(Doing(lambda seen: given)).judge(SEEN)
     assert verdict.state is State.FAILURE and type(verdict.score) is float
-    assert verdict.category == "grasp"
+    assert verdict.category == "grasping"
 
 
 def test_a_failure_with_no_score_passes_any_threshold():

@@ -1501,6 +1501,7 @@ python teach:
   runs: position 1, str | Path | Iterable[str | Path], required
   out: position 2, str | Path, required
   false_alarm_rate: position 3, float, default 0.05
+  backbone: position 4, str | Path, default "facebook/dinov2-small"
 reply of GET /api/cells/{cell}:
   name: key
   title: key
