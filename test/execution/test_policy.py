@@ -12,7 +12,13 @@ from rig import OK, Rig
 from scripted_policy import Scripted
 
 from labrobfail_supervisor.cameras.decoding import Decoder
-from labrobfail_supervisor.core.signals import Correction, InspectionRequest, Permit, StepEvent
+from labrobfail_supervisor.core.signals import (
+    Correction,
+    CorrectionResult,
+    InspectionRequest,
+    Permit,
+    StepEvent,
+)
 from labrobfail_supervisor.core.verdict import Action
 from labrobfail_supervisor.execution.moves import Inspect
 from labrobfail_supervisor.execution.panda import HOME
@@ -143,6 +149,21 @@ def test_a_correction_drops_the_chunk_and_holds_when_the_policy_takes_over_again
     rig.say_once(failure("recoverable", Action.SHIFT, translation_m=(*rig.bench.fault.offset_m, 0)))
     assert (rig.finish().truth.problems, rig.stop, rig.eye.verdict) == ([], None, OK)
     assert rig_with(faithful(), fault="misplaced_object").start().finish().truth.problems
+
+
+def test_a_vessel_that_is_set_down_amiss_is_held_firmly_and_lifted_for_its_shift():
+    rig = rig_with(Policy("own", Scripted(errs_m=(("place_acid", (0.04, 0.0)),))))
+    rig.start().at("place_acid", "inspect", then_s=0.02)
+    carrying_m, heights_m = rig.executor.commander.commanded[7], []
+    assert carrying_m < 0.001
+    rig.say_once(failure("recoverable", Action.SHIFT, translation_m=(-0.04, 0, 0)))
+    rig.until(
+        lambda: (
+            heights_m.append(rig.bench.position_m("acid_beaker")[2]) or rig.sent(CorrectionResult)
+        )
+    )
+    assert max(heights_m) > heights_m[0] + 0.007
+    assert (rig.finish().truth.problems, rig.stop) == ([], None)
 
 
 @pytest.mark.parametrize("scenario", ["start_hotplate", "close_drawer"])

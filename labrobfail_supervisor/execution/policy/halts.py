@@ -102,8 +102,10 @@ def next_halt(
         stage: Stage
         if n == act:
             start = n - 1
-            # Fingers that have begun to close leave no room for a shift.
-            while start > covered and way[start - 1].finger_m > way[start].finger_m + 1e-4:
+            # Fingers that have begun to close leave no room for a shift, and those that have begun
+            # to open hold their load too loosely for one.
+            sign = np.sign(hand.finger_m - before.finger_m)
+            while start > covered and sign * (way[start].finger_m - way[start - 1].finger_m) > 1e-4:
                 start -= 1
             return Halt(start, step.aim("acting", before, hand), n, acts=True)
         if step.touches(hand) and not step.touches(before):
