@@ -13,7 +13,7 @@ from typing import Any, get_args
 
 from pydantic import Field, PrivateAttr, TypeAdapter, ValidationError
 
-from labrobfail_supervisor.core.errors import InputError, not_one_of
+from labrobfail_supervisor.core.errors import InputError, one_of
 from labrobfail_supervisor.core.verdict import State, Verdict, unknown
 from labrobfail_supervisor.detectors.interface import Cadence, DetectorConfig, Observation
 from labrobfail_supervisor.documents.schema import describe_errors
@@ -57,8 +57,7 @@ class Plugin:
         if not callable(getattr(inner, "judge", None)):
             raise InputError("it needs a method judge(observation)")
         self.cadence: Cadence = getattr(inner, "cadence", "frames")
-        if self.cadence not in get_args(Cadence):
-            raise InputError(not_one_of("cadence", self.cadence, get_args(Cadence)))
+        one_of("cadence", self.cadence, get_args(Cadence))
         self._timeout_s = timeout_s or float(getattr(inner, "timeout_s", USUAL_TIMEOUT_S))
         self._jobs, self._pending = SimpleQueue[_Job | None](), list[Future[Verdict]]()
         # A daemon, so that a hung detector cannot keep the process from ending.

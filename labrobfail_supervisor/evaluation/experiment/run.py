@@ -19,9 +19,8 @@ from labrobfail_supervisor.evaluation.experiment.conditions import run_case
 from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
 from labrobfail_supervisor.evaluation.experiment.teaching import teach_scenario
 from labrobfail_supervisor.evaluation.pages import render
-from labrobfail_supervisor.execution.policy.interface import load_policy
+from labrobfail_supervisor.execution.policy.interface import policy_sources
 from labrobfail_supervisor.files import read_text, require_empty, sole_writer, write_atomically
-from labrobfail_supervisor.plugins import is_class_name, sources_of
 from labrobfail_supervisor.workers import Runner
 
 SETTINGS = "experiment.json"
@@ -35,7 +34,7 @@ def fingerprint(files: Iterable[Path]) -> str:
 def code_fingerprint(policy: str) -> str:
     """Return a digest of this package's source, the policy's, and MuJoCo's version."""
     source = sorted(Path(__file__).parents[2].rglob("*.py"))
-    source += sources_of(policy) if is_class_name(policy) and load_policy(policy) else []
+    source += policy_sources(policy)
     return f"{fingerprint(source)} with MuJoCo {version('mujoco')}"
 
 

@@ -121,19 +121,14 @@ class PolicyExecutor(Executor):
         joints = self._offset.taken_from(self.commander.measured)
         # A vessel that waits tilted goes on pouring.
         timeout_s = min(self._timeout_s, TILTED_WAIT_S) if self._way_back[1:] else self._timeout_s
-        question, policy = (
-            Question(joints, self._played_s, self._interrupted),
-            self._inference.policy,
-        )
+        question = Question(joints, self._played_s, self._interrupted)
         actions = self._inference.poll(question, self._now_s, timeout_s)
         self._asking = actions is None
         if actions is None:
             self._rested = True
             return
-        start, kinematics = (
-            self._offset.taken_from(self.commander.commanded),
-            self.planner.kinematics,
-        )
+        policy, kinematics = self._inference.policy, self.planner.kinematics
+        start = self._offset.taken_from(self.commander.commanded)
         rows = kinematics.within_limits(policy.actions.joints(start, actions, kinematics), OPEN_M)
         self._chunk, self._interrupted = Chunk(start, rows, 1 / policy.rate_hz), False
 

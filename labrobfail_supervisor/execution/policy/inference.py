@@ -34,7 +34,7 @@ class Inference:
 
     def poll(self, question: Question, now_s: float, timeout_s: float) -> Array | None:
         """Return the actions, or None while they are being computed."""
-        return self._act(question, self._shoot() if self.policy.views else {})
+        return self._act(question, self._shoot())
 
     def discard(self) -> None:
         """Have the answer that is on its way thrown away, as the arm's situation has changed."""

@@ -99,13 +99,20 @@ def load_policy(name: str) -> Policy:
         return Policy(name, load_class(name, Path.cwd())())
 
 
+def policy_sources(name: str) -> list[Path]:
+    """Return the source files of a `module:Class` policy. Any other has none."""
+    if not is_class_name(name):
+        return []
+    load_policy(name)
+    return sources_of(name)
+
+
 def policy_fingerprint(name: str) -> str:
     """Return a digest of a policy's weights, its source and its `version`, as far as it has any."""
     version, weights = load_policy(name).version, weights_of(name)
-    files = [weights] if weights else sources_of(name) if is_class_name(name) else []
-    return hashlib.sha256(b"".join([version.encode(), *map(Path.read_bytes, files)])).hexdigest()[
-        :16
-    ]
+    files = [weights] if weights else policy_sources(name)
+    digest = hashlib.sha256(b"".join([version.encode(), *map(Path.read_bytes, files)]))
+    return digest.hexdigest()[:16]
 
 
 @contextmanager
