@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>labrobfail_supervisor</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Watches a lab robot through cameras, corrects its failures or stops it.</description>
   <maintainer email="maintainers@example.org">The labrobfail_supervisor maintainers</maintainer>
   <license>Apache-2.0</license>

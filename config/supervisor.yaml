@@ -90,3 +90,15 @@ stop_calls: []
 
 gate_config: null              # The gate's config: its devices' stop calls are then made from here
                                # too, so that they stop if the gate dies. The launch file sets it.
+
+service:                       # Only `labrobfail run` reads these (docs/service.md).
+  title: ""                    # The cell's name for people. By default its namespace, or `default`.
+  namespace: ""                # Puts the whole cell under this ROS namespace.
+  state_dir: null              # The latches and the journal. Null for the launch files' folder.
+  gate: null                   # guard, executor, or python if your own program has the gate.
+                               # Null for the kind that gate_config is for, or else the guard.
+  journal_config: null         # A file like journal.yaml.
+  console_config: null         # A file like console.yaml.
+  vlm_serve: ""                # A model for `labrobfail serve`, such as shipped.
+  scenario: ""                 # Simulate the arm and the cameras, with this scenario or protocol.
+  simulated_cell: null         # For that, a file like cell.yaml.

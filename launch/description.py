@@ -54,6 +54,19 @@ def describe(launch_file: str, state_dir: str = "") -> LaunchDescription:
     return LaunchDescription([*declarations, OpaqueFunction(function=start)])
 
 
+def describe_cell(launch_file: str) -> LaunchDescription:
+    """Describe a launch of `labrobfail run`, which itself starts and restarts the nodes."""
+    program = _find_planner(Path(launch_file)).with_name("labrobfail")
+
+    def start(context: Any) -> list[Any]:
+        command = [str(program), "run", context.launch_configurations["config"]]
+        ending = {"sigterm_timeout": "30", "on_exit": Shutdown()}
+        return [ExecuteProcess(cmd=command, output="screen", **ending)]
+
+    config = DeclareLaunchArgument("config", description="The cell's config, as for `run`.")
+    return LaunchDescription([config, OpaqueFunction(function=start)])
+
+
 def _find_planner(launch_file: Path) -> Path:
     """Look in the install that holds the launch file, and then in the sourced ones."""
     # Links are not followed, as --symlink-install's lead out of the install.

@@ -14,4 +14,5 @@ string sender         # Differs between supervisors, and between starts of one.
 string mode
 # "stop" is the id of the stop that is in force. "proposal" is the id of a correction that waits for
 # approval, and "proposal_text" says what it would do. Each is there only while it applies.
+# docs/interface.md has the other keys.
 diagnostic_msgs/KeyValue[] extra

@@ -6,6 +6,7 @@ import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from http.client import HTTPException
 from itertools import count, cycle
 from threading import Timer
@@ -78,7 +79,7 @@ def kill_at_random(cell, rounds, seed):
         publisher.publish(replace(failure("recoverable"), failure_type=next(kinds), **said))
         cell.spin(0.02)
         cell.call(srv.RequestStop, "supervisor/request_stop", reason=f"stop {number}")
-        cell.wait(lambda: note_alerts() or cell.last(Permit).extra)
+        cell.wait(lambda: note_alerts() or cell.last(Permit).stop_id)
         cell.release()
 
     for number in range(rounds):
@@ -98,7 +99,11 @@ def kill_at_random(cell, rounds, seed):
         cell.children["journal"].popen.wait()
         journal = Journal(folder)
         assert journal.one("PRAGMA integrity_check") == "ok"
-        records = [each for page in history.find_all(journal, history.Search()) for each in page]
+        records = [
+            each
+            for page in history.all_pages(partial(history.find, journal), history.Search())
+            for each in page
+        ]
         assert {each.id: each.incident.reason for each in records if each.id in shown} == shown
         named = [each.clip for each in records if each.clip]
         assert all(clips.read_clip(folder / "clips" / name)["camera"] for name in named[:20])

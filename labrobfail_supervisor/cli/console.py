@@ -55,7 +55,9 @@ def console(
 def token(
     name: Annotated[str, typer.Argument(help="The person, as the journal is to name them.")],
     people: Annotated[Path, typer.Option(help="The file to keep it in. It is made if need be.")],
-    role: Annotated[AccessRole, typer.Option(help="A viewer cannot act.")] = AccessRole.OPERATOR,
+    role: Annotated[
+        AccessRole, typer.Option(help="A viewer can only watch and stop.")
+    ] = AccessRole.OPERATOR,
     revoke: Annotated[bool, typer.Option("--revoke", help="End this person's token.")] = False,
     as_json: JsonFlag = False,
 ) -> None:

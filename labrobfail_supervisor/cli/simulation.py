@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -73,8 +74,8 @@ def demo(
     from labrobfail_supervisor.supervision.config import read_config, sim_config_path
     from labrobfail_supervisor.tools.afternoon import Afternoon
     from labrobfail_supervisor.tools.demo import open_environment, run_episode
-    from labrobfail_supervisor.tools.demo_simulator import Simulator
     from labrobfail_supervisor.tools.demo_vlm import shipped_vlm
+    from labrobfail_supervisor.tools.service.demo import keep_demo_running
 
     faults = [fault or "none"] if once or fault or policy else list(map(str, _DEMO_FAULTS))
     if afternoon and (
@@ -120,17 +121,13 @@ def demo(
             given["vlm_url"] = stack.enter_context(
                 shipped_vlm(video.expanduser().with_name("vlm.log"))
             )
-        environment = stack.enter_context(open_environment(given, domain_id))
         if keep_running:
-            environment.start_cell({"fault": faults[0], "autostart": str(len(faults) == 1)})
+            first = {"fault": faults[0], "autostart": str(len(faults) == 1)}
+            keep_demo_running(given | first, domain_id, out.print, partial(_invite, as_json))
+            return
+        environment = stack.enter_context(open_environment(given, domain_id))
         if url := environment.console_url():
             out.print(f"The console is at {url}", style="bold")
-        if keep_running:
-            out.print("Choose a scenario and a fault there. Ctrl-C ends it.")
-            if as_json:
-                print_json({"console": url})
-            Simulator(environment, out.print).run(faults[0])
-            return
         writer = stack.enter_context(closing(VideoWriter(video.expanduser(), round(RATE_HZ))))
         if afternoon:
             folder = video.expanduser().parent / f"afternoon-{seed}"
@@ -154,6 +151,14 @@ def demo(
             "episodes": episodes,
         }
         print_json({**(episodes[0] if len(episodes) == 1 else whole), "video": str(video)})
+
+
+def _invite(as_json: bool, url: str) -> None:
+    out = messages if as_json else results
+    out.print(f"The console is at {url}", style="bold")
+    out.print("Choose a scenario and a fault there. Ctrl-C ends it.")
+    if as_json:
+        print_json({"console": url})
 
 
 def simulate(

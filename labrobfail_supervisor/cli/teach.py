@@ -12,8 +12,6 @@ from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, r
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 
 if TYPE_CHECKING:
-    from labrobfail_supervisor.detectors.calibration import Basis
-    from labrobfail_supervisor.detectors.taught.card import TaughtCard
     from labrobfail_supervisor.execution.chain import Chain
     from labrobfail_supervisor.recordings.run import Run
 
@@ -56,6 +54,7 @@ def teach(
         save_model,
     )
     from labrobfail_supervisor.detectors.taught.regions import parse_regions
+    from labrobfail_supervisor.detectors.taught.summary import summary, trust
     from labrobfail_supervisor.evaluation.pages import render
     from labrobfail_supervisor.files import write_atomically
     from labrobfail_supervisor.recordings.opening import open_runs
@@ -74,15 +73,15 @@ def teach(
     card = save_model(
         out, failure_exemplars.add_failure_exemplars(model, progress(failed, "Naming failures"))
     )
-    page = render("self_test.html", card=card, summary=_summary(card), outcomes=outcomes)
+    page = render("self_test.html", card=card, summary=summary(card), outcomes=outcomes)
     write_atomically(out / REPORT, page)
     _warn([*good, *(each.run for each in failed)])
     if as_json:
-        messages.print(_trust(card), end="\n" if _trust(card) else "")
+        messages.print(trust(card), end="\n" if trust(card) else "")
         facts = card.model_dump(mode="json", exclude={"checksum"})
         print_json({"model": str(out), "report": str(out / REPORT), **facts})
         return
-    results.print(f"Taught {out}.", *_summary(card), sep="\n")
+    results.print(f"Taught {out}.", *summary(card), sep="\n")
     results.print("\nOn spoiled copies of runs that were left out:")
     results.print(*(f"  {trial.sentence}" for trial in card.self_test), sep="\n")
     results.print(f"The pictures are in {out / REPORT}")
@@ -106,6 +105,7 @@ def calibrate(
 
     Example: labrobfail calibrate runs/good_* --config cell.yaml --detector vlm --out vlm.json
     """
+    from labrobfail_supervisor.detectors.taught.summary import shortfall
     from labrobfail_supervisor.files import write_atomically
     from labrobfail_supervisor.review.setup import ReviewSetup, VlmOptions
     from labrobfail_supervisor.supervision.config import Detectors
@@ -128,7 +128,7 @@ def calibrate(
         print_json({"calibration": str(out), **found.model_dump()})
         return
     results.print(f"{out}: a failure from {name} counts if it scores over {found.threshold:.4g}.")
-    results.print(_shortfall(found) or f"That keeps false alarms to {false_alarm_rate:g} of runs.")
+    results.print(shortfall(found) or f"That keeps false alarms to {false_alarm_rate:g} of runs.")
 
 
 def _chain(path: Path) -> "Chain":
@@ -142,57 +142,3 @@ def _warn(runs: Iterable["Run"]) -> None:
     for run in runs:
         for warning in run.warnings:
             messages.print(f"warning: {run.name}: {warning}")
-
-
-def _summary(card: "TaughtCard") -> list[str]:
-    """What the model has learnt, and how far it can be trusted."""
-    steps = f", in the steps {', '.join(card.steps)}" if card.steps else ""
-    joints = f" and {len(card.joints)} joints" if card.joints else ""
-    what, views = "the task" if card.ordered else "single pictures", ", ".join(card.views)
-    runs = "1 run" if card.runs == 1 else f"{card.runs} runs"
-    source = f"{runs}: {card.pictures} pictures of {views}{joints}{steps}"
-    sentences = [f"It has learnt {what} from {source}."]
-    if not card.ordered:
-        sentences.append(
-            "It knows no order and no progress; that takes two or more videos of the task."
-        )
-    if card.placed_views:
-        sentences.append(f"It has placed {' and '.join(card.placed_views)} by the arm's motion.")
-        limits = [f"{mm:.0f} mm in {step}" for step, mm in card.offset_limits_mm.items()]
-        sentences.append(
-            f"It corrects a miss from {', '.join(limits)}."
-            if limits
-            else "It measures no step's target."
-        )
-    elif card.no_geometry:
-        sentences.append(f"It measures no miss in metres: {card.no_geometry}.")
-    for name in card.names:
-        action = f"the action {name.remedy.action}" if name.remedy else "no action"
-        sentences.append(f"It names {name.type} ({name.severity}), with {action}.")
-    return [
-        *sentences,
-        _trust(card) or f"It is calibrated to a false-alarm rate of {card.false_alarm_rate:g}.",
-    ]
-
-
-def _trust(card: "TaughtCard") -> str:
-    if card.blind:
-        return f"It will grant no permit, as {card.blindness}."
-    return _shortfall(card, card.lone_runs)
-
-
-def _shortfall(basis: "Basis", lone_runs: int = 0) -> str:
-    if basis.calibrated:
-        return ""
-    if basis.in_a_row:
-        have = f"these {basis.runs} look like frames in a row"
-    elif basis.distinct_runs < basis.runs:
-        have = f"these {basis.runs} are so alike that they count as {basis.distinct_runs}"
-    elif basis.runs >= basis.runs_needed:
-        have = f"{lone_runs} of these {basis.runs} are unlike all the others, so add their like"
-    else:
-        have = f"it has {basis.runs} (a video, or a folder of pictures, is one run)"
-    return (
-        f"It is not calibrated to a false-alarm rate of {basis.false_alarm_rate:g}. That takes "
-        f"{basis.runs_needed} runs, each set up afresh, and {have}."
-    )

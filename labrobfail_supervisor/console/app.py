@@ -1,7 +1,7 @@
 """The routes put together, with the page, the sign-in, and one form for every refusal."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +12,26 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
+from labrobfail_supervisor import __version__
 from labrobfail_supervisor.console import (
     history_routes,
     label_routes,
     metrics,
     operator_routes,
+    run_routes,
     scheduler_routes,
     simulator_routes,
     state_routes,
+    teaching_routes,
 )
 from labrobfail_supervisor.console.auth import People
 from labrobfail_supervisor.console.cell_view import CellView
+from labrobfail_supervisor.console.config import ConsoleConfig
 from labrobfail_supervisor.console.dependencies import ACCEPTED, Text
+from labrobfail_supervisor.console.remote_cells import Forwarder, RemoteCell
+from labrobfail_supervisor.console.replies import Answer
 from labrobfail_supervisor.console.security import SESSION, SecurityMiddleware, cookie_name
+from labrobfail_supervisor.console.teacher import Teacher
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.documents.schema import Section, describe_error
 from labrobfail_supervisor.journal.descriptions import FAILURES, SEVERITIES
@@ -57,7 +64,7 @@ async def session(request: Request) -> dict[str, Any]:
 
 
 @router.post(SESSION)
-async def sign_in(request: Request, response: Response, given: SignIn) -> dict[str, Any]:
+async def sign_in(request: Request, response: Response, given: SignIn) -> Answer:
     """Put the token in a cookie, which no script can read and no other site can send."""
     people, token = request.app.state.people, given.token.strip()
     if people is None or people.bearer(token) is None:
@@ -70,7 +77,7 @@ async def sign_in(request: Request, response: Response, given: SignIn) -> dict[s
 
 
 @router.delete(SESSION)
-async def sign_out(request: Request, response: Response) -> dict[str, Any]:
+async def sign_out(request: Request, response: Response) -> Answer:
     response.delete_cookie(cookie_name(request))
     return ACCEPTED
 
@@ -96,19 +103,29 @@ def _mistake(detail: Mapping[str, Any]) -> str:
 
 
 def make_app(
-    cell_views: Mapping[str, CellView], people: People | None, names: Iterable[str]
+    cell_views: Mapping[str, CellView],
+    remote_cells: Mapping[str, RemoteCell],
+    config: ConsoleConfig,
 ) -> ASGIApp:
     """Build the console's ASGI application. `cell_views` may grow while it runs."""
+    people = People(config.people) if config.people else None
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(
-        title="labrobfail console", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
+        title="labrobfail console",
+        version=__version__,
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
     )
     app.state.cell_views, app.state.people = cell_views, people
+    app.state.remote_cells, app.state.teacher = remote_cells, Teacher(config.teaching)
     for part in (
         state_routes,
         operator_routes,
         history_routes,
         label_routes,
+        run_routes,
+        teaching_routes,
         scheduler_routes,
         simulator_routes,
         metrics,
@@ -118,4 +135,4 @@ def make_app(
     app.mount("/static", StaticFiles(directory=STATIC, follow_symlink=True))
     for kind in (HTTPException, RequestValidationError, InputError, sqlite3.Error, OSError):
         app.add_exception_handler(kind, _refuse)
-    return SecurityMiddleware(app, people, names)
+    return SecurityMiddleware(Forwarder(app, remote_cells), people, config.names)

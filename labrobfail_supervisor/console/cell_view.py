@@ -5,18 +5,22 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
 
 from labrobfail_supervisor.console.config import CellConfig
+from labrobfail_supervisor.console.replies import IncidentReply, RunReply, incident_reply, run_reply
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.signals import StepEvent
-from labrobfail_supervisor.journal import descriptions, history
+from labrobfail_supervisor.journal import history, run_history
 from labrobfail_supervisor.journal.cell_state import CellState, cell_name
-from labrobfail_supervisor.journal.store import Journal
+from labrobfail_supervisor.journal.run_recordings import WANTED
+from labrobfail_supervisor.journal.store import TITLE, Journal
+from labrobfail_supervisor.protocol.service_state import ServiceState
 
 Fields = Mapping[str, Any]
 
@@ -34,6 +38,7 @@ class CellConnection(Protocol):
 
 MOST_ALERTS = 10
 HEALTH_LASTS_S = 4.0
+SERVICE_LASTS_S = 15.0
 SHOWN_PERIOD_S = 0.25
 NO_JOURNAL = "nothing is being recorded, and nobody will be notified"
 
@@ -65,17 +70,25 @@ class CellView:
 
     `usual_journal` is tried if neither the config nor a running journal names a folder.
     Its `alerts` are read from the journal and from nowhere else, so none is shown that is not kept.
+    The title goes into the journal, so that notifications and other consoles use the same. Only the
+    cell's `own` console removes it again.
     """
 
-    def __init__(self, config: CellConfig, link: CellConnection, usual_journal: Path) -> None:
+    def __init__(
+        self, config: CellConfig, link: CellConnection, usual_journal: Path, own: bool = False
+    ) -> None:
+        self._own = own
         self.name = cell_name(config.namespace)
-        self.title = config.title or config.namespace.strip("/") or "Bench"
+        self.title = config.title or self.name
         self.link, self.cell = link, CellState()
         self.views: dict[str, CameraPicture] = {}
         self.journal: Journal | None = None
         self.journal_error = "no journal is connected"
-        self.alerts: list[dict[str, Any]] = []
+        self.alerts: list[IncidentReply] = []
+        self.run: RunReply | None = None
+        self.recording = False
         self.simulator: dict[str, Any] | None = None
+        self._service: tuple[ServiceState | None, float] = None, -math.inf
         self._config, self._usual_journal = config, usual_journal
         self._health: dict[str, tuple[Health, float]] = {}
         self._began_s, self._tried_s, self._version = time.monotonic(), -math.inf, -1.0
@@ -91,6 +104,19 @@ class CellView:
         if "state" in fresh:
             known.pop("override", None)
         self._health = known | fresh
+
+    def on_service(self, state: ServiceState) -> None:
+        self._service = state, time.monotonic()
+
+    @property
+    def service(self) -> ServiceState | None:
+        """What `labrobfail run` has lately said, if that runs the cell."""
+        state, came_s = self._service
+        return state if time.monotonic() - came_s < SERVICE_LASTS_S else None
+
+    @property
+    def journal_runs(self) -> bool:
+        return "journal" in self._recent_health()
 
     def health(self) -> dict[str, Health]:
         """Return the health of each part that has reported lately."""
@@ -111,7 +137,11 @@ class CellView:
             try:
                 if (version := journal.one("PRAGMA data_version")) != self._version:
                     records = history.alerts(journal, MOST_ALERTS, time.time())
-                    self.alerts = list(map(descriptions.as_json, records))
+                    self.alerts = list(map(incident_reply, records))
+                    latest = run_history.latest(journal)
+                    self.run = run_reply(latest) if latest else None
+                    self.recording = bool(journal.fact(WANTED))
+                    self.title = journal.fact(TITLE) or self._config.title or self.name
                     self._version = version
             except (sqlite3.Error, ValueError) as error:
                 logging.getLogger(__name__).warning("cannot read the journal: %s", error)
@@ -134,7 +164,10 @@ class CellView:
             journal = Journal(folder)
             if values.get("id") not in (None, journal.id):
                 raise InputError(f"{folder} is not the journal that this cell writes")
+            if self._config.title or self._own:
+                with suppress(sqlite3.Error):
+                    journal.set_fact(TITLE, self._config.title)
             self.journal, self._version = journal, -1
         except InputError as error:
-            self.journal, self.alerts = None, []
-            self.journal_error = f"{error}; alerts and history need a console on the cell's machine"
+            self.journal, self.alerts, self.run = None, [], None
+            self.journal_error = f"{error}; for a cell on another machine, set remote_cells"

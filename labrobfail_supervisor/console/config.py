@@ -1,5 +1,6 @@
 """The console's settings. `config/console.yaml` explains each."""
 
+import re
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,19 @@ class CellConfig(Section):
     journal: Path | None = None
 
 
+class RemoteCellConfig(Section):
+    url: str = Field(pattern=r"^https?://[^/?#@ ]+(/[^?# ]*)?$")
+    cell: str = ""
+    token: str = ""
+    ca_file: Path | None = None
+
+
+class TeachingConfig(Section):
+    false_alarm_rate: float = Field(default=0.05, gt=0, lt=1)
+    backbone: Path | None = None
+    arm: Path | None = None
+
+
 class ConsoleConfig(Document):
     host: str = "127.0.0.1"
     port: int | None = Field(default=None, ge=0, le=65535)
@@ -26,6 +40,15 @@ class ConsoleConfig(Document):
     certificate: Path | None = None
     key: Path | None = None
     cells: tuple[CellConfig, ...] = ()
+    remote_cells: dict[str, RemoteCellConfig] = Field(default={}, max_length=32)
+    teaching: TeachingConfig = TeachingConfig()
+
+    @field_validator("remote_cells")
+    @classmethod
+    def _names_fit_a_url(cls, cells: dict[str, RemoteCellConfig]) -> dict[str, RemoteCellConfig]:
+        for name in (name for name in cells if not re.fullmatch(r"\w[\w .-]*", name)):
+            raise ValueError(f"'{name}' is no name for a cell; use letters, digits, spaces and ._-")
+        return cells
 
     @field_validator("names")
     @classmethod
@@ -53,4 +76,6 @@ def read_console_config(path: Path | None, **overrides: Any) -> ConsoleConfig:
         return validate(ConsoleConfig, given, "the console")
     config = resolve_paths(read_document(ConsoleConfig, path), path)
     data = dict(config) | {"cells": [resolve_paths(cell, path) for cell in config.cells]}
+    data["remote_cells"] = {n: resolve_paths(each, path) for n, each in config.remote_cells.items()}
+    data["teaching"] = resolve_paths(config.teaching, path)
     return validate(ConsoleConfig, data | given, str(path))

@@ -22,6 +22,7 @@ from labrobfail_supervisor.console.dependencies import (
     Text,
     ThisCell,
 )
+from labrobfail_supervisor.console.replies import Answer
 from labrobfail_supervisor.core.correction_text import request_detail
 from labrobfail_supervisor.core.signals import Resumption
 from labrobfail_supervisor.journal.incident import Note
@@ -63,19 +64,22 @@ async def wait_for(condition: Callable[[], object], timeout_s: float) -> bool:
     return bool(condition())
 
 
+def expiring() -> Fields:
+    """Return the fields that keep a request from being carried out after its 503."""
+    return {"extra": [{"key": "expires", "value": str(time.time() + ANSWER_WITHIN_S - 0.5)}]}
+
+
 class _Call:
     """One call of an operator's service. With `expires`, it cannot be carried out after its 503."""
 
     def __init__(self, cell_view: CellView, service: str, fields: Fields, expires: bool) -> None:
         self._cell_view, self._service, self._fields = cell_view, service, fields
         self._at, self._id = time.time(), f"act-{uuid4().hex}"
-        self._extra = {"action_id": self._id}
-        if expires:
-            self._extra["expires"] = str(self._at + ANSWER_WITHIN_S - 0.5)
+        self._extra = [{"key": "action_id", "value": self._id}]
+        self._extra += expiring()["extra"] if expires else []
 
     async def make(self, timeout_s: float) -> Fields | None:
-        extra = [{"key": key, "value": value} for key, value in self._extra.items()]
-        request = {**self._fields, "extra": extra}
+        request = {**self._fields, "extra": self._extra}
         return await self._cell_view.link.call(f"supervisor/{self._service}", request, timeout_s)
 
     def unanswered(self, done: bool, reason: str) -> JSONResponse:
@@ -125,7 +129,7 @@ async def _stop_fields(request: Request) -> Fields:
     }
 
 
-@router.post("/stop")
+@router.post("/stop", response_model=Answer)
 async def stop(cell_view: ThisCell, request: Request) -> JSONResponse:
     """Stop the arm, in any mode. The body may give `operator`, `reason` and `gentle`."""
     fields = await _stop_fields(request)
@@ -139,13 +143,13 @@ async def stop(cell_view: ThisCell, request: Request) -> JSONResponse:
     return call.unanswered(False, reason)
 
 
-@router.post("/acknowledge")
+@router.post("/acknowledge", response_model=Answer)
 async def acknowledge(cell_view: ThisCell, request: Request, act: OptionalOperator) -> JSONResponse:
     """Say that a person has seen the stop."""
     return await _relay(cell_view, "acknowledge", act, request)
 
 
-@router.post("/reset")
+@router.post("/reset", response_model=Answer)
 async def reset(
     cell_view: ThisCell,
     request: Request,
@@ -155,19 +159,19 @@ async def reset(
     return await _relay(cell_view, "reset", act, request)
 
 
-@router.post("/resume")
+@router.post("/resume", response_model=Answer)
 async def resume(cell_view: ThisCell, request: Request, act: ResumeRequest) -> JSONResponse:
     """Go on, redo the step, or abort the run."""
     return await _relay(cell_view, "resume", act, request)
 
 
-@router.post("/mode")
+@router.post("/mode", response_model=Answer)
 async def mode(cell_view: ThisCell, request: Request, act: ModeRequest) -> JSONResponse:
     """Enter or leave maintenance mode."""
     return await _relay(cell_view, "set_mode", act, request)
 
 
-@router.post("/approve")
+@router.post("/approve", response_model=Answer)
 async def approve(cell_view: ThisCell, request: Request, act: ApprovalRequest) -> JSONResponse:
     """Approve or reject the proposed correction."""
     return await _relay(cell_view, "approve", act, request)

@@ -16,6 +16,7 @@ from labrobfail_supervisor.console.operator_routes import (
     outcome,
     wait_for,
 )
+from labrobfail_supervisor.console.replies import Answer, InspectionReply
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
 from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.signals import Phase, StepEvent
@@ -48,19 +49,21 @@ def _refuse_if_aborted(cell_view: CellView, run_id: str) -> None:
         raise HTTPException(409, f"an operator has aborted the run {run_id}")
 
 
-@router.post("/steps")
+@router.post("/steps", response_model=Answer)
 async def announce(cell_view: ThisCell, step: StepRequest) -> JSONResponse:
     """Announce a step, or the run's end. It is accepted once the supervisor follows it."""
     cell = cell_view.cell
     event = StepEvent(0, step.run_id, step.step_id, step.phase, step.holding, 0, step.protocol)
     if not (step.step_id or event.ends_run):
         raise HTTPException(422, "step_id is required, unless the phase ends the run")
+    protocol = cell.setup.protocol
     if step.protocol:
-        protocol = await run_in_threadpool(parse, Protocol, step.protocol, "protocol")
-        if step.step_id and not protocol.step(step.step_id):
-            raise HTTPException(
-                422, not_one_of("step", step.step_id, (s.id for s in protocol.steps))
-            )
+        announced = await run_in_threadpool(parse, Protocol, step.protocol, "protocol")
+        protocol = protocol if cell.setup.intended else announced
+    if protocol and not event.ends_run and not protocol.step(step.step_id):
+        # The supervisor would take it for a broken protocol, and latch a stop.
+        unknown = not_one_of("step", step.step_id, (each.id for each in protocol.steps))
+        raise HTTPException(422, f"the cell follows the protocol '{protocol.name}': {unknown}")
     if not event.ends_run:
         _refuse_if_aborted(cell_view, step.run_id)
     if (gate := cell.fresh_gate(time.monotonic())) and gate.knows_runs and gate.run_id:
@@ -83,7 +86,7 @@ async def announce(cell_view: ThisCell, step: StepRequest) -> JSONResponse:
     return outcome(ACCEPTED)
 
 
-@router.post("/inspect")
+@router.post("/inspect", response_model=InspectionReply)
 async def inspect(
     cell_view: ThisCell, asked: Annotated[InspectRequest, Body(default_factory=InspectRequest)]
 ) -> dict[str, object]:

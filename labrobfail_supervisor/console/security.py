@@ -1,11 +1,13 @@
 """What every request must pass before any route sees it, and the headers on every answer."""
 
 import asyncio
+import re
 import socket
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -13,7 +15,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from labrobfail_supervisor.console.auth import AccessRole, People, Person
+from labrobfail_supervisor.console.auth import LONGEST_NAME, AccessRole, People, Person
 from labrobfail_supervisor.network import is_loopback
 from labrobfail_supervisor.protocol.steps import Protocol
 
@@ -48,6 +50,8 @@ LARGEST_ANNOUNCEMENT = 3 * Protocol.LARGEST_BYTES + LARGEST_BODY
 """JSON's escapes can make a protocol three times as long."""
 BODY_WITHIN_S = 10.0
 SESSION = "/api/session"
+ACTING_FOR = "X-Acting-For"
+_STOP = re.compile(r"/api/cells/[^/]+/stop")
 _READING = ("GET", "HEAD")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; "
@@ -67,7 +71,7 @@ def cookie_name(request: Request) -> str:
 class SecurityMiddleware:
     """Checks each request's origin, token and size.
 
-    Only the page's own files and the sign-in need no token, and only an operator may write.
+    Only the page's own files and the sign-in need no token. A viewer may read, and stop the arm.
     """
 
     def __init__(self, app: ASGIApp, people: People | None, names: Iterable[str]) -> None:
@@ -89,7 +93,7 @@ class SecurityMiddleware:
             await self._readers.turn()
         try:
             self._check_site(request)
-            scope["person"] = self._admit(request)
+            scope["person"] = _acting_for(self._admit(request), request)
             unread = [{"type": "http.request", "body": await _body(request)}]
         except HTTPException as refusal:
             headers = {"Connection": "close", **(refusal.headers or {})}
@@ -140,9 +144,19 @@ class SecurityMiddleware:
             return person
         if person is None:
             raise HTTPException(401, "a valid token is needed", {"WWW-Authenticate": "Bearer"})
-        if not reading and person.role is not AccessRole.OPERATOR:
-            raise HTTPException(403, "this token is a viewer's, and only an operator may act")
+        if not (reading or _STOP.fullmatch(path) or person.role is AccessRole.OPERATOR):
+            raise HTTPException(
+                403, "this token is a viewer's, who may only watch and stop the arm"
+            )
         return person
+
+
+def _acting_for(person: Person | None, request: Request) -> Person | None:
+    """Another console passes on who is acting. The name of its token is kept beside theirs."""
+    name = unquote(request.headers.get(ACTING_FOR, ""))[:LONGEST_NAME].strip()
+    if not (person and name):
+        return person
+    return replace(person, name=f"{name} (through {person.name})" if person.name else name)
 
 
 def _host_name(url: str) -> str:

@@ -9,9 +9,9 @@ from threading import Event, Thread
 import uvicorn
 
 from labrobfail_supervisor.console.app import make_app
-from labrobfail_supervisor.console.auth import People
 from labrobfail_supervisor.console.cell_view import CellView
 from labrobfail_supervisor.console.config import USUAL_PORT, ConsoleConfig
+from labrobfail_supervisor.console.remote_cells import RemoteCell
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.network import is_loopback
 
@@ -20,9 +20,9 @@ FOLLOW_S = 0.03
 
 class ConsoleServer:
     def __init__(self, config: ConsoleConfig, cell_views: Mapping[str, CellView]) -> None:
-        people = People(config.people) if config.people else None
+        self._remote_cells = {n: RemoteCell(n, each) for n, each in config.remote_cells.items()}
         settings = uvicorn.Config(
-            make_app(cell_views, people, config.names),
+            make_app(cell_views, self._remote_cells, config),
             log_level="error",
             access_log=False,
             lifespan="off",
@@ -48,6 +48,10 @@ class ConsoleServer:
         self._threads = [
             Thread(target=self._server.run, args=([self._socket],), daemon=True, name="http"),
             Thread(target=self._follow, daemon=True, name="journals"),
+            *(
+                Thread(target=each.follow, args=(self._closed,), daemon=True, name="remote cell")
+                for each in self._remote_cells.values()
+            ),
         ]
         for thread in self._threads:
             thread.start()

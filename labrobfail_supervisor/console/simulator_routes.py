@@ -1,4 +1,4 @@
-"""The routes of the simulator's panel. They work only in `labrobfail demo --keep-running`."""
+"""The routes of the simulator's panel. They work only in a simulated cell that stays up."""
 
 from typing import Any
 
@@ -8,8 +8,9 @@ from pydantic import Field
 
 from labrobfail_supervisor.console.dependencies import OperatorRequest, Text, ThisCell
 from labrobfail_supervisor.console.operator_routes import ANSWER_WITHIN_S, outcome
+from labrobfail_supervisor.console.replies import Answer
 
-NO_SIMULATOR = "this cell is not that of `labrobfail demo --keep-running`"
+NO_SIMULATOR = "this cell is not a simulated one, such as that of `labrobfail demo --keep-running`"
 router = APIRouter(prefix="/api/cells/{cell}/simulator")
 
 
@@ -27,7 +28,7 @@ async def scenarios(cell_view: ThisCell) -> dict[str, Any]:
     return cell_view.simulator
 
 
-@router.post("")
+@router.post("", response_model=Answer)
 async def start(cell_view: ThisCell, episode: EpisodeRequest) -> JSONResponse:
     """Set up a new bench, and run the scenario on it with that fault."""
     await scenarios(cell_view)

@@ -2,91 +2,31 @@
 
 import time
 from contextlib import suppress
-from typing import Any
 from uuid import uuid4
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
-from labrobfail_supervisor.console.cell_view import CameraPicture, CellView
+from labrobfail_supervisor.console.cell_reply import CellReply, state_of
+from labrobfail_supervisor.console.cell_view import CameraPicture
 from labrobfail_supervisor.console.dependencies import AllCells, ThisCell
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 
-STALE_S = 2.0
 _BOUNDARY = uuid4().hex
 router = APIRouter(prefix="/api/cells")
 
 
-def state_of(cell_view: CellView) -> dict[str, Any]:
-    cell, now_s, health = cell_view.cell, time.monotonic(), cell_view.health()
-    (condition, reason), protocol = cell.condition(now_s), cell.setup.protocol
-    stop, permit = cell.stop(now_s), cell.fresh_permit(now_s)
-    run_id, step_id = cell.where
-
-    def camera(name: str) -> dict[str, Any]:
-        age_s = now_s - cell_view.views.get(name, CameraPicture()).came_s
-        part = health.get(f"camera {name}")
-        trouble = part.values.get("trouble", "") if part else ""
-        return {
-            "name": name,
-            "age_s": round(age_s, 2) if name in cell_view.views else None,
-            "stale": age_s > STALE_S or bool(trouble),
-            "trouble": trouble,
-        }
-
-    return {
-        "name": cell_view.name,
-        "title": cell_view.title,
-        "state": condition,
-        "reason": reason,
-        "mode": cell.mode if cell.permit or cell.gate else None,
-        "gate": gate.kind if (gate := cell.fresh_gate(now_s)) else None,
-        "run_id": run_id,
-        "step_id": step_id,
-        "protocol": protocol.name if protocol else None,
-        "steps": [
-            {"id": step.id, "description": step.description, "irreversible": step.irreversible}
-            for step in (protocol.steps if protocol else ())
-        ],
-        "stop": stop
-        and {
-            "id": stop.stop_id,
-            "stage": stop.stage,
-            "rule": stop.rule,
-            "reason": stop.reason,
-            "severity": stop.severity,
-            "at_rest": stop.confirmed,
-            "aborted": stop.resumption is not None,
-        },
-        "resumed": (release := cell.release)
-        and {
-            "stop_id": release.stop_id,
-            "action": release.resumption,
-            "run_id": release.run_id,
-            "step_id": release.step_id,
-        },
-        "proposal": {"id": permit.proposal_id, "text": permit.proposal_text}
-        if permit and permit.proposal_id
-        else None,
-        "cameras": list(map(camera, cell.setup.cameras)),
-        "health": [
-            {"part": part.name, "level": part.level.name.lower(), "message": part.message}
-            for part in health.values()
-        ],
-        "alerts": cell_view.alerts,
-        "simulator": cell_view.simulator and cell_view.simulator["now"],
-    }
-
-
-@router.get("", response_model=None)
-async def cells(cell_views: AllCells) -> Response:
+@router.get("", response_model=list[CellReply])
+async def cells(cell_views: AllCells, request: Request) -> Response:
     """The state of every cell."""
-    return JSONResponse([state_of(each) for _, each in sorted(cell_views.items())])
+    states = {name: state_of(each) for name, each in cell_views.items()}
+    states |= {name: each.state() for name, each in request.app.state.remote_cells.items()}
+    return JSONResponse([states[name] for name in sorted(states)])
 
 
 @router.get("/{cell}")
-async def cell(cell_view: ThisCell) -> dict[str, Any]:
+async def cell(cell_view: ThisCell) -> CellReply:
     """The state of one."""
     return state_of(cell_view)
 

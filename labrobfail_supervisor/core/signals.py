@@ -3,22 +3,38 @@
 Each class has the fields of the ROS message of the same purpose, where their meaning is given.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TypeVar
 
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
 
 STILL_MOVING = "arm_still_moving"
 """The rule of the alarm for an arm that ignores a stop or a hold."""
+STOPPED_FOR = "stopped: "
+"""How the reason of a permit begins while a stop is in force."""
 FOR_MAINTENANCE = "maintenance mode"
 """The reason of the stop with which that mode begins."""
+FOR_ABORT = "an operator aborted the run"
 UNTIL_GOAL, RECOVERS = "until_goal", "recovers"
 """In a step event's `extra`. The first says that the run ends as soon as its goal is met, as an
 episode does. The second says that an alarm costs it only another attempt."""
 LONGEST_SAFE_STOP_S = 3.0
 """The executor plans none that is longer, and the supervisor waits for none that is."""
+
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def _member(kind: type[Choice], text: str | None) -> Choice | None:
+    return next((each for each in kind if each == text), None)
+
+
+def _number(text: str | None) -> float | None:
+    return float(text) if text and re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) else None
 
 
 class Phase(StrEnum):
@@ -42,6 +58,23 @@ class Motion(StrEnum):
     HOLDING = "holding"
     CORRECTING = "correcting"
     STOPPED = "stopped"
+
+
+class Activity(StrEnum):
+    """Whether a run is under way. Only a run that a detector has recognised has an `ENDING`."""
+
+    IDLE = "idle"
+    RUNNING = "running"
+    ENDING = "ending"
+
+
+class Obstacle(StrEnum):
+    """Why a reset would be refused, in the order in which a person should deal with them."""
+
+    GATE_SILENT = "gate_silent"
+    MOVING = "moving"
+    CANNOT_SEE = "cannot_see"
+    FAILURE = "failure"
 
 
 class GateKind(StrEnum):
@@ -126,6 +159,30 @@ class Permit:
     def proposal_text(self) -> str:
         return self.extra.get("proposal_text", "")
 
+    @property
+    def activity(self) -> Activity | None:
+        """None if the supervisor cannot tell runs from idle time."""
+        return _member(Activity, self.extra.get("activity"))
+
+    @property
+    def progress(self) -> float | None:
+        """How much is done of a run that a detector has recognised, from 0 to 1."""
+        return _number(self.extra.get("progress"))
+
+    @property
+    def arm_moving(self) -> bool:
+        return "moving" in self.extra
+
+    @property
+    def obstacle(self) -> tuple[Obstacle | None, str]:
+        """What would refuse a reset now, and the same in words."""
+        return _member(Obstacle, self.extra.get("obstacle")), self.extra.get("obstacle_text", "")
+
+    @property
+    def out_of_attempts(self) -> bool:
+        """Whether the stopped step may have no more corrections."""
+        return "out_of_attempts" in self.extra
+
 
 @dataclass(frozen=True)
 class Stop:
@@ -209,6 +266,11 @@ class GateState:
     def has_safe_stop(self) -> bool:
         """Whether a guard has a vessel turned upright before it holds the arm."""
         return "safe_stop" in self.extra
+
+    @property
+    def stops_in_s(self) -> float | None:
+        """How long the present hold may still last before it becomes a stop."""
+        return _number(self.extra.get("stops_in_s"))
 
 
 @dataclass(frozen=True)

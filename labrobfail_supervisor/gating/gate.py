@@ -31,10 +31,13 @@ class MotionGate:
     """Decides from permits and stops whether the arm may move.
 
     `name` must differ between starts: it makes the ids of the gate's own stops unique.
+    `stops_in_s` is how long the present hold may still last.
     """
 
     def __init__(self, name: str, mode: Mode, permit_timeout_s: float) -> None:
         self.mode = mode
+        self.stops_in_s: float | None = None
+        self._correction_id = ""
         self._ids = (f"{name}-{number}" for number in count(1))
         self._permit_timeout_s = permit_timeout_s
         self._permits: dict[str, tuple[Permit, float]] = {}
@@ -105,13 +108,19 @@ class MotionGate:
             self._permits.clear()
         self._updated_s = now.monotonic_s
         clearance = self._unlatched(now, joints_fresh)
+        if clearance.correction_id not in ("", self._correction_id):
+            # Or one that a person approves just in time would be stopped half done.
+            self._correction_id, self._held_since_s = clearance.correction_id, None
+        self.stops_in_s = None
         if clearance.motion is Motion.RUNNING or max_hold_s is None or self.stop:
             self._held_since_s = None
         elif self._held_since_s is None:
-            self._held_since_s = now.monotonic_s
-        elif now.monotonic_s - self._held_since_s > max_hold_s:
+            self._held_since_s, self.stops_in_s = now.monotonic_s, max_hold_s
+        elif (held_s := now.monotonic_s - self._held_since_s) > max_hold_s:
             reason = f"held for more than {max_hold_s:g} s: {clearance.reason}"
             self.trip(Source.GATE, "hold_timeout", reason, now, clearance.freeze)
+        else:
+            self.stops_in_s = max_hold_s - held_s
         if self.stop:
             return Clearance(Motion.STOPPED, self.stop.reason, self.stop.freeze or not joints_fresh)
         return clearance

@@ -66,10 +66,10 @@ class StoredLatch(Document):
     maintenance: bool = False
 
 
-def default_state_directory(namespace: str) -> Path:
+def default_state_directory(namespace: str, simulated: bool = False) -> Path:
     home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
-    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
-    return home / "labrobfail" / f"domain{domain}" / namespace.strip("/")
+    domain = "simulated" if simulated else f"domain{os.environ.get('ROS_DOMAIN_ID') or '0'}"
+    return home / "labrobfail" / domain / namespace.strip("/")
 
 
 class LatchStore:

@@ -6,11 +6,14 @@ from dataclasses import replace
 from enum import StrEnum
 
 from labrobfail_supervisor.core.signals import (
+    STOPPED_FOR,
+    Activity,
     GateKind,
     GateState,
     Mode,
     Motion,
     Permit,
+    Phase,
     Resumption,
     StepEvent,
     Stop,
@@ -19,6 +22,8 @@ from labrobfail_supervisor.gating.stops import merge
 from labrobfail_supervisor.protocol.cell_setup import CellSetup
 
 SILENT_S = 1.0
+BEING_LIFTED = "a stop is being latched or lifted"
+"""The reason of a hold in the moment when only some of the topics show a stop."""
 
 
 class CellCondition(StrEnum):
@@ -45,8 +50,10 @@ class CellState:
         self.permit: Permit | None = None
         self.gate: GateState | None = None
         self.event: StepEvent | None = None
+        self.announces_runs = False
         self.permit_s = self.gate_s = -math.inf
         self.aborted = deque[str](maxlen=100)
+        self._acted = ("", "")
         self._latch: Stop | None = None
         self._other_latch: Stop | None = None
 
@@ -56,10 +63,14 @@ class CellState:
                 self.setup = message
             case Permit():
                 self.permit, self.permit_s = message, now_s
+                self.announces_runs |= bool(message.run_id)
             case GateState():
                 self.gate, self.gate_s = message, now_s
+                self.announces_runs |= message.kind is GateKind.EXECUTOR
             case StepEvent():
-                self.event = message
+                self.event, self.announces_runs = message, True
+                if message.phase in (Phase.ACT, Phase.LEAVE):
+                    self._acted = message.run_id, message.step_id
             # One that covers nothing is not the supervisor's; the gate tells whether it took hold.
             case Stop() if message.covers:
                 if self._latch and not set(self._latch.covers) & set(message.covers):
@@ -85,8 +96,21 @@ class CellState:
 
     @property
     def idle(self) -> bool:
-        """Whether the cell is known to have no run. A guard cannot know that."""
+        """Whether the cell is known to have no run."""
+        if self.permit and self.permit.activity is Activity.IDLE:
+            return not self.where[0]
         return self.gate is not None and self.gate.knows_runs and not self.gate.run_id
+
+    def activity(self, now_s: float) -> Activity | None:
+        """Return whether a run is under way, or None if that is not known."""
+        if (permit := self.fresh_permit(now_s)) is None:
+            return None
+        return Activity.RUNNING if any(self.where) else permit.activity
+
+    def may_have_acted(self, where: tuple[str, str]) -> bool:
+        """Return False only if the step is known not to have got beyond its inspection."""
+        event = self.event
+        return not event or (event.run_id, event.step_id) != where or self._acted == where
 
     def fresh_permit(self, now_s: float) -> Permit | None:
         return self.permit if now_s - self.permit_s <= SILENT_S else None
@@ -120,8 +144,11 @@ class CellState:
         """Return why the arm is held, or in shadow mode would be."""
         permit, gate = self.fresh_permit(now_s), self.fresh_gate(now_s)
         if permit and not permit.allowed:
-            return permit.reason or "no permit"
-        return (gate.reason or "held") if gate and gate.motion is not Motion.RUNNING else ""
+            return BEING_LIFTED if permit.stop_id else permit.reason or "no permit"
+        if gate is None or gate.motion is Motion.RUNNING:
+            return ""
+        of_a_stop = gate.motion is Motion.STOPPED or gate.reason.startswith(STOPPED_FOR)
+        return BEING_LIFTED if of_a_stop else gate.reason or "held"
 
     def condition(self, now_s: float) -> tuple[CellCondition, str]:
         """Return the condition and its reason. Running takes fresh messages from both sides."""

@@ -1,5 +1,6 @@
 """Clips on disk: writing them, reading them back, and keeping under the cap."""
 
+import math
 import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.recordings.bag import BagWriter, camera_of, typestore
 from labrobfail_supervisor.recordings.storage.reader import BagReader
 
+MOST_SHOWN = 400
 _EARLY = "-early"
 
 
@@ -58,11 +60,15 @@ def mark_final(journal: Journal, record: Record) -> None:
 
 
 def read_clip(path: Path) -> dict[str, list[tuple[float, bytes]]]:
-    """Return, for each view, the time and the JPEG of each frame."""
+    """Return, for each view, the time and the JPEG of each frame. A long bag is thinned out."""
     if not path.is_dir():
         raise InputError(f"the clip {path.name} is no longer on disk")
     bag, views = BagReader(path, lambda _: None), dict[str, list[tuple[float, bytes]]]()
-    for entry in bag.entries({topic for topic in bag.topics if topic.startswith("/camera/")}):
+    left = {name: it.messages for name, it in bag.topics.items() if name.startswith("/camera/")}
+    for entry in bag.entries(set(left)):
+        left[entry.topic] -= 1
+        if left[entry.topic] % math.ceil(bag.topics[entry.topic].messages / MOST_SHOWN):
+            continue
         message = typestore().deserialize_cdr(entry.data, bag.topics[entry.topic].type)
         jpeg = message.data.tobytes()  # type: ignore[attr-defined]
         views.setdefault(camera_of(entry.topic), []).append((entry.time_ns / 1e9, jpeg))

@@ -21,6 +21,11 @@ class ClipConfig(Section):
     memory_megabytes: float = Field(default=128.0, gt=0)
 
 
+class RecordingConfig(Section):
+    disk_megabytes: float = Field(default=10_000.0, gt=0)
+    longest_s: float = Field(default=3600.0, gt=0)
+
+
 class Contact(Section):
     url: str = Field(min_length=1)
     severity: Severity = Severity.CRITICAL
@@ -49,6 +54,7 @@ class JournalConfig(Document):
     long_hold_s: float = Field(default=60.0, gt=0)
     lost_after_s: float = Field(default=3.0, ge=1)
     clips: ClipConfig = ClipConfig()
+    recordings: RecordingConfig = RecordingConfig()
     notify: NotifyConfig = NotifyConfig()
 
     @field_validator("folder", mode="before")

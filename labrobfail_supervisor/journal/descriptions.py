@@ -1,7 +1,6 @@
 """An incident in a chemist's words, for the page, the report, the CSV and notifications."""
 
 from datetime import datetime
-from typing import Any
 
 from labrobfail_supervisor.core.signals import (
     FOR_MAINTENANCE,
@@ -12,8 +11,13 @@ from labrobfail_supervisor.core.signals import (
     StopStage,
 )
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.verdict import Response
-from labrobfail_supervisor.journal.incident import Affected, Incident, IncidentKind, Record
+from labrobfail_supervisor.core.verdict import Response, Rule
+from labrobfail_supervisor.journal.incident import (
+    NOT_APPROVED,
+    Affected,
+    Incident,
+    IncidentKind,
+)
 from labrobfail_supervisor.journal.open_incident import STOPPING
 
 FAILURES = {
@@ -60,11 +64,29 @@ _RESUMED = {
 }
 
 
+_RULES: dict[str, str] = {
+    Rule.ATTEMPTS_EXHAUSTED: "The step has had all the corrections that it is allowed.",
+    Rule.NO_CORRECTION_AVAILABLE: "There is no correction for this.",
+}
+_CORRECTED: dict[str, str] = {
+    CorrectionOutcome.APPLIED: "It corrected the arm",
+    CorrectionOutcome.REJECTED: "It asked for a correction, which the arm refused",
+    CorrectionOutcome.INTERRUPTED: "It began a correction, which was interrupted",
+    NOT_APPROVED: "It held the arm, and proposed a correction that was not approved",
+}
+_PAST = {"is": "was", "are": "were", "does": "did", "cannot": "could not", "sees": "saw"}
+
+
 def headline(incident: Incident) -> str:
+    """Say what happened, in the past tense once it is over."""
+    words = present_headline(incident).split()
+    return " ".join(_PAST.get(word, word) if incident.ended_at else word for word in words)
+
+
+def present_headline(incident: Incident) -> str:
     failure = FAILURES[incident.type] if incident.type else "The bench does not look as it should"
     if incident.stop_rule == STILL_MOVING:
-        moves = "went on moving" if incident.lifted else "is still moving"
-        return f"The arm {moves} after a stop"
+        return "The arm is still moving after a stop"
     if incident.kind is IncidentKind.STOP and incident.reason == FOR_MAINTENANCE:
         return "Stopped for maintenance"
     if incident.stage and incident.kind in (IncidentKind.HOLD, IncidentKind.LOST_CONTACT):
@@ -85,7 +107,8 @@ def why(incident: Incident) -> list[str]:
     lines = [] if incident.detector else [incident.reason]
     lines += [f"Seen by {detector}: {reason}" for detector, reason in found]
     said = incident.stop_reason.partition(": ")[0] in incident.evidence
-    return list(dict.fromkeys(filter(None, [*lines, "" if said else incident.stop_reason])))
+    lines += ["" if said else incident.stop_reason, _RULES.get(incident.stop_rule, "")]
+    return list(dict.fromkeys(filter(None, lines)))
 
 
 def what_was_done(incident: Incident) -> str:
@@ -101,7 +124,9 @@ def _what_was_done(incident: Incident) -> str:
         over = _RESUMED[incident.resumption] if incident.stage is StopStage.RELEASED else rest
         if incident.stopped_by is not None:
             return f"The arm was stopped by {incident.stopped_by or 'an operator'}. {over}"
-        return f"It {_RESPONSES[incident.response]}. {over}"
+        also = incident.also_stopped_by
+        added = "" if also is None else f" Then {also or 'an operator'} stopped it too."
+        return f"It {_RESPONSES[incident.response]}.{added} {over}"
     if incident.kind is IncidentKind.LOST_CONTACT:
         return "An enforcing gate holds the arm when the supervisor is silent."
     if incident.mode is Mode.SHADOW:
@@ -109,21 +134,29 @@ def _what_was_done(incident: Incident) -> str:
     if incident.proposal:
         return f"It holds the arm, and proposes: {incident.correction}"
     if incident.correction and incident.response is Response.CORRECT:
-        done = incident.correction_outcome == CorrectionOutcome.APPLIED
-        return f"It {'corrected' if done else 'is correcting'} the arm: {incident.correction}"
+        unknown = "It asked for a correction, and no result came"
+        usual = unknown if incident.ended_at else "It is correcting the arm"
+        return f"{_CORRECTED.get(incident.correction_outcome, usual)}: {incident.correction}"
     if incident.response in STOPPING:
-        return "It has ordered a stop."
+        return "It ordered a stop."
     return f"It {_RESPONSES[incident.response]}."
 
 
 def affected(each: Affected) -> str:
+    after_ml = each.after_ml or each.contents_ml
     contents = ", ".join(
-        f"{ml:g} mL of {name}" if ml else f"traces of {name}"
-        for name, ml in each.contents_ml.items()
+        f"{_amount(each.contents_ml.get(name, 0), ml)} of {name}" for name, ml in after_ml.items()
     ).replace("_", " ")
     name = (each.labware or "this step") + (f" (sample {each.sample})" if each.sample else "")
     hazards = f"hazards: {', '.join(each.hazards)}" if each.hazards else ""
     return ": ".join(filter(None, [name, "; ".join(filter(None, [contents, hazards]))]))
+
+
+def _amount(before_ml: float, after_ml: float) -> str:
+    least, most = sorted((before_ml, after_ml))
+    if least == most:
+        return f"{most:g} mL" if most else "traces"
+    return f"{least:g} to {most:g} mL" if least else f"up to {most:g} mL"
 
 
 def running(incident: Incident) -> list[str]:
@@ -153,7 +186,7 @@ def to_do(incident: Incident) -> list[str]:
     elif incident.proposal:
         lines.append("Approve or reject the correction.")
     elif incident.stage:
-        lines.append("Acknowledge, make the bench safe, reset, and then choose how to go on.")
+        lines.append("Make the bench safe. The console then leads you through lifting the stop.")
     elif incident.response is Response.HOLD:
         lines.append("Remove the cause. The arm goes on by itself once it is gone.")
     return lines
@@ -161,26 +194,3 @@ def to_do(incident: Incident) -> list[str]:
 
 def local_time(at: float) -> str:
     return datetime.fromtimestamp(at).astimezone().isoformat(" ", "seconds")
-
-
-def as_json(record: Record) -> dict[str, Any]:
-    incident = record.incident
-    hidden = {"key", "stakes", "stop_ids", "occasion", "calls", "evidence", "found_at", "operator"}
-    return {
-        "id": record.id,
-        **incident.model_dump(mode="json", exclude=hidden),
-        "headline": headline(incident),
-        "how_bad": SEVERITIES[incident.severity],
-        "protocol": incident.stakes.protocol,
-        "step_description": incident.stakes.step_description,
-        "why": why(incident),
-        "did": what_was_done(incident),
-        "affected": list(map(affected, incident.stakes.affected)),
-        "running": running(incident),
-        "to_do": to_do(incident),
-        "acknowledged_at": record.acknowledged_at,
-        "acknowledged_by": record.acknowledged_by,
-        "label": record.label.model_dump(mode="json") if record.label else None,
-        "clip": record.clip_state,
-        "has_picture": record.has_picture,
-    }

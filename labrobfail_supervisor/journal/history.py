@@ -1,9 +1,9 @@
 """Reading the journal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from sqlite3 import Row
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,19 +17,25 @@ from labrobfail_supervisor.journal.incident import (
     OperatorLabel,
     Record,
 )
+from labrobfail_supervisor.journal.search_words import folded
 from labrobfail_supervisor.journal.store import Journal
 
 LARGEST_ID = 2**62
 MINOR_SHOWN_S = 3600.0
 _PAGE = 500
-_RECORDS = """SELECT id, acknowledged_at, acknowledged_by, clip_state, clip, clip_at,
+_RECORDS = """SELECT id, acknowledged_at, acknowledged_by, clip_state, clip, clip_at, run,
   (SELECT json FROM bodies WHERE incident = id) AS body,
   (SELECT json FROM labels WHERE incident = id) AS label,
   EXISTS (SELECT 1 FROM pictures WHERE incident = id) AS has_picture FROM incidents"""
+MENTIONS = """(instr(words, ?)
+  OR +id IN (SELECT coalesce(incident, (SELECT incident FROM stops WHERE stop_id = notes.stop_id))
+    FROM notes WHERE instr(words, ?))
+  OR +run IN (SELECT id FROM runs WHERE instr(words, ?)))"""
+"""Whether an incident, its timeline or its run has a word."""
 
 
-class Search(BaseModel):
-    """The filters of a search.
+class Filters(BaseModel):
+    """What any search takes.
 
     A time without a zone is local. Each word of `text` must be there, in any letter case.
     """
@@ -38,36 +44,66 @@ class Search(BaseModel):
 
     since: datetime | None = None
     until: datetime | None = None
-    kind: IncidentKind | None = None
     mode: Mode | None = None
-    severity: Severity | None = None
-    type: FailureType | None = None
-    label: Literal["confirmed", "false_alarm", "missed", "none"] | None = None
     run_id: str = Field(default="", max_length=200)
     text: str = Field(default="", max_length=200)
     before: int = Field(default=LARGEST_ID, ge=0, le=LARGEST_ID)
     limit: int = Field(default=50, ge=1, le=_PAGE)
 
 
+class Search(Filters):
+    """The filters of a search for incidents. `run` is a run's number."""
+
+    kind: IncidentKind | None = None
+    severity: Severity | None = None
+    type: FailureType | None = None
+    label: Literal["confirmed", "false_alarm", "missed", "withdrawn", "none"] | None = None
+    run: int | None = Field(default=None, ge=1, le=LARGEST_ID)
+
+
+class Numbered(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+Term = tuple[str, object]
+"""A condition in SQL, and the value of each `?` in it."""
+FiltersT = TypeVar("FiltersT", bound=Filters)
+Found = TypeVar("Found", bound=Numbered)
+
+
 def find(journal: Journal, search: Search) -> list[Record]:
-    """Return one page of matches, newest first. For the next, set `before` to the last id."""
-    terms: list[tuple[str, object]] = [("id < ?", search.before)]
-    for name in ("kind", "mode", "severity", "type", "run_id"):
-        terms += [(f"{name} = ?", str(value))] if (value := getattr(search, name)) else []
+    """Return one page of matches, latest onset first. For the next, set `before` to the last id."""
+    terms = terms_of(search, "onset_at", "kind", "severity", "type", "run")
     if search.label:
         terms.append(("judgement IS ?", None if search.label == "none" else search.label))
-    terms += [("opened_at >= ?", unix_s(search.since))] if search.since else []
-    terms += [("opened_at < ?", unix_s(search.until))] if search.until else []
-    terms += [("instr(words, ?)", w) for w in search.text.casefold().replace("_", " ").split()]
-    where = " AND ".join(term for term, _ in terms)
-    values = [value for _, value in terms]
-    return select(journal, f"{where} ORDER BY id DESC LIMIT ?", *values, search.limit)
+    terms += [(MENTIONS, word) for word in folded(search.text).split()]
+    order, before = "ORDER BY onset_at DESC, id DESC", search.before
+    if journal.one("SELECT 1 FROM incidents WHERE id = ?", before):
+        terms.append(("(onset_at, id) < (SELECT onset_at, id FROM incidents WHERE id = ?)", before))
+    else:
+        terms.append(("+id < ?", before))
+    where, values = joined(terms)
+    return select(journal, f"{where} {order} LIMIT {search.limit}", *values)
 
 
-def find_all(journal: Journal, search: Search) -> Iterator[list[Record]]:
+def terms_of(search: Filters, time: str, *columns: str) -> list[Term]:
+    """Return the conditions on the column of the `time`, and on those that have a filter's name."""
+    given = ((name, getattr(search, name)) for name in ("mode", "run_id", *columns))
+    terms: list[Term] = [(f"{name} = ?", value) for name, value in given if value]
+    terms += [(f"{time} >= ?", unix_s(search.since))] if search.since else []
+    return terms + ([(f"{time} < ?", unix_s(search.until))] if search.until else [])
+
+
+def joined(terms: list[Term]) -> tuple[str, list[object]]:
+    values = [value for term, value in terms for _ in range(term.count("?"))]
+    return " AND ".join(term for term, _ in terms), values
+
+
+def all_pages(find: Callable[[FiltersT], list[Found]], search: FiltersT) -> Iterator[list[Found]]:
     """Yield all matches page by page, so that no read stays open for a slow client."""
     search = search.model_copy(update={"limit": _PAGE})
-    while page := find(journal, search):
+    while page := find(search):
         yield page
         search = search.model_copy(update={"before": page[-1].id})
 
@@ -89,7 +125,7 @@ def unended(journal: Journal) -> list[Record]:
 
 
 def alerts(journal: Journal, most: int, at: float) -> list[Record]:
-    """Return the open incidents, then the unacknowledged ones; in each, the grave ones first.
+    """Return the open incidents, grave ones first, then the unacknowledged ones, newest first.
 
     One that is over, and needed no person or is of shadow mode, is left out after a while.
     """
@@ -100,7 +136,9 @@ def alerts(journal: Journal, most: int, at: float) -> list[Record]:
     minor = f"""id > (SELECT max(id) - {_PAGE} FROM incidents) AND acknowledged_at IS NULL
         AND ended_at > ? AND iif(mode = 'shadow', judgement IS NULL, NOT {grave})
         ORDER BY id DESC LIMIT ?"""
-    return [*ongoing, *over, *select(journal, minor, at - MINOR_SHOWN_S, most)][:most]
+    room = max(most - len(ongoing), 0)
+    over = [*over, *select(journal, minor, at - MINOR_SHOWN_S, most)][:room]
+    return [*ongoing[:most], *sorted(over, key=lambda each: -(each.incident.ended_at or 0))]
 
 
 def picture(journal: Journal, number: int) -> bytes | None:
@@ -140,4 +178,5 @@ def _record(row: Row) -> Record:
         row["clip"],
         row["clip_at"],
         bool(row["has_picture"]),
+        row["run"],
     )

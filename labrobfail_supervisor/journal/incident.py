@@ -16,6 +16,10 @@ class JournalModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+NOT_APPROVED = "not_approved"
+"""The outcome of a correction that was proposed, and never sent."""
+
+
 class IncidentKind(StrEnum):
     FAILURE = "failure"
     STOP = "stop"
@@ -26,12 +30,16 @@ class IncidentKind(StrEnum):
 
 
 class Affected(JournalModel):
-    """Labware that an incident affects, as the protocol has it at the start of the step."""
+    """Labware that an incident affects, as the protocol has it at the start of the step.
+
+    `after_ml` is what it holds at the end of a step that has begun to change that.
+    """
 
     labware: str = ""
     sample: str = ""
     contents_ml: dict[str, float] = {}
     hazards: tuple[str, ...] = ()
+    after_ml: dict[str, float] | None = None
 
 
 class StepHazards(JournalModel):
@@ -52,6 +60,8 @@ class Incident(JournalModel):
         evidence: What each detector first said.
         operator: Who last acted on its stop.
         stopped_by: Who stopped the arm, if a person did.
+        also_stopped_by: Who added a stop of their own to the supervisor's.
+        correction_outcome: A `CorrectionOutcome`, or `NOT_APPROVED`.
         gated: A gate has reported, so something obeys the supervisor.
         found_at: When a failure was found, in what had been only a stop.
         calls: It is a stop, a long hold or lost contact, and a person has to come.
@@ -86,6 +96,7 @@ class Incident(JournalModel):
     resumption: Resumption | None = None
     operator: str = ""
     stopped_by: str | None = None
+    also_stopped_by: str | None = None
     gated: bool = True
     found_at: float = 0.0
     calls: bool = False
@@ -113,6 +124,7 @@ class Judgement(StrEnum):
     CONFIRMED = "confirmed"
     FALSE_ALARM = "false_alarm"
     MISSED = "missed"
+    WITHDRAWN = "withdrawn"
 
 
 class OperatorLabel(JournalModel):
@@ -125,6 +137,11 @@ class OperatorLabel(JournalModel):
     note: str = ""
     by: str = ""
     at: float = 0.0
+
+    @property
+    def is_failure(self) -> bool:
+        """Otherwise its details do not apply, and are kept only in case it is confirmed again."""
+        return self.judgement in (Judgement.CONFIRMED, Judgement.MISSED)
 
 
 @dataclass(frozen=True)
@@ -154,7 +171,10 @@ class ClipState(StrEnum):
 
 @dataclass(frozen=True)
 class Record:
-    """An incident as the journal has it. `clip` is a folder's name, and began at `clip_at`."""
+    """An incident as the journal has it. `clip` is a folder's name, and began at `clip_at`.
+
+    `run` is the number of the run in which it happened.
+    """
 
     id: int
     incident: Incident
@@ -165,3 +185,4 @@ class Record:
     clip: str = ""
     clip_at: float = 0.0
     has_picture: bool = False
+    run: int | None = None

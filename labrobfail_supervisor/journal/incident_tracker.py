@@ -31,6 +31,8 @@ from labrobfail_supervisor.journal.outages import KINDS, START_UP_S, Outages
 
 SLOWEST_DETECTOR_S = 60.0
 AT_ONCE_S = 2.0
+LONGEST_GAP_S = 30.0
+"""After a longer absence of the journal, what it sees is not taken for what it saw before."""
 FAILURE_RULES = (Rule.CRITICAL_FAILURE, Rule.CATASTROPHIC_FAILURE)
 NO_CORRECTION_RULES = (Rule.NO_CORRECTION_AVAILABLE, Rule.ATTEMPTS_EXHAUSTED)
 TIMEOUT_RULES = ("hold_timeout", "inspection_timeout")
@@ -40,7 +42,8 @@ class IncidentTracker:
     """Opens, updates and ends incidents, and collects what is to be written in `out`.
 
     `when` gives the time at which the frame with a stamp came, or None. `unended` are the incidents
-    that the last process left open. Its `Now` has the system's time as the stamp.
+    that the last process left open, and `alive_at` is when that process was last known to run. Its
+    `Now` has the system's time as the stamp.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class IncidentTracker:
         config: JournalConfig,
         when: Callable[[int], float | None],
         unended: Iterable[Incident],
+        alive_at: float,
         now: Now,
     ) -> None:
         self.cell = CellState()
@@ -59,8 +63,11 @@ class IncidentTracker:
         self._awake_s = self._ticked_s = now.monotonic_s
         outages = []
         for tracked in (OpenIncident(incident, self.out, now) for incident in unended):
-            tracked.opened_s = -math.inf
-            if tracked.incident.kind in KINDS and tracked.incident.stage is None:
+            tracked.opened_s, incident = -math.inf, tracked.incident
+            lasts = incident.stage or incident.kind is IncidentKind.LOST_CONTACT
+            if wall_s(now) - alive_at > LONGEST_GAP_S and not lasts:
+                tracked.end(replace(now, stamp_ns=round(alive_at * 1e9)))
+            elif tracked.incident.kind in KINDS and tracked.incident.stage is None:
                 outages.append(tracked)
             else:
                 self._make_current(tracked, now)
@@ -73,13 +80,17 @@ class IncidentTracker:
                 self._on_verdict(message, now)
             case Correction():
                 text, key = message.remedy.wording, message.correction_id or None
-                self._correcting(text, "", now).note("correcting", text, now, key)
-            case CorrectionResult() if self._current:
+                where = (message.run_id, message.step_id)
+                self._correcting(text, "", where, now).note("correcting", text, now, key)
+            case CorrectionResult() if self._current and self._is_of(message.run_id):
                 self._current.change(correction_outcome=str(message.outcome))
                 self._current.note(f"correction {message.outcome}", message.reason, now)
             case OperatorAction():
                 about = self._current if message.action == "approve" else None
                 self.out.append(note_of(message, about.incident.key if about else ""))
+                stopped = message.action == "request_stop" and self._current
+                if stopped and message.stop_id in stopped.incident.stop_ids:
+                    stopped.add_stop_by(message.operator_name)
         self.tick(now)
 
     def open_by_key(self, key: str) -> OpenIncident | None:
@@ -96,6 +107,9 @@ class IncidentTracker:
             self._on_stop(stop, now)
         elif permit:
             self._close_if_released(now)
+            # A verdict can overtake the permit that names its run, and a slow one can lag it.
+            if self._current and now_s - self._current.seen.monotonic_s > SILENT_S:
+                self._close_unless_of(cell.where[0], now)
             self._note_proposal(now)
             self._close_if_quiet(now)
         self._stop_absent = stop is None
@@ -123,6 +137,17 @@ class IncidentTracker:
             tracked.end(now if tracked.incident.stage else tracked.seen)
             self._current, self._ended, tracked.seen = None, tracked, now
 
+    def _is_of(self, run_id: str) -> bool:
+        """Whether the open incident may be of that run. What comes between runs is of the last."""
+        return self._current is not None and run_id in ("", self._current.incident.run_id)
+
+    def _close_unless_of(self, run_id: str, now: Now) -> None:
+        """File nothing of one run under another's incident, unless its stop is still in force."""
+        if self._current and not self._is_of(run_id):
+            stop, own = self.cell.stop(now.monotonic_s), self._current.incident.stop_ids
+            if not (stop and set(stop.ids) & set(own)):
+                self.close(now)
+
     def _held_for(self) -> OpenIncident | None:
         """The failure for which the arm is held, if it is."""
         tracked, permit = self._current, self.cell.permit
@@ -143,6 +168,7 @@ class IncidentTracker:
 
         What is graver and of another type is another failure, with its own hazards and clip.
         """
+        self._close_unless_of(where[0], now)
         if tracked := self._current:
             was = tracked.incident
             here = where == (was.run_id, was.step_id)
@@ -152,8 +178,10 @@ class IncidentTracker:
                 return tracked
         return self._open(IncidentKind.FAILURE, reason, where, now)
 
-    def _correcting(self, text: str, proposal: str, now: Now) -> OpenIncident:
-        tracked = self._for_failure(text, self.cell.where, Severity.RECOVERABLE, None, now)
+    def _correcting(
+        self, text: str, proposal: str, where: tuple[str, str], now: Now
+    ) -> OpenIncident:
+        tracked = self._for_failure(text, where, Severity.RECOVERABLE, None, now)
         tracked.escalate(Severity.RECOVERABLE, Response.CORRECT)
         tracked.change(correction=text, correction_outcome="", proposal=proposal)
         return tracked
@@ -161,13 +189,18 @@ class IncidentTracker:
     def _note_proposal(self, now: Now) -> None:
         permit = self.cell.permit
         proposal, text = (permit.proposal_id, permit.proposal_text) if permit else (None, "")
+        if self._current and proposal != self._current.incident.proposal:
+            # An approved one's correction may still be on its way, and then puts this right.
+            self._current.withdraw_proposal()
         if proposal and not (self._current and proposal in self._current.proposed):
-            tracked = self._correcting(text, proposal, now)
+            tracked = self._correcting(text, proposal, self.cell.where, now)
             tracked.proposed.add(proposal)
             tracked.change(occasion=tracked.incident.occasion + 1)
             tracked.note("waiting for approval", text, now)
 
     def _on_verdict(self, verdict: Verdict, now: Now) -> None:
+        if verdict.run_id == self.cell.where[0]:
+            self._close_unless_of(verdict.run_id, now)
         tracked, where = self._current, (verdict.run_id, verdict.step_id)
         self._outages.on_verdict(verdict)
         if verdict.state is State.OK and tracked and verdict.detector in tracked.failing:
@@ -199,6 +232,7 @@ class IncidentTracker:
         return (verdict.run_id, verdict.step_id) == (ended.incident.run_id, ended.incident.step_id)
 
     def _on_stop(self, stop: Stop, now: Now) -> None:
+        self._close_unless_of(stop.run_id, now)
         tracked, ids = self._current, set(stop.ids)
         if tracked and tracked.incident.stage and not ids & set(tracked.incident.stop_ids):
             # With no gap between them they are the gate's and the supervisor's, not yet joined.

@@ -22,12 +22,13 @@ PROTOCOL = "protocol.json"
 _HEADING = "# Written by the journal whenever a label changes. To edit it, take a copy.\n"
 
 
-def set_label(journal: Journal, record: Record, label: OperatorLabel) -> None:
-    """Label an incident, within a `change`. It replaces any earlier; the timeline keeps both."""
-    incident = record.incident
-    if label.judgement is Judgement.FALSE_ALARM:
-        label = label.model_copy(update={"type": None, "severity": None, "correction": ""})
-    else:
+def set_label(journal: Journal, number: int, told: OperatorLabel) -> None:
+    """Label an incident, within a `change`. What `told` does not set stays as it was."""
+    record = history.record(journal, number)
+    assert record is not None
+    incident, given = record.incident, {name: getattr(told, name) for name in told.model_fields_set}
+    label = record.label.model_copy(update=given) if record.label else told
+    if label.is_failure:
         judgement = Judgement.MISSED if incident.kind is IncidentKind.MISSED else label.judgement
         known = {
             "type": label.type or incident.type,
@@ -42,7 +43,8 @@ def set_label(journal: Journal, record: Record, label: OperatorLabel) -> None:
     journal.db.execute(
         "UPDATE incidents SET judgement = ? WHERE id = ?", (label.judgement, record.id)
     )
-    detail = ": ".join(filter(None, [label.judgement, label.type, label.note]))
+    details = [label.type, label.severity, label.correction] if label.is_failure else []
+    detail = ": ".join(filter(None, [label.judgement, *details, label.note]))
     journal.note(Note(label.at, "label", detail, label.by, incident_key=incident.key))
     write_labels(journal)
 
@@ -54,13 +56,20 @@ def write_labels(journal: Journal, only_if_of: int | None = None) -> None:
     """
     if only_if_of and not journal.one("SELECT 1 FROM labels WHERE incident = ?", only_if_of):
         return
-    labelled = history.select(journal, "clip != '' AND judgement IS NOT NULL ORDER BY id")
-    recordings = [each for record in labelled if (each := _recording(journal, record))]
-    if not recordings:
+    if recordings := [recording for _, recording in labelled_clips(journal)]:
+        write_atomically(journal.folder / LABELS, (_HEADING + as_yaml(recordings)).encode())
+    else:
         (journal.folder / LABELS).unlink(missing_ok=True)
-        return
-    text = yaml.safe_dump({"format": 1, "recordings": recordings}, sort_keys=False)
-    write_atomically(journal.folder / LABELS, (_HEADING + text).encode())
+
+
+def labelled_clips(journal: Journal) -> list[tuple[Record, dict[str, Any]]]:
+    """Return each incident that can teach something, with its entry in the labels file."""
+    labelled = history.select(journal, "clip != '' AND judgement IS NOT NULL ORDER BY id")
+    return [(record, each) for record in labelled if (each := _recording(journal, record))]
+
+
+def as_yaml(recordings: list[dict[str, Any]]) -> str:
+    return yaml.safe_dump({"format": 1, "recordings": recordings}, sort_keys=False)
 
 
 def _recording(journal: Journal, record: Record) -> dict[str, Any] | None:
@@ -72,7 +81,7 @@ def _recording(journal: Journal, record: Record) -> dict[str, Any] | None:
     recording = {"run": run, **({"protocol": f"{run}/{PROTOCOL}"} if has_protocol else {})}
     if label.judgement is Judgement.FALSE_ALARM:
         return {**recording, "failure": None} if incident.kind is IncidentKind.FAILURE else None
-    if label.type is None:
+    if label.type is None or not label.is_failure:
         return None
     own = incident.correction if label.type is incident.type and not incident.stage else ""
     failure = {

@@ -14,7 +14,7 @@ from labrobfail_supervisor.journal import descriptions, history, outbox
 from labrobfail_supervisor.journal.config import NotifyConfig, with_secrets
 from labrobfail_supervisor.journal.incident import Record
 from labrobfail_supervisor.journal.outbox import Notification, Purpose
-from labrobfail_supervisor.journal.store import Journal
+from labrobfail_supervisor.journal.store import TITLE, Journal
 from labrobfail_supervisor.network import exempt_from_proxy
 
 # Chat services take some marks for links, pictures and calls to a whole channel, and no one way
@@ -30,26 +30,27 @@ def inert(text: str) -> str:
 
 
 def compose(
-    notice: Notification, record: Record | None, cell: str, console_url: str
+    notice: Notification, record: Record | None, cell: str, cell_title: str, console_url: str
 ) -> tuple[str, str]:
-    """Return a notification's title and body."""
+    """Return a notification's title and body. `cell` is the cell's name in URLs."""
     if record is None:
         subject = "shadow mode digest" if notice.purpose is Purpose.DIGEST else "test notification"
         body = "\n".join(filter(None, [inert(notice.text), console_url]))
-        return inert(f"{cell}: {subject}"), body
-    incident, described = record.incident, descriptions.as_json(record)
+        return inert(f"{cell_title}: {subject}"), body
+    incident = record.incident
     unanswered = "Still unacknowledged: " * (notice.purpose is Purpose.REMINDER)
     over = "Over: " * incident.lifted
-    title = f"{over or unanswered}{incident.severity.upper()} in {cell}: {described['headline']}"
+    headline = descriptions.headline(incident)
+    title = f"{over or unanswered}{incident.severity.upper()} in {cell_title}: {headline}"
     parts = {
         "When": [descriptions.local_time(incident.onset_at)],
-        "How bad": [described["how_bad"]],
-        "Step": [", ".join(filter(None, [described["protocol"], incident.step_id]))],
-        "Why": described["why"],
-        "What was done": [described["did"]],
-        "Affected": described["affected"],
-        "Still running": described["running"],
-        "Do now": described["to_do"],
+        "How bad": [descriptions.SEVERITIES[incident.severity]],
+        "Step": [", ".join(filter(None, [incident.stakes.protocol, incident.step_id]))],
+        "Why": descriptions.why(incident),
+        "What was done": [descriptions.what_was_done(incident)],
+        "Affected": list(map(descriptions.affected, incident.stakes.affected)),
+        "Running then" if incident.ended_at else "Still running": descriptions.running(incident),
+        "Do now": descriptions.to_do(incident),
         "Ended": [descriptions.local_time(incident.ended_at) if incident.ended_at else ""],
     }
     lines = [inert(f"{name}: {text}") for name, texts in parts.items() for text in texts if text]
@@ -119,7 +120,8 @@ class Notifier:
             needless = notice.purpose is Purpose.REMINDER and answered
             if record.incident.mode is Mode.SHADOW or needless:
                 return None
-        title, body = compose(notice, record, self._cell, self._config.console_url)
+        cell_title = self._journal.fact(TITLE) or self._cell
+        title, body = compose(notice, record, self._cell, cell_title, self._config.console_url)
         jpeg = history.picture(self._journal, record.id) if record else None
         grave = record and record.incident.severity.rank >= Severity.CRITICAL.rank
         kind = "failure" if grave else "warning" if record else "info"

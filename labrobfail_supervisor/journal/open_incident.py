@@ -1,12 +1,12 @@
 """An open incident, and how each verdict and stop changes it."""
 
-import re
 from typing import Any
 from uuid import uuid4
 
 from labrobfail_supervisor.core.alarms import AlarmCount
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.signals import (
+    FOR_ABORT,
     FOR_MAINTENANCE,
     STILL_MOVING,
     Source,
@@ -17,66 +17,13 @@ from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
 from labrobfail_supervisor.journal.cell_state import CellState
 from labrobfail_supervisor.journal.incident import (
-    Affected,
+    NOT_APPROVED,
     Incident,
     IncidentKind,
     Note,
     StepHazards,
 )
-from labrobfail_supervisor.protocol.expected_state import ExpectedState
-from labrobfail_supervisor.protocol.labware import FURNITURE
-from labrobfail_supervisor.protocol.steps import Protocol
-
-TRACE_ML = 0.05
-
-
-def hazards_of(protocol: Protocol | None, step_id: str, holding: str, reason: str) -> StepHazards:
-    """Collect the hazards of the step's labware, of that in the hand, and of any in `reason`."""
-    if protocol is None:
-        return StepHazards()
-    step, index = protocol.step(step_id), protocol.index_of(step_id)
-    expected = ExpectedState(protocol, index or 0)
-    named = [holding, *((step.object, step.source, step.target) if step else ())]
-    named += re.findall(r"[\w-]+", reason)
-    affected = [
-        _affected(protocol, expected, name)
-        for name in dict.fromkeys(named)
-        if name in protocol.labware and (expected.traces[name] or protocol.labware[name].sample)
-    ]
-    if step and step.hazards:
-        affected.append(Affected(hazards=step.hazards))
-    running = [
-        f"{name} is {'open' if protocol.labware[name].kind in FURNITURE else 'switched on'}"
-        for name in (sorted(expected.turned) if step else ())
-    ]
-    reagents = dict.fromkeys(name for each in affected for name in each.contents_ml)
-    return StepHazards(
-        protocol=protocol.name,
-        step_known=step is not None,
-        step_description=step.description if step else "",
-        affected=tuple(affected),
-        running=(*running, *(f"{name} is running" for name in (step.running if step else ()))),
-        instructions=tuple(filter(None, [step.on_failure if step else "", protocol.on_failure])),
-        spill_instructions=tuple(filter(None, (_on_spill(protocol, name) for name in reagents))),
-    )
-
-
-def _affected(protocol: Protocol, expected: ExpectedState, name: str) -> Affected:
-    reagents, volumes_ml = sorted(expected.traces[name]), expected.volumes_ml[name]
-    return Affected(
-        labware=name,
-        sample=protocol.labware[name].sample,
-        contents_ml={r: round(volumes_ml[r], 1) * (volumes_ml[r] > TRACE_ML) for r in reagents},
-        hazards=tuple(sorted({each for r in reagents for each in protocol.reagents[r].hazards})),
-    )
-
-
-def _on_spill(protocol: Protocol, name: str) -> str:
-    reagent = protocol.reagents[name]
-    fallback = "the protocol gives no instructions. Follow its safety data sheet."
-    advice = reagent.spill or (fallback if reagent.hazards else "")
-    return advice and f"If {name.replace('_', ' ')} has spilled: {advice}"
-
+from labrobfail_supervisor.journal.step_hazards import hazards_of
 
 QUIET_S = AlarmCount.QUIET_S
 YOUNG_S = 5.0
@@ -109,7 +56,7 @@ def new_incident(
 
 def _hazards(reason: str, where: tuple[str, str], cell: CellState) -> StepHazards:
     holding = cell.event.holding if cell.event and cell.event.run_id == where[0] else ""
-    return hazards_of(cell.setup.protocol, where[1], holding, reason)
+    return hazards_of(cell.setup.protocol, where[1], holding, reason, cell.may_have_acted(where))
 
 
 class OpenIncident:
@@ -184,7 +131,9 @@ class OpenIncident:
         was, reason, self.seen = self.incident, stop.reason[:LONGEST_REASON], now
         by_hand, latched = stop.source is Source.OPERATOR, stop.stage is StopStage.LATCHED
         first, again = was.stage is None, latched and was.stage not in (None, StopStage.LATCHED)
-        if first or again:
+        added_by_hand = by_hand and stop.stop_id not in was.stop_ids
+        # The timeline has a person's stop under their name.
+        if (first or again) and not by_hand:
             self.note("stopped", reason, now)
         if stop.confirmed and not was.at_rest:
             self.note("at rest", "the joints have shown that the arm stands still", now)
@@ -192,24 +141,37 @@ class OpenIncident:
             self.change(stop_rule=stop.rule, stop_reason=reason, type=was.type or stop.failure_type)
         if first and by_hand:
             self.change(stopped_by=stop.operator_name if latched else "")
+        elif added_by_hand and latched and not reason.startswith((FOR_MAINTENANCE, FOR_ABORT)):
+            self.add_stop_by(stop.operator_name)
+        self.withdraw_proposal()
         self.change(
             stop_ids=tuple(dict.fromkeys((*was.stop_ids, *stop.ids))),
             stage=stop.stage,
             at_rest=stop.confirmed,
             resumption=stop.resumption,
             operator=stop.operator_name,
-            proposal="",
         )
         if by_hand and stop.reason.startswith(FOR_MAINTENANCE):
             self.escalate(Severity.MINOR, Response.STOP)
             return
-        urgent = stop.freeze or stop.severity is Severity.CATASTROPHIC
+        # A later stop that freezes the arm may be a person's, and not the supervisor's doing.
+        frozen = stop.freeze and (first or was.stopped_by is not None)
+        urgent = frozen or stop.severity is Severity.CATASTROPHIC
         self.escalate(stop.severity, STOPPING[urgent], calls=True)
         # A person who adds a stop of their own has been told already.
-        added_by_hand = by_hand and stop.stop_id not in was.stop_ids
         news = (first and was.response not in STOPPING) or (again and not added_by_hand)
         if news and self.incident.occasion == was.occasion:
             self.change(occasion=was.occasion + 1)
 
+    def add_stop_by(self, operator: str) -> None:
+        """Note a person's stop on top of one that was not a person's."""
+        if self.incident.stopped_by is None and self.incident.also_stopped_by is None:
+            self.change(also_stopped_by=operator)
+
+    def withdraw_proposal(self) -> None:
+        if self.incident.proposal:
+            self.change(proposal="", correction_outcome=NOT_APPROVED)
+
     def end(self, now: Now) -> None:
-        self.change(ended_at=wall_s(now), proposal="")
+        self.withdraw_proposal()
+        self.change(ended_at=max(wall_s(now), self.incident.opened_at))

@@ -7,10 +7,21 @@ from collections.abc import Iterable
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, State, Verdict
-from labrobfail_supervisor.journal.cell_state import SILENT_S, CellCondition, CellState
+from labrobfail_supervisor.journal.cell_state import (
+    BEING_LIFTED,
+    SILENT_S,
+    CellCondition,
+    CellState,
+)
 from labrobfail_supervisor.journal.config import JournalConfig
 from labrobfail_supervisor.journal.incident import Incident, IncidentKind, Note
-from labrobfail_supervisor.journal.open_incident import QUIET_S, OpenIncident, new_incident, wall_s
+from labrobfail_supervisor.journal.open_incident import (
+    LONGEST_REASON,
+    QUIET_S,
+    OpenIncident,
+    new_incident,
+    wall_s,
+)
 
 START_UP_S = 30.0
 EARLIER_HOLDS, REPEATED_WITHIN_S = 2, 60.0
@@ -39,6 +50,7 @@ class Outages:
         self._held_for: OpenIncident | None = None
         self._holds_ended_s = deque([-math.inf] * EARLIER_HOLDS, EARLIER_HOLDS)
         self._ran = self._interrupted = False
+        self._noted_hold_s = -math.inf
         self._settled_s = self._contact_due_s = now.monotonic_s + START_UP_S
 
     def on_verdict(self, verdict: Verdict) -> None:
@@ -60,7 +72,8 @@ class Outages:
         """Open and end incidents. `held_for` is the failure that a hold would be for."""
         cell, now_s = self._cell, now.monotonic_s
         permit = cell.fresh_permit(now_s)
-        watching = permit is not None and cell.stop(now_s) is None
+        stopped = cell.stop(now_s) is not None or cell.hold(now_s) == BEING_LIFTED
+        watching = permit is not None and not stopped
         if permit and permit.sender != self._sender:
             self._sender, self._settled_s = permit.sender, now_s + START_UP_S
             self._unsure.clear()
@@ -119,6 +132,12 @@ class Outages:
                 return
             reason = f"short holds keep coming: {reason}"
         tracked = held_for or self._track(IncidentKind.HOLD, reason, now)
+        if not held_for and self._noted_hold_s != self._since_s[IncidentKind.HOLD]:
+            # A hold that follows soon is the same incident, but may have another cause.
+            self._noted_hold_s = self._since_s[IncidentKind.HOLD]
+            if reason != tracked.incident.reason:
+                tracked.note("held again", f"{reason}; before, {tracked.incident.reason}", now)
+                tracked.change(reason=reason[:LONGEST_REASON])
         # With no run there is nothing to save, and a dark lab at night must wake nobody.
         long = lasted_s > self._config.long_hold_s and not idle
         usual = Severity.MINOR if idle else Severity.RECOVERABLE

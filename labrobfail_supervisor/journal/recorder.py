@@ -13,9 +13,9 @@ from labrobfail_supervisor.cameras.overlay import marked
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Health, Level
-from labrobfail_supervisor.core.signals import Joints, StopStage
+from labrobfail_supervisor.core.signals import Activity, Joints, StopStage
 from labrobfail_supervisor.files import sole_writer
-from labrobfail_supervisor.journal import clips, history, outbox
+from labrobfail_supervisor.journal import clips, history, outbox, run_history
 from labrobfail_supervisor.journal.backfill import Backfill
 from labrobfail_supervisor.journal.config import JournalConfig
 from labrobfail_supervisor.journal.heartbeat import Heartbeat
@@ -24,11 +24,14 @@ from labrobfail_supervisor.journal.incident_tracker import IncidentTracker
 from labrobfail_supervisor.journal.notifier import Notifier
 from labrobfail_supervisor.journal.open_incident import wall_s
 from labrobfail_supervisor.journal.ring_buffer import RingBuffer
+from labrobfail_supervisor.journal.run_recordings import RunRecordings
+from labrobfail_supervisor.journal.run_tracker import RunTracker
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.recordings.bag import Picture
 
 HOUSEKEEPING_S, TALLY_S, RETRY_S = 0.25, 10.0, 1.0
 MOST_UNWRITTEN = 10_000
+ALIVE_AT = "alive_at"
 _DISK_ERRORS = (sqlite3.Error, OSError)
 
 
@@ -48,11 +51,16 @@ class Recorder:
             self._parts = parts.pop_all()
         self._config, self._buffer = config, RingBuffer(config.clips)
         unended = [record.incident for record in history.unended(journal)]
-        self._tracker = IncidentTracker(config, self._buffer.when, unended, now)
+        alive_at = float(journal.fact(ALIVE_AT) or 0)
+        self._tracker = IncidentTracker(config, self._buffer.when, unended, alive_at, now)
         self.cell, self.backfill = self._tracker.cell, Backfill(self._tracker, journal)
+        self._recordings = RunRecordings(journal, config.recordings)
+        self._parts.callback(self._recordings.close)
+        left_open = [each.run for each in run_history.select(journal, "ended_at IS NULL")]
+        self.runs = RunTracker(self.cell, self._recordings, left_open, alive_at)
         self._onsets = {each.key: _onset(each) for each in unended}
         self._clip_job: Future[None] | None = None
-        self._watched_s, self._runs = defaultdict[str, float](float), dict[str, str]()
+        self._watched_s = defaultdict[str, float](float)
         self._ticked_s = self._tallied_s = now.monotonic_s
         self._housekeeping_s = self._retry_s = self._tidied_s = -math.inf
         self._errors = {"records": "", "clips": ""}
@@ -60,6 +68,7 @@ class Recorder:
     def close(self, now: Now) -> None:
         """Write what is left, and cut each clip from the pictures that there are."""
         self._retry_s = self._tallied_s = -math.inf
+        self.runs.close(now)
         self._write(now)
         for _ in range(3):
             self.wait_for_clips()
@@ -68,22 +77,26 @@ class Recorder:
 
     def wait_for_clips(self) -> None:
         wait([self._clip_job] if self._clip_job else [])
+        self._recordings.wait()
 
     def receive(self, message: object, now: Now) -> None:
         if isinstance(message, Picture):
             self._buffer.add_picture(message, wall_s(now))
-            return
-        self._buffer.add(message, wall_s(now))
-        if not isinstance(message, Joints):
+        else:
+            self._buffer.add(message, wall_s(now))
+        if not isinstance(message, Picture | Joints):
             self._tracker.receive(message, now)
+            self.runs.receive(message, now)
             self._write(now)
+        self._recordings.add(message, wall_s(now))
 
     def tick(self, now: Now) -> None:
         self._tracker.tick(now)
+        self.runs.tick(now)
         elapsed_s, self._ticked_s = min(now.monotonic_s - self._ticked_s, 1.0), now.monotonic_s
         if self.cell.fresh_permit(now.monotonic_s):
-            self._watched_s[self.cell.mode] += elapsed_s
-            self._runs[self.cell.where[0]] = self.cell.mode
+            if self.cell.activity(now.monotonic_s) is not Activity.IDLE:
+                self._watched_s[self.cell.mode] += elapsed_s
             if not self._errors["records"]:
                 self._heartbeat.keep_alive()
         self._write(now)
@@ -97,7 +110,7 @@ class Recorder:
     def health(self) -> Health:
         values: dict[str, object] = {"folder": self.journal.folder, "id": self.journal.id}
         errors = [f"cannot write {what}: {why}" for what, why in self._errors.items() if why]
-        warnings = [self._heartbeat.error]
+        warnings = [self._heartbeat.error, self._recordings.trouble]
         try:
             values["megabytes"] = megabytes = round(clips.used_bytes(self.journal) / 1e6, 1)
             over = megabytes > 1.2 * self._config.disk_megabytes + 5
@@ -112,20 +125,23 @@ class Recorder:
     def _write(self, now: Now) -> None:
         out, at, journal = self._tracker.out, wall_s(now), self.journal
         tally_due = now.monotonic_s - self._tallied_s > TALLY_S
-        if not (out or tally_due) or now.monotonic_s < self._retry_s:
+        if not (out or self.runs.unwritten or tally_due) or now.monotonic_s < self._retry_s:
             return
         incidents = {each.key: each for each in out if isinstance(each, Incident)}
         notes = [each for each in out if isinstance(each, Note)][-MOST_UNWRITTEN:]
         try:
             with journal.change():
+                for run in self.runs.unwritten.values():
+                    journal.save_run(run)
                 for incident in incidents.values():
                     self._save(incident, at)
                 for note in notes:
                     journal.note(note)
                 for mode, seconds in self._watched_s.items():
                     journal.count_watch(mode, seconds, at)
-                for run_id in self._runs.keys() - {""}:
-                    journal.count_run(run_id, self._runs[run_id], at)
+                for key in self.runs.mistaken:
+                    journal.drop_run(key)
+                journal.set_fact(ALIVE_AT, at)
         except _DISK_ERRORS as error:
             out[:] = [*incidents.values(), *notes]
             self._errors["records"], self._retry_s = str(error), now.monotonic_s + RETRY_S
@@ -135,7 +151,8 @@ class Recorder:
         for key in (key for key, each in incidents.items() if each.ended_at):
             del self._onsets[key]
         self._watched_s.clear()
-        self._runs.clear()
+        self.runs.unwritten.clear()
+        self.runs.mistaken.clear()
         self._errors["records"], self._tallied_s = "", now.monotonic_s
 
     def _save(self, incident: Incident, at: float) -> None:

@@ -27,13 +27,17 @@ CREATE TABLE incidents (
   clip TEXT NOT NULL DEFAULT '',
   clip_at REAL NOT NULL DEFAULT 0,
   clip_bytes INTEGER NOT NULL DEFAULT 0,
-  words TEXT NOT NULL
+  words TEXT NOT NULL,
+  onset_at REAL NOT NULL DEFAULT 0,
+  run INTEGER REFERENCES runs
 );
+CREATE INDEX by_onset ON incidents (onset_at, id);
+CREATE INDEX incidents_of_run ON incidents (run) WHERE run IS NOT NULL;
 CREATE INDEX unended ON incidents (id) WHERE ended_at IS NULL;
 CREATE INDEX unacknowledged ON incidents (id) WHERE acknowledged_at IS NULL AND mode != 'shadow';
 CREATE INDEX uncut ON incidents (id) WHERE clip_state IN ('wanted', 'early');
 CREATE INDEX clipped ON incidents (judgement, clip_bytes) WHERE clip != '';
-CREATE INDEX shadowed ON incidents (response, judgement, kind, opened_at, run_id)
+CREATE INDEX shadowed ON incidents (onset_at, run, kind, response, judgement)
   WHERE mode = 'shadow';
 
 CREATE TABLE bodies (incident INTEGER PRIMARY KEY REFERENCES incidents, json TEXT NOT NULL);
@@ -52,7 +56,8 @@ CREATE TABLE notes (
   what TEXT NOT NULL,
   detail TEXT NOT NULL,
   by TEXT,
-  refusal TEXT NOT NULL
+  refusal TEXT NOT NULL,
+  words TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX notes_of_incident ON notes (incident);
 CREATE INDEX notes_of_stop ON notes (stop_id) WHERE stop_id != '';
@@ -75,7 +80,31 @@ CREATE INDEX outbox_of_incident ON outbox (incident, contact);
 CREATE INDEX unsent ON outbox (contact, due_at) WHERE state = 'waiting';
 
 CREATE TABLE watching (mode TEXT, at REAL, seconds REAL NOT NULL, PRIMARY KEY (mode, at));
-CREATE TABLE runs (run_id TEXT PRIMARY KEY, mode TEXT NOT NULL, at REAL NOT NULL);
 
-PRAGMA user_version = 1;
+-- `run_id` is the name that the cell gave it, which may be empty or be used again.
+CREATE TABLE runs (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  key TEXT NOT NULL UNIQUE,
+  run_id TEXT NOT NULL,
+  mode TEXT NOT NULL,
+  started_at REAL NOT NULL,
+  ended_at REAL,
+  outcome TEXT,
+  json TEXT NOT NULL,
+  words TEXT NOT NULL DEFAULT '',
+  good INTEGER,
+  marked_by TEXT NOT NULL DEFAULT '',
+  note TEXT NOT NULL DEFAULT '',
+  recording TEXT NOT NULL DEFAULT '',
+  recording_bytes INTEGER NOT NULL DEFAULT 0,
+  no_recording TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX runs_by_name ON runs (run_id, started_at);
+CREATE INDEX runs_by_start ON runs (started_at);
+CREATE INDEX recorded ON runs (good, recording_bytes) WHERE recording != '';
+
+-- Each has the folder models/ID.
+CREATE TABLE models (id INTEGER PRIMARY KEY AUTOINCREMENT, json TEXT NOT NULL);
+
+PRAGMA user_version = 2;
 COMMIT;

@@ -1,19 +1,19 @@
 """How often shadow mode would have interfered, and how often people say that it was right."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
+from labrobfail_supervisor.core.rounding import counted, duration, roughly
 from labrobfail_supervisor.core.verdict import Response
 from labrobfail_supervisor.journal.incident import IncidentKind, Judgement
 from labrobfail_supervisor.journal.open_incident import STOPPING
 from labrobfail_supervisor.journal.store import Journal
 
-_ITS_OWN = "mode = 'shadow' AND kind IN ('failure', 'hold') AND opened_at >= ?"
-
 
 @dataclass(frozen=True)
 class ShadowSummary:
-    """Counts what shadow mode would have done.
+    """Counts what shadow mode would have done. `hours` leave out idle time.
 
     `confirmed`, `false_alarms` and `unlabelled` divide the stops, corrections and holds.
     """
@@ -31,51 +31,51 @@ class ShadowSummary:
     missed: int
     stops_per_hour: float | None
     false_alarms_per_hour: float | None
+    text: str = field(init=False)
 
-    @property
-    def text(self) -> str:
-        if not self.hours:
-            return "Nothing has been watched in shadow mode in that time."
-        runs = f" It would have disturbed {self.runs_disturbed} of {self.runs} runs."
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", self._in_words())
+
+    def _in_words(self) -> str:
+        if not (self.hours or self.stops or self.holds):
+            return "No run has been watched in shadow mode in that time."
+        runs = f" It would have disturbed {self.runs_disturbed} of {counted(self.runs, 'run')}."
         return (
-            f"In {self.hours:.1f} hours of shadow mode it would have made "
-            f"{_counted(self.stops, 'stop')} ({self.stops_per_hour:g} an hour), "
-            f"{_counted(self.corrections, 'correction')} and {_counted(self.holds, 'hold')}. "
-            f"Confirmed: {self.confirmed}. False alarms: {self.false_alarms} "
-            f"({self.false_alarms_per_hour:g} an hour). Not labelled: {self.unlabelled}. "
+            f"In {duration(self.hours * 3600)} of watching in shadow mode it would have made "
+            f"{counted(self.stops, 'stop')}{_rate(self.stops_per_hour)}, "
+            f"{counted(self.corrections, 'correction')} and {counted(self.holds, 'hold')}. "
+            f"Confirmed: {self.confirmed}. False alarms: {self.false_alarms}"
+            f"{_rate(self.false_alarms_per_hour)}. Not labelled: {self.unlabelled}. "
             f"Reported as missed: {self.missed}.{runs if self.runs else ''}"
         )
 
 
-def _counted(count: int, thing: str) -> str:
-    return f"{count} {thing}{'s' * (count != 1)}"
+def _rate(per_hour: float | None) -> str:
+    return f" ({roughly(per_hour)} an hour)" if per_hour else ""
 
 
 def summarise(journal: Journal, since: float = 0.0) -> ShadowSummary:
     """Count from `since`, moved back to the start of the ten minutes in which time is kept."""
     since, one = since // 600 * 600, journal.one
-    responses, judgements, missed = Counter[str](), Counter[str | None](), 0
-    for response, judgement, kind, count in journal.db.execute(
-        """SELECT response, judgement, kind, count(*) FROM incidents INDEXED BY shadowed
-           WHERE mode = 'shadow' AND opened_at >= ? GROUP BY 1, 2, 3""",
-        (since,),
-    ).fetchall():
-        missed += count * (kind == IncidentKind.MISSED and judgement == Judgement.MISSED)
-        if kind in (IncidentKind.FAILURE, IncidentKind.HOLD):
-            responses[response] += count
-            judgements[judgement] += count * (response != Response.ALERT)
+    responses, judgements, disturbed = Counter[str](), Counter[str | None](), set[int | None]()
+    for run, response, judgement in _own_alarms(journal, since):
+        responses[response] += 1
+        if response != Response.ALERT:
+            judgements[judgement] += 1
+            disturbed.add(run)
+    disturbed.discard(None)
     hours = one("SELECT sum(seconds) FROM watching WHERE mode = 'shadow' AND at >= ?", since) / 3600
-    disturbed = one(
-        f"""SELECT count(DISTINCT run_id) FROM incidents INDEXED BY shadowed
-            WHERE {_ITS_OWN} AND response != 'alert' AND run_id != ''""",
+    runs = one("SELECT count(*) FROM runs WHERE mode = 'shadow' AND started_at >= ?", since)
+    missed = one(
+        """SELECT count(*) FROM incidents INDEXED BY shadowed
+           WHERE mode = 'shadow' AND onset_at >= ? AND judgement = 'missed'""",
         since,
     )
-    runs = one("SELECT count(*) FROM runs WHERE mode = 'shadow' AND at >= ?", since)
     stops, wrong = sum(responses[each] for each in STOPPING), judgements[Judgement.FALSE_ALARM]
     return ShadowSummary(
         round(hours, 5),
-        int(max(runs, disturbed)),
-        int(disturbed),
+        max(int(runs), len(disturbed)),
+        len(disturbed),
         stops,
         responses[Response.CORRECT],
         responses[Response.HOLD],
@@ -83,7 +83,24 @@ def summarise(journal: Journal, since: float = 0.0) -> ShadowSummary:
         judgements[Judgement.CONFIRMED],
         wrong,
         judgements[None],
-        missed,
+        int(missed),
         round(stops / hours, 3) if hours else None,
         round(wrong / hours, 3) if hours else None,
     )
+
+
+def _own_alarms(journal: Journal, since: float) -> Iterator[tuple[int | None, str, str | None]]:
+    """Yield the run, the response and the judgement of each.
+
+    The first true stop would have ended its run, so what follows in that run does not count.
+    """
+    stopped: set[int | None] = set()
+    for run, response, judgement in journal.db.execute(
+        """SELECT run, response, judgement FROM incidents INDEXED BY shadowed
+           WHERE mode = 'shadow' AND onset_at >= ? AND kind IN (?, ?) ORDER BY onset_at""",
+        (since, IncidentKind.FAILURE, IncidentKind.HOLD),
+    ).fetchall():
+        if run not in stopped:
+            yield run, response, judgement
+        if run and response in STOPPING and judgement != Judgement.FALSE_ALARM:
+            stopped.add(run)

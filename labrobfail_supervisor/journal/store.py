@@ -3,23 +3,35 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from uuid import uuid4
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import StopStage
-from labrobfail_supervisor.journal.incident import Incident, Note
+from labrobfail_supervisor.files import sole_writer
+from labrobfail_supervisor.journal.incident import Incident, IncidentKind, Note
+from labrobfail_supervisor.journal.migration import from_format_1
+from labrobfail_supervisor.journal.run import Run
+from labrobfail_supervisor.journal.search_words import folded, incident_words, note_words, run_words
 
-FORMAT = 1
+FORMAT = 2
 FILE = "journal.sqlite3"
-CLIPS = "clips"
+CLIPS, RECORDINGS, MODELS = "clips", "recordings", "models"
+FORMAT_1_COPY = "format-1.sqlite3"
+TITLE = "title"
+"""The fact that holds the cell's name for people, if that is not its namespace."""
 BUSY_S = 5.0
+JUDGED_WITHIN_S = 5.0
+"""An incident that comes so soon after a run is about its result."""
 _SCHEMA = Path(__file__).with_name("schema.sql")
 
 
 class Journal:
-    """The database, for any thread or process. A change is on disk when its block ends."""
+    """The database, for any thread or process. A change is on disk when its block ends.
+
+    Only the holder of the folder's `sole_writer` lock may `create`. Format 1 is migrated.
+    """
 
     def __init__(self, folder: Path, create: bool = False) -> None:
         self.folder, self._local = folder, threading.local()
@@ -30,9 +42,13 @@ class Journal:
             version = self.db.execute("PRAGMA user_version").fetchone()[0]
             if version == 0 and create and not self.one("SELECT count(*) FROM sqlite_master"):
                 self.db.executescript(_SCHEMA.read_text().replace("$id", uuid4().hex))
+            elif version == 1:
+                # The lock shows that no journal of the earlier release is still writing.
+                with nullcontext() if create else sole_writer(folder, "journal"):
+                    self._migrate()
             elif version != FORMAT:
                 raise InputError(
-                    f"{folder / FILE} has format {version}; this release reads journals of {FORMAT}"
+                    f"{folder / FILE} has format {version}; this release reads up to {FORMAT}"
                 )
             self.id = self.fact("id")
         except (sqlite3.Error, OSError) as error:
@@ -45,6 +61,7 @@ class Journal:
             db = sqlite3.connect(self.folder / FILE, timeout=BUSY_S, isolation_level=None)
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA synchronous = FULL")
+            db.create_function("folded", 1, folded, deterministic=True)
             self._local.db = db
         connection: sqlite3.Connection = self._local.db
         return connection
@@ -74,24 +91,23 @@ class Journal:
 
     def save(self, incident: Incident) -> int:
         """Save it within a `change`; return its number. A new occasion voids an acknowledgement."""
-        words = (incident.reason, incident.stop_reason, incident.step_id, incident.stakes.protocol)
-        affected = [
-            name
-            for each in incident.stakes.affected
-            for name in (each.labware, each.sample, *each.contents_ml)
-        ]
+        missed = incident.kind is IncidentKind.MISSED
         row = incident.model_dump(mode="json") | {
-            "words": " ".join(dict.fromkeys([*words, *affected])).casefold().replace("_", " "),
+            "words": incident_words(incident),
+            "run": self.run_at(
+                incident.onset_at if missed else incident.opened_at, incident.run_id
+            ),
             "seen": incident.stage in (StopStage.ACKNOWLEDGED, StopStage.RESET, StopStage.RELEASED),
         }
         [[number]] = self.db.execute(
             """INSERT INTO incidents (key, opened_at, ended_at, kind, mode, severity, response,
-                 type, run_id, calls, occasion, words)
+                 type, run_id, calls, occasion, words, onset_at, run)
                VALUES (:key, :opened_at, :ended_at, :kind, :mode, :severity, :response, :type,
-                 :run_id, :calls, :occasion, :words)
+                 :run_id, :calls, :occasion, :words, :onset_at, :run)
                ON CONFLICT (key) DO UPDATE SET ended_at = :ended_at, kind = :kind, mode = :mode,
                  severity = :severity, response = :response, type = :type, calls = :calls,
-                 words = :words, occasion = :occasion,
+                 words = :words, occasion = :occasion, onset_at = :onset_at, run_id = :run_id,
+                 run = :run,
                  acknowledged_at = iif(occasion = :occasion OR :seen, acknowledged_at, NULL)
                RETURNING id""",
             row,
@@ -105,11 +121,11 @@ class Journal:
     def note(self, note: Note, provisional: bool = False) -> None:
         """Add a note, once for each `key`. Its outcome is the last that is not provisional."""
         self.db.execute(
-            f"""INSERT INTO notes (key, incident, stop_id, at, what, detail, by, refusal)
+            f"""INSERT INTO notes (key, incident, stop_id, at, what, detail, by, refusal, words)
                 VALUES (:key, (SELECT id FROM incidents WHERE key = :incident_key), :stop_id, :at,
-                  :what, :detail, :by, :refusal)
+                  :what, :detail, :by, :refusal, :words)
                 ON CONFLICT DO {"NOTHING" if provisional else "UPDATE SET refusal = :refusal"}""",
-            vars(note),
+            vars(note) | {"words": note_words(note.what, note.detail, note.by)},
         )
 
     def acknowledge(self, number: int, by: str, at: float) -> None:
@@ -129,5 +145,41 @@ class Journal:
             (mode, at // 600 * 600, seconds),
         )
 
-    def count_run(self, run_id: str, mode: str, at: float) -> None:
-        self.db.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?)", (run_id, mode, at))
+    def save_run(self, run: Run) -> None:
+        row = run.model_dump(mode="json")
+        row |= {"json": run.model_dump_json(exclude_defaults=True), "words": run_words(run)}
+        known = self.db.execute(
+            """UPDATE runs SET mode = :mode, ended_at = :ended_at, outcome = :outcome, json = :json,
+                 words = :words WHERE key = :key""",
+            row,
+        ).rowcount
+        # An upsert would use up a number each time.
+        if not known:
+            self.db.execute(
+                """INSERT INTO runs (key, run_id, mode, started_at, ended_at, outcome, json, words)
+                   VALUES (:key, :run_id, :mode, :started_at, :ended_at, :outcome, :json,
+                     :words)""",
+                row,
+            )
+
+    def drop_run(self, key: str) -> None:
+        """Forget what turned out to be no run, unless something happened in it."""
+        unused = "NOT EXISTS (SELECT 1 FROM incidents WHERE run = runs.id)"
+        self.db.execute(f"DELETE FROM runs WHERE key = ? AND {unused}", (key,))
+
+    def run_at(self, at: float, run_id: str = "") -> int | None:
+        """Return the number of the run with that id, or else of the one under way at that time."""
+        if run_id:
+            query = "SELECT id FROM runs WHERE run_id = ?2 AND started_at <= ?1 + 2"
+            return int(self.one(f"{query} ORDER BY started_at DESC LIMIT 1", at, run_id)) or None
+        query = f"""SELECT iif(?1 > ended_at + {JUDGED_WITHIN_S}, NULL, id) FROM runs
+                    WHERE started_at <= ?1 ORDER BY started_at DESC LIMIT 1"""
+        return int(self.one(query, at)) or None
+
+    def _migrate(self) -> None:
+        """Keep a copy for a way back, and then migrate in one transaction."""
+        if self.one("PRAGMA user_version") == 1:
+            with closing(sqlite3.connect(self.folder / FORMAT_1_COPY)) as copy:
+                self.db.backup(copy)
+            with self.change() as db:
+                from_format_1(db)

@@ -15,14 +15,20 @@ class CameraFeed(BaseModel):
     topic: str
     compressed: bool
     view: str
+    required: bool = True
 
 
 class CellSetup(BaseModel):
-    """A cell's set-up. Unknown keys are ignored, and `leaving` marks a deliberate shutdown."""
+    """A cell's set-up. Unknown keys are ignored.
+
+    `intended` says that the protocol is the config's, so that an announced one does not replace it.
+    `leaving` marks a deliberate shutdown.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     cameras: dict[str, CameraFeed] = {}
     joint_states: str = ""
     protocol: Protocol | None = None
+    intended: bool = False
     leaving: bool = False

@@ -1,5 +1,6 @@
-"""The processes of a cell. The launch files and the demo both start them from these lists."""
+"""The processes of a cell. The launch files, `run` and the demo start them from these lists."""
 
+import json
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -212,6 +213,15 @@ def ros_parameters(process: Process) -> dict[str, str | bool]:
         for key, value in process.parameters.items()
         if value
     }
+
+
+def parameter_flags(name: str, value: object) -> list[str]:
+    """ROS reads the value as YAML, so text is quoted: `1.10` and `true` must stay text."""
+    return ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+
+
+def own_flags(process: Process) -> list[str]:
+    return [word for each in ros_parameters(process).items() for word in parameter_flags(*each)]
 
 
 def is_true(name: str, text: str) -> bool:

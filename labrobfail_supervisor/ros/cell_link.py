@@ -3,10 +3,12 @@
 import asyncio
 import json
 import time
+from contextlib import suppress
 from dataclasses import replace
 from threading import Lock
 from typing import Any
 
+from pydantic import ValidationError
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -19,6 +21,7 @@ from labrobfail_supervisor.console.config import CellConfig
 from labrobfail_supervisor.core.signals import GateState, Permit, Phase, Source, StepEvent, Stop
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.gating.client import STEP_PERIOD_S
+from labrobfail_supervisor.protocol.service_state import SERVICE_TOPIC, SWITCH_SERVICE, ServiceState
 from labrobfail_supervisor.recordings.fields import from_message, verdict_json
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, EncodeFrame
@@ -34,6 +37,8 @@ _SERVICES = {
     "supervisor/approve": srv.Approve,
     "supervisor/inspect": srv.Inspect,
     "executor/abort": Trigger,
+    "executor/start": srv.StartProtocol,
+    SWITCH_SERVICE: srv.Switch,
     "simulator/start": srv.StartProtocol,
 }
 # The gate keeps the stop from then on. Kept here for ever, it would stop every later gate too.
@@ -45,7 +50,7 @@ _OWN_STOP_QOS = QoSProfile(
 class CellLink:
     """Connects a `CellView` to its cell. The server's thread calls the public methods."""
 
-    def __init__(self, config: CellConfig) -> None:
+    def __init__(self, config: CellConfig, own: bool) -> None:
         self.node = node = Node(
             runtime.unique_name("console").replace("-", "_"),
             namespace="/" + config.namespace.strip("/"),
@@ -53,7 +58,7 @@ class CellLink:
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self.cell_view = CellView(config, self, runtime.state_folder(node, None) / "journal")
+        self.cell_view = CellView(config, self, runtime.state_folder(node, None) / "journal", own)
         self._clients = {name: node.create_client(kind, name) for name, kind in _SERVICES.items()}
         self._stops = Publishers(node, Stop, qos=_OWN_STOP_QOS)
         self._steps = Publishers(node, StepEvent)
@@ -61,6 +66,7 @@ class CellLink:
         self._announcing = Lock()
         CellSubscriber(node, (Permit, GateState, Stop), self._take, self._on_frame)
         node.create_subscription(String, SIMULATOR_TOPIC, self._on_simulator, LATCHED_QOS)
+        node.create_subscription(String, SERVICE_TOPIC, self._on_service, LATCHED_QOS)
         runtime.steady_timer(node, STEP_PERIOD_S, self._repeat)
 
     async def call(self, service: str, fields: Fields, timeout_s: float) -> Fields | None:
@@ -109,6 +115,10 @@ class CellLink:
 
     def _on_frame(self, camera: str, encode: EncodeFrame) -> None:
         self.cell_view.on_frame(camera, lambda: encode().jpeg)
+
+    def _on_service(self, message: Any) -> None:
+        with suppress(ValidationError):
+            self.cell_view.on_service(ServiceState.model_validate_json(message.data))
 
     def _on_simulator(self, message: Any) -> None:
         try:

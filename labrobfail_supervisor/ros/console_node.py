@@ -29,6 +29,7 @@ class ConsoleParameters(Section):
     host: str = ""
     port: int | None = None
     people: Path | None = None
+    title: str = ""
 
 
 def _server_type() -> Any:
@@ -51,12 +52,14 @@ class ConsoleNode(Node):  # type: ignore[misc]
         has_own_cell = (
             config is None or (runtime.state_folder(self, None) / "journal" / FILE).exists()
         )
+        self._own_name, self._title = "", ""
         if config is None:
             given = dict(runtime.read_parameters(self, ConsoleParameters))
+            self._own_name, self._title = cell_name(self.get_namespace()), given.pop("title")
             config = read_console_config(given.pop("config"), **given)
         self._cell_views: dict[str, CellView] = {}
         self._links: list[CellLink] = []
-        self._discovering = not config.cells
+        self._discovering, self._remote = not config.cells, set(config.remote_cells)
         for cell in config.cells or [CellConfig(namespace=self.get_namespace())] * has_own_cell:
             self._add(cell)
         self._server = _server_type()(config, self._cell_views)
@@ -75,7 +78,13 @@ class ConsoleNode(Node):  # type: ignore[misc]
             link.node.destroy_node()
 
     def _add(self, cell: CellConfig) -> None:
-        self._links.append(link := CellLink(cell))
+        if (name := cell_name(cell.namespace)) in self._remote:
+            if name == self._own_name or not self._discovering:
+                raise InputError(f"remote_cells: '{name}' is also the name of a cell here")
+            return
+        if (own := name == self._own_name) and self._title:
+            cell = cell.model_copy(update={"title": self._title})
+        self._links.append(link := CellLink(cell, own))
         self._cell_views[link.cell_view.name] = link.cell_view
 
     def _discover_cells(self) -> None:

@@ -79,6 +79,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._wiring = GateWiring(
             self, "executor", self._core, config.joint_states, config.devices, given.state_dir
         )
+        self._wiring.shadow_on_signal()
         self._autostart = given.autostart
 
     def fault_hooks(self, given: Any) -> FaultHooks:
@@ -183,6 +184,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
 
     async def _serve_start(self, request: Any, response: Any) -> Any:
         try:
+            runtime.require_timely(request)
             path = request.protocol
             protocol = read_document(Protocol, Path(path)) if path else self._protocol
             response.run_id, response.reason = await self._begin_start(protocol)

@@ -1,5 +1,6 @@
 """What joins any gate to a cell: its topics, its devices and its stored latch."""
 
+import signal
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -99,6 +100,10 @@ class GateWiring:
             # Even if a permit is waiting: only a release undoes what the last process left held.
             self._devices.update(Demand.HELD, now_of(node).monotonic_s)
         self._client.withheld = not self._devices.free
+
+    def shadow_on_signal(self) -> None:
+        """Go into shadow mode on SIGUSR1. A restart in that mode would leave the devices held."""
+        signal.signal(signal.SIGUSR1, lambda *_: setattr(self._gate, "mode", Mode.SHADOW))
 
     def send(self, output: object) -> None:
         if isinstance(output, InspectionRequest):

@@ -43,6 +43,7 @@ class GuardNode(Node):  # type: ignore[misc]
         self._wiring = GateWiring(
             self, "guard", self._core, config.joint_states, config.devices, given.state_dir
         )
+        self._wiring.shadow_on_signal()
         self.create_subscription(String, SETUP_TOPIC, self._on_setup, LATCHED_QOS)
         runtime.steady_timer(self, TICK_S, self._tick)
 

@@ -29,6 +29,7 @@ from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, EncodeFram
 from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, SENSOR_QOS, diagnostics
 
 JOINT_PERIOD_S = 0.04
+LAST_EVENT_WITHIN_S = 1.0
 
 
 class JournalParameters(Section):
@@ -67,6 +68,8 @@ class JournalNode(Node):  # type: ignore[misc]
         self.get_logger().info(f"the journal is in {folder}")
 
     def finish(self) -> None:
+        """When the whole cell ends at once, the executor's abort is still to come."""
+        runtime.spin_while(self, lambda: self._recorder.runs.awaits_its_end, LAST_EVENT_WITHIN_S)
         self._recorder.close(_now())
 
     def _take(self, message: object) -> None:

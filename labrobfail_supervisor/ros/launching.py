@@ -22,7 +22,8 @@ from labrobfail_supervisor.ros.bringup import (
     Arguments,
     Process,
     auxiliary_processes,
-    ros_parameters,
+    own_flags,
+    parameter_flags,
     sim_processes,
     supervisor_processes,
     ur5e_arguments,
@@ -63,7 +64,7 @@ def plan(
     for source, target in outer_remaps:
         shared += ["-r", f"{source}:={target}"]
     for each in outer_parameters:
-        shared += ["--params-file", each] if isinstance(each, str) else _parameter(*each)
+        shared += ["--params-file", each] if isinstance(each, str) else parameter_flags(*each)
     everyone = [*cell, *auxiliary_processes(given, state_dir)]
     return {"server": server, "nodes": [_node(each, Path(programs), shared) for each in everyone]}
 
@@ -77,16 +78,10 @@ def _namespace(outer: str, own: str) -> str:
     return namespace
 
 
-def _parameter(name: str, value: Any) -> list[str]:
-    """ROS reads the value as YAML, so text is quoted: `1.10` and `true` must stay text."""
-    return ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-
-
 def _node(process: Process, programs: Path, shared: list[str]) -> dict[str, Any]:
     # The node's own parameters come last, so that they win.
-    own = [word for each in ros_parameters(process).items() for word in _parameter(*each)]
     return {
-        "command": [str(programs / process.program), "--ros-args", *shared, *own],
+        "command": [str(programs / process.program), "--ros-args", *shared, *own_flags(process)],
         "environment": NODE_ENVIRONMENT,
         "respawn": process.name == "journal",
         # The others are built to outlive each other, but without the bench there is no cell.

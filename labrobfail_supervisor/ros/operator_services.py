@@ -1,7 +1,7 @@
 """The services through which a person stops the arm and lifts a stop."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.correction_text import request_detail
 from labrobfail_supervisor.core.errors import InputError, not_one_of
 from labrobfail_supervisor.core.signals import Mode, OperatorAction, Resumption
-from labrobfail_supervisor.ros.runtime import now_of, unique_name
+from labrobfail_supervisor.ros.runtime import now_of, require_timely, unique_name
 from labrobfail_supervisor.srv import Acknowledge, Approve, RequestStop, Reset, Resume, SetMode
 from labrobfail_supervisor.supervision.pipeline import Pipeline
 
@@ -54,16 +54,6 @@ def _approve(pipeline: Pipeline, request: Any, now: Now) -> None:
     )
 
 
-def _require_timely(extra: Mapping[str, str]) -> None:
-    """A request that waited for a frozen supervisor must not move the arm when that wakes."""
-    try:
-        late = not time.time() <= float(extra.get("expires", "inf"))
-    except ValueError:
-        raise InputError(f"expires is '{extra['expires']}', which is no Unix time") from None
-    if late:
-        raise InputError("the request came too late; if that goes on, check the clocks")
-
-
 Act = Callable[[Pipeline, Any, Now], None]
 _SERVICES: dict[str, tuple[Any, Act]] = {
     "request_stop": (RequestStop, _request_stop),
@@ -85,7 +75,7 @@ def offer_operator_services(node: Any, pipeline: Pipeline, step: Callable[[], No
             stop, extra = latch.stop, {pair.key: pair.value for pair in request.extra}
             try:
                 if act is not _request_stop:
-                    _require_timely(extra)
+                    require_timely(request)
                 act(pipeline, request, now_of(node))
                 response.accepted = True
             except InputError as error:

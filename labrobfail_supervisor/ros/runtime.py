@@ -61,6 +61,17 @@ def unique_name(role: str) -> str:
     return f"{role}-{uuid.uuid4().hex[:8]}"
 
 
+def require_timely(request: Any) -> None:
+    """A request that waited for a frozen process must not move the arm when that wakes."""
+    extra = {pair.key: pair.value for pair in request.extra}
+    try:
+        late = not time.time() <= float(extra.get("expires", "inf"))
+    except ValueError:
+        raise InputError(f"expires is '{extra['expires']}', which is no Unix time") from None
+    if late:
+        raise InputError("the request came too late; if that goes on, check the clocks")
+
+
 def state_folder(node: Any, state_dir: Path | None) -> Path:
     return state_dir.expanduser() if state_dir else default_state_directory(node.get_namespace())
 

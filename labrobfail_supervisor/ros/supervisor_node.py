@@ -41,9 +41,15 @@ class SetupPublisher:
                 topic=resolve(camera.topic),
                 compressed=camera.compressed,
                 view=f"{view}_{number}" if taken else view,
+                required=camera.required,
             )
-        joint_states = resolve(config.joint_states)
-        self._send(CellSetup(cameras=cameras, joint_states=joint_states, protocol=protocol))
+        setup = CellSetup(
+            cameras=cameras,
+            joint_states=resolve(config.joint_states),
+            protocol=protocol,
+            intended=config.protocol is not None,
+        )
+        self._send(setup)
 
     def follow(self, protocol: Protocol | None) -> None:
         if protocol is not self._setup.protocol:

@@ -1,7 +1,7 @@
 """The supervisor's settings. `config/supervisor.yaml` explains each."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -71,6 +71,20 @@ class CorrectionConfig(Section):
         return self.approval if isinstance(self.approval, bool) else action in self.approval
 
 
+class ServiceConfig(Section):
+    """What `labrobfail run` starts beside the supervisor. The node itself reads none of it."""
+
+    title: str = Field(default="", max_length=100)
+    namespace: str = Field(default="", pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*(/|$))*$")
+    state_dir: Path | None = None
+    gate: Literal["guard", "executor", "python"] | None = None
+    journal_config: Path | None = None
+    console_config: Path | None = None
+    vlm_serve: str = ""
+    scenario: str = ""
+    simulated_cell: Path | None = None
+
+
 class SupervisorConfig(Document):
     cameras: dict[str, CameraConfig] = Field(min_length=1, max_length=6)
     joint_states: str = "joint_states"
@@ -82,6 +96,7 @@ class SupervisorConfig(Document):
     gate_timeout_s: float = Field(default=1.0, gt=0)
     stop_calls: tuple[Call, ...] = ()
     gate_config: Path | None = None
+    service: ServiceConfig = ServiceConfig()
 
     @model_validator(mode="after")
     def _check_detectors(self) -> Self:
@@ -100,7 +115,9 @@ def read_config(path: Path) -> SupervisorConfig:
     """Read a config. Paths in the file count from the file's own folder."""
     config = read_document(SupervisorConfig, path)
     detectors = {name: resolve_paths(each, path) for name, each in config.detectors if each}
-    update = {"detectors": config.detectors.model_copy(update=detectors)}
+    update: dict[str, Section] = {"detectors": config.detectors.model_copy(update=detectors)}
+    if "service" in config.model_fields_set:
+        update["service"] = resolve_paths(config.service, path)
     return resolve_paths(config, path).model_copy(update=update)
 
 

@@ -41,14 +41,13 @@ class Corrections:
         """Send the verdict's correction, or propose it if it needs approval."""
         assert verdict.remedy is not None
         self._attempts = Counter({k: n for k, n in self._attempts.items() if k[0] == where[0]})
-        self._attempts[where] += 1
         correction = Correction(
             0,
             next(self._ids),
             *where,
             verdict.remedy,
             expires_ns=0,
-            attempt=self._attempts[where],
+            attempt=self._attempts[where] + 1,
             failure_type=verdict.failure_type,
             detector=verdict.detector,
         )
@@ -67,6 +66,8 @@ class Corrections:
         return proposal
 
     def send(self, correction: Correction, now: Now) -> None:
+        """Send it. Only now does it use up an attempt, as a proposal moves nothing."""
+        self._attempts[correction.run_id, correction.step_id] += 1
         expires_ns = now.stamp_ns + round(self._config.valid_s * 1e9)
         self.running = replace(correction, stamp_ns=now.stamp_ns, expires_ns=expires_ns)
         self._sent_s = now.monotonic_s

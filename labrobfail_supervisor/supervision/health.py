@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from labrobfail_supervisor.cameras.health import Camera
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.health import Health, Level
+from labrobfail_supervisor.core.rounding import counted, duration
 from labrobfail_supervisor.core.verdict import State
 from labrobfail_supervisor.supervision.detector_runner import DetectorRunner
 from labrobfail_supervisor.supervision.pipeline import Pipeline
@@ -35,9 +36,9 @@ def assess_health(pipeline: Pipeline, hints: Mapping[str, str], now: Now) -> lis
 def _shadow(tally: ShadowTally) -> Health:
     alarms, hours = tally.count.alarms, round(tally.watched_s / 3600, 4)
     rate = tally.count.per_hour(tally.watched_s)
-    message = f"{alarms} alarms in {hours:.2f} h: {rate:g} false alarms an hour if all went well"
+    message = f"{counted(alarms, 'alarm')} in {duration(tally.watched_s)} of watching"
     values: dict[str, object] = {"alarms": alarms, "hours": hours, "false_alarms_per_hour": rate}
-    held = round(tally.held_s / tally.watched_s, 3) if tally.watched_s else 1.0
+    held = round(tally.held_s / tally.watched_s, 3) if tally.watched_s else float(not tally.begun)
     values |= {"held_share": held, "last_cause": tally.last_cause}
     message += f", and no permit for {held:.0%} of the time"
     return Health("shadow", Level.WARN if held > 0.5 else Level.OK, message, values)

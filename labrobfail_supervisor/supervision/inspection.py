@@ -5,6 +5,7 @@ from itertools import count
 
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
+from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.signals import InspectionAnswer, InspectionRequest
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
@@ -13,6 +14,8 @@ from labrobfail_supervisor.supervision.progress import Progress
 
 DEFAULT_TIMEOUT_S = 30.0
 LONGEST_TIMEOUT_S = 600.0
+ANNOUNCED_WITHIN_S = 1.5
+"""A request can overtake the step event that it belongs to, which is repeated twice a second."""
 
 
 @dataclass
@@ -24,6 +27,7 @@ class _Inspection:
     asked_s: float
     required: list[str]
     may_be_blind: bool
+    sighted: bool
     verdicts: dict[str, Verdict] = field(default_factory=dict)
 
 
@@ -43,21 +47,18 @@ class Inspections:
         may_be_blind = request.allow_blind and not (step and step.irreversible)
         required = [r for r in self._runners if r.required and r.inspects(step_id, may_be_blind)]
         names = [runner.name for runner in required]
-        self._open = _Inspection(request, next(self._tags), now_s, names, may_be_blind)
+        sighted = any(runner.sighted for runner in required)
+        self._open = _Inspection(request, next(self._tags), now_s, names, may_be_blind, sighted)
         if reading_protocol:
             self.void(READING_PROTOCOL)
-        elif not may_be_blind and not any(runner.sighted for runner in required):
-            self.void("no required detector looks at pictures in this step")
-        elif not required:
-            self._answer(State.OK)
+        self.check(now_s)
 
     def tag_for(self, runner: DetectorRunner, frames: FrameSet) -> str:
         """Return the open inspection's tag, if this detector's verdict on these frames counts."""
         if (open_ := self._open) is None:
             return ""
         step_id = open_.request.step_id or self._progress.step_id
-        # A request can overtake the step event that it belongs to.
-        announced = not open_.request.run_id or step_id == self._progress.step_id
+        announced = not self._mistake(open_.request)
         later = not runner.visual or frames.earliest_s > open_.asked_s
         counts = runner.inspects(step_id, open_.may_be_blind) and announced and later
         return open_.tag if counts else ""
@@ -74,12 +75,21 @@ class Inspections:
         elif open_.verdicts.keys() >= set(open_.required):
             self._answer(State.OK)
 
-    def check_deadline(self, now_s: float) -> None:
+    def check(self, now_s: float) -> None:
+        """Answer an inspection that is of the wrong step, needs no verdict, or is overdue."""
         if (open_ := self._open) is None:
             return
         asked_for_s = open_.request.timeout_s
         timeout_s = min(asked_for_s, LONGEST_TIMEOUT_S) if asked_for_s > 0 else DEFAULT_TIMEOUT_S
-        if now_s - open_.asked_s > timeout_s:
+        waited_s = now_s - open_.asked_s
+        if mistake := self._mistake(open_.request):
+            if waited_s > min(ANNOUNCED_WITHIN_S, timeout_s):
+                self.void(mistake)
+        elif not (open_.may_be_blind or open_.sighted):
+            self.void("no required detector looks at pictures in this step")
+        elif not open_.required:
+            self._answer(State.OK)
+        elif waited_s > timeout_s:
             silent = ", ".join(name for name in open_.required if name not in open_.verdicts)
             self.void(f"no answer from {silent} within {timeout_s:g} s")
 
@@ -90,6 +100,20 @@ class Inspections:
     def to_publish(self) -> list[InspectionAnswer]:
         answers, self._answers = self._answers, []
         return answers
+
+    def _mistake(self, request: InspectionRequest) -> str:
+        """Say how the request differs from the run and the step that are under way, if it does."""
+        (run_id, step_id), protocol = self._progress.where, self._progress.protocol
+        if request.run_id not in ("", run_id):
+            actual = f"the run under way is '{run_id}'" if run_id else "no run is under way"
+            return f"it was asked for the run '{request.run_id}', but {actual}"
+        if request.step_id in ("", step_id):
+            return ""
+        if protocol and not protocol.step(request.step_id):
+            return not_one_of("step", request.step_id, (step.id for step in protocol.steps))
+        if step_id:
+            return f"it was asked for the step '{request.step_id}', but '{step_id}' is under way"
+        return ""
 
     def _answer(self, state: State, reason: str = "") -> None:
         if open_ := self._open:

@@ -12,6 +12,7 @@ from labrobfail_supervisor.core.clock import JumpDetector, Now
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import (
+    STOPPED_FOR,
     Correction,
     CorrectionResult,
     GateState,
@@ -32,6 +33,7 @@ from labrobfail_supervisor.detectors.interface import (
 )
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.protocol.steps import Protocol
+from labrobfail_supervisor.supervision.activity import activity_extra
 from labrobfail_supervisor.supervision.announcements import Announcements
 from labrobfail_supervisor.supervision.arm_monitor import StopCalls
 from labrobfail_supervisor.supervision.config import SupervisorConfig
@@ -142,20 +144,24 @@ class Pipeline:
 
     def reset(self, operator: str, reason: str, override_s: float, now: Now) -> None:
         """Clear a stop. It is refused while a detector still sees a failure, or cannot see."""
-        enforcing = not self.responder.arm.shadow
+        self.responder.reset(operator, reason, override_s, *self._against_reset(now), now)
+        for runner in self.runners:
+            runner.forget_failure()
+
+    def _against_reset(self, now: Now) -> tuple[list[Verdict], list[str]]:
+        """Return the failures that still stand, and the reasons to hold."""
+        if self.responder.arm.shadow:
+            return [], []
         standing = [
             verdict
             for runner in self.runners
-            if enforcing and not runner.advisory
+            if not runner.advisory
             # A diagnosis is not asked for again, so it cannot say whether the cause persists.
             if runner.latest and not runner.latest.diagnosis
             if (verdict := runner.fresh_verdict(now.monotonic_s))
             if verdict.state is State.FAILURE and verdict.severity is not Severity.MINOR
         ]
-        reasons_to_hold = self.reasons_to_hold(now) if enforcing else []
-        self.responder.reset(operator, reason, override_s, standing, reasons_to_hold, now)
-        for runner in self.runners:
-            runner.forget_failure()
+        return standing, self.reasons_to_hold(now)
 
     def reasons_to_hold(self, now: Now) -> list[str]:
         """Return the reasons why the supervisor cannot say that it is watching."""
@@ -201,7 +207,7 @@ class Pipeline:
             self.shadow.add(verdicts, permit, now.monotonic_s)
         if not permit.allowed:
             self._inspections.void(permit.reason)
-        self._inspections.check_deadline(now.monotonic_s)
+        self._inspections.check(now.monotonic_s)
 
         late_s = now.monotonic_s - self._permit_due_s
         if permit != self.permit or late_s >= -1e-6:
@@ -314,14 +320,16 @@ class Pipeline:
 
     def _decide_permit(self, now: Now) -> Permit:
         stop, correction = self.responder.stops.acting, self.responder.corrections.running
-        reason = f"stopped: {stop.reason}" if stop else "; ".join(self.reasons_to_hold(now))
+        reason = STOPPED_FOR + stop.reason if stop else "; ".join(self.reasons_to_hold(now))
         reason = reason or self._escalation.hold_reason or self._unnamed_anomaly(now)
         correction_id = ""
         if correction and not reason:
             reason, correction_id = correction.remedy.wording, correction.correction_id
-        extra = {"stop": stop.stop_id} if stop else {}
+        extra = activity_extra(self.progress, self.responder.arm, self.runners, now.monotonic_s)
+        if stop:
+            extra |= {"stop": stop.stop_id, **self.responder.way_on(*self._against_reset(now), now)}
         if proposal := self.responder.corrections.proposal:
-            extra = {"proposal": proposal.correction_id, "proposal_text": proposal.remedy.wording}
+            extra |= {"proposal": proposal.correction_id, "proposal_text": proposal.remedy.wording}
             reason = reason or f"waiting for approval: {proposal.remedy.wording}"
         where = self.progress.where
         return Permit(0, not reason, reason, correction_id, self._name, self.mode, *where, extra)

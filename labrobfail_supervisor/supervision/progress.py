@@ -32,7 +32,8 @@ class Progress:
         self.protocol = intended
         self.events: deque[StepEvent] = deque(maxlen=1024)
         self.error = ""
-        self._intended = intended
+        self.has_announced = False
+        self.intended = intended
         self._protocol_yaml = ""
 
     @property
@@ -59,6 +60,7 @@ class Progress:
             if last:
                 self._end()
             return False
+        self.has_announced = True
         if last is None:
             self.events.clear()
         elif 0 < event.sequence <= last.sequence or _gist(event) == _gist(last):
@@ -74,7 +76,7 @@ class Progress:
             self.adopt(read_announced(protocol_yaml))
 
     def is_new(self, protocol_yaml: str) -> bool:
-        return not self._intended and protocol_yaml not in ("", self._protocol_yaml)
+        return not self.intended and protocol_yaml not in ("", self._protocol_yaml)
 
     def adopt(self, announced: Announced) -> None:
         self._protocol_yaml = announced.text

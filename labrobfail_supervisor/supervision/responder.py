@@ -5,12 +5,14 @@ from itertools import count
 
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.signals import (
+    FOR_ABORT,
     FOR_MAINTENANCE,
     Correction,
     CorrectionOutcome,
     CorrectionResult,
     GateState,
     Mode,
+    Obstacle,
     Resumption,
     Stop,
     StopStage,
@@ -104,22 +106,45 @@ class Responder:
             raise RefusedError("an override needs the operator's name and a reason")
         if not 0 <= override_s <= LONGEST_OVERRIDE_S:
             raise RefusedError(f"an override lasts from 0 to {LONGEST_OVERRIDE_S:g} s")
-        now_s, standstill = now.monotonic_s, self.arm.standstill
-        standing = [verdict for verdict in standing if not self.overrides.covers(verdict, now_s)]
-        silent = ["the executor's gate is silent, so start it again"] if self.arm.gate_lost else []
-        found = [f"{verdict.detector}: {verdict.reason}" for verdict in standing]
-        causes = [] if override_s else [*found, *reasons_to_hold, *silent]
-        if standstill.moved_s > now_s - standstill.SETTLE_S:
-            causes.append("the arm is moving")
+        now_s, obstacles = now.monotonic_s, self._obstacles(standing, reasons_to_hold, now)
+        causes = [why for kind, why in obstacles if kind is Obstacle.MOVING or not override_s]
         self.stops.reset(operator, causes)
+        standing = [verdict for verdict in standing if not self.overrides.covers(verdict, now_s)]
         self.overrides.reset(operator, standing, override_s, now_s)
+
+    def way_on(
+        self, standing: list[Verdict], reasons_to_hold: list[str], now: Now
+    ) -> dict[str, str]:
+        """Return the keys of a permit that tell an operator what would come of going on."""
+        extra, where = dict[str, str](), self._progress.where
+        if obstacles := self._obstacles(standing, reasons_to_hold, now):
+            extra["obstacle"] = first = obstacles[0][0]
+            extra["obstacle_text"] = "; ".join(why for kind, why in obstacles if kind is first)
+        if self._progress.event and self.corrections.attempts_left(where) <= 0:
+            extra["out_of_attempts"] = "true"
+        return extra
+
+    def _obstacles(
+        self, standing: list[Verdict], reasons_to_hold: list[str], now: Now
+    ) -> list[tuple[Obstacle, str]]:
+        now_s, standstill, found = now.monotonic_s, self.arm.standstill, []
+        if self.arm.gate_lost:
+            found.append((Obstacle.GATE_SILENT, "the executor's gate is silent, so start it again"))
+        if standstill.moved_s > now_s - standstill.SETTLE_S:
+            found.append((Obstacle.MOVING, "the arm is moving"))
+        found += [(Obstacle.CANNOT_SEE, reason) for reason in reasons_to_hold]
+        return found + [
+            (Obstacle.FAILURE, f"{verdict.detector}: {verdict.reason}")
+            for verdict in standing
+            if not self.overrides.covers(verdict, now_s)
+        ]
 
     def resume(self, operator: str, resumption: Resumption, now: Now) -> None:
         """Release a stop that has been reset. An abort ends the run even before that."""
         stops, gate = self.stops, self.arm.gate
         if resumption is Resumption.ABORT:
             if stops.acting is None:
-                stops.request(operator, "an operator aborted the run", True, now)
+                stops.request(operator, FOR_ABORT, True, now)
             stops.latch.abort(self._progress.where[0] or (gate.run_id if gate else ""))
             stop = stops.latch.stop
             if stops.maintenance or (stop and stop.stage is not StopStage.RESET):

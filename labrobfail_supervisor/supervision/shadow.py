@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from labrobfail_supervisor.core.alarms import AlarmCount
-from labrobfail_supervisor.core.signals import Permit
+from labrobfail_supervisor.core.signals import Activity, Permit
 from labrobfail_supervisor.core.verdict import Response, Verdict
 
 LONGEST_TICK_S = 1.0
@@ -15,6 +15,7 @@ class ShadowTally:
     """Counts the alarms and the time without a permit in shadow mode.
 
     The hold at start-up is no alarm, so it counts from the first permit, or `START_UP_S`.
+    Idle time is not time watched.
     """
 
     def __init__(self) -> None:
@@ -24,11 +25,16 @@ class ShadowTally:
         self.last_cause = ""
         self._last_s: float | None = None
 
+    @property
+    def begun(self) -> bool:
+        return self._last_s is not None
+
     def add(self, verdicts: Iterable[Verdict], permit: Permit, now_s: float) -> None:
         self._due_s = min(self._due_s, now_s + START_UP_S)
         if self._last_s is None and not permit.allowed and now_s < self._due_s:
             return
         since_s = 0.0 if self._last_s is None else min(now_s - self._last_s, LONGEST_TICK_S)
+        since_s *= permit.activity is not Activity.IDLE
         self.watched_s, self._last_s = self.watched_s + since_s, now_s
         self.held_s += since_s * (not permit.allowed)
         acting = (v for v in verdicts if v.response not in (Response.NONE, Response.ALERT))

@@ -13,7 +13,7 @@ from interface.schemas import keys_of
 
 from labrobfail_supervisor.console.app import make_app
 from labrobfail_supervisor.console.cell_view import CellView
-from labrobfail_supervisor.console.config import CellConfig
+from labrobfail_supervisor.console.config import CellConfig, ConsoleConfig
 from labrobfail_supervisor.core.signals import Permit, Resumption, Source, Stop, StopStage
 from labrobfail_supervisor.journal.store import FILE
 from labrobfail_supervisor.protocol.cell_setup import CameraFeed, CellSetup
@@ -33,7 +33,9 @@ def http():
     with TemporaryDirectory() as folder:
         restore_journal(Path(folder))
         cell_view = _stopped_cell(Path(folder))
-        client = TestClient(make_app({"default": cell_view}, None, ()), "http://127.0.0.1")
+        client = TestClient(
+            make_app({"default": cell_view}, {}, ConsoleConfig()), "http://127.0.0.1"
+        )
 
         def get(path):
             return client.get(path.format(cell="default", number=1)).raise_for_status()

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from builders import failure
 
+from labrobfail_supervisor.console.replies import incident_reply
 from labrobfail_supervisor.core.signals import STILL_MOVING, Correction, Resumption
 from labrobfail_supervisor.core.verdict import Action, Remedy
 from labrobfail_supervisor.journal import descriptions, history
@@ -59,7 +60,7 @@ def test_a_stop_that_came_and_went_while_the_journal_was_down_is_entered_once(jo
     assert [note.what for note in history.timeline(cell.recorder.journal, first.id)].count(
         "released"
     ) == 1
-    told = descriptions.as_json(late)
+    told = incident_reply(late)
     assert (told["kind"], told["severity"], told["step_id"]) == (
         "failure",
         "critical",

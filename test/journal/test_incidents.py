@@ -6,6 +6,7 @@ import pytest
 from builders import failure
 from rig import OK
 
+from labrobfail_supervisor.console.replies import incident_reply
 from labrobfail_supervisor.core.signals import (
     Correction,
     GateState,
@@ -19,8 +20,8 @@ from labrobfail_supervisor.core.verdict import Action, Response, Verdict, unknow
 from labrobfail_supervisor.gating.latch import RefusedError
 from labrobfail_supervisor.journal import descriptions, history
 from labrobfail_supervisor.journal.clips import read_clip
-from labrobfail_supervisor.journal.open_incident import hazards_of
 from labrobfail_supervisor.journal.shadow import summarise
+from labrobfail_supervisor.journal.step_hazards import hazards_of
 from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.scenario import load_scenario
@@ -46,7 +47,7 @@ def test_a_dropped_beaker_is_one_alert_that_says_what_is_at_stake(journal_rig):
     cell.eye.verdict = failure("critical")
     cell.run(12)
     assert len([each for each in cell.sent(Verdict) if each.state == "failure"]) > 100
-    [told] = map(descriptions.as_json, cell.records)
+    [told] = map(incident_reply, cell.records)
     assert told["headline"] == "Something slipped from the gripper"
     assert (told["severity"], told["step_id"]) == ("catastrophic", "place_acid")
     assert told["did"] == "It made an emergency stop. The arm is at rest."

@@ -1,8 +1,8 @@
 // One incident: what happened, what to do, and what the operator says of it.
 
-import { act, incidentPath, serverNow, session } from "./api.js";
-import { Clip } from "./clip.js";
-import { clock, fromTemplate, list, make, onSubmit, options, sentence, setText, spaced, span } from "./dom.js";
+import { act, incidentPath, runLink, serverNow, session } from "./api.js";
+import { IncidentClip } from "./clip.js";
+import { clock, facts, fromTemplate, onSubmit, options, sentence, setText, spaced, span } from "./dom.js";
 
 export const SIGNS = { minor: "ⓘ", recoverable: "△", critical: "▲", catastrophic: "▲▲" };
 export const graded = (incident) => `${SIGNS[incident.severity]} ${sentence(incident.severity)}`;
@@ -14,8 +14,8 @@ export class Alert {
   constructor(cell, id, changed = () => {}) {
     const path = incidentPath(cell, id);
     const { label, report, file, more } = (this.parts = fromTemplate("alert"));
-    this.id = id;
-    this.clip = new Clip(this.parts, path);
+    Object.assign(this, { cell, id, edited: new Set() });
+    this.clip = new IncidentClip(this.parts, path);
     report.href = `${path}/report`;
     file.href = `${path}/clip.mcap`;
     options(label.elements.type, [["", "As the supervisor says"], ...Object.entries(session.types)]);
@@ -24,16 +24,22 @@ export class Alert {
     more.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
     });
-    onSubmit(label, async (fields, pressed, output) => {
-      const [route, body] = pressed === "acknowledge" ? [pressed, {}] : ["label", { ...fields, label: pressed }];
-      if (await act(`${path}/${route}`, body, output)) changed();
-      else if (pressed === "confirmed") more.open = true;
+    more.addEventListener("input", (event) => this.edited.add(event.target));
+    onSubmit(label, async (_, pressed, output) => {
+      // Only what was changed here is sent, so that the rest of an earlier label stays.
+      const details = [...this.edited].map((it) => [it.name, it.matches("select") ? it.value || null : it.value]);
+      const labels = !["acknowledge", "withdraw"].includes(pressed);
+      const body = labels ? { ...Object.fromEntries(details), label: pressed } : {};
+      if (await act(`${path}/${labels ? "label" : pressed}`, body, output)) {
+        if (labels) this.edited.clear();
+        changed();
+      } else if (pressed === "confirmed") more.open = true;
     });
   }
 
   /** A stop that can be lifted from this page is acknowledged there, and not here. */
   show(incident, withRecovery = false) {
-    const { root, severity, headline, when, facts, label, judged } = this.parts;
+    const { root, severity, headline, when, label, question, run } = this.parts;
     root.dataset.severity = incident.severity;
     root.dataset.id = incident.id;
     setText(severity, `${graded(incident)}: ${incident.how_bad}`);
@@ -43,21 +49,40 @@ export class Alert {
     const seen = incident.acknowledged_by ? ` Acknowledged by ${incident.acknowledged_by}.` : "";
     when.setAttribute("aria-live", "off");
     setText(when, `${clock(incident.onset_at)}, ${span(serverNow() - incident.onset_at)} ago${step}.${over}${seen}`);
-    const rows = [
+    facts(this.parts.facts, [
+      [incident.ended_at ? "Instructions" : "Do now", incident.to_do, "do"],
       ["What was done", [incident.did]],
-      ["Do now", incident.to_do, "do"],
       ["Affected", incident.affected],
-      ["Still running", incident.running],
+      [incident.ended_at ? "Running then" : "Still running", incident.running],
       ["Why", incident.why],
-    ];
-    list(facts, rows.filter(([, lines]) => lines.length), ([name, lines, kind = ""]) => [
-      make("dt", { class: kind }, name),
-      make("dd", { class: kind }, ...lines.map((line) => make("p", {}, line))),
+      ["Label", labelLines(incident.label)],
     ]);
-    const acknowledge = label.querySelector("[value=acknowledge]");
-    acknowledge.hidden = Boolean(incident.acknowledged_at) || withRecovery;
-    const { judgement, by, note } = incident.label ?? {};
-    setText(judged, judgement ? `Labelled ${spaced(judgement)} by ${by}${note ? `: ${note}` : "."}` : "Was it right?");
+    const [button, reported] = [(value) => label.querySelector(`[value=${value}]`), incident.kind === "missed"];
+    button("acknowledge").hidden = Boolean(incident.acknowledged_at) || withRecovery;
+    button("false_alarm").hidden = reported;
+    button("withdraw").hidden = !reported || incident.label?.judgement === "withdrawn";
+    setText(question, reported ? "" : "Was it right?");
+    run.hidden = !incident.run;
+    run.href = runLink(this.cell, incident.run);
+    this.fillIn(incident.label);
     this.clip.show(incident);
   }
+
+  fillIn(label) {
+    if (!label || label.at === this.labelled_at) return;
+    this.labelled_at = label.at;
+    for (const field of this.parts.more.querySelectorAll("[name]")) {
+      if (!this.edited.has(field)) field.value = label[field.name] ?? "";
+    }
+  }
+}
+
+function labelLines(label) {
+  if (!label) return [];
+  return [
+    `Labelled ${spaced(label.judgement)} by ${label.by}.`,
+    [session.types[label.type], label.severity].filter(Boolean).join("; "),
+    label.correction && `The arm should have done: ${label.correction}`,
+    label.note && `Note: ${label.note}`,
+  ];
 }

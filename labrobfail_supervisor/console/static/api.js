@@ -5,6 +5,9 @@ import { sentence, setText } from "./dom.js";
 /** Who is signed in, the server's words, and how far its clock is ahead of this one's. */
 export const session = { tokens: false, name: "", role: "", types: {}, severities: {}, ahead_s: 0 };
 
+/** The latest state of each cell, by name. */
+export const states = new Map();
+
 export class Refusal extends Error {
   constructor(reason, status) {
     super(reason);
@@ -15,6 +18,7 @@ export class Refusal extends Error {
 export const cellPath = (cell) => `api/cells/${encodeURIComponent(cell)}`;
 export const incidentPath = (cell, id) => `${cellPath(cell)}/incidents/${encodeURIComponent(id)}`;
 export const incidentLink = (cell, id) => `#incident/${encodeURIComponent(cell)}/${id}`;
+export const runLink = (cell, id) => `#run/${encodeURIComponent(cell)}/${id}`;
 export const serverNow = () => Date.now() / 1000 + session.ahead_s;
 
 export async function request(path, { method = "GET", body, timeout_ms = 20000 } = {}) {
@@ -42,25 +46,53 @@ export async function request(path, { method = "GET", body, timeout_ms = 20000 }
 
 export const get = async (path, settings) => (await request(path, settings)).json();
 
-/** Do something in the operator's name, and say in `output` how it went. Gives the answer if done. */
-export async function act(path, body, output, { done = "", anonymous = false, timeout_ms } = {}) {
+/** Asks in the middle of the screen, as the field at the top may be out of sight. Stop stays in reach. */
+function askName(field) {
+  const form = document.getElementById("ask-name");
+  form.onreset?.();
+  form.hidden = false;
+  form.elements.name.focus();
+  return new Promise((done) => {
+    const close = (given) => {
+      Object.assign(form, { hidden: true, onreset: null });
+      done(given);
+    };
+    form.onreset = () => close(false);
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      field.value = form.elements.name.value.trim();
+      field.dispatchEvent(new Event("input"));
+      close(true);
+    };
+  });
+}
+
+export function tell(output, text, refused = false) {
+  output.classList.toggle("refused", refused);
+  setText(output, text);
+}
+
+const awaited = new WeakSet();
+
+/**
+ * Do something in the operator's name, and say in `output` how it went. Gives the answer if done.
+ * Unless it is `urgent`, a press does nothing while the last one still waits for its answer.
+ */
+export async function act(path, body, output, { done = "", anonymous = false, urgent = false, timeout_ms } = {}) {
   const name = document.getElementById("operator");
-  const tell = (text, refused) => {
-    output.classList.toggle("refused", refused);
-    setText(output, text);
-  };
-  if (!(session.tokens || anonymous || name.value.trim())) {
-    tell("Type your name at the top first. The journal records who acts.", true);
-    name.focus();
-    return null;
-  }
-  tell("", false);
+  if (!(session.tokens || anonymous || name.value.trim() || (await askName(name)))) return null;
+  if (awaited.has(output) && !urgent) return null;
+  awaited.add(output);
+  tell(output, "");
   try {
     const answer = await get(path, { method: "POST", body: { ...body, operator: name.value }, timeout_ms });
-    tell(sentence(answer.reason || done), false);
+    tell(output, sentence(answer.reason || done));
     return answer;
   } catch (error) {
-    tell(`${error.status === 409 ? "Refused" : "Not done"}: ${error.message}`, true);
+    tell(output, `${error.status === 409 ? "Refused" : "Not done"}: ${error.message}`, true);
+    if (!urgent) output.scrollIntoView({ block: "nearest" });
     return null;
+  } finally {
+    awaited.delete(output);
   }
 }

@@ -1,4 +1,4 @@
-// An alert's picture: the onset with its mark, or any moment of the clip.
+// Playing an incident's clip or a run's recording, frame by frame.
 
 import { get } from "./api.js";
 import { options, pause, setText } from "./dom.js";
@@ -9,16 +9,12 @@ const ABSENT = {
   dropped: "The clip was dropped to save disk space.",
 };
 
-export class Clip {
+export class Player {
   constructor(parts, path) {
-    Object.assign(this, { parts, path, incident: null, atOnset: true, playing: false, loading: false });
-    parts.scrubber.addEventListener("input", () => this.leaveOnset(false));
-    parts.view.addEventListener("change", () => this.leaveOnset(this.playing));
+    Object.assign(this, { parts, path, playing: false, loading: false });
+    parts.scrubber.addEventListener("input", () => this.move(false));
+    parts.view.addEventListener("change", () => this.move(this.playing));
     parts.play.addEventListener("click", () => this.play());
-    parts.onset.addEventListener("click", () => {
-      Object.assign(this, { atOnset: true, playing: false });
-      this.draw();
-    });
     for (const name of ["load", "error"]) {
       parts.picture.addEventListener(name, () => {
         this.loading = false;
@@ -27,14 +23,9 @@ export class Clip {
     }
   }
 
-  async show(incident) {
-    const changed = incident.clip !== this.incident?.clip;
-    this.incident = incident;
-    this.draw();
-    if (!changed) return;
+  /** `views` has, for each view, the times of its frames. */
+  offer(views) {
     const { controls, scrubber, view, file } = this.parts;
-    const views = incident.clip in ABSENT ? {} : await get(`${this.path}/clip`).catch(() => null);
-    if (views === null) return pause(1000).then(() => (this.incident = { ...this.incident, clip: "" }));
     const [names, times] = [Object.keys(views).sort(), Object.values(views).flat()];
     controls.hidden = file.hidden = !times.length;
     if (!times.length) return;
@@ -44,35 +35,33 @@ export class Clip {
     this.draw();
   }
 
-  leaveOnset(playing) {
-    Object.assign(this, { atOnset: false, playing });
+  move(playing) {
+    this.playing = playing;
     this.draw();
   }
 
-  async play() {
+  async play(rewind = false) {
     const { scrubber } = this.parts;
-    if (!this.playing && (this.atOnset || scrubber.value >= +scrubber.max)) scrubber.value = scrubber.min;
-    this.leaveOnset(!this.playing);
+    if (!this.playing && (rewind || scrubber.value >= +scrubber.max)) scrubber.value = scrubber.min;
+    this.move(!this.playing);
     const turn = (this.turn = {});
     while (await pause(100).then(() => this.playing && this.turn === turn)) {
       scrubber.stepUp();
-      this.leaveOnset(scrubber.value < +scrubber.max && scrubber.isConnected);
+      this.move(scrubber.value < +scrubber.max && scrubber.isConnected);
     }
+  }
+
+  /** Gives the picture's address and its caption. */
+  wanted() {
+    const { scrubber, view } = this.parts;
+    const offset_s = +scrubber.value;
+    const source = `${this.path}/frame.jpg?${new URLSearchParams({ view: view.value, offset_s })}`;
+    return [source, `${Math.abs(offset_s).toFixed(1)} s ${offset_s < 0 ? "before" : "after"} it began`];
   }
 
   /** While one frame loads, later wishes wait, so dragging never piles requests up. */
   draw() {
-    const [{ picture, caption, scrubber, view, play }, { incident }] = [this.parts, this];
-    const offset_s = +scrubber.value;
-    let source = `${this.path}/frame.jpg?${new URLSearchParams({ view: view.value, offset_s })}`;
-    let words = `${Math.abs(offset_s).toFixed(1)} s ${offset_s < 0 ? "before" : "after"} it began`;
-    if (this.atOnset) {
-      scrubber.value = 0;
-      if ([...view.options].some((each) => each.value === incident.view)) view.value = incident.view;
-      source = incident.has_picture ? `${this.path}/onset.jpg?at=${incident.onset_at},${incident.region}` : "";
-      words = source ? `When it began${incident.region.length ? ", with the place marked" : ""}.` : "No picture.";
-      words = `${words} ${ABSENT[incident.clip] ?? ""}`.trim();
-    }
+    const [{ picture, caption, scrubber, play }, [source, words]] = [this.parts, this.wanted()];
     setText(play, this.playing ? "Pause" : "Play");
     setText(caption, words);
     scrubber.setAttribute("aria-valuetext", words);
@@ -82,5 +71,46 @@ export class Clip {
       this.loading = true;
       picture.src = source;
     }
+  }
+}
+
+/** It rests on the onset, with its mark. */
+export class IncidentClip extends Player {
+  constructor(parts, path) {
+    super(parts, path);
+    Object.assign(this, { incident: null, atOnset: true });
+    parts.onset.addEventListener("click", () => {
+      Object.assign(this, { atOnset: true, playing: false });
+      this.draw();
+    });
+  }
+
+  async show(incident) {
+    const changed = incident.clip !== this.incident?.clip;
+    this.incident = incident;
+    this.draw();
+    if (!changed) return;
+    const views = incident.clip in ABSENT ? {} : await get(`${this.path}/clip`).catch(() => null);
+    if (views === null) return pause(1000).then(() => (this.incident = { ...this.incident, clip: "" }));
+    this.offer(views);
+  }
+
+  move(playing) {
+    this.atOnset = false;
+    super.move(playing);
+  }
+
+  play() {
+    return super.play(this.atOnset);
+  }
+
+  wanted() {
+    if (!this.atOnset) return super.wanted();
+    const [{ scrubber, view }, { incident }] = [this.parts, this];
+    scrubber.value = 0;
+    if ([...view.options].some((each) => each.value === incident.view)) view.value = incident.view;
+    const source = incident.has_picture ? `${this.path}/onset.jpg?at=${incident.onset_at},${incident.region}` : "";
+    const words = source ? `When it began${incident.region.length ? ", with the place marked" : ""}.` : "No picture.";
+    return [source, `${words} ${ABSENT[incident.clip] ?? ""}`.trim()];
   }
 }

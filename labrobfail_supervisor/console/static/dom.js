@@ -33,8 +33,17 @@ export function options(select, pairs) {
   list(select, pairs, ([value, text]) => make("option", { value }, text));
 }
 
-export function table(headings, rows) {
-  if (!rows.length) return make("p", { class: "quiet" }, "Nothing yet.");
+/** Fills a definition list. Each row is a name, its lines, and perhaps a class. Empty rows are left out. */
+export function facts(element, rows) {
+  const filled = rows.map(([name, lines, kind = ""]) => [name, lines.filter(Boolean), kind]).filter(([, lines]) => lines.length);
+  list(element, filled, ([name, lines, kind]) => [
+    make("dt", { class: kind }, name),
+    make("dd", { class: kind }, ...lines.map((line) => make("p", {}, line))),
+  ]);
+}
+
+export function table(headings, rows, ifEmpty = "Nothing yet.") {
+  if (!rows.length) return make("p", { class: "quiet" }, ifEmpty);
   const cells = (row) => row.map((cell, n) => make("td", { "data-name": headings[n] }, cell));
   return make(
     "table",
@@ -48,11 +57,21 @@ export function table(headings, rows) {
 export function onSubmit(form, handle) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const fields = Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
-    handle(fields, event.submitter?.value, form.querySelector("output"));
+    handle(filledIn(form), event.submitter?.value, form.querySelector("output"));
   });
 }
 
+export const filledIn = (form) => Object.fromEntries([...new FormData(form)].filter(([, value]) => value !== ""));
+
+/** Calls `load` each second, for as long as `element` is on the page. */
+export async function whileShown(element, load) {
+  do await load().then(() => pause(1000));
+  while (element.isConnected);
+}
+
+export const counted = (count, thing) => `${count} ${thing}${count === 1 ? "" : "s"}`;
+export const roughly = (value) => String(value >= 10 ? Math.round(value) : Number(value.toPrecision(2)));
+export const named = (...names) => names.map((name) => [name, sentence(spaced(name))]);
 export const spaced = (name) => (name ?? "").replaceAll("_", " ");
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const clock = (seconds) =>

@@ -1,18 +1,28 @@
 // Signing in, asking how the cells stand, and choosing the page.
 
-import { get, request, session } from "./api.js";
-import { Banner } from "./banner.js";
+import { get, request, session, states } from "./api.js";
+import { Banner, stateWord } from "./banner.js";
 import { Cell } from "./cell.js";
-import { onSubmit, pause, sentence, setText, spaced } from "./dom.js";
+import { onSubmit, pause, sentence, setText } from "./dom.js";
 import { historyPage, incidentPage } from "./history.js";
+import { runPage, runsPage } from "./runs.js";
 import { notificationsPage, shadowPage } from "./summaries.js";
+import { teachingPage } from "./teaching.js";
 import { refreshViews } from "./views.js";
 
 // Short requests and no open stream: a browser has only six connections, and a stop needs one.
 const ASK_EVERY_MS = 160;
 const LOST_AFTER_MS = 2000;
-const PAGES = { history: historyPage, incident: incidentPage, shadow: shadowPage, notifications: notificationsPage };
-const WORST_FIRST = ["stopped", "no_contact", "holding", "running"];
+const PAGES = {
+  runs: runsPage,
+  run: runPage,
+  history: historyPage,
+  incident: incidentPage,
+  teach: teachingPage,
+  shadow: shadowPage,
+  notifications: notificationsPage,
+};
+const WORST_FIRST = ["STOPPED", "NO CONTACT", "HOLDING", "RUNNING", "WATCHING", "IDLE"];
 
 const byId = (id) => document.getElementById(id);
 const shown = new Map();
@@ -22,32 +32,42 @@ function stopAll() {
   for (const { banner } of shown.values()) banner.stop();
 }
 
+/** The second click might land on the button that the first has brought up. */
+function dropDoubleClick(event) {
+  if (event.detail < 2 || !event.target.closest("button:not(.stop)")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 /** What was last received is never passed off as the present. */
 function unreachable(cell) {
   const reason = "this page cannot reach the console, so the arm may be moving";
   const cameras = cell.cameras.map((camera) => ({ ...camera, stale: true }));
-  return { ...cell, state: "no_contact", reason, mode: null, stop: null, proposal: null, health: [], cameras };
+  const unknown = { mode: null, stop: null, next_step: null, proposal: null, activity: null, stops_in_s: null };
+  return { ...cell, ...unknown, state: "no_contact", reason, health: [], cameras };
 }
 
 function draw() {
   const lost = performance.now() - received_ms > LOST_AFTER_MS;
   const present = lost ? cells.map(unreachable) : cells;
+  const known = shown.size;
   for (const cell of present) {
+    states.set(cell.name, cell);
     if (!shown.has(cell.name)) {
       const [banner, panel] = [new Banner(cell.name), new Cell(cell.name)];
       shown.set(cell.name, { banner, panel });
       byId("banners").append(banner.parts.root);
       byId("live").append(panel.parts.root);
-      if (shown.size === cells.length) route();
     }
     for (const part of Object.values(shown.get(cell.name))) part.show(cell);
   }
   document.body.classList.toggle("several", cells.length > 1);
+  if (shown.size > known) route();
   byId("stop-all").hidden = cells.length < 2;
   byId("waiting").hidden = cells.length > 0;
   setText(byId("waiting"), lost ? "No contact with the console." : "No cell is connected yet. Is the supervisor running, in the same ROS domain?");
-  const worst = WORST_FIRST.find((state) => present.some((cell) => cell.state === state));
-  document.title = worst ? `${spaced(worst).toUpperCase()} · Supervisor` : "Supervisor";
+  const worst = WORST_FIRST.find((word) => present.some((cell) => stateWord(cell) === word));
+  document.title = [worst, cells.length === 1 ? cells[0].title : "Supervisor"].filter(Boolean).join(" · ");
 }
 
 function route() {
@@ -60,7 +80,8 @@ function route() {
   }
   document.documentElement.style.scrollPaddingTop = `${byId("bar").offsetHeight + 8}px`;
   const target = name === "live" && shown.get(rest[0])?.panel.parts.root;
-  if (target) target.scrollIntoView();
+  if (target && cells.length > 1) target.scrollIntoView();
+  else scrollTo(0, 0);
 }
 
 async function follow() {
@@ -113,6 +134,7 @@ if (session.role) {
     event.preventDefault();
     stopAll();
   });
+  addEventListener("click", dropDoubleClick, true);
   addEventListener("hashchange", route);
   setInterval(draw, 500);
   refreshViews();

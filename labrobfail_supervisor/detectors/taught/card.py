@@ -9,10 +9,10 @@ from labrobfail_supervisor.detectors.taught.named_failures import NamedFailure
 from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.documents.schema import Section
 
-RELIABLE = 0.85
+RELIABLE, USUAL = 0.85, 0.6
 _VERBS = (
     (RELIABLE, "catches"),
-    (0.6, "usually catches"),
+    (USUAL, "usually catches"),
     (0.25, "often misses"),
     (0, "does not catch"),
 )
@@ -83,7 +83,7 @@ class TaughtCard(Basis):
             sum(getattr(t, key) for t in self.self_test) for key in ("caught", "tried")
         )
         found = f"it is blind: it caught {caught} of the {tried} failures that it was tested on"
-        advice = "runs of one task that are more alike, or --ignore what varies"
+        advice = "runs of one task that are more alike, or have it ignore what varies"
         if not self.ordered and self.distinct_runs < 2:
             advice = "two or more runs"
         return f"{found}; teach it again on {advice}"

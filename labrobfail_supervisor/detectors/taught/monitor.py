@@ -3,9 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 
-from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.signals import Activity, Phase
 from labrobfail_supervisor.detectors.taught import cues, readings
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 from labrobfail_supervisor.detectors.taught.pixels.references import View
@@ -29,17 +28,11 @@ PATIENCE_SHARE = 0.55
 """In an episode, so much of a good run's length is added to each wait that good runs have."""
 
 
-class RunStage(StrEnum):
-    IDLE = "idle"
-    RUNNING = "running"
-    ENDING = "ending"
-
-
 @dataclass(frozen=True)
 class Assessment:
     """The result for a sample: its `worst` reading, and that as a multiple of its limit."""
 
-    stage: RunStage
+    stage: Activity
     progress: float
     worst: Reading | None = None
     excess: float = 0.0
@@ -66,7 +59,7 @@ class Monitor:
         self._task, self._views, self.expects_run = task, views, False
         self._aligner, self._starts = task.aligner(), StartDetector(task)
         self._persistence = Persistence(task.period_s)
-        self._stage = RunStage.IDLE
+        self._stage = Activity.IDLE
         self._last: Sample | None = None
         self._recent: list[Sample] = []
         self._start: Sample | None = None
@@ -80,7 +73,7 @@ class Monitor:
         self._alarmed_s = 0.0
         self._excused: dict[str, float] = {}
         self._explained = ExplainedPlaces(views)
-        self._idle_worst = Assessment(RunStage.IDLE, 0.0)
+        self._idle_worst = Assessment(Activity.IDLE, 0.0)
 
     def join(self) -> None:
         """Take the next sample to be from the middle of a run, as a clip's first is."""
@@ -99,7 +92,7 @@ class Monitor:
         novelty = self._lasting(readings.novelty_readings(self._views, sample))
         if now.stopped:
             return self._while_stopped(novelty)
-        if now.phase is Phase.CORRECT and self._stage is not RunStage.IDLE:
+        if now.phase is Phase.CORRECT and self._stage is not Activity.IDLE:
             return self._note_alarm(self._while_corrected(novelty))
         if self._excused:
             self._withdraw_excuses(sample, state)
@@ -112,7 +105,7 @@ class Monitor:
         announced_end = before and before.signals.run_id not in ("", now.run_id)
         if before and announced_end and (ended := self._end(before)).alarm:
             return self._note_alarm(ended)
-        begun = self._stage is not RunStage.IDLE or self._begins(sample, embedding, state, novelty)
+        begun = self._stage is not Activity.IDLE or self._begins(sample, embedding, state, novelty)
         if gap or now.paused or (self._alarm and not now.until_goal) or self._settling_s > 0:
             self._restart_pace(state, now)
         self._pace.update(state, embedding, costs, now, elapsed_s)
@@ -120,20 +113,20 @@ class Monitor:
             return self._while_idle(sample, state, novelty)
         self._reached = self._pace.furthest
         nearly_done = self._reached >= self._task.last_state and not now.until_goal
-        if self._stage is RunStage.RUNNING and nearly_done:
-            self._stage, self._ending_s = RunStage.ENDING, 0.0
-        if self._stage is RunStage.ENDING:
+        if self._stage is Activity.RUNNING and nearly_done:
+            self._stage, self._ending_s = Activity.ENDING, 0.0
+        if self._stage is Activity.ENDING:
             return self._note_alarm(self._while_ending(sample, state, novelty, elapsed_s))
         found = self._while_running(sample, state, novelty)
         if self._was_only_jogged(found, now):
             self._go_idle(finished=False)
-            return Assessment(RunStage.IDLE, self._progress)
+            return Assessment(Activity.IDLE, self._progress)
         return self._note_alarm(found)
 
     def finish(self) -> Assessment:
         """Take the last sample as the end of a recording that holds one whole run."""
         if self._last is None:
-            return Assessment(RunStage.IDLE, 0.0)
+            return Assessment(Activity.IDLE, 0.0)
         now = self._last.signals
         if self._first_state is None:
             never = self._assess([Reading.single(cues.NO_RUN, self._task.states, now)])
@@ -153,7 +146,7 @@ class Monitor:
                 self.join()
             elif before and before.signals.run_id != now.run_id:
                 self._aligner = self._task.aligner()
-        if self._stage is RunStage.IDLE:
+        if self._stage is Activity.IDLE:
             self._starts.see_costs(costs)
             if self._aligner.state >= self._task.states // 2:
                 self._aligner.allow_restart()
@@ -177,7 +170,7 @@ class Monitor:
         self._pace.stalled_s = self._pace.still_s = 0.0
         self._start, first_state = start
         self._first_state = first_state if self._first_state is None else self._first_state
-        self._stage, self._results = RunStage.RUNNING, {}
+        self._stage, self._results = Activity.RUNNING, {}
         self._recognised = True
         self._persistence.forget(keep=novelty)
         return True
@@ -195,7 +188,7 @@ class Monitor:
                 if not (self._views[reading.view].rides and self._recognised)
             ]
             self._recognised |= not lost and all(reading.lasted for reading in novelty)
-            return self._rank(lost) if lost else Assessment(RunStage.IDLE, self._progress)
+            return self._rank(lost) if lost else Assessment(Activity.IDLE, self._progress)
         return self._rank(self._instant_readings(sample, state))
 
     def _while_running(self, sample: Sample, state: int, novelty: list[Reading]) -> Assessment:
@@ -251,7 +244,7 @@ class Monitor:
         best = self._best_results(sample)
         if overdue := self._ending_s > self._task.ending_s:
             found += best
-        seen = self._assess(found) if found else Assessment(RunStage.ENDING, self._progress)
+        seen = self._assess(found) if found else Assessment(Activity.ENDING, self._progress)
         if now.inspecting and not seen.alarm:
             return self._rank(self._instant_readings(sample, state))
         looks_right = overdue or (self.limits and not self._rank(best).alarm)
@@ -272,15 +265,15 @@ class Monitor:
         alarm = self._alarm and self._alarm.alarm
         if alarm and alarm.measure in cues.FOREIGN and standing.excess > STANDING_EXCESS:
             return standing
-        return Assessment(RunStage.IDLE, self._progress)
+        return Assessment(Activity.IDLE, self._progress)
 
     def _end(self, last: Sample, interrupted_too: bool = False) -> Assessment:
         """End the run wherever it has got to, and judge its result."""
         self._starts.reset(resumable=False)
         self._excused.clear()
-        if self._stage is RunStage.IDLE and not (interrupted_too and self._interrupted):
+        if self._stage is Activity.IDLE and not (interrupted_too and self._interrupted):
             self._explained.clear()
-            return Assessment(RunStage.IDLE, 0.0)
+            return Assessment(Activity.IDLE, 0.0)
         missing = max(self._task.last_state - self._reached, 0)
         shortfall = Reading.single(cues.SHORTFALL, missing, last.signals)
         ended = self._assess([shortfall, *self._best_results(last)])
@@ -304,7 +297,7 @@ class Monitor:
     def _alarm_is_final(self) -> bool:
         """An alarm with no type is measured afresh each time, so that it can pass."""
         typed = self._alarm and self._alarm.worst and self._alarm.worst.measure.failure_type
-        return bool(typed) or self._stage is RunStage.IDLE
+        return bool(typed) or self._stage is Activity.IDLE
 
     def _give_up(self, sample: Sample, state: int) -> None:
         """End the run after its alarm. If it goes on, it is from a bench that has been accepted."""
@@ -338,13 +331,13 @@ class Monitor:
         return [self._explained.rest_of(each, corrected, self.limits) for each in found]
 
     def _go_idle(self, finished: bool) -> None:
-        if self._stage is not RunStage.IDLE:
+        if self._stage is not Activity.IDLE:
             self._starts.reset(resumable=not finished)
-            self._interrupted = not finished and self._stage is RunStage.RUNNING
+            self._interrupted = not finished and self._stage is Activity.RUNNING
         if finished:
             self._excused.clear()
             self._explained.clear()
-        self._stage = RunStage.IDLE
+        self._stage = Activity.IDLE
 
     def _restart_pace(self, state: int, now: Signals) -> None:
         """While something hides the bench or holds the arm, the alignment is not to be trusted."""

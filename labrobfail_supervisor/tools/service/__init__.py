@@ -1,0 +1,1 @@
+"""`labrobfail run`: one process that keeps all of a cell running."""
