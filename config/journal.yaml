@@ -14,6 +14,10 @@ clips:
   memory_s: 600                # One picture a second is kept for this long, for "You missed one".
   memory_megabytes: 128        # The most memory that those pictures may use.
 
+recordings:                    # Whole runs, recorded while the console's Teach page asks for it.
+  disk_megabytes: 10000        # Over this, the oldest are dropped; never one that is marked as good.
+  longest_s: 3600              # A longer run is not recorded.
+
 notify:
   contacts: {}
   # contacts:                  # Under names of your choice. ${NAME} is taken from the environment.

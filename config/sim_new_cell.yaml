@@ -15,3 +15,4 @@ stop_calls:
 service:
   title: Practice cell
   scenario: pick_place
+  simulated_cell: sim_room.yaml   # The room and the cameras, which stay the same from run to run.

@@ -61,9 +61,11 @@ def in_this_process(work, jobs):
     yield from map(work, jobs)
 
 
-def labrobfail(*arguments, cwd=None, timeout=300):
+def labrobfail(*arguments, cwd=None, timeout=300, env=None):
     command = [*LABROBFAIL, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, cwd=cwd)
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=timeout, cwd=cwd, env=env
+    )
 
 
 def json_lines(result):

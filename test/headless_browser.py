@@ -30,13 +30,13 @@ def open_page(browser, url, size=DESKTOP):
     page.set_default_timeout(60_000)
     page.on("pageerror", faults.append)
     page.on("dialog", faults.append)
-    page.on("request", lambda asked: url in asked.url or faults.append(asked.url))
+    page.on("request", lambda asked: url.partition("#")[0] in asked.url or faults.append(asked.url))
     page.goto(url)
     try:
         yield page
     finally:
         page.close()
-    assert faults == []
+    assert faults == [], faults
 
 
 def press(page, name):

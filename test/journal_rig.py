@@ -13,7 +13,7 @@ from rig import Rig
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.journal import history
+from labrobfail_supervisor.journal import history, run_history
 from labrobfail_supervisor.journal.config import JournalConfig
 from labrobfail_supervisor.journal.incident import Affected, Incident, StepHazards
 from labrobfail_supervisor.journal.recorder import Recorder
@@ -26,11 +26,13 @@ FRONT = {"front": CameraFeed(topic="/front", compressed=True, view="front")}
 class JournalRig(Rig):
     """The journal hears what passes on the rig's wire. Its clock ends up about at the present."""
 
-    def __init__(self, folder, journal=(), **rig):
+    def __init__(self, folder, journal=(), run_name="", wall_s=None, **rig):
         self.recorder = None
         super().__init__(**rig)
         self.folder, self.config = folder, JournalConfig(**dict(journal))
-        self._offset_ns = time.time_ns() - self.now.stamp_ns - 120 * 10**9
+        self._offset_ns = round((wall_s or time.time() - 120) * 1e9) - self.now.stamp_ns
+        if run_name:
+            self.executor.client._run_ids = iter([run_name])
         self.camera = self._take_picture
         self.open()
 
@@ -45,6 +47,10 @@ class JournalRig(Rig):
     @property
     def incidents(self):
         return [record.incident for record in self.records]
+
+    @property
+    def runs(self):
+        return run_history.find(self.recorder.journal, run_history.RunSearch())[::-1]
 
     def open(self):
         self.recorder = Recorder(self.folder, self.config, "default", self.wall)
@@ -121,7 +127,7 @@ class Client:
 
 
 @contextmanager
-def webhook(port=0):
+def webhook(port=0, tls=None):
     """`heard` has the path and the JSON of each request that it took; `status` can be changed."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -133,6 +139,7 @@ def webhook(port=0):
             )
             self.send_response(status)
             self.end_headers()
+            self.wfile.write(b"ok")
 
         do_GET = do_POST
 
@@ -141,6 +148,8 @@ def webhook(port=0):
 
     with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
         server.heard, server.refused, server.status = [], [], 200
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.address = f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:

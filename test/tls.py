@@ -1,5 +1,6 @@
 """A self-signed certificate for a server on loopback."""
 
+import ssl
 import subprocess
 
 
@@ -11,3 +12,9 @@ def certificate(folder):
     outputs = ["-out", files[0], "-keyout", files[1]]
     subprocess.run([*command.split(), *names, *outputs], check=True, capture_output=True)
     return files
+
+
+def server_context(certificate_file, key_file):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate_file, key_file)
+    return context

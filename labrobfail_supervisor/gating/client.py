@@ -150,6 +150,9 @@ class GateClient:
         """Report what came of the correction, if there is one."""
         if self.correction is not None:
             self._report(self.correction, outcome, reason, now)
+        if self.correcting:
+            # The step is inspected anew, and the wait for an approval is not held against that.
+            self.inspection.end()
         self.correction, self.correcting = None, False
 
     def take_results(self) -> list[CorrectionResult]:

@@ -80,7 +80,7 @@ _PAST = {"is": "was", "are": "were", "does": "did", "cannot": "could not", "sees
 def headline(incident: Incident) -> str:
     """Say what happened, in the past tense once it is over."""
     words = present_headline(incident).split()
-    return " ".join(_PAST.get(word, word) if incident.ended_at else word for word in words)
+    return " ".join(_PAST.get(word, word) if incident.is_past else word for word in words)
 
 
 def present_headline(incident: Incident) -> str:
@@ -179,7 +179,7 @@ def to_do(incident: Incident) -> list[str]:
         lines += stakes.spill_instructions
     if grave:
         lines += stakes.instructions
-    if incident.ended_at is not None:
+    if incident.is_past:
         return lines
     if incident.kind is IncidentKind.LOST_CONTACT:
         lines.append("Check the bench in person, then the cell's computer.")

@@ -65,6 +65,7 @@ class Incident(JournalModel):
         gated: A gate has reported, so something obeys the supervisor.
         found_at: When a failure was found, in what had been only a stop.
         calls: It is a stop, a long hold or lost contact, and a person has to come.
+        abated: It does not show at present, but may come back before it is counted as over.
         occasion: Counts the times that people had to be told: it grew graver, or latched anew.
     """
 
@@ -100,12 +101,17 @@ class Incident(JournalModel):
     gated: bool = True
     found_at: float = 0.0
     calls: bool = False
+    abated: bool = False
     occasion: int = 0
 
     @property
     def acted(self) -> bool:
         """Whether the response was more than an alert."""
         return self.response not in (Response.NONE, Response.ALERT)
+
+    @property
+    def is_past(self) -> bool:
+        return self.abated or self.ended_at is not None
 
     @property
     def lifted(self) -> bool:

@@ -11,6 +11,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Mode
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.journal import descriptions, history, outbox
+from labrobfail_supervisor.journal.chat_formats import Message, arguments_for, prepare
 from labrobfail_supervisor.journal.config import NotifyConfig, with_secrets
 from labrobfail_supervisor.journal.incident import Record
 from labrobfail_supervisor.journal.outbox import Notification, Purpose
@@ -31,12 +32,11 @@ def inert(text: str) -> str:
 
 def compose(
     notice: Notification, record: Record | None, cell: str, cell_title: str, console_url: str
-) -> tuple[str, str]:
-    """Return a notification's title and body. `cell` is the cell's name in URLs."""
+) -> Message:
+    """Word a notification. `cell` is the cell's name in URLs."""
     if record is None:
         subject = "shadow mode digest" if notice.purpose is Purpose.DIGEST else "test notification"
-        body = "\n".join(filter(None, [inert(notice.text), console_url]))
-        return inert(f"{cell_title}: {subject}"), body
+        return Message(inert(f"{cell_title}: {subject}"), [inert(notice.text)], console_url)
     incident = record.incident
     unanswered = "Still unacknowledged: " * (notice.purpose is Purpose.REMINDER)
     over = "Over: " * incident.lifted
@@ -55,7 +55,7 @@ def compose(
     }
     lines = [inert(f"{name}: {text}") for name, texts in parts.items() for text in texts if text]
     link = f"{console_url.rstrip('/')}/#incident/{cell}/{record.id}" if console_url else ""
-    return inert(title), "\n".join(filter(None, [*lines, link]))
+    return Message(inert(title), lines, link)
 
 
 POLL_S = 0.25
@@ -71,13 +71,15 @@ def services_of(config: NotifyConfig) -> dict[str, Any]:
     except ModuleNotFoundError:
         raise InputError("notifications need Apprise; install the 'console' extra") from None
     logging.getLogger("apprise").setLevel(logging.CRITICAL)
-    services = {}
+    # Its icons would be fetched from the internet by whoever reads the message.
+    services, asset = {}, apprise.AppriseAsset(app_id="labrobfail", image_url_mask="")
     for name, contact in config.contacts.items():
-        key, services[name] = f"notify.contacts.{name}.url", apprise.Apprise()
+        key, services[name] = f"notify.contacts.{name}.url", apprise.Apprise(asset=asset)
         if not services[name].add(with_secrets(contact.url, key)):
             raise InputError(f"{key} is no URL that Apprise knows; a webhook is json://HOST/PATH")
         for service in services[name]:
             exempt_from_proxy(f"//{service.host}")
+            prepare(service)
     return services
 
 
@@ -121,13 +123,15 @@ class Notifier:
             if record.incident.mode is Mode.SHADOW or needless:
                 return None
         cell_title = self._journal.fact(TITLE) or self._cell
-        title, body = compose(notice, record, self._cell, cell_title, self._config.console_url)
+        message = compose(notice, record, self._cell, cell_title, self._config.console_url)
         jpeg = history.picture(self._journal, record.id) if record else None
         grave = record and record.incident.severity.rank >= Severity.CRITICAL.rank
         kind = "failure" if grave else "warning" if record else "info"
         picture = jpeg and AttachMemory(jpeg, name="onset.jpg", mimetype="image/jpeg")
         # A service may refuse pictures, or this one. The words must get through all the same.
         for attach in [picture, None] if picture and notice.attempts >= 2 else [picture]:
-            if service.notify(body, title, kind, body_format="text", attach=attach):
+            if service.notify(
+                **arguments_for(service[0], message), notify_type=kind, attach=attach
+            ):
                 return True
         return False

@@ -15,7 +15,7 @@ from labrobfail_supervisor.core.signals import (
 )
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response, Verdict
-from labrobfail_supervisor.journal.cell_state import CellState
+from labrobfail_supervisor.journal.cell_state import SILENT_S, CellState
 from labrobfail_supervisor.journal.incident import (
     NOT_APPROVED,
     Incident,
@@ -162,6 +162,13 @@ class OpenIncident:
         news = (first and was.response not in STOPPING) or (again and not added_by_hand)
         if news and self.incident.occasion == was.occasion:
             self.change(occasion=was.occasion + 1)
+
+    def check_abated(self, now: Now) -> None:
+        was = self.incident
+        stands = self.failing or was.stage or was.proposal or was.kind is IncidentKind.LOST_CONTACT
+        correcting = was.correction and not was.correction_outcome
+        quiet = now.monotonic_s - self.seen.monotonic_s > SILENT_S
+        self.change(abated=quiet and not (stands or correcting))
 
     def add_stop_by(self, operator: str) -> None:
         """Note a person's stop on top of one that was not a person's."""

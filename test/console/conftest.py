@@ -4,7 +4,9 @@ from threading import Event, Thread
 
 import pytest
 from builders import picture
+from headless_browser import DESKTOP, chromium, open_page
 from journal_rig import FRONT, Client, soon
+from stepped_console import console_rig
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.console.cell_view import CellView
@@ -39,6 +41,38 @@ class StandIn:
                 self.cell_view.on_frame("front", lambda: encode_jpeg(picture(1)))
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browse(browser):
+    """Gives a page, at which the operator has already typed their `name`."""
+
+    def start(url, size=DESKTOP, name="night shift"):
+        page = stack.enter_context(open_page(browser, url, size))
+        if name:
+            page.get_by_label("Your name").fill(name)
+        return page
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def operating(tmp_path, browse):
+    """Gives the stepped rig with its console, and that console's page unless `size` is None."""
+
+    def start(size=DESKTOP, name="night shift", **settings):
+        rig = stack.enter_context(console_rig(tmp_path / "journal", **settings))
+        return rig, size and browse(rig.url, size, name)
+
+    with ExitStack() as stack:
+        yield start
+
+
 @pytest.fixture
 def serve(tmp_path):
     """Gives a client, with the `server` and the `cells`; `cell` is the first."""
@@ -53,7 +87,7 @@ def serve(tmp_path):
         stack.callback(server.close)
         soon(lambda: all(cell.cell_view.journal and cell.cell_view.views for cell in cells))
         client = Client(server.url)
-        client.server, client.cells, client.cell = server, cells, cells[0]
+        client.server, client.cells, client.cell = server, cells, next(iter(cells), None)
         return client
 
     with ExitStack() as stack:

@@ -37,7 +37,7 @@ def test_the_example_config_has_every_default_and_keeps_to_loopback():
     assert (example, example.host) == (ConsoleConfig(), "127.0.0.1")
 
 
-def test_every_route_needs_a_token_and_every_write_an_operators(serve, people):
+def test_every_route_needs_a_token_and_every_write_but_the_stop_an_operators(serve, people):
     viewer, operator = (grant(people, name, AccessRole(name)) for name in ("viewer", "operator"))
     console = serve(people=people)
     console.cell.add(incident(1))
@@ -54,8 +54,8 @@ def test_every_route_needs_a_token_and_every_write_an_operators(serve, people):
         for stranger in (console, bearing(console, operator[:-1]), bearing(console, "")):
             assert stranger.raw(path, method=method)[0] == 401, path
         status = bearing(console, viewer).raw(path, method=method)[0]
-        assert (status == 403, status != 401) == (method == "POST", True), path
-    assert console.cell.asked == []
+        assert (status == 403, status != 401) == (method == "POST" and path != STOP, True), path
+    assert [service for service, _ in console.cell.asked] == ["supervisor/request_stop"]
     assert console.raw("")[0] == console.raw("static/main.js")[0] == 200
     assert console.raw("static/../api/cells")[0] == console.raw("static/%2e%2e/door.py")[0] == 404
 

@@ -2,7 +2,8 @@ import csv
 import io
 
 import pytest
-from journal_rig import incident
+from journal_rig import incident, soon
+from jsonschema import validate
 from prometheus_client.parser import text_string_to_metric_families
 
 CELL = "api/cells/default"
@@ -63,7 +64,7 @@ def test_a_missed_failure_and_every_act_are_kept_with_who_and_when(serve):
         found["opened_at"],
         number,
     )
-    assert action["detail"] == "missed: step_omission: no cap"
+    assert action["detail"] == "missed: step_omission: critical: no cap"
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_a_missed_failure_and_every_act_are_kept_with_who_and_when(serve):
             422,
             "steps: is required",
         ),
-        (f"{CELL}/notifications/test", "{}", 422, "names no contact"),
+        (f"{CELL}/notifications/test", "{}", 503, "the journal is not running"),
         (f"{CELL}/simulator", '{"scenario": "pour"}', 404, "--keep-running"),
     ],
     ids=lambda value: str(value)[-30:],
@@ -118,3 +119,27 @@ def test_prometheus_reads_the_state_and_the_counts(console):
     assert values["labrobfail_state", "default", "stopped"] == 0
     assert values["labrobfail_health", "default", "journal"] == 2
     assert values["labrobfail_incidents_total", "default"] == 1
+
+
+def test_every_reply_has_the_type_that_openapi_gives_it(operating):
+    cell, _ = operating(size=None, fault="object_slippage")
+    cell.start().finish()
+    cell.client.post(f"{CELL}/incidents/1/label", operator="me", label="confirmed")
+    api = cell.client.get("api/openapi.json")
+    soon(lambda: cell.client.get(CELL)["alerts"])
+    for route in (
+        "",
+        "/incidents",
+        "/incidents/{number}",
+        "/runs",
+        "/actions",
+        "/shadow",
+        "/teaching",
+    ):
+        answers = api["paths"][f"/api/cells/{{cell}}{route}"]["get"]["responses"]
+        schema = answers["200"]["content"]["application/json"]["schema"]
+        reply = cell.client.get(CELL + route.format(number=1))
+        validate(reply, schema | {"components": api["components"]})
+        named = schema.get("items", schema)["$ref"].rpartition("/")[2]
+        one = reply[0] if isinstance(reply, list) else reply
+        assert one.keys() == api["components"]["schemas"][named]["properties"].keys(), route

@@ -39,8 +39,10 @@ SCRAPS = st.lists(st.sampled_from(SYNTAX) | st.text(max_size=2), max_size=4).map
 
 def without_remarks(text):
     """The examples in remarks are made part of the file, so that their keys are reached too."""
-    text = re.sub(r"(?m)^ *(devices|contacts|cells|stop_calls): [\[{][]}].*\n", "", text)
-    text = re.sub(r"(?m)^( *)# ( *(- )?{?[a-z_]+(:[A-Z]\w*)?:( .*)?)$", r"\1\2", text)
+    text = re.sub(
+        r"(?m)^ *(devices|contacts|cells|remote_cells|stop_calls): [\[{][]}].*\n", "", text
+    )
+    text = re.sub(r"(?m)^( *)# ( *(- )?{?[a-z_][a-z_0-9]*(:[A-Z]\w*)?:( .*)?)$", r"\1\2", text)
     return re.sub(r"(?m)^ *#.*\n| +#.*", "", text)
 
 

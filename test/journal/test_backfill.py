@@ -42,7 +42,7 @@ def test_a_correction_that_the_journal_missed_is_entered_once(journal_rig):
     cell.run(2)
     cell.recorder.receive(heard := replace(AGAIN, correction_id="heard-1"), cell.wall)
     catch_up(cell, (AGAIN, then), (AGAIN, then), (heard, then))
-    _, late = cell.incidents
+    late, _ = cell.incidents
     assert (late.run_id, late.step_id, late.correction) == ("run-0", "pick_acid", "Again.")
     assert late.opened_at == late.ended_at == then.stamp_ns / 1e9
     assert late.stakes == StepHazards(), "the protocol of another run is not known"
@@ -80,8 +80,10 @@ def test_a_missed_stop_has_its_own_time_and_pages_as_one_that_is_over(journal_ri
     catch_up(cell, (replace(stop, rule=STILL_MOVING, stamp_ns=then.stamp_ns - 60 * 10**9), then))
     [record] = cell.records
     assert record.incident.ended_at - record.incident.opened_at == pytest.approx(60)
-    title, body = compose(Notification(1, record.id, Purpose.ALERT, "", 0, 0), record, "left", "")
-    assert title == "Over: CRITICAL in left: The arm went on moving after a stop"
+    notice = Notification(1, record.id, Purpose.ALERT, "", 0, 0)
+    message = compose(notice, record, "left", "left", "")
+    title, body = message.title, message.body
+    assert title == "Over: CRITICAL in left: The arm was still moving after a stop"
     assert "e-stop" not in body
 
 

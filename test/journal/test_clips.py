@@ -36,7 +36,7 @@ def alerts(cell, count):
 def label(cell, record, judgement, **fields):
     with cell.recorder.journal.change():
         set_label(
-            cell.recorder.journal, record, OperatorLabel(judgement=judgement, by="me", **fields)
+            cell.recorder.journal, record.id, OperatorLabel(judgement=judgement, by="me", **fields)
         )
 
 
@@ -154,8 +154,8 @@ def test_a_journal_that_is_in_use_newer_or_no_journal_is_refused_and_left_alone(
     cell = journal_rig()
     with pytest.raises(InputError, match="another `journal` is writing"):
         Recorder(cell.folder, JournalConfig(), "default", cell.wall)
-    cell.recorder.journal.db.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="has format 2"):
+    cell.recorder.journal.db.execute("PRAGMA user_version = 3")
+    with pytest.raises(InputError, match="has format 3"):
         Journal(cell.folder, create=True)
     (tmp_path / FILE).write_bytes(noise := picture(1).tobytes())
     with pytest.raises(InputError, match="not a database"):

@@ -347,7 +347,12 @@ def test_shadow_mode_counts_what_it_would_have_done(journal_rig):
     summary = summarise(cell.recorder.journal)
     assert (summary.stops, summary.alerts, summary.unlabelled) == (1, 1, 1)
     assert (summary.runs, summary.runs_disturbed) == (1, 1)
-    assert summary.stops_per_hour == pytest.approx(3600 / cell.now.monotonic_s, rel=0.1)
+    [run] = cell.runs
+    in_run_s = run.run.ended_at - run.run.started_at
+    assert in_run_s < cell.now.monotonic_s / 2
+    assert summary.stops_per_hour == pytest.approx(3600 / in_run_s, rel=0.05)
+    assert cell.pipeline.shadow.watched_s == pytest.approx(in_run_s, rel=0.05)
+    assert f"1 stop ({summary.stops_per_hour:.0f} an hour)" in summary.text
     assert (
         descriptions.what_was_done(cell.incidents[0])
         == "Nothing, in shadow mode. It would have stopped the arm."

@@ -102,7 +102,7 @@ def test_shadow_mode_pages_nobody_and_sends_a_digest(journal_rig, hook):
     cell = journal_rig(
         mode="shadow", journal=notifying(hook.address, remind_after_s=1, digest_h=12 / 3600)
     )
-    cell.run(1)
+    cell.start().run(1)
     cell.say_once(failure("catastrophic"))
     cell.run(12)
     assert settled(cell) == [("lab", "digest"), ("log", "digest")]

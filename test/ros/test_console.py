@@ -79,7 +79,7 @@ def test_an_operator_injects_a_fault_understands_the_alert_and_lifts_the_stop(tm
             lift(page, "Redo the step")
             press(page, "Approve")
             expect(page.locator(".steps [aria-current]")).to_contain_text("place_acid")
-            press(page, "Stop Bench")
+            press(page, "Stop default")
             expect(alert).to_contain_text("stopped by night shift. The arm is at rest")
             lift(page, "Resume")
             expect(page.locator(".banner")).to_contain_text("no step is under way")

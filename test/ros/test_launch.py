@@ -167,11 +167,20 @@ def install(tmp_path, monkeypatch):
     return install
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("launch/*.launch.py")))
+@pytest.mark.parametrize("name", ["sim.launch.py", "supervisor.launch.py", "ur5e.launch.py"])
 def test_a_launch_file_declares_its_arguments_with_descriptions(install, name):
     declared = install.load(name)
     assert declared == declared_arguments(name)
     assert all(description for _, description in declared.values())
+
+
+def test_the_cells_launch_file_starts_labrobfail_run_and_ends_with_it(install):
+    runpy.run_path(str(install.files / "cell.launch.py"))["generate_launch_description"]()
+    start = install.launch.OpaqueFunction.call_args.kwargs["function"]
+    start(MagicMock(launch_configurations={"config": "my cell.yaml"}))
+    options = install.launch.ExecuteProcess.call_args.kwargs
+    assert options["cmd"] == [str(install.planner.with_name("labrobfail")), "run", "my cell.yaml"]
+    assert options["on_exit"] is install.launch.Shutdown.return_value
 
 
 def test_the_journal_is_started_again_and_the_bench_ends_the_cell(install):

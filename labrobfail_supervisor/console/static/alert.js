@@ -4,7 +4,7 @@ import { act, incidentPath, runLink, serverNow, session } from "./api.js";
 import { IncidentClip } from "./clip.js";
 import { clock, facts, fromTemplate, onSubmit, options, sentence, setText, spaced, span } from "./dom.js";
 
-export const SIGNS = { minor: "ⓘ", recoverable: "△", critical: "▲", catastrophic: "▲▲" };
+export const SIGNS = { minor: "○", recoverable: "△", critical: "▲", catastrophic: "▲▲" };
 export const graded = (incident) => `${SIGNS[incident.severity]} ${sentence(incident.severity)}`;
 export const severityOptions = () =>
   Object.entries(session.severities).map(([name, meaning]) => [name, `${sentence(name)}: ${meaning}`]);

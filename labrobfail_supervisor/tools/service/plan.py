@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+import yaml
+
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Mode
 from labrobfail_supervisor.detectors.taught.model import read_card
@@ -28,7 +30,7 @@ from labrobfail_supervisor.ros.gate_config import read_gate_config
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config
 
 CHOICES = "choices.json"
-_IN_USE = "supervisor-in-use.json"
+_IN_USE = "supervisor-in-use.yaml"
 
 
 class Choices(Document):
@@ -141,8 +143,8 @@ class CellPlan:
 
         The config is a copy, so that a restart never reads a file that is being edited.
         """
-        config = self.config(choices).model_dump_json(exclude_unset=True, indent=1)
-        write_atomically(folder / _IN_USE, config.encode())
+        config = self.config(choices).model_dump(mode="json", exclude_unset=True)
+        write_atomically(folder / _IN_USE, yaml.safe_dump(config, sort_keys=False).encode())
         given = self._arguments | {"config": str(folder / _IN_USE), "state_dir": str(folder)}
         given["mode"] = self.mode(choices) if self.gate else ""
         if self.scenario:

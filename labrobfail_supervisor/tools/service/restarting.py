@@ -27,7 +27,7 @@ class Restarting:
     def __init__(self, name: str, command: list[str], log: Callable[[str], None]) -> None:
         self.name, self.command, self._log = name, command, log
         self.ending, self.mistaken = "", False
-        self._last_line, self._pause_s = "", 0.0
+        self._last_line, self._pause_s, self._due_s = "", 0.0, math.inf
         self._start()
 
     @property
@@ -71,7 +71,7 @@ class Restarting:
             preexec_fn=die_with_parent(signal.SIGTERM),
         )
         self.started_s = time.monotonic()
-        self._due_s: float = math.inf
+        self._due_s = math.inf
         self._reader: Thread = Thread(
             target=self._read, args=[self.popen], daemon=True, name=self.name
         )
