@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from labrobfail_supervisor.core.rounding import counted, duration, roughly
 from labrobfail_supervisor.core.verdict import Response
@@ -31,12 +31,9 @@ class ShadowSummary:
     missed: int
     stops_per_hour: float | None
     false_alarms_per_hour: float | None
-    text: str = field(init=False)
+    text: str = ""
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "text", self._in_words())
-
-    def _in_words(self) -> str:
+    def in_words(self) -> str:
         if not (self.hours or self.stops or self.holds):
             return "No run has been watched in shadow mode in that time."
         runs = f" It would have disturbed {self.runs_disturbed} of {counted(self.runs, 'run')}."
@@ -72,7 +69,7 @@ def summarise(journal: Journal, since: float = 0.0) -> ShadowSummary:
         since,
     )
     stops, wrong = sum(responses[each] for each in STOPPING), judgements[Judgement.FALSE_ALARM]
-    return ShadowSummary(
+    summary = ShadowSummary(
         round(hours, 5),
         max(int(runs), len(disturbed)),
         len(disturbed),
@@ -87,6 +84,7 @@ def summarise(journal: Journal, since: float = 0.0) -> ShadowSummary:
         round(stops / hours, 3) if hours else None,
         round(wrong / hours, 3) if hours else None,
     )
+    return replace(summary, text=summary.in_words())
 
 
 def _own_alarms(journal: Journal, since: float) -> Iterator[tuple[int | None, str, str | None]]:

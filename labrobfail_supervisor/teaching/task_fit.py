@@ -72,7 +72,7 @@ class TaskFit:
             name: view.model_copy(update={"rides": _is_on_the_arm(runs, name)})
             for name, view in views.items()
         }
-        self._encoders = {name: _encoder([*runs, *clips], name) for name in views}
+        self._encoders = {name: _encoder(runs, clips, name) for name in views}
         described = [[describe(self._reduced(run, name)) for name in views] for run in runs]
         self._embedding = _embedding(described)
         embeddings = [self._embedding(np.hstack(parts)) for parts in described]
@@ -227,10 +227,11 @@ def _is_on_the_arm(runs: Sequence[EncodedRun], name: str) -> bool:
     return bool(np.median(changes) > RIDING_CHANGE)
 
 
-def _encoder(runs: Sequence[EncodedRun], name: str) -> Encoder:
+def _encoder(runs: Sequence[EncodedRun], clips: Sequence[EncodedRun], name: str) -> Encoder:
     features = [run.features[name] for run in runs]
     rows = np.concatenate([each.reshape(-1, each.shape[-1])[::17] for each in features])
-    return Encoder(_principal_components(rows.astype(np.float32), 20_000), MemoryBank.of(features))
+    bank = MemoryBank.of(features).with_new([clip.features[name] for clip in clips])
+    return Encoder(_principal_components(rows.astype(np.float32), 20_000), bank)
 
 
 def _embedding(described: Sequence[Sequence[Map]]) -> Projection:

@@ -8,6 +8,7 @@ import numpy as np
 
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.frames import Pixels
+from labrobfail_supervisor.detectors.taught.allowances import Allowances
 from labrobfail_supervisor.detectors.taught.backbone import Backbone
 from labrobfail_supervisor.detectors.taught.monitor import Monitor
 from labrobfail_supervisor.detectors.taught.readings import LONG_PERSISTENCE_S, Reading
@@ -29,6 +30,7 @@ class SelfTest:
     fit: TaskFit
     runs: Sequence[EncodedRun]
     limits: Mapping[str, float]
+    allowances: Allowances | None
     backbone: Backbone
 
     def trial(self, number: int) -> list[EditOutcome]:
@@ -38,7 +40,7 @@ class SelfTest:
         task, encoders = self.fit.task(left_out), self.fit.encoders(left_out)
         samples, length = run.samples(views, encoders), span.stop - span.start
         first = span.start + round(length * (0.3 + 0.35 * number / (TRIALS - 1)))
-        monitor = Monitor(task, views, self.limits)
+        monitor = Monitor(task, views, self.limits, self.allowances)
         monitor.expects_run = True
         for sample in samples[:first]:
             monitor.update(sample)

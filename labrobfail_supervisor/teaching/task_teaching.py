@@ -24,6 +24,7 @@ from labrobfail_supervisor.execution.chain import Chain
 from labrobfail_supervisor.recordings.run import Run
 from labrobfail_supervisor.teaching import limits, synthetic_failures
 from labrobfail_supervisor.teaching.encoding import EncodedRun, active_s, encode
+from labrobfail_supervisor.teaching.false_alarms import learn_allowances
 from labrobfail_supervisor.teaching.geometry.cell import NoGeometry, learn_geometry
 from labrobfail_supervisor.teaching.limits import Peaks
 from labrobfail_supervisor.teaching.synthetic_failures import EditOutcome
@@ -105,7 +106,9 @@ def teach_task(
     basis["runs"] = sum(_MOTIONLESS not in run.warnings for run in runs)
     basis["calibrated"] &= len(lone) <= binom.ppf(0.98, len(distinct), rate)
     found = limits.limits(with_signals, rate)
-    test = SelfTest(fit, kept, found, backbone)
+    timed = [seen for clip, seen in zip(clips[-MOST_CLIPS:], seen_clips, strict=True) if clip.timed]
+    allowances = learn_allowances(fit, task, timed, found)
+    test = SelfTest(fit, kept, found, allowances, backbone)
     outcomes = list(
         chain(*in_parallel(test.trial, range(synthetic_failures.TRIALS), track, "Testing itself"))
     )
@@ -125,7 +128,7 @@ def teach_task(
         **facts,
     )
     examples = _examples(fit, kept, task)
-    return TaskModel(card, task, encoders, examples, backbone, geometry), outcomes
+    return TaskModel(card, task, encoders, examples, backbone, geometry, allowances), outcomes
 
 
 def _geometry(

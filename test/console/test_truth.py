@@ -1,9 +1,11 @@
 """In Chromium: the page says only what is so, and loses nothing that people have said."""
 
 import csv
+import subprocess
 import time
 from dataclasses import replace
 
+import pytest
 import yaml
 from builders import failure
 from headless_browser import press
@@ -14,6 +16,8 @@ from rig import OK
 from labrobfail_supervisor.core.signals import GateState, Motion, Permit
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.core.verdict import Action
+from labrobfail_supervisor.files import share_directory
+from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.sim.scenario import scenario_path
 
 CELL = "api/cells/default"
@@ -211,3 +215,21 @@ def test_a_test_notification_with_no_journal_running_says_so(serve, browse):
     page = browse(console.url + "#notifications")
     press(page, "Send a test")
     expect(page.locator("output.refused")).to_contain_text("the journal is not running")
+
+
+@pytest.mark.parametrize("protocol", ["pick_place", "dose"])
+def test_the_api_pages_example_latches_no_stop(operating, tmp_path, protocol):
+    (own := tmp_path / "dose.yaml").write_text("name: dose\nsteps: [{id: dose}]")
+    cell, _ = operating(size=None, protocol=own if protocol == "dose" else scenario_path(protocol))
+    cell.cell_view.cell.receive(CellSetup(protocol=cell.pipeline.progress.protocol), 0)
+    page = (share_directory() / "docs/http-api.md").read_text()
+    script = page.split("```sh\n")[1].split("```")[0].replace("http://127.0.0.1:8642/", cell.url)
+    said = subprocess.run(
+        ["bash", "-ec", script], capture_output=True, text=True, check=True
+    ).stdout
+    cell.run(2)
+    assert cell.stop is None and cell.incidents == []
+    assert ('"state":"ok"' in said, "unknown step" in said) == (
+        protocol == "dose",
+        protocol != "dose",
+    )

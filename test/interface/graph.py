@@ -26,7 +26,8 @@ from labrobfail_supervisor.ros import (
     supervisor_node,
     supervisor_parameters,
 )
-from labrobfail_supervisor.tools import demo_simulator
+from labrobfail_supervisor.tools.service import simulator_panel
+from labrobfail_supervisor.tools.service.node import ServiceNode
 
 ROOT = Path(__file__).parents[2]
 PARAMETERS = {
@@ -74,6 +75,7 @@ def launch_arguments():
             for name, (default, _) in launching.declared_arguments(path.name).items()
         }
         for path in ROOT.glob("launch/*.launch.py")
+        if path.name != "cell.launch.py"
     }
 
 
@@ -93,13 +95,16 @@ def endpoints():
         ):
             with _off_the_network(kind, given) as node:
                 found[f"node {node.name}"] = _endpoints(node)
-    with patch("rclpy.create_node") as create, patch.object(demo_simulator, "BUILT_IN", ()):
-        demo_simulator.Simulator(MagicMock(arguments={"scenario": "pick_place"}), print)
-    return found | {f"node {create.call_args.args[0]}": _endpoints(create.return_value)}
+    running = MagicMock(plan=MagicMock(scenario="pick_place", namespace=""))
+    with _off_the_network(ServiceNode, {}, running, str) as node:
+        found["node service"] = _endpoints(node)
+    with patch.object(simulator_panel, "BUILT_IN", ()):
+        simulator_panel.SimulatorPanel(node := MagicMock(), running, print)
+    return found | {"node simulator": _endpoints(node)}
 
 
 @contextmanager
-def _off_the_network(kind, given):
+def _off_the_network(kind, given, *arguments):
     """The node's own code runs; what it inherits from rclpy only notes the calls."""
     base, ros = kind.__base__, MagicMock(spec=Node)
     ros.get_parameters_by_prefix.return_value = {k: Parameter(k, value=v) for k, v in given.items()}
@@ -121,7 +126,7 @@ def _off_the_network(kind, given):
     with ExitStack() as stack:
         stack.enter_context(patch("labrobfail_supervisor.ros.runtime.spin_while"))
         stack.enter_context(patch("labrobfail_supervisor.ros.gate_wiring.Devices"))
-        stack.callback(type("Probe", (kind, Offline), inherited)().finish)
+        stack.callback(type("Probe", (kind, Offline), inherited)(*arguments).finish)
         yield ros
 
 

@@ -25,6 +25,10 @@ command calibrate:
   --protocol: Path, default null
   --camera: list[str], default null
   --json: bool, default false
+command check:
+  argument 1: list[Path], required
+  --kind: str, default ""
+  --json: bool, default false
 command clone:
   --out: Path, default "out/policy"
   --scenario: str, default "pick_place"
@@ -228,6 +232,10 @@ command review:
   --camera: list[str], default null
   --out: Path, default "out/review.html"
   --json: bool, default false
+command run:
+  argument 1: Path, required
+  --port: int, default null
+  --json: bool, default false
 command scenarios:
   --json: bool, default false
 command serve:
@@ -308,10 +316,21 @@ file console config:
   certificate: null or text, default null
   key: null or text, default null
   cells: list of (section), default []
+  remote_cells: mapping of (section), default {}
+  teaching: section, present
 file console config / cells:
   namespace: text, default ""
   title: text, default ""
   journal: null or text, default null
+file console config / remote_cells:
+  url: text, required
+  cell: text, default ""
+  token: text, default ""
+  ca_file: null or text, default null
+file console config / teaching:
+  false_alarm_rate: number, default 0.05
+  backbone: null or text, default null
+  arm: null or text, default null
 file data set index:
   id: text, required
   twin: null or text, required
@@ -528,6 +547,7 @@ file journal config:
   long_hold_s: number, default 60
   lost_after_s: number, default 3
   clips: section, present
+  recordings: section, present
   notify: section, present
 file journal config / clips:
   before_s: number, default 5
@@ -550,6 +570,9 @@ file journal config / notify / contacts:
   severity = catastrophic: choice
   severity: choice, default "critical"
   second: boolean, default false
+file journal config / recordings:
+  disk_megabytes: number, default 10000
+  longest_s: number, default 3600
 file labels:
   format: integer, default 1
   recordings: list of (section), required
@@ -666,6 +689,7 @@ file supervisor config:
   gate_timeout_s: number, default 1
   stop_calls: list of (section), default []
   gate_config: null or text, default null
+  service: section, present
 file supervisor config / buffer:
   seconds: number, default 2
   megabytes: number, default 64
@@ -784,6 +808,19 @@ file supervisor config / detectors / vlm:
   layout: choice or null, default null
   keyframes: integer or null, default null
   rank: integer or null, default null
+file supervisor config / service:
+  title: text, default ""
+  namespace: text, default ""
+  state_dir: null or text, default null
+  gate = guard: choice
+  gate = executor: choice
+  gate = python: choice
+  gate: choice or null, default null
+  journal_config: null or text, default null
+  console_config: null or text, default null
+  vlm_serve: text, default ""
+  scenario: text, default ""
+  simulated_cell: null or text, default null
 file supervisor config / stop_calls:
   service: text, default ""
   topic: text, default ""
@@ -1076,6 +1113,16 @@ message Stop:
   REDO: constant "redo"
   CONTINUE: constant "continue"
   ABORT: constant "abort"
+message Switch request:
+  operator_name: field 1, string
+  model: field 2, string
+  mode: field 3, string
+  extra: field 4, sequence<diagnostic_msgs/KeyValue>
+  CONFIGURED: constant "configured"
+message Switch response:
+  accepted: field 1, boolean
+  reason: field 2, string
+  extra: field 3, sequence<diagnostic_msgs/KeyValue>
 message Taxonomy:
   TARGET_POSITIONING_DEVIATION: constant "target_positioning_deviation"
   OPERATION_POSITION_ERROR: constant "operation_position_error"
@@ -1180,6 +1227,14 @@ node journal:
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, best_effort, volatile
   subscribes to supervisor/operator_action: labrobfail_supervisor/OperatorAction, reliable, transient_local, the last 200
   subscribes to supervisor/lifted: labrobfail_supervisor/Stop, reliable, transient_local, the last 50
+node service:
+  publishes supervisor/operator_action: labrobfail_supervisor/OperatorAction, reliable, transient_local, the last 200
+  publishes service/state: std_msgs/String, reliable, transient_local, the last 1
+  publishes /diagnostics: diagnostic_msgs/DiagnosticArray, reliable, volatile
+  subscribes to supervisor/permit: labrobfail_supervisor/Permit, best_effort, volatile
+  subscribes to supervisor/gate_state: labrobfail_supervisor/GateState, best_effort, volatile
+  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
+  serves service/switch: labrobfail_supervisor/Switch
 node simulator:
   publishes simulator/state: std_msgs/String, reliable, transient_local, the last 1
   serves simulator/start: labrobfail_supervisor/StartProtocol
@@ -1221,6 +1276,7 @@ parameters of console:
   host: text, default ""
   port: integer or null, default null
   people: null or text, default null
+  title: text, default ""
 parameters of executor:
   config: null or text, default null
   mode = enforce: choice
@@ -1389,11 +1445,15 @@ python Redo.__init__:
   step_id: position 1, str, required
 python RelativeActions:
   (base): Recovery
+  check: method, gives None
   __init__: method, gives None
 python RelativeActions.__init__:
   position: position 1, Callable[[Any], Union[_Buffer, _SupportsArray[dtype[Any]], _NestedSequence[_SupportsArray[dtype[Any]]], complex, bytes, str, _NestedSequence[complex | bytes | str]]], required
   nudge: position 2, float, default 0.15
   gripper: keyword, int | None, default -1
+python RelativeActions.check:
+  observation: position 1, Any, required
+  space: position 2, Box, required
 python Remedy:
   (base): object
   wording: property, str
@@ -1509,6 +1569,33 @@ reply of GET /api/cells/{cell}:
   reason: key
   mode: key
   gate: key
+  activity: key
+  progress: key
+  run: key
+  run.id: key
+  run.run_id: key
+  run.source: key
+  run.protocol: key
+  run.mode: key
+  run.started_at: key
+  run.ended_at: key
+  run.outcome: key
+  run.step_id: key
+  run.summary: key
+  run.went_well: key
+  run.corrections: key
+  run.incidents: key
+  run.incidents.id: key
+  run.incidents.onset_at: key
+  run.incidents.severity: key
+  run.incidents.headline: key
+  run.incidents.did: key
+  run.incidents.label: key
+  run.mark: key
+  run.marked_by: key
+  run.note: key
+  run.recorded: key
+  run.no_recording: key
   run_id: key
   step_id: key
   protocol: key
@@ -1517,10 +1604,14 @@ reply of GET /api/cells/{cell}:
   steps.description: key
   steps.irreversible: key
   stop: key
+  next_step: key
+  stops_in_s: key
   resumed: key
   proposal: key
   proposal.id: key
   proposal.text: key
+  recording: key
+  starts_runs: key
   cameras: key
   cameras.name: key
   cameras.age_s: key
@@ -1537,15 +1628,17 @@ reply of GET /api/cells/{cell}:
   alerts.opened_at: key
   alerts.onset_at: key
   alerts.ended_at: key
+  alerts.protocol: key
+  alerts.run: key
+  alerts.run_id: key
+  alerts.step_id: key
   alerts.severity: key
-  alerts.response: key
   alerts.type: key
   alerts.reason: key
   alerts.detector: key
   alerts.view: key
   alerts.region: key
-  alerts.run_id: key
-  alerts.step_id: key
+  alerts.response: key
   alerts.proposal: key
   alerts.correction: key
   alerts.correction_outcome: key
@@ -1555,10 +1648,10 @@ reply of GET /api/cells/{cell}:
   alerts.at_rest: key
   alerts.resumption: key
   alerts.stopped_by: key
+  alerts.also_stopped_by: key
   alerts.gated: key
   alerts.headline: key
   alerts.how_bad: key
-  alerts.protocol: key
   alerts.step_description: key
   alerts.why: key
   alerts.did: key
@@ -1589,15 +1682,17 @@ reply of GET /api/cells/{cell}/incidents:
   opened_at: key
   onset_at: key
   ended_at: key
+  protocol: key
+  run: key
+  run_id: key
+  step_id: key
   severity: key
-  response: key
   type: key
   reason: key
   detector: key
   view: key
   region: key
-  run_id: key
-  step_id: key
+  response: key
   proposal: key
   correction: key
   correction_outcome: key
@@ -1607,10 +1702,10 @@ reply of GET /api/cells/{cell}/incidents:
   at_rest: key
   resumption: key
   stopped_by: key
+  also_stopped_by: key
   gated: key
   headline: key
   how_bad: key
-  protocol: key
   step_description: key
   why: key
   did: key
@@ -1655,6 +1750,12 @@ reply of GET /api/cells/{cell}/incidents.csv:
   labelled_by: column 23
   note: column 24
   clip: column 25
+  run: column 26
+  stopped_by: column 27
+  also_stopped_by: column 28
+  labelled_type: column 29
+  labelled_severity: column 30
+  labelled_correction: column 31
 reply of GET /api/cells/{cell}/incidents/{number}:
   id: key
   kind: key
@@ -1662,15 +1763,17 @@ reply of GET /api/cells/{cell}/incidents/{number}:
   opened_at: key
   onset_at: key
   ended_at: key
+  protocol: key
+  run: key
+  run_id: key
+  step_id: key
   severity: key
-  response: key
   type: key
   reason: key
   detector: key
   view: key
   region: key
-  run_id: key
-  step_id: key
+  response: key
   proposal: key
   correction: key
   correction_outcome: key
@@ -1680,10 +1783,10 @@ reply of GET /api/cells/{cell}/incidents/{number}:
   at_rest: key
   resumption: key
   stopped_by: key
+  also_stopped_by: key
   gated: key
   headline: key
   how_bad: key
-  protocol: key
   step_description: key
   why: key
   did: key
@@ -1727,11 +1830,13 @@ roster:
   cameras: mapping of (section), default {}
   joint_states: text, default ""
   protocol: null or protocol, default null
+  intended: boolean, default false
   leaving: boolean, default false
 roster / cameras:
   topic: text, required
   compressed: boolean, required
   view: text, required
+  required: boolean, default true
 route DELETE /api/session: {}
 route GET /api/cells: {}
 route GET /api/cells/{cell}: {}
@@ -1741,6 +1846,14 @@ route GET /api/cells/{cell}/actions:
 route GET /api/cells/{cell}/incidents:
   ?since: null or text, default null
   ?until: null or text, default null
+  ?mode = enforce: choice
+  ?mode = shadow: choice
+  ?mode = maintenance: choice
+  ?mode: choice or null, default null
+  ?run_id: text, default ""
+  ?text: text, default ""
+  ?before: integer, default 4611686018427387904
+  ?limit: integer, default 50
   ?kind = failure: choice
   ?kind = stop: choice
   ?kind = hold: choice
@@ -1748,10 +1861,6 @@ route GET /api/cells/{cell}/incidents:
   ?kind = lost_contact: choice
   ?kind = missed: choice
   ?kind: choice or null, default null
-  ?mode = enforce: choice
-  ?mode = shadow: choice
-  ?mode = maintenance: choice
-  ?mode: choice or null, default null
   ?severity = minor: choice
   ?severity = recoverable: choice
   ?severity = critical: choice
@@ -1774,13 +1883,18 @@ route GET /api/cells/{cell}/incidents:
   ?label = missed: choice
   ?label = none: choice
   ?label: choice or null, default null
-  ?run_id: text, default ""
-  ?text: text, default ""
-  ?before: integer, default 4611686018427387904
-  ?limit: integer, default 50
+  ?run: integer or null, default null
 route GET /api/cells/{cell}/incidents.csv:
   ?since: null or text, default null
   ?until: null or text, default null
+  ?mode = enforce: choice
+  ?mode = shadow: choice
+  ?mode = maintenance: choice
+  ?mode: choice or null, default null
+  ?run_id: text, default ""
+  ?text: text, default ""
+  ?before: integer, default 4611686018427387904
+  ?limit: integer, default 50
   ?kind = failure: choice
   ?kind = stop: choice
   ?kind = hold: choice
@@ -1788,10 +1902,6 @@ route GET /api/cells/{cell}/incidents.csv:
   ?kind = lost_contact: choice
   ?kind = missed: choice
   ?kind: choice or null, default null
-  ?mode = enforce: choice
-  ?mode = shadow: choice
-  ?mode = maintenance: choice
-  ?mode: choice or null, default null
   ?severity = minor: choice
   ?severity = recoverable: choice
   ?severity = critical: choice
@@ -1814,10 +1924,7 @@ route GET /api/cells/{cell}/incidents.csv:
   ?label = missed: choice
   ?label = none: choice
   ?label: choice or null, default null
-  ?run_id: text, default ""
-  ?text: text, default ""
-  ?before: integer, default 4611686018427387904
-  ?limit: integer, default 50
+  ?run: integer or null, default null
 route GET /api/cells/{cell}/incidents/{number}: {}
 route GET /api/cells/{cell}/incidents/{number}/clip: {}
 route GET /api/cells/{cell}/incidents/{number}/clip.mcap: {}
@@ -1826,11 +1933,64 @@ route GET /api/cells/{cell}/incidents/{number}/frame.jpg:
   ?offset_s: number, default 0
 route GET /api/cells/{cell}/incidents/{number}/onset.jpg: {}
 route GET /api/cells/{cell}/incidents/{number}/report: {}
+route GET /api/cells/{cell}/models/{number}/report:
+  ?trial: boolean, default false
 route GET /api/cells/{cell}/notifications:
   ?limit: integer, default 50
+route GET /api/cells/{cell}/runs:
+  ?since: null or text, default null
+  ?until: null or text, default null
+  ?mode = enforce: choice
+  ?mode = shadow: choice
+  ?mode = maintenance: choice
+  ?mode: choice or null, default null
+  ?run_id: text, default ""
+  ?text: text, default ""
+  ?before: integer, default 4611686018427387904
+  ?limit: integer, default 50
+  ?outcome = finished: choice
+  ?outcome = aborted: choice
+  ?outcome = interrupted: choice
+  ?outcome = unknown: choice
+  ?outcome: choice or null, default null
+  ?mark = good: choice
+  ?mark = not_good: choice
+  ?mark = none: choice
+  ?mark: choice or null, default null
+  ?recorded: boolean or null, default null
+  ?with_incidents: boolean or null, default null
+route GET /api/cells/{cell}/runs.csv:
+  ?since: null or text, default null
+  ?until: null or text, default null
+  ?mode = enforce: choice
+  ?mode = shadow: choice
+  ?mode = maintenance: choice
+  ?mode: choice or null, default null
+  ?run_id: text, default ""
+  ?text: text, default ""
+  ?before: integer, default 4611686018427387904
+  ?limit: integer, default 50
+  ?outcome = finished: choice
+  ?outcome = aborted: choice
+  ?outcome = interrupted: choice
+  ?outcome = unknown: choice
+  ?outcome: choice or null, default null
+  ?mark = good: choice
+  ?mark = not_good: choice
+  ?mark = none: choice
+  ?mark: choice or null, default null
+  ?recorded: boolean or null, default null
+  ?with_incidents: boolean or null, default null
+route GET /api/cells/{cell}/runs/{number}: {}
+route GET /api/cells/{cell}/runs/{number}/frame.jpg:
+  ?view: text, required
+  ?offset_s: number, default 0
+route GET /api/cells/{cell}/runs/{number}/recording: {}
+route GET /api/cells/{cell}/runs/{number}/recording.mcap: {}
 route GET /api/cells/{cell}/shadow:
   ?days: number, default 36500
 route GET /api/cells/{cell}/simulator: {}
+route GET /api/cells/{cell}/teaching: {}
 route GET /api/cells/{cell}/views: {}
 route GET /api/cells/{cell}/views/{camera}: {}
 route GET /api/session: {}
@@ -1843,23 +2003,41 @@ route POST /api/cells/{cell}/incidents/{number}/acknowledge:
   body: section, default null
 route POST /api/cells/{cell}/incidents/{number}/label:
   body: section, required
+route POST /api/cells/{cell}/incidents/{number}/withdraw:
+  body: section, default null
 route POST /api/cells/{cell}/inspect:
   body: section, default null
 route POST /api/cells/{cell}/missed:
   body: section, required
 route POST /api/cells/{cell}/mode:
   body: section, required
+route POST /api/cells/{cell}/models:
+  body: section, default null
+route POST /api/cells/{cell}/models/{number}/cancel:
+  body: section, default null
+route POST /api/cells/{cell}/models/{number}/trial:
+  body: section, default null
 route POST /api/cells/{cell}/notifications/test:
   body: section, default null
 route POST /api/cells/{cell}/reset:
   body: section, default null
 route POST /api/cells/{cell}/resume:
   body: section, required
+route POST /api/cells/{cell}/runs:
+  body: section, default null
+route POST /api/cells/{cell}/runs/{number}/mark:
+  body: section, required
 route POST /api/cells/{cell}/simulator:
   body: section, required
 route POST /api/cells/{cell}/steps:
   body: section, required
 route POST /api/cells/{cell}/stop: {}
+route POST /api/cells/{cell}/switch:
+  body: section, required
+route POST /api/cells/{cell}/teaching/ignored:
+  body: section, required
+route POST /api/cells/{cell}/teaching/recording:
+  body: section, required
 route POST /api/session:
   body: section, required
 values of BEAKER task:

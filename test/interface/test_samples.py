@@ -55,6 +55,7 @@ from labrobfail_supervisor.serving.small.design import PHRASES
 from labrobfail_supervisor.serving.small.transformer import as_transformer
 from labrobfail_supervisor.sim.cell import Cell
 from labrobfail_supervisor.supervision.config import SupervisorConfig, read_config
+from labrobfail_supervisor.tools.service.plan import Choices
 from labrobfail_supervisor.training.vlm import settings as tuning
 
 SAMPLES = Path(__file__).resolve().with_name("samples")
@@ -71,6 +72,7 @@ DOCUMENTS = {
     SAMPLES / "latch/supervisor.json": StoredLatch,
     SAMPLES / "latch/guard.held.json": StoredMemories,
     SAMPLES / "calibration.json": Calibration,
+    SAMPLES / "choices.json": Choices,
     SAMPLES / "reflex/model.json": reflex.ReflexCard,
     SAMPLES / "taught/model.json": taught.TaughtCard,
     SAMPLES / "taught_stills/model.json": taught.TaughtCard,
@@ -289,6 +291,7 @@ def test_every_format_in_the_docs_has_a_sample():
     samples = {
         "supervisor, executor, guard, journal and console config": "config",
         "journal": "../../journal/format1.sql",
+        "choices": "choices.json",
         "people": "people.json",
         "protocol": "config/protocol.yaml",
         "`reflex` model": "reflex",

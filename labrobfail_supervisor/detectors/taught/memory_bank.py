@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map, Mask
 
-MOST_PATCHES = 5000
+MOST_PATCHES, MOST_ADDED = 5000, 1000
+NEW_FROM = 0.15
 SPACING_SHARE = 0.5
 """How much of a remembered patch's distance to the other runs is forgiven near it."""
 _CANDIDATES, _SKETCH = 4000, 48
@@ -37,6 +38,18 @@ class MemoryBank:
         likeness = np.where(groups[:, None] == groups, -1, patches @ patches.T)
         spacing = 1 - likeness.max(axis=1) if len(runs) > 1 else np.zeros(len(patches))
         return cls(patches, groups, spacing.astype(np.float32))
+
+    def with_new(self, clips: Sequence[NDArray[np.floating]]) -> "MemoryBank":
+        """Add what is new in the clips, under the group -1. What the runs gave stays as it is."""
+        rows = [each.reshape(-1, each.shape[-1]).astype(np.float32) for each in clips]
+        new = [each[self.novelty(each[None])[0] > NEW_FROM] for each in rows]
+        added = [_coreset(each, MOST_ADDED // len(new) + 1) for each in new if len(each)]
+        count, spacing = sum(map(len, added)), np.median(self.spacing)
+        return MemoryBank(
+            np.concatenate([self.patches, *added]),
+            np.concatenate([self.groups, np.full(count, -1)]),
+            np.concatenate([self.spacing, np.full(count, spacing, np.float32)]),
+        )
 
     def only(self, kept: Mask) -> "MemoryBank":
         """Return a bank of just those patches."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.detectors.taught.allowances import Allowances
 from labrobfail_supervisor.detectors.taught.backbone import Backbone
 from labrobfail_supervisor.detectors.taught.card import TaughtCard
 from labrobfail_supervisor.detectors.taught.geometry.cell import CellGeometry
@@ -39,7 +40,8 @@ class StillsModel:
 class TaskModel:
     """A model of a task. `examples` has, for each view, a good run's JPEG at each state.
 
-    It has a `geometry` only if its runs have joint states, and announce their steps.
+    It has a `geometry` only if its runs have joint states, and announce their steps, and
+    `allowances` only if it was taught on false alarms.
     """
 
     card: TaughtCard
@@ -48,6 +50,7 @@ class TaskModel:
     examples: Mapping[str, list[bytes]]
     backbone: Backbone
     geometry: CellGeometry | None = None
+    allowances: Allowances | None = None
 
 
 Model = StillsModel | TaskModel
@@ -73,6 +76,7 @@ def save_model(folder: Path, model: Model) -> TaughtCard:
         for name in ("task", "encoders", "examples"):
             arrays |= _flatten(getattr(model, name), name)
         arrays |= _flatten(model.geometry, "geometry") if model.geometry else {}
+        arrays |= _flatten(model.allowances, "allowances") if model.allowances else {}
     else:
         arrays |= _flatten(model.banks, "banks")
         for number, judge in enumerate(model.pixel_judges.values()):
@@ -120,7 +124,9 @@ def _model(card: TaughtCard, arrays: Mapping[str, Any]) -> Model:
         backbone = Backbone(arrays["backbone"].tobytes())
         task, encoders, examples = map(restored, ("task", "encoders", "examples"))
         geometry = _restore(CellGeometry, "geometry", arrays, []) if card.placed_views else None
-        return TaskModel(card, task, encoders, examples, backbone, geometry)
+        allows = "allowances.radius" in arrays
+        allowances = _restore(Allowances, "allowances", arrays, []) if allows else None
+        return TaskModel(card, task, encoders, examples, backbone, geometry, allowances)
     judges = {
         name: _load_judge(card, view, arrays, f"{number}.")
         for number, (name, view) in enumerate(card.views.items())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from labrobfail_supervisor.core.signals import Activity, Phase
 from labrobfail_supervisor.detectors.taught import cues, readings
+from labrobfail_supervisor.detectors.taught.allowances import Allowances
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.readings import ExplainedPlaces, Persistence, Reading
@@ -54,7 +55,14 @@ class Monitor:
         peaks: For each channel, the highest reading that has counted. `teach` calibrates on these.
     """
 
-    def __init__(self, task: Task, views: Mapping[str, View], limits: Mapping[str, float]) -> None:
+    def __init__(
+        self,
+        task: Task,
+        views: Mapping[str, View],
+        limits: Mapping[str, float],
+        allowances: Allowances | None = None,
+    ) -> None:
+        self._allowances, self._allowed = allowances, dict[str, float]()
         self.limits, self.peaks = limits, dict[str, float]()
         self._task, self._views, self.expects_run = task, views, False
         self._aligner, self._starts = task.aligner(), StartDetector(task)
@@ -89,6 +97,7 @@ class Monitor:
         self._remember(sample)
         costs = self._task.costs(embedding := self._task.embed(sample), now)
         state = self._align(costs, now, before, elapsed_s)
+        self._allowed = self._allowances.at(embedding) if self._allowances else {}
         novelty = self._lasting(readings.novelty_readings(self._views, sample))
         if now.stopped:
             return self._while_stopped(novelty)
@@ -353,7 +362,9 @@ class Monitor:
         return [self._persistence.lasting(reading) for reading in found]
 
     def _excess(self, reading: Reading) -> float:
-        limit = self.limits.get(reading.channel, math.inf)
+        limit = max(
+            self.limits.get(reading.channel, math.inf), self._allowed.get(reading.channel, 0)
+        )
         return reading.value / max(limit, self._excused.get(reading.channel, 0.0))
 
     def _assess(self, found: list[Reading]) -> Assessment:

@@ -60,7 +60,7 @@ class TaskJudge:
         self._limits = {k: v for k, v in card.limits.items() if k.partition(":")[2] in counted}
         looser = card.limits_without_signals
         self._looser = {k: max(v, looser.get(k, v)) for k, v in self._limits.items()}
-        self._monitor = Monitor(model.task, card.views, self._limits)
+        self._monitor = Monitor(model.task, card.views, self._limits, model.allowances)
         self._verdict, self._judged_s = Verdict(State.OK), -math.inf
         self._skipped: tuple[Mapping[str, Pixels], Observation] | None = None
         self._complete = self._measured = False
