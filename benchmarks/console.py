@@ -1,6 +1,6 @@
 """The console's and the journal's figures in docs/results.md.
 
-PYTHONPATH=test .venv/bin/python benchmarks/console.py alert|viewers|stop|kills|history
+PYTHONPATH=test .venv/bin/python benchmarks/console.py alert|lab_alert|viewers|stop|kills|history
 """
 
 import json
@@ -9,12 +9,14 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from builders import bench_photo, labrobfail, save
+from builders import LABROBFAIL, bench_photo, labrobfail, save
 from cell import running_cell, supervisor
 from console_cells import CELL, kill_at_random
 from headless_browser import WATCH_FOR_ALERTS, chromium, open_page
@@ -26,6 +28,7 @@ from labrobfail_supervisor.core.signals import Permit, Stop
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.journal.incident import Note
+from labrobfail_supervisor.journal.run import Run
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.ros import messages
 
@@ -42,7 +45,25 @@ def crowd_command(url: str, viewers: int, niceness: int) -> list[str]:
     return [sys.executable, script, url.split("/")[2], str(viewers), str(niceness)]
 
 
-def alert(folder: Path) -> None:
+def lab_alert(folder: Path) -> None:
+    """The same, on the page of a second console that asks the cell's own."""
+    alert(folder, through_the_lab=True)
+
+
+@contextmanager
+def lab_console(folder: Path, url: str) -> Iterator[str]:
+    (config := folder / "lab.yaml").write_text(
+        json.dumps({"remote_cells": {"default": {"url": url}}})
+    )
+    command = [*LABROBFAIL, "console", "--port=0", "--json", f"--config={config}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as console:
+        try:
+            yield json.loads(console.stdout.readline())["url"]
+        finally:
+            console.terminate()
+
+
+def alert(folder: Path, through_the_lab: bool = False) -> None:
     """From the first verdict that calls for something to the painted alert, on the real loop."""
     delays_s, faults = [], cycle(["object_slippage", "grasp_target_misalignment"])
     with chromium() as browser:
@@ -57,7 +78,9 @@ def alert(folder: Path) -> None:
 
                 messages.subscribe(cell.node, Verdict, hear, print)
                 cell.start_auxiliaries()
-                with open_page(browser, cell.console_url()) as page:
+                own = cell.console_url()
+                reached = lab_console(place, own) if through_the_lab else nullcontext(own)
+                with reached as url, open_page(browser, url) as page:
                     page.evaluate(WATCH_FOR_ALERTS)
                     cell.start_sim(fault=next(faults), seed=str(seed))
                     cell.wait(heard.__len__)
@@ -160,6 +183,9 @@ def history(folder: Path) -> None:
     journal, rng = Journal(folder / "journal", create=True), random.Random(0)
     with journal.change():
         for number in range(100_000):
+            if number % 3 == 0:
+                name, at = f"run-{number // 3}", 1.7e9 + number
+                journal.save_run(Run(key=name, run_id=name, started_at=at, ended_at=at + 2))
             kind = {"type": rng.choice(list(FailureType)), "severity": rng.choice(list(Severity))}
             kind |= {"mode": rng.choice(["shadow", "enforce"]), "run_id": f"run-{number // 3}"}
             reason = (
@@ -188,6 +214,8 @@ def history(folder: Path) -> None:
         for path in (
             *(f"incidents?{each}" for each in searches),
             "incidents/7",
+            "runs",
+            "runs?text=nowhere",
             "actions",
             "shadow",
         ):
@@ -202,6 +230,6 @@ def history(folder: Path) -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        {each.__name__: each for each in (alert, viewers, stop, kills, history)}[sys.argv[1]](
-            Path(scratch)
-        )
+        {each.__name__: each for each in (alert, lab_alert, viewers, stop, kills, history)}[
+            sys.argv[1]
+        ](Path(scratch))

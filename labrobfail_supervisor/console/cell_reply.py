@@ -95,6 +95,9 @@ def state_of(cell_view: CellView) -> CellReply:
     (condition, reason), protocol = cell.condition(now_s), cell.setup.protocol
     stop, permit, gate = cell.stop(now_s), cell.fresh_permit(now_s), cell.fresh_gate(now_s)
     activity, release, service = cell.activity(now_s), cell.release, cell_view.service
+    if activity is Activity.IDLE and permit and permit.arm_moving and not cell.announces_runs:
+        # It may be a run that `taught` has lost, or not yet recognised.
+        activity = None
     if service and service.switching and condition is not CellCondition.STOPPED:
         reason = "; ".join(filter(None, ["it is switching, as an operator asked", reason]))
     return {

@@ -122,6 +122,7 @@ class CellView:
         """Return the health of each part that has reported lately."""
         parts = {name: part for name, (part, _) in self._recent_health().items()}
         parts.pop("state", None)
+        parts.pop("console", None)
         if "journal" not in parts:
             parts["journal"] = Health("journal", Level.ERROR, NO_JOURNAL)
         elif self.journal is None:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from labrobfail_supervisor.documents.schema import Document, Section, validate
+from labrobfail_supervisor.documents.schema import Document, Namespace, Section, validate
 from labrobfail_supervisor.files import read_document, resolve_paths
 from labrobfail_supervisor.network import is_loopback
 
@@ -14,16 +14,24 @@ USUAL_PORT = 8642
 
 
 class CellConfig(Section):
-    namespace: str = Field(default="", pattern=r"^/?([A-Za-z_]\w*/?)*$")
+    namespace: Namespace = ""
     title: str = ""
     journal: Path | None = None
 
 
 class RemoteCellConfig(Section):
-    url: str = Field(pattern=r"^https?://[^/?#@ ]+(/[^?# ]*)?$")
+    url: str
     cell: str = ""
     token: str = ""
     ca_file: Path | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _a_consoles_address(cls, url: str) -> str:
+        """The page's own address will do, as it is copied from a browser."""
+        if not re.fullmatch(r"https?://[^/?@ ]+(/[^? ]*)?", url := url.partition("#")[0]):
+            raise ValueError("give the console's address, such as https://hood2.example.org:8642")
+        return url
 
 
 class TeachingConfig(Section):

@@ -4,7 +4,15 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from labrobfail_supervisor.core.signals import GateKind, Mode, Obstacle, Permit, Stop, StopStage
+from labrobfail_supervisor.core.signals import (
+    HELD_FOR_THE_BENCH,
+    GateKind,
+    Mode,
+    Obstacle,
+    Permit,
+    Stop,
+    StopStage,
+)
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Rule
 from labrobfail_supervisor.journal.cell_state import CellState
@@ -14,13 +22,14 @@ Action = Literal[
 ]
 """`lift` is a `resume` with `continue` where there is no run to go on with."""
 
-_COMES_BACK = {
+_COMES_BACK: dict[str, str] = {
     Rule.NO_CORRECTION_AVAILABLE: "The arm cannot correct this.",
     Rule.ATTEMPTS_EXHAUSTED: "This step has had all the corrections that it is allowed.",
     "correction_rejected": "The arm could not make the correction.",
     "cannot_execute": "The arm cannot make this motion.",
     "no_safe_stop": "The guard has no safe stop for this protocol's pour.",
     "inspection_timeout": "The check before this step did not pass.",
+    HELD_FOR_THE_BENCH: "The arm was held for something on the bench.",
 }
 """The stops whose cause cannot be seen while the arm is stopped, and is still there afterwards."""
 
@@ -68,9 +77,8 @@ def _towards_reset(stop: Stop, permit: Permit, abort: list[Action]) -> NextStep:
     if obstacle is not Obstacle.FAILURE:
         return _step(None, f"First put this right, and Reset will appear here: {why}.", *abort)
     seen = f"The supervisor still sees the failure ({why})."
-    lost = (
-        stop.failure_type is FailureType.OBJECT_SLIPPAGE or stop.severity is Severity.CATASTROPHIC
-    )
+    slipped = FailureType.OBJECT_SLIPPAGE in (stop.failure_type, *permit.causes)
+    lost = slipped or stop.severity is Severity.CATASTROPHIC
     if abort and lost:
         return _step("abort", f"{seen} The run cannot go on, so abort it first.", "override")
     otherwise = " If you cannot, abort the run." if abort else ""
@@ -81,13 +89,16 @@ def _towards_reset(stop: Stop, permit: Permit, abort: list[Action]) -> NextStep:
 def _going_on(cell: CellState, stop: Stop, permit: Permit) -> NextStep:
     step = cell.setup.protocol.step(cell.where[1]) if cell.setup.protocol else None
     moves_itself = cell.gate is None or cell.gate.kind is not GateKind.GUARD
-    repeatable = not (step and step.irreversible) and stop.rule != "redo_refused"
+    repeatable = not (step and step.irreversible) and "redo_refused" not in permit.causes
     redo: list[Action] = ["redo"] if repeatable and moves_itself else []
-    if cause := _COMES_BACK.get(stop.rule):
+    causes = [stop.rule, *permit.causes]
+    if "hold_timeout" not in causes and HELD_FOR_THE_BENCH in causes:
+        causes.remove(HELD_FOR_THE_BENCH)
+    if cause := next(filter(None, map(_COMES_BACK.get, causes)), ""):
         text = f"{cause} Unless you have put it right by hand, resuming will stop the arm again."
         return _step("abort", text, "continue", *redo)
     text = "The arm moves when you resume."
-    if stop.rule == "correction_declined":
+    if "correction_declined" in causes:
         text += " If the miss is still there, you will be asked again."
     elif permit.out_of_attempts:
         text += " This step has no correction left, so another miss will be a stop."

@@ -71,7 +71,7 @@ class RemoteCell:
                     self._trouble = "is slow to answer"
                 except InputError as error:
                     self._trouble = str(error)
-                except httpx2.HTTPError as error:
+                except (httpx2.HTTPError, OSError) as error:
                     self._trouble = f"does not answer ({error or type(error).__name__})"
                 closed.wait(max(asked_s + ASK_EVERY_S - time.monotonic(), 0.02))
 

@@ -56,6 +56,10 @@ class ConsoleServer:
         for thread in self._threads:
             thread.start()
 
+    @property
+    def serving(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
+
     def close(self) -> None:
         self._server.should_exit = True
         self._closed.set()

@@ -25,6 +25,7 @@ from labrobfail_supervisor.journal import models
 from labrobfail_supervisor.journal.incident import Note
 from labrobfail_supervisor.journal.labelling import as_yaml
 from labrobfail_supervisor.journal.models import ModelState, TaughtModel, Trial
+from labrobfail_supervisor.journal.run import RunRecord
 from labrobfail_supervisor.journal.store import MODELS, Journal
 from labrobfail_supervisor.recordings.labels import LABELS
 from labrobfail_supervisor.subprocesses import die_with_parent
@@ -96,19 +97,15 @@ class Teacher:
         return model.id
 
     def try_out(self, journal: Journal, model: TaughtModel, by: str) -> None:
-        """Begin to judge the newest recorded runs and labelled clips with the model."""
+        """Begin to judge the newest recorded runs. A clip would often pass, lacking its start."""
         if model.state is ModelState.FAILED:
             raise InputError(f"model {model.id} could not be taught")
         trials = {
             inputs.path_of(journal, each): Trial(
-                run=each.id, expected=_EXPECTED[each.good], taught_on=each.id in model.runs
+                run=each.id, expected=_EXPECTED[each.good], taught_on=_has_seen(model, each)
             )
             for each in inputs.recorded_runs(journal, model.protocol, model.cameras, MOST_TRIED)
         }
-        for clip in inputs.clips(journal, model.protocol, model.cameras)[::-1][:MOST_TRIED]:
-            number, expected = clip.record.id, _EXPECTED[not clip.is_failure]
-            seen = number in (*model.false_alarms, *model.failures)
-            trials[clip.path] = Trial(incident=number, expected=expected, taught_on=seen)
         if not trials:
             raise InputError("there is no recorded run to try it on")
         folder = models.folder_of(journal.folder.resolve(), model.id)
@@ -192,6 +189,11 @@ def _run(job: _Job, arguments: list[str]) -> tuple[str, str]:
         raise InputError("it was killed, perhaps for lack of memory")
     cause = "".join(log.strip().splitlines()[-1:]).removeprefix("error: ")
     return output, (cause or f"it ended with status {child.returncode}") * bool(child.returncode)
+
+
+def _has_seen(model: TaughtModel, run: RunRecord) -> bool:
+    labelled = {*model.false_alarms, *model.failures}
+    return run.id in model.runs or any(each.id in labelled for each in run.incidents)
 
 
 def _taught(folder: Path, error: str) -> dict[str, object]:

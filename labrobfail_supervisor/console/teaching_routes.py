@@ -29,6 +29,7 @@ from labrobfail_supervisor.detectors.taught.regions import Box
 from labrobfail_supervisor.journal import models
 from labrobfail_supervisor.journal.incident import Note
 from labrobfail_supervisor.journal.models import TaughtModel
+from labrobfail_supervisor.journal.run import RunSource
 from labrobfail_supervisor.journal.run_recordings import WANTED
 from labrobfail_supervisor.protocol.service_state import SWITCH_SERVICE, ServiceState
 
@@ -141,7 +142,7 @@ def trial(
     request: Request,
     act: OptionalOperator,
 ) -> Answer:
-    """Begin to try the model on the recorded runs and the labelled clips."""
+    """Begin to try the model on the recorded runs."""
     teacher.try_out(journal, model, act.by(request))
     return ACCEPTED
 
@@ -173,6 +174,11 @@ async def switch(cell_view: ThisCell, request: Request, act: SwitchRequest) -> J
     """Begin to switch the idle cell to another model or mode. `teaching` tells how it goes."""
     if cell_view.service is None:
         raise HTTPException(409, NO_SERVICE)
+    # The service refuses during an announced run. Only the journal knows of the others.
+    run = cell_view.run if cell_view.journal_runs else None
+    if run and run["outcome"] is None and run["source"] is not RunSource.ANNOUNCED:
+        recorded = run["source"] is RunSource.OPERATOR
+        raise HTTPException(409, "end the recording first" if recorded else "a run is under way")
     fields = {
         "operator_name": act.by(request),
         "model": "" if act.model is None else str(act.model),

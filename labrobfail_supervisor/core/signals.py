@@ -18,6 +18,8 @@ STOPPED_FOR = "stopped: "
 """How the reason of a permit begins while a stop is in force."""
 FOR_MAINTENANCE = "maintenance mode"
 """The reason of the stop with which that mode begins."""
+HELD_FOR_THE_BENCH = "held_for_the_bench"
+"""Among a stop's causes: until it came, the arm was held for what a detector saw."""
 FOR_ABORT = "an operator aborted the run"
 UNTIL_GOAL, RECOVERS = "until_goal", "recovers"
 """In a step event's `extra`. The first says that the run ends as soon as its goal is met, as an
@@ -177,6 +179,11 @@ class Permit:
     def obstacle(self) -> tuple[Obstacle | None, str]:
         """What would refuse a reset now, and the same in words."""
         return _member(Obstacle, self.extra.get("obstacle")), self.extra.get("obstacle_text", "")
+
+    @property
+    def causes(self) -> list[str]:
+        """The rules and the failure types of all the stops in force."""
+        return self.extra.get("causes", "").split(",")
 
     @property
     def out_of_attempts(self) -> bool:

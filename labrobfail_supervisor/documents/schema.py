@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     ValidationError,
@@ -26,6 +27,17 @@ _SHAPES = {
     "dict_type": "keys and values, with a space after each colon",
     "model_type": "keys and values, with a space after each colon",
 }
+
+
+def _a_namespace(text: str) -> str:
+    if not re.fullmatch(r"/?([A-Za-z_][A-Za-z0-9_]*(/|$))*", text):
+        raise ValueError(
+            f"'{text:.80}' is no ROS namespace; use letters, digits and _, as in hood_2"
+        )
+    return text
+
+
+Namespace = Annotated[str, AfterValidator(_a_namespace)]
 
 
 class Section(BaseModel):

@@ -163,7 +163,7 @@ class CellState:
             return CellCondition.STOPPED, stop.reason
         # A program with the Python gate ends when its work is done.
         if self.gate and not gate and not (self.idle and self.gate.kind is GateKind.PYTHON):
-            return CellCondition.NO_CONTACT, "the program that moves the arm is silent"
+            return CellCondition.NO_CONTACT, "the gate, which holds the arm, is silent"
         if self.mode is Mode.SHADOW and gate and gate.motion is Motion.RUNNING:
             would = "" if permit.allowed else f"it would hold the arm: {permit.reason}"
             return CellCondition.RUNNING, would

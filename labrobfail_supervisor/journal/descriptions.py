@@ -41,7 +41,7 @@ SEVERITIES = {
 }
 _STOPS = {
     "operator_stop": "An operator stopped the arm",
-    "gate_silent": "The program that moves the arm fell silent",
+    "gate_silent": "The gate, which holds the arm, fell silent",
     "unclean_start": "The cell restarted after a crash",
     "collision": "The arm hit something",
     "stale_joints": "The arm stopped reporting its position",
@@ -122,6 +122,8 @@ def _what_was_done(incident: Incident) -> str:
     if incident.stage:
         rest = "The arm is at rest." if incident.at_rest else "The arm is not yet seen to be still."
         over = _RESUMED[incident.resumption] if incident.stage is StopStage.RELEASED else rest
+        if incident.lifted and not (incident.run_id or incident.step_id):
+            over = "The stop was lifted."
         if incident.stopped_by is not None:
             return f"The arm was stopped by {incident.stopped_by or 'an operator'}. {over}"
         also = incident.also_stopped_by

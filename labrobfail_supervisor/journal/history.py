@@ -17,7 +17,7 @@ from labrobfail_supervisor.journal.incident import (
     OperatorLabel,
     Record,
 )
-from labrobfail_supervisor.journal.search_words import folded
+from labrobfail_supervisor.journal.search_words import number_sought, words_sought
 from labrobfail_supervisor.journal.store import Journal
 
 LARGEST_ID = 2**62
@@ -77,7 +77,12 @@ def find(journal: Journal, search: Search) -> list[Record]:
     terms = terms_of(search, "onset_at", "kind", "severity", "type", "run")
     if search.label:
         terms.append(("judgement IS ?", None if search.label == "none" else search.label))
-    terms += [(MENTIONS, word) for word in folded(search.text).split()]
+    if number := number_sought("incident", search.text):
+        terms.append(("id = ?", number))
+    elif number := number_sought("run", search.text):
+        terms.append(("run = ?", number))
+    else:
+        terms += [(MENTIONS, word) for word in words_sought(search.text)]
     order, before = "ORDER BY onset_at DESC, id DESC", search.before
     if journal.one("SELECT 1 FROM incidents WHERE id = ?", before):
         terms.append(("(onset_at, id) < (SELECT onset_at, id FROM incidents WHERE id = ?)", before))

@@ -116,6 +116,7 @@ class IncidentTracker:
         self._outages.tick(self._held_for(), now)
         for tracked in filter(None, [self._current, *self._outages.open.values()]):
             tracked.check_abated(now)
+            tracked.follow_the_run(cell)
             # Until its gate has reported, a cell seems to enforce and to have none.
             if cell.gate and not tracked.incident.gated and now_s - tracked.opened_s < START_UP_S:
                 shadow = cell.mode is Mode.SHADOW

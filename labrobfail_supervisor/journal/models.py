@@ -15,14 +15,13 @@ class ModelState(StrEnum):
 
 
 class Trial(JournalModel):
-    """What a model says of the recording of a `run`, or of the clip of an `incident`.
+    """What a model says of the recording of a `run`.
 
     `expected` is `ok` or `failure` if a person has said which, and `taught_on` is true if the model
-    has seen it before.
+    has seen it, or a clip of it.
     """
 
-    run: int | None = None
-    incident: int | None = None
+    run: int = 0
     state: str = ""
     reason: str = ""
     expected: str = ""

@@ -1,5 +1,6 @@
 """An open incident, and how each verdict and stop changes it."""
 
+import re
 from typing import Any
 from uuid import uuid4
 
@@ -29,6 +30,7 @@ QUIET_S = AlarmCount.QUIET_S
 YOUNG_S = 5.0
 """Until then a verdict may still move its onset, its place and its hazards."""
 LONGEST_REASON = 1000
+MOST_FINDINGS = 20
 STOPPING = (Response.STOP, Response.EMERGENCY_STOP)
 _OUTRANKING = (STILL_MOVING, "collision")
 
@@ -70,7 +72,8 @@ class OpenIncident:
         self.incident, self.seen, self.opened_s = incident, now, now.monotonic_s
         self.failing: set[str] = set()
         self.proposed = {incident.proposal}
-        self._out = out
+        self._out, self._noted = out, set[tuple[str, str]]()
+        self._hazards_at: object = None
 
     def change(self, **fields: Any) -> None:
         changed = self.incident.model_copy(update=fields)
@@ -106,6 +109,10 @@ class OpenIncident:
             describes = grave and not was.reason.startswith(FOR_MAINTENANCE)
         if describes or verdict.detector not in was.evidence:
             self.change(evidence={**was.evidence, verdict.detector: reason})
+        # Its numbers change from frame to frame.
+        gist = verdict.detector, re.sub(r"[\d.]+", "", reason)
+        if describes or (gist not in self._noted and len(self._noted) < MOST_FINDINGS):
+            self._noted.add(gist)
             self.note("seen", f"{verdict.detector}: {reason}", now)
         if describes:
             named = {"type": verdict.failure_type or was.type, "detector": verdict.detector}
@@ -162,6 +169,18 @@ class OpenIncident:
         news = (first and was.response not in STOPPING) or (again and not added_by_hand)
         if news and self.incident.occasion == was.occasion:
             self.change(occasion=was.occasion + 1)
+
+    def follow_the_run(self, cell: CellState) -> None:
+        """While the arm goes on through a failure that still shows, keep its hazards up to date."""
+        was, (run_id, step_id) = self.incident, (where := cell.where)
+        at = where, cell.may_have_acted(where)
+        goes_on = self.failing and step_id and run_id == was.run_id and not was.stage
+        if goes_on and at != self._hazards_at:
+            self._hazards_at = at
+            earlier = " ".join(each.labware for each in was.stakes.affected)
+            stakes = _hazards(f"{earlier} {was.reason}", where, cell)
+            own = {"step_description": was.stakes.step_description}
+            self.change(stakes=stakes.model_copy(update=own))
 
     def check_abated(self, now: Now) -> None:
         was = self.incident

@@ -77,6 +77,7 @@ class Outages:
         if permit and permit.sender != self._sender:
             self._sender, self._settled_s = permit.sender, now_s + START_UP_S
             self._unsure.clear()
+            self._holds_ended_s.extend([-math.inf] * EARLIER_HOLDS)
         self._check_contact(now)
         reason = cell.hold(now_s) if watching else ""
         if watching and not reason:
@@ -128,7 +129,8 @@ class Outages:
             return
         if lasted_s < self._config.hold_after_s:
             repeated = now.monotonic_s - self._holds_ended_s[0] <= REPEATED_WITHIN_S
-            if not (self._interrupted and repeated):
+            # The verdict that explains a hold comes just after it.
+            if not (self._interrupted and repeated and lasted_s > 0.05):
                 return
             reason = f"short holds keep coming: {reason}"
         tracked = held_for or self._track(IncidentKind.HOLD, reason, now)

@@ -5,7 +5,7 @@ from labrobfail_supervisor.core.signals import Mode
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.journal import descriptions
 from labrobfail_supervisor.journal.incident import Incident, Record
-from labrobfail_supervisor.journal.run import Outcome, RunRecord, RunSource
+from labrobfail_supervisor.journal.run import Outcome, Run, RunRecord, RunSource
 
 _OUTCOMES = {
     None: "Under way",
@@ -16,13 +16,16 @@ _OUTCOMES = {
 }
 
 
+def ending(run: Run) -> str:
+    if run.source is RunSource.OPERATOR and run.outcome is Outcome.FINISHED:
+        return "Recorded"
+    early = run.outcome in (Outcome.ABORTED, Outcome.INTERRUPTED) and run.step_id
+    return _OUTCOMES[run.outcome] + (f" in step {run.step_id}" if early else "")
+
+
 def summary(record: RunRecord) -> str:
     """Say how it ended, and the worst that happened in it."""
-    run, worst = record.run, _worst(record)
-    by_hand = run.source is RunSource.OPERATOR and run.outcome is Outcome.FINISHED
-    words = "Recorded" if by_hand else _OUTCOMES[run.outcome]
-    if run.outcome in (Outcome.ABORTED, Outcome.INTERRUPTED) and run.step_id:
-        words += f" in step {run.step_id}"
+    words, worst = ending(record.run), _worst(record)
     if record.corrections:
         words += f", with {counted(len(record.corrections), 'correction')}"
     if worst is None:

@@ -8,11 +8,11 @@ from labrobfail_supervisor.journal import history
 from labrobfail_supervisor.journal.history import MENTIONS, Filters
 from labrobfail_supervisor.journal.incident import Note
 from labrobfail_supervisor.journal.run import Outcome, Run, RunRecord
-from labrobfail_supervisor.journal.search_words import folded
+from labrobfail_supervisor.journal.search_words import number_sought, words_sought
 from labrobfail_supervisor.journal.store import Journal
 
 _MARKS = {"good": True, "not_good": False, "none": None}
-_RUN_MENTIONS = f"""(instr(words, ?) OR instr(outcome, ?) OR instr(mode, ?)
+_RUN_MENTIONS = f"""(instr(words, ?) OR instr(mode, ?)
   OR (marked_by != '' AND instr(folded(note || ' ' || marked_by), ?))
   OR +id IN (SELECT run FROM incidents WHERE run IS NOT NULL AND {MENTIONS}))"""
 
@@ -36,7 +36,10 @@ def find(journal: Journal, search: RunSearch) -> list[RunRecord]:
     if search.with_incidents is not None:
         has_any = "EXISTS (SELECT 1 FROM incidents WHERE run = runs.id) = ?"
         terms.append((has_any, search.with_incidents))
-    terms += [(_RUN_MENTIONS, word) for word in folded(search.text).split()]
+    if number := number_sought("run", search.text):
+        terms.append(("id = ?", number))
+    else:
+        terms += [(_RUN_MENTIONS, word) for word in words_sought(search.text)]
     where, values = history.joined(terms)
     return select(journal, f"{where} ORDER BY id DESC LIMIT {search.limit}", *values)
 

@@ -34,7 +34,7 @@ class RunTracker:
         self.mistaken: list[str] = []
         self._cell, self._recordings = cell, recordings
         self._run: Run | None = None
-        self._ending = False
+        self._ending = self._lost = False
         self._seen_at, self._missing_since_s = alive_at, math.inf
         self._inherited = True
         for self._run in left_open:
@@ -90,7 +90,7 @@ class RunTracker:
             self._begin(RunSource.OPERATOR, "", now, whole=True)
         elif run:
             self._follow(run, activity, now)
-        elif not cell.announces_runs and activity is Activity.RUNNING:
+        elif not (cell.announces_runs or cell.stop(now_s)) and activity is Activity.RUNNING:
             self._begin(RunSource.RECOGNISED, "", now, whole=False)
 
     def _follow(self, run: Run, activity: Activity | None, now: Now) -> None:
@@ -99,11 +99,15 @@ class RunTracker:
         if run.source is RunSource.ANNOUNCED:
             under_way = any(cell.where) and cell.where[0] == run.run_id
         else:
-            under_way = activity in (Activity.RUNNING, Activity.ENDING) or bool(cell.stop(now_s))
-            if self._ending and not under_way:
-                self._end(Outcome.FINISHED, wall_s(now))
+            under_way = activity in (Activity.RUNNING, Activity.ENDING)
+            # Nothing tells whether what follows a stop is the rest of this run, or the next.
+            if cell.stop(now_s):
+                self._end(Outcome.INTERRUPTED, wall_s(now))
                 return
-            self._ending = activity is Activity.ENDING
+            if self._ending and not under_way:
+                self._end(Outcome.UNKNOWN if self._lost else Outcome.FINISHED, wall_s(now))
+                return
+            self._ending, self._lost = activity is Activity.ENDING, self._lost or not under_way
         if not cell.fresh_permit(now_s):
             self._missing_since_s = math.inf
         elif under_way:
@@ -121,7 +125,7 @@ class RunTracker:
         views = {name: cameras[name].view for name in needed}
         at = wall_s(now)
         self._run = Run(key=uuid4().hex, run_id=run_id, source=source, started_at=at, views=views)
-        self.unwritten[self._run.key], self._ending = self._run, False
+        self.unwritten[self._run.key], self._ending, self._lost = self._run, False, False
         self._seen(now)
         self._recordings.finish()
         if whole and self._recordings.wanted:

@@ -1,14 +1,26 @@
 """The words by which a record can be found, which are those that the page shows of it."""
 
+import re
 from collections.abc import Iterable
 
-from labrobfail_supervisor.journal import descriptions
+from labrobfail_supervisor.journal import descriptions, run_descriptions
 from labrobfail_supervisor.journal.incident import Incident
 from labrobfail_supervisor.journal.run import Run
 
 
 def folded(text: str) -> str:
     return text.casefold().replace("_", " ")
+
+
+def words_sought(text: str) -> list[str]:
+    """Split a search. Quotes and punctuation round a word are not part of it."""
+    return [word.strip(".,;:!?\"'()\u201c\u201d\u2018\u2019") for word in folded(text).split()]
+
+
+def number_sought(what: str, text: str) -> int | None:
+    """Return the number in a search such as `Run 3`."""
+    found = re.fullmatch(rf"{what} #?([0-9]{{1,15}})", " ".join(words_sought(text)))
+    return int(found[1]) if found else None
 
 
 def incident_words(incident: Incident) -> str:
@@ -27,11 +39,11 @@ def incident_words(incident: Incident) -> str:
 
 
 def note_words(what: str, detail: str, by: str | None) -> str:
-    return _distinct(what, detail, by)
+    return _distinct(what, detail, by, "with corrections" if what == "correcting" else "")
 
 
 def run_words(run: Run) -> str:
-    return _distinct(run.run_id, run.protocol)
+    return _distinct(run.run_id, run.protocol, run.outcome, run_descriptions.ending(run))
 
 
 def _distinct(*texts: str | None) -> str:

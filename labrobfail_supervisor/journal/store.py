@@ -91,12 +91,13 @@ class Journal:
 
     def save(self, incident: Incident) -> int:
         """Save it within a `change`; return its number. A new occasion voids an acknowledgement."""
-        missed = incident.kind is IncidentKind.MISSED
+        run = self.run_at(incident.onset_at, incident.run_id)
+        if run is None and incident.kind is not IncidentKind.MISSED:
+            # It began before the run in which it was noticed.
+            run = self.run_at(incident.opened_at, incident.run_id)
         row = incident.model_dump(mode="json") | {
             "words": incident_words(incident),
-            "run": self.run_at(
-                incident.onset_at if missed else incident.opened_at, incident.run_id
-            ),
+            "run": run,
             "seen": incident.stage in (StopStage.ACKNOWLEDGED, StopStage.RESET, StopStage.RELEASED),
         }
         [[number]] = self.db.execute(

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import count
@@ -15,6 +16,7 @@ from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.frames import Frame
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import GateState, StepEvent
+from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.recordings.bag import CLIP_TOPIC
 from labrobfail_supervisor.recordings.bag_cameras import bag_cameras
 from labrobfail_supervisor.recordings.camera_liveness import CameraLiveness
@@ -69,6 +71,14 @@ class BagRun(Run):
         first = next(self._bag.entries(steps), None) if steps else None
         event = first and self._signal(first)
         return event.protocol_yaml if isinstance(event, StepEvent) else ""
+
+    def verdicts(self) -> list[Verdict]:
+        kind = f"labrobfail_supervisor/msg/{TOPICS[Verdict][1]}"
+        topics, found = [name for name, t in self._bag.topics.items() if t.type == kind], []
+        for entry in self._bag.entries(topics) if topics else ():
+            with suppress(InputError):
+                found.append(from_message(Verdict, self._bag.decode(entry)))
+        return found
 
     @cached_property
     def _timeline(self) -> tuple[Index, Times]:

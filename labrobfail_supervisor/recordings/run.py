@@ -9,6 +9,7 @@ from pathlib import Path
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import GateState, Joints, Phase, StepEvent
+from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.files import files_in
 from labrobfail_supervisor.recordings.footage import FrameSource, open_footage
 from labrobfail_supervisor.recordings.joints_csv import read_joints_csv
@@ -61,6 +62,10 @@ class Run(ABC):
         if text not in self.warnings:
             more = len(self.warnings) >= MOST_WARNINGS
             self.warnings[MOST_WARNINGS:] = ["more was left out than is listed" if more else text]
+
+    def verdicts(self) -> list[Verdict]:
+        """Return what a supervisor said while it was recorded."""
+        return []
 
     def protocol_yaml(self) -> str:
         """Return the protocol that its executor announced, if any."""

@@ -11,6 +11,7 @@ from rclpy.node import Node
 from labrobfail_supervisor.console.cell_view import CellView
 from labrobfail_supervisor.console.config import CellConfig, ConsoleConfig, read_console_config
 from labrobfail_supervisor.core.errors import InputError
+from labrobfail_supervisor.core.health import Health, Level
 from labrobfail_supervisor.core.signals import GateState, Permit
 from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.journal.cell_state import cell_name
@@ -18,7 +19,7 @@ from labrobfail_supervisor.journal.store import FILE
 from labrobfail_supervisor.recordings.fields import TOPICS
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.cell_link import CellLink
-from labrobfail_supervisor.ros.messages import read_diagnostics
+from labrobfail_supervisor.ros.messages import diagnostics, read_diagnostics
 
 MOST_CELLS = 32
 ANNOUNCEMENT = "the console is at "
@@ -65,6 +66,9 @@ class ConsoleNode(Node):  # type: ignore[misc]
         self._server = _server_type()(config, self._cell_views)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
         runtime.steady_timer(self, 0.5, self._discover_cells)
+        if self._own_name:
+            self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+            runtime.steady_timer(self, 1.0, self._diagnose)
         if self._server.in_the_clear:
             self.get_logger().warning("tokens cross the network unencrypted; set `certificate`")
         if tell:
@@ -97,6 +101,11 @@ class ConsoleNode(Node):  # type: ignore[misc]
         for link in self._links:
             if link.node.executor is None:
                 self.executor.add_node(link.node)
+
+    def _diagnose(self) -> None:
+        """Show `labrobfail run` that the page is still being served."""
+        if self._server.serving:
+            self._diagnostics.publish(diagnostics(self, [Health("console", Level.OK, "ok")]))
 
     def _on_diagnostics(self, message: Any) -> None:
         for namespace, parts in read_diagnostics(message).items():

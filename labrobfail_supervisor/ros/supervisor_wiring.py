@@ -194,8 +194,8 @@ class SupervisorWiring:
                     self._motion_allowed.publish(Bool(data=output.allowed))
                 case Stop() | Correction() | Verdict():
                     self._publisher.publish(output)
-                    self._keep_if_lifted(output)
                     self._log(output)
+                    self._keep_if_lifted(output)
         self._node.setup_publisher.follow(self._pipeline.progress.protocol)
         for caller in self._callers:
             caller.poll(now.monotonic_s)
@@ -225,7 +225,7 @@ class SupervisorWiring:
             logger.info(
                 f"correcting {output.step_id}: {output.remedy.text or output.remedy.action}"
             )
-        elif isinstance(output, Stop):
+        elif isinstance(output, Stop) and (self._latched_ns or not output.released):
             at_rest = ", arm at rest" if output.confirmed else ""
             logger.warning(f"stop {output.stage}{at_rest} ({output.rule}): {output.reason}")
 

@@ -15,7 +15,7 @@ from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.detectors.rules import RulesConfig
 from labrobfail_supervisor.detectors.taught.detector import TaughtConfig
 from labrobfail_supervisor.detectors.vlm.detector import VlmConfig
-from labrobfail_supervisor.documents.schema import Document, Section
+from labrobfail_supervisor.documents.schema import Document, Namespace, Section
 from labrobfail_supervisor.files import read_document, resolve_paths, share_directory
 from labrobfail_supervisor.gating.calls import Call
 from labrobfail_supervisor.plugins import installed_detectors, is_class_name
@@ -75,7 +75,7 @@ class ServiceConfig(Section):
     """What `labrobfail run` starts beside the supervisor. The node itself reads none of it."""
 
     title: str = Field(default="", max_length=100)
-    namespace: str = Field(default="", pattern=r"^/?([A-Za-z_][A-Za-z0-9_]*(/|$))*$")
+    namespace: Namespace = ""
     state_dir: Path | None = None
     gate: Literal["guard", "executor", "python"] | None = None
     journal_config: Path | None = None

@@ -12,6 +12,7 @@ from labrobfail_supervisor.core.clock import JumpDetector, Now
 from labrobfail_supervisor.core.correction_text import READING_PROTOCOL
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import (
+    HELD_FOR_THE_BENCH,
     STOPPED_FOR,
     Correction,
     CorrectionResult,
@@ -105,6 +106,7 @@ class Pipeline:
         self._inspections = Inspections(self.runners, self.progress)
         self.permit: Permit | None = None
         self._permit_due_s = -math.inf
+        self._held_for_the_bench = False
         self._published: dict[str, tuple[Verdict, float]] = {}
 
     def close(self) -> None:
@@ -327,12 +329,26 @@ class Pipeline:
             reason, correction_id = correction.remedy.wording, correction.correction_id
         extra = activity_extra(self.progress, self.responder.arm, self.runners, now.monotonic_s)
         if stop:
-            extra |= {"stop": stop.stop_id, **self.responder.way_on(*self._against_reset(now), now)}
+            causes = [
+                *self.responder.stops.causes,
+                *[HELD_FOR_THE_BENCH] * self._held_for_the_bench,
+            ]
+            extra |= {"stop": stop.stop_id, "causes": ",".join(causes)}
+            extra |= self.responder.way_on(*self._against_reset(now), now)
+        else:
+            self._held_for_the_bench = bool(reason) and self._detector_objects(now)
         if proposal := self.responder.corrections.proposal:
+            self._held_for_the_bench = False
             extra |= {"proposal": proposal.correction_id, "proposal_text": proposal.remedy.wording}
             reason = reason or f"waiting for approval: {proposal.remedy.wording}"
         where = self.progress.where
         return Permit(0, not reason, reason, correction_id, self._name, self.mode, *where, extra)
+
+    def _detector_objects(self, now: Now) -> bool:
+        """Return whether a required detector has good pictures, and does not pass them."""
+        verdicts = (r.fresh_verdict(now.monotonic_s) for r in self.runners if r.required)
+        blind = any(camera.trouble(now.monotonic_s) for camera in self.sync.cameras.values())
+        return not blind and any(each and each.state is not State.OK for each in verdicts)
 
     def _unnamed_anomaly(self, now: Now) -> str:
         """Return a failure with no type that holds the arm while it may yet pass, or nothing."""

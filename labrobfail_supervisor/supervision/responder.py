@@ -129,7 +129,7 @@ class Responder:
     ) -> list[tuple[Obstacle, str]]:
         now_s, standstill, found = now.monotonic_s, self.arm.standstill, []
         if self.arm.gate_lost:
-            found.append((Obstacle.GATE_SILENT, "the executor's gate is silent, so start it again"))
+            found.append((Obstacle.GATE_SILENT, "the gate is silent, so start it again"))
         if standstill.moved_s > now_s - standstill.SETTLE_S:
             found.append((Obstacle.MOVING, "the arm is moving"))
         found += [(Obstacle.CANNOT_SEE, reason) for reason in reasons_to_hold]

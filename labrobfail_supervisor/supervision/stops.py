@@ -22,7 +22,8 @@ class Stops:
     """Latches the supervisor's stops, and confirms that the arm has come to rest.
 
     `on_latched` is called whenever a stop takes hold. `gate_expected` is true if a gate is
-    configured, which may take `GATE_START_S` to connect.
+    configured, which may take `GATE_START_S` to connect. `causes` are the rules and the failure
+    types of all the stops in force, of which the latch shows only one.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Stops:
     ) -> None:
         self.latch = Latch()
         self.maintenance = False
+        self.causes: dict[str, None] = {}
         self._ids, self._arm, self._progress, self._on_latched = ids, arm, progress, on_latched
         self._gate_due_s = math.inf if gate_expected else -math.inf
         self._stopped_for: set[tuple[str, Severity]] = set()
@@ -63,8 +65,11 @@ class Stops:
 
     def adopt(self, stop: Stop) -> None:
         """Latch a stop that already exists, such as the gate's."""
+        if self.latch.stop is None:
+            self.causes.clear()
         self.latch.trip(stop)
         if self.latch.stop:
+            self.causes |= dict.fromkeys(filter(None, [stop.rule, stop.failure_type]))
             self._on_latched()
 
     def start_latched(self, why: str, now: Now) -> None:
@@ -102,7 +107,7 @@ class Stops:
         """Latch if the gate has just gone silent in a run. Outside one, only make the calls."""
         if not self._arm.gate_fell_silent(now.monotonic_s) or self._arm.shadow:
             return []
-        reason, gate = "the executor's gate has fallen silent", self._arm.gate
+        reason, gate = "the gate has fallen silent", self._arm.gate
         if gate and (gate.run_id or not gate.knows_runs):
             self.trip("gate_silent", reason, now, freeze=True)
             return []

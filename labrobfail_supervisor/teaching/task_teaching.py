@@ -106,8 +106,8 @@ def teach_task(
     basis["runs"] = sum(_MOTIONLESS not in run.warnings for run in runs)
     basis["calibrated"] &= len(lone) <= binom.ppf(0.98, len(distinct), rate)
     found = limits.limits(with_signals, rate)
-    timed = [seen for clip, seen in zip(clips[-MOST_CLIPS:], seen_clips, strict=True) if clip.timed]
-    allowances = learn_allowances(fit, task, timed, found)
+    false_alarms = list(zip(clips[-MOST_CLIPS:], seen_clips, strict=True))
+    allowances = learn_allowances(fit, task, false_alarms, found)
     test = SelfTest(fit, kept, found, allowances, backbone)
     outcomes = list(
         chain(*in_parallel(test.trial, range(synthetic_failures.TRIALS), track, "Testing itself"))

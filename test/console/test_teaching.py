@@ -41,9 +41,18 @@ def record(folder, runs, alarm_in=None):
     recorder.close(now)
 
 
-def run_of(seed, reflection=False):
-    pictures = ((share, scene(share, seed)) for share in shares_of(seed))
-    return [with_person(p, 0) if reflection and 0.4 < share < 0.7 else p for share, p in pictures]
+def run_of(seed):
+    return [scene(share, seed) for share in shares_of(seed)]
+
+
+def with_a_passer_by(seed):
+    pictures = zip(shares_of(seed), run_of(seed), strict=True)
+    return [with_person(pixels, 0) if 0.4 < share < 0.7 else pixels for share, pixels in pictures]
+
+
+def with_a_pause(seed):
+    pause = [0.5 + number * 1e-4 for number in range(5 * RATE_HZ)]
+    return [scene(share, seed) for share in sorted([*shares_of(seed), *pause])]
 
 
 def settled(console):
@@ -83,9 +92,10 @@ def test_what_goes_wrong_in_teaching_is_said_on_the_page(serve, browse, tmp_path
 
 
 @pytest.mark.long
-def test_a_labelled_false_alarm_improves_the_next_model(serve, tmp_path):
-    """The run that shows it is another than the one whose alarm was labelled."""
-    runs = [*map(run_of, range(1, 6)), run_of(6, True), run_of(7, True)]
+@pytest.mark.parametrize("harmless", [with_a_passer_by, with_a_pause])
+def test_a_labelled_false_alarm_improves_the_next_model(serve, tmp_path, harmless):
+    """It then passes in another run than the one that was labelled, and a real failure does not."""
+    runs = [*map(run_of, range(1, 6)), harmless(6), harmless(7)]
     runs.append([scene(share, 8, carries=False) for share in shares_of(8)])
     record(tmp_path / "journal", runs, alarm_in=5)
     console = serve()

@@ -131,6 +131,21 @@ def test_a_clip_is_judged_from_its_first_frame_and_its_end_is_no_failure(judge, 
     assert (state(middle), state(map(with_person, middle))) == ("ok", "failure")
 
 
+def test_a_pause_that_was_a_false_alarm_passes_there_and_only_for_so_long(tmp_path):
+    def paused(name, at, seconds, part=slice(None)):
+        pictures = played(SHARES[:at] + SHARES[at:][:1] * (seconds * RATE_HZ) + SHARES[at:])
+        return open_run(film(tmp_path / f"{name}.mp4", pictures[part]))
+
+    good = [film(tmp_path / f"{n}.mp4", (scene(s, n) for s in shares_of(n))) for n in range(3)]
+    clip = paused("clip", HALF, 5, slice(10, 70))
+    clip.complete = False
+    save_model(tmp_path / "model", teach([*map(open_run, good), clip], 0.05)[0])
+    config = TaughtConfig(model=tmp_path / "model")
+    detector = NamedDetector("taught", config, config.build())
+    runs = paused("same", HALF, 5), paused("longer", HALF, 12), paused("elsewhere", 15, 5)
+    assert [review(run, [detector]).verdict.state for run in runs] == ["ok", "failure", "failure"]
+
+
 @pytest.mark.long
 def test_review_shows_progress_and_the_good_runs_picture(model, tmp_path):
     film(tmp_path / "runs/run_1.mp4", played([0.0] * 20 + SHARES + [1.0] * 40))

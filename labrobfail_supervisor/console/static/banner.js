@@ -18,7 +18,7 @@ function reasonOf(cell) {
   const usual = {
     running: stepText(cell),
     idle: cell.run?.outcome ? `Last run: ${cell.run.summary}` : "No run is under way.",
-    watching: "It cannot tell when a run is under way.",
+    watching: "It cannot tell whether a run is under way.",
   };
   return [cell.reason && `${sentence(cell.reason).replace(/\.$/, "")}.`, usual[shownState(cell)]].filter(Boolean).join(" ");
 }
@@ -39,6 +39,11 @@ export class Banner {
   /** What was said of a press of Stop is taken back once it no longer holds. */
   reviseResult(was, cell) {
     const { result } = this.parts;
+    const changed = this.reason !== cell.reason;
+    this.reason = cell.reason;
+    if (was === "no_contact" && cell.state === was && changed && this.unheard) {
+      tell(result, "Your stop did not get through. Press Stop again, or use the hardware e-stop.", true);
+    }
     if (was === shownState(cell) || !result.textContent) return;
     if (was === "no_contact" && this.unheard && cell.state !== "stopped") {
       tell(result, "Contact is back, but your stop did not get through. Press Stop again if you still want it.", true);

@@ -6,7 +6,7 @@ import { clock, fromTemplate, make, named, sentence, setText, spaced, table, whi
 import { offerSearch } from "./search.js";
 
 const describeNote = ({ what, detail, refusal }) =>
-  [sentence(spaced(what)), detail].filter(Boolean).join(": ") + (refusal ? ` (refused: ${refusal})` : "");
+  [sentence(spaced(what === "approve" ? "correction" : what)), detail].filter(Boolean).join(": ") + (refusal ? ` (refused: ${refusal})` : "");
 const link = (cell, id, text) => make("a", { href: incidentLink(cell, id) }, text);
 
 export function historyPage(cells) {

@@ -1,6 +1,6 @@
 // One taught model: what it catches, what it made of past runs, and switching to it.
 
-import { act, cellPath, incidentLink, runLink, serverNow } from "./api.js";
+import { act, cellPath, runLink, serverNow } from "./api.js";
 import { clock, counted, facts, fromTemplate, list, make, onSubmit, setText, span, table } from "./dom.js";
 
 const SAID = { ok: "No alarm", failure: "Alarm", unknown: "Cannot tell" };
@@ -21,7 +21,7 @@ function tally(trials) {
     [of("", (each) => each.state !== "ok"), "unmarked ones"],
   ].filter(([count]) => count);
   if (!counts.length) return "Tried only on what it was taught on. Record more runs for a fair trial.";
-  return `Of the recordings that were new to it, it raised an alarm in ${counts.map((each) => each.join(" ")).join(", and ")}.`;
+  return `Of the runs that were new to it, it raised an alarm in ${counts.map((each) => each.join(" ")).join(", and ")}.`;
 }
 
 export class Model {
@@ -63,14 +63,13 @@ export class Model {
     ]);
     tried.hidden = !model.trials.length;
     setText(this.parts.tally, tally(model.trials));
-    list(trials, [model.trials], (all) => table(["Recording", "You said", "The model says", "Taught on it"], all.map((each) => this.row(each))));
+    list(trials, [model.trials], (all) => table(["Run", "You said", "The model says", "Taught on it"], all.map((each) => this.row(each))));
     const offered = { trial: model.state === "ready", use: taught && !inUse && !model.blind, cancel: ["teaching", "trying"].includes(model.state) };
     for (const button of acts.querySelectorAll("button")) button.hidden = !offered[button.value];
   }
 
   row(trial) {
-    const [href, name] = trial.run ? [runLink(this.cell, trial.run), `Run ${trial.run}`] : [incidentLink(this.cell, trial.incident), `Incident ${trial.incident}`];
     const said = make("span", { class: isWrong(trial) ? "wrong" : "" }, [SAID[trial.state], trial.reason].filter(Boolean).join(": "));
-    return [make("a", { href }, name), EXPECTED[trial.expected], said, trial.taught_on ? "yes" : "no"];
+    return [make("a", { href: runLink(this.cell, trial.run) }, `Run ${trial.run}`), EXPECTED[trial.expected], said, trial.taught_on ? "yes" : "no"];
   }
 }

@@ -1,7 +1,7 @@
 // The page that takes a cell from no model to enforcing.
 
 import { act, cellPath, get, states } from "./api.js";
-import { clock, counted, fromTemplate, list, make, onSubmit, sentence, setText, table, whileShown } from "./dom.js";
+import { clock, counted, fromTemplate, list, make, onSubmit, sentence, setText, spaced, table, whileShown } from "./dom.js";
 import { Model } from "./model.js";
 import { Places } from "./places.js";
 import { lasted, linkTo, runPath } from "./runs.js";
@@ -35,7 +35,7 @@ class Teaching {
       const [teaching, runs] = await Promise.all([get(`${this.path}/teaching`), get(`${this.path}/runs?recorded=true&limit=${RUNS_SHOWN}`)]);
       if (asked_ms !== this.asked_ms) return true;
       const cell = states.get(this.name);
-      this.showService(teaching.service);
+      this.showService(teaching.service, cell);
       this.showRecording(teaching, cell);
       this.showRuns(teaching, runs);
       this.showPlaces(teaching.ignored, cell, asked_ms);
@@ -47,18 +47,21 @@ class Teaching {
     return true;
   }
 
-  showService(service) {
+  showService(service, cell) {
     const { inUse, configured, modeText, modeChoice, mode } = this.parts;
     configured.hidden = !service || service.model === "configured";
     modeChoice.hidden = !service || Boolean(service.other_mode_refusal) || service.switching;
     if (!service) return [inUse, modeText].forEach((each) => setText(each, NO_SERVICE));
     const own = service.configured_model ? `the model in ${service.configured_model}` : "no taught model";
     const using = `${service.model === "configured" ? own : `model ${service.model}`}${service.mode && `, in ${service.mode} mode`}`;
+    const fault = cell.health.find((each) => each.part === "service" && each.level === "error");
+    const down = cell.state === "no_contact" ? ` But ${fault?.message ?? cell.reason}.` : "";
     const failure = service.error && `The last switch was taken back: ${service.error}. `;
-    setText(inUse, service.switching ? "The cell is switching. That takes a few seconds." : `${failure}The cell uses ${using}.`);
-    inUse.classList.toggle("wrong", Boolean(failure));
+    setText(inUse, service.switching ? "The cell is switching. That takes a few seconds." : `${failure}The cell ${down ? "is set to use" : "uses"} ${using}.${down}`);
+    inUse.classList.toggle("wrong", Boolean(failure || down));
     setText(configured.firstElementChild, `Go back to ${own}`);
-    const now = { shadow: "The supervisor only watches. ", enforce: "The supervisor is enforcing. " }[service.mode] ?? "";
+    const doing = { shadow: "The supervisor only watches. ", enforce: "The supervisor is enforcing. " }[service.mode] ?? "";
+    const now = down ? `There is no contact with the cell. ` : doing;
     const refusal = service.other_mode_refusal && `The mode cannot be changed: ${service.other_mode_refusal}.`;
     setText(modeText, service.switching ? "The cell is switching." : `${failure}${now}${refusal}`);
     const [wanted, words, consequence] = OTHER_MODE[service.mode] ?? OTHER_MODE.shadow;
@@ -97,7 +100,8 @@ class Teaching {
       return element;
     };
     const output = make("output", { role: "alert" });
-    return make("span", { class: "fields" }, ...[["good", "Good"], ["not_good", "Not good"]].map(button), output);
+    const buttons = make("span", { class: "fields acts" }, ...[["good", "Good"], ["not_good", "Not good"]].map(button), output);
+    return make("span", {}, buttons, make("span", { class: "for-viewers" }, spaced(run.mark)));
   }
 
   showPlaces(ignored, cell, asked_ms) {

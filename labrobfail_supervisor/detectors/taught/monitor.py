@@ -62,7 +62,7 @@ class Monitor:
         limits: Mapping[str, float],
         allowances: Allowances | None = None,
     ) -> None:
-        self._allowances, self._allowed = allowances, dict[str, float]()
+        self._allowances, self._allowed, self._in_need = allowances, dict[str, float](), set[str]()
         self.limits, self.peaks = limits, dict[str, float]()
         self._task, self._views, self.expects_run = task, views, False
         self._aligner, self._starts = task.aligner(), StartDetector(task)
@@ -97,7 +97,7 @@ class Monitor:
         self._remember(sample)
         costs = self._task.costs(embedding := self._task.embed(sample), now)
         state = self._align(costs, now, before, elapsed_s)
-        self._allowed = self._allowances.at(embedding) if self._allowances else {}
+        self._allow(embedding)
         novelty = self._lasting(readings.novelty_readings(self._views, sample))
         if now.stopped:
             return self._while_stopped(novelty)
@@ -161,6 +161,16 @@ class Monitor:
                 self._aligner.allow_restart()
         self._settling_s -= elapsed_s
         return self._aligner.update(costs, elapsed_s)
+
+    def _allow(self, embedding: Map) -> None:
+        """A limit that is raised stays so for as long as its reading needs it."""
+        if self._allowances:
+            allowed = self._allowances.at(embedding)
+            self._allowed = {
+                channel: max(limit, self._allowed.get(channel, 0.0) * (channel in self._in_need))
+                for channel, limit in allowed.items()
+            }
+            self._in_need = set()
 
     def _remember(self, sample: Sample) -> None:
         span_s = min(readings.RECENT_STATES * self._task.duration_s / self._task.states, 8.0)
@@ -370,6 +380,8 @@ class Monitor:
     def _assess(self, found: list[Reading]) -> Assessment:
         for reading in found:
             self.peaks[reading.channel] = max(self.peaks.get(reading.channel, 0.0), reading.value)
+            if reading.value > self.limits.get(reading.channel, math.inf):
+                self._in_need.add(reading.channel)
         return self._rank(found)
 
     def _rank(self, found: list[Reading]) -> Assessment:

@@ -142,6 +142,7 @@ class TaskJudge:
         if kind is FailureType.GRASP_TARGET_MISALIGNMENT and step and step.skill not in TAKING:
             # Soon after a grasp it looks like a missed one, but this step has none to repeat.
             kind = measure.failure_type
+        read = {"channel": alarm.channel, "reading": f"{alarm.value:.4g}"}
         verdict = replace(
             verdict,
             state=State.FAILURE,
@@ -151,7 +152,7 @@ class TaskJudge:
             reason=measure.words,
             view=alarm.view,
             region=alarm.region,
-            extra={**extra, "cue": str(measure.cue), "measure": measure.name},
+            extra={**extra, **read, "cue": str(measure.cue), "measure": measure.name},
         )
         doubt = measure.words if measure is cues.SCENE else ""
         if measure is cues.ABSENCE and alarm.view in views:

@@ -1,5 +1,6 @@
 """The service's ROS node. It watches the cell's processes, and answers the console."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,7 +30,7 @@ from labrobfail_supervisor.tools.service.running_cell import RunningCell
 from labrobfail_supervisor.tools.service.switching import Switching
 from labrobfail_supervisor.tools.service.systemd import notify
 
-HUNG_AFTER_S = 15.0
+HUNG_AFTER_S, LISTENED_S = 15.0, 2.0
 RESTART_SHOWN_S = 600.0
 SETTLED_S = 3.0
 """A state is logged once it has lasted this long, unless the cell has just become ready."""
@@ -46,10 +47,13 @@ class ServiceNode(Node):  # type: ignore[misc]
         self._state = self.create_publisher(String, SERVICE_TOPIC, LATCHED_QOS)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._started = False
+        self._heard_s: dict[str, float] = {}
+        self._checked_s = self._awake_s = -math.inf
         self._restarts: dict[str, tuple[str, float]] = {}
         self._readiness, self._readiness_s, self._logged = "", 0.0, ""
         for kind, qos in ((Permit, SENSOR_QOS), (GateState, SENSOR_QOS), (Stop, None)):
             messages.subscribe(self, kind, self._take, lambda error: None, qos)
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
         self.create_service(Switch, SWITCH_SERVICE, self._serve_switch)
         runtime.steady_timer(self, 0.1, self._tick)
         runtime.steady_timer(self, 1.0, self._publish)
@@ -61,6 +65,7 @@ class ServiceNode(Node):  # type: ignore[misc]
     def finish(self) -> None:
         notify("STOPPING=1")
         self._tell("ending")
+        self._switching.give_up()
         self._running.end()
 
     def _take(self, message: object) -> None:
@@ -80,8 +85,7 @@ class ServiceNode(Node):  # type: ignore[misc]
 
     def _on_ending(self, process: Restarting) -> None:
         what, of_core = f"the {process.name} {process.ending}", process.name in self._running.core
-        if of_core and self._switching.under_way:
-            self._switching.take_back(what)
+        if of_core and self._switching.on_ending(process.name, what):
             return
         # A model that was chosen in the console can be put right there, so the console stays up.
         stays_up = process.name == "supervisor" and self._running.choices.model
@@ -92,17 +96,31 @@ class ServiceNode(Node):  # type: ignore[misc]
         if process.mistaken:
             notify("READY=1")
 
+    def _on_diagnostics(self, message: Any) -> None:
+        for part in messages.read_diagnostics(message).get(self.get_namespace(), ()):
+            if part.name in ("journal", "console"):
+                self._heard_s[part.name] = time.monotonic()
+
     def _kill_if_hung(self) -> None:
-        """Only while the other is heard, as otherwise it may be this node that is deaf."""
-        cell, gate, now_s = self._cell, self._running.plan.gate, time.monotonic()
-        for name, heard_s, other in (
-            ("supervisor", cell.permit_s, cell.fresh_gate(now_s)),
-            (gate, cell.gate_s, cell.fresh_permit(now_s)),
-        ):
-            process = self._running.core.get(name)
-            silent = process and process.started_s < heard_s < now_s - HUNG_AFTER_S
-            if process and silent and other and process.popen.poll() is None:
-                self._tell(f"the {name} has been silent for {HUNG_AFTER_S:g} s; killing it")
+        """Only while another is heard, as otherwise it may be this node that is deaf."""
+        cell, now_s = self._cell, time.monotonic()
+        heard_s = self._heard_s | {
+            "supervisor": cell.permit_s,
+            self._running.plan.gate: cell.gate_s,
+        }
+        if now_s - self._checked_s > LISTENED_S:
+            # This process was itself stalled or busy, and their messages are still unread.
+            self._awake_s = now_s
+        self._checked_s = now_s
+        if now_s - max(heard_s.values()) > LISTENED_S or now_s - self._awake_s < LISTENED_S:
+            return
+        for process in self._running.processes:
+            last_s = heard_s.get(process.name, -math.inf)
+            if (
+                process.started_s + 1 < last_s < now_s - HUNG_AFTER_S
+                and process.popen.poll() is None
+            ):
+                self._tell(f"the {process.name} has been silent for {HUNG_AFTER_S:g} s; killing it")
                 process.popen.kill()
                 process.popen.wait()
 

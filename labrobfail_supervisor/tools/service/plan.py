@@ -82,6 +82,10 @@ class CellPlan:
     def starts_runs(self) -> bool:
         return self.gate == "executor" and bool(self._config.protocol) and not self.scenario
 
+    @property
+    def has_devices(self) -> bool:
+        return bool(self._gate_config.devices)
+
     def read_choices(self) -> tuple[Choices, str]:
         """Return the stored choices, and a note if a change to the config has voided one."""
         path = self.state_dir / CHOICES
@@ -131,9 +135,13 @@ class CellPlan:
             return "the guard has no devices, so it could hold nothing; list them in gate_config"
         return pour_refusal(guard, self._intended)
 
-    def require_usable(self, choices: Choices) -> None:
-        """Refuse choices with which the cell could never grant a permit."""
-        if choices.model and (blindness := read_card(choices.model).blindness):
+    def require_usable(self, choices: Choices, before: Choices) -> None:
+        """Refuse choices with which the cell could never grant a permit.
+
+        Going back to shadow mode is allowed whatever has become of the model.
+        """
+        relied_on = choices.mode or choices.model != before.model
+        if choices.model and relied_on and (blindness := read_card(choices.model).blindness):
             raise InputError(f"that model would grant no permit, as {blindness}")
         if choices.mode and self.gate and (refusal := self.enforcing_refusal(choices)):
             raise InputError(refusal)

@@ -46,7 +46,7 @@ class Restarting:
         if status < 0:
             self.ending = f"was killed ({signal.strsignal(-status)})"
         elif status:
-            self.ending = f"failed: {self._last_line.removeprefix('error: ')}"
+            self.ending = f"failed: {self._last_line.removeprefix('error: ').strip()}"
         else:
             self.ending = "was ended from outside"
         if now_s - self.started_s > SOUND_AFTER_S:
@@ -70,7 +70,7 @@ class Restarting:
             # Not a kill: a gate that ends in good order first brings the arm to rest.
             preexec_fn=die_with_parent(signal.SIGTERM),
         )
-        self.started_s = time.monotonic()
+        self.started_s, self._last_line = time.monotonic(), ""
         self._due_s = math.inf
         self._reader: Thread = Thread(
             target=self._read, args=[self.popen], daemon=True, name=self.name
@@ -81,7 +81,9 @@ class Restarting:
         assert popen.stdout is not None
         with popen.stdout:
             for line in filter(None, map(str.rstrip, popen.stdout)):
-                self._last_line = line
+                # A node's last message may go on over several lines.
+                goes_on = self._last_line.startswith("error: ") and not line.startswith("[")
+                self._last_line = f"{self._last_line} {line.strip(' ^')}"[:999] if goes_on else line
                 # It must go on reading, or the node's next line of log would block or kill it.
                 with suppress(OSError):
                     self._log(line)

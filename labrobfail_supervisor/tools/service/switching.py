@@ -22,6 +22,11 @@ class _Switch:
     wanted: Choices
     begun_s: float | None = None
 
+    @property
+    def only_lowers(self) -> bool:
+        """Whether all that it does is to go back to shadow mode, which needs no supervisor."""
+        return self.wanted.model == self.before.model and self.wanted.mode is None
+
 
 class Switching:
     """Carries out one switch at a time. `report` is given each request once its outcome is known.
@@ -45,7 +50,7 @@ class Switching:
         if self._switch:
             raise InputError("a switch is under way")
         wanted = self._wanted(model, mode)
-        self._running.plan.require_usable(wanted)
+        self._running.plan.require_usable(wanted, self._running.choices)
         self._require_idle(changes_mode=wanted.mode != self._running.choices.mode)
         self._switch, self.error = _Switch(action, self._running.choices, wanted), ""
 
@@ -56,16 +61,28 @@ class Switching:
             if switch.begun_s is None:
                 self._running.switch(switch.wanted)
                 switch.begun_s = time.monotonic()
-            elif self._has_started(switch.begun_s):
+            elif self._has_started(switch.begun_s, switch.only_lowers):
                 self._running.plan.save_choices(switch.wanted)
                 self._switch = None
                 self._report(switch.action)
             elif time.monotonic() - switch.begun_s > START_WITHIN_S:
                 raise InputError(f"the cell did not start within {START_WITHIN_S:g} s")
         except (InputError, OSError) as error:
-            self.take_back(str(error))
+            self._take_back(str(error))
 
-    def take_back(self, why: str) -> None:
+    def on_ending(self, name: str, why: str) -> bool:
+        """Take the switch back if it needs the process that has ended, and return whether so."""
+        if self._switch is None or (name == "supervisor" and self._switch.only_lowers):
+            return False
+        self._take_back(why)
+        return True
+
+    def give_up(self) -> None:
+        if self._switch:
+            reason = "the cell was ended before it was done"
+            self._report(replace(self._switch.action, accepted=False, reason=reason))
+
+    def _take_back(self, why: str) -> None:
         assert self._switch is not None
         switch, self._switch, self.error = self._switch, None, why
         self._report(replace(switch.action, accepted=False, reason=f"it was taken back: {why}"))
@@ -100,10 +117,10 @@ class Switching:
         if changes_mode and not gate:
             raise InputError("the gate is silent")
 
-    def _has_started(self, begun_s: float) -> bool:
+    def _has_started(self, begun_s: float, gate_alone: bool) -> bool:
         """Whether the new processes have been heard. The old ones' last words come at once."""
         cell, plan = self._cell, self._running.plan
-        heard = cell.permit_s > begun_s + 0.5
+        heard = gate_alone or cell.permit_s > begun_s + 0.5
         if not (heard and plan.gate):
             return heard
         mode = plan.mode(self._running.choices)
