@@ -51,6 +51,10 @@ def test_each_example_is_recognised_and_passes():
         ("name: p\nsteps: [{id: a}, {id: a}]", "line 2"),
         ("notify: {contacts: {lab: {url: 'json://${UNSET_KEY}'}}}", "UNSET_KEY is not set"),
         ("devices: {arm: {preset: kuka}}", "kuka"),
+        ("devices: {pump: {hold: [{service: stop, type: std_srvs/srv/Triger}]}}", "Triger"),
+        ("cameras: {a: {topic: front camera}}\ndetectors: {rules: {}}", "Invalid topic name"),
+        (CAMERAS + "detectors: {rules: {}}\ngate_config: bare.yaml", "can hold nothing"),
+        ("camera: {a: {topic: a}}\ndetector: {rules: {}}", "did you mean 'cameras'"),
         ("colour: red", "give --kind"),
         ("", "give --kind"),
     ],
@@ -58,6 +62,7 @@ def test_each_example_is_recognised_and_passes():
 def test_a_mistake_is_named_and_the_other_files_are_still_checked(tmp_path, text, words):
     (tmp_path / "other.yaml").write_text("colour: red")
     (tmp_path / "guard.yaml").write_text("mode: enforce\ndevices: {arm: {preset: ur}}")
+    (tmp_path / "bare.yaml").write_text("mode: enforce")
     (tmp_path / "typed.yaml").write_text(text)
     status, [bad, good] = check(tmp_path / "typed.yaml", tmp_path / "guard.yaml")
     assert (status, bad["ok"], good["ok"]) == (2, False, True)

@@ -64,5 +64,14 @@ def test_idle_running_finished_and_aborted_each_look_different_and_are_kept(oper
     assert [run["id"] for run in cell.client.get("api/cells/default/runs?text=aborted+tilted")] == [
         2
     ]
+    for words, found in (
+        ("Run+1", 1),
+        ("aborted+in+step", 2),
+        ("with+1+correction", 1),
+        ("%22askew%22,", 1),
+    ):
+        assert [run["id"] for run in cell.client.get(f"api/cells/default/runs?text={words}")] == [
+            found
+        ]
     status, answer = cell.client.post("api/cells/default/runs/2/mark", operator="me", mark="good")
     assert (status, answer["reason"]) == (422, "only a whole run can be good, and it was aborted")

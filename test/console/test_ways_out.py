@@ -1,5 +1,7 @@
 """From each kind of stop, on a phone, by pressing only what the page puts forward."""
 
+from dataclasses import replace
+
 import pytest
 from builders import failure, picture
 from headless_browser import PHONE, press
@@ -7,7 +9,8 @@ from playwright.sync_api import expect
 from rig import OK
 
 from labrobfail_supervisor.core.signals import GateState
-from labrobfail_supervisor.core.verdict import Action
+from labrobfail_supervisor.core.taxonomy import FailureType
+from labrobfail_supervisor.core.verdict import Action, unknown
 
 NUDGE = failure("recoverable", Action.SHIFT, translation_m=(0, 0.002, 0), text="Shift by 2 mm.")
 
@@ -80,6 +83,24 @@ def test_stops_whose_cause_goes_away_lead_back_into_the_run(operating):
     press(page, "Resume")
     expect(page.locator(".banner strong")).to_have_text("RUNNING")
     assert cell.finish().truth.problems == []
+
+
+def test_a_persons_stop_on_top_does_not_hide_that_the_run_cannot_go_on(operating):
+    cell, page = operating(PHONE)
+    slip = replace(failure("critical"), failure_type=FailureType.OBJECT_SLIPPAGE)
+    cell.start().eye.verdict = slip
+    cell.run(2)
+    press(page, "Stop default")
+    follow(page, "Acknowledge", "Abort the run")
+
+
+def test_a_long_hold_for_something_on_the_bench_is_not_simply_resumed(operating):
+    cell, page = operating(PHONE)
+    cell.start().eye.verdict = lambda seen: OK if seen.stopped else unknown("the beaker lies down")
+    cell.until(lambda: cell.stop).run(1)
+    follow(page, "Acknowledge", "Reset")
+    expect(page.locator("[data-part=advice]")).to_contain_text("Unless you have put it right")
+    follow(page, "Abort the run")
 
 
 @pytest.mark.parametrize("approved", [False, True])

@@ -1234,6 +1234,7 @@ node service:
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, best_effort, volatile
   subscribes to supervisor/gate_state: labrobfail_supervisor/GateState, best_effort, volatile
   subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
+  subscribes to /diagnostics: diagnostic_msgs/DiagnosticArray, reliable, volatile
   serves service/switch: labrobfail_supervisor/Switch
 node simulator:
   publishes simulator/state: std_msgs/String, reliable, transient_local, the last 1

@@ -40,7 +40,7 @@ from labrobfail_supervisor.execution.policy.cloned import Cloned
 from labrobfail_supervisor.files import read_document
 from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.gating.stores import LatchStore, StoredLatch, StoredMemories
-from labrobfail_supervisor.journal import history
+from labrobfail_supervisor.journal import history, models, run_history
 from labrobfail_supervisor.journal.config import JournalConfig, read_journal_config
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.protocol.steps import Protocol
@@ -147,6 +147,18 @@ def test_journal(tmp_path):
     assert (record.incident.step_id, record.clip) == ("place_acid", "20261226T195037Z-1")
     notes = [note.what for note in history.timeline(journal, 1)]
     assert notes == ["stopped", "seen", "at rest", "label"]
+
+
+def test_journal_of_format_2(tmp_path):
+    restore_journal(tmp_path, 2)
+    [record] = run_history.find(journal := Journal(tmp_path), run_history.RunSearch(text="askew"))
+    assert (record.run.outcome, record.good, record.corrections[0][1]) == (
+        "finished",
+        True,
+        "Shift by 2 mm.",
+    )
+    [model] = models.newest_first(journal)
+    assert (model.state, model.runs, model.trials[0].state) == ("ready", (1,), "ok")
 
 
 def test_calibration():

@@ -24,9 +24,9 @@ _READ = ("", "/incidents", "/incidents/{number}", "/shadow")
 _STOP = Stop(1, "a", Source.OPERATOR, "operator", "a leak", covers=("a",))
 
 
-def restore_journal(folder):
+def restore_journal(folder, version=1):
     with closing(sqlite3.connect(folder / FILE)) as db:
-        db.executescript((Path(__file__).parents[1] / "journal/format1.sql").read_text())
+        db.executescript((Path(__file__).parents[1] / f"journal/format{version}.sql").read_text())
 
 
 def http():

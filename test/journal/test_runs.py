@@ -2,15 +2,16 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
-from builders import at, picture
+from builders import at, failure, picture
 from interface.web import restore_journal
-from journal_rig import FRONT
+from journal_rig import FRONT, incident
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import Permit, Phase, StepEvent
+from labrobfail_supervisor.core.signals import Permit, Phase, Source, StepEvent, Stop
 from labrobfail_supervisor.files import sole_writer
 from labrobfail_supervisor.journal import history, run_history, store
 from labrobfail_supervisor.journal.config import JournalConfig
@@ -108,6 +109,49 @@ def test_a_run_that_taught_recognises_is_kept_and_a_jog_is_not(told):
     assert [(each.run.source, each.run.outcome) for each in cell.runs] == [
         ("recognised", "finished")
     ]
+
+
+@pytest.mark.parametrize(
+    ("stopped", "outcomes"), [(False, ["unknown"]), (True, ["interrupted", "finished"])]
+)
+def test_a_recognised_run_that_was_lost_or_stopped_has_not_finished(told, stopped, outcomes):
+    cell = told()
+    cell.passes(2, activity="running")
+    stop = Stop(0, "s", Source.OPERATOR, "operator_stop", "", covers=("s",))
+    cell.recorder.receive(stop if stopped else None, at(cell.time_s))
+    cell.passes(1, activity="idle", **({"stop": "s"} if stopped else {}))
+    for activity in ("running", "ending", "idle"):
+        cell.passes(1, activity=activity)
+    assert [each.run.outcome for each in cell.runs] == outcomes
+
+
+def test_an_incident_is_of_the_run_in_which_it_began(told):
+    cell = told()
+    cell.announces("a")
+    cell.announces("b")
+    first, second = (each.run for each in cell.runs)
+    with cell.journal.change():
+        cell.journal.save(incident(1, onset_at=first.ended_at - 1, opened_at=second.started_at + 1))
+    assert [len(each.incidents) for each in cell.runs] == [1, 0]
+
+
+def test_in_shadow_mode_an_incident_follows_its_run_through_a_pour(journal_rig):
+    cell = journal_rig(scenario="pour", mode="shadow").start()
+    cell.run(1)
+    cell.eye.verdict = replace(failure("critical"), reason="mixing_beaker is 12 mm off")
+    cell.run(1)
+    assert "copper" not in " ".join(cell.incidents[0].stakes.affected[-1].contents_ml)
+    cell.eye.verdict = replace(failure("critical"), reason="there is a puddle")
+    cell.finish()
+    [record] = cell.records
+    [receiver] = [
+        each for each in record.incident.stakes.affected if each.labware == "mixing_beaker"
+    ]
+    assert "copper_sulfate" in receiver.contents_ml
+    seen = [
+        note.detail for note in history.timeline(cell.recorder.journal, 1) if note.what == "seen"
+    ]
+    assert seen == ["reflex: mixing_beaker is 12 mm off", "reflex: there is a puddle"]
 
 
 def test_an_operator_marks_the_start_and_the_end_where_nothing_announces_them(told):

@@ -168,7 +168,7 @@ def test_the_units_command_takes_up_the_last_releases_state_and_restarts_what_di
 
 
 @pytest.mark.long
-def test_a_supervisor_that_hangs_is_replaced_and_a_model_that_does_not_fit_is_taken_back(cell):
+def test_nodes_that_hang_are_replaced_and_a_model_that_does_not_fit_is_taken_back(cell):
     write_cell(cell.folder, detectors={"rules": {}})
     with filming(cell.node), served(cell.folder) as service:
         service.says("ready, in shadow mode")
@@ -181,10 +181,28 @@ def test_a_supervisor_that_hangs_is_replaced_and_a_model_that_does_not_fit_is_ta
         cell.spin(1)
         cell.wait_for(Permit, allowed=True)
         assert not (journal.parent / "choices.json").exists()
-        service.node("supervisor").send_signal(signal.SIGSTOP)
-        service.says("the supervisor has been silent")
-        service.state(state="no_contact")
-        service.state(state="running")
+        hung = ("supervisor", "guard", "console")
+        for name in hung:
+            service.node(name).send_signal(signal.SIGSTOP)
+        for name in hung:
+            service.says(f"the {name} has been silent")
+        service.says("ready, in shadow mode", times=2)
+
+
+@pytest.mark.long
+def test_a_cell_whose_chosen_model_is_gone_can_go_back_to_shadow_mode(cell):
+    write_cell(cell.folder, service={"state_dir": "state"})
+    (cell.folder / "state").mkdir()
+    chosen = {"model": "gone", "instead_of": str(cell.folder / "not_yet"), "mode": "enforce"}
+    (cell.folder / "state/choices.json").write_text(json.dumps(chosen))
+    with filming(cell.node), served(cell.folder) as service:
+        service.says("gone is not a model")
+        for count, change in enumerate(({"mode": "shadow"}, {"model": "configured"}), 1):
+            soon(
+                lambda c=change: service.client.post(f"{CELL}/switch", operator="me", **c)[0] == 200
+            )
+            service.says("by 'me': done", times=count)
+        service.says("ready, in shadow mode")
 
 
 def test_a_mistake_that_a_node_finds_ends_the_service_with_one_cause(cell):

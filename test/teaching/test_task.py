@@ -146,6 +146,16 @@ def test_a_pause_that_was_a_false_alarm_passes_there_and_only_for_so_long(tmp_pa
     assert [review(run, [detector]).verdict.state for run in runs] == ["ok", "failure", "failure"]
 
 
+def test_an_alarm_gives_the_reading_that_a_label_can_allow(judge, tmp_path):
+    run = open_run(film(tmp_path / "run.mp4", played(SHARES[:HALF] + SHARES[HALF:5:-1])))
+    verdict = review(run, [judge]).verdict
+    assert float(verdict.extra["reading"]) > judge.detector.card.limits[verdict.extra["channel"]]
+    with BagWriter(tmp_path / "clip") as bag:
+        bag.add(Picture("front", 1, encode_jpeg(scene(0, 0))), 1)
+        bag.add(verdict, 1)
+    assert [each.extra for each in open_run(tmp_path / "clip").verdicts()] == [verdict.extra]
+
+
 @pytest.mark.long
 def test_review_shows_progress_and_the_good_runs_picture(model, tmp_path):
     film(tmp_path / "runs/run_1.mp4", played([0.0] * 20 + SHARES + [1.0] * 40))
