@@ -2,6 +2,11 @@ cmake_minimum_required(VERSION 3.20)
 project(labrobfail_supervisor)
 
 find_package(ament_cmake REQUIRED)
+if(Python3_VERSION AND Python3_VERSION VERSION_LESS 3.11)
+  message(FATAL_ERROR
+    "${PROJECT_NAME} needs Python 3.11 or later, and ${Python3_EXECUTABLE} is ${Python3_VERSION}. "
+    "ROS 2 Humble's Python is too old: use Jazzy or later, or the wheels (docs/installing.md).")
+endif()
 find_package(rosidl_default_generators REQUIRED)
 set(interface_dependencies builtin_interfaces diagnostic_msgs geometry_msgs std_msgs)
 foreach(package ${interface_dependencies})

@@ -55,6 +55,8 @@ clean:
 # An editable install cannot hold the generated messages, so a .pth file puts the checkout first.
 .venv/.demo: $(BUILD_INPUTS)
 	@echo "Setting up .venv and building the ROS messages; this takes about two minutes."
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+	  "This needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
 	@tools/system-packages
 	@$(PYTHON) -m venv .venv
 	@touch .venv/COLCON_IGNORE

@@ -55,7 +55,7 @@ def beside_a_guard(cell, **auxiliaries):
 
 
 def kill_at_random(cell, rounds, seed):
-    """Gives how many incidents were shown, and how many have a clip.
+    """Gives how many incidents were shown, and how many of those have a clip in the end.
 
     The journal is killed amid failures that come and go, so that a restart cannot find them again,
     and is read before it is started again. In every third round the console is killed with it.
@@ -114,4 +114,7 @@ def kill_at_random(cell, rounds, seed):
             cell.start(cell.processes[name])
         client = Client(cell.console_url())
         cell.wait(lambda client=client: client.raw(CELL)[0] == 200)
-    return len(shown), len(named)
+    journal = Journal(folder)
+    uncut = "SELECT count(*) FROM incidents WHERE clip_state IN ('wanted', 'early') AND id <= ?"
+    cell.wait(lambda: cell.spin(0.2) or not journal.one(uncut, max(shown)), timeout_s=180)
+    return len(shown), sum(bool(history.record(journal, number).clip) for number in shown)

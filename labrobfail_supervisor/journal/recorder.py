@@ -26,6 +26,7 @@ from labrobfail_supervisor.journal.open_incident import wall_s
 from labrobfail_supervisor.journal.ring_buffer import RingBuffer
 from labrobfail_supervisor.journal.run_recordings import RunRecordings
 from labrobfail_supervisor.journal.run_tracker import RunTracker
+from labrobfail_supervisor.journal.spool import Spool
 from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.recordings.bag import Picture
 
@@ -50,6 +51,10 @@ class Recorder:
             self._pool = parts.enter_context(ThreadPoolExecutor(1, "clips"))
             self._parts = parts.pop_all()
         self._config, self._buffer = config, RingBuffer(config.clips)
+        self._spool = Spool(journal.id, self._buffer.fine_s)
+        self._parts.callback(self._spool.remove)
+        for picture, at in self._spool.left_behind():
+            self._buffer.add_picture(picture, at)
         unended = [record.incident for record in history.unended(journal)]
         alive_at = float(journal.fact(ALIVE_AT) or 0)
         self._tracker = IncidentTracker(config, self._buffer.when, unended, alive_at, now)
@@ -82,6 +87,7 @@ class Recorder:
     def receive(self, message: object, now: Now) -> None:
         if isinstance(message, Picture):
             self._buffer.add_picture(message, wall_s(now))
+            self._spool.add(message, wall_s(now))
         else:
             self._buffer.add(message, wall_s(now))
         if not isinstance(message, Picture | Joints):
@@ -103,7 +109,8 @@ class Recorder:
         with suppress(*_DISK_ERRORS):
             while self.backfill.enter_next(now):
                 self._write(now)
-        if now.monotonic_s - self._housekeeping_s >= HOUSEKEEPING_S:
+        next_clip = self._clip_job and self._clip_job.done()
+        if next_clip or now.monotonic_s - self._housekeeping_s >= HOUSEKEEPING_S:
             self._housekeeping_s = now.monotonic_s
             self._housekeeping(now)
 
@@ -173,13 +180,14 @@ class Recorder:
     def _keep_onset(self, number: int, incident: Incident) -> None:
         feeds = self.cell.setup.cameras
         feed = feeds.get(incident.view) or next(iter(feeds.values()), None)
-        if feed is None or not (picture := self._buffer.nearest(incident.onset_at, feed.view)):
+        view = feed.view if feed else ""
+        if not (picture := self._buffer.nearest(incident.onset_at, view)):
             return
         try:
             pixels = Decoder().compressed(picture.jpeg)
         except InputError:
             return
-        own = incident.view in feeds and picture.camera == feed.view
+        own = incident.view in feeds and picture.camera == view
         region = incident.region if own else ()
         self.journal.set_picture(number, encode_jpeg(marked(pixels, region)))
 

@@ -33,7 +33,7 @@ class RingBuffer:
 
     def __init__(self, config: ClipConfig) -> None:
         self._config = config
-        self._fine_s = config.before_s + config.after_s + LATEST_VERDICT_S
+        self.fine_s = config.before_s + config.after_s + LATEST_VERDICT_S
         self._recent, self._old = deque[BufferedPicture](), deque[BufferedPicture]()
         self._kept_at: dict[str, float] = {}
         self._bytes = 0
@@ -47,7 +47,7 @@ class RingBuffer:
         self._bytes += len(picture.jpeg)
         room = self._config.memory_megabytes * 1e6
         while self._recent and (
-            at - self._recent[0].at > self._fine_s or (self._bytes > room and not self._old)
+            at - self._recent[0].at > self.fine_s or (self._bytes > room and not self._old)
         ):
             self._thin_out(self._recent.popleft())
         while self._old and (at - self._old[0].at > self._config.memory_s or self._bytes > room):

@@ -11,7 +11,7 @@ from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.cameras.overlay import marked
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.detectors.vlm.prompt_format import PromptFormat
-from labrobfail_supervisor.journal import clips, history
+from labrobfail_supervisor.journal import clips, history, spool
 from labrobfail_supervisor.journal.config import ClipConfig, JournalConfig
 from labrobfail_supervisor.journal.incident import OperatorLabel
 from labrobfail_supervisor.journal.labelling import set_label
@@ -175,3 +175,18 @@ def test_a_journal_of_format_1_opens_whole(tmp_path, request):
     assert [note.what for note in history.timeline(journal, 1)][-1] == "label"
     with journal.change():
         assert journal.save(incident(2)) == 2
+
+
+def test_a_killed_journal_leaves_its_last_pictures_for_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "SHARED_MEMORY", tmp_path)
+    killed = spool.Spool("cell", span_s=5)
+    pictures = [(Picture("wrist/é", n, bytes([n]) * 50), n / 2) for n in range(40)]
+    for each in pictures:
+        killed.add(*each)
+    newest = max(tmp_path.glob("*/*"), key=lambda path: float(path.name))
+    newest.write_bytes(newest.read_bytes()[:-7])
+    left = list((restarted := spool.Spool("cell", span_s=5)).left_behind())
+    assert 10 <= len(left) <= 20 and left == pictures[-1 - len(left) : -1]
+    assert list(spool.Spool("another", span_s=5).left_behind()) == []
+    restarted.remove()
+    assert not list(tmp_path.glob("*-cell"))

@@ -1,6 +1,7 @@
 """The console and the journal beside real supervisors."""
 
 import json
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from journal_rig import Client, webhook
 from playwright.sync_api import expect
 
 from labrobfail_supervisor.core.signals import GateState, Permit
+from labrobfail_supervisor.journal import spool
 from labrobfail_supervisor.ros.bringup import Process
 from labrobfail_supervisor.supervision.config import sim_config_path
 from labrobfail_supervisor.tools.processes import Child
@@ -192,7 +194,10 @@ def test_a_scheduler_drives_a_cell_and_can_stop_it_with_the_supervisor_dead(cell
 
 def test_every_incident_that_was_shown_survives_kill_9(cell):
     """`benchmarks/console.py kills` goes on for longer."""
-    assert kill_at_random(cell, rounds=3, seed=1)[0] >= 3
+    shown, with_clips = kill_at_random(cell, rounds=3, seed=1)
+    assert shown >= 3
+    if shutil.disk_usage(spool.SHARED_MEMORY).free > 2 * spool.KEPT_FREE_BYTES:
+        assert with_clips == shown
 
 
 def test_the_longest_protocol_is_announced_over_http_and_a_longer_one_refused(cell):

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 from builders import bench_photo, labrobfail, save
+from drivers import Arm
 from headless_browser import PHONE, chromium, fits, open_page, press
 from interface.web import restore_journal
 from journal_rig import soon
@@ -203,6 +204,36 @@ def test_a_cell_whose_chosen_model_is_gone_can_go_back_to_shadow_mode(cell):
             )
             service.says("by 'me': done", times=count)
         service.says("ready, in shadow mode")
+
+
+@pytest.mark.parametrize(
+    "blow", [signal.SIGKILL, pytest.param(signal.SIGSTOP, marks=pytest.mark.long)]
+)
+def test_the_service_stops_the_arm_when_the_guard_and_the_supervisor_are_both_gone(cell, blow):
+    arm = Arm(cell.node)
+    write_cell(cell.folder, detectors={"rules": {"gripper_joint": ""}}, gate_timeout_s=1)
+    devices = "devices: {arm: {preset: joint_trajectory_controller}}"
+    (cell.folder / "guard.yaml").write_text(f"mode: enforce\n{devices}")
+
+    def set_going():
+        cell.wait_for(GateState, motion="running")
+        cell.wait(lambda: arm.send_goal() or cell.spin(0.5) or arm.moving)
+
+    with filming(cell.node), served(cell.folder) as service:
+        set_going()
+        cell.spin(1)
+        nodes = [service.node(name) for name in ("guard", "supervisor")]
+        for node in nodes:
+            node.send_signal(blow)
+        cell.forget()
+        cell.wait(lambda: "making the stop calls" in service.log and not arm.active)
+        for node in nodes if blow is signal.SIGSTOP else ():
+            node.send_signal(signal.SIGCONT)
+        cell.wait(lambda: cell.last(Permit) and cell.last(Permit).stop_id)
+        cell.wait_for(GateState, motion="stopped")
+        cell.spin(0.5)
+        cell.release()
+        set_going()
 
 
 def test_a_mistake_that_a_node_finds_ends_the_service_with_one_cause(cell):

@@ -25,6 +25,7 @@ from labrobfail_supervisor.protocol.service_state import (
 from labrobfail_supervisor.ros import messages, runtime
 from labrobfail_supervisor.ros.messages import LATCHED_QOS, SENSOR_QOS
 from labrobfail_supervisor.srv import Switch
+from labrobfail_supervisor.tools.service.last_resort import LastResort
 from labrobfail_supervisor.tools.service.restarting import Restarting
 from labrobfail_supervisor.tools.service.running_cell import RunningCell
 from labrobfail_supervisor.tools.service.switching import Switching
@@ -54,6 +55,8 @@ class ServiceNode(Node):  # type: ignore[misc]
         for kind, qos in ((Permit, SENSOR_QOS), (GateState, SENSOR_QOS), (Stop, None)):
             messages.subscribe(self, kind, self._take, lambda error: None, qos)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
+        if running.plan.gate == "guard":
+            LastResort(self, running, self._cell, tell)
         self.create_service(Switch, SWITCH_SERVICE, self._serve_switch)
         runtime.steady_timer(self, 0.1, self._tick)
         runtime.steady_timer(self, 1.0, self._publish)
