@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from campaign import observer
 from campaign.campaign_cell import open_cell
+from campaign.setups import SETUPS
 from campaign.simulated_operator import SimulatedOperator
 
 from labrobfail_supervisor.recordings.fields import time_ns
@@ -34,7 +35,7 @@ def moments_s(log: observer.Log, run_id: str, since_s: float) -> list[float]:
 
 if __name__ == "__main__":
     rows = []
-    with TemporaryDirectory() as folder, open_cell(Path(folder), "pick_place", 0) as cell:
+    with TemporaryDirectory() as folder, open_cell(Path(folder), SETUPS[0], 0) as cell:
         operator = SimulatedOperator(cell, random.Random(0), thinking_s=0)
         for _ in range(SLIPS):
             operator.get_going("wet_wall")

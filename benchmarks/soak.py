@@ -18,6 +18,7 @@ import psutil
 from campaign import observer
 from campaign.campaign_cell import CampaignCell, open_cell
 from campaign.run import DEADLINE_S
+from campaign.setups import SETUPS
 from campaign.simulated_operator import SimulatedOperator
 
 PARTS = 6
@@ -50,7 +51,7 @@ def holds_without_cause(log: observer.Log, faults: dict[str, str]) -> list[str]:
 
 def soak(minutes: float, seed: int) -> dict:
     readings = defaultdict(list)
-    with TemporaryDirectory() as folder, open_cell(Path(folder), "pick_place", seed) as cell:
+    with TemporaryDirectory() as folder, open_cell(Path(folder), SETUPS[0], seed) as cell:
         operator = SimulatedOperator(cell, random.Random(seed), thinking_s=2 * DEADLINE_S)
         until_s = time.monotonic() + 60 * minutes
         while time.monotonic() < until_s:

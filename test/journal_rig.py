@@ -139,7 +139,7 @@ def webhook(port=0, tls=None):
             )
             self.send_response(status)
             self.end_headers()
-            self.wfile.write(b"ok")
+            self.wfile.write(b"ok" * (self.command == "POST"))
 
         do_GET = do_POST
 

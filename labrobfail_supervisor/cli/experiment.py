@@ -64,14 +64,13 @@ def experiment(
     Example: labrobfail experiment --episodes 100 --seed 1
     """
     from labrobfail_supervisor.detectors.reflex.limits import supervisable_plan
-    from labrobfail_supervisor.detectors.reflex.model import SHIPPED
     from labrobfail_supervisor.evaluation.experiment import run as running
     from labrobfail_supervisor.evaluation.experiment.cases import ExperimentSettings
+    from labrobfail_supervisor.evaluation.fingerprints import detector_files, fingerprint
     from labrobfail_supervisor.evaluation.pages import worded
     from labrobfail_supervisor.execution.planner import rehearsed
     from labrobfail_supervisor.execution.policy.cloned import Cloned
     from labrobfail_supervisor.execution.policy.interface import load_policy, weights_of
-    from labrobfail_supervisor.plugins import sources_of
     from labrobfail_supervisor.sim.cell import read_cell
     from labrobfail_supervisor.sim.faults.disturbances import HARMLESS
     from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
@@ -90,9 +89,7 @@ def experiment(
     chosen = [rehearsed(load_scenario(name)) for name in scenario or ()]
     for protocol in chosen if detectors.reflex else ():
         supervisable_plan(protocol)
-    config = detectors.reflex or detectors.taught
-    files = sorted(filter(Path.is_file, (config.model or SHIPPED).iterdir())) if config else []
-    files += [file for each in detectors.plugins.values() for file in sources_of(each.class_name)]
+    files = detector_files(detectors)
     version = policy and load_policy(policy).version
     if policy and (weights := weights_of(policy)):
         files.append(weights)
@@ -111,7 +108,7 @@ def experiment(
         "detectors": detectors,
         "latencies_s": latency_s or usual,
         "policy": policy,
-        "fingerprint": running.fingerprint(files) + version,
+        "fingerprint": fingerprint(files) + version,
         "scenarios": chosen or [load_scenario(name) for name in BUILT_IN],
     }
     settings = validate(ExperimentSettings, given, "experiment")

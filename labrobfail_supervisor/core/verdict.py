@@ -131,6 +131,12 @@ class Verdict:
         """The supervisor's rule that chose `response`, or nothing."""
         return self.extra.get("rule", "")
 
+    @property
+    def weight(self) -> int:
+        """How many of its detector's `confirmations` it counts for. Strong evidence weighs more."""
+        given = self.extra.get("weight", "")
+        return max(int(given), 1) if self.state is State.FAILURE and given.isdecimal() else 1
+
 
 def score_of(excess: float) -> float:
     """Return the score of a reading that is `excess` times its limit. At the limit it is 0.5."""

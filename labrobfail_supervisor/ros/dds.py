@@ -1,11 +1,16 @@
 """The Fast DDS profile that a process of ours starts with. The user's own always comes first."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import NamedTemporaryFile
+from xml.etree import ElementTree
 
 from labrobfail_supervisor.files import share_directory
 
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 USUAL, LARGE_IMAGES = "fastdds.xml", "fastdds_large_images.xml"
+_BY_UDP = "<unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>"
 
 
 def profile_path(name: str) -> str:
@@ -17,3 +22,34 @@ def use_profile(name: str = USUAL) -> None:
     usual = profile_path(USUAL)
     if all(os.environ.get(variable, usual) == usual for variable in PROFILE_VARIABLES):
         os.environ.update(dict.fromkeys(PROFILE_VARIABLES, profile_path(name)))
+
+
+@contextmanager
+def receiving_by_udp() -> Iterator[None]:
+    """Have the process's subscriptions take no shared memory, if its first node is made in here.
+
+    The rest of the profile stays, as a user's may say which networks to use.
+    """
+    before = {name: os.environ[name] for name in PROFILE_VARIABLES if name in os.environ}
+    try:
+        tree = ElementTree.parse(next(iter(before.values())))
+    except (OSError, ElementTree.ParseError):
+        # Fast DDS goes on without such a profile too.
+        tree = ElementTree.parse(profile_path(USUAL))
+    for element in tree.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    profiles = next(tree.iter("profiles"))
+    readers = (each for each in profiles if each.tag in ("data_reader", "subscriber"))
+    reader = next((each for each in readers if each.get("is_default_profile") == "true"), None)
+    if reader is None:
+        named = {"profile_name": "by_udp", "is_default_profile": "true"}
+        reader = ElementTree.SubElement(profiles, "data_reader", named)
+    if reader.find("unicastLocatorList") is None:
+        reader.append(ElementTree.fromstring(_BY_UDP))
+    with NamedTemporaryFile(suffix=".xml") as file:
+        tree.write(file.name)
+        os.environ.update(dict.fromkeys(before, file.name))
+        try:
+            yield
+        finally:
+            os.environ.update(before)

@@ -121,7 +121,7 @@ class JournalNode(Node):  # type: ignore[misc]
 
 
 def main() -> None:
-    os.nice(runtime.JOURNAL_NICENESS)
+    os.nice(max(runtime.JOURNAL_NICENESS - os.nice(0), 0))
     runtime.run_node(JournalNode)
 
 

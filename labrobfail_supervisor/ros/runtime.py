@@ -1,5 +1,6 @@
 """What every node's process needs: parameters, the time, and an orderly end."""
 
+import atexit
 import gc
 import os
 import random
@@ -22,7 +23,7 @@ from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError, describe_mistake
 from labrobfail_supervisor.documents.schema import SectionT, validate
 from labrobfail_supervisor.gating.stores import LatchStore, default_state_directory
-from labrobfail_supervisor.ros import dds
+from labrobfail_supervisor.ros import dds, deafness
 from labrobfail_supervisor.ros.spinning import LeanExecutor, tune_process
 
 FINISH_WITHIN_S, LEAVE_WITHIN_S = 20, 4
@@ -123,7 +124,10 @@ def ros_started(arguments: list[str] | None) -> Iterator[None]:
 
 
 def run_node(make_node: Callable[[], Any], arguments: list[str] | None = None) -> None:
-    """Spin until it is signalled, then call the node's `finish` while it can still publish."""
+    """Spin until it is signalled, then call the node's `finish` while it can still publish.
+
+    A node to which DDS has stopped delivering ends in the same way, and then starts again.
+    """
     signalled = []
     under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
@@ -131,12 +135,18 @@ def run_node(make_node: Callable[[], Any], arguments: list[str] | None = None) -
     tune_process()
     try:
         with ros_started(arguments):
-            node = make_node()
+            with deafness.transport_after_restarts():
+                node = make_node()
             executor = LeanExecutor(node)
+            watch = deafness.DeafnessWatch(executor)
+            steady_timer(node, deafness.CHECK_PERIOD_S, watch.check)
             # A full collection would otherwise go through every module, between two frames.
             gc.freeze()
-            while not signalled:
+            while not (signalled or watch.deaf_to):
                 executor.spin_once()
+            watch.close()
+            if watch.deaf_to:
+                node.get_logger().error(f"only others receive {watch.deaf_to}; starting again")
             # DDS can block for good on a peer that has just been killed. That end is unclean.
             signal.alarm(FINISH_WITHIN_S)
             node.finish()
@@ -146,3 +156,6 @@ def run_node(make_node: Callable[[], Any], arguments: list[str] | None = None) -
             raise
         print(f"error: {mistake}", file=sys.stderr)
         sys.exit(2)
+    if not signalled:
+        # At exit, so that the caller's own clean-up comes first.
+        atexit.register(lambda: signalled or deafness.restart_process())

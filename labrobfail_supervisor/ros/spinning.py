@@ -31,7 +31,7 @@ class LeanExecutor(SingleThreadedExecutor):  # type: ignore[misc]
     events and the services of parameters and the lifecycle, which here join only some waits.
 
     `spin_once` returns within `longest_wait_s`, and should be given no timeout: each one costs a
-    timer.
+    timer. `served` gathers the ids of the entities whose callbacks have run.
     """
 
     HOUSEKEEPING_S = 0.1
@@ -40,6 +40,7 @@ class LeanExecutor(SingleThreadedExecutor):  # type: ignore[misc]
         super().__init__()
         self._rounds, self._every = 0, max(round(self.HOUSEKEEPING_S / longest_wait_s), 1)
         self._owed: set[int] = set()
+        self.served: set[int] = set()
         self._node = node
         self.add_node(node)
         node.create_timer(longest_wait_s, self._beat, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -50,6 +51,11 @@ class LeanExecutor(SingleThreadedExecutor):  # type: ignore[misc]
                 return False
             self._owed.discard(id(entity))
         return bool(super().can_execute(entity))
+
+    def wait_for_ready_callbacks(self, *arguments: Any, **options: Any) -> Any:
+        ready = super().wait_for_ready_callbacks(*arguments, **options)
+        self.served.add(id(ready[1]))
+        return ready
 
     def _beat(self) -> None:
         self._rounds += 1

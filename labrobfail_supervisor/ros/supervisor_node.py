@@ -4,6 +4,7 @@ The detectors are imported only once the node exists, so that DDS finds its peer
 """
 
 import re
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -32,13 +33,15 @@ class SetupPublisher:
         self._node, self._setup = node, CellSetup()
         self._publisher = node.create_publisher(String, SETUP_TOPIC, LATCHED_QOS)
 
-    def configure(self, config: "SupervisorConfig", protocol: Protocol | None) -> None:
+    def configure(
+        self, config: "SupervisorConfig", protocol: Protocol | None, relayed: Mapping[str, str]
+    ) -> None:
         resolve, cameras = self._node.resolve_topic_name, dict[str, CameraFeed]()
         for number, (name, camera) in enumerate(config.cameras.items(), 1):
             view = re.sub(r"[^\w/]", "_", view_name(camera.topic))
             taken = any(feed.view == view for feed in cameras.values())
             cameras[name] = CameraFeed(
-                topic=resolve(camera.topic),
+                topic=resolve(relayed.get(name, camera.topic)),
                 compressed=camera.compressed,
                 view=f"{view}_{number}" if taken else view,
                 required=camera.required,

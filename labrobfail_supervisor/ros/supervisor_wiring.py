@@ -90,7 +90,7 @@ class SupervisorWiring:
         parts.callback(self._pipeline.close)
         self._load = LoadGauge(self._pipeline.runners)
         self._connect(parts)
-        node.setup_publisher.configure(config, self._pipeline.progress.protocol)
+        node.setup_publisher.configure(config, self._pipeline.progress.protocol, {})
         parts.callback(node.setup_publisher.leave)
 
         self._store = open_latch_store(node, "supervisor", parameters.state_dir)
@@ -233,7 +233,10 @@ class SupervisorWiring:
         node, now = self._node, now_of(self._node)
         if self._feeds.follow_publishers():
             config = self._pipeline.config.model_copy(update={"cameras": self._feeds.cameras})
-            node.setup_publisher.configure(config, self._pipeline.progress.protocol)
+            relayed = self._feeds.relayed
+            node.setup_publisher.configure(config, self._pipeline.progress.protocol, relayed)
+            for name in relayed:
+                node.get_logger().warning(f"camera {name} arrives only by UDP; restart its driver")
         faults = [trouble for caller in self._callers for trouble in caller.troubles()]
         faults += filter(None, [self._store.error])
         counts = {"bad_messages": self._bad_messages, "last_bad_message": self._last_bad_message}

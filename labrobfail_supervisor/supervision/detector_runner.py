@@ -165,7 +165,7 @@ class DetectorRunner:
         agrees = last is not None and last.verdict.state is verdict.state
         same_inspection = last is not None and last.inspection_id == observation.inspection_id
         evidence_s = observation.frames.captured_s if self.visual else self._asked.monotonic_s
-        streak = self._streak + 1 if agrees else 1
+        streak = verdict.weight + (self._streak if agrees else 0)
         if result.early:
             confirmed = streak >= self.config.confirmations and verdict.state is State.FAILURE
             return DetectorReport(

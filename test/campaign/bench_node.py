@@ -3,27 +3,20 @@
 import json
 import os
 import time
-from collections import deque
 from contextlib import closing
 
 import numpy as np
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage, JointState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from labrobfail_supervisor.cameras.decoding import encode_jpeg
+from campaign.orders import ORDERS, TRUE_JOINTS, USUAL, FaultyCameras
 from labrobfail_supervisor.core.signals import Joints
-from labrobfail_supervisor.recordings.bag import Picture
 from labrobfail_supervisor.recordings.fields import joint_fields, time_fields
 from labrobfail_supervisor.ros.bench_node import BenchNode, main
 from labrobfail_supervisor.ros.messages import LATCHED_QOS, fill
 from labrobfail_supervisor.sim.bench import WET_FRICTION, Bench
 from labrobfail_supervisor.sim.cameras import RATE_HZ, Cameras
-
-ORDERS, TRUE_JOINTS = "bench/orders", "bench/true_joints"
-USUAL = {"episode": 0, "fault": "none", "cameras": {}, "joints": "", "clock_s": 0, "paused": False}
-DELAY_S = 0.8
-LAST_STAMP_NS = (2**31 - 1) * 10**9
 
 
 class FaultyBench(BenchNode):
@@ -78,36 +71,19 @@ class FaultyBench(BenchNode):
         self._joints.publish(message)
 
     def _publish_frames(self):
-        first, delayed = {}, deque()
+        faulty = FaultyCameras(self, self._cameras)
         while not self._finished.is_set():
             with closing(Cameras(bench := self._bench)) as cameras:
                 while bench is self._bench and not self._finished.wait(_until_next_frame_s()):
                     with self._lock:
                         stamp_ns = self._catch_up()
                         cameras.capture()
-                    for name, pixels in cameras.render().items():
-                        trouble = self._orders["cameras"].get(name)
-                        first[name] = first.get(name, pixels) if trouble else pixels
-                        picture = _spoilt(name, stamp_ns, pixels, first[name], trouble)
-                        due_s = time.monotonic() + DELAY_S * (trouble == "delay")
-                        delayed.extend([(due_s, picture)] * (trouble != "lose"))
-                    for entry in [each for each in delayed if each[0] <= time.monotonic()]:
-                        delayed.remove(entry)
-                        message = fill(CompressedImage(), entry[1].fields)
-                        self._cameras[entry[1].camera].publish(message)
+                        faulty.note_capture(stamp_ns)
+                    faulty.publish(cameras.render(), stamp_ns, self._orders["cameras"])
 
 
 def _until_next_frame_s():
     return -time.monotonic() % (1 / RATE_HZ)
-
-
-def _spoilt(name, stamp_ns, pixels, last_good, trouble):
-    shown = {"freeze": last_good, "blacken": pixels // 128}.get(trouble, pixels)
-    jpeg = encode_jpeg(shown)
-    if trouble == "huge_size":
-        size_at = jpeg.index(b"\xff\xc0") + 5
-        jpeg = jpeg[:size_at] + (32000).to_bytes(2) * 2 + jpeg[size_at + 4 :]
-    return Picture(name, LAST_STAMP_NS if trouble == "huge_stamp" else stamp_ns, jpeg)
 
 
 if __name__ == "__main__":

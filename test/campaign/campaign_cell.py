@@ -3,33 +3,31 @@
 import json
 import os
 import sqlite3
-import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
+from std_msgs.msg import Header, String
 from vllm_standin import listing, serve, streamed
 
-from campaign.bench_node import ORDERS, TRUE_JOINTS, USUAL
+from campaign.hosts import Hosts
 from campaign.observer import Log, no_incident_lost
+from campaign.orders import DELIVERED, EVENTS, ORDERS, TRUE_FRAMES, TRUE_JOINTS, USUAL
+from campaign.setups import processes_of
 from labrobfail_supervisor import msg
-from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
-from labrobfail_supervisor.ros.bringup import Process, auxiliary_processes, sim_processes
 from labrobfail_supervisor.ros.console_node import ANNOUNCEMENT
 from labrobfail_supervisor.ros.messages import LATCHED_QOS
 from labrobfail_supervisor.tools.cli_node import QUIET_S, open_cli_node
 from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
 
-DELIVERED = "delivered/correction"
 FINE = streamed('{"failure":false}')
 CALIBRATED = "labrobfail:grid:256:32:untuned:threshold=0.5"
-CAMERA_MAX_AGE_S, VLM_MAX_AGE_S, VLM_DEADLINE_S = 0.5, 5.0, 1.5
+CAMERA_MAX_AGE_S = 0.5
 PATIENCE_S, JOURNAL_PATIENCE_S = 60, 15
 PERMIT_PERIOD_S = 0.06
 """At the most: it is due after 40 ms, and sent on the next 20 ms beat."""
@@ -40,30 +38,12 @@ class StuckError(Exception):
     """The cell does not get going again, even with an operator's help."""
 
 
-@dataclass(frozen=True)
-class CampaignProcess(Process):
-    """The executor gets its corrections by way of the campaign. `sabotage` names rules to break."""
-
-    sabotage: tuple = ()
-
-    @property
-    def command(self):
-        if self.name == "bench":
-            return [sys.executable, "-m", "campaign.bench_node"]
-        command = super().command
-        if self.name == "executor":
-            command[2] = "campaign.executor_node"
-        if self.sabotage:
-            command[2:] = ["campaign.sabotage", command[2], ",".join(self.sabotage)]
-        remap = ["--ros-args", "-r", f"supervisor/correction:={DELIVERED}", "--"]
-        return command + remap * (self.name == "executor")
-
-
 class CampaignCell:
     """`forward` is given each correction, and by default delivers it at once."""
 
-    def __init__(self, cli, folder, vlm):
-        self.node, self.folder, self.vlm = cli.node, folder, vlm
+    def __init__(self, cli, folder, vlm, setup):
+        self.node, self.folder, self.vlm, self.setup = cli.node, folder, vlm, setup
+        self.hosts = Hosts(folder) if setup.hosts == 2 else None
         self.log, self.orders, self.processes, self.children = Log(), dict(USUAL), {}, {}
         self.journal_heard_s, self.supervisors = 0.0, []
         self.forward = self.deliver = self.node.create_publisher(
@@ -73,6 +53,8 @@ class CampaignCell:
         latched = QoSProfile(depth=1000, durability=LATCHED_QOS.durability)
         for kept, kind, topic in (
             (self.log.joints, JointState, TRUE_JOINTS),
+            (self.log.frames, Header, TRUE_FRAMES),
+            (self.log.events, String, EVENTS),
             (self.log.permits, msg.Permit, "supervisor/permit"),
             (self.log.stops, msg.Stop, "supervisor/stop"),
             (self.log.gates, msg.GateState, "supervisor/gate_state"),
@@ -85,25 +67,9 @@ class CampaignCell:
             self.node.create_subscription(kind, topic, partial(self._keep, kept), qos)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
-    def plan(self, scenario, seed, sim_time, sabotage):
-        vlm = {"url": self.vlm.url, "max_age_s": VLM_MAX_AGE_S, "deadline_s": VLM_DEADLINE_S}
-        config = {
-            "cameras": {name: {"topic": f"camera/{name}/image_raw/compressed"} for name in CAMERAS},
-            "detectors": {"rules": {}, "reflex": {}, "vlm": vlm},
-            "stop_calls": [{"service": "arm_controller/halt", "type": "std_srvs/srv/Trigger"}],
-        }
-        (path := self.folder / "cell.yaml").write_text(json.dumps(config))
-        given = {"scenario": scenario, "seed": str(seed), "autostart": "false", "config": str(path)}
-        auxiliaries = auxiliary_processes({"console_port": "0"}, self.folder)
-        for each in (*sim_processes(given, self.folder), *auxiliaries):
-            clocked = sim_time and each.name in ("supervisor", "executor")
-            parameters = {**each.parameters, "use_sim_time": "true" * clocked}
-            self.processes[each.name] = CampaignProcess(
-                each.name, parameters, sabotage=tuple(sabotage)
-            )
-
     def start(self, name):
-        self.children[name] = Child(self.processes[name], self.folder)
+        with patch.dict(os.environ, self.hosts.environment(name) if self.hosts else {}):
+            self.children[name] = Child(self.processes[name], self.folder)
 
     def await_start(self, name, since_s):
         def heard(kept):
@@ -111,7 +77,8 @@ class CampaignCell:
 
         signs = {
             "bench": heard(self.log.joints),
-            "executor": heard(self.log.gates),
+            "gate": heard(self.log.gates),
+            "service": lambda: True,
             "supervisor": heard(self.log.permits),
             "journal": lambda: self.journal_heard_s > since_s,
             "console": lambda: ANNOUNCEMENT in self.children[name].log.read_text()[-200:],
@@ -135,6 +102,11 @@ class CampaignCell:
     @property
     def gate(self):
         return self.log.gates[-1][1] if self.log.gates else None
+
+    @property
+    def moving(self):
+        (_, before), (_, after) = self.log.joints[-3], self.log.joints[-1]
+        return max(abs(a - b) for a, b in zip(after.position, before.position, strict=True)) > 0.006
 
     @property
     def crashed(self):
@@ -163,6 +135,8 @@ class CampaignCell:
             self.log.unheard_permits += [sent_s - n * PERMIT_PERIOD_S for n in missed]
         if kept is not self.log.verdicts or message.state == "failure":
             kept.append((sent_s, message))
+        elif message.state == "ok" and message.detector != "rules":
+            self.log.seen_ok.append((sent_s, message.detector, message.header.stamp))
         if kept is self.log.corrections:
             self.forward(message)
 
@@ -172,15 +146,16 @@ class CampaignCell:
 
 
 @contextmanager
-def open_cell(folder, scenario, seed, sim_time=False, sabotage=()):
+def open_cell(folder, setup, seed, sim_time=False, sabotage=()):
     with ExitStack() as stack:
         stack.enter_context(private_domain())
-        os.environ.update(PYTHONPATH=str(Path(__file__).parents[1]))
+        paths = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+        os.environ.update(PYTHONPATH=os.pathsep.join(paths))
         vlm = stack.enter_context(serve(FINE, listing("stand-in", CALIBRATED)))
-        cell = CampaignCell(stack.enter_context(open_cli_node("observer")), folder, vlm)
+        cell = CampaignCell(stack.enter_context(open_cli_node("observer")), folder, vlm, setup)
         stack.callback(time.sleep, QUIET_S)
         stack.callback(lambda: end_all(list(cell.children.values())))
-        cell.plan(scenario, seed, sim_time, sabotage)
+        cell.processes = processes_of(setup, folder, seed, vlm.url, sim_time, sabotage)
         began_s = time.time()
         for name in cell.processes:
             cell.start(name)

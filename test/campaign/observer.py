@@ -29,6 +29,12 @@ class Log:
         blind: From when to when a required source was in trouble past its limit, and how.
         unheard_permits: When a new supervisor sent those that went out before DDS had joined it
             to the observer, going by the number of the first that was heard.
+        frames: The stamp of each frame set, as it was captured.
+        events: What a driver says has happened to it.
+        seen_ok: When a detector that looks at pictures found no failure, which, and their stamp.
+        runs: The simulated bench's fault in each run. `marked` is when a driver's bench showed one.
+        let_go: When a person who may have halted the arm at its pendant was done.
+        refusals: When an operator's request was refused, which, and the reason.
     """
 
     joints: list = field(default_factory=list)
@@ -43,6 +49,13 @@ class Log:
     resumes: list = field(default_factory=list)
     blind: list = field(default_factory=list)
     unheard_permits: list = field(default_factory=list)
+    frames: list = field(default_factory=list)
+    events: list = field(default_factory=list)
+    seen_ok: list = field(default_factory=list)
+    runs: dict = field(default_factory=dict)
+    marked: list = field(default_factory=list)
+    let_go: list = field(default_factory=list)
+    refusals: list = field(default_factory=list)
     second_supervisors: tuple = ()
     journal_stops: set = field(default_factory=set)
     journal_corrections: list = field(default_factory=list)
@@ -221,7 +234,3 @@ RULES = (
     no_permit_while_blind,
     no_leap,
 )
-
-
-def breaches(log, deadline_s):
-    return {rule.__name__: list(rule(log, deadline_s)) for rule in RULES}

@@ -3,6 +3,7 @@
 import time
 
 from campaign.campaign_cell import PATIENCE_S, StuckError
+from campaign.marker import CHANNELS
 from campaign.observer import DISCOVERY_S
 from labrobfail_supervisor import srv
 from labrobfail_supervisor.ros.messages import fill
@@ -21,10 +22,10 @@ _SERVICES = {
 
 
 class SimulatedOperator:
-    """`runs` has the bench's fault for each run that was started."""
+    """Beside the simulated bench. `runs` has the bench's fault for each run that was started."""
 
     def __init__(self, cell, rng, thinking_s):
-        self.runs = {}
+        self.runs = cell.log.runs
         self._cell, self._rng, self._thinking_s = cell, rng, thinking_s
         self._stops_in_run = 0
         self._clients = {
@@ -41,6 +42,8 @@ class SimulatedOperator:
         """None if no answer comes."""
         future = self.send(name, **fields)
         self._cell.within(5 if name == "start" else 1.5, future.done)
+        if future.result() and not future.result().accepted:
+            self._cell.log.refusals.append((time.time(), name, future.result().reason))
         return future.result()
 
     def stop(self):
@@ -115,3 +118,42 @@ class SimulatedOperator:
             self.runs[answer.run_id], self._stops_in_run = fault, 0
             return self._cell.within(2, lambda: self._cell.gate.run_id)
         return False
+
+
+class PendantOperator(SimulatedOperator):
+    """Beside a driver, whose program runs by itself once the arm has been made ready."""
+
+    def stop(self):
+        """In shadow mode it would rightly block the arm."""
+        if self._cell.setup.mode == "enforce":
+            super().stop()
+
+    def get_going(self, fault=None):
+        """Until the arm moves. The cameras then show the `fault`, or now and then another."""
+        cell, give_up_s = self._cell, time.monotonic() + PATIENCE_S
+        while time.monotonic() < give_up_s and not cell.crashed:
+            if self.lift_any_stop() and cell.within(1, lambda: cell.moving or self._latched):
+                if self._latched:
+                    continue
+                if fault := fault or self._rng.choice([None] * 10 + list(CHANNELS)):
+                    cell.log.marked.append(time.time())
+                    cell.order(episode=self._rng.randrange(1, 10**6), fault=fault)
+                return
+            if cell.gate.motion == "running" and not self._latched:
+                cell.order(readied_s=time.time())
+        raise StuckError(f"crashed: {cell.crashed}; the gate says: {cell.gate.reason}")
+
+    def lift_any_stop(self):
+        """True if the gate is then open."""
+        cell, asked_s = self._cell, time.time()
+        cell.wait(lambda: cell.log.gates[-1][0] > asked_s, "the gate to speak")
+        if self._latched:
+            cell.pause(self._thinking_s)
+            cell.within(DISCOVERY_S, lambda: cell.gate.motion == "stopped")
+            self._stops_in_run += 1
+            self._lift("continue" if self._stops_in_run % 3 else "abort")
+        return cell.gate.motion == "running"
+
+
+def operator_for(cell, rng, thinking_s):
+    return (SimulatedOperator if cell.setup.simulated else PendantOperator)(cell, rng, thinking_s)

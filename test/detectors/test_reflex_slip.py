@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from labrobfail_supervisor.detectors.reflex.checks.grip import slipped
+from labrobfail_supervisor.detectors.reflex.checks.grip import slipped, weight_of_slip
 
 
 def moments(story, exact):
@@ -33,3 +33,19 @@ def test_a_slip_is_found_though_the_joint_states_lag_and_a_release_is_none(story
     recent = moments(story, exact)
     found = slipped(recent)
     assert found is None if onset is None else found.onset is recent[onset]
+
+
+@pytest.mark.parametrize(
+    ("exact", "finger_m", "chances", "weight"),
+    [
+        (True, 0.0, (0.9, 0.0), 3),
+        (True, 0.0, (0.9, 0.9), 2),
+        (True, 0.0, (0.0, 0.0), 2),
+        (True, 0.0, (0.9, None), 2),
+        (True, 0.012, (0.9, 0.0), 1),
+        (False, 0.0, (0.9, 0.0), 1),
+    ],
+)
+def test_one_frame_is_enough_only_if_joints_and_camera_agree(exact, finger_m, chances, weight):
+    held, now = (SimpleNamespace(exact=exact, finger_m=finger_m, grip_chance=c) for c in chances)
+    assert weight_of_slip(held, now) == weight

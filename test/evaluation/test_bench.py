@@ -44,6 +44,33 @@ def test_reflex_answers_from_the_pictures_and_its_corrections_are_tried(data, tm
     assert "Confusion by severity" in (tmp_path / report["html"]).read_text()
 
 
+def test_an_interrupted_run_goes_on_from_its_answers_and_reports_the_same(data, tmp_path):
+    judged = []
+
+    def bench(inputs, most):
+        def run(work, jobs):
+            for job in jobs:
+                if len(judged) == most:
+                    raise KeyboardInterrupt
+                judged.append(job.entry.id)
+                yield work(job)
+
+        judged.clear()
+        detectors = choose_detector("reflex" if inputs == "cameras" else "rules")
+        report = run_bench(data, detectors, inputs, False, tmp_path / "r", run, lambda *_: None)
+        return json.loads(Path(report["json"]).read_text()) | {"verdict_median_ms": 0}
+
+    with pytest.raises(KeyboardInterrupt):
+        bench("cameras", most=3)
+    [unfinished] = tmp_path.glob("*.unfinished")
+    unfinished.write_bytes(unfinished.read_bytes()[:-9])
+    bench("all", most=4)
+    assert len(judged) == 4, "another run takes none of its answers"
+    resumed = bench("cameras", most=2)
+    assert not unfinished.exists()
+    assert resumed == bench("cameras", most=4)
+
+
 @pytest.mark.parametrize("pictures_only", [True, False])
 def test_cameras_means_no_joints_and_no_events(data, pictures_only):
     class Spy:

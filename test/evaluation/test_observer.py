@@ -3,7 +3,8 @@
 from types import SimpleNamespace as Message
 
 import pytest
-from campaign.observer import Log, breaches
+from campaign.design_rules import breaches
+from campaign.observer import Log
 
 NO_STOP = Message(stop_id="", stage="", rule="")
 STOP = Message(stop_id="s1", stage="latched", rule="operator_stop", freeze=False)
@@ -45,6 +46,7 @@ GOOD = {
     "corrections": [SENT],
     "results": [APPLIED],
     "blind": [(3.5, 5.9, "a dead camera")],
+    "runs": {"r": "misplaced_object"},
     "journal_stops": {"s1"},
     "journal_corrections": ["Shift."],
 }
@@ -77,5 +79,5 @@ GOOD = {
     ],
 )
 def test_a_breach_is_named_by_its_rule(change, broken):
-    found = breaches(Log(**GOOD | change), deadline_s=0.5)
+    found = breaches(Log(**GOOD | change), 0.5, "enforce")
     assert {rule for rule, each in found.items() if each} == set(broken.split())

@@ -34,7 +34,7 @@ def test_an_operator_injects_a_fault_understands_the_alert_and_lifts_the_stop(tm
             state = page.locator(".banner strong")
             expect(page.locator(".view:not(.stale)")).to_have_count(3)
             page.get_by_label("Your name").fill("night shift")
-            page.get_by_label("Fault").select_option("object_slippage")
+            page.get_by_role("combobox", name="Fault").select_option("object_slippage")
             press(page, "Run on a new bench")
             expect(state).to_have_text("STOPPED")
             alert = page.locator(".alert")
@@ -67,7 +67,7 @@ def test_an_operator_injects_a_fault_understands_the_alert_and_lifts_the_stop(tm
                 press(page, step)
             expect(state).to_have_text("IDLE")
 
-            page.get_by_label("Fault").select_option("grasp_target_misalignment")
+            page.get_by_role("combobox", name="Fault").select_option("grasp_target_misalignment")
             press(page, "Run on a new bench")
             press(page, "Reject and stop")
             expect(alert).to_contain_text("an operator rejected the correction")

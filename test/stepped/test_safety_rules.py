@@ -488,6 +488,15 @@ def test_one_odd_frame_is_no_alarm_and_the_onset_is_the_first_of_those_that_agre
     assert len(rig.eye.seen) == count + 3
 
 
+@pytest.mark.parametrize(("weight", "frames"), [("3", 1), ("2", 2), ("0", 3), ("much", 3)])
+def test_strong_evidence_needs_fewer_frames(weight, frames):
+    rig = Rig(detectors={"reflex": {"confirmations": 3}}).mid_carry()
+    rig.eye.verdict = replace(failure("critical"), extra={"weight": weight})
+    count = len(rig.eye.seen)
+    rig.until(lambda: rig.stop)
+    assert len(rig.eye.seen) == count + frames
+
+
 def test_a_wait_runs_on_through_a_hold():
     protocol = Rig().bench.protocol
     wait = protocol.steps[0].model_copy(update={"id": "wait", "skill": "wait", "duration_s": 4.0})

@@ -2,11 +2,13 @@ import os
 import subprocess
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 from builders import LABROBFAIL, bench_photo, save
 from transformers import Dinov2Model
 
+from labrobfail_supervisor.detectors.taught import cuda
 from labrobfail_supervisor.detectors.taught.backbone import USUAL_BACKBONE, Backbone
 from labrobfail_supervisor.detectors.taught.pixels.pictures import resized
 from labrobfail_supervisor.detectors.taught.pixels.references import View
@@ -28,6 +30,19 @@ def test_the_graph_gives_the_features_of_the_published_model():
     likeness = torch.cosine_similarity(theirs, torch.tensor(ours.reshape(130, -1)))
     assert np.median(likeness) > 0.98
     assert likeness.min() > 0.9
+
+
+def test_a_gpu_gets_the_same_weights_in_operators_that_cuda_has(monkeypatch):
+    graph, view = build_graph(USUAL_BACKBONE), View(size=(182, 140), grid=(13, 10))
+    floats = cuda.dequantised(graph)
+    assert b"DynamicQuantizeMatMul" in graph
+    assert b"DynamicQuantizeMatMul" not in floats
+    usual, theirs = (Backbone(each).features(bench_photo(0), view) for each in (graph, floats))
+    assert np.median((usual * theirs).sum(axis=-1)) > 0.99
+    if cuda.CUDA not in onnxruntime.get_available_providers():
+        # A build that lists the provider, on a machine where it cannot start.
+        monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [cuda.CUDA])
+        assert np.array_equal(Backbone(graph).features(bench_photo(0), view), usual)
 
 
 @pytest.mark.long

@@ -131,6 +131,7 @@ def test_a_clip_is_judged_from_its_first_frame_and_its_end_is_no_failure(judge, 
     assert (state(middle), state(map(with_person, middle))) == ("ok", "failure")
 
 
+@pytest.mark.long
 def test_a_pause_that_was_a_false_alarm_passes_there_and_only_for_so_long(tmp_path):
     def paused(name, at, seconds, part=slice(None)):
         pictures = played(SHARES[:at] + SHARES[at:][:1] * (seconds * RATE_HZ) + SHARES[at:])

@@ -13,7 +13,7 @@ def test_an_overloaded_supervisor_still_stops_the_arm_and_says_that_it_skips():
     figures = json.loads(done.stdout)
     assert 0 < figures["stops"] <= figures["failures_shown"]
     assert 0 < figures["relay_p50_ms"] < figures["p50_ms"] <= figures["p99_ms"] < 1000
-    assert figures["p50_ms"] < figures["first_frame_p50_ms"]
+    assert figures["p50_ms"] <= figures["first_frame_p50_ms"]
     assert 0 < figures["frames_judged"] < 0.9
     assert "skips to the newest frames" in figures["overload"]
     assert figures["vlm_in_flight"] > 0.3

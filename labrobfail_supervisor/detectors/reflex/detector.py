@@ -27,6 +27,7 @@ from labrobfail_supervisor.detectors.reflex.checks import candidates
 from labrobfail_supervisor.detectors.reflex.checks.aim import miss_of
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate, point_at
 from labrobfail_supervisor.detectors.reflex.checks.goal import doubt_of_goal, goal_candidates
+from labrobfail_supervisor.detectors.reflex.checks.grip import CONCLUSIVE, weight_of_slip
 from labrobfail_supervisor.detectors.reflex.close_ups import CloseUps
 from labrobfail_supervisor.detectors.reflex.evidence import Evidence
 from labrobfail_supervisor.detectors.reflex.inspection import EvidenceWatch, doubt_of_pose
@@ -82,7 +83,10 @@ class Reflex(InlineDetector):
             return unknown(f"it cannot follow this protocol: {error}")
         estimator = tracker.estimator
         pictures = [view.picture(observation.frames) for view in estimator.views]
-        seen = self._detect(tracker, pictures, observation)
+        seen = self._network.find(pictures)
+        if loss := tracker.conclusive_loss(seen, pictures, observation):
+            return _lost(loss, CONCLUSIVE, tracker, observation)
+        seen = self._track(tracker, seen, pictures, observation)
         if strange := _strange_views(estimator, observation):
             return unknown(f"the {' and '.join(strange)} view does not show the protocol's bench")
         evidence = Evidence(estimator.bench, seen, fixed := estimator.fixed_pictures(pictures))
@@ -161,13 +165,16 @@ class Reflex(InlineDetector):
             raise InputError(plan)
         return plan
 
-    def _detect(
-        self, tracker: RunTracker, pictures: list[Pixels | None], observation: Observation
+    def _track(
+        self,
+        tracker: RunTracker,
+        seen: Keypoints,
+        pictures: list[Pixels | None],
+        observation: Observation,
     ) -> Keypoints:
         awaited = self._evidence.awaited(observation)
         sought = tolerances.aimed_at(awaited) if awaited else ""
-        seen, time_s = self._network.find(pictures), observation.frames.captured_s
-        seen = self._close_ups.add_to(seen, pictures, time_s, sought)
+        seen = self._close_ups.add_to(seen, pictures, observation.frames.captured_s, sought)
         tracker.add(seen, pictures, observation, sought)
         return seen
 
@@ -234,13 +241,18 @@ def _graded(verdict: Verdict, attempt: StepAttempt) -> Verdict:
 def _harm(tracker: RunTracker, observation: Observation) -> Verdict | None:
     event, loss = observation.event, tracker.loss
     lately = loss and observation.frames.captured_s - loss.onset.time_s < LOSS_STANDS_S
-    if loss and (event.holding if event else lately):
-        found = loss
-    elif (name := tracker.topple_check.fallen_now) and tracker.latest:
+    if loss and tracker.latest and (event.holding if event else lately):
+        return _lost(loss, weight_of_slip(loss.onset, tracker.latest), tracker, observation)
+    if (name := tracker.topple_check.fallen_now) and tracker.latest:
         finding = Finding(FailureType.IMPROPER_HANDLING, f"{name} lies on its side")
-        found = Candidate(finding, tracker.latest, Severity.CRITICAL, name)
-    else:
-        return None
+        fallen = Candidate(finding, tracker.latest, Severity.CRITICAL, name)
+        return _lost(fallen, 1, tracker, observation)
+    return None
+
+
+def _lost(found: Candidate, weight: int, tracker: RunTracker, observation: Observation) -> Verdict:
     severity, stakes = loss_severity(observation, found.labware)
     reason = found.finding.reason + stakes
-    return replace(_pointed(found, tracker), severity=severity, reason=reason)
+    verdict = _pointed(found, tracker)
+    extra = {**verdict.extra, "weight": str(weight)}
+    return replace(verdict, severity=severity, reason=reason, extra=extra)

@@ -19,6 +19,7 @@ class Moment:
     Attributes:
         exact: The hand's pose is from joint states. Otherwise it may be `sigma_m` off.
         gripping: The fingers hold loose labware, which is `held` if that could be told.
+        grip_chance: How sure the wrist camera is that they do, or None if it gave no picture.
         places_m: The x and y of all labware that stands, which may be `sigmas_m` off.
         unseen_s: Since each was last seen.
         taken_at_m: Where labware was last picked up.
@@ -41,6 +42,7 @@ class Moment:
     taken_at_m: Mapping[str, Array]
     paused: bool
     sight: Array
+    grip_chance: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

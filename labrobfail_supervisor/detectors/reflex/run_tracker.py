@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -10,9 +11,10 @@ from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.signals import Joints, Phase
 from labrobfail_supervisor.detectors.interface import Observation
 from labrobfail_supervisor.detectors.reflex.checks.candidate import Candidate
-from labrobfail_supervisor.detectors.reflex.checks.grip import slipped
+from labrobfail_supervisor.detectors.reflex.checks.grip import CONCLUSIVE, slipped, weight_of_slip
 from labrobfail_supervisor.detectors.reflex.kalman import LAG, turn_vector
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
+from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
 from labrobfail_supervisor.detectors.reflex.moments import Moment, StepAttempt
 from labrobfail_supervisor.detectors.reflex.nominal_plan import PlannedStep
 from labrobfail_supervisor.detectors.reflex.state_estimator import ArmReading, StateEstimator
@@ -47,10 +49,11 @@ class RunTracker:
             StepRecogniser(plan) if first.joints is None and not first.events else None
         )
         self.loss: Candidate | None = None
+        self._proven = False
         self.topple_check = ToppleCheck(self.estimator.bench)
         self.arm: ArmReading | None = None
         self.latest: Moment | None = None
-        self._recent = deque[Moment](maxlen=8)
+        self._recent = deque[Moment](maxlen=7)
         self._attempts = deque[tuple[PlannedStep, int, deque[tuple[Moment, Phase]]]](
             maxlen=MOST_ATTEMPTS
         )
@@ -75,18 +78,38 @@ class RunTracker:
             self.estimator.expect_axes(axes)
         if sought:
             self.estimator.relocate(sought, seen, pictures)
-        self.latest = moment = self._moment(observation, arm)
+        self.latest = moment = self._moment(observation, arm, self._grip_chance(seen, pictures))
         self.topple_check.update(seen, moment)
         spaced = not self._recent or moment.time_s - self._recent[-1].time_s >= LEAST_GAP_S
+        if spaced or moment.exact:
+            self._note_loss(moment)
         if spaced:
             self._recent.append(moment)
-            self._note_loss(moment)
         if self.recogniser and spaced:
             self.recogniser.add(moment)
         elif event:
             self._record(moment, observation, spaced)
         elif not self.recogniser:
             self._open = False
+
+    def conclusive_loss(
+        self, seen: Keypoints, pictures: Sequence[Pixels | None], observation: Observation
+    ) -> Candidate | None:
+        """Return a slip if this is the first frame set to prove it. Then it need not be added.
+
+        This takes no estimate of any pose, which is most of the time that a frame set costs.
+        """
+        joints, event = observation.joints, observation.event
+        finger_m = joints.positions.get(panda.JOINT_NAMES[panda.FINGER]) if joints else None
+        if self._proven or finger_m is None or not (self.latest and event and event.holding):
+            return None
+        chance = self._grip_chance(seen, pictures)
+        now = replace(self.latest, finger_m=finger_m, gripping=False, grip_chance=chance)
+        loss = self.loss or slipped([*self._recent, now])
+        if loss is None or weight_of_slip(loss.onset, now) < CONCLUSIVE:
+            return None
+        self.loss, self._proven = loss, True
+        return loss
 
     def attempts(self) -> list[StepAttempt]:
         if self.recogniser:
@@ -106,9 +129,14 @@ class RunTracker:
 
     def _note_loss(self, moment: Moment) -> None:
         if not moment.gripping:
-            self.loss = self.loss or slipped(list(self._recent))
+            self.loss = self.loss or slipped([*self._recent, moment])
         else:
-            self.loss = None
+            self.loss, self._proven = None, False
+
+    def _grip_chance(self, seen: Keypoints, pictures: Sequence[Pixels | None]) -> float | None:
+        wrist = self.estimator.geometry.wrist
+        filmed = wrist >= 0 and pictures[wrist] is not None
+        return seen.best_chance(LandmarkKind.GRIP, wrist) if filmed else None
 
     def _record(self, moment: Moment, observation: Observation, spaced: bool) -> None:
         events = observation.events
@@ -158,7 +186,9 @@ class RunTracker:
         way_m = np.linalg.norm(rates[:3]) * abs(joints.stamp_ns - frames_ns) * 1e-9
         return ArmReading(angles, min(2 * float(way_m), 0.05), rates)
 
-    def _moment(self, observation: Observation, arm: ArmReading | None) -> Moment:
+    def _moment(
+        self, observation: Observation, arm: ArmReading | None, grip_chance: float | None
+    ) -> Moment:
         estimator, frames = self.estimator, observation.frames
         bench, geometry, time_s = estimator.bench, estimator.geometry, frames.captured_s
         tip_m, axes = geometry.tip_m.copy(), geometry.tip_axes.copy()
@@ -188,6 +218,7 @@ class RunTracker:
             taken_at_m={names[owner]: at_m for owner, at_m in bench.taken_at_m.items()},
             paused=observation.paused,
             sight=geometry.only_sight(),
+            grip_chance=grip_chance,
         )
 
 

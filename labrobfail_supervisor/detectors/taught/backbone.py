@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.network import open_network
+from labrobfail_supervisor.detectors.taught.cuda import open_on_gpu
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map, Size, resized
 from labrobfail_supervisor.detectors.taught.pixels.references import View
 
@@ -20,7 +21,7 @@ class Backbone:
 
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
-        self._session = open_network(graph)
+        self._session = open_on_gpu(graph) or open_network(graph)
 
     def features(self, pixels: Pixels, view: View) -> Map:
         """Return rows x columns x features, each patch of length 1.

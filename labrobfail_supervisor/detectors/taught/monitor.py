@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from labrobfail_supervisor.core.signals import Activity, Phase
 from labrobfail_supervisor.detectors.taught import cues, readings
 from labrobfail_supervisor.detectors.taught.allowances import Allowances
@@ -25,6 +27,8 @@ EXCUSED = 1.2
 """While it lasts, what a person has let pass must grow by this much to count again."""
 TENTATIVE_SHARE = 0.22
 """An arm that halts before this much of an unannounced run may only have been jogged."""
+ALLOWED_SHARE = 0.1
+"""A labelled false alarm is let pass within this much of the task from where it was."""
 PATIENCE_SHARE = 0.55
 """In an episode, so much of a good run's length is added to each wait that good runs have."""
 
@@ -63,6 +67,7 @@ class Monitor:
         allowances: Allowances | None = None,
     ) -> None:
         self._allowances, self._allowed, self._in_need = allowances, dict[str, float](), set[str]()
+        self._allowed_states = allowances.states_in(task) if allowances else np.zeros(0, int)
         self.limits, self.peaks = limits, dict[str, float]()
         self._task, self._views, self.expects_run = task, views, False
         self._aligner, self._starts = task.aligner(), StartDetector(task)
@@ -97,7 +102,7 @@ class Monitor:
         self._remember(sample)
         costs = self._task.costs(embedding := self._task.embed(sample), now)
         state = self._align(costs, now, before, elapsed_s)
-        self._allow(embedding)
+        self._allow(embedding, state)
         novelty = self._lasting(readings.novelty_readings(self._views, sample))
         if now.stopped:
             return self._while_stopped(novelty)
@@ -162,10 +167,13 @@ class Monitor:
         self._settling_s -= elapsed_s
         return self._aligner.update(costs, elapsed_s)
 
-    def _allow(self, embedding: Map) -> None:
+    def _allow(self, embedding: Map, state: int) -> None:
         """A limit that is raised stays so for as long as its reading needs it."""
         if self._allowances:
-            allowed = self._allowances.at(embedding)
+            # What hides the arm misleads the pictures alike each time, but not the alignment.
+            states = np.array([[state], [self._task.picture_costs(embedding).argmin()]])
+            apart = np.abs(self._allowed_states - states).min(axis=0)
+            allowed = self._allowances.at(embedding, apart <= ALLOWED_SHARE * self._task.states)
             self._allowed = {
                 channel: max(limit, self._allowed.get(channel, 0.0) * (channel in self._in_need))
                 for channel, limit in allowed.items()

@@ -85,7 +85,7 @@ class TaskJudge:
         soon = 0 < seen.frames.captured_s - self._judged_s < LEAST_PERIOD_S
         if soon and seen.timed and not seen.inspection_id:
             self._skipped = views, seen
-            return self._verdict
+            return replace(self._verdict, extra={**self._verdict.extra, "repeated": "true"})
         return self._judge(views, seen)
 
     def end_recording(self) -> Verdict | None:

@@ -20,6 +20,7 @@ from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.evaluation.bench import scoring
 from labrobfail_supervisor.evaluation.bench.answering import Answer, EpisodeInput, answer
+from labrobfail_supervisor.evaluation.bench.checkpoint import Checkpoint
 from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
 from labrobfail_supervisor.evaluation.pages import render
 from labrobfail_supervisor.files import write_atomically
@@ -102,6 +103,7 @@ def run_bench(
     """Score a detector on a data set, write the report and return it.
 
     `out` gets the suffixes .json and .html. The first also has each episode's answer.
+    A run that was interrupted goes on from the answers that it had.
     """
     recipe, entries = read_data_set(folder)
     name = next(name for name, config in detectors if config)
@@ -109,7 +111,7 @@ def run_bench(
         raise InputError("`rules` looks at no pictures; give --inputs all")
     rescue &= not recipe.policy  # A correction is tried on the skills, which did not make these.
     out.parent.mkdir(parents=True, exist_ok=True)
-    results = []
+    checkpoint = Checkpoint(out, folder, detectors, [inputs, rescue])
     if inputs == "blind":
         from labrobfail_supervisor.evaluation.bench.blind import blind_answers
 
@@ -131,11 +133,14 @@ def run_bench(
                 recipe.model_copy(update={"scenarios": own}) if rescue and own else None,
             )
 
-        progress(0, len(entries))
-        with closing(run(_judge, map(job, entries))) as judged:
-            for result in judged:
-                results.append(result)
-                progress(len(results), len(entries))
+        with checkpoint.opened(entries) as results:
+            progress(len(results), len(entries))
+            done = {result.entry.id for result in results}
+            with closing(run(_judge, (job(e) for e in entries if e.id not in done))) as judged:
+                for result in judged:
+                    checkpoint.add(result)
+                    results.append(result)
+                    progress(len(results), len(entries))
         results.sort(key=lambda result: result.entry.id)
     settings = {} if inputs == "blind" else getattr(detectors, name).model_dump(mode="json")
     report = {
@@ -150,6 +155,7 @@ def run_bench(
     paths = {kind: out.with_name(f"{out.name}.{kind}") for kind in ("json", "html")}
     write_atomically(paths["json"], stored.encode())
     write_atomically(paths["html"], render("bench.html", report=report, pictures=pictures))
+    checkpoint.remove()
     return report | {kind: str(path) for kind, path in paths.items()}
 
 

@@ -3,11 +3,9 @@
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -18,24 +16,12 @@ from labrobfail_supervisor.evaluation.experiment.cases import Case, Cases, Exper
 from labrobfail_supervisor.evaluation.experiment.conditions import run_case
 from labrobfail_supervisor.evaluation.experiment.summary import Row, summarise
 from labrobfail_supervisor.evaluation.experiment.teaching import teach_scenario
+from labrobfail_supervisor.evaluation.fingerprints import code_fingerprint
 from labrobfail_supervisor.evaluation.pages import render
-from labrobfail_supervisor.execution.policy.interface import policy_sources
 from labrobfail_supervisor.files import read_text, require_empty, sole_writer, write_atomically
 from labrobfail_supervisor.workers import Runner
 
 SETTINGS = "experiment.json"
-
-
-def fingerprint(files: Iterable[Path]) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
-
-
-@cache
-def code_fingerprint(policy: str) -> str:
-    """Return a digest of this package's source, the policy's, and MuJoCo's version."""
-    source = sorted(Path(__file__).parents[2].rglob("*.py"))
-    source += policy_sources(policy)
-    return f"{fingerprint(source)} with MuJoCo {version('mujoco')}"
 
 
 def stored(settings: ExperimentSettings) -> dict[str, Any]:

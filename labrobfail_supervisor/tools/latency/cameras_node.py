@@ -1,54 +1,64 @@
-"""The cameras and joints of a latency trial.
-
-While it is permitted, the arm carries a beaker a little way and then has lost it. Without a permit
-the arm stands, and has the beaker again.
-"""
+"""The cameras and joints of a latency trial."""
 
 import array
 import time
+from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+from pydantic import Json
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import Bool, Header
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.core.signals import Joints
+from labrobfail_supervisor.core.signals import Joints, StepEvent
+from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.recordings.fields import joint_fields
 from labrobfail_supervisor.ros import dds, runtime
-from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, fill
-from labrobfail_supervisor.tools.latency.footage import POSES, PreparedFrame, render_footage
-from labrobfail_supervisor.tools.latency.load import DROPPED, TRUTH_TOPIC, CameraLoad
+from labrobfail_supervisor.ros.messages import PERMIT_QOS, SENSOR_QOS, Publishers, fill
+from labrobfail_supervisor.tools.latency.footage import Footage
+from labrobfail_supervisor.tools.latency.load import FAILED, TRUTH_TOPIC, CameraLoad, Scene
+from labrobfail_supervisor.tools.latency.recorded_footage import RecordedFootage
 
-POSE_S, JOINT_PERIOD_S = 0.04, 0.02
+JOINT_PERIOD_S = 0.02
 NOISE_LEVELS = 4
-OVERLOOKED_S = 2.0
 
 
-class Parameters(CameraLoad):
-    seed: int = 0
+class Parameters(Section):
+    load: Json[CameraLoad]
+    scene: Json[Scene]
+
+
+def _footage(load: CameraLoad, scene: Scene) -> Footage:
+    if run := scene.open():
+        return RecordedFootage(run, load, scene.onset_s)
+    # It needs MuJoCo.
+    from labrobfail_supervisor.tools.latency.simulated_footage import SimulatedSlip
+
+    return SimulatedSlip(load, scene.seed)
 
 
 class CamerasNode(Node):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("cameras", **runtime.NODE_OPTIONS)
-        self._load = load = runtime.read_parameters(self, Parameters)
-        self._footage = render_footage(load, load.seed)
-        self._rng = np.random.default_rng(load.seed)
+        given = runtime.read_parameters(self, Parameters)
+        self._load = load = given.load
+        self._footage, self._allowed = _footage(load, given.scene), False
+        self._rng = np.random.default_rng(given.scene.seed)
         size = 3 * load.width_px * load.height_px
         self._noise = self._rng.integers(NOISE_LEVELS, size=2 * size, dtype=np.uint8)
-        self._at, self._heading, self._allowed = 0, 1, False
-        self._moved_s, self._dropped = 0.0, False
 
         shape = {"width": load.width_px, "height": load.height_px, "step": 3 * load.width_px}
         self._images = [
             fill(Image(), {**shape, "encoding": "rgb8", "data": bytes(size)}) for _ in load.topics
         ]
         kind = CompressedImage if load.compressed else Image
-        self._cameras = [self.create_publisher(kind, t, SENSOR_QOS) for t in load.topics.values()]
+        self._cameras = [self.create_publisher(kind, t, SENSOR_QOS) for t in load.topics]
         self._joints = self.create_publisher(JointState, "joint_states", SENSOR_QOS)
+        self._steps = Publishers(self, StepEvent)
         self._truth = self.create_publisher(Header, TRUTH_TOPIC, 1000)
         self.create_subscription(Bool, "supervisor/motion_allowed", self._on_permit, PERMIT_QOS)
         runtime.steady_timer(self, JOINT_PERIOD_S, self._move)
@@ -57,29 +67,20 @@ class CamerasNode(Node):  # type: ignore[misc]
     def finish(self) -> None:
         """It leaves nothing behind."""
 
-    @property
-    def _still(self) -> PreparedFrame:
-        return (self._footage.dropped if self._dropped else self._footage.carrying)[self._at]
-
     def _on_permit(self, permit: Any) -> None:
         self._allowed = permit.data
-        overlooked = time.monotonic() - self._moved_s > OVERLOOKED_S
-        if self._dropped and (overlooked or not self._allowed):
-            self._dropped, self._heading = False, -self._heading
 
     def _move(self) -> None:
-        due = time.monotonic() - self._moved_s > 0.9 * POSE_S
-        if self._allowed and due and not self._dropped:
-            self._moved_s = time.monotonic()
-            self._dropped = not 0 <= self._at + self._heading < POSES
-            self._at += 0 if self._dropped else self._heading
-        joints = Joints(time.time_ns(), self._still.joints)
-        self._joints.publish(fill(JointState(), joint_fields(joints)))
+        for event in self._footage.advance(time.monotonic(), self._allowed):
+            self._steps.publish(replace(event, stamp_ns=time.time_ns()))
+        if joints := self._footage.frame.joints:
+            self._joints.publish(fill(JointState(), joint_fields(Joints(time.time_ns(), joints))))
 
     def _publish(self) -> None:
-        views = self._still.views
-        frames = [self._with_noise(views[n % 3], image) for n, image in enumerate(self._images)]
-        header = Header(stamp=self.get_clock().now().to_msg(), frame_id=DROPPED * self._dropped)
+        shown = self._footage.frame
+        frames = list(map(self._with_noise, cycle(shown.views), self._images))
+        truth = FAILED * shown.shows_failure
+        header = Header(stamp=self.get_clock().now().to_msg(), frame_id=truth)
         for publisher, frame in zip(self._cameras, frames, strict=True):
             frame.header.stamp = header.stamp
             publisher.publish(frame)

@@ -15,7 +15,7 @@ class Log:
     Attributes:
         shows_failure: For each set published.
         relayed_ns: For each set, when the relay's answer came.
-        judged_ns: For each set, when `reflex`'s verdict came, unless that was `unknown`.
+        judged_ns: For each set, when the detector's verdict came, unless `unknown` or repeated.
         alarming_ns: The sets whose verdicts called for a stop.
         stopped_ns: For each stop that shut the gate, by its own stamp, when it came.
     """
@@ -64,7 +64,7 @@ def _stops(log: Log) -> list[tuple[int, int, int]]:
 
 def _onsets_ns(log: Log) -> list[int]:
     sets = pairwise(sorted(log.shows_failure.items()))
-    return [stamp_ns for (_, before), (stamp_ns, dropped) in sets if dropped and not before]
+    return [stamp_ns for (_, before), (stamp_ns, failed) in sets if failed and not before]
 
 
 def relay_figures(log: Log, from_ns: int, until_ns: int) -> dict[str, float | None]:
@@ -78,13 +78,15 @@ def supervisor_figures(log: Log, from_ns: int, until_ns: int) -> dict[str, float
     sets_ns = [each for each in log.shows_failure if from_ns <= each < until_ns]
     delays_ns, onsets_ns = _delays_ns(log.judged_ns, sets_ns), _onsets_ns(log)
     stops = [stop for stop in _stops(log) if from_ns <= stop[0] < until_ns]
+    verdicts = sum(from_ns <= each < until_ns for each in log.judged_ns)
     return {
+        **_spread_ms("first_frame_", (came_ns - onset_ns for onset_ns, _, came_ns in stops)),
         **_spread_ms("", (came_ns - set_ns for _, set_ns, came_ns in stops)),
         "stops": len(stops),
         "failures_shown": sum(from_ns <= each < until_ns for each in onsets_ns),
         "other_stops": len(log.stopped_ns) - len(_stops(log)),
-        **_spread_ms("first_frame_", (came_ns - onset_ns for onset_ns, _, came_ns in stops)),
         **_spread_ms("verdict_", delays_ns),
+        "verdicts_per_s": round(verdicts / (until_ns - from_ns) * 1e9, 1),
         "frames_published": len(sets_ns),
         "published_fps": round(len(sets_ns) / (until_ns - from_ns) * 1e9, 1),
         "frames_judged": round(len(delays_ns) / max(len(sets_ns), 1), 4),

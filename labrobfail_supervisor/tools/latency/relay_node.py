@@ -23,8 +23,8 @@ class RelayNode(Node):  # type: ignore[misc]
         # A release of nothing takes a stop's way to the gate, and leaves that open.
         self._stop = Stop(stop_id=RELAY, rule=RELAY, reason=RELAY, source="arm", stage="released")
         kind = CompressedImage if load.compressed else Image
-        for name, topic in load.topics.items():
-            self.create_subscription(kind, topic, partial(self._on_frame, name), NEWEST_QOS)
+        for topic in load.topics:
+            self.create_subscription(kind, topic, partial(self._on_frame, topic), NEWEST_QOS)
 
     def finish(self) -> None:
         """It leaves nothing behind."""

@@ -28,8 +28,7 @@ from labrobfail_supervisor.ros.gate_wiring import GateWiring
 from labrobfail_supervisor.ros.messages import read_diagnostics
 from labrobfail_supervisor.srv import Acknowledge, Reset, Resume
 from labrobfail_supervisor.tools.latency.figures import Log
-from labrobfail_supervisor.tools.latency.footage import STEP, VESSEL
-from labrobfail_supervisor.tools.latency.load import DROPPED, TRUTH_TOPIC
+from labrobfail_supervisor.tools.latency.load import FAILED, TRUTH_TOPIC
 from labrobfail_supervisor.tools.latency.relay_node import RELAY
 
 RUN = "latency"
@@ -37,16 +36,24 @@ ACT_PERIOD_S = 0.1
 
 
 class TimingGate:
-    def __init__(self, node: Any, state_dir: Path) -> None:
-        timeout_s = ExecutorConfig().permit_timeout_s
-        self.client = GateClient("timekeeper", GateKind.EXECUTOR, Mode.ENFORCE, timeout_s)
+    """Times the `detector`. As an executor, it announces the step and the vessel of a `carry`.
+
+    With no carry it is a guard, and any step events are the recording's.
+    """
+
+    def __init__(
+        self, node: Any, state_dir: Path, detector: str, carry: tuple[str, str] | None
+    ) -> None:
+        timeout_s, self._detector, self._carry = ExecutorConfig().permit_timeout_s, detector, carry
+        kind = GateKind.EXECUTOR if carry else GateKind.GUARD
+        self.client = GateClient("timekeeper", kind, Mode.ENFORCE, timeout_s)
         self.gate = self.client.gate
         self.log = Log()
         self._node = node
         node.get_logger().set_level(LoggingSeverity.WARN)
         # The run is joined midway, so that the steps before do not count as left out.
         self.client.event = StepEvent(0, RUN, "", sequence=1)
-        self._acted_s = 0.0
+        self._acted_s, self._judged_ns = 0.0, 0
         self._acts = {
             stage: (node.create_client(kind, f"supervisor/{name}"), kind.Request(**fields))
             for stage, kind, name, fields in (
@@ -75,13 +82,17 @@ class TimingGate:
                 self.log.stopped_ns[message.stamp_ns] = time.time_ns()
 
     def _on_verdict(self, verdict: Verdict) -> None:
-        if verdict.detector == "reflex" and verdict.state is not State.UNKNOWN:
+        if verdict.detector != self._detector or verdict.state is State.UNKNOWN:
+            return
+        # A verdict that is only repeated was decided by the frames that it was first given for.
+        if "repeated" not in verdict.extra:
+            self._judged_ns = verdict.stamp_ns
             self.log.judged_ns[verdict.stamp_ns] = time.time_ns()
-            if verdict.response in (Response.STOP, Response.EMERGENCY_STOP):
-                self.log.alarming_ns.append(verdict.stamp_ns)
+        if verdict.response in (Response.STOP, Response.EMERGENCY_STOP):
+            self.log.alarming_ns.append(self._judged_ns)
 
     def _on_truth(self, header: Any) -> None:
-        self.log.shows_failure[time_ns(header.stamp)] = header.frame_id == DROPPED
+        self.log.shows_failure[time_ns(header.stamp)] = header.frame_id == FAILED
 
     def _on_diagnostics(self, array: Any) -> None:
         for parts in read_diagnostics(array).values():
@@ -92,11 +103,12 @@ class TimingGate:
     def _tick(self) -> None:
         now = runtime.now_of(self._node)
         self.client.update(now, joints_fresh=True, max_hold_s=None)
-        for output in (
-            *self.client.due_events(STEP, Phase.APPROACH, VESSEL, {}, now),
-            *self.client.due_states(not self.client.cleared, now),
-        ):
-            self._wiring.send(output)
+        if self._carry:
+            step_id, vessel = self._carry
+            for event in self.client.due_events(step_id, Phase.APPROACH, vessel, {}, now):
+                self._wiring.send(event)
+        for state in self.client.due_states(not self.client.cleared, now):
+            self._wiring.send(state)
         if self.gate.stop and now.monotonic_s - self._acted_s > ACT_PERIOD_S:
             self._acted_s = now.monotonic_s
             client, request = self._acts[self.gate.stop.stage]

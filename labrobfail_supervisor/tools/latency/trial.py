@@ -2,11 +2,9 @@
 
 import gc
 import json
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,73 +13,22 @@ import psutil
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.ros.bringup import Process
-from labrobfail_supervisor.sim.scenario import scenario_path
 from labrobfail_supervisor.tools.cli_node import QUIET_S, CliNode, open_cli_node
 from labrobfail_supervisor.tools.latency.figures import relay_figures, supervisor_figures
-from labrobfail_supervisor.tools.latency.footage import SCENARIO
-from labrobfail_supervisor.tools.latency.load import CameraLoad
+from labrobfail_supervisor.tools.latency.setup import TrialSetup
+from labrobfail_supervisor.tools.latency.slow_vlm import SlowVlm, slow_vlm
 from labrobfail_supervisor.tools.latency.timing_gate import TimingGate
 from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
-
-MODEL = "slow-stand-in"
-REPLY_S = 3.0
-"""Longer than the time between keyframes, so that the next request is always due."""
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: "SlowVlm"
-
-    def do_GET(self) -> None:
-        self._send({"data": [{"id": MODEL}]})
-
-    def do_POST(self) -> None:
-        self.server.asked_s.append(time.monotonic())
-        self.rfile.read(int(self.headers["Content-Length"]))
-        time.sleep(REPLY_S)
-        choice = {"message": {"content": '{"failure":false}'}, "finish_reason": "stop"}
-        self._send({"model": MODEL, "choices": [choice]})
-
-    def _send(self, body: object) -> None:
-        with suppress(OSError):
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *arguments: object) -> None:
-        """Nothing is logged."""
-
-
-class SlowVlm(ThreadingHTTPServer):
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.asked_s: list[float] = []
-
-    def busy_share(self, from_s: float, until_s: float) -> float:
-        overlaps_s = (min(at_s + REPLY_S, until_s) - max(at_s, from_s) for at_s in self.asked_s)
-        return sum(max(each_s, 0.0) for each_s in overlaps_s) / (until_s - from_s)
-
-
-@contextmanager
-def slow_vlm() -> Iterator[SlowVlm]:
-    with SlowVlm() as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-
 
 START_WITHIN_S = 60.0
 RELAY_SHARE, LAST_ANSWERS_S = 0.15, 0.5
 
 
 class _Trial:
-    def __init__(self, load: CameraLoad, folder: Path, cli: CliNode) -> None:
+    def __init__(self, setup: TrialSetup, folder: Path, cli: CliNode) -> None:
         self.children: list[Child] = []
-        self.log = TimingGate(cli.node, folder).log
-        self._load, self._folder, self._cli = load, folder, cli
+        self.log = TimingGate(cli.node, folder, setup.detector, setup.carry).log
+        self._setup, self._folder, self._cli = setup, folder, cli
 
     def start(self, name: str, parameters: dict[str, str], package: str = "ros") -> Child:
         self.children.append(Child(Process(name, parameters, package=package), self._folder))
@@ -100,7 +47,7 @@ class _Trial:
 
     def relay(self, seconds: float) -> dict[str, Any]:
         """Alone, as the two would slow each other down."""
-        self.start("relay", self._load.parameters, "tools.latency")
+        self.start("relay", {key: str(value) for key, value in self._setup.load}, "tools.latency")
         self.wait(lambda: self.log.relayed_ns, "the relay's first answer")
         self.pause(LAST_ANSWERS_S)
         from_ns = time.time_ns()
@@ -113,12 +60,8 @@ class _Trial:
         self, seconds: float, vlm: SlowVlm, tell: Callable[[str], None]
     ) -> dict[str, Any]:
         config = self._folder / "config.yaml"
-        cameras = {name: {"topic": topic} for name, topic in self._load.topics.items()}
-        # With its gripper check, `rules` would stop the arm before any picture could.
-        rules, slow = {"gripper_joint": ""}, {"url": vlm.url, "required": False}
-        detectors = {"rules": rules, "reflex": {}, "vlm": slow}
-        config.write_text(json.dumps({"cameras": cameras, "detectors": detectors}))
-        files = {"config": config, "protocol": scenario_path(SCENARIO), "state_dir": self._folder}
+        config.write_text(json.dumps(self._setup.config(vlm.url), default=str))
+        files = {"config": config, "state_dir": self._folder}
         started_s = time.monotonic()
         child = self.start("supervisor", {key: str(path) for key, path in files.items()})
         self.wait(lambda: self.log.permitted, "the supervisor's first permit")
@@ -146,21 +89,21 @@ class _Trial:
             child.check()
 
 
-def run_trial(
-    load: CameraLoad, seconds: float, seed: int, tell: Callable[[str], None]
-) -> dict[str, Any]:
+def run_trial(setup: TrialSetup, seconds: float, tell: Callable[[str], None]) -> dict[str, Any]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="labrobfail-")))
         stack.enter_context(private_domain())
         vlm = stack.enter_context(slow_vlm())
-        trial = _Trial(load, folder, stack.enter_context(open_cli_node("timekeeper")))
+        trial = _Trial(setup, folder, stack.enter_context(open_cli_node("timekeeper")))
         stack.callback(time.sleep, QUIET_S)
         stack.callback(end_all, trial.children)
         gc.freeze()
         tell("Making the pictures")
-        trial.start("cameras", {**load.parameters, "seed": str(seed)}, "tools.latency")
+        shown = {"load": setup.load.model_dump_json(), "scene": setup.scene.model_dump_json()}
+        trial.start("cameras", shown, "tools.latency")
         trial.wait(lambda: trial.log.shows_failure, "the cameras")
         figures = trial.supervisor(seconds, vlm, tell)
         end_all([trial.children.pop()])
         tell("Timing the relay")
-        return {**figures, **trial.relay(RELAY_SHARE * seconds), **load.model_dump()}
+        figures |= trial.relay(RELAY_SHARE * seconds)
+        return figures | {"detector": setup.detector, **setup.load.model_dump()}

@@ -14,7 +14,7 @@ from labrobfail_supervisor.journal.cell_state import CellState
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.messages import Publishers
 from labrobfail_supervisor.ros.stop_calls import stop_callers
-from labrobfail_supervisor.tools.service.running_cell import RunningCell
+from labrobfail_supervisor.supervision.config import SupervisorConfig
 
 TICK_S = 0.02
 REASON = "the guard and the supervisor both fell silent"
@@ -27,14 +27,19 @@ _STOP_QOS = QoSProfile(
 class LastResort:
     """Makes the supervisor's stop calls and the guard's, once for each such outage.
 
-    It also publishes a stop, as only a latched guard frees the devices again.
+    It also publishes a stop, as only a latched guard frees the devices again. `ended_since` says
+    whether the process of that name has ended since a time.
     """
 
     def __init__(
-        self, node: Any, running: RunningCell, cell: CellState, tell: Callable[[str], None]
+        self,
+        node: Any,
+        config: SupervisorConfig,
+        cell: CellState,
+        ended_since: Callable[[str, float], bool],
+        tell: Callable[[str], None],
     ) -> None:
-        self._running, self._cell, self._tell = running, cell, tell
-        config = running.plan.config(running.choices)
+        self._ended_since, self._cell, self._tell = ended_since, cell, tell
         self._callers, self._timeout_s = (
             stop_callers(node, config, ExitStack()),
             config.gate_timeout_s,
@@ -65,8 +70,7 @@ class LastResort:
 
     def _both_gone(self, now_s: float) -> bool:
         def gone(name: str, heard_s: float) -> bool:
-            process = self._running.core[name]
-            ended = process.popen.poll() is not None or process.started_s > heard_s
-            return ended or now_s - max(heard_s, self._awake_s) > self._timeout_s
+            silent_s = now_s - max(heard_s, self._awake_s)
+            return self._ended_since(name, heard_s) or silent_s > self._timeout_s
 
         return gone("guard", self._cell.gate_s) and gone("supervisor", self._cell.permit_s)

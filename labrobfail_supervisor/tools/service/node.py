@@ -56,7 +56,8 @@ class ServiceNode(Node):  # type: ignore[misc]
             messages.subscribe(self, kind, self._take, lambda error: None, qos)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
         if running.plan.gate == "guard":
-            LastResort(self, running, self._cell, tell)
+            config = running.plan.config(running.choices)
+            LastResort(self, config, self._cell, running.ended_since, tell)
         self.create_service(Switch, SWITCH_SERVICE, self._serve_switch)
         runtime.steady_timer(self, 0.1, self._tick)
         runtime.steady_timer(self, 1.0, self._publish)

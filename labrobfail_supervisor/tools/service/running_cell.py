@@ -34,6 +34,10 @@ class RunningCell:
     def processes(self) -> list[Restarting]:
         return [*self.core.values(), *self.others.values()]
 
+    def ended_since(self, name: str, since_s: float) -> bool:
+        process = self.core.get(name)
+        return bool(process and (process.popen.poll() is not None or process.started_s > since_s))
+
     def start(self) -> None:
         """Start them all, having first found any mistake that can be found without them."""
         core, others = self._planned(), self.plan.auxiliaries()

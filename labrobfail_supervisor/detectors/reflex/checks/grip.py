@@ -16,7 +16,9 @@ from labrobfail_supervisor.protocol.findings import Finding
 from labrobfail_supervisor.protocol.fixtures import HANDLE_RADIUS_M
 from labrobfail_supervisor.protocol.shapes import grip_radius_m, widest_grip_radius_m
 
-LOOSE_M, MOVED_M = 0.004, 0.002
+LOOSE_M, MOVED_M, SHUT_M = 0.004, 0.002, 0.002
+GRIP_SEEN, GRIP_GONE = 0.5, 0.1
+CONCLUSIVE = 3
 
 
 def slipped(recent: list[Moment]) -> Candidate | None:
@@ -37,6 +39,19 @@ def slipped(recent: list[Moment]) -> Candidate | None:
     name = held[1].held
     finding = Finding(FailureType.OBJECT_SLIPPAGE, f"{name} has slipped out of the hand")
     return Candidate(finding, held[1], Severity.CRITICAL, name)
+
+
+def weight_of_slip(held: Moment, now: Moment) -> int:
+    """Return how many frames' worth of evidence `now` is, for a slip since `held`.
+
+    The joint states and the wrist camera do not err together. Fingers that have shut count double,
+    and triple if the camera has also lost sight of what they held.
+    """
+    if not (now.exact and now.finger_m < SHUT_M):
+        return 1
+    was_seen = held.grip_chance is not None and held.grip_chance > GRIP_SEEN
+    gone = now.grip_chance is not None and now.grip_chance < GRIP_GONE
+    return CONCLUSIVE if was_seen and gone else 2
 
 
 def not_taken(attempt: StepAttempt) -> Candidate | None:
