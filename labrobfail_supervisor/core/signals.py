@@ -271,8 +271,13 @@ class GateState:
 
     @property
     def has_safe_stop(self) -> bool:
-        """Whether a guard has a vessel turned upright before it holds the arm."""
+        """Whether a vessel may have to be turned upright before the devices are held."""
         return "safe_stop" in self.extra
+
+    @property
+    def needs_stop_calls(self) -> bool:
+        """Whether the arm would move on without this gate, and may be frozen as it is."""
+        return self.kind is not GateKind.EXECUTOR and not self.has_safe_stop
 
     @property
     def stops_in_s(self) -> float | None:

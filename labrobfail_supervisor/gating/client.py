@@ -134,12 +134,13 @@ class GateClient:
         self._event_sent_s = now.monotonic_s
         return [self.event]
 
-    def due_states(self, at_rest: bool, now: Now) -> list[GateState]:
+    def due_states(self, at_rest: bool, now: Now, safe_stop: bool = False) -> list[GateState]:
         """Return the gate's state, if it has changed or is due again."""
         stop, mode, where = self.gate.stop, self.gate.mode, self.under_way
         shown = Clearance(Motion.STOPPED, stop.reason) if stop else self.clearance
         left_s = self.gate.stops_in_s if shown.motion is Motion.HOLDING else None
         extra = self._extra | ({} if left_s is None else {"stops_in_s": str(int(left_s))})
+        extra |= {"safe_stop": "upright"} if safe_stop else {}
         state = GateState(0, shown.motion, mode, shown.reason, at_rest, stop, *where, extra)
         if state == self._state and now.monotonic_s - self._state_sent_s < GATE_STATE_PERIOD_S:
             return []

@@ -52,8 +52,13 @@ class Guard:
         self._has_run |= client.clearance.motion is Motion.RUNNING
         client.demand = self._demand(now_s)
         self._held_s = min(self._held_s, now_s) if client.demand is Demand.HELD else math.inf
-        states = client.due_states(self._at_rest(now_s), now)
+        states = client.due_states(self._at_rest(now_s), now, self._may_be_tilted)
         return [*client.take_results(), *states]
+
+    @property
+    def _may_be_tilted(self) -> bool:
+        """Whether a vessel would be turned upright before the devices are held."""
+        return False
 
     @property
     def _max_hold_s(self) -> float | None:

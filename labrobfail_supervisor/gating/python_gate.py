@@ -158,6 +158,10 @@ class PythonGateCore(Guard):
         return self.client.cleared and not self.gate.stop
 
     @property
+    def _may_be_tilted(self) -> bool:
+        return self.step is not None and self.step.safe_stop == "upright"
+
+    @property
     def _committed(self) -> bool:
         """Whether an irreversible step may have acted: always, except in its first inspection."""
         step = self.step
@@ -202,6 +206,6 @@ class PythonGateCore(Guard):
 
     def _in_safe_stop(self, now_s: float) -> bool:
         """Whether the executor may still be turning a vessel upright, which needs its devices."""
-        tilts = self.step is not None and self.step.safe_stop == "upright"
         in_time = 0 <= now_s - self._closed_s < LONGEST_SAFE_STOP_S
-        return tilts and in_time and not (self.waiting or self.client.clearance.freeze)
+        over = self.waiting or self.client.clearance.freeze
+        return self._may_be_tilted and in_time and not over

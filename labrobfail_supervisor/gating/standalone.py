@@ -1,9 +1,7 @@
 """The guard as a node of its own. It cannot turn a vessel upright, so it asks the program to."""
 
-from dataclasses import replace
-
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.signals import GateState, Mode, Permit, Source
+from labrobfail_supervisor.core.signals import Mode, Permit, Source
 from labrobfail_supervisor.gating.client import Output
 from labrobfail_supervisor.gating.config import GuardConfig
 from labrobfail_supervisor.gating.drivers.link import Channel
@@ -62,14 +60,7 @@ class StandaloneGuard(Guard):
         if self._failure:
             self.gate.trip(Source.ARM, "safe_stop_failed", self._failure, now, freeze=True)
             self._failure = ""
-        if not self._may_be_tilted:
-            return outputs
-        return [
-            replace(each, extra={**each.extra, "safe_stop": "upright"})
-            if isinstance(each, GateState)
-            else each
-            for each in outputs
-        ]
+        return outputs
 
     @property
     def _may_be_tilted(self) -> bool:

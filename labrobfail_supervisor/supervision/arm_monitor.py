@@ -11,6 +11,7 @@ from labrobfail_supervisor.core.signals import (
     Motion,
     Stop,
 )
+from labrobfail_supervisor.core.silence import SilenceWatch
 from labrobfail_supervisor.core.standstill import Standstill
 from labrobfail_supervisor.core.taxonomy import Severity
 
@@ -27,13 +28,14 @@ class StopCalls:
 
 
 class ArmMonitor:
+    """`permitted` is to be set to whether the last permit allowed any motion."""
+
     def __init__(self, gate_timeout_s: float, gripper_joint: str, expected_mode: Mode) -> None:
         self.standstill = Standstill(JOINT_MAX_AGE_S, ignored=gripper_joint)
         self.gate: GateState | None = None
-        self.gate_silent = False
-        self._gate_timeout_s, self._expected_mode = gate_timeout_s, expected_mode
+        self.gate_silent = self.permitted = False
+        self._silence, self._expected_mode = SilenceWatch(gate_timeout_s), expected_mode
         self._gate_state_s = -math.inf
-        self._checked_s = math.inf
         self._rest_due_s: float | None = None
         self._called_for: tuple[str, ...] | None = None
 
@@ -60,13 +62,12 @@ class ArmMonitor:
 
     def gate_fell_silent(self, now_s: float) -> bool:
         """Return whether the gate has just gone silent. True only once for each outage."""
-        # If this process was itself stalled, the gate's messages are merely still unread.
-        if now_s - self._checked_s > self._gate_timeout_s / 2:
-            self._gate_state_s = now_s
-        self._checked_s = now_s
+        self._silence.tick(now_s)
         if self.gate is None or self.gate_silent:
             return False
-        self.gate_silent = now_s - self._gate_state_s > self._gate_timeout_s
+        moving = self.standstill.moved_s > self._gate_state_s - Standstill.SETTLE_S
+        urgent = moving and not self.permitted and self.gate.needs_stop_calls
+        self.gate_silent = self._silence.silent(self._gate_state_s, urgent)
         return self.gate_silent
 
     def expect_rest(self, stop: Stop, has_safe_stop: bool, now_s: float, hand_guided: bool) -> None:

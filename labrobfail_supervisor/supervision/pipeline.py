@@ -205,6 +205,7 @@ class Pipeline:
         if self.responder.arm.program_ended and (gate := self.responder.arm.gate):
             self.progress.end_run(gate.run_id)
         permit = self._decide_permit(now)
+        self.responder.arm.permitted = permit.allowed or bool(permit.correction_id)
         if self.responder.arm.shadow:
             self.shadow.add(verdicts, permit, now.monotonic_s)
         if not permit.allowed:

@@ -1,5 +1,8 @@
 """Pretrained features for the patches of a picture."""
 
+from threading import Lock
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +24,8 @@ class Backbone:
 
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
-        self._session = open_on_gpu(graph) or open_network(graph)
+        self._on_gpu, self._lock = open_on_gpu(graph), Lock()
+        self._sessions: dict[Size, Any] = {}
 
     def features(self, pixels: Pixels, view: View) -> Map:
         """Return rows x columns x features, each patch of length 1.
@@ -32,8 +36,16 @@ class Backbone:
         size = columns * PATCH_PX, rows * PATCH_PX
         picture = resized(pixels, size)
         picture[~view.regions.steady(size)] = _GREY
-        [tokens] = self._session.run(None, {"pixels": picture})
+        [tokens] = (self._on_gpu or self._session_for(size)).run(None, {"pixels": picture})
         return unit(tokens.reshape(rows, columns, -1))
+
+    def _session_for(self, size: Size) -> Any:
+        """Resizing the position embeddings for each picture would take as long as all else."""
+        with self._lock:
+            if size not in self._sessions:
+                sides = {"width": size[0], "height": size[1]}
+                self._sessions[size] = open_network(self.graph, dimensions=sides)
+            return self._sessions[size]
 
 
 def grid_for(size: Size, patches: int) -> Size:

@@ -25,7 +25,7 @@ from labrobfail_supervisor.detectors.taught.sample import EncodedPicture, Sample
 from labrobfail_supervisor.protocol.expected_state import TAKING
 from labrobfail_supervisor.protocol.steps import Step
 
-LEAST_PERIOD_S = 0.18
+LEAST_PERIOD_S = 0.09
 """Frames that follow sooner get the last verdict again, which leaves processor time for others."""
 BACKING_UP = 1.8
 _REGRASP = Remedy(Action.REGRASP, text="Open the gripper, and take it again.")

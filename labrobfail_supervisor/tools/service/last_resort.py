@@ -1,4 +1,4 @@
-"""Stopping the arm when the guard and the supervisor have both fallen silent."""
+"""Stopping the arm when its gate and the supervisor have both fallen silent."""
 
 import math
 import time
@@ -9,7 +9,8 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from labrobfail_supervisor.core.signals import Mode, Motion, Source, Stop
+from labrobfail_supervisor.core.signals import GateState, Mode, Motion, Source, Stop
+from labrobfail_supervisor.core.silence import SilenceWatch
 from labrobfail_supervisor.journal.cell_state import CellState
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.messages import Publishers
@@ -17,7 +18,7 @@ from labrobfail_supervisor.ros.stop_calls import stop_callers
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 
 TICK_S = 0.02
-REASON = "the guard and the supervisor both fell silent"
+REASON = "the gate and the supervisor both fell silent"
 # Nodes that were only frozen must still find it. If they stay so for longer, they are killed.
 _STOP_QOS = QoSProfile(
     depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL, lifespan=Duration(seconds=20)
@@ -25,9 +26,9 @@ _STOP_QOS = QoSProfile(
 
 
 class LastResort:
-    """Makes the supervisor's stop calls and the guard's, once for each such outage.
+    """Makes the supervisor's stop calls and the gate's, once for each such outage.
 
-    It also publishes a stop, as only a latched guard frees the devices again. `ended_since` says
+    It also publishes a stop, as only a latched gate frees the devices again. `ended_since` says
     whether the process of that name has ended since a time.
     """
 
@@ -40,23 +41,16 @@ class LastResort:
         tell: Callable[[str], None],
     ) -> None:
         self._ended_since, self._cell, self._tell = ended_since, cell, tell
-        self._callers, self._timeout_s = (
-            stop_callers(node, config, ExitStack()),
-            config.gate_timeout_s,
-        )
+        self._callers = stop_callers(node, config, ExitStack())
+        self._silence, self._timeout_s = SilenceWatch(config.gate_timeout_s), config.gate_timeout_s
         self._stops = Publishers(node, Stop, qos=_STOP_QOS)
-        self._called_for_s = self._ticked_s = self._awake_s = -math.inf
+        self._called_for_s = -math.inf
         runtime.steady_timer(node, TICK_S, self._tick)
 
     def _tick(self) -> None:
         cell, now_s = self._cell, time.monotonic()
-        if now_s - self._ticked_s > self._timeout_s / 2:
-            # This process was itself stalled or busy, and their messages are still unread.
-            self._awake_s = now_s
-        self._ticked_s = now_s
-        enforcing = cell.gate and cell.gate.mode is Mode.ENFORCE
-        free = cell.gate and cell.gate.motion is not Motion.STOPPED
-        if enforcing and free and cell.gate_s > self._called_for_s and self._both_gone(now_s):
+        self._silence.tick(now_s)
+        if cell.gate and cell.gate_s > self._called_for_s and self._unattended(cell.gate):
             self._called_for_s = now_s
             for caller in self._callers:
                 caller.make_all(now_s)
@@ -68,9 +62,15 @@ class LastResort:
         for caller in self._callers:
             caller.poll(now_s)
 
-    def _both_gone(self, now_s: float) -> bool:
-        def gone(name: str, heard_s: float) -> bool:
-            silent_s = now_s - max(heard_s, self._awake_s)
-            return self._ended_since(name, heard_s) or silent_s > self._timeout_s
-
-        return gone("guard", self._cell.gate_s) and gone("supervisor", self._cell.permit_s)
+    def _unattended(self, gate: GateState) -> bool:
+        """Whether the arm may be moving, with neither of them left to stop it."""
+        cell, in_run = self._cell, gate.run_id or not gate.knows_runs
+        if gate.mode is not Mode.ENFORCE or not in_run:
+            return False
+        if gate.motion is Motion.STOPPED and gate.at_rest:
+            return False
+        # A supervisor that outlived the gate by this long has made the calls itself.
+        return cell.permit_s - cell.gate_s < 2 * self._timeout_s and all(
+            self._ended_since(name, heard_s) or self._silence.silent(heard_s, gate.needs_stop_calls)
+            for name, heard_s in (("guard", cell.gate_s), ("supervisor", cell.permit_s))
+        )

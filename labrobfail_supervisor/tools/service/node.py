@@ -55,7 +55,7 @@ class ServiceNode(Node):  # type: ignore[misc]
         for kind, qos in ((Permit, SENSOR_QOS), (GateState, SENSOR_QOS), (Stop, None)):
             messages.subscribe(self, kind, self._take, lambda error: None, qos)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
-        if running.plan.gate == "guard":
+        if running.plan.gate != "executor":
             config = running.plan.config(running.choices)
             LastResort(self, config, self._cell, running.ended_since, tell)
         self.create_service(Switch, SWITCH_SERVICE, self._serve_switch)
