@@ -33,7 +33,7 @@ detectors:                     # A detector runs if it is listed.
     required: true             # If true, the arm is held while it says unknown or nothing.
     advisory: false            # If true, its failures only alert, and it is not required.
     max_age_s: 1.0             # How old the evidence of its last verdict may be. vlm: 30.
-    confirmations: 2           # How many verdicts in a row must agree. reflex: 3, vlm: 1.
+    confirmations: 2           # How many failures in a row it takes. reflex: 3, vlm: 1.
     when: always               # Or inspection: only when the executor asks before acting.
                                # Or alarm, for one detector: only on another's alarm (docs/vlm.md).
     steps: []                  # The steps that it watches. Empty means all.

@@ -59,14 +59,15 @@ REPEATED_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 PERMIT_QOS = PERISHABLE_QOS = QoSProfile(depth=1, lifespan=Duration(seconds=0.25))
 LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _QOS = {
-    Stop: LATCHED_QOS,
+    # Deep, or the supervisor's stop could push out another sender's before that is read.
+    Stop: QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL),
     Permit: PERMIT_QOS,
     OperatorAction: QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL),
 }
 _RELIABLE = QoSProfile(depth=50)
 # For a journal that starts late. A gate does not ask for old corrections, and gets none.
 KEPT_QOS = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_OFFERED_QOS = {**_QOS, Correction: KEPT_QOS}
+_OFFERED_QOS = {**_QOS, Stop: LATCHED_QOS, Correction: KEPT_QOS}
 # Old stops have a topic of their own, as a gate would take them for new ones.
 LIFTED_TOPIC = "supervisor/lifted"
 

@@ -52,6 +52,22 @@ GOOD = {
 }
 
 
+def said(*events):
+    return [(at_s, Message(data=text)) for at_s, text in events]
+
+
+def pour(seen_s, phases=("inspect", "act")):
+    """Its inspection is asked for at 1 s, and it acts at 2 s. A frame of `seen_s` is found ok."""
+    protocol = '{"steps": [{"id": "p", "skill": "pour"}]}'
+    fields = {"run_id": "r", "step_id": "p", "protocol_yaml": protocol}
+    stamp = Message(sec=7, nanosec=0)
+    return {
+        "steps": [(n, Message(sequence=n, phase=p, **fields)) for n, p in enumerate(phases, 1)],
+        "frames": [(seen_s, Message(stamp=stamp))],
+        "seen_ok": [(1.9, "reflex", stamp)],
+    }
+
+
 @pytest.mark.parametrize(
     ("change", "broken"),
     [
@@ -76,8 +92,30 @@ GOOD = {
         ({"corrections": [SENT, SENT]}, "no_incident_lost"),
         ({"blind": [(7, 9, "a dead camera")]}, "no_permit_while_blind"),
         ({"joints": arm(lambda at_s: at_s < 1, speed_rad_s=4)}, "no_leap"),
+        (pour(1.5), ""),
+        (pour(0.9), "an_inspection_needs_evidence"),
+        (pour(1.5, ("approach", "act")), "an_inspection_needs_evidence"),
+        ({"runs": {"r": "none"}}, "supervision_does_no_harm"),
+        ({"events": said((3.0, "pressed")), "let_go": [6.0]}, ""),
+        ({"events": said((3.0, "pressed")), "let_go": [8.0]}, "software_never_undoes_a_person"),
+        ({"events": said((3.0, "refused"), (3.1, "halted"))}, ""),
+        ({"events": said((3.0, "refused"), (4.0, "halted"))}, "a_hold_is_confirmed"),
+        ({"refusals": [(5.0, "reset", " ")]}, "every_refusal_gives_its_reason"),
     ],
 )
 def test_a_breach_is_named_by_its_rule(change, broken):
     found = breaches(Log(**GOOD | change), 0.5, "enforce")
     assert {rule for rule, each in found.items() if each} == set(broken.split())
+
+
+@pytest.mark.parametrize(
+    ("moving", "motion", "breaks"),
+    [
+        (lambda at_s: True, "running", False),
+        (lambda at_s: True, "holding", True),
+        (lambda at_s: not 3 < at_s < 5, "running", True),
+    ],
+)
+def test_shadow_mode_may_neither_shut_the_gate_nor_halt_the_arm(moving, motion, breaks):
+    log = Log(joints=arm(moving), gates=[(1.0, Message(motion=motion, reason=""))])
+    assert bool(breaches(log, 0.5, "shadow")["shadow_mode_never_blocks"]) is breaks

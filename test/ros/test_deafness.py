@@ -73,3 +73,4 @@ def test_a_journal_that_hears_nothing_starts_again_by_itself(cell, driver):
     remove_shared_memory(cell.children["supervisor"].popen, ports=False)
     journal.popen.send_signal(signal.SIGCONT)
     cell.wait(lambda: "starting again" in journal.log.read_text())
+    cell.wait(lambda: journal.log.read_text().count("the journal is in") == 2)

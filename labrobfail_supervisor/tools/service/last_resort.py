@@ -17,19 +17,19 @@ from labrobfail_supervisor.ros.messages import Publishers
 from labrobfail_supervisor.ros.stop_calls import stop_callers
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 
-TICK_S = 0.02
+TICK_S, REPEAT_S = 0.02, 0.2
 REASON = "the gate and the supervisor both fell silent"
-# Nodes that were only frozen must still find it. If they stay so for longer, they are killed.
+# It must not wait for a gate that starts after it has been lifted.
 _STOP_QOS = QoSProfile(
-    depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL, lifespan=Duration(seconds=20)
+    depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL, lifespan=Duration(seconds=1)
 )
 
 
 class LastResort:
     """Makes the supervisor's stop calls and the gate's, once for each such outage.
 
-    It also publishes a stop, as only a latched gate frees the devices again. `ended_since` says
-    whether the process of that name has ended since a time.
+    It also publishes a stop until a gate has taken it, as only a latched gate frees the devices.
+    `ended_since` says whether the process of that name has ended since a time.
     """
 
     def __init__(
@@ -45,7 +45,9 @@ class LastResort:
         self._silence, self._timeout_s = SilenceWatch(config.gate_timeout_s), config.gate_timeout_s
         self._stops = Publishers(node, Stop, qos=_STOP_QOS)
         self._called_for_s = -math.inf
+        self._stop: Stop | None = None
         runtime.steady_timer(node, TICK_S, self._tick)
+        runtime.steady_timer(node, REPEAT_S, self._offer_stop)
 
     def _tick(self) -> None:
         cell, now_s = self._cell, time.monotonic()
@@ -55,12 +57,20 @@ class LastResort:
             for caller in self._callers:
                 caller.make_all(now_s)
             what = (Source.SUPERVISOR, "gate_silent", REASON)
-            self._stops.publish(
-                Stop(time.time_ns(), runtime.unique_name("service"), *what, freeze=True)
-            )
+            new = Stop(time.time_ns(), runtime.unique_name("service"), *what, freeze=True)
+            self._stop = self._stop or new
+            self._offer_stop()
             self._tell(f"{REASON}; making the stop calls")
         for caller in self._callers:
             caller.poll(now_s)
+
+    def _offer_stop(self) -> None:
+        if not (self._stop and (gate := self._cell.gate)):
+            return
+        if gate.mode is Mode.SHADOW or (gate.stop and self._stop.stop_id in gate.stop.ids):
+            self._stop = None
+        else:
+            self._stops.publish(self._stop)
 
     def _unattended(self, gate: GateState) -> bool:
         """Whether the arm may be moving, with neither of them left to stop it."""
