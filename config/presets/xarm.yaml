@@ -1,5 +1,6 @@
 # UFACTORY's arms. A hold sets state 3, which pauses, and a stop state 4, which drops what is queued.
-# Both deactivate the controller, in gating/drivers/xarm.py. A Lite 6 has the driver `ufactory`.
+# Both deactivate the controller, in gating/drivers/xarm.py. After a stop, a person sets state 0.
+# A Lite 6 has the driver `ufactory`.
 names:
   driver: xarm
   controller: xarm6_traj_controller

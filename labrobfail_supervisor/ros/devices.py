@@ -1,15 +1,22 @@
 """All that a gate holds: each device's calls, and its preset's driver."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from pydantic import ValidationError
+from std_msgs.msg import String
+
+from labrobfail_supervisor.core.signals import Stop
 from labrobfail_supervisor.gating.calls import Device
 from labrobfail_supervisor.gating.drivers.driver import DriverRunner, Memory
 from labrobfail_supervisor.gating.interlock import Demand, HoldFailure, Interlock
 from labrobfail_supervisor.ros.device_caller import DeviceCaller
 from labrobfail_supervisor.ros.driver_link import Drivers
+from labrobfail_supervisor.ros.messages import KEPT_QOS
+from labrobfail_supervisor.ros.stop_calls import CHANGES_TOPIC, StopChanges
 
 
 class Devices:
@@ -20,6 +27,9 @@ class Devices:
     ) -> None:
         self.memories = defaultdict(Memory, memories)
         self._caller, self._drivers = DeviceCaller(node), Drivers(node)
+        self._others_changes = deque[StopChanges](maxlen=KEPT_QOS.depth)
+        if devices:
+            node.create_subscription(String, CHANGES_TOPIC, self._on_changes, KEPT_QOS)
         self._interlocks = {
             name: Interlock(device, partial(self._caller.add, f"devices.{name}"))
             for name, device in devices.items()
@@ -56,6 +66,17 @@ class Devices:
         for name, interlock in self._interlocks.items():
             # A device's own releases come after its preset's.
             interlock.update(demand, now_s, name not in self._runners or self._runners[name].free)
+
+    def adopt_changes(self, stop: Stop) -> None:
+        """Remember what others have done to the devices for this stop, so as to undo it too."""
+        for changes in self._others_changes:
+            for name in changes.devices.keys() & self._runners.keys():
+                if set(changes.stop_ids) & set(stop.ids):
+                    self.memories[name].adopt(changes.devices[name])
+
+    def _on_changes(self, message: String) -> None:
+        with suppress(ValidationError):
+            self._others_changes.append(StopChanges.model_validate_json(message.data))
 
     def abandon(self) -> None:
         for interlock in self._interlocks.values():

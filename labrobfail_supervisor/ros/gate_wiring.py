@@ -121,6 +121,8 @@ class GateWiring:
     def follow(self, now: Now) -> None:
         """Bring the devices to the state that the gate demands, and only then store the latch."""
         client = self._client
+        if self._gate.stop:
+            self._devices.adopt_changes(self._gate.stop)
         held = self._closing and client.demand is Demand.FREE
         self._devices.update(Demand.HELD if held else client.demand, now.monotonic_s)
         client.withheld = not self._devices.free

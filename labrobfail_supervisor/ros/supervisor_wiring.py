@@ -185,8 +185,8 @@ class SupervisorWiring:
             match output:
                 case StopCalls():
                     self._own_calls.make_all(now.monotonic_s)
-                    if self._pipeline.responder.stops.reach_devices:
-                        self._device_calls.make_all(now.monotonic_s)
+                    if stop := self._pipeline.responder.stops.for_devices:
+                        self._device_calls.stop(stop, now.monotonic_s)
                 case InspectionAnswer():
                     self._answers.pop(output.request_id).set_result(output)
                 case Permit() if self.active:

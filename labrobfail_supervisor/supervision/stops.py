@@ -51,10 +51,10 @@ class Stops:
         return stop if stop and self._arm.acts_on(stop) else None
 
     @property
-    def reach_devices(self) -> bool:
-        """Whether the stop calls go to the gate's devices too, which only a latched gate frees."""
+    def for_devices(self) -> Stop | None:
+        """The stop, if its calls go to the gate's devices too, which only a latched gate frees."""
         stop = self.acting
-        return stop is not None and (self._arm.gate is not None or stop.source is Source.OPERATOR)
+        return stop if stop and (self._arm.gate or stop.source is Source.OPERATOR) else None
 
     def trip(self, rule: str, reason: str, now: Now, **fields: Any) -> str:
         """Latch a new stop, and return its id. `fields` are any others of `Stop`."""

@@ -14,10 +14,12 @@ class XArm(Arm):
 
     def __init__(self, node):
         super().__init__(node, ["xarm6_traj_controller"], joint_states="xarm/joint_states")
-        self.state, self.error = 2, 0
+        self.state, self.mode, self.error = 2, 1, 0
         serve(node, SetInt16, "xarm/set_state", lambda request: self.set_state(request.data))
         reports = node.create_publisher(RobotMsg, "xarm/robot_states", 10)
-        node.create_timer(0.2, lambda: reports.publish(RobotMsg(state=self.state, err=self.error)))
+        node.create_timer(
+            0.2, lambda: reports.publish(RobotMsg(state=self.state, mode=self.mode, err=self.error))
+        )
 
     def set_state(self, state):
         if state or not self.error:

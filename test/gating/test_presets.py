@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.core.signals import Motion
+from labrobfail_supervisor.core.signals import Motion, Source, Stop
 from labrobfail_supervisor.ros import device_caller
 from labrobfail_supervisor.ros.messages import MissingTypeError
 from labrobfail_supervisor.ros.stop_calls import stop_callers
@@ -35,7 +35,8 @@ def supervisors_stop(cell, tmp_path):
     node = cell.graph.node()
     _, caller = stop_callers(node, config, ExitStack())
     node.create_timer(0.002, lambda: caller.poll(cell.graph.now_s))
-    return lambda: caller.make_all(cell.graph.now_s)
+    stop = Stop(0, "stop-1", Source.SUPERVISOR, "critical_failure", "a failure")
+    return lambda: caller.stop(stop, cell.graph.now_s)
 
 
 @pytest.mark.parametrize("preset", [*ARMS, "moveit_servo"])
@@ -51,6 +52,10 @@ def test_an_arm_is_held_stopped_and_freed_whatever_its_program_sends(guarded, pr
     cell.resume()
     if preset == "ur":
         cell.arm.play()
+        cell.run(1.5)
+    if preset == "xarm":
+        assert "a person" in cell.health
+        cell.arm.set_state(0)
         cell.run(1.5)
     assert cell.set_going()
     cell.run(1)
@@ -229,12 +234,19 @@ def test_an_arm_that_was_moved_by_hand_does_not_jump_back(guarded):
 
 @pytest.mark.parametrize("restrain", ["hold", "stop"])
 @pytest.mark.parametrize("preset", ["franka", JTC, PAUSE, "xarm"])
-def test_a_controller_that_a_person_deactivated_stays_so(guarded, preset, restrain):
+def test_a_controller_that_a_person_has_just_deactivated_stays_so(
+    guarded, preset, restrain, tmp_path
+):
     cell = guarded(preset)
+    stop = supervisors_stop(cell, tmp_path)
     cell.arm.switch(deactivate=cell.arm.active)
-    cell.run(1)
+    if restrain == "stop":
+        stop()
     getattr(cell, restrain)()
     (cell.resume if restrain == "stop" else cell.release)(2)
+    if preset == "xarm":
+        cell.arm.set_state(0)
+    cell.run(1.5)
     assert (cell.arm.active, "is not active" in cell.health) == ([], True)
 
 
@@ -267,17 +279,21 @@ def test_a_factor_that_the_hardware_overwrites_is_no_hold(guarded):
         ("hold", "before", 4, 0),
         ("hold", "in", 4, 0),
         ("stop", "before", 4, 0),
+        ("stop", "in", 4, 0),
         ("stop", "in", 4, 1),
     ],
 )
-def test_an_xarm_that_a_person_stopped_is_not_made_ready(guarded, restrain, when, state, error):
+@pytest.mark.parametrize("ahead_s", [0, 0.8])
+def test_an_xarm_that_a_person_stopped_is_not_made_ready(
+    guarded, restrain, when, state, error, ahead_s
+):
     cell = guarded("xarm")
     arm = cell.arm
     if when == "in":
         getattr(cell, restrain)()
     arm.set_state(state)
     arm.error = error
-    cell.run(0.8)
+    cell.run(ahead_s)
     if when == "before":
         getattr(cell, restrain)()
     (cell.resume if restrain == "stop" else cell.release)(2)
@@ -286,6 +302,17 @@ def test_an_xarm_that_a_person_stopped_is_not_made_ready(guarded, restrain, when
     arm.set_state(0)
     cell.run(1)
     assert cell.set_going()
+
+
+def test_an_xarm_that_moves_by_itself_is_paused_at_once(guarded):
+    cell = guarded("xarm")
+    cell.arm.mode = 0
+    cell.run(0.3)
+    for _ in range(3):
+        cell.hold(0.07)
+        assert cell.arm.state == 3
+        cell.release(1.06)
+        assert cell.arm.state == 2
 
 
 @pytest.mark.parametrize("preset", ARMS)
@@ -338,13 +365,14 @@ def test_the_next_guard_frees_what_the_last_left_held(guarded, preset):
     assert cell.set_going()
 
 
-@pytest.mark.parametrize("preset", ["franka", JTC, "xarm", "moveit_servo"])
+@pytest.mark.parametrize("preset", ["franka", JTC, "moveit_servo"])
 def test_a_stop_that_the_supervisor_made_first_is_released(guarded, preset, tmp_path):
     cell = guarded(preset)
     stop = supervisors_stop(cell, tmp_path)
     cell.set_going()
     stop()
-    cell.run(0.02)
+    cell.run(1)
+    assert not cell.arm.moving
     cell.stop()
     cell.resume()
     assert cell.set_going()

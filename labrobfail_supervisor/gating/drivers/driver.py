@@ -15,8 +15,6 @@ from labrobfail_supervisor.gating.drivers.link import (
 from labrobfail_supervisor.gating.interlock import RELEASE_TRIES, RETRY_S, Demand, HoldFailure
 
 RESTRAIN_PERIOD_S, WATCH_PERIOD_S = 0.1, 0.5
-STOP_ARRIVES_WITHIN_S = 0.1
-"""A gate may see what the supervisor's stop calls did before it hears of the stop itself."""
 
 
 @dataclass
@@ -24,9 +22,13 @@ class Memory:
     """What a gate needs in order to undo a hold or a stop after it has been restarted."""
 
     deactivated: tuple[str, ...] = ()
-    last_active: tuple[str, ...] = ()
     speed_factor: float | None = None
     paused: bool = False
+
+    def adopt(self, other: "Memory") -> None:
+        """Take on what another node's stop of the device has changed."""
+        self.deactivated = self.deactivated or other.deactivated
+        self.paused |= other.paused
 
 
 class Driver(ABC):
@@ -45,10 +47,6 @@ class Driver(ABC):
     @abstractmethod
     def stop(self) -> Procedure[None]:
         """Bring the device to rest for a latched stop, beside the preset's own calls."""
-
-    def stop_for_gate(self) -> Procedure[None]:
-        """Stop the device from the supervisor, which cannot count on the gate being alive."""
-        return self.stop()
 
     @abstractmethod
     def release(self) -> Procedure[None]:

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from labrobfail_supervisor.gating.drivers.driver import STOP_ARRIVES_WITHIN_S, Driver, Memory
+from labrobfail_supervisor.gating.drivers.driver import Driver, Memory
 from labrobfail_supervisor.gating.drivers.link import (
     DriverError,
     DriverLink,
@@ -69,8 +69,6 @@ class Controllers(Driver):
         raise DriverError(f"the controller {', '.join(names)} stays active")
 
     def stop(self) -> Procedure[None]:
-        # The supervisor may have been quicker, or have stopped the arm while this gate was dead.
-        self._memory.deactivated = self._memory.deactivated or self._memory.last_active
         return self.hold()
 
     def release(self) -> Procedure[None]:
@@ -78,16 +76,13 @@ class Controllers(Driver):
             # Someone may have given the joints to another controller meanwhile.
             if not (yield from self.commanding()):
                 yield from self._activate(self._loaded.keys() & self._memory.deactivated)
-            self._memory.last_active, self._memory.deactivated = self._memory.deactivated, ()
+            self._memory.deactivated = ()
         for name in sorted(self._parameter_off & self._loaded.keys()):
             yield from self._set_from_last_command(name, True)
         self._parameter_off.clear()
 
     def watch(self) -> Procedure[str]:
         names = tuple(each.name for each in (yield from self.commanding()))
-        if not names:
-            yield from sleep(self._link, STOP_ARRIVES_WITHIN_S)
-        self._memory.last_active = names
         if names:
             self._memory.deactivated = ()
         if names and self.loaded_name not in names:

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
-from labrobfail_supervisor.gating.drivers.driver import STOP_ARRIVES_WITHIN_S, Driver, Memory
+from labrobfail_supervisor.gating.drivers.driver import Driver, Memory
 from labrobfail_supervisor.gating.drivers.link import (
     DriverLink,
     Procedure,
     UnansweredError,
     ask,
-    sleep,
     wait_until,
 )
 from labrobfail_supervisor.gating.interlock import RETRY_S
@@ -30,11 +29,6 @@ class Servo(Driver):
 
     def stop(self) -> Procedure[None]:
         return self.hold()
-
-    def stop_for_gate(self) -> Procedure[None]:
-        """A gate that came second would take the pause for a person's, and never end it."""
-        yield from sleep(self._link, STOP_ARRIVES_WITHIN_S)
-        yield from self.hold()
 
     def release(self) -> Procedure[None]:
         self._answered = False

@@ -41,7 +41,7 @@ class LastResort:
         tell: Callable[[str], None],
     ) -> None:
         self._ended_since, self._cell, self._tell = ended_since, cell, tell
-        self._callers = stop_callers(node, config, ExitStack())
+        self._own_calls, self._device_calls = stop_callers(node, config, ExitStack())
         self._silence, self._timeout_s = SilenceWatch(config.gate_timeout_s), config.gate_timeout_s
         self._stops = Publishers(node, Stop, qos=_STOP_QOS)
         self._called_for_s = -math.inf
@@ -54,15 +54,15 @@ class LastResort:
         self._silence.tick(now_s)
         if cell.gate and cell.gate_s > self._called_for_s and self._unattended(cell.gate):
             self._called_for_s = now_s
-            for caller in self._callers:
-                caller.make_all(now_s)
             what = (Source.SUPERVISOR, "gate_silent", REASON)
             new = Stop(time.time_ns(), runtime.unique_name("service"), *what, freeze=True)
             self._stop = self._stop or new
+            self._own_calls.make_all(now_s)
+            self._device_calls.stop(self._stop, now_s)
             self._offer_stop()
             self._tell(f"{REASON}; making the stop calls")
-        for caller in self._callers:
-            caller.poll(now_s)
+        self._own_calls.poll(now_s)
+        self._device_calls.poll(now_s)
 
     def _offer_stop(self) -> None:
         if not (self._stop and (gate := self._cell.gate)):

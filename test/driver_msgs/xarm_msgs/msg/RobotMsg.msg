@@ -1,2 +1,3 @@
 int16 state
+int16 mode
 int16 err
