@@ -6,7 +6,7 @@ import time
 from labrobfail_supervisor.ros import executor_node
 from labrobfail_supervisor.ros.arm_controller import ArmPublisher
 
-SIGNALS = {"before": signal.SIGUSR1, "after": signal.SIGUSR2}
+SIGNALS = {"before": signal.SIGRTMIN, "after": signal.SIGRTMIN + 1}
 """When it freezes: just before the trajectory is on the wire, or just after."""
 WITHIN_S = 0.05
 

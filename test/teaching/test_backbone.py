@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 import torch
 from builders import LABROBFAIL, bench_photo, save
+from onnx import load_from_string
 from transformers import Dinov2Model
 
 from labrobfail_supervisor.detectors.taught import cuda
@@ -35,8 +36,8 @@ def test_the_graph_gives_the_features_of_the_published_model():
 def test_a_gpu_gets_the_same_weights_in_operators_that_cuda_has(monkeypatch):
     graph, view = build_graph(USUAL_BACKBONE), View(size=(182, 140), grid=(13, 10))
     floats = cuda.dequantised(graph)
-    assert b"DynamicQuantizeMatMul" in graph
-    assert b"DynamicQuantizeMatMul" not in floats
+    before, after = ({n.op_type for n in load_from_string(g).graph.node} for g in (graph, floats))
+    assert before - after == {"DynamicQuantizeMatMul"}
     usual, theirs = (Backbone(each).features(bench_photo(0), view) for each in (graph, floats))
     assert np.median((usual * theirs).sum(axis=-1)) > 0.99
     if cuda.CUDA not in onnxruntime.get_available_providers():
