@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 from campaign import observer
 from campaign.campaign_cell import CampaignCell, open_cell
+from campaign.design_rules import breaches
 from campaign.run import DEADLINE_S
 from campaign.setups import SETUPS
 from campaign.simulated_operator import SimulatedOperator
@@ -67,7 +68,7 @@ def soak(minutes: float, seed: int) -> dict:
         "runs": Counter(operator.runs.values()),
         "finished": Counter(operator.runs[run_id] for run_id in finished),
         "holds_without_cause": holds_without_cause(cell.log, operator.runs),
-        "breaches": observer.breaches(cell.log, DEADLINE_S),
+        "breaches": breaches(cell.log, DEADLINE_S, "enforce"),
         f"medians_of_{PARTS}_parts": {
             name: {
                 gauge: [round(np.median(part), 1) for part in np.array_split(column, PARTS)]
