@@ -20,12 +20,13 @@ demo: .venv/.demo
 	$(if $(filter --vlm,$(ARGS)),@tools/llama-cpp)
 	$(BIN)/labrobfail demo $(ARGS)
 
-# About 25 minutes. For example: make campaign ARGS="--seed 1"
+# About 40 minutes a seed. For example: make campaign ARGS="--seed 1 --cell guard"
 campaign: .venv/.demo
 	PYTHONPATH=test $(BIN)/python benchmarks/faults.py $(ARGS)
 
 # The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
-STEPPED := $(addprefix test/,core cameras documents protocol gating execution journal stepped)
+STEPPED := $(addprefix test/,core cameras documents protocol gating execution journal stepped \
+  detectors sim recordings properties supervision)
 REAL_TIME := test/ros test/tools
 
 test: lint

@@ -35,9 +35,7 @@ def latency(
     duration_s: Annotated[
         float, typer.Option(min=2, max=3600, help="How long to time the supervisor.")
     ] = 60.0,
-    cameras: Annotated[
-        int | None, typer.Option(help="How many are simulated: 3 by default, and at most 6.")
-    ] = None,
+    cameras: Annotated[int, typer.Option(help="How many are simulated, from 3 to 6.")] = 3,
     width_px: Annotated[int, typer.Option(help="Of each frame, in pixels.")] = 640,
     height_px: Annotated[int, typer.Option(help="Of each frame, in pixels.")] = 480,
     fps: Annotated[float, typer.Option(help="Frames a second, of each camera.")] = 30.0,
@@ -55,12 +53,10 @@ def latency(
 
     if recording is None and (onset_s is not None or camera or protocol):
         raise InputError("--onset-s, --camera and --protocol are for a recording; name one")
-    if recording and cameras is not None:
+    if recording and cameras != 3:
         raise InputError("a recording has its own cameras; choose among them with --camera")
-    given = {"width_px": width_px, "height_px": height_px, "fps": fps, "compressed": compressed}
-    load = validate(
-        CameraLoad, {**given, "cameras": 3 if cameras is None else cameras}, "the options"
-    )
+    given = {"cameras": cameras, "width_px": width_px, "height_px": height_px, "fps": fps}
+    load = validate(CameraLoad, {**given, "compressed": compressed}, "the options")
     scene = Scene(recording=recording, views=tuple(camera or ()), onset_s=onset_s, seed=seed)
     setup = TrialSetup(load, scene, detector, protocol)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

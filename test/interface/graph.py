@@ -95,7 +95,7 @@ def endpoints():
         ):
             with _off_the_network(kind, given) as node:
                 found[f"node {node.name}"] = _endpoints(node)
-    running = MagicMock(plan=MagicMock(scenario="pick_place", namespace=""))
+    running = MagicMock(plan=MagicMock(scenario="pick_place", namespace="", gate="executor"))
     with _off_the_network(ServiceNode, {}, running, str) as node:
         found["node service"] = _endpoints(node)
     with patch.object(simulator_panel, "BUILT_IN", ()):

@@ -186,6 +186,11 @@ command generate:
   --ray-address: str, default null
   --json: bool, default false
 command latency:
+  argument 1: Path, default null
+  --onset-s: float, default null
+  --detector: str, default ""
+  --camera: list[str], default null
+  --protocol: Path, default null
   --duration-s: float, default 60
   --cameras: int, default 3
   --width-px: int, default 640
@@ -1195,7 +1200,7 @@ node executor:
   publishes supervisor/correction_result: labrobfail_supervisor/CorrectionResult, reliable, volatile
   publishes supervisor/gate_state: labrobfail_supervisor/GateState, reliable, volatile
   subscribes to arm_controller/controller_state: control_msgs/JointTrajectoryControllerState, best_effort, volatile
-  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
+  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 10
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, reliable, volatile, lifespan 0.25 s
   subscribes to supervisor/correction: labrobfail_supervisor/Correction, reliable, volatile
   subscribes to joint_states: sensor_msgs/JointState, best_effort, volatile
@@ -1208,7 +1213,7 @@ node guard:
   publishes supervisor/correction_result: labrobfail_supervisor/CorrectionResult, reliable, volatile
   publishes supervisor/gate_state: labrobfail_supervisor/GateState, reliable, volatile
   publishes /diagnostics: diagnostic_msgs/DiagnosticArray, reliable, volatile
-  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
+  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 10
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, reliable, volatile, lifespan 0.25 s
   subscribes to supervisor/correction: labrobfail_supervisor/Correction, reliable, volatile
   subscribes to joint_states: sensor_msgs/JointState, best_effort, volatile
@@ -1223,7 +1228,7 @@ node journal:
   subscribes to supervisor/gate_state: labrobfail_supervisor/GateState, reliable, volatile
   subscribes to supervisor/verdict: labrobfail_supervisor/Verdict, reliable, volatile
   subscribes to supervisor/correction: labrobfail_supervisor/Correction, reliable, transient_local, the last 50
-  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
+  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 10
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, best_effort, volatile
   subscribes to supervisor/operator_action: labrobfail_supervisor/OperatorAction, reliable, transient_local, the last 200
   subscribes to supervisor/lifted: labrobfail_supervisor/Stop, reliable, transient_local, the last 50
@@ -1233,7 +1238,7 @@ node service:
   publishes /diagnostics: diagnostic_msgs/DiagnosticArray, reliable, volatile
   subscribes to supervisor/permit: labrobfail_supervisor/Permit, best_effort, volatile
   subscribes to supervisor/gate_state: labrobfail_supervisor/GateState, best_effort, volatile
-  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 1
+  subscribes to supervisor/stop: labrobfail_supervisor/Stop, reliable, transient_local, the last 10
   subscribes to /diagnostics: diagnostic_msgs/DiagnosticArray, reliable, volatile
   serves service/switch: labrobfail_supervisor/Switch
 node simulator:
@@ -1540,6 +1545,7 @@ python Supervisor.reset:
 python Verdict:
   (base): object
   rule: property, str
+  weight: property, int
   __init__: method, gives None
 python Verdict.__init__:
   state: position 1, State, required
