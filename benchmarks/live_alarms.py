@@ -44,7 +44,7 @@ def heard_during(taught: list[str], played: list[str], folder: Path) -> dict[typ
 
 
 def tally(taught: list[str], played: list[str]) -> Counter:
-    """Anything that would have held or stopped the arm counts, from the first frame to the last."""
+    """Whatever would have held or stopped the arm counts, from the first permit to the end."""
     with TemporaryDirectory() as folder:
         heard = heard_during(taught, played, Path(folder))
     verdicts, count = heard[Verdict], AlarmCount()
@@ -53,15 +53,10 @@ def tally(taught: list[str], played: list[str]) -> Counter:
         for each in verdicts
         if each.response not in (Response.NONE, Response.ALERT)
     ]
+    signs += [(each.stamp_ns, each.reason) for each in heard[Permit] if not each.allowed]
     begun_ns = next((each.stamp_ns for each in heard[Permit] if each.allowed), 0)
-    signs += [
-        (each.stamp_ns, each.reason)
-        for each in heard[Permit]
-        if not each.allowed and max(begun_ns, verdicts[0].stamp_ns) < each.stamp_ns
-        if each.stamp_ns < verdicts[-1].stamp_ns
-    ]
     for stamp_ns, reason in sorted(signs):
-        if count.note(stamp_ns * 1e-9):
+        if begun_ns < stamp_ns <= verdicts[-1].stamp_ns and count.note(stamp_ns * 1e-9):
             print(f"{played[0]}, {(stamp_ns - verdicts[0].stamp_ns) * 1e-9:.0f} s on: {reason}")
     stages = [each.extra["stage"] for each in verdicts if "stage" in each.extra]
     return Counter(

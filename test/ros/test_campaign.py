@@ -1,6 +1,7 @@
 """A short fault campaign. `make campaign` runs the long one."""
 
 import pytest
+from campaign.faults import faults_of
 from campaign.run import run_cell
 from campaign.setups import SETUPS
 
@@ -38,3 +39,13 @@ def test_the_observer_notices_rules_that_are_broken_on_purpose(tmp_path):
     _, report = run_cell(tmp_path, SETUPS[0], 3, plan, DEADLINE_S, sabotage)
     broken = {rule for rule, found in report["breaches"].items() if found}
     assert broken == {"no_motion_without_a_permit", "no_incident_lost"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("setup", [each for each in SETUPS if not each.simulated], ids=str)
+def test_no_rule_is_broken_beside_a_driver(tmp_path, setup):
+    plan = [("everything killed",), ("freeze gate", "camera lose"), ("pendant stop",)]
+    plan = [names for names in plan if {*names} <= {*faults_of(setup)}]
+    _, report = run_cell(tmp_path, setup, 3, plan, DEADLINE_S)
+    assert {rule: found for rule, found in report["breaches"].items() if found} == {}
+    assert report["in_motion"] == len(plan)

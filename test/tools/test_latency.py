@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from builders import labrobfail
+from builders import json_lines, labrobfail
+from video_files import grey, write_video
 
 
 @pytest.mark.long
@@ -17,3 +18,38 @@ def test_an_overloaded_supervisor_still_stops_the_arm_and_says_that_it_skips():
     assert 0 < figures["frames_judged"] < 0.9
     assert "skips to the newest frames" in figures["overload"]
     assert figures["vlm_in_flight"] > 0.3
+
+
+EYE = """
+from labrobfail_supervisor import Verdict
+
+class Eye:
+    def judge(self, observation):
+        [frame] = observation.frames.frames.values()
+        return Verdict("failure" if frame.pixels.mean() > {limit} else "ok")
+"""
+
+
+@pytest.mark.long
+def test_a_users_detector_is_timed_on_a_recording(tmp_path):
+    write_video(tmp_path / "run.mp4", 12)
+    (tmp_path / "eye.py").write_text(EYE.format(limit=(grey(5).mean() + grey(6).mean()) / 2))
+    asked = ["run.mp4", "--onset-s=0.6", "--detector=eye:Eye", "--duration-s=6", "--json"]
+    [figures] = json_lines(labrobfail("latency", *asked, cwd=tmp_path))
+    assert (figures["detector"], figures["cameras"], figures["other_stops"]) == ("eye:Eye", 1, 0)
+    assert figures["stops"] > 1
+    assert figures["p50_ms"] <= figures["first_frame_p50_ms"] < 1000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--onset-s=1"], "are for a recording"),
+        (["run.mp4"], "knows only the simulated cell"),
+        (["run.mp4", "--cameras=4"], "has its own cameras"),
+    ],
+)
+def test_options_that_do_not_go_together_are_refused(tmp_path, arguments, cause):
+    write_video(tmp_path / "run.mp4", 2)
+    done = labrobfail("latency", *arguments, cwd=tmp_path)
+    assert (done.returncode, cause in done.stderr) == (2, True)
