@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
-from labrobfail_supervisor.core.verdict import Remedy, State, Verdict
+from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 
 STILL_MOVING = "arm_still_moving"
 """The rule of the alarm for an arm that ignores a stop or a hold."""
@@ -244,6 +244,15 @@ class CorrectionResult:
     step_id: str
     outcome: CorrectionOutcome
     reason: str = ""
+    extra: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def correction(self) -> Correction | None:
+        """As much of the correction as the gate has repeated, for those who missed it."""
+        if (action := self.extra.get("action")) not in list(Action):
+            return None
+        remedy = Remedy(Action(str(action)), text=self.extra.get("text", ""))
+        return Correction(self.stamp_ns, self.correction_id, self.run_id, self.step_id, remedy, 0)
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,8 @@ class GateClient:
         self, correction: Correction, outcome: CorrectionOutcome, reason: str, now: Now
     ) -> None:
         names = (correction.correction_id, correction.run_id, correction.step_id)
-        self._results.append(CorrectionResult(now.stamp_ns, *names, outcome, reason))
+        extra = {"action": str(correction.remedy.action), "text": correction.remedy.wording}
+        self._results.append(CorrectionResult(now.stamp_ns, *names, outcome, reason, extra))
 
 
 class InspectionClient:

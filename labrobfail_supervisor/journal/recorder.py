@@ -13,7 +13,7 @@ from labrobfail_supervisor.cameras.overlay import marked
 from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Health, Level
-from labrobfail_supervisor.core.signals import Activity, Joints, StopStage
+from labrobfail_supervisor.core.signals import Activity, CorrectionResult, Joints, StopStage
 from labrobfail_supervisor.files import sole_writer
 from labrobfail_supervisor.journal import clips, history, outbox, run_history
 from labrobfail_supervisor.journal.backfill import Backfill
@@ -90,6 +90,9 @@ class Recorder:
             self._spool.add(message, wall_s(now))
         else:
             self._buffer.add(message, wall_s(now))
+        if isinstance(message, CorrectionResult) and message.correction:
+            # A supervisor that is killed as it sends one may have reached only the gate.
+            self.backfill.add(message.correction, now, now)
         if not isinstance(message, Picture | Joints):
             self._tracker.receive(message, now)
             self.runs.receive(message, now)

@@ -17,7 +17,7 @@ from labrobfail_supervisor.core.signals import Correction
 from labrobfail_supervisor.gate import Aborted, Gate, Redo
 from labrobfail_supervisor.recordings.fields import TOPICS
 from labrobfail_supervisor.ros import runtime
-from labrobfail_supervisor.ros.messages import SENSOR_QOS
+from labrobfail_supervisor.ros.messages import NEWEST_QOS
 
 ARRIVED_RAD, STUCK_S, RAD_PER_M = 0.01, 0.7, 10
 
@@ -27,7 +27,7 @@ class Program:
 
     def __init__(self, node, given):
         self._node, self._angle_rad = node, None
-        node.create_subscription(JointState, given["joints"], self._on_joints, SENSOR_QOS)
+        node.create_subscription(JointState, given["joints"], self._on_joints, NEWEST_QOS)
         action = f"{given['controller']}/follow_joint_trajectory"
         self._client = ActionClient(node, FollowJointTrajectory, action)
         files = {key: given[key] for key in ("config", "protocol", "state_dir")}
@@ -40,16 +40,22 @@ class Program:
 
     def _do(self, step):
         self.gate.step(step)
-        while self._angle_rad is None:
-            rclpy.spin_once(self._node, timeout_sec=0.02)
+        self._await_joints()
         self._move_to(far_end(self._angle_rad))
         self.gate.inspect()
+
+    def _await_joints(self):
+        """The arm may be elsewhere after a wait."""
+        self._angle_rad = None
+        while self._angle_rad is None:
+            rclpy.spin_once(self._node, timeout_sec=0.02)
 
     def _on_joints(self, message):
         if abs(message.position[0]) < 3:
             self._angle_rad = message.position[0]
 
     def _shift(self, translation_m, rotation_rad):
+        self._await_joints()
         self._move_to(self._angle_rad + RAD_PER_M * translation_m[0])
 
     def _move_to(self, goal_rad):
@@ -57,6 +63,7 @@ class Program:
         while abs(self._angle_rad - goal_rad) > ARRIVED_RAD:
             if not self.gate.allowed:
                 self.gate.wait()
+                self._await_joints()
                 moved_s = 0.0
             elif time.monotonic() - moved_s > STUCK_S:
                 goal = FollowJointTrajectory.Goal(trajectory=sweep(self._angle_rad, goal_rad))

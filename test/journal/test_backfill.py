@@ -48,6 +48,14 @@ def test_a_correction_that_the_journal_missed_is_entered_once(journal_rig):
     assert late.stakes == StepHazards(), "the protocol of another run is not known"
 
 
+def test_a_correction_that_reached_only_the_gate_is_entered_from_its_result(journal_rig):
+    cell = journal_rig().mid_carry()
+    cell.episode.send(AGAIN)
+    cell.run(3)
+    [incident] = cell.incidents
+    assert (incident.run_id, incident.correction) == ("run-0", "Again.")
+
+
 def test_a_stop_that_came_and_went_while_the_journal_was_down_is_entered_once(journal_rig):
     cell = journal_rig().mid_carry()
     by_hand(cell)
