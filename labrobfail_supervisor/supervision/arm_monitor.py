@@ -11,7 +11,7 @@ from labrobfail_supervisor.core.signals import (
     Motion,
     Stop,
 )
-from labrobfail_supervisor.core.silence import SilenceWatch
+from labrobfail_supervisor.core.silence import URGENT_S, SilenceWatch
 from labrobfail_supervisor.core.standstill import Standstill
 from labrobfail_supervisor.core.taxonomy import Severity
 
@@ -69,6 +69,11 @@ class ArmMonitor:
         urgent = moving and not self.permitted and self.gate.needs_stop_calls
         self.gate_silent = self._silence.silent(self._gate_state_s, urgent)
         return self.gate_silent
+
+    def executor_held_up(self, now_s: float) -> bool:
+        """Return whether the executor is late, and so has been sending no motion."""
+        executor = self.gate is not None and self.gate.kind is GateKind.EXECUTOR
+        return executor and now_s - self._gate_state_s > URGENT_S
 
     def expect_rest(self, stop: Stop, has_safe_stop: bool, now_s: float, hand_guided: bool) -> None:
         """Start the clock on a stop. Only hand-guiding extends it."""

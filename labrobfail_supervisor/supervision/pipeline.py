@@ -247,6 +247,8 @@ class Pipeline:
                 alarm_place=self._escalation.place(observer.frames) if alarm else None,
                 corrected_s=responder.corrections.settled_s,
             )
+            if responder.arm.executor_held_up(now.monotonic_s):
+                observation = replace(observation, paused=True)
             if alarm:
                 self._escalation.mark_asked()
             runner.submit(observation, now)

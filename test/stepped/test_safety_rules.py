@@ -96,6 +96,14 @@ def test_2_when_the_gate_falls_silent_the_supervisor_makes_the_stop_calls():
     assert (rig.stop.rule, len(rig.sent(StopCalls))) == ("gate_silent", 1)
 
 
+def test_2_an_executor_that_is_held_up_is_not_taken_for_a_stall_of_the_task():
+    rig = Rig(gate_timeout_s=1).mid_carry()
+    assert not rig.eye.seen[-1].paused
+    rig.executor.tick = lambda now: []
+    rig.run(0.5)
+    assert (rig.eye.seen[-1].paused, rig.stop) == (True, None)
+
+
 def test_3_acknowledge_reset_and_resume_are_three_acts_and_only_the_last_moves():
     rig = Rig().mid_carry()
     rig.say_once(failure("critical"))
