@@ -36,6 +36,8 @@ class Program:
     def run(self):
         for step in SWEEPS["steps"]:
             self._do(step["id"])
+        # The last step is the irreversible one, and this is its act.
+        self._shift((0.01, 0.0, 0.0), None)
         self.gate.finish()
 
     def _do(self, step):
