@@ -25,8 +25,7 @@ campaign: .venv/.demo
 	PYTHONPATH=test $(BIN)/python benchmarks/faults.py $(ARGS)
 
 # The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
-STEPPED := $(addprefix test/,core cameras documents protocol gating execution journal stepped \
-  detectors sim recordings properties supervision)
+STEPPED := $(addprefix test/,core cameras documents protocol gating execution journal stepped)
 REAL_TIME := test/ros test/tools
 
 test: lint

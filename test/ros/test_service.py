@@ -145,6 +145,8 @@ def test_the_units_command_takes_up_the_last_releases_state_and_restarts_what_di
             )
             assert cell.call(srv.SetMode, "supervisor/set_mode", mode="enforce").accepted
             cell.release()
+            # This also reads the states of the old stop that are still queued.
+            cell.wait_for(GateState, motion="running")
             service.says("ready, in enforce mode")
             assert (
                 labrobfail(
