@@ -159,7 +159,9 @@ def test_the_units_command_takes_up_the_last_releases_state_and_restarts_what_di
                 service.node(name).kill()
                 service.says(f"the {name} was killed")
             cell.forget()
-            assert cell.wait_for(GateState, motion="stopped").stop.rule == "unclean_start"
+            # The service's own stop, for the loss of both, may show first.
+            cell.wait_for(GateState, motion="stopped")
+            cell.wait(lambda: cell.last(GateState).stop.rule == "unclean_start")
             cell.wait(lambda: "restarted" in cell.health.get("service", {}).get("message", ""))
             assert not any(permit.allowed for permit in cell.heard[Permit])
 
