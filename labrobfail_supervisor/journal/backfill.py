@@ -7,6 +7,7 @@ from labrobfail_supervisor.core.clock import Now
 from labrobfail_supervisor.core.signals import Correction, Mode, Stop
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Response
+from labrobfail_supervisor.gating.sent_log import Sent
 from labrobfail_supervisor.journal import history
 from labrobfail_supervisor.journal.incident import Incident, IncidentKind, StepHazards
 from labrobfail_supervisor.journal.incident_tracker import (
@@ -23,18 +24,19 @@ from labrobfail_supervisor.journal.open_incident import (
 from labrobfail_supervisor.journal.store import Journal
 
 WHILE_DOWN = "while the journal was not listening"
-ARRIVES_WITHIN_S = 0.8
+ARRIVES_WITHIN_S, LONGEST_BACKLOG_S = 0.8, 60.0
 _RECENT = "id > (SELECT max(id) - 200 FROM incidents)"
 
 
 class Backfill:
     """Enters the corrections and lifted stops that the supervisor keeps for a late journal.
 
-    They wait a moment, as they usually come by way of the tracker too.
+    They wait a moment, as they usually come by way of the tracker too. `written_at` is when the
+    journal was last written before this start.
     """
 
-    def __init__(self, tracker: IncidentTracker, journal: Journal) -> None:
-        self._tracker, self._journal = tracker, journal
+    def __init__(self, tracker: IncidentTracker, journal: Journal, written_at: float) -> None:
+        self._tracker, self._journal, self._written_at = tracker, journal, written_at
         self._waiting: list[tuple[Correction | Stop, Now]] = []
         self._due_s = self._asked_s = -math.inf
 
@@ -42,6 +44,11 @@ class Backfill:
         self._waiting.append((item, then))
         self._waiting.sort(key=lambda each: each[1].stamp_ns)
         self._due_s = now.monotonic_s + ARRIVES_WITHIN_S
+
+    def add_earlier(self, sent: Sent, now: Now) -> None:
+        """Add what an earlier supervisor sent, unless that was before this journal's time."""
+        if sent.at_ns / 1e9 > self._written_at - LONGEST_BACKLOG_S:
+            self.add(sent.message, replace(now, stamp_ns=sent.at_ns), now)
 
     def enter_next(self, now: Now) -> bool:
         """Enter one, or return False if none is due. All else must be in the journal first."""

@@ -58,7 +58,8 @@ class Recorder:
         unended = [record.incident for record in history.unended(journal)]
         alive_at = float(journal.fact(ALIVE_AT) or 0)
         self._tracker = IncidentTracker(config, self._buffer.when, unended, alive_at, now)
-        self.cell, self.backfill = self._tracker.cell, Backfill(self._tracker, journal)
+        self.cell = self._tracker.cell
+        self.backfill = Backfill(self._tracker, journal, alive_at or wall_s(now))
         self._recordings = RunRecordings(journal, config.recordings)
         self._parts.callback(self._recordings.close)
         left_open = [each.run for each in run_history.select(journal, "ended_at IS NULL")]

@@ -1,6 +1,6 @@
 """All that a gate holds: each device's calls, and its preset's driver."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -9,14 +9,14 @@ from typing import Any
 from pydantic import ValidationError
 from std_msgs.msg import String
 
-from labrobfail_supervisor.core.signals import Stop
 from labrobfail_supervisor.gating.calls import Device
 from labrobfail_supervisor.gating.drivers.driver import DriverRunner, Memory
+from labrobfail_supervisor.gating.drivers.stop_changes import OthersChanges, StopChanges
 from labrobfail_supervisor.gating.interlock import Demand, HoldFailure, Interlock
 from labrobfail_supervisor.ros.device_caller import DeviceCaller
 from labrobfail_supervisor.ros.driver_link import Drivers
 from labrobfail_supervisor.ros.messages import KEPT_QOS
-from labrobfail_supervisor.ros.stop_calls import CHANGES_TOPIC, StopChanges
+from labrobfail_supervisor.ros.stop_calls import CHANGES_TOPIC
 
 
 class Devices:
@@ -27,7 +27,6 @@ class Devices:
     ) -> None:
         self.memories = defaultdict(Memory, memories)
         self._caller, self._drivers = DeviceCaller(node), Drivers(node)
-        self._others_changes = deque[StopChanges](maxlen=KEPT_QOS.depth)
         if devices:
             node.create_subscription(String, CHANGES_TOPIC, self._on_changes, KEPT_QOS)
         self._interlocks = {
@@ -39,6 +38,7 @@ class Devices:
             for name, device in devices.items()
             if (driver := self._drivers.add(name, device, self.memories[name]))
         }
+        self.others_changes = OthersChanges({name: self.memories[name] for name in self._runners})
         self._parts: list[Interlock | DriverRunner] = [
             *self._interlocks.values(),
             *self._runners.values(),
@@ -61,22 +61,17 @@ class Devices:
     def update(self, demand: Demand, now_s: float) -> None:
         self._caller.poll(now_s)
         self._drivers.poll(now_s)
+        for name in self.others_changes.adopt(demand is Demand.STOPPED, now_s):
+            self._runners[name].free = False
         for runner in self._runners.values():
             runner.update(demand, now_s)
         for name, interlock in self._interlocks.items():
             # A device's own releases come after its preset's.
             interlock.update(demand, now_s, name not in self._runners or self._runners[name].free)
 
-    def adopt_changes(self, stop: Stop) -> None:
-        """Remember what others have done to the devices for this stop, so as to undo it too."""
-        for changes in self._others_changes:
-            for name in changes.devices.keys() & self._runners.keys():
-                if set(changes.stop_ids) & set(stop.ids):
-                    self.memories[name].adopt(changes.devices[name])
-
     def _on_changes(self, message: String) -> None:
         with suppress(ValidationError):
-            self._others_changes.append(StopChanges.model_validate_json(message.data))
+            self.others_changes.add(StopChanges.model_validate_json(message.data))
 
     def abandon(self) -> None:
         for interlock in self._interlocks.values():

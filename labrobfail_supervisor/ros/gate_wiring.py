@@ -122,7 +122,7 @@ class GateWiring:
         """Bring the devices to the state that the gate demands, and only then store the latch."""
         client = self._client
         if self._gate.stop:
-            self._devices.adopt_changes(self._gate.stop)
+            self._devices.others_changes.note_stop(self._gate.stop.ids, now.monotonic_s)
         held = self._closing and client.demand is Demand.FREE
         self._devices.update(Demand.HELD if held else client.demand, now.monotonic_s)
         client.withheld = not self._devices.free
@@ -156,7 +156,11 @@ class GateWiring:
         if isinstance(value, Stop) and value.resumption is Resumption.ABORT:
             self._devices.abandon()
         with self._lock:
-            self._core.receive(value, now_of(self._node))
+            now, stop = now_of(self._node), self._gate.stop
+            if stop and isinstance(value, Stop) and set(value.ids) & set(stop.ids):
+                # A gate that has just started may know some of the stops only from their release.
+                self._devices.others_changes.note_stop(value.ids, now.monotonic_s)
+            self._core.receive(value, now)
 
     def _on_joints(self, message: Any) -> None:
         self._take(read_joints(message))

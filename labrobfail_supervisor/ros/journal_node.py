@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from pydantic import ValidationError
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 
 from labrobfail_supervisor import msg
 from labrobfail_supervisor.core.clock import Now
@@ -19,6 +21,7 @@ from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.health import Level
 from labrobfail_supervisor.core.signals import Correction, Stop
 from labrobfail_supervisor.documents.schema import Section
+from labrobfail_supervisor.gating.sent_log import Sent
 from labrobfail_supervisor.journal.cell_state import cell_name
 from labrobfail_supervisor.journal.config import read_journal_config
 from labrobfail_supervisor.journal.recorder import Recorder
@@ -26,7 +29,13 @@ from labrobfail_supervisor.protocol.cell_setup import CellSetup
 from labrobfail_supervisor.recordings.fields import TOPICS, from_message, read_joints
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.cell_subscriber import CellSubscriber, EncodeFrame
-from labrobfail_supervisor.ros.messages import KEPT_QOS, LIFTED_TOPIC, SENSOR_QOS, diagnostics
+from labrobfail_supervisor.ros.messages import (
+    EARLIER_TOPIC,
+    KEPT_QOS,
+    LIFTED_TOPIC,
+    SENSOR_QOS,
+    diagnostics,
+)
 
 JOINT_PERIOD_S = 0.04
 LAST_EVENT_WITHIN_S = 1.0
@@ -62,6 +71,7 @@ class JournalNode(Node):  # type: ignore[misc]
             (Stop, msg.Stop, LIFTED_TOPIC),
         ):
             self.create_subscription(message_type, topic, partial(self._on_kept, kind), KEPT_QOS)
+        self.create_subscription(String, EARLIER_TOPIC, self._on_earlier, KEPT_QOS)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         runtime.steady_timer(self, 0.1, lambda: self._recorder.tick(_now()))
         runtime.steady_timer(self, 1.0, self._diagnose)
@@ -89,6 +99,12 @@ class JournalNode(Node):  # type: ignore[misc]
             self._subscriber.refuse(error)
         else:
             self._recorder.backfill.add(item, replace(now, stamp_ns=info["source_timestamp"]), now)
+
+    def _on_earlier(self, message: Any) -> None:
+        try:
+            self._recorder.backfill.add_earlier(Sent.model_validate_json(message.data), _now())
+        except ValidationError as error:
+            self._subscriber.refuse(error)
 
     def _is_due(self, source: str | None, period_s: float) -> bool:
         """At that rate on average, though messages come a little early or late."""

@@ -70,6 +70,7 @@ KEPT_QOS = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _OFFERED_QOS = {**_QOS, Stop: LATCHED_QOS, Correction: KEPT_QOS}
 # Old stops have a topic of their own, as a gate would take them for new ones.
 LIFTED_TOPIC = "supervisor/lifted"
+EARLIER_TOPIC = "supervisor/_sent_earlier"
 
 _PYTHON_TYPES = {"boolean": bool, "string": str, "float": float, "double": float}
 

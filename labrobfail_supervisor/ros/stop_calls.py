@@ -6,10 +6,10 @@ from typing import Any
 from std_msgs.msg import String
 
 from labrobfail_supervisor.core.signals import Stop
-from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.gating.calls import Device
 from labrobfail_supervisor.gating.drivers.driver import Driver, Memory
 from labrobfail_supervisor.gating.drivers.link import DriverError, Procedure
+from labrobfail_supervisor.gating.drivers.stop_changes import StopChanges
 from labrobfail_supervisor.ros.device_caller import DeviceCaller
 from labrobfail_supervisor.ros.driver_link import Drivers
 from labrobfail_supervisor.ros.gate_config import read_gate_config
@@ -17,13 +17,6 @@ from labrobfail_supervisor.ros.messages import LATCHED_QOS
 from labrobfail_supervisor.supervision.config import SupervisorConfig
 
 CHANGES_TOPIC = "supervisor/_stopped_devices"
-
-
-class StopChanges(Section):
-    """What the stop calls of a node other than the gate have changed, for the gate to undo."""
-
-    stop_ids: tuple[str, ...]
-    devices: dict[str, Memory]
 
 
 class DeviceStops(DeviceCaller):

@@ -18,7 +18,13 @@ from labrobfail_supervisor.core.signals import Correction, OperatorAction, Permi
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.protocol.cell_setup import SETUP_TOPIC, CameraFeed, CellSetup
 from labrobfail_supervisor.protocol.steps import Protocol
-from labrobfail_supervisor.ros.messages import KEPT_QOS, LATCHED_QOS, LIFTED_TOPIC, Publishers
+from labrobfail_supervisor.ros.messages import (
+    EARLIER_TOPIC,
+    KEPT_QOS,
+    LATCHED_QOS,
+    LIFTED_TOPIC,
+    Publishers,
+)
 from labrobfail_supervisor.ros.runtime import NODE_OPTIONS, read_parameters, run_node
 
 if TYPE_CHECKING:
@@ -72,6 +78,7 @@ class SupervisorNode(LifecycleNode):  # type: ignore[misc]
         # It outlives a cleanup, so that a latched stop still reaches late subscribers.
         self.publisher = Publishers(self, Stop, Correction, Permit, Verdict, OperatorAction)
         self.lifted = Publishers(self, Stop, qos=KEPT_QOS, topic=LIFTED_TOPIC)
+        self.earlier = self.create_publisher(String, EARLIER_TOPIC, KEPT_QOS)
         self.setup_publisher = SetupPublisher(self)
         self._parts = ExitStack()
         self._wiring: SupervisorWiring | None = None

@@ -11,7 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from sensor_msgs.msg import CameraInfo, JointState
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, String
 
 from labrobfail_supervisor.cameras.decoding import Decoder
 from labrobfail_supervisor.core.errors import InputError
@@ -26,10 +26,10 @@ from labrobfail_supervisor.core.signals import (
     Permit,
     StepEvent,
     Stop,
-    StopStage,
 )
 from labrobfail_supervisor.core.verdict import Verdict
 from labrobfail_supervisor.gating.latch import Latch
+from labrobfail_supervisor.gating.sent_log import SentLog
 from labrobfail_supervisor.gating.stores import StoredLatch
 from labrobfail_supervisor.recordings.fields import (
     from_message,
@@ -50,7 +50,13 @@ from labrobfail_supervisor.ros.messages import (
     diagnostics,
 )
 from labrobfail_supervisor.ros.operator_services import offer_operator_services
-from labrobfail_supervisor.ros.runtime import now_of, open_latch_store, steady_timer, unique_name
+from labrobfail_supervisor.ros.runtime import (
+    now_of,
+    open_latch_store,
+    state_folder,
+    steady_timer,
+    unique_name,
+)
 from labrobfail_supervisor.ros.stop_calls import stop_callers
 from labrobfail_supervisor.ros.supervisor_parameters import SupervisorParameters
 from labrobfail_supervisor.srv import Inspect
@@ -74,6 +80,7 @@ class SupervisorWiring:
         self._bad_messages, self._last_bad_message = 0, ""
         self._stored: StoredLatch | None = None
         self._held_for, self._latched_ns = "", 0
+        self._kept_ids: tuple[str, ...] = ()
         self._shadow_alarms: object = 0
         self._publisher: Publishers = node.publisher
         config = parameters.resolve()
@@ -97,7 +104,12 @@ class SupervisorWiring:
         parts.callback(self._store.close, clean=True)
         found, stops = self._store.found, self._pipeline.responder.stops
         stops.latch, stops.maintenance = Latch(found.stop, found.released), found.maintenance
+        self._sent = SentLog(state_folder(node, parameters.state_dir) / "supervisor.sent.jsonl")
+        for sent in self._sent.for_the_journal:
+            node.earlier.publish(String(data=sent.model_dump_json()))
         if self._store.unclean:
+            if unstored := self._sent.stop_left_latched:
+                stops.adopt(unstored)
             stops.start_latched(self._store.unclean, now_of(node))
         self._step()
 
@@ -192,10 +204,16 @@ class SupervisorWiring:
                 case Permit() if self.active:
                     self._publisher.publish(output)
                     self._motion_allowed.publish(Bool(data=output.allowed))
-                case Stop() | Correction() | Verdict():
+                case Verdict():
+                    self._publisher.publish(output)
+                case Correction():
+                    self._sent.add(output)
                     self._publisher.publish(output)
                     self._log(output)
-                    self._keep_if_lifted(output)
+                case Stop():
+                    self._publisher.publish(output)
+                    self._log(output)
+                    self._keep(output)
         self._node.setup_publisher.follow(self._pipeline.progress.protocol)
         for caller in self._callers:
             caller.poll(now.monotonic_s)
@@ -208,24 +226,26 @@ class SupervisorWiring:
             )
             self._store.save(self._stored)
 
-    def _keep_if_lifted(self, output: object) -> None:
-        """Stamped with the system's time when it latched, as the journal keeps no other time."""
-        if not isinstance(output, Stop):
-            return
-        if output.stage is not StopStage.RELEASED:
+    def _keep(self, stop: Stop) -> None:
+        """A lifted stop has the system's time when it latched, as the journal keeps no other."""
+        if not stop.released:
             self._latched_ns = self._latched_ns or time.time_ns()
+            if stop.ids != self._kept_ids:
+                self._kept_ids = stop.ids
+                self._sent.add(stop)
         elif latched_ns := self._latched_ns:
             self._latched_ns = 0
-            if self._pipeline.responder.arm.acts_on(output):
-                self._node.lifted.publish(replace(output, stamp_ns=latched_ns))
+            if self._pipeline.responder.arm.acts_on(stop):
+                self._sent.add(lifted := replace(stop, stamp_ns=latched_ns))
+                self._node.lifted.publish(lifted)
 
-    def _log(self, output: Stop | Correction | Verdict) -> None:
+    def _log(self, output: Stop | Correction) -> None:
         logger = self._node.get_logger()
         if isinstance(output, Correction):
             logger.info(
                 f"correcting {output.step_id}: {output.remedy.text or output.remedy.action}"
             )
-        elif isinstance(output, Stop) and (self._latched_ns or not output.released):
+        elif self._latched_ns or not output.released:
             at_rest = ", arm at rest" if output.confirmed else ""
             logger.warning(f"stop {output.stage}{at_rest} ({output.rule}): {output.reason}")
 

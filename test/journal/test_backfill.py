@@ -8,6 +8,7 @@ from builders import failure
 from labrobfail_supervisor.console.replies import incident_reply
 from labrobfail_supervisor.core.signals import STILL_MOVING, Correction, Resumption
 from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.gating.sent_log import Sent
 from labrobfail_supervisor.journal import descriptions, history
 from labrobfail_supervisor.journal.incident import StepHazards
 from labrobfail_supervisor.journal.notifier import compose
@@ -46,6 +47,18 @@ def test_a_correction_that_the_journal_missed_is_entered_once(journal_rig):
     assert (late.run_id, late.step_id, late.correction) == ("run-0", "pick_acid", "Again.")
     assert late.opened_at == late.ended_at == then.stamp_ns / 1e9
     assert late.stakes == StepHazards(), "the protocol of another run is not known"
+
+
+def test_what_an_earlier_supervisor_sent_is_entered_only_if_it_is_recent(
+    journal_rig,
+):
+    cell = journal_rig().mid_carry()
+    for name, ago_s in (("yesterday", 86400), ("just now", 1)):
+        correction = replace(AGAIN, correction_id=name, run_id=name)
+        sent = Sent(at_ns=cell.wall.stamp_ns - ago_s * 10**9, message=correction)
+        cell.recorder.backfill.add_earlier(sent, cell.wall)
+    cell.run(3)
+    assert [incident.run_id for incident in cell.incidents] == ["just now"]
 
 
 def test_a_correction_that_reached_only_the_gate_is_entered_from_its_result(journal_rig):

@@ -6,7 +6,10 @@ import time
 import pytest
 
 from labrobfail_supervisor import srv
-from labrobfail_supervisor.core.signals import GateState, StepEvent, Stop
+from labrobfail_supervisor.core.signals import GateState, Permit, StepEvent, Stop
+from labrobfail_supervisor.journal import history
+from labrobfail_supervisor.journal.store import Journal
+from labrobfail_supervisor.ros.bringup import Process
 
 # The promise is 0.5 s. The stepped tests hold the logic to it and benchmarks/halt.py measures it;
 # here a busy machine gets some room.
@@ -64,6 +67,18 @@ def test_losing_the_supervisor_in_mid_pour_leaves_the_vessel_upright(cell):
     assert truth["tilts_deg"]["stock_beaker"] < 3
     assert truth["spilled_ml"] == 0
     assert any("ml short" in problem for problem in truth["problems"]), "it must not have finished"
+
+
+def test_a_correction_outlives_the_death_of_all_that_heard_it(cell):
+    cell.start_sim(fault="grasp_target_misalignment")
+    sent = cell.wait(lambda: cell.last(Permit) and cell.last(Permit).correction_id)
+    cell.send("executor", signal.SIGKILL)
+    cell.restart("supervisor", signal.SIGKILL)
+    journal = Journal(cell.folder / "journal", create=True)
+    cell.start(Process("journal", {"state_dir": str(cell.folder)}))
+    cell.wait(lambda: journal.one("SELECT count(*) FROM notes WHERE key = ?", sent))
+    [corrected] = history.select(journal, "response = 'correct'")
+    assert corrected.incident.type == "grasp_target_misalignment"
 
 
 def test_no_restart_clears_a_stop(cell):

@@ -15,12 +15,13 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool
 
 from labrobfail_supervisor import srv
-from labrobfail_supervisor.core.signals import GateState, Stop
+from labrobfail_supervisor.core.signals import GateState, Source, Stop
 from labrobfail_supervisor.gating.calls import Device
 from labrobfail_supervisor.gating.interlock import Demand
 from labrobfail_supervisor.gating.presets import preset_files, with_presets
 from labrobfail_supervisor.ros.bringup import Process
 from labrobfail_supervisor.ros.devices import Devices
+from labrobfail_supervisor.ros.stop_calls import DeviceStops
 from labrobfail_supervisor.sim.scenario import scenario_path
 
 CONFIG = """
@@ -61,6 +62,24 @@ def test_each_preset_holds_and_stops_its_driver(cell, preset):
             under(demand, lambda: not arm.moving)
         under(Demand.FREE, lambda: devices.free)
     assert not devices.errors()
+
+
+def test_anothers_stop_call_that_is_heard_of_after_the_release_is_undone(cell):
+    wanted = with_presets({"arm": Device(preset="joint_trajectory_controller")})
+    arm, devices, others = Arm(cell.node), Devices(cell.node, wanted, {}), DeviceStops(cell.node)
+    others.add_device("arm", wanted["arm"])
+    others.stop(Stop(0, "s1", Source.SUPERVISOR, "gate_silent", ""), time.monotonic())
+    cell.wait(lambda: others.poll(time.monotonic()) or not arm.active)
+    devices.others_changes.note_stop(["s1"], time.monotonic())
+    devices.update(Demand.FREE, time.monotonic())
+    assert devices.free
+
+    def freed():
+        others.poll(time.monotonic())
+        devices.update(Demand.FREE, time.monotonic())
+        return arm.active and devices.free
+
+    cell.wait(freed)
 
 
 def test_the_doctor_sees_what_would_keep_a_hold_from_working(cell):

@@ -23,7 +23,7 @@ from served_cell import CELL, filming, served, write_cell
 from std_msgs.msg import Empty
 
 from labrobfail_supervisor import __version__, srv
-from labrobfail_supervisor.core.signals import GateState, Permit
+from labrobfail_supervisor.core.signals import GateState, Permit, Stop
 
 ROOT = Path(__file__).parents[2]
 SAMPLES, UNIT = ROOT / "test/interface/samples", ROOT / "config/labrobfail.service"
@@ -234,8 +234,10 @@ def test_the_service_stops_the_arm_when_the_guard_and_the_supervisor_are_both_go
         for node in nodes if blow is signal.SIGSTOP else ():
             node.send_signal(signal.SIGCONT)
         cell.wait(lambda: cell.last(Permit) and cell.last(Permit).stop_id)
-        cell.wait_for(GateState, motion="stopped")
-        cell.spin(0.5)
+        # The service's own stop may reach the new guard last, and would then latch it again.
+        cell.wait(
+            lambda: any(each.startswith("service") for s in cell.heard[Stop] for each in s.covers)
+        )
         cell.release()
         set_going()
 

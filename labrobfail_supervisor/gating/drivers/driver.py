@@ -25,6 +25,10 @@ class Memory:
     speed_factor: float | None = None
     paused: bool = False
 
+    @property
+    def halted(self) -> bool:
+        return bool(self.deactivated or self.paused)
+
     def adopt(self, other: "Memory") -> None:
         """Take on what another node's stop of the device has changed."""
         self.deactivated = self.deactivated or other.deactivated
