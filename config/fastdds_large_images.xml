@@ -2,8 +2,7 @@
 <!--
   Fast DDS drops best-effort images that do not fit its 512 kB of shared memory, or, between
   machines, its socket buffers. Give this profile to the process that PUBLISHES raw images, and to
-  a supervisor on another machine, in FASTRTPS_DEFAULT_PROFILES_FILE (Jazzy) or
-  FASTDDS_DEFAULT_PROFILES_FILE (Kilted). docs/cameras.md has the kernel's part.
+  a supervisor on another machine, as docs/cameras.md says.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

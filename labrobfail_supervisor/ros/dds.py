@@ -3,13 +3,19 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from tempfile import NamedTemporaryFile
 from xml.etree import ElementTree
 
 from labrobfail_supervisor.files import share_directory
 
-PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-USUAL, LARGE_IMAGES = "fastdds.xml", "fastdds_large_images.xml"
+# Fast DDS 3, which came after Jazzy's rclpy 7, has another variable and renames an element.
+_IS_3 = int(version("rclpy").partition(".")[0]) > 7
+_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+PROFILE_VARIABLES = _VARIABLES if _IS_3 else _VARIABLES[1:]
+"""Those that this ROS reads, the preferred one first."""
+_STEM = "fastdds3" if _IS_3 else "fastdds"
+USUAL, LARGE_IMAGES = f"{_STEM}.xml", f"{_STEM}_large_images.xml"
 _BY_UDP = "<unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>"
 
 
@@ -21,7 +27,7 @@ def use_profile(name: str = USUAL) -> None:
     """Select a profile, before `rclpy.init`. It replaces the usual one, but not the user's."""
     usual = profile_path(USUAL)
     if all(os.environ.get(variable, usual) == usual for variable in PROFILE_VARIABLES):
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, profile_path(name)))
+        os.environ[PROFILE_VARIABLES[0]] = profile_path(name)
 
 
 @contextmanager

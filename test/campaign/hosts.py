@@ -27,7 +27,7 @@ class Hosts:
         table.write_bytes(bytes([BOTH]) * PORTS)
         with table.open("r+b") as file:
             self._table = mmap.mmap(file.fileno(), PORTS)
-        self._shared = dict.fromkeys(dds.PROFILE_VARIABLES, str(profile))
+        self._shared = {dds.PROFILE_VARIABLES[0]: str(profile)}
         self._shared |= {"LD_PRELOAD": str(library), "PARTITION_TABLE": str(table)}
 
     def environment(self, name):
