@@ -85,7 +85,7 @@ class RecordedEpisode:
         grid = draw_grid([self._frames(keyframe) for keyframe in self._keyframes], tile_px)
         files = {f"keyframes/{self._id}.jpg": encode_jpeg(grid)}
         with TemporaryDirectory(prefix="labrobfail-") as folder:
-            with BagWriter(bag := Path(folder, self._id)) as writer:
+            with BagWriter(bag := Path(folder, self._id), compressed=True) as writer:
                 for time_ns, message in self._messages:
                     writer.add(message, time_ns)
             return files | {f"episodes/{self._id}/{p.name}": p.read_bytes() for p in bag.iterdir()}

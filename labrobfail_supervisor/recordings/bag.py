@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 from rosbags.interfaces import Nodetype
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -74,7 +74,7 @@ def typestore() -> Typestore:
 class BagWriter:
     """Writes a bag, which appears under its name only once it is whole."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, compressed: bool = False) -> None:
         if path.exists():
             raise InputError(f"{path} exists already; a bag is never overwritten")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -82,6 +82,8 @@ class BagWriter:
         self._partial = Path(mkdtemp(prefix=".partial-", dir=path.parent)) / path.name
         self._store = typestore()
         self._writer = Writer(self._partial, version=9, storage_plugin=StoragePlugin.MCAP)
+        if compressed:
+            self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._connections: dict[str, Any] = {}
 
     def __enter__(self) -> Self:

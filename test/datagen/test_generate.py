@@ -1,19 +1,18 @@
 """`labrobfail generate`, as a user runs it."""
 
 import json
-import os
 import resource
 import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 import pytest
 from builders import in_this_process, json_lines, labrobfail
+from ray_cluster import two_nodes
 from rosbags.highlevel import AnyReader
 
 from labrobfail_supervisor.core.errors import InputError
@@ -228,35 +227,10 @@ def test_the_plan_spreads_types_evenly_and_shares_no_seed_between_data_sets():
     assert np.mean([job.good_id < job.perturbed_id for job in jobs]) == pytest.approx(0.5, abs=0.05)
 
 
-RAY_CLUSTER = """
-import sys
-from ray.cluster_utils import Cluster
-
-node = {"num_cpus": 1, "object_store_memory": 200_000_000, "node_ip_address": "127.0.0.1"}
-cluster = Cluster(True, head_node_args={**node, "include_dashboard": False})
-cluster.add_node(**node)
-print("address", cluster.address, flush=True)
-sys.stdin.read()
-cluster.shutdown()
-"""
-
-
 @pytest.fixture
 def ray_cluster():
-    """Two nodes of one core each, on loopback."""
-    # Its sockets go under this folder, and their paths must be short.
-    with TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
-        settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-        with subprocess.Popen(
-            [sys.executable, "-c", RAY_CLUSTER],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env={**os.environ, **settings, "RAY_TMPDIR": folder},
-        ) as cluster:
-            address = next(line for line in cluster.stdout if line.startswith("address")).split()[1]
-            assert address.startswith("127.0.0.1:")
-            yield address
+    with two_nodes() as address:
+        yield address
 
 
 @pytest.mark.long
