@@ -71,9 +71,9 @@ class ArmMonitor:
         return self.gate_silent
 
     def executor_held_up(self, now_s: float) -> bool:
-        """Return whether the executor is late, and so has been sending no motion."""
+        """Return whether the executor is late, and so sends no motion, but is not yet gone."""
         executor = self.gate is not None and self.gate.kind is GateKind.EXECUTOR
-        return executor and now_s - self._gate_state_s > URGENT_S
+        return executor and not self.gate_silent and now_s - self._gate_state_s > URGENT_S
 
     def expect_rest(self, stop: Stop, has_safe_stop: bool, now_s: float, hand_guided: bool) -> None:
         """Start the clock on a stop. Only hand-guiding extends it."""

@@ -102,6 +102,8 @@ def test_2_an_executor_that_is_held_up_is_not_taken_for_a_stall_of_the_task():
     rig.executor.tick = lambda now: []
     rig.run(0.5)
     assert (rig.eye.seen[-1].paused, rig.stop) == (True, None)
+    rig.run(1)
+    assert not rig.responder.arm.executor_held_up(rig.now.monotonic_s), "by now it is gone"
 
 
 def test_3_acknowledge_reset_and_resume_are_three_acts_and_only_the_last_moves():
