@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map, Mask
 from labrobfail_supervisor.detectors.taught.task import Task
 
+ALLOWED_SHARE = 0.1
+"""A labelled false alarm is let pass within this much of the task from where it was."""
+
 
 @dataclass(frozen=True, eq=False)
 class Allowances:
@@ -35,3 +38,25 @@ class Allowances:
         near = here & (np.linalg.norm(self.embeddings - embedding, axis=1) <= self.radius)
         limits = self.limits[near].max(axis=0, initial=0.0)
         return dict(zip(self.channels.tolist(), limits.tolist(), strict=True))
+
+
+class RaisedLimits:
+    """The `limits` that allowances give now. One stays raised while its channel is `in_need`."""
+
+    def __init__(self, allowances: Allowances | None, task: Task) -> None:
+        self.limits, self.in_need = dict[str, float](), set[str]()
+        self._allowances, self._task = allowances, task
+        self._states = allowances.states_in(task) if allowances else np.zeros(0, int)
+
+    def update(self, embedding: Map, state: int) -> None:
+        if not self._allowances:
+            return
+        # What hides the arm misleads the pictures alike each time, but not the alignment.
+        states = np.array([[state], [self._task.picture_costs(embedding).argmin()]])
+        apart = np.abs(self._states - states).min(axis=0)
+        allowed = self._allowances.at(embedding, apart <= ALLOWED_SHARE * self._task.states)
+        self.limits = {
+            channel: max(limit, self.limits.get(channel, 0.0) * (channel in self.in_need))
+            for channel, limit in allowed.items()
+        }
+        self.in_need = set()

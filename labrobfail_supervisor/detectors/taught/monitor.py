@@ -4,11 +4,9 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from labrobfail_supervisor.core.signals import Activity, Phase
 from labrobfail_supervisor.detectors.taught import cues, readings
-from labrobfail_supervisor.detectors.taught.allowances import Allowances
+from labrobfail_supervisor.detectors.taught.allowances import Allowances, RaisedLimits
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.readings import ExplainedPlaces, Persistence, Reading
@@ -27,8 +25,6 @@ EXCUSED = 1.2
 """While it lasts, what a person has let pass must grow by this much to count again."""
 TENTATIVE_SHARE = 0.22
 """An arm that halts before this much of an unannounced run may only have been jogged."""
-ALLOWED_SHARE = 0.1
-"""A labelled false alarm is let pass within this much of the task from where it was."""
 PATIENCE_SHARE = 0.55
 """In an episode, so much of a good run's length is added to each wait that good runs have."""
 
@@ -66,8 +62,7 @@ class Monitor:
         limits: Mapping[str, float],
         allowances: Allowances | None = None,
     ) -> None:
-        self._allowances, self._allowed, self._in_need = allowances, dict[str, float](), set[str]()
-        self._allowed_states = allowances.states_in(task) if allowances else np.zeros(0, int)
+        self._raised = RaisedLimits(allowances, task)
         self.limits, self.peaks = limits, dict[str, float]()
         self._task, self._views, self.expects_run = task, views, False
         self._aligner, self._starts = task.aligner(), StartDetector(task)
@@ -102,7 +97,7 @@ class Monitor:
         self._remember(sample)
         costs = self._task.costs(embedding := self._task.embed(sample), now)
         state = self._align(costs, now, before, elapsed_s)
-        self._allow(embedding, state)
+        self._raised.update(embedding, state)
         novelty = self._lasting(readings.novelty_readings(self._views, sample))
         if now.stopped:
             return self._while_stopped(novelty)
@@ -166,19 +161,6 @@ class Monitor:
                 self._aligner.allow_restart()
         self._settling_s -= elapsed_s
         return self._aligner.update(costs, elapsed_s)
-
-    def _allow(self, embedding: Map, state: int) -> None:
-        """A limit that is raised stays so for as long as its reading needs it."""
-        if self._allowances:
-            # What hides the arm misleads the pictures alike each time, but not the alignment.
-            states = np.array([[state], [self._task.picture_costs(embedding).argmin()]])
-            apart = np.abs(self._allowed_states - states).min(axis=0)
-            allowed = self._allowances.at(embedding, apart <= ALLOWED_SHARE * self._task.states)
-            self._allowed = {
-                channel: max(limit, self._allowed.get(channel, 0.0) * (channel in self._in_need))
-                for channel, limit in allowed.items()
-            }
-            self._in_need = set()
 
     def _remember(self, sample: Sample) -> None:
         span_s = min(readings.RECENT_STATES * self._task.duration_s / self._task.states, 8.0)
@@ -381,7 +363,7 @@ class Monitor:
 
     def _excess(self, reading: Reading) -> float:
         limit = max(
-            self.limits.get(reading.channel, math.inf), self._allowed.get(reading.channel, 0)
+            self.limits.get(reading.channel, math.inf), self._raised.limits.get(reading.channel, 0)
         )
         return reading.value / max(limit, self._excused.get(reading.channel, 0.0))
 
@@ -389,7 +371,7 @@ class Monitor:
         for reading in found:
             self.peaks[reading.channel] = max(self.peaks.get(reading.channel, 0.0), reading.value)
             if reading.value > self.limits.get(reading.channel, math.inf):
-                self._in_need.add(reading.channel)
+                self._raised.in_need.add(reading.channel)
         return self._rank(found)
 
     def _rank(self, found: list[Reading]) -> Assessment:
