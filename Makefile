@@ -13,7 +13,7 @@ endif
 # Modules are compiled when first imported, which must not happen again in every process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo campaign test test-ros test-stepped lint clean
+.PHONY: demo campaign results test test-ros test-stepped lint clean
 
 # For example: make demo ARGS="--no-supervisor"
 demo: .venv/.demo
@@ -23,6 +23,10 @@ demo: .venv/.demo
 # About 40 minutes a seed. For example: make campaign ARGS="--seed 1 --cell guard"
 campaign: .venv/.demo
 	PYTHONPATH=test $(BIN)/python benchmarks/faults.py $(ARGS)
+
+# Many hours, and it resumes. For example: make results ARGS="--list"
+results: .venv/.test
+	$(BIN)/python benchmarks/results.py $(ARGS)
 
 # The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
 STEPPED := $(addprefix test/,core cameras documents protocol gating execution journal stepped)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from rates import rate
+from tables import note, paragraph, rate
 
 from labrobfail_supervisor.core.taxonomy import FailureType
 from labrobfail_supervisor.sim.faults import NO_FAULT, faults_of
@@ -38,8 +38,8 @@ def main(seed: int, episodes: int) -> None:
             live = gist("demo", *flags, "--video", Path(folder, "demo.mp4"))
         stepped = gist("simulate", *flags)
         agreed.append(live == stepped)
-        print(*flags, live, "" if agreed[-1] else f"but stepped: {stepped}", flush=True)
-    print("agree:", rate(agreed))
+        note(*flags, live, "" if agreed[-1] else f"but stepped: {stepped}")
+    paragraph(f"They agreed in {rate(agreed)}.")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from itertools import product
 
-from rates import rate
+from tables import note, paragraph, rate
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.sim.bench import Bench
@@ -39,9 +39,9 @@ def main(first_seed: int, seeds: int) -> None:
         outcomes.append(not trouble)
         if trouble:
             failures[scenario] += 1
-            print(f"{scenario}, {trouble}", flush=True)
+            note(f"{scenario}, {trouble}")
     worst = seeds - max(failures.values(), default=0)
-    print(f"{rate(outcomes)} succeed; the worst of {len(BUILT_IN)} scenarios {worst}/{seeds}")
+    paragraph(f"{rate(outcomes)} succeeded, and in the worst scenario {worst} of {seeds}.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The console's and the journal's figures in docs/results.md.
 
-PYTHONPATH=test .venv/bin/python benchmarks/console.py alert|lab_alert|viewers|stop|kills|history
+PYTHONPATH=test .venv/bin/python benchmarks/console.py NAME...
+
+The names are alert, lab_alert, stop, viewers, history and kills.
 """
 
 import json
@@ -22,6 +24,7 @@ from console_cells import CELL, kill_at_random
 from headless_browser import WATCH_FOR_ALERTS, chromium, open_page
 from journal_rig import Client, incident
 from sensor_msgs.msg import CompressedImage
+from tables import paragraph, table
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
 from labrobfail_supervisor.core.signals import Permit, Stop
@@ -33,11 +36,8 @@ from labrobfail_supervisor.journal.store import Journal
 from labrobfail_supervisor.ros import messages
 
 VIEWS = ("front", "side", "top")
-
-
-def spread(times_s: list[float]) -> str:
-    median, high, worst = np.percentile(times_s, [50, 95, 100]) * 1000
-    return f"median {median:.1f} ms, 95% {high:.1f} ms, worst {worst:.1f} ms of {len(times_s)}"
+Times = dict[str, list[float]]
+"""In seconds, by what was timed."""
 
 
 def crowd_command(url: str, viewers: int, niceness: int) -> list[str]:
@@ -45,9 +45,10 @@ def crowd_command(url: str, viewers: int, niceness: int) -> list[str]:
     return [sys.executable, script, url.split("/")[2], str(viewers), str(niceness)]
 
 
-def lab_alert(folder: Path) -> None:
+def lab_alert(folder: Path) -> Times:
     """The same, on the page of a second console that asks the cell's own."""
-    alert(folder, through_the_lab=True)
+    [delays_s] = alert(folder, through_the_lab=True).values()
+    return {"the same on the lab's console, which asks the cell's own over loopback": delays_s}
 
 
 @contextmanager
@@ -63,7 +64,7 @@ def lab_console(folder: Path, url: str) -> Iterator[str]:
             console.terminate()
 
 
-def alert(folder: Path, through_the_lab: bool = False) -> None:
+def alert(folder: Path, through_the_lab: bool = False) -> Times:
     """From the first verdict that calls for something to the painted alert, on the real loop."""
     delays_s, faults = [], cycle(["object_slippage", "grasp_target_misalignment"])
     with chromium() as browser:
@@ -86,10 +87,10 @@ def alert(folder: Path, through_the_lab: bool = False) -> None:
                     cell.wait(heard.__len__)
                     cell.spin(2)
                     delays_s.append(page.evaluate("shown[1]") - heard[0])
-    print(spread(delays_s))
+    return {"from the verdict to the painted alert, in headless Chromium": delays_s}
 
 
-def viewers(folder: Path) -> None:
+def viewers(folder: Path) -> Times:
     """From publishing a bad frame to hearing the stop, in turns with and without the viewers."""
     pictures = [save(folder / f"{seed}.png", bench_photo(seed)) for seed in range(8)]
     labrobfail("teach", *pictures, "--out", folder / "model").check_returncode()
@@ -119,10 +120,8 @@ def viewers(folder: Path) -> None:
         # They give way to everything else, as real ones would be on other machines.
         command = crowd_command(cell.console_url(), 10, niceness=19)
         delays_s: dict[bool, list[float]] = {False: [], True: []}
-        rates = []
         for watched in [False, True, True, False] * 10:
             crowd = subprocess.Popen(command, stdout=subprocess.PIPE) if watched else None
-            began_s = time.monotonic()
             cell.spin(1.5)
             for _ in range(10):
                 cell.wait_for(Permit, allowed=True)
@@ -135,19 +134,16 @@ def viewers(folder: Path) -> None:
                 cell.release()
             if crowd:
                 crowd.terminate()
-                rates.append(int(crowd.communicate()[0].split()[-1]) / (time.monotonic() - began_s))
-    for watched, each in delays_s.items():
-        print(f"{10 * watched} viewers: {spread(each)}")
-    change = np.median(delays_s[True]) / np.median(delays_s[False]) - 1
-    rng = np.random.default_rng(0)
-    without, with_them = (np.median(rng.choice(d, (2000, len(d))), 1) for d in delays_s.values())
-    low, high = np.percentile(with_them / without - 1, [2.5, 97.5])
-    print(f"the median changes by {change:+.1%} ({low:+.1%} to {high:+.1%})")
-    print(f"the viewers got {np.mean(rates):.0f} answers a second")
+                crowd.communicate()
+    return {
+        "from a bad frame to the stop of `taught`": delays_s[False],
+        "the same with 10 viewers": delays_s[True],
+    }
 
 
-def stop(folder: Path) -> None:
+def stop(folder: Path) -> Times:
     """From sending STOP to its answer, on the simulated cell, without and with a load."""
+    found = {}
     with running_cell(folder) as cell:
         cell.start_sim(autostart="false")
         cell.start_auxiliaries()
@@ -166,20 +162,21 @@ def stop(folder: Path) -> None:
             finally:
                 for each in load:
                     each.kill()
-            print(f"{'30 viewers and 2 busy processes' if load else 'no load'}: {spread(times_s)}")
+            loaded = "the same with 30 viewers, one of them stalled, and two busy processes"
+            found[loaded if load else "from sending STOP to its answer"] = times_s
             cell.release()
+    return found
 
 
-def kills(folder: Path) -> None:
+def kills(folder: Path) -> Times:
     with running_cell(folder) as cell:
-        print(
-            "{} incidents were shown and all are kept; {} have a clip".format(
-                *kill_at_random(cell, 60, 2)
-            )
-        )
+        shown, clips = kill_at_random(cell, 60, 2)
+    paragraph(f"All {shown} incidents that had been shown were kept, and {clips} had their clip.")
+    return {}
 
 
-def history(folder: Path) -> None:
+def history(folder: Path) -> Times:
+    found = {}
     journal, rng = Journal(folder / "journal", create=True), random.Random(0)
     with journal.change():
         for number in range(100_000):
@@ -224,12 +221,23 @@ def history(folder: Path) -> None:
                 began_s = time.monotonic()
                 client.get(f"{CELL}/{path}")
                 times_s.append(time.monotonic() - began_s)
-            print(f"{path}: {spread(times_s)}")
+            found[path] = times_s
         console.send_signal(signal.SIGINT)
+    slowest = max(found, key=lambda path: np.median(found[path]))
+    return {
+        "a page of 100,000 incidents": found["incidents?"],
+        "a page of their runs": found["runs"],
+        f"the slowest of {len(found)} kinds of request, `{slowest}`": found[slowest],
+    }
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        {each.__name__: each for each in (alert, lab_alert, viewers, stop, kills, history)}[
-            sys.argv[1]
-        ](Path(scratch))
+    known = {each.__name__: each for each in (alert, lab_alert, stop, viewers, history, kills)}
+    rows = []
+    for name in sys.argv[1:]:
+        with TemporaryDirectory() as scratch:
+            for words, times_s in known[name](Path(scratch)).items():
+                spread_ms = 1000 * np.percentile(times_s, [50, 95, 100])
+                rows.append([words, len(times_s), *(f"{each:.0f} ms" for each in spread_ms)])
+    if rows:
+        table(["Time", "Count", "Median", "95%", "Worst"], rows)

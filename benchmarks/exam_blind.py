@@ -16,8 +16,8 @@ import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from tables import interval, table
 
-from labrobfail_supervisor.evaluation.pages import worded
 from labrobfail_supervisor.exam.conditions import Conditions
 from labrobfail_supervisor.exam.examinees import answering, guessing
 from labrobfail_supervisor.exam.metrics import score
@@ -114,10 +114,15 @@ def main(study_rounds: int = 300, exam_rounds: int = 300) -> None:
     guessed, read = (
         summarise(exam, run_exam(exam, who, blind, None, 1)) for who in (guessing(0), learnt)
     )
-    print("| Task | Chance | Random | Text only |")
-    for task, level in read["chance"].items():
-        figures = " | ".join(worded(each["figures"][task]) for each in (guessed, read))
-        print(f"| `{task}` | {100 * level:.1f} | {figures} |")
+    rows = (
+        [
+            f"`{task}`",
+            f"{100 * level:.1f}",
+            *(interval(e["figures"][task]) for e in (guessed, read)),
+        ]
+        for task, level in read["chance"].items()
+    )
+    table(["Task", "Chance", "Random", "Text only"], rows)
 
 
 if __name__ == "__main__":

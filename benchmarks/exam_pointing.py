@@ -9,8 +9,8 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from tables import count, interval, table
 
-from labrobfail_supervisor.evaluation.pages import worded
 from labrobfail_supervisor.exam.conditions import Conditions
 from labrobfail_supervisor.exam.examinees import answering, guessing, truthful
 from labrobfail_supervisor.exam.question import Question, QuestionSet, digest
@@ -30,27 +30,34 @@ def noisy(spread: float, question: Question) -> Any:
     return rng.normal(question.truth, spread).tolist()
 
 
-def show(name: str, paper: QuestionSet, marks: list[ScoredAnswer]) -> None:
+def rows(name: str, paper: QuestionSet, marks: list[ScoredAnswer]) -> list[list[str]]:
     summary = summarise(paper, marks)
-    for task, run in summary["execution"].items():
-        figures = map(worded, (summary["figures"][task], run["success"], run["auroc"]))
-        counts = f"{run['succeeded']} succeeded, {run['failed']} failed"
-        print(f"| {name} | {task} | {' | '.join(figures)} | {counts} |", flush=True)
+    return [
+        [
+            name,
+            f"`{task}`",
+            interval(summary["figures"][task]),
+            count(run["success"]),
+            interval(run["auroc"]),
+        ]
+        for task, run in summary["execution"].items()
+    ]
 
 
 def main(seed: int, rounds: int = 40) -> None:
     makers = [n for n, (maker, _) in enumerate(MAKERS) if maker.__module__ == pointing.__name__]
     questions = [make(Order(seed, *each))[1][0] for each in product(range(rounds), makers)]
     paper, pooled = QuestionSet("sim", "", GROUPS, questions), []
-    print("| Answerer | Task | Offline score | Executed | AUROC | |")
+    lines = []
     others = {"truth": truthful(), "reflex": reflex(), "reflex, blind": reflex(sighted=False)}
     for name, candidate in (others | {"random": guessing(seed)}).items():
-        show(name, paper, run_exam(paper, candidate, Conditions(), concurrency=1))
+        lines += rows(name, paper, run_exam(paper, candidate, Conditions(), concurrency=1))
     for spread in NOISES:
         marks = run_exam(paper, answering("", partial(noisy, spread)), Conditions(), concurrency=1)
-        show(f"noise {spread:.0%}", paper, marks)
+        lines += rows(f"noise {spread:.0%}", paper, marks)
         pooled += marks
-    show("all noise", paper, pooled)
+    header = ["Answerer", "Task", "Offline score", "Executed with success", "AUROC"]
+    table(header, [*lines, *rows("all noise", paper, pooled)])
 
 
 if __name__ == "__main__":

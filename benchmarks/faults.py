@@ -11,7 +11,9 @@ import pickle
 import random
 import shutil
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
+from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -23,10 +25,9 @@ from campaign.faults import FAULTS, faults_of  # noqa: E402
 from campaign.run import deal, run_cell  # noqa: E402
 from campaign.sabotage import SABOTAGES  # noqa: E402
 from campaign.setups import SETUPS, Setup  # noqa: E402
+from tables import note, paragraph, table  # noqa: E402
 
-
-def tell(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+GATES = {"executor": "Executor", "guard": "Guard", "python": "Python gate"}
 
 
 def report_of(setup: Setup, seed: int, only: list[str], out: Path) -> dict:
@@ -34,34 +35,48 @@ def report_of(setup: Setup, seed: int, only: list[str], out: Path) -> dict:
     if not (stored := folder / "report.json").exists():
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        tell(f"Seed {seed} in {setup}; the logs are in {folder}")
+        note(f"Seed {seed} in {setup}; the logs are in {folder}")
         own_seed = 1000 * seed + SETUPS.index(setup)
         plan = [tuple(each.split(" + ")) for each in only]
         plan = [each for each in plan if {*each} <= {*faults_of(setup)}]
         plan = plan if only else deal(setup, random.Random(own_seed))
-        log, report = run_cell(folder, setup, own_seed, plan, tell=tell)
+        log, report = run_cell(
+            folder, setup, own_seed, plan, tell=lambda line: note(folder.name, line)
+        )
         (folder / "heard.pickle").write_bytes(pickle.dumps(log))
-        tell(json.dumps({rule: found for rule, found in report["breaches"].items() if found}))
+        note(folder.name, "breaches:", {k: v for k, v in report["breaches"].items() if v})
         stored.write_text(json.dumps(report))
     return json.loads(stored.read_text())
 
 
-def campaign(seeds: list[int], setups: list[Setup], only: list[str], out: Path) -> bool:
-    totals: dict = defaultdict(Counter, breaches=defaultdict(list), longest_overrun_s={})
-    for seed in seeds:
-        for setup in setups:
-            report = report_of(setup, seed, only, out)
-            for rule, found in report.pop("breaches").items():
-                totals["breaches"][rule] += [f"{seed} {setup}: {each}" for each in found]
-            longest_s = totals["longest_overrun_s"].get(setup.gate, 0)
-            longest_s = max(longest_s, round(report.pop("longest_overrun_s"), 3))
-            totals["longest_overrun_s"][setup.gate] = longest_s
-            totals["by_gate"][setup.gate] += sum(report["injections"].values())
-            for key, value in report.items():
-                counted = isinstance(value, dict)
-                totals[key if counted else "counts"].update(value if counted else {key: value})
-    print(json.dumps(totals, indent=1))
-    return not any(totals["breaches"].values())
+def campaign(seeds: list[int], setups: list[Setup], only: list[str], out: Path, jobs: int) -> bool:
+    cells = list(product(seeds, setups))
+    with get_context("spawn").Pool(jobs, maxtasksperchild=1) as pool:
+        work = [(setup, seed, only, out) for seed, setup in cells]
+        reports = dict(zip(cells, pool.starmap(report_of, work, chunksize=1), strict=True))
+    broken = {
+        cell: [f"{rule}: {each}" for rule, found in report["breaches"].items() for each in found]
+        for cell, report in reports.items()
+    }
+
+    def row(name: object, own: list[tuple[int, Setup]]) -> list[object]:
+        injections = Counter[str]()
+        for cell in own:
+            injections[cell[1].gate] += sum(reports[cell]["injections"].values())
+        return [
+            name,
+            *(injections[gate] for gate in GATES),
+            f"{sum(reports[cell]['in_motion'] for cell in own):,} of {injections.total():,}",
+            f"{1000 * max(reports[cell]['longest_overrun_s'] for cell in own):.0f} ms",
+            sum(len(broken[cell]) for cell in own),
+        ]
+
+    rows = [row(seed, [cell for cell in cells if cell[0] == seed]) for seed in seeds]
+    header = ["Seed", *GATES.values(), "Injected in motion", "Motion after the last permit"]
+    table([*header, "Breaches"], [*rows, row("all", cells)])
+    for (seed, setup), found in broken.items():
+        print("".join(f"- Seed {seed}, {setup}: {each}\n" for each in found), end="")
+    return not any(broken.values())
 
 
 def sabotage(seed: int) -> bool:
@@ -70,8 +85,8 @@ def sabotage(seed: int) -> bool:
         folder = Path(mkdtemp(prefix="campaign-"))
         _, report = run_cell(folder, setup, seed, [(fault,)] * 4, sabotage=[name])
         noticed[name] = report["breaches"][rule][:1]
-        tell(f"{name}: {noticed[name] or 'NOT NOTICED'}")
-    print(json.dumps(noticed, indent=1))
+        note(f"{name}: {noticed[name] or 'NOT NOTICED'}")
+    paragraph(f"The observer noticed {sum(map(bool, noticed.values()))} of {len(noticed)}.")
     return all(noticed.values())
 
 
@@ -81,12 +96,13 @@ if __name__ == "__main__":
     parser.add_argument("--cell", action="append", help="Only cells whose name begins like this.")
     parser.add_argument("--only", action="append", default=[], help="A fault, or 'one + another'.")
     parser.add_argument("--out", type=Path, help="Where the logs and each cell's report are kept.")
+    parser.add_argument("--jobs", type=int, default=1, help="Cells at a time; each needs a core.")
     parser.add_argument("--sabotage", action="store_true", help="Break each rule on purpose.")
     given = parser.parse_args()
     setups = [each for each in SETUPS if str(each).startswith(tuple(given.cell or [""]))]
     if not setups or not {f for each in given.only for f in each.split(" + ")} <= FAULTS.keys():
         parser.error(f"the cells are {', '.join(map(str, SETUPS))}; the faults {', '.join(FAULTS)}")
     seeds, out = given.seed or [0], given.out or Path(mkdtemp(prefix="campaign-"))
-    sys.exit(
-        not (sabotage(seeds[0]) if given.sabotage else campaign(seeds, setups, given.only, out))
-    )
+    if given.sabotage:
+        sys.exit(not sabotage(seeds[0]))
+    sys.exit(not campaign(seeds, setups, given.only, out, given.jobs))

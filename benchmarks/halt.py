@@ -4,16 +4,18 @@ PYTHONPATH=test .venv/bin/python benchmarks/halt.py
 """
 
 import signal
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from cell import running_cell
+from tables import table
 
 from labrobfail_supervisor.core.signals import StepEvent
 
 SPEEDS_RAD_S = (0.15, 0.25, 0.35, 0.4, 0.45)
+BLOWS = {signal.SIGKILL: "killed", signal.SIGSTOP: "frozen"}
 
 
 def halt_s(victim: str, number: int, speed_rad_s: float) -> float:
@@ -23,7 +25,10 @@ def halt_s(victim: str, number: int, speed_rad_s: float) -> float:
         return cell.strike_in_motion(victim, number, speed_rad_s)
 
 
+def row(victim: str, number: int) -> list[str]:
+    times_ms = [1000 * halt_s(victim, number, speed) for speed in SPEEDS_RAD_S]
+    return [f"{victim} {BLOWS[number]}", f"{median(times_ms):.0f} ms", f"{max(times_ms):.0f} ms"]
+
+
 if __name__ == "__main__":
-    for victim, number in product(("supervisor", "executor"), (signal.SIGKILL, signal.SIGSTOP)):
-        times_ms = [1000 * halt_s(victim, number, speed) for speed in SPEEDS_RAD_S]
-        print(f"| {victim}, {number.name} | {median(times_ms):.0f} ms | {max(times_ms):.0f} ms |")
+    table(["Process", "Median", "Worst"], starmap(row, product(("supervisor", "executor"), BLOWS)))

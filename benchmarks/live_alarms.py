@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from builders import LABROBFAIL, labrobfail
 from cell import running_cell, supervisor
+from tables import note, table
 
 from labrobfail_supervisor.cameras.frames import FrameSet
 from labrobfail_supervisor.core.alarms import AlarmCount
@@ -57,11 +58,13 @@ def tally(taught: list[str], played: list[str]) -> Counter:
     begun_ns = next((each.stamp_ns for each in heard[Permit] if each.allowed), 0)
     for stamp_ns, reason in sorted(signs):
         if begun_ns < stamp_ns <= verdicts[-1].stamp_ns and count.note(stamp_ns * 1e-9):
-            print(f"{played[0]}, {(stamp_ns - verdicts[0].stamp_ns) * 1e-9:.0f} s on: {reason}")
+            note(f"{played[0]}, {(stamp_ns - verdicts[0].stamp_ns) * 1e-9:.0f} s on: {reason}")
     stages = [each.extra["stage"] for each in verdicts if "stage" in each.extra]
+    changes = list(pairwise(["idle", *stages]))
     return Counter(
         runs=len(played),
-        recognised=sum(before == "idle" != after for before, after in pairwise(["idle", *stages])),
+        begun=sum(before == "idle" != after for before, after in changes),
+        ended=sum(before != "ending" == after for before, after in changes),
         alarms=count.alarms,
         motion_s=sum(map(length_s, played)),
     )
@@ -78,7 +81,9 @@ def franka(folder: Path) -> dict[str, Counter]:
         for row in (row for row in csv.DictReader(file) if row["outcome"] == "good"):
             good[row["task"]].append(str(folder / row["task"] / row["episode"]))
     return {
-        task: sum((tally([r for r in runs if r != run], [run]) for run in runs), Counter())
+        f"the Franka's `{task}`": sum(
+            (tally([r for r in runs if r != run], [run]) for run in runs), Counter()
+        )
         for task, runs in good.items()
         if len(runs) > 1
     }
@@ -95,7 +100,18 @@ if __name__ == "__main__":
     parser.add_argument("--franka", type=Path)
     parser.add_argument("--bananas", type=Path)
     given = parser.parse_args()
-    for judge, source in ((franka, given.franka), (bananas, given.bananas)):
-        for name, counts in judge(source).items() if source else ():
-            hourly = round(3600 * counts["alarms"] / counts["motion_s"], 1)
-            print(name, json.dumps({"alarms": 0, **counts, "an_hour": hourly}), flush=True)
+    found = bananas(given.bananas) if given.bananas else {}
+    found |= franka(given.franka) if given.franka else {}
+    rows = (
+        [
+            name,
+            *(each[key] for key in ("runs", "begun", "ended")),
+            f"{each['motion_s'] / 60:.1f} min",
+            each["alarms"],
+            f"{each['alarms'] / each['runs']:.2f}",
+            f"{3600 * each['alarms'] / each['motion_s']:.0f}",
+        ]
+        for name, each in found.items()
+    )
+    header = ["Runs", "Played", "Seen to begin", "Seen to end", "Motion"]
+    table([*header, "Alarms", "A run", "An hour"], rows)

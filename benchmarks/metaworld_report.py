@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tables import interval, paragraph, table
 
-from labrobfail_supervisor.evaluation.pages import worded
 from labrobfail_supervisor.evaluation.statistics import Figure, balanced, paired_gain, share
 
 Row = dict[str, Any]
@@ -42,27 +42,24 @@ def detection(rows: list[Row]) -> dict[str, Figure]:
         "time limit, the longest good run": lambda row: time_limit(row["most"] / row["usual"])(row),
         f"time limit, {best:g} medians": time_limit(best),
     }
+    lines = []
     for name, alarm in alarms.items():
         steps = [alarm(row) for row in rows if not row["alone"]]
         good = [bool(alarm(row)) for row in rows if row["alone"]]
         caught, when = [*filter(None, steps)], np.mean([*filter(None, steps)]) / LIMIT_STEPS
-        print(
-            f"| {name} | {worded(accuracy(rows, alarm))} | {len(caught)}/{len(steps)} "
-            f"| {sum(good)}/{len(good)} | {when:.0%} |"
-        )
+        counts = (f"{len(caught)} of {len(steps)}", f"{sum(good)} of {len(good)}")
+        lines.append([name, interval(accuracy(rows, alarm)), *counts, f"{when:.0%}"])
+    header = ["Detector", "Balanced accuracy, %", "Failures caught", "False alarms"]
+    table([*header, "Mean alarm, of the time limit"], lines)
     return {name.strip("`"): accuracy(rows, alarm) for name, alarm in alarms.items()}
 
 
-def recovery(name: str, rows: list[Row], factor: str) -> dict[str, Figure]:
+def recovery(rows: list[Row], factor: str) -> tuple[list[object], dict[str, Figure]]:
     alone, ours = ([bool(row[key]) for row in rows] for key in ("alone", "recovered"))
     timer = [bool(row["timer"][factor]) for row in rows]
-    gains = (worded(paired_gain(ours, other), sign="+") for other in (alone, timer))
-    score = accuracy(rows, lambda row: row.get("taught"))["value"]
-    print(
-        f"| {name} | {len(rows)} | {'' if score is None else f'{100 * score:.0f}'} | {sum(alone)} "
-        f"| {sum(timer)} | {sum(ours)} | {' | '.join(gains)} |"
-    )
-    return {"no supervisor": share(alone), "timer": share(timer), "taught": share(ours)}
+    score = interval(accuracy(rows, lambda row: row.get("taught")), digits=0)
+    line = [len(rows), score, sum(alone), sum(timer), sum(ours), interval(paired_gain(ours, alone))]
+    return line, {"no supervisor": share(alone), "timer": share(timer), "taught": share(ours)}
 
 
 def plot(panels: dict[str, dict[str, Figure]]) -> str:
@@ -99,13 +96,17 @@ def main(out: Path) -> None:
     ]
     detected = detection(rows)
     factor = max(rows[0]["timer"], key=lambda key: sum(bool(row["timer"][key]) for row in rows))
-    print(f"\nThe timer goes off at {factor} times the good runs' median length.")
-    recovered = recovery("all", rows, factor)
-    recovery("disturbed expert", [row for row in rows if row["policy"] != "imitation"], factor)
-    for key in ("policy", "task"):
-        for name in sorted({row[key] for row in rows}):
-            recovery(name, [row for row in rows if row[key] == name], factor)
-    panels = {"Balanced accuracy": detected, "Success, with recovery": recovered}
+    groups = {
+        "all": rows,
+        "the imitation": [row for row in rows if row["policy"] == "imitation"],
+        "the disturbed expert": [row for row in rows if row["policy"] != "imitation"],
+        **{f"`{e['task']}`": [row for row in rows if row["task"] == e["task"]] for e in results},
+    }
+    header = ["Episodes", "Count", "Accuracy of `taught`, %", "Successes: alone", "With a timer"]
+    lines = ([name, *recovery(group, factor)[0]] for name, group in groups.items())
+    table([*header, "With `taught`", "Its gain, points"], lines)
+    paragraph(f"The timer goes off at {factor} times the good runs' median length.")
+    panels = {"Balanced accuracy": detected, "Success, with recovery": recovery(rows, factor)[1]}
     (out / "metaworld.svg").write_text(plot(panels))
 
 

@@ -18,6 +18,7 @@ import gymnasium as gym
 import numpy as np
 from metaworld_baselines import NearestFrame, Timer
 from metaworld_policies import Disturbed, Policy, expert, imitation, lay_out, make
+from tables import note
 from taught_trials import remember_features
 
 from labrobfail_supervisor.api import teach
@@ -125,4 +126,4 @@ if __name__ == "__main__":
     for name in tasks or TASKS:
         if not (path := Path(out, name, "result.json")).exists():
             path.write_text(json.dumps(measure(f"{name}-v3", int(seed), path.parent)))
-            print(name, flush=True)
+            note(name)

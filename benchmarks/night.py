@@ -19,6 +19,7 @@ import numpy as np
 import psutil
 from night_plan import LONG_WAIT, Job, Light, Lighting, jobs
 from night_tally import Setting, Tally
+from tables import note, paragraph
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.signals import Resumption
@@ -242,7 +243,18 @@ def main() -> None:
     given = parser.parse_args()
     if not 0 < given.hours < np.inf or given.seed < 0:
         parser.error("--hours must be above 0, and --seed 0 or more")
-    print(json.dumps(Night(given.hours, given.seed, given.log).live(), indent=1))
+    night = Night(given.hours, given.seed, given.log).live()
+    note(json.dumps(night, indent=1))
+    first, last = night["hourly"][0], night["hourly"][-1]
+    paragraph(
+        f"In {night['hours_watched']:.0f} hours and {last['frame_sets']:,} frame sets, the count "
+        f"of false alarms was {night['false_alarms']}. That is fewer than "
+        f"{night['poisson_95'][1]:.2f} an hour, with 95% confidence. Of {night['runs']} runs, "
+        f"{night['runs_succeeded']} succeeded, through {night['light_switches']} switchings of the "
+        f"light. The swaps of the bench caused {night['swap_holds']} holds, of "
+        f"{night['swap_holds_s']:.1f} s in all. The process, which includes the simulator, grew "
+        f"from {first['memory_mb']:.0f} MB after one hour to {last['memory_mb']:.0f} MB."
+    )
 
 
 if __name__ == "__main__":

@@ -12,11 +12,18 @@ from campaign import observer
 from campaign.campaign_cell import open_cell
 from campaign.setups import SETUPS
 from campaign.simulated_operator import SimulatedOperator
+from tables import note, table
 
 from labrobfail_supervisor.recordings.fields import time_ns
 
 SLIPS = 10
-STAGES = ("first evidence", "deciding evidence", "stop sent", "gate shut", "standstill")
+STAGES = (
+    "the first evidence",
+    "the evidence that confirms it",
+    "the stop is sent",
+    "the gate has shut",
+    "the arm has braked",
+)
 
 
 def moments_s(log: observer.Log, run_id: str, since_s: float) -> list[float]:
@@ -29,7 +36,7 @@ def moments_s(log: observer.Log, run_id: str, since_s: float) -> list[float]:
     shut_s = next(at_s for at_s, gate in log.gates if at_s > onset_s and gate.motion == "stopped")
     moved_s = [m.at_s for m in observer.motions(log) if shut_s < m.at_s < shut_s + 1]
     evidence_s = [time_ns(each.header.stamp) * 1e-9 for each in (first, deciding)]
-    print(f"decided by {deciding.detector}")
+    note(f"decided by {deciding.detector}")
     return [onset_s, *evidence_s, stop_s, shut_s, max(moved_s, default=shut_s - 0.02) + 0.02]
 
 
@@ -44,5 +51,6 @@ if __name__ == "__main__":
             cell.pause(1)
             rows.append(moments_s(cell.log, run_id, began_s))
     stages_ms = 1000 * np.diff(rows).T
-    for name, each_ms in zip((*STAGES, "in all"), (*stages_ms, stages_ms.sum(axis=0)), strict=True):
-        print(f"| {name} | {np.median(each_ms):.0f} | {each_ms.max():.0f} |")
+    named = zip((*STAGES, "in all"), (*stages_ms, stages_ms.sum(axis=0)), strict=True)
+    lines = ([name, f"{np.median(each):.0f}", f"{each.max():.0f}"] for name, each in named)
+    table(["Until", "Median, ms", "Worst, ms"], lines)

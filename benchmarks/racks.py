@@ -4,7 +4,7 @@
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from rates import rate
+from tables import note, paragraph, rate, table
 from taught_trials import remember_features, taught_on
 
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
@@ -81,7 +81,7 @@ def bursts(good: Sequence[Path]) -> list[list[Path]]:
     return [list(part) for part in np.split(np.array(good), starts)]
 
 
-def report(name: str, learn: Method, good: list[Path], bad: list[Path]) -> None:
+def rows(learn: Method, good: list[Path], bad: list[Path]) -> Iterator[list[str]]:
     """A failed picture is left out with the burst of good ones that is nearest in time."""
     draws = range(DRAWS + 1)
 
@@ -102,9 +102,8 @@ def report(name: str, learn: Method, good: list[Path], bad: list[Path]) -> None:
             columns += [
                 rate([state == "failure" for state in failed]),
                 rate([state != "ok" for state in fine]),
-                f"{sum(state == 'ok' for state in failed)} failures passed",
             ]
-        print(f"| {name} | {kind} | {' | '.join(columns)} |", flush=True)
+        yield [kind, *columns]
 
 
 def reflex_unknown(photos: Sequence[Path]) -> str:
@@ -123,10 +122,16 @@ if __name__ == "__main__":
     if "--no-baselines" not in sys.argv:
         from rack_baselines import NearestPatch, PixelDifference
 
-        methods |= {"pixels": baseline(PixelDifference()), "DINOv2": baseline(NearestPatch())}
-    print(f"`reflex` says unknown: {reflex_unknown(sorted(Path(sys.argv[1]).glob('*/*/*.jpg')))}")
-    for check in ("black_rack_placed", "white_rack_placed"):
-        good, bad = (sorted(Path(sys.argv[1], check, kind).iterdir()) for kind in ("good", "bad"))
-        print(f"{check}: bursts of {[len(burst) for burst in bursts(good)]}")
+        methods["pixel difference"] = baseline(PixelDifference())
+        methods["nearest DINOv2 patch"] = baseline(NearestPatch())
+    lines = []
+    for rack in ("black", "white"):
+        check = Path(sys.argv[1], f"{rack}_rack_placed")
+        good, bad = (sorted((check / kind).iterdir()) for kind in ("good", "bad"))
+        note(f"{rack}: bursts of {[len(burst) for burst in bursts(good)]}")
         for name, method in methods.items():
-            report(name, method, good, bad)
+            lines += [[rack, name, *row] for row in rows(method, good, bad)]
+    header = ["Rack", "Method", "Pictures", "Caught", "False alarms"]
+    table([*header, "Burst left out: caught", "False alarms"], lines)
+    unknown = reflex_unknown(sorted(Path(sys.argv[1]).glob("*/*/*.jpg")))
+    paragraph(f"`reflex` says `unknown` of {unknown} LIRA photographs.")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
-from rates import rate
+from tables import note, rate, table
 
 from labrobfail_supervisor.core.verdict import Remedy
 from labrobfail_supervisor.datagen.index import INDEX, RECIPE
@@ -33,15 +33,13 @@ def main(folder: Path) -> None:
     recipe = read_document(Recipe, folder / RECIPE)
     rows = map(json.loads, (folder / INDEX).read_text().splitlines())
     failed = [row for row in rows if row["correction"] and not row["goal_met"]]
-    outcomes = defaultdict[tuple[str, str], list[bool]](list)
+    outcomes = defaultdict[str, list[bool]](list)
     for row, rescued in in_processes(partial(run, recipe), failed, len(os.sched_getaffinity(0))):
-        group = "recoverable" if row["severity"] == "recoverable" else "harm prevented"
-        for kind in (row["type"], "all"):
-            outcomes[group, kind].append(rescued)
+        grave = row["severity"] in ("critical", "catastrophic")
+        outcomes["critical or catastrophic" if grave else row["severity"]].append(rescued)
         if not rescued:
-            print(row["id"], row["scenario"], row["severity"], row["reason"], file=sys.stderr)
-    for (group, kind), rescues in sorted(outcomes.items()):
-        print(f"| {group} | {kind} | {rate(rescues)} |")
+            note(row["id"], row["scenario"], row["severity"], row["reason"])
+    table(["Label", "Rescued"], ([group, rate(each)] for group, each in sorted(outcomes.items())))
 
 
 if __name__ == "__main__":

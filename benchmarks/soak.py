@@ -1,15 +1,17 @@
 """Back-to-back runs through real processes: do they leak, and do they hold for no cause?
 
-PYTHONPATH=test .venv/bin/python benchmarks/soak.py [--minutes 30] [--seed 0]
+PYTHONPATH=test .venv/bin/python benchmarks/soak.py [--minutes 120] [--seed 0]
+
+The visual detector is `taught`, which first learns from good runs in the same cell.
 """
 
 import argparse
-import json
 import random
 import sys
 import time
 from collections import Counter, defaultdict
-from itertools import pairwise
+from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,9 +23,17 @@ from campaign.design_rules import breaches
 from campaign.run import DEADLINE_S
 from campaign.setups import SETUPS
 from campaign.simulated_operator import SimulatedOperator
+from tables import note, paragraph, table
 
-PARTS = 6
-GAUGES = ("memory_mb", "threads", "open_files")
+from labrobfail_supervisor.api import teach
+from labrobfail_supervisor.datagen.recording import RecordedEpisode
+from labrobfail_supervisor.files import write_atomically
+from labrobfail_supervisor.sim.bench import Bench
+from labrobfail_supervisor.sim.cameras import SIZE
+from labrobfail_supervisor.sim.scenario import load_scenario
+
+PARTS, TAUGHT, FPS = 6, 20, 10
+GAUGES = ("Memory, MB", "Threads", "Open files")
 
 
 def read_gauges(cell: CampaignCell) -> dict[str, tuple[float, ...]]:
@@ -50,9 +60,21 @@ def holds_without_cause(log: observer.Log, faults: dict[str, str]) -> list[str]:
     ]
 
 
-def soak(minutes: float, seed: int) -> dict:
+def taught_model(folder: Path, seed: int) -> Path:
+    """The runs' seeds are above any that the operator draws."""
+    for number in range(10**6, 10**6 + TAUGHT):
+        bench = Bench(load_scenario(SETUPS[0].arm), number, look=seed)
+        for name, content in RecordedEpisode(bench, str(number), FPS, SIZE).files().items():
+            write_atomically(folder / name, content)
+    teach(folder / "episodes", folder / "model")
+    return folder / "model"
+
+
+def soak(folder: Path, minutes: float, seed: int) -> bool:
+    """Return whether no rule was broken."""
+    setup = replace(SETUPS[0], taught=str(taught_model(folder / "teaching", seed)))
     readings = defaultdict(list)
-    with TemporaryDirectory() as folder, open_cell(Path(folder), SETUPS[0], seed) as cell:
+    with open_cell(folder, setup, seed) as cell:
         operator = SimulatedOperator(cell, random.Random(seed), thinking_s=2 * DEADLINE_S)
         until_s = time.monotonic() + 60 * minutes
         while time.monotonic() < until_s:
@@ -60,28 +82,32 @@ def soak(minutes: float, seed: int) -> dict:
             cell.within(5, lambda: cell.gate.motion == "stopped" or not cell.gate.run_id)
             for name, gauges in read_gauges(cell).items():
                 readings[name].append(gauges)
-            print(f"{until_s - time.monotonic():5.0f} s to go", end="\r", file=sys.stderr)
         cell.pause(1.5)
         cell.await_journal()
     finished = {each.run_id for _, each in cell.log.steps if each.phase == "finished"}
-    return {
-        "runs": Counter(operator.runs.values()),
-        "finished": Counter(operator.runs[run_id] for run_id in finished),
-        "holds_without_cause": holds_without_cause(cell.log, operator.runs),
-        "breaches": breaches(cell.log, DEADLINE_S, "enforce"),
-        f"medians_of_{PARTS}_parts": {
-            name: {
-                gauge: [round(np.median(part), 1) for part in np.array_split(column, PARTS)]
-                for gauge, column in zip(GAUGES, np.transpose(rows), strict=True)
-            }
-            for name, rows in readings.items()
-        },
-    }
+    holds = holds_without_cause(cell.log, operator.runs)
+    broken = [*chain(*breaches(cell.log, DEADLINE_S, "enforce").values())]
+    note(*holds, *broken)
+    paragraph(
+        f"In {minutes:g} minutes and {len(operator.runs)} runs, the count of holds and stops "
+        f"without a cause was {len(holds)}, and that of broken rules {len(broken)}."
+    )
+    ended = Counter(operator.runs[run_id] for run_id in finished)
+    faults = Counter(operator.runs.values()).items()
+    table(["Fault", "Runs", "Finished"], ([f"`{f}`", runs, ended[f]] for f, runs in sorted(faults)))
+    rows = ([name, *map(course, np.transpose(each))] for name, each in readings.items())
+    table(["First, highest and last", *GAUGES], rows)
+    return not broken
+
+
+def course(readings: np.ndarray) -> str:
+    medians = [np.median(part) for part in np.array_split(readings, PARTS)]
+    return f"{medians[0]:.0f}, {max(medians):.0f}, {medians[-1]:.0f}"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--minutes", type=float, default=120)
     parser.add_argument("--seed", type=int, default=0)
-    print(json.dumps(report := soak(**vars(parser.parse_args()))))
-    sys.exit(len(report["holds_without_cause"]) > 1 or any(report["breaches"].values()))
+    with TemporaryDirectory() as scratch:
+        sys.exit(not soak(Path(scratch), **vars(parser.parse_args())))

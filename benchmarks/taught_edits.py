@@ -1,20 +1,19 @@
 """`taught` on good demonstrations that it was not taught, and on edited copies of them.
 
-OPENBLAS_NUM_THREADS=1 .venv/bin/python benchmarks/taught_edits.py SEED COUNT TAUGHT JUDGED
+OPENBLAS_NUM_THREADS=1 .venv/bin/python benchmarks/taught_edits.py SEED COUNT DATA_SET
 
-It teaches on COUNT runs of TAUGHT, drawn by the seed, and judges those of JUDGED that are left.
-Each is anything that `labrobfail teach` takes. A catch is a first alarm from the edit on.
+It teaches on COUNT of the even episodes, drawn by the seed, and judges the odd ones. A catch is a
+first alarm from the edit on.
 """
 
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
-from rates import rate
+from tables import note, rate, table
 from taught_trials import alarmed, caught, judged, measures, remember_features, taught_on
 
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
@@ -22,7 +21,6 @@ from labrobfail_supervisor.core.signals import Joints
 from labrobfail_supervisor.recordings.opening import open_runs
 from labrobfail_supervisor.recordings.run import Message, Run
 
-MOST_JUDGED = 40
 STALL_S, OBJECT_SHARE = 6.0, 0.03
 Moment = tuple[Joints | None, FrameSet]
 
@@ -80,35 +78,42 @@ def edits(moments: list[Moment], period_s: float, rng: np.random.Generator) -> d
     at, early = (round(count * rng.uniform(*span)) for span in ((0.35, 0.65), (0.25, 0.5)))
     back = moments[at - round(0.3 * count) : at]
     return {
-        "stall": (moments[:at] + [moments[at]] * round(STALL_S / period_s) + moments[at:], at),
-        "turn back": (moments[:at] + back[::-1] + back + moments[at:], at),
-        "skip a quarter": (moments[:early] + moments[early + count // 4 :], early),
-        "end early": (moments[: round(count * rng.uniform(0.35, 0.75))], 0),
-        "object": (moments[:at] + with_object(moments[at:], rng), at),
+        f"stalls for {STALL_S:g} s": (
+            moments[:at] + [moments[at]] * round(STALL_S / period_s) + moments[at:],
+            at,
+        ),
+        "turns back by 30%": (moments[:at] + back[::-1] + back + moments[at:], at),
+        "skips a quarter": (moments[:early] + moments[early + count // 4 :], early),
+        "ends early": (moments[: round(count * rng.uniform(0.35, 0.75))], 0),
+        "gains an object over 3% of the picture": (
+            moments[:at] + with_object(moments[at:], rng),
+            at,
+        ),
     }
 
 
-def main(seed: int, count: int, taught: Path, others: Path) -> None:
-    rng, offered = np.random.default_rng(seed), open_runs(taught)
-    chosen = [offered[n] for n in rng.permutation(len(offered))[:count]]
-    judge, names = taught_on(chosen), {run.name for run in chosen}
+def main(seed: int, count: int, data_set: Path) -> None:
+    rng, runs = np.random.default_rng(seed), open_runs(data_set)
+    judge = taught_on([runs[2 * n] for n in rng.permutation(len(runs[::2]))[:count]])
     card = judge.detector.card
-    print(f"calibrated {card.calibrated}, blind {card.blind}, lone runs {card.lone_runs}")
+    note(f"calibrated {card.calibrated}, blind {card.blind}, lone runs {card.lone_runs}")
     fine, spoiled = [], {}
-    for run in islice((run for run in open_runs(others) if run.name not in names), MOST_JUDGED):
+    for run in runs[1::2]:
         moments = moments_of(run)
         period_s = moments[1][1].captured_s - moments[0][1].captured_s
         fine += judged([run], judge)
-        print(f"{run.name}: {fine[-1].verdict.reason}\n" if alarmed(fine[-1]) else "", end="")
         for kind, (edited, index) in edits(moments, period_s, rng).items():
             [minutes] = judged([EditedRun(run, edited, period_s)], judge)
             spoiled.setdefault(kind, []).append((minutes, caught(minutes, index * period_s)))
-    print(f"| false alarms | {rate([alarmed(each) for each in fine])} | {measures(fine)} |")
+    rows = [["unedited, with a false alarm", rate(map(alarmed, fine))]]
+    note("false alarms", measures(fine))
     for kind, outcomes in spoiled.items():
         found, hits = zip(*outcomes, strict=True)
-        print(f"| {kind} | {rate(list(hits))} | {measures(found)} |")
+        rows.append([kind, rate(hits)])
+        note(kind, measures(found))
+    table(["Run", "Alarms"], rows)
 
 
 if __name__ == "__main__":
     remember_features()
-    main(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]), Path(sys.argv[4]))
+    main(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]))

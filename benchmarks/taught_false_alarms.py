@@ -11,7 +11,7 @@ from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rates import rate
+from tables import note, paragraph, rate
 from taught_trials import alarmed, caught, judged, remember_features, taught_on
 
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
@@ -67,9 +67,11 @@ def main(folder: Path, scratch: Path) -> None:
                 [(a.verdict.extra.get("channel"), a.raised_s) for a in each.alarms[:1]]
                 for each in (result, again)
             )
-            print(f"{name}, taught on {pair}: {first}, and then {then}", flush=True)
-    print(f"the run passes after its label in {rate(passes)}")
-    print(f"failures caught before {rate(catches_before)}, and after {rate(catches_after)}")
+            note(f"{name}, taught on {pair}: {first}, and then {then}")
+    paragraph(
+        f"After its false alarm was labelled, the run passed in {rate(passes)}. Of the missed "
+        f"grasps, {rate(catches_before)} raised an alarm before, and {rate(catches_after)} after."
+    )
 
 
 if __name__ == "__main__":

@@ -7,9 +7,10 @@ The folder has `labels.csv`, and `pickplace/EPISODE/` with a video for each came
 
 import csv
 import sys
+from itertools import compress
 from pathlib import Path
 
-from rates import rate
+from tables import note, paragraph, rate
 from taught_trials import alarmed, caught, judged, measures, remember_features, taught_on
 
 from labrobfail_supervisor.recordings.opening import open_run
@@ -32,7 +33,7 @@ def main(folder: Path, joints: bool) -> None:
         for row in rows
         if row["missed_grasp_frames"]
     }
-    false_alarms, catches = [], []
+    false_alarms, catches, delays_s = [], [], []
     for left_out in good:
         judge = taught_on([opened(episode) for episode in good if episode != left_out])
         fine, *failed = judged(map(opened, [left_out, *missed_s]), judge)
@@ -40,12 +41,16 @@ def main(folder: Path, joints: bool) -> None:
         hits = [
             caught(m, at_s, at_s + WITHIN_S) and m.alarms[0].time_s >= at_s for m, at_s in pairs
         ]
-        delays_s = [m.alarms[0].raised_s - at_s if m.alarms else None for m, at_s in pairs]
-        print(f"without {left_out}: {fine.verdict.state} {fine.verdict.reason}", end="; ")
-        print(f"caught {sum(hits)}, after {delays_s} s, by {measures(failed)}", flush=True)
+        hit_pairs = compress(pairs, hits)
+        delays_s += [result.alarms[0].raised_s - at_s for result, at_s in hit_pairs]
+        note(f"without {left_out}: {fine.verdict.state} {fine.verdict.reason}", measures(failed))
         false_alarms.append(alarmed(fine))
         catches += hits
-    print(f"caught {rate(catches)}, false alarms {rate(false_alarms)}")
+    paragraph(
+        f"The models caught {sum(catches)} of {len(catches)} judgements of the {len(missed_s)} "
+        f"missed grasps, {min(delays_s):.1f} to {max(delays_s):.1f} s after the fingers began to "
+        f"close. There was a false alarm in {rate(false_alarms)} good runs."
+    )
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ neither kind has more good runs to be compared with.
 """
 
 import sys
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from rates import rate
+from tables import note, rate, table
 from taught_trials import alarmed, judged, remember_features, taught_on
 
 from labrobfail_supervisor.recordings.opening import open_run
@@ -30,7 +31,7 @@ def outcomes(folder: Path) -> tuple[list[bool], list[bool], int]:
         fine = judged(map(open_run, left_out), judge)
         false_alarms += map(alarmed, fine)
         for minutes in filter(alarmed, fine):
-            print(f"{minutes.name}: {minutes.verdict.reason}", file=sys.stderr)
+            note(f"{minutes.name}: {minutes.verdict.reason}")
         failed = judged(map(open_run, bad[fold::FOLDS]), judge)
         catches += [minutes.verdict.state == "failure" for minutes in failed]
         blind += judge.detector.card.blind
@@ -39,13 +40,9 @@ def outcomes(folder: Path) -> tuple[list[bool], list[bool], int]:
 
 if __name__ == "__main__":
     remember_features()
-    all_catches, all_false_alarms = [], []
-    for folder in map(Path, sys.argv[1:]):
-        catches, false_alarms, blind = outcomes(folder)
-        print(
-            f"| {folder.name} | {rate(catches)} | {rate(false_alarms)} | {blind} blind |",
-            flush=True,
-        )
-        all_catches += catches
-        all_false_alarms += false_alarms
-    print(f"| all | {rate(all_catches)} | {rate(all_false_alarms)} |")
+    found = {folder.name: outcomes(folder) for folder in map(Path, sys.argv[1:])}
+    if len(found) > 1:
+        catches, false_alarms, blind = zip(*found.values(), strict=True)
+        found["all"] = [*chain(*catches)], [*chain(*false_alarms)], sum(blind)
+    rows = ([name, rate(each[0]), rate(each[1]), each[2]] for name, each in found.items())
+    table(["Set", "Caught", "False alarms", "Blind models"], rows)

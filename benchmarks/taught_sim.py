@@ -1,8 +1,6 @@
 """`taught` on simulated runs in a room that it learns from 20 good ones.
 
-labrobfail generate --out DATA --episodes 200 --seed 88417 --look 88417 --split novel_scenes \
-    --scenario pick_place
-OPENBLAS_NUM_THREADS=1 .venv/bin/python benchmarks/taught_sim.py DATA
+OPENBLAS_NUM_THREADS=1 .venv/bin/python benchmarks/taught_sim.py DATA_SET
 
 A catch is a first alarm no earlier than a second before the true onset.
 """
@@ -10,14 +8,13 @@ A catch is a first alarm no earlier than a second before the true onset.
 import sys
 from pathlib import Path
 
-from rates import rate
+from tables import note, paragraph, rate, table
 from taught_trials import alarmed, caught, judged, measures, remember_features, taught_on
 
 from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.recordings.opening import open_run
 
 TAUGHT, JUDGED = 20, 40
-OF_MILLIMETRES = ("grasp_target_misalignment", "pose_control_error", "target_positioning_deviation")
 
 
 def main(data: Path) -> None:
@@ -25,17 +22,19 @@ def main(data: Path) -> None:
     good = [open_run(data / e.bag) for e in entries if e.fault == "none" and not e.failure]
     judge = taught_on(good[:TAUGHT])
     fine = judged(good[TAUGHT:][:JUDGED], judge)
-    print(f"false alarms {rate([alarmed(each) for each in fine])} {measures(fine)}", flush=True)
+    note(measures(fine))
+    paragraph(f"There was a false alarm in {rate(map(alarmed, fine))} other good runs.")
     outcomes: dict[str, list[tuple[bool, bool]]] = {}
     for entry in (entry for entry in entries if entry.failure):
         [minutes] = judged([open_run(data / entry.bag)], judge)
         hit = caught(minutes, (entry.onset_s or 0) - 1)
         in_time = hit and (entry.harm_s is None or minutes.alarms[0].raised_s <= entry.harm_s)
-        for kind in (entry.type, "millimetres" if entry.type in OF_MILLIMETRES else "the others"):
-            outcomes.setdefault(str(kind), []).append((hit, in_time))
-    for kind, each in sorted(outcomes.items()):
-        hits, in_time = zip(*each, strict=True)
-        print(f"| {kind} | {rate(list(hits))} | {sum(in_time)} with no harm yet |")
+        outcomes.setdefault(f"`{entry.type}`", []).append((hit, in_time))
+    rows = (
+        [kind, rate(hit for hit, _ in each), sum(in_time for _, in_time in each)]
+        for kind, each in sorted(outcomes.items())
+    )
+    table(["Failure", "Caught", "Before any harm"], rows)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 import torch
+from tables import table
 from taught_trials import taught_on
 from transformers import Dinov2Model
 
@@ -32,19 +33,16 @@ from labrobfail_supervisor.review.observations import observations
 from labrobfail_supervisor.teaching.dinov2 import DEPTH_SHARE
 
 
-def teaching(runs: list[str]) -> None:
+def teaching(runs: list[str]) -> list[object]:
     with TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "labrobfail_supervisor", "teach", *runs, "--out", folder]
         began_s = time.monotonic()
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
         assert status == 0
         size_mb = sum(file.stat().st_size for file in Path(folder).iterdir()) / 1e6
-    print(
-        f"teaching on {len(runs)} runs: {time.monotonic() - began_s:.0f} s, "
-        f"{usage.ru_utime + usage.ru_stime:.0f} s of processor time, "
-        f"{usage.ru_maxrss / 1024:.0f} MB of memory, a model of {size_mb:.0f} MB",
-        flush=True,
-    )
+    times_s = (time.monotonic() - began_s, usage.ru_utime + usage.ru_stime)
+    sizes_mb = (usage.ru_maxrss / 1024, size_mb)
+    return [len(runs), *(f"{s:,.0f} s" for s in times_s), *(f"{mb:,.0f} MB" for mb in sizes_mb)]
 
 
 def in_pytorch(threads: int) -> Callable[..., np.ndarray]:
@@ -77,7 +75,7 @@ def judging(folder: Path) -> None:
     *good, new = (open_run(folder / f"000{number}") for number in (0, 3, 6, 9, 8))
     detector, shown = taught_on(good).detector, list(map(enlarged, observations(new)))
     backbones = {"ours": Backbone.features} | {
-        f"PyTorch, {n} threads": in_pytorch(n) for n in (1, 2)
+        f"PyTorch, threads: {n}": in_pytorch(n) for n in (1, 2)
     }
     times_ms = defaultdict(list)
     for name, features in [*backbones.items()] * 3:
@@ -87,9 +85,11 @@ def judging(folder: Path) -> None:
                 began_s = time.monotonic()
                 running = detector.judge(seen).extra["stage"] == "running"
                 times_ms[name] += [1000 * (time.monotonic() - began_s)] * running
-    for name, each in times_ms.items():
-        ratio = np.median(each) / np.median(times_ms["ours"])
-        print(f"{name}: median {np.median(each):.0f} ms of {len(each)} verdicts, {ratio:.2f} times")
+    medians_ms = {name: np.median(each) for name, each in times_ms.items()}
+    rows = (
+        [name, f"{ms:.0f} ms", f"{ms / medians_ms['ours']:.1f}"] for name, ms in medians_ms.items()
+    )
+    table(["Backbone", "Median verdict", "Times ours"], rows)
 
 
 if __name__ == "__main__":
@@ -97,5 +97,5 @@ if __name__ == "__main__":
     judging(Path(sys.argv[1], "pickplace"))
     for data_set in sys.argv[2:]:
         names = [run.name for run in open_runs(Path(data_set))]
-        for count in (20, 200):
-            teaching(list(islice(cycle(names), count)))
+        header = ["Episodes taught", "Time", "Processor time", "Memory", "Model"]
+        table(header, [teaching(list(islice(cycle(names), count))) for count in (20, 200)])

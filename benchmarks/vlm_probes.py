@@ -17,6 +17,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.preprocessing import StandardScaler
+from tables import rate, table
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
@@ -63,7 +64,7 @@ def change(now: Array, other: Array) -> Array:
 def main(path: str) -> None:
     folder = Path(path)
     entries = {entry.id: entry for entry in read_data_set(folder)[1]}
-    rows, failed, pairs = [], [], []
+    rows, failed, pairs, lines = [], [], [], []
     for entry in entries.values():
         twin, onset = entries.get(entry.twin or ""), entry.onset_keyframe
         others = [
@@ -86,7 +87,8 @@ def main(path: str) -> None:
         features = np.hstack([StandardScaler().fit_transform(p) / p.shape[1] ** 0.5 for p in parts])
         probe = LogisticRegression(max_iter=1000)
         said = cross_val_predict(probe, features, failed, groups=pairs, cv=GroupKFold(FOLDS))
-        print(f"| {idea} | {np.mean(said == np.array(failed)):.1%} of {len(failed)} |")
+        lines.append([idea, rate(said == np.array(failed))])
+    table(["Shown", "Right"], lines)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import httpx2
 import numpy as np
+from tables import table
 
 from labrobfail_supervisor.cameras.buffer import Keyframe
 from labrobfail_supervisor.cameras.decoding import encode_jpeg
@@ -94,10 +95,11 @@ def main(folder: str, episodes: str = "12", url: str = local_url()) -> None:
             for name, decide in clients:
                 began_s = time.perf_counter()
                 times_s[name].append(decide(seen) - began_s)
-    for name, each in times_s.items():
-        median_s, slow_s = np.percentile(each, [50, 90])
-        print(f"| {name} | {len(each)} | {median_s:.2f} s | {slow_s:.2f} s |")
-    print(f"{np.median(times_s['plain']) / np.median(times_s['fast']):.1f} times as fast")
+    rows = (
+        [name, len(each), *(f"{time_s:.2f} s" for time_s in np.percentile(each, [50, 90]))]
+        for name, each in zip(("ours", "plain"), times_s.values(), strict=True)
+    )
+    table(["Client", "Keyframes", "Median", "90th percentile"], rows)
 
 
 if __name__ == "__main__":

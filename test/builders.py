@@ -1,8 +1,11 @@
 """Small inputs that many tests need."""
 
 import json
+import runpy
 import subprocess
 import sys
+from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -71,3 +74,10 @@ def labrobfail(*arguments, cwd=None, timeout=300, env=None):
 def json_lines(result):
     assert result.returncode == 0, result.stderr
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def benchmark(name):
+    """The names in a script of `benchmarks/`, which imports its neighbours."""
+    folder = Path(__file__).parents[1] / "benchmarks"
+    with patch.object(sys, "path", [str(folder), *sys.path]):
+        return runpy.run_path(str(folder / f"{name}.py"))

@@ -32,6 +32,13 @@ def topple(bench, name, bearing_rad=0.0):
     bench.refresh()
 
 
+def lean(bench, name, turn_rad=0.6):
+    pose, tip = pose_of(bench, name), bench.data.site("tip")
+    turn = Rotation.from_rotvec(turn_rad * tip.xmat[1::3])
+    pose[:3] = tip.xpos + turn.apply(pose[:3] - tip.xpos)
+    pose[3:] = np.roll((turn * Rotation.from_quat(np.roll(pose[3:], -1))).as_quat(), 1)
+
+
 def push(bench, name, way_m):
     pose_of(bench, name)[:2] += way_m
     bench.refresh()

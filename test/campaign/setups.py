@@ -21,12 +21,16 @@ _DRIVERS = {
 
 @dataclass(frozen=True)
 class Setup:
-    """`arm` is a scenario of the simulated bench for our executor, and else a driver's preset."""
+    """`arm` is a scenario of the simulated bench for our executor, and else a driver's preset.
+
+    `taught` is the folder of a model that watches that bench in place of `reflex`.
+    """
 
     gate: str
     arm: str
     hosts: int = 1
     mode: str = "enforce"
+    taught: str = ""
 
     @property
     def simulated(self):
@@ -93,7 +97,8 @@ def _trigger(service):
 
 
 def _simulated(setup, folder, config, seed, sim_time):
-    config["detectors"] |= {"rules": {}, "reflex": {}}
+    visual = {"taught": {"model": setup.taught}} if setup.taught else {"reflex": {}}
+    config["detectors"] |= {"rules": {}, **visual}
     config["stop_calls"] = [_trigger("arm_controller/halt")]
     given = {"scenario": setup.arm, "seed": str(seed), "autostart": "false"}
     given["config"] = _written(folder / "cell.yaml", config)

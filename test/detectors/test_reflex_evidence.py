@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
-from supervised_run import Supervised, pose_of, push, take_away, topple
+from supervised_run import Supervised, lean, pose_of, push, take_away, topple
 
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
@@ -62,13 +61,6 @@ def cover(bench):
     bench.data.mocap_pos[mat] = bench.position_m("mixing_beaker") + np.array([0, 0, 0.08])
 
 
-def lean(bench, name="stock_beaker", turn_rad=0.6):
-    pose, tip = pose_of(bench, name), bench.data.site("tip")
-    turn = Rotation.from_rotvec(turn_rad * tip.xmat[1::3])
-    pose[:3] = tip.xpos + turn.apply(pose[:3] - tip.xpos)
-    pose[3:] = np.roll((turn * Rotation.from_quat(np.roll(pose[3:], -1))).as_quat(), 1)
-
-
 @pytest.mark.parametrize(
     ("meddle", "named"),
     [
@@ -77,7 +69,7 @@ def lean(bench, name="stock_beaker", turn_rad=0.6):
         (lambda bench: topple(bench, "mixing_beaker", 2.0), "mixing_beaker"),
         (cover, "mixing_beaker"),
         (lambda bench: take_away(bench, "stock_beaker"), "stock_beaker"),
-        (lean, "stock_beaker"),
+        (lambda bench: lean(bench, "stock_beaker"), "stock_beaker"),
     ],
     ids=["gone", "toppled", "toppled another way", "covered", "no source", "leaning source"],
 )

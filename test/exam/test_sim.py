@@ -1,12 +1,10 @@
 """`labrobfail exam sim`: its truth is true, and nothing but the pictures gives it away."""
 
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import json_lines, labrobfail
+from builders import benchmark, json_lines, labrobfail
 from vllm_standin import listing, serve, streamed
 
 from labrobfail_supervisor.cameras.decoding import Decoder
@@ -18,7 +16,7 @@ from labrobfail_supervisor.exam.runner import run_exam
 from labrobfail_supervisor.exam.sim.question_set import GROUPS, make_question_set
 from labrobfail_supervisor.exam.sim.reflex import reflex
 
-BLIND = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/exam_blind.py"))
+BLIND = benchmark("exam_blind")
 
 
 @pytest.fixture(scope="module")

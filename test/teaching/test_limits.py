@@ -1,28 +1,14 @@
-import numpy as np
 import pytest
+from builders import benchmark
 
 from labrobfail_supervisor.detectors.taught.card import SelfTestResult
 from labrobfail_supervisor.teaching import limits
 from labrobfail_supervisor.teaching.synthetic_failures import WORDS, is_blind
 
-CHANNELS = ("novelty:a", "novelty:b", "arrival:a", "loss:a", "stall", "jump")
-
-
-def runs(rng, count):
-    """Far over every floor, and with heavier tails than the limits expect."""
-    return [
-        dict(zip(CHANNELS, row, strict=True))
-        for row in 10 * np.exp(rng.standard_t(5, (count, 6)) / 4)
-    ]
-
 
 @pytest.mark.parametrize(("count", "highest"), [(20, 0.1), (100, 0.06)])
 def test_further_good_runs_seldom_exceed_the_limits(count, highest):
-    rng, alarms = np.random.default_rng(0), []
-    for _ in range(60):
-        found = limits.limits(runs(rng, count), 0.05)
-        alarms += [limits.run_score(run, found) > 1 for run in runs(rng, 50)]
-    assert 0.02 < np.mean(alarms) < highest
+    assert 0.02 < benchmark("taught_limits")["false_alarm_rate"](count) < highest
 
 
 def test_one_odd_run_widens_only_its_own_channel_and_is_named():
