@@ -2183,6 +2183,7 @@ values of scenario:
   acid_into_water: choice
   carry_past_heat: choice
   clean_tip: choice
+  close_cabinet: choice
   dilution: choice
   discard_acid: choice
   fetch_vial: choice
