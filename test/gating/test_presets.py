@@ -250,6 +250,42 @@ def test_a_controller_that_a_person_has_just_deactivated_stays_so(
     assert (cell.arm.active, "is not active" in cell.health) == ([], True)
 
 
+@pytest.mark.parametrize("restrain", ["hold", "stop"])
+@pytest.mark.parametrize("preset", ["franka", JTC])
+def test_a_person_who_is_just_quicker_than_our_own_switch_is_not_undone(
+    guarded, preset, restrain, tmp_path
+):
+    cell = guarded(preset)
+    stop, switch = supervisors_stop(cell, tmp_path), cell.arm.switch
+
+    def after_the_person(*request):
+        switch(deactivate=cell.arm.active)
+        cell.arm.switch = switch
+        return switch(*request)
+
+    cell.arm.switch = after_the_person
+    if restrain == "stop":
+        stop()
+    getattr(cell, restrain)()
+    (cell.resume if restrain == "stop" else cell.release)(2)
+    assert (cell.arm.active, cell.rule, "is not active" in cell.health) == ([], None, True)
+
+
+@pytest.mark.parametrize("ahead_s", [-0.03, -0.02, -0.01, 0, 0.01, 0.02, 0.03])
+def test_a_controller_is_activated_again_whichever_of_our_nodes_was_quicker(
+    guarded, ahead_s, tmp_path
+):
+    cell = guarded(JTC)
+    stop = supervisors_stop(cell, tmp_path)
+    first, second = (stop, partial(cell.stop, 0))[:: 1 if ahead_s > 0 else -1]
+    first()
+    cell.run(abs(ahead_s))
+    second()
+    cell.run(0.6)
+    cell.resume()
+    assert (cell.arm.active, cell.health) == ([JTC], "ok")
+
+
 @pytest.mark.parametrize(
     ("before", "meanwhile", "after"), [(0.3, 0, 0.3), (0, 0, 0), (1, 0.2, 0.2)]
 )

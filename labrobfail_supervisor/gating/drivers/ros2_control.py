@@ -26,7 +26,7 @@ OTHER_NAMES = {
 }
 """For a driver whose release does not load the controller that its preset names."""
 _FROM_LAST_COMMAND = "set_last_command_interface_value_as_state_on_activation"
-_BEST_EFFORT = {"strictness": 1, "timeout": {"sec": 1}}
+_BEST_EFFORT, _STRICT = ({"strictness": each, "timeout": {"sec": 1}} for each in (1, 2))
 
 
 def _joints(interfaces: list[str]) -> set[str]:
@@ -57,15 +57,12 @@ class Controllers(Driver):
 
     def hold(self) -> Procedure[None]:
         # A best-effort switch answers ok for what it left out, so only the list confirms it.
-        for _ in range(SWITCH_TRIES):
+        for attempt in range(SWITCH_TRIES):
             active = yield from self.commanding()
             if not (names := tuple(each.name for each in active if self._may_deactivate(each))):
                 self._left_active = [each.name for each in active]
                 return
-            self._memory.deactivated = names
-            yield from ask(
-                self._link, self._switch, {"deactivate_controllers": names, **_BEST_EFFORT}
-            )
+            yield from self._deactivate(names, strict=attempt == 0)
         raise DriverError(f"the controller {', '.join(names)} stays active")
 
     def stop(self) -> Procedure[None]:
@@ -113,6 +110,21 @@ class Controllers(Driver):
 
     def _may_deactivate(self, controller: Any) -> bool:
         return True
+
+    def _deactivate(self, names: tuple[str, ...], strict: bool) -> Procedure[None]:
+        """A strict switch is refused if a person was quicker, which leaves nothing to undo."""
+        request = {"deactivate_controllers": names, **(_STRICT if strict else _BEST_EFFORT)}
+        refused = False
+        try:
+            yield from ask(self._link, self._switch, request)
+        except DriverError as error:
+            refused = not isinstance(error, UnansweredError)
+            if not (refused and strict):
+                raise
+        finally:
+            # A switch that is unanswered, or that a stop cuts in on, may still be made.
+            if not refused:
+                self._memory.deactivated = names
 
     def _activate(self, names: set[str]) -> Procedure[None]:
         """A trajectory controller would go back to its last command, however the arm was moved."""
