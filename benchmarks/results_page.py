@@ -8,8 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PAGE, PACKAGE = ROOT / "docs/results.md", ROOT / "labrobfail_supervisor"
-ONLY_LIVE = ("console", "journal", "ros", "tools")
-"""The parts of the package that a measurement without ROS never imports."""
+ONLY_LIVE = ("console/", "journal/", "ros/", "tools/", "gating/drivers/", "presets/", "fastdds")
+"""The parts of the package and of config/ that a measurement without ROS never runs."""
 _BLOCK = re.compile(
     r"<!-- (?P<name>[\w-]+): (?P<minutes>\d+) min, (?P<kind>live|offline) -->\n"
     r"```sh\n(?P<commands>.*?)```\n\n"
@@ -47,7 +47,8 @@ def code_digest(left_out: tuple[str, ...] = ()) -> str:
     digest = hashlib.sha256()
     for name in git("ls-files", "-co", "--exclude-standard", PACKAGE, "config").splitlines():
         path = ROOT / name
-        if Path(name).parts[1] not in left_out and path.suffix != ".md" and path.exists():
+        counts = not name.partition("/")[2].startswith(left_out)
+        if counts and path.suffix != ".md" and path.exists():
             digest.update(path.read_bytes())
     return digest.hexdigest()[:8]
 
