@@ -23,10 +23,15 @@ def _qos(qos):
 
 
 class Graph:
-    """A service whose name begins with one of `hung` takes no requests, which wait for it."""
+    """A service whose name begins with one of `hung` takes no requests, which wait for it.
+
+    The timers and subscriptions of a node that is `frozen` wait too. While the graph is `parted`,
+    every subscription does.
+    """
 
     def __init__(self, monkeypatch):
         self.now_s, self.hung, self._steps = 1.0, (), 0
+        self.frozen, self.parted = None, False
         self.timers, self.requests, self.services = [], [], {}
         self.publishers, self.subscriptions = defaultdict(list), defaultdict(list)
         clock = SimpleNamespace(monotonic=lambda: self.now_s)
@@ -62,10 +67,12 @@ class Graph:
             elif service := self.services.get(name):
                 future.set_result(service.answer(request, service.kind.Response()))
         for each in [each for topic in self.subscriptions.values() for each in topic if each.queue]:
+            if self.parted or each.node is self.frozen:
+                continue
             while each.queue and (each.group is None or each.group.can_execute(each)):
                 each.take(each.queue.popleft())
         for timer in list(self.timers):
-            if self._steps % timer.steps == 0:
+            if self._steps % timer.steps == 0 and timer.node is not self.frozen:
                 timer.callback()
 
 

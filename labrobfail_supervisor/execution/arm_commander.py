@@ -20,6 +20,8 @@ DISPLACED_RAD = 0.02
 JUMP_RAD, FASTEST_RAD_S, LONGEST_GAP_S = 0.03, 3.0, 0.1
 FINGER_MARGIN_M = 0.003
 CRAWL_S = 60.0
+OVERDUE_S = 0.08
+"""If the controller's link was lost this long ago, the last piece that it got begins to brake."""
 
 
 class GripperTrajectory(Trajectory):
@@ -179,7 +181,9 @@ class ArmCommander:
         playback_s = now_s - self._lost_s
         at_rest_already = stream.braking and stream.has_run_out(playback_s) and not crawling
         grip_m = None if stream.begun else stream.grip_m
-        piece = stream.advance(playback_s, (self._lost_s - lost_before_s) * stream.begun)
+        # Playing on without the arm would make it leap when the link comes back.
+        waiting = self.clock.overdue_s(now_s) > OVERDUE_S
+        piece = stream.advance(playback_s, (self._lost_s - lost_before_s) * stream.begun, waiting)
         piece = piece.stamped(self.clock.stamp_ns(now))
         self._stamped = bool(piece.stamp_ns)
         self.commanded = stream.path.at(stream.progress)

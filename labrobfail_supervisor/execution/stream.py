@@ -96,18 +96,19 @@ class Stream:
     def has_run_out(self, now_s: float) -> bool:
         return self._sent_s is not None and now_s - self._sent_s > HORIZON_S
 
-    def advance(self, now_s: float, lost_s: float = 0.0) -> Trajectory:
+    def advance(self, now_s: float, lost_s: float = 0.0, waiting: bool = False) -> Trajectory:
         """Work out where the last piece has taken the arm, and give the next.
 
         `now_s` is the controller's playback time, and `lost_s` how far that has fallen behind real
         time since the last piece. Braking takes `BRAKE_S` of real time, however slow the playback.
+        It also brakes while `waiting`, but gathers speed again afterwards.
         """
         self._before = (self._sent_s, self._played_s, self._rates)
         elapsed_s = 0.0 if self._sent_s is None else now_s - self._sent_s
         self._sent_s = now_s
         played_s = np.interp(elapsed_s, _TIMES_S, self._played_s)
         rate = np.interp(elapsed_s, _TIMES_S, self._rates)
-        if self.braking:
+        if self.braking or waiting:
             rate = rate - max(lost_s, 0.0) / BRAKE_S
             self._rates = np.maximum(rate - _TIMES_S / BRAKE_S, 0.0)
         else:

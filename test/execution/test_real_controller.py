@@ -59,6 +59,28 @@ def test_the_command_is_smooth_on_a_lagging_arm(monkeypatch, tmp_path, from_desi
     assert (cell.hardware.leap_rad < 2 * CYCLE_RAD, cell.gate.stop) == (True, None)
 
 
+@pytest.mark.parametrize("skew_s", [0.0, 5.0, -0.5])
+def test_a_controller_that_wakes_up_does_not_leap_to_what_it_missed(monkeypatch, tmp_path, skew_s):
+    cell = Cell(monkeypatch, tmp_path, skew_s)
+    cell.gather_speed()
+    cell.graph.frozen = cell.arm.node
+    cell.graph.run(2)
+    cell.graph.frozen = None
+    cell.graph.run(0.3)
+    assert cell.hardware.leap_rad < 4 * CYCLE_RAD
+
+
+@pytest.mark.parametrize("lost_s", [0.06, 0.1, 0.14, 0.18, 0.24, 0.3, 0.36, 0.5])
+def test_an_arm_does_not_leap_when_its_link_comes_back(monkeypatch, tmp_path, lost_s):
+    cell = Cell(monkeypatch, tmp_path)
+    cell.gather_speed()
+    cell.graph.parted = True
+    cell.graph.run(lost_s)
+    cell.graph.parted = False
+    cell.graph.run(0.5)
+    assert cell.hardware.leap_rad < 4 * CYCLE_RAD
+
+
 def test_a_speed_slider_is_obeyed_and_delays_no_stop(monkeypatch, tmp_path):
     cell = Cell(monkeypatch, tmp_path)
     cell.gather_speed()
