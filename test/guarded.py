@@ -38,10 +38,10 @@ class Guarded:
     def rule(self):
         return self.gate.stop and self.gate.stop.rule
 
-    def start(self):
+    def start(self, seconds=1.5):
         config, folder = str(self._folder / "guard.yaml"), str(self._folder)
         self.guard = self.graph.node(GuardNode, config=config, state_dir=folder)
-        self.run(1.5)
+        self.run(seconds)
 
     def end(self):
         self.guard.finish()

@@ -11,6 +11,7 @@ from labrobfail_supervisor.gating.stops import ActiveStops
 
 STALLED_S = 0.5
 DRILL_HOLD_S, DRILL_REASON = 2.5, "a hold drill"
+LISTENING_S, LISTENING_REASON = 1.0, "it has just started, and listens for stops"
 _BEFORE = "; before that, "
 
 
@@ -44,7 +45,7 @@ class MotionGate:
         self._stops = ActiveStops()
         self._held_since_s: float | None = None
         self._updated_s = math.inf
-        self._drill_until_s = -math.inf
+        self._drill_until_s = self._listening_until_s = -math.inf
 
     @property
     def stop(self) -> Stop | None:
@@ -68,6 +69,10 @@ class MotionGate:
             self.trip(source, rule, unclean, now, severity=severity)
         if stored:
             self.on_stop(stored)
+
+    def listen_first(self) -> None:
+        """Hold for `LISTENING_S` from the next update, as DDS may bring a permit before a stop."""
+        self._listening_until_s = math.inf
 
     def on_permit(self, permit: Permit, now: Now) -> None:
         self._permits[permit.sender] = (permit, now.monotonic_s)
@@ -107,6 +112,7 @@ class MotionGate:
             # A permit that was being read when this process froze would seem to be new.
             self._permits.clear()
         self._updated_s = now.monotonic_s
+        self._listening_until_s = min(self._listening_until_s, now.monotonic_s + LISTENING_S)
         clearance = self._unlatched(now, joints_fresh)
         if clearance.correction_id not in ("", self._correction_id):
             # Or one that a person approves just in time would be stopped half done.
@@ -139,6 +145,8 @@ class MotionGate:
             return Clearance(Motion.RUNNING)
         if not self._permits:
             return Clearance(Motion.HOLDING, "no fresh permit from the supervisor")
+        if now.monotonic_s < self._listening_until_s:
+            return Clearance(Motion.HOLDING, LISTENING_REASON)
         if len(self._permits) > 1:
             return Clearance(Motion.HOLDING, "more than one supervisor is sending permits")
         ((permit, _),) = self._permits.values()

@@ -76,11 +76,12 @@ class LatchStore:
     """Keeps the latch in a file. It writes on its own thread, so no slow disk delays a stop.
 
     `found` is what the last process left, and `unclean` says why to start latched, if so.
+    With `is_new`, there was no last process.
     """
 
     def __init__(self, path: Path) -> None:
         self.error = ""
-        self._path = path
+        self._path, self.is_new = path, not path.exists()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._lock = path.with_suffix(".lock").open("w")

@@ -96,6 +96,8 @@ class GateWiring:
         self._stored = self._store.found.stop
         unclean = self._store.unclean and f"the {role} starts latched: {self._store.unclean}"
         self._gate.restore(self._stored, unclean, now_of(node))
+        if not self._store.is_new:
+            self._gate.listen_first()
         if self._gate.mode is not Mode.SHADOW:
             # Even if a permit is waiting: only a release undoes what the last process left held.
             self._devices.update(Demand.HELD, now_of(node).monotonic_s)

@@ -362,6 +362,15 @@ def test_holds_of_any_length_leave_the_arm_free(guarded, preset):
     assert (cell.set_going(), cell.rule, cell.health) == (True, None, "ok")
 
 
+def test_a_restarted_gate_stays_shut_until_dds_has_had_time_to_bring_it_a_stop(guarded):
+    cell = guarded(JTC)
+    cell.end()
+    cell.start(0.2)
+    assert (cell.set_going(), cell.gate.motion) == (False, Motion.HOLDING)
+    cell.run(0.5)
+    assert cell.set_going()
+
+
 def test_a_servo_that_a_person_paused_stays_so(guarded):
     cell = guarded("moveit_servo")
     cell.arm.pause(True)
