@@ -29,7 +29,8 @@ results: .venv/.test
 	$(BIN)/python benchmarks/results.py $(ARGS)
 
 # The ROS tests run in real time. Tests on the stepped clock use only the processor time they leave.
-STEPPED := $(addprefix test/,core cameras documents protocol gating execution journal stepped)
+STEPPED := $(addprefix test/,core cameras documents protocol gating execution journal stepped) \
+  $(addprefix test/,sim envs evaluation) $(wildcard test/detectors/test_reflex*)
 REAL_TIME := test/ros test/tools
 
 test: lint

@@ -23,6 +23,7 @@ def lift(page, how):
         press(page, step)
 
 
+@pytest.mark.long
 def test_an_operator_injects_a_fault_understands_the_alert_and_lifts_the_stop(tmp_path):
     with webhook() as hook, chromium() as browser:
         contacts = {"lab": {"url": f"json://{hook.address}/"}}

@@ -27,6 +27,7 @@ def denormals_restored():
     torch.set_flush_denormal(False)
 
 
+@pytest.mark.long
 def test_training_gives_a_model_with_a_card_and_resumes(tmp_path):
     command = ["train", "--episodes=1", "--epochs=2", "--workers=1", "--work", tmp_path, "--json"]
     [trained] = json_lines(labrobfail(*command, "--out", tmp_path / "model"))
