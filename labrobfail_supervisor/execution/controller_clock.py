@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from statistics import median_high
 
 from labrobfail_supervisor.core.clock import Now
 
@@ -19,7 +20,9 @@ class ControllerClock:
     def __init__(self) -> None:
         self._offsets: deque[tuple[float, int]] = deque()
         self._state_s = self._trusted_s = -math.inf
-        self._factor, self._lost_s, self._period_s = 1.0, 0.0, 0.0
+        self._trusted_offset_ns = 0
+        self._gaps_s: deque[float] = deque(maxlen=9)
+        self._factor, self._lost_s = 1.0, 0.0
 
     def add(self, stamp_ns: int, now_s: float) -> None:
         """Take the stamp of joint states."""
@@ -41,25 +44,28 @@ class ControllerClock:
         return self._lost_s + (1 - self._factor) * (now_s - self._state_s)
 
     def overdue_s(self, now_s: float) -> float:
-        """Return how late the controller's next message is, if they come evenly."""
-        return now_s - self._offsets[-1][0] - self._period_s if self._offsets else 0.0
+        """Return how late the controller's next message is, by the usual gap between them."""
+        if not self._offsets:
+            return 0.0
+        return now_s - self._offsets[-1][0] - median_high(self._gaps_s or [0.0])
 
     def stamp_ns(self, now: Now) -> int:
         """Return the controller's time, or 0 ("on arrival") if it cannot be trusted."""
         if not self._offsets:
             return 0
         # The message that was least delayed has the largest offset.
-        stamp_ns = round(now.monotonic_s * 1e9) + max(offset for _, offset in self._offsets)
+        now_ns, offset_ns = round(now.monotonic_s * 1e9), max(each for _, each in self._offsets)
         own, heard_s = now.monotonic_s - self._state_s <= MEMORY_S, self._offsets[-1][0]
-        if own or abs(stamp_ns - now.stamp_ns) <= AGREEMENT_S * 1e9:
-            self._trusted_s = now.monotonic_s
+        if own or abs(now_ns + offset_ns - now.stamp_ns) <= AGREEMENT_S * 1e9:
+            self._trusted_s, self._trusted_offset_ns = now.monotonic_s, offset_ns
         # A controller that has fallen silent may read the piece much later, so trust outlasts that.
         silent = now.monotonic_s - heard_s > AGREEMENT_S
         trusted = self._trusted_s >= (heard_s - MEMORY_S if silent else now.monotonic_s)
-        return stamp_ns if trusted else 0
+        return now_ns + self._trusted_offset_ns if trusted else 0
 
     def _note(self, stamp_ns: int, now_s: float) -> None:
-        self._period_s = now_s - self._offsets[-1][0] if self._offsets else 0.0
+        if self._offsets:
+            self._gaps_s.append(now_s - self._offsets[-1][0])
         self._offsets.append((now_s, stamp_ns - round(now_s * 1e9)))
         while now_s - self._offsets[0][0] > MEMORY_S:
             self._offsets.popleft()
