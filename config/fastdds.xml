@@ -7,6 +7,9 @@
 
   A reliable subscriber that has lost a message gets no later one until a heartbeat of the publisher
   lets it ask again, also every 3 s. This makes ten a second, while any message is unacknowledged.
+
+  Requests and their answers come by UDP. They are too rare for a node to notice that shared memory
+  has stopped delivering them, and one of them is a person's stop.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <participant profile_name="quick_discovery" is_default_profile="true">
@@ -23,4 +26,10 @@
       <heartbeatPeriod><sec>0</sec><nanosec>100000000</nanosec></heartbeatPeriod>
     </times>
   </data_writer>
+  <data_reader profile_name="service">
+    <unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>
+  </data_reader>
+  <data_reader profile_name="client">
+    <unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>
+  </data_reader>
 </profiles>

@@ -15,4 +15,10 @@
       <heartbeat_period><sec>0</sec><nanosec>100000000</nanosec></heartbeat_period>
     </times>
   </data_writer>
+  <data_reader profile_name="service">
+    <unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>
+  </data_reader>
+  <data_reader profile_name="client">
+    <unicastLocatorList><locator><udpv4/></locator></unicastLocatorList>
+  </data_reader>
 </profiles>

@@ -28,6 +28,23 @@ node.create_timer(0.05, film)
 print(flush=True)
 rclpy.spin(node)
 """
+CALLER = """
+import rclpy
+from labrobfail_supervisor.ros import dds
+from labrobfail_supervisor.srv import RequestStop
+dds.use_profile()
+rclpy.init()
+node = rclpy.create_node("caller")
+client = node.create_client(RequestStop, "supervisor/request_stop")
+print(flush=True)
+input()
+for _ in range(20):
+    future = client.call_async(RequestStop.Request())
+    rclpy.spin_until_future_complete(node, future, timeout_sec=1)
+    if future.done():
+        break
+print(future.done() and future.result().accepted)
+"""
 CONFIG = "cameras: {front: {topic: image/compressed}}\ndetectors: {rules: {}}"
 
 
@@ -59,6 +76,19 @@ def test_a_camera_whose_shared_memory_reaches_nobody_is_received_by_udp(cell, dr
     )
     driver.send_signal(signal.SIGSTOP)
     assert "sends no frames" in cell.wait_for(Permit, allowed=False).reason
+
+
+def test_a_stop_is_asked_for_and_answered_without_shared_memory(cell, driver):
+    cell.start(supervisor(cell, CONFIG))
+    cell.wait_for(Permit, allowed=True)
+    command = [sys.executable, "-c", CALLER]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as caller:
+        caller.stdout.readline()
+        remove_shared_memory(caller, ports=False)
+        cell.restart("supervisor")
+        cell.wait_for(Permit, allowed=True)
+        assert caller.communicate(b"\n", timeout=60)[0].split() == [b"True"]
+    assert "asked for a stop" in cell.wait_for(Permit, allowed=False).reason
 
 
 def test_a_journal_that_hears_nothing_starts_again_by_itself(cell, driver):
