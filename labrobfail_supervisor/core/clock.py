@@ -26,17 +26,25 @@ class Now:
 
 
 class JumpDetector:
-    """Notices ROS time going back, or leaping ahead of the monotonic clock."""
+    """Notices ROS time going back, leaping ahead of the monotonic clock, or standing still."""
 
-    LEAP_S = 1.0
+    LEAP_S, STANDING_S = 1.0, 0.15
 
     def __init__(self) -> None:
         self._last: Now | None = None
+        self._changed_s = math.inf
+
+    @property
+    def standing(self) -> bool:
+        """Whether time that once ran had stopped, when `jumped` was last asked."""
+        return self._last is not None and self._last.monotonic_s - self._changed_s > self.STANDING_S
 
     def jumped(self, now: Now) -> bool:
         last, self._last = self._last, now
         if last is None:
             return False
+        if now.stamp_ns != last.stamp_ns:
+            self._changed_s = now.monotonic_s
         elapsed_s = (now.stamp_ns - last.stamp_ns) * 1e-9
         return elapsed_s < 0 or elapsed_s > now.monotonic_s - last.monotonic_s + self.LEAP_S
 

@@ -35,6 +35,7 @@ class Observer:
         self.progress, self.buffer = progress, FrameBuffer(buffer)
         self._joints, self._runners, self._timed = joints, runners, timed
         self._gate: GateState | None = None
+        self._hold_unseen_by: set[DetectorRunner] = set()
         self._cameras = {name: Placement(each.pose) for name, each in (cameras or {}).items()}
 
     @property
@@ -53,6 +54,8 @@ class Observer:
                 if self.progress.on_event(message):
                     self.buffer.clear()
             case GateState():
+                if self._gate and self._gate.motion is Motion.RUNNING is not message.motion:
+                    self.note_hold()
                 self._gate = message
                 self.progress.on_gate_state(message)
             case Lens() if (known := self._cameras[message.camera]).lens != message:
@@ -62,6 +65,16 @@ class Observer:
         """Return whether the detector is free and has something new to judge."""
         keyframe_index = self.buffer.keyframes[-1].frames.index if self.buffer.keyframes else -1
         return runner.is_due(self.frames.index, keyframe_index, urgent, now)
+
+    def note_hold(self) -> None:
+        """Remember that the arm was kept from going on, though no frame may show that."""
+        self._hold_unseen_by = set(self._runners)
+
+    def take_unseen_hold(self, runner: DetectorRunner) -> bool:
+        """Return whether a hold has begun since this was last asked for the detector."""
+        unseen = runner in self._hold_unseen_by
+        self._hold_unseen_by.discard(runner)
+        return unseen
 
     def observation(self, now_s: float) -> Observation:
         """Return what is known now, apart from what the detectors have said."""

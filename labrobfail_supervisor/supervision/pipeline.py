@@ -193,6 +193,9 @@ class Pipeline:
     def tick(self, now: Now) -> list[Output]:
         """Run the detectors that are due, and return what is to be sent. Stops come first."""
         self._restart_if_clock_jumped(now)
+        if self._jumps.standing and self.responder.arm.standstill.at_rest(now.monotonic_s):
+            # A simulator is paused.
+            self._observer.note_hold()
         if self._announcements.waiting:
             self._follow_steps(now)
         verdicts = self._collect(now)
@@ -247,7 +250,9 @@ class Pipeline:
                 alarm_place=self._escalation.place(observer.frames) if alarm else None,
                 corrected_s=responder.corrections.settled_s,
             )
-            if responder.arm.executor_held_up(now.monotonic_s):
+            # A hold between two frames delays the arm too. But an inspection must not be skipped.
+            held = observer.take_unseen_hold(runner)
+            if not tag and (held or responder.arm.executor_held_up(now.monotonic_s)):
                 observation = replace(observation, paused=True)
             if alarm:
                 self._escalation.mark_asked()

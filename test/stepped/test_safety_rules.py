@@ -17,6 +17,7 @@ from labrobfail_supervisor.core.signals import (
     InspectionAnswer,
     InspectionRequest,
     Joints,
+    Motion,
     Permit,
     Resumption,
     Source,
@@ -104,6 +105,32 @@ def test_2_an_executor_that_is_held_up_is_not_taken_for_a_stall_of_the_task():
     assert (rig.eye.seen[-1].paused, rig.stop) == (True, None)
     rig.run(1)
     assert not rig.responder.arm.executor_held_up(rig.now.monotonic_s), "by now it is gone"
+
+
+def test_2_a_hold_between_two_frames_is_not_taken_for_a_stall_of_the_task():
+    rig = Rig().mid_carry()
+    rig.eye.seen.clear()
+    running = rig.responder.arm.gate
+    for state in (replace(running, motion=Motion.HOLDING), running):
+        rig.pipeline.receive(state, rig.now)
+    rig.run(0.3)
+    assert [each.paused for each in rig.eye.seen] == [True, False, False]
+
+
+@pytest.mark.parametrize("moving", [False, True])
+def test_2_a_pause_of_simulated_time_is_not_taken_for_a_stall_of_the_task(moving):
+    rig = Rig().mid_carry()
+    stamp_ns, now_s, positions = rig.now.stamp_ns, rig.now.monotonic_s, rig.bench.joint_positions
+    for number in range(1, 16):
+        now = Now(now_s + 0.02 * number, stamp_ns)
+        positions = {name: q + 0.01 * moving for name, q in positions.items()}
+        for message in (Joints(stamp_ns, positions), rig.responder.arm.gate):
+            rig.pipeline.receive(message, now)
+        rig.pipeline.tick(now)
+    rig.pipeline.on_pictures({"front": rig.camera(1)}, now)
+    rig.pipeline.tick(now)
+    assert rig.eye.seen[-1].frames.stamp_ns == stamp_ns
+    assert rig.eye.seen[-1].paused is not moving
 
 
 def test_3_acknowledge_reset_and_resume_are_three_acts_and_only_the_last_moves():
