@@ -95,10 +95,11 @@ def viewers(folder: Path) -> Times:
     pictures = [save(folder / f"{seed}.png", bench_photo(seed)) for seed in range(8)]
     labrobfail("teach", *pictures, "--out", folder / "model").check_returncode()
     good = cycle([encode_jpeg(bench_photo(seed)) for seed in range(20, 27)])
-    bad = cycle([encode_jpeg(bench_photo(seed, rack_at=(330, 250))) for seed in range(3)])
+    bad = cycle([encode_jpeg(bench_photo(seed, rack_at=(330, 250))) for seed in range(4)])
+    taught = {"model": "model", "camera": "front", "confirmations": 1, "hold_s": 0}
     config = {
         "cameras": {name: {"topic": f"{name}/compressed"} for name in VIEWS},
-        "detectors": {"taught": {"model": "model", "camera": "front", "confirmations": 1}},
+        "detectors": {"taught": taught},
     }
     with running_cell(folder) as cell:
         cameras = [cell.node.create_publisher(CompressedImage, f"{v}/compressed", 2) for v in VIEWS]
