@@ -36,6 +36,9 @@ from labrobfail_supervisor.ros.policy_cameras import PolicyCameras
 from labrobfail_supervisor.ros.runtime import now_of
 from labrobfail_supervisor.srv import StartProtocol
 
+JOINTS_WAIT_S = 2.0
+"""How long a rehearsed run waits for joint states, which a busy process hears late."""
+
 
 class ExecutorParameters(Section):
     config: Path | None = None
@@ -60,6 +63,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
         self._core = self._executor(config, given)
         self._planner, self._rehearsals = Planner(config), ThreadPoolExecutor(1)
         self._starting: tuple[Protocol, Any, Any] | None = None
+        self._wait_until_s = 0.0
         self._arm = ArmPublisher(self, config, self._on_gripper_refusal)
         self._controller: ControllerMonitor | None = None
         # Without control_msgs there is no ros2_control to watch.
@@ -119,7 +123,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
                 self._wiring.send(output)
             elif not is_stale(now, time.monotonic()):
                 self._wiring.send(output)
-                self._on_gate_state(output)
+                self._on_gate_state(output, now)
         self._wiring.follow(now)
         if self._controller:
             self._controller.withhold()
@@ -132,7 +136,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
             for command in self._core.note_sent(decided, time.monotonic()):
                 self._arm.prepare(command)()
 
-    def _on_gate_state(self, state: GateState) -> None:
+    def _on_gate_state(self, state: GateState, now: Now) -> None:
         ready = state.motion is Motion.RUNNING and state.at_rest and self._arm.connected
         if state.motion is Motion.STOPPED:
             # After a stop, only a person starts a run.
@@ -140,12 +144,12 @@ class ExecutorNode(Node):  # type: ignore[misc]
             self._end_start("", f"the gate is latched: {state.reason}")
         elif self._autostart and ready and not self._controller_trouble:
             try:
-                self._begin_start(self._protocol)
+                self._begin_start(self._protocol, now)
             except InputError as error:
                 self._autostart = False
                 self.get_logger().error(f"cannot start: {error}")
 
-    def _begin_start(self, protocol: Protocol | None) -> Any:
+    def _begin_start(self, protocol: Protocol | None, now: Now) -> Any:
         """Rehearsing takes long enough to make the gate seem dead, so it has its own thread.
 
         The future that this gives ends with the run's id and the reason for a refusal.
@@ -154,7 +158,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
             raise InputError("name a protocol file, here or in the protocol parameter")
         if self._starting:
             raise InputError("a run is being started")
-        self._core.require_ready(now_of(self))
+        self._core.require_ready(now)
         if trouble := self._controller_trouble:
             raise InputError(trouble)
         joints = self._core.commander.measured.copy()
@@ -163,10 +167,15 @@ class ExecutorNode(Node):  # type: ignore[misc]
         return self._starting[2]
 
     def _complete_start(self) -> None:
+        now = now_of(self)
+        if self._core.commander.standstill.fresh(now.monotonic_s):
+            self._wait_until_s = now.monotonic_s + JOINTS_WAIT_S
+        elif now.monotonic_s < self._wait_until_s:
+            return
         if self._starting and self._starting[1].done():
             try:
                 self._starting[1].result()
-                self._end_start(self._core.start_rehearsed(self._starting[0], now_of(self)), "")
+                self._end_start(self._core.start_rehearsed(self._starting[0], now), "")
             except InputError as error:
                 self._end_start("", str(error))
 
@@ -187,7 +196,7 @@ class ExecutorNode(Node):  # type: ignore[misc]
             runtime.require_timely(request)
             path = request.protocol
             protocol = read_document(Protocol, Path(path)) if path else self._protocol
-            response.run_id, response.reason = await self._begin_start(protocol)
+            response.run_id, response.reason = await self._begin_start(protocol, now_of(self))
         except InputError as error:
             response.reason = str(error)
         response.accepted = bool(response.run_id)

@@ -1,5 +1,6 @@
 """The executor's node on a trajectory controller that lags, is scaled or is switched off."""
 
+from concurrent.futures import Future
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ CYCLE_RAD = 0.002
 
 
 class Cell:
-    def __init__(self, monkeypatch, folder, skew_s=0.0, active=True, **options):
+    def __init__(self, monkeypatch, folder, skew_s=0.0, active=True, unheard_s=0.0, **options):
         self.graph, self.gate = Graph(monkeypatch), None
         node = self.graph.node()
         node.skew_s = skew_s
@@ -39,6 +40,14 @@ class Cell:
         self.graph.run(1, until=lambda: executor._starting)
         if executor._starting:
             executor._starting[1].result()
+        if unheard_s:
+            protocol, rehearsal, answer = executor._starting
+            executor._starting = protocol, Future(), answer
+            self.graph.parted = True
+            self.graph.run(unheard_s)
+            executor._starting = protocol, rehearsal, answer
+            self.graph.run(0.06)
+            self.graph.parted = False
         self.graph.run(0.06)
 
     def travel_rad(self, seconds):
@@ -79,6 +88,12 @@ def test_an_arm_does_not_leap_when_its_link_comes_back(monkeypatch, tmp_path, lo
     cell.graph.parted = False
     cell.graph.run(0.5)
     assert cell.hardware.leap_rad < 4 * CYCLE_RAD
+
+
+@pytest.mark.parametrize(("unheard_s", "starts"), [(0.6, True), (3.0, False)])
+def test_a_start_outlasts_only_a_short_gap_in_the_joints(monkeypatch, tmp_path, unheard_s, starts):
+    cell = Cell(monkeypatch, tmp_path, unheard_s=unheard_s)
+    assert (cell.travel_rad(2) > 0.05, cell.gate.stop) == (starts, None)
 
 
 def test_a_speed_slider_is_obeyed_and_delays_no_stop(monkeypatch, tmp_path):
