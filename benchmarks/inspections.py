@@ -71,11 +71,12 @@ def acts(case: tuple[str, int, Split, str]) -> tuple[str, Split, bool | None]:
     scenario, seed, split, spoil = case
     step = first_irreversible(protocol := load_scenario(scenario))
     try:
-        # The fault only adds its object to the scene, out of sight.
+        # The fault is only to add its object to the scene. It may have laid it out already.
         bench = Bench(protocol, seed, "foreign_object", split)
     except InputError:
         return spoil, split, None
     bench.setup.disturbance = None
+    bench.move_prop(props.OUT_OF_SIGHT_M)
     if step.target not in bench.vessels:
         return spoil, split, None
     with Supervised(bench, RATE_HZ) as cell:
