@@ -159,9 +159,11 @@ def test_the_units_command_takes_up_the_last_releases_state_and_restarts_what_di
                 service.node(name).kill()
                 service.says(f"the {name} was killed")
             cell.forget()
-            # The service's own stop, for the loss of both, may show first.
+            # The gate shows one stop, which may be for the silence. The permit names them all.
             cell.wait_for(GateState, motion="stopped")
-            cell.wait(lambda: cell.last(GateState).stop.rule == "unclean_start")
+            cell.wait_for(Permit, allowed=False)
+            cell.wait(lambda: "unclean_start" in cell.last(Permit).extra.get("causes", ""))
+            assert cell.last(GateState).motion == "stopped"
             cell.wait(lambda: "restarted" in cell.health.get("service", {}).get("message", ""))
             assert not any(permit.allowed for permit in cell.heard[Permit])
 
