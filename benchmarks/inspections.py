@@ -9,17 +9,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from itertools import cycle, islice
 
-import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
-from supervised_run import Supervised, lean, take_away, topple
+from supervised_run import Supervised, bench_with_stray, lean, put_stray, take_away, topple
 from tables import note, rate, table
 
 from labrobfail_supervisor.core.errors import InputError
 from labrobfail_supervisor.core.signals import Phase, StepEvent
-from labrobfail_supervisor.execution.pose import UP
 from labrobfail_supervisor.protocol.steps import Protocol, Step
-from labrobfail_supervisor.sim import props
 from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.scenario import BUILT_IN, load_scenario
 from labrobfail_supervisor.sim.splits import Split
@@ -31,20 +27,9 @@ Spoil = Callable[[Bench, Step, np.random.Generator], None]
 
 
 def stray(aside: float, slant_rad: float | None = None) -> Spoil:
-    """Lay an opaque disc on the mouth, `aside` radii off. With a slant, stand a rod there."""
-
-    def spoil(bench: Bench, step: Step, rng: np.random.Generator) -> None:
-        vessel, way = bench.pieces[step.target], props.level(rng.uniform(0, 2 * np.pi))
-        radius_m, height_m = vessel.shape.diameter_m / 2, vessel.shape.height_m
-        geom = bench.model.geom(bench.model.body(props.BODY).geomadr[0])
-        geom.type, geom.contype, geom.conaffinity = mujoco.mjtGeom.mjGEOM_CYLINDER, 0, 0
-        geom.size[:2] = (1.1 * radius_m, 0.002) if slant_rad is None else (0.003, 0.8 * height_m)
-        geom.pos[:], geom.sameframe = 0, 0
-        geom.quat[:] = np.roll(Rotation.from_rotvec((slant_rad or 0) * way).as_quat(), 1)
-        middle_m = height_m + 0.002 if slant_rad is None else 0.8 * height_m
-        bench.move_prop(vessel.base_m + middle_m * UP + aside * radius_m * way)
-
-    return spoil
+    return lambda bench, step, rng: put_stray(
+        bench, step.target, aside, rng.uniform(0, 2 * np.pi), slant_rad
+    )
 
 
 SPOILS: dict[str, Spoil] = {
@@ -71,12 +56,9 @@ def acts(case: tuple[str, int, Split, str]) -> tuple[str, Split, bool | None]:
     scenario, seed, split, spoil = case
     step = first_irreversible(protocol := load_scenario(scenario))
     try:
-        # The fault is only to add its object to the scene. It may have laid it out already.
-        bench = Bench(protocol, seed, "foreign_object", split)
+        bench = bench_with_stray(protocol, seed, split)
     except InputError:
         return spoil, split, None
-    bench.setup.disturbance = None
-    bench.move_prop(props.OUT_OF_SIGHT_M)
     if step.target not in bench.vessels:
         return spoil, split, None
     with Supervised(bench, RATE_HZ) as cell:

@@ -2,12 +2,16 @@
 
 from contextlib import closing
 
+import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.signals import Correction, InspectionAnswer
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.execution.config import ExecutorConfig
+from labrobfail_supervisor.execution.pose import UP
+from labrobfail_supervisor.sim import props
+from labrobfail_supervisor.sim.bench import Bench
 from labrobfail_supervisor.sim.cameras import Cameras
 from labrobfail_supervisor.stepped.episode import Episode
 from labrobfail_supervisor.supervision.config import read_config, sim_config_path
@@ -42,6 +46,27 @@ def lean(bench, name, turn_rad=0.6):
 def push(bench, name, way_m):
     pose_of(bench, name)[:2] += way_m
     bench.refresh()
+
+
+def bench_with_stray(protocol, seed, split):
+    """The fault is only to add its object to the scene. It may have laid it out already."""
+    bench = Bench(protocol, seed, "foreign_object", split)
+    bench.setup.disturbance = None
+    bench.move_prop(props.OUT_OF_SIGHT_M)
+    return bench
+
+
+def put_stray(bench, name, aside=0.0, bearing_rad=0.0, slant_rad=None):
+    """Lay an opaque disc on the mouth, `aside` radii off. With a slant, stand a rod there."""
+    vessel, way = bench.pieces[name], props.level(bearing_rad)
+    radius_m, height_m = vessel.shape.diameter_m / 2, vessel.shape.height_m
+    geom = bench.model.geom(bench.model.body(props.BODY).geomadr[0])
+    geom.type, geom.contype, geom.conaffinity = mujoco.mjtGeom.mjGEOM_CYLINDER, 0, 0
+    geom.size[:2] = (1.1 * radius_m, 0.002) if slant_rad is None else (0.003, 0.8 * height_m)
+    geom.pos[:], geom.sameframe = 0, 0
+    geom.quat[:] = np.roll(Rotation.from_rotvec((slant_rad or 0) * way).as_quat(), 1)
+    middle_m = height_m + 0.002 if slant_rad is None else 0.8 * height_m
+    bench.move_prop(vessel.base_m + middle_m * UP + aside * radius_m * way)
 
 
 class Supervised:

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from supervised_run import Supervised, lean, pose_of, push, take_away, topple
+from supervised_run import (
+    Supervised,
+    bench_with_stray,
+    lean,
+    pose_of,
+    push,
+    put_stray,
+    take_away,
+    topple,
+)
 
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet
 from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
@@ -105,6 +114,22 @@ def test_a_cap_that_is_put_on_the_receiver_is_in_the_way():
         pose_of(bench, "stray")[2] += protocol.labware[step.target].height_m
 
     assert {verdict.state for verdict in inspected(protocol, step.id, cap)} == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "seed"),
+    [("pour_glycerol", 1115), ("precipitation", 915221)],
+    ids=["dark, on a grained bench", "of a paler shade of the bench's colour"],
+)
+def test_nothing_is_poured_on_a_lid(scenario, seed):
+    protocol = load_scenario(scenario)
+    step = next(step for step in protocol.steps if step.cannot_be_undone)
+    with Supervised(bench_with_stray(protocol, seed, Split.NOVEL_SCENES), 5) as cell:
+        put_stray(cell.until(step.id, Phase.INSPECT).bench, step.target)
+        cell.messages.clear()
+        cell.run(2.0)
+    assert Phase.ACT not in {each.phase for each in cell.messages if isinstance(each, StepEvent)}
+    assert "with its mouth clear" in cell.alarms[-1].reason
 
 
 def test_a_rod_that_stands_in_the_receiver_is_in_the_way():

@@ -13,11 +13,7 @@ from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
 from labrobfail_supervisor.detectors.reflex.keypoints import Keypoints
 from labrobfail_supervisor.detectors.reflex.landmarks import LandmarkKind
-from labrobfail_supervisor.detectors.reflex.line_contrast import (
-    rim_contrast,
-    shaft_contrast,
-    shows_bench_through,
-)
+from labrobfail_supervisor.detectors.reflex.line_contrast import rim_contrast, shaft_contrast
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.execution.run import LOADED
 from labrobfail_supervisor.protocol import tolerances
@@ -148,21 +144,7 @@ class Evidence:
         mouths |= levels > (RIM_LEVELS / 2 if based else RIM_LEVELS)
         free = self._framed(mouth_m) & ~self._crowded(owner, mouth_m)
         free |= self._chances(seen, LandmarkKind.MOUTH, mouth_m, ASIDE_M)[self._fixed] > CLEAR
-        bare = _is_bare(levels) or (based and self._is_open_glass(owner, seen, mouth_m, free))
-        return bool(bare and mouths[free].all() and (mouths.all() or based))
-
-    def _is_open_glass(
-        self, owner: int, seen: Keypoints, mouth_m: Array, free: NDArray[np.bool_]
-    ) -> bool:
-        """In some light a rim is no brighter than its wall, but the bench still shows through."""
-        item, geometry = self._bench.items[owner], self._geometry
-        sure = (
-            self._chances(seen, LandmarkKind.MOUTH, mouth_m, STANDING_M)[self._fixed][free] > SURE
-        )
-        return bool(sure.any()) and all(
-            shows_bench_through(geometry, view, self._pictures[view], item, mouth_m)
-            for view in self._fixed[free].tolist()
-        )
+        return bool(_is_bare(levels) and mouths[free].all() and (mouths.all() or based))
 
     def _in_hand(self, name: str, our_grasp: bool) -> bool:
         """The fingers may hide either end from both fixed views, but not both ends."""

@@ -24,9 +24,8 @@ Levels = NDArray[np.float32]
 PITCH_M, WALL_M, BESIDE_SHAFT_PX = 0.002, 0.004, 3.0
 _RISES_M = np.linspace(-0.012, 0.024, 12)[:, None] * UP
 HIDDEN_SHARE, LONE_VIEW_SHARE = 0.27, 0.7
-BESIDE_RIM_PX = 1.8
+BESIDE_RIM_PX, OVER_WEAKER_SIDE = 1.8, 1.5
 ARCS, POINTS = 12, 48
-COLOURFUL, PALER, OTHER_HUE = 0.25, (0.15, 0.8), 0.4
 SCALES = (0.92, 1.0, 1.08)
 """Labware is never quite to size."""
 _JUDGED = slice(1, 6)
@@ -118,6 +117,9 @@ def _arc_colours(picture: Levels, ring_px: Array) -> Levels:
 def _line_contrast(from_left: Levels, from_right: Levels) -> float:
     """At the best shift."""
     contrasts = _line_levels(from_left, from_right)
+    # The strong edge of a lid must not make up for a mere grain of the bench on its other side.
+    stronger = np.sqrt(np.maximum(_dot(from_left, from_left), _dot(from_right, from_right)))
+    contrasts = np.minimum(contrasts, OVER_WEAKER_SIDE * contrasts**2 / (stronger + 1e-3))
     # A rim stands out in one way all round, which lines in the bench's pattern seldom do.
     ways = from_left + from_right
     ways *= ((contrasts > 0) / (np.sqrt(_dot(ways, ways)) + 1e-3))[..., None]
@@ -125,24 +127,3 @@ def _line_contrast(from_left: Levels, from_right: Levels) -> float:
     judged = np.sort(contrasts, axis=1)[:, _JUDGED]
     # By the mean alone, the bright part of a half-covered rim would make up for the rest.
     return float(np.minimum(judged.mean(axis=1), 1.2 * np.median(judged, axis=1)).max())
-
-
-def shows_bench_through(
-    geometry: PoseFilter, view: int, pixels: Pixels, vessel: Labware, mouth_m: Array
-) -> bool:
-    """Return whether the mouth has a paler shade of the bench's colour, as only open glass has.
-
-    A grey bench cannot tell.
-    """
-    camera, radius_m = geometry.pinhole(view), mouth_radius_m(vessel)
-    away = complex(*(mouth_m - camera.position_m)[:2])
-    away /= abs(away)
-    inside = away * (0.35 + 0.3 * _CIRCLE)
-    beyond = away * 2.0 * np.exp(1j * np.linspace(-1.7, 1.7, POINTS))
-    points = np.stack([inside, beyond])
-    points_m = mouth_m + radius_m * np.stack([points.real, points.imag, 0 * points.real], axis=-1)
-    colours = _colours_at(_scaled(pixels), SIDE_PX * camera.project(points_m)[0]) + 1
-    mouth, bench = np.median(colours / colours.mean(axis=2, keepdims=True) - 1, axis=1)
-    share = mouth @ bench / (bench @ bench + 1e-6)
-    alike = np.linalg.norm(mouth - share * bench) < OTHER_HUE * share * np.linalg.norm(bench)
-    return bool(np.linalg.norm(bench) > COLOURFUL and PALER[0] < share < PALER[1] and alike)
