@@ -97,8 +97,11 @@ class GateClient:
 
     def update(self, now: Now, joints_fresh: bool, max_hold_s: float | None) -> Clearance:
         """Ask the gate, and drop any inspection or correction that no longer counts."""
-        self.clearance = self.gate.update(now, joints_fresh, max_hold_s)
+        before, self.clearance = self.clearance, self.gate.update(now, joints_fresh, max_hold_s)
         motion = self.clearance.motion
+        if motion is Motion.RUNNING and before.motion is not Motion.RUNNING:
+            # The permit may be a new supervisor's, which must know what the hand holds.
+            self._event_sent_s = -math.inf
         if self._jumps.jumped(now) or motion is not Motion.RUNNING:
             self.inspection.invalidate()
         if (waiting := self.correction) and not self.correcting:
