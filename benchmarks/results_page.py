@@ -8,7 +8,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PAGE, PACKAGE = ROOT / "docs/results.md", ROOT / "labrobfail_supervisor"
-ONLY_LIVE = ("console/", "journal/", "ros/", "tools/", "gating/drivers/", "presets/", "fastdds")
+ONLY_LIVE = (
+    *("console/", "journal/", "ros/", "tools/", "presets/", "fastdds"),
+    *("gate.py", "gating/drivers/", "gating/guard.py", "gating/python_gate.py"),
+)
 """The parts of the package and of config/ that a measurement without ROS never runs."""
 _BLOCK = re.compile(
     r"<!-- (?P<name>[\w-]+): (?P<minutes>\d+) min, (?P<kind>live|offline) -->\n"
