@@ -102,7 +102,7 @@ class Gate:
     @property
     def allowed(self) -> bool:
         """Whether the arm may move now. In a correction's function: whether that may go on."""
-        with self._thread.ticked:
+        with self._thread.lock:
             fresh = time.monotonic() - self._thread.ticked_s <= self._fresh_s
             ended = self._in_correction and not self._guard.client.correcting
             return self._thread.alive and fresh and self._guard.may_move and not ended
@@ -134,7 +134,7 @@ class Gate:
         give_up_s = time.monotonic() + timeout_s
         # A correction or a redo may still be due for the step before.
         self.wait(timeout_s=timeout_s)
-        with self._thread.ticked:
+        with self._thread.lock:
             self._guard.begin_step(step_id, holding, self._thread.now())
         self.wait(timeout_s=give_up_s - time.monotonic())
 
@@ -153,7 +153,7 @@ class Gate:
         An irreversible step can be corrected or redone only during its first inspection.
         With `allow_blind`, any other step passes even if no detector looks at pictures.
         """
-        with self._thread.ticked:
+        with self._thread.lock:
             self._raise_order()
             self._guard.begin_inspection(allow_blind, self._thread.now())
         self._wait_for(self._guard.end_inspection, timeout_s)
@@ -163,7 +163,7 @@ class Gate:
 
         A run that ends while the arm is stopped counts as aborted. Raises as `wait` does.
         """
-        with self._thread.ticked:
+        with self._thread.lock:
             self._raise_order()
             phase = Phase.ABORTED if self._guard.gate.stop else Phase.FINISHED
             self._guard.end_run(phase, self._thread.now())
@@ -172,7 +172,7 @@ class Gate:
         """Leave the cell. A run that is not finished is aborted, and its devices are held."""
         atexit.unregister(self.close)
         if self._thread.alive:
-            with self._thread.ticked:
+            with self._thread.lock:
                 unfinished = self._guard.step is not None
                 self._guard.end_run(Phase.ABORTED, self._thread.now())
             self._thread.close(hold=unfinished)
@@ -195,17 +195,19 @@ class Gate:
     def _stand_by(self, done: Callable[[], bool], give_up_s: float) -> Remedy | None:
         """Until the executor may go on, or has a correction to make."""
         guard, thread = self._guard, self._thread
-        with thread.ticked:
-            guard.waiting = True
-            try:
-                while not (self.allowed and done()):
+        try:
+            while True:
+                with thread.lock:
+                    guard.waiting = False
+                    if self.allowed and done():
+                        return None
                     self._raise_if_due(give_up_s)
                     if remedy := guard.begin_correction(thread.now()):
                         return remedy
-                    thread.ticked.wait(0.1)
-            finally:
-                guard.waiting = False
-        return None
+                    guard.waiting = True
+                thread.await_tick(0.1)
+        finally:
+            guard.waiting = False
 
     def _raise_order(self) -> None:
         guard = self._guard
@@ -228,8 +230,7 @@ class Gate:
         failure, self._in_correction = "it was broken off", True
         try:
             # One tick frees the devices for it, or shows that they are still held.
-            with self._thread.ticked:
-                self._thread.ticked.wait(0.1)
+            self._thread.await_tick(0.1)
             self.wait()
             if self._tool and remedy.action not in self._corrections:
                 self._correct_with(self._tool)
@@ -244,24 +245,22 @@ class Gate:
             failure = f"{type(error).__name__}: {error}"
         finally:
             self._in_correction = False
-            with self._thread.ticked:
+            with self._thread.lock:
                 self._guard.end_correction(failure, self._thread.now())
 
     def _correct_with(self, tool: Tool) -> None:
         """Make the correction that has begun. The program's functions run without the lock."""
         guard, thread = self._guard, self._thread
-        with thread.ticked:
+        with thread.lock:
             correction, step = guard.client.correction, guard.step
             if not (guard.client.correcting and correction and step):
                 raise _Interrupted
         change = plan_tool_correction(correction, tool, step, guard.holding, guard.offset)
         # Closed fingers that moved to the labware would knock it over, so a regrasp moves nothing.
         if correction.remedy.action is not Action.REGRASP:
-            with thread.ticked:
-                self.wait()
-                guard.off_target = True
+            self._wait_for(guard.leave_target, DAY_S)
             _require_done(tool.move(change.translation_m, change.rotation_rad))
-        with thread.ticked:
+        with thread.lock:
             guard.apply_tool_correction(change, thread.now())
 
 

@@ -128,6 +128,11 @@ class PythonGateCore(Guard):
                 CorrectionOutcome.REJECTED if failure else CorrectionOutcome.APPLIED, failure, now
             )
 
+    def leave_target(self) -> bool:
+        """Note that the tool moves for a correction. It returns True, so as to end a wait."""
+        self.off_target = True
+        return True
+
     def apply_tool_correction(self, change: Offset, now: Now) -> None:
         """End the correction with its lasting change, unless a stop has ended it already."""
         correction = self.client.correction

@@ -2,8 +2,10 @@
 
 import math
 import time
+from contextlib import suppress
 from pathlib import Path
-from threading import Condition, Thread
+from queue import Empty, SimpleQueue
+from threading import RLock, Thread
 
 import rclpy
 from rclpy.exceptions import NameValidationException
@@ -22,15 +24,19 @@ FIRST_TICK_S, LINGER_S = 5.0, 0.25
 
 
 class GateThread:
-    """Ticks the guard. Use that only while holding `ticked`, which is notified after each tick."""
+    """Ticks the guard. Use that only while holding `lock`.
+
+    Ctrl-C can raise anywhere in the program's thread. That can leave a `Condition` locked, and
+    `Thread.is_alive` false for good. `RLock` and `SimpleQueue` are written in C, and come through.
+    """
 
     def __init__(
         self, guard: PythonGateCore, config: GuardConfig, namespace: str, state_dir: Path | None
     ) -> None:
-        self.ticked = Condition()
+        self.lock, self._ticks = RLock(), SimpleQueue[None]()
         self.ticked_s = -math.inf
         self._guard = guard
-        self._ending = self._hold = False
+        self.alive, self._hold = True, False
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         try:
@@ -38,7 +44,7 @@ class GateThread:
                 "gate", context=self._context, namespace=namespace
             )
             self._wiring = GateWiring(
-                node, "gate", guard, config.joint_states, config.devices, state_dir, self.ticked
+                node, "gate", guard, config.joint_states, config.devices, state_dir, self.lock
             )
         except (InputError, NameValidationException) as error:
             self._context.shutdown()
@@ -47,25 +53,30 @@ class GateThread:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(node)
         self._thread = Thread(target=self._spin, daemon=True, name="labrobfail gate")
-        with self.ticked:
-            self._thread.start()
-            # Until its first tick, even a gate in shadow mode would forbid motion.
-            self.ticked.wait(FIRST_TICK_S)
+        self._thread.start()
+        # Until its first tick, even a gate in shadow mode would forbid motion.
+        self.await_tick(FIRST_TICK_S)
 
-    @property
-    def alive(self) -> bool:
-        return self._thread.is_alive() and not self._ending
+    def await_tick(self, timeout_s: float) -> None:
+        """Wait for a tick later than the moment of the call. The caller must not hold `lock`."""
+        called_s = time.monotonic()
+        with suppress(Empty):
+            while self.ticked_s < called_s:
+                self._ticks.get(timeout=timeout_s)
 
     def now(self) -> Now:
         return runtime.now_of(self._node)
 
     def close(self, hold: bool) -> None:
-        self._hold, self._ending = hold, True
+        self._hold, self.alive = hold, False
         self._thread.join()
 
     def _spin(self) -> None:
-        while not self._ending:
-            self._executor.spin_once(timeout_sec=0.1)
+        try:
+            while self.alive:
+                self._executor.spin_once(timeout_sec=0.1)
+        finally:
+            self.alive = False
         # The supervisor must hear that the run has ended, or it takes the silence for a crash.
         runtime.spin_while(self._node, lambda: True, LINGER_S)
         self._wiring.close(self._hold)
@@ -74,10 +85,11 @@ class GateThread:
         self._context.shutdown()
 
     def _tick(self) -> None:
-        with self.ticked:
+        with self.lock:
             outputs = self._guard.tick(now := self.now())
             self._wiring.follow(now)
             for output in outputs:
                 self._wiring.send(output)
             self.ticked_s = time.monotonic()
-            self.ticked.notify_all()
+        if self._ticks.empty():
+            self._ticks.put(None)

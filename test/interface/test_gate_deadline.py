@@ -13,7 +13,7 @@ def test_a_step_has_one_timeout_for_both_of_its_waits(monkeypatch):
         clock.monotonic.return_value = thread.ticked_s = thread.ticked_s + 1
         session.may_move = thread.ticked_s >= 8 and not session.begin_step.called
 
-    clock.monotonic.return_value, thread.ticked.wait = 0.0, tick
+    clock.monotonic.return_value, thread.await_tick = 0.0, tick
     session.begin_correction.return_value = None
     session.begin_step.side_effect = lambda *_: setattr(session, "may_move", False)
     for name, stand_in in (("GateThread", thread), ("PythonGateCore", session)):

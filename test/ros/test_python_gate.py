@@ -219,3 +219,30 @@ def test_shadow_mode_allows_at_once_and_a_run_left_while_stopped_is_aborted(cell
         cell.wait_for(GateState, motion="stopped")
     cell.wait(lambda: cell.last(StepEvent).ends_run)
     assert cell.last(StepEvent).phase == "aborted"
+
+
+INTERRUPTED_PROGRAM = """
+import random, signal, sys
+from labrobfail_supervisor.gate import Gate
+
+random.seed(0)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+with Gate(mode="shadow", state_dir=sys.argv[1]) as gate:
+    for _ in range(1000):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, random.uniform(0.0001, 0.001))
+            while True:
+                gate.allowed
+        except KeyboardInterrupt:
+            pass
+    gate.step("after", timeout_s=20)
+"""
+
+
+def test_ctrl_c_at_any_moment_leaves_the_gate_working_and_lets_the_program_end(cell):
+    with subprocess.Popen([sys.executable, "-c", INTERRUPTED_PROGRAM, cell.folder]) as program:
+        try:
+            cell.wait(lambda: program.poll() is not None)
+        finally:
+            program.kill()
+    assert program.returncode == 0
