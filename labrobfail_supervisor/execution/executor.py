@@ -37,6 +37,11 @@ def is_stale(decided: Now, now_s: float) -> bool:
     return now_s - decided.monotonic_s > HORIZON_S
 
 
+def _must_wait(safe_stop: Stream, clearance: Clearance) -> bool:
+    unpermitted = clearance.motion in (Motion.HOLDING, Motion.STOPPED)
+    return clearance.freeze or (safe_stop.needs_permit and unpermitted)
+
+
 class Executor:
     """Runs protocols. Pass it messages with `receive`, and call `tick` every `TICK_S`.
 
@@ -153,7 +158,9 @@ class Executor:
 
     @property
     def _tilted(self) -> bool:
-        return self.moving and (self._playing is None or isinstance(self._playing, Tilt))
+        stream = self.commander.stream or self._safe_stop
+        pouring = self._playing is None or isinstance(self._playing, Tilt)
+        return pouring and stream is not None and not stream.needs_permit
 
     def _yield_to_obstacle(self, now: Now) -> None:
         self.commander.stream = self._playing = None
@@ -182,7 +189,7 @@ class Executor:
                 self._safe_stop = None
         if clearance.freeze and run is None:
             self._safe_stop = None
-        if self._safe_stop and not (clearance.freeze or self.client.withheld):
+        if self._safe_stop and not (_must_wait(self._safe_stop, clearance) or self.client.withheld):
             self.commander.stream, self._safe_stop, self._playing = self._safe_stop, None, None
             return
         if run is None:
@@ -230,7 +237,7 @@ class Executor:
     def _play(self, stream: Stream, clearance: Clearance, now: Now) -> None:
         move, run = self._playing, self.run
         is_safe_stop = move is None
-        stream.braking |= clearance.freeze if is_safe_stop else not self._may_move
+        stream.braking |= _must_wait(stream, clearance) if is_safe_stop else not self._may_move
         self._out += self.commander.advance(stream, now)
         if stream.finished:
             if run and isinstance(move, Grip) and move.labware:
@@ -241,6 +248,7 @@ class Executor:
                 self._advance(run, now)
         elif stream.halted and (is_safe_stop or isinstance(move, Tilt)):
             self._safe_stop = self.planner.safe_stop(stream)
+            self._safe_stop.needs_permit = self.planner.is_slight(stream)
             if run:
                 run.rewind()
 
@@ -272,7 +280,8 @@ class Executor:
     def _publish_state(self, clearance: Clearance, now: Now) -> None:
         if run := self.run:
             self._emit_event(run, run.move.phase, now)
-        told_to_rest = self.commander.stream is None and (clearance.freeze or not self._safe_stop)
+        to_turn = self._safe_stop and not _must_wait(self._safe_stop, clearance)
+        told_to_rest = self.commander.stream is None and not to_turn
         at_rest = told_to_rest and self.commander.standstill.at_rest(now.monotonic_s)
         self._out += self.client.due_states(at_rest, now)
         # A device's calls may take the arm's controller away, so they wait for the safe stop.

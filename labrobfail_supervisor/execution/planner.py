@@ -1,5 +1,7 @@
 """Turns a move into a joint-space stream, within the workspace and the speed limits."""
 
+import math
+
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
@@ -28,6 +30,7 @@ from labrobfail_supervisor.protocol.shapes import grip_radius_m
 from labrobfail_supervisor.protocol.steps import Protocol
 
 GRIP_CLEARANCE_M = 0.01
+SLIGHT_TILT_RAD = math.radians(5)
 
 
 def check_way(protocol: Protocol, index: int) -> None:
@@ -108,6 +111,11 @@ class Planner:
         """Plan the way back along the path of a tilt."""
         duration_s = tilt.progress * tilt.path.least_duration_s(self._config.safe_stop_speed_rad_s)
         return Stream(tilt.path, [(max(duration_s, 0.2), 0.0)], start=tilt.progress)
+
+    def is_slight(self, tilt: Stream) -> bool:
+        """Return whether a tilt is so near to its start that the vessel may stay as it is."""
+        upright, tilted = (self.kinematics.pose(tilt.path.at(at)) for at in (0.0, tilt.progress))
+        return bool((tilted.rotation * upright.rotation.inv()).magnitude() < SLIGHT_TILT_RAD)
 
     def rehearse(self, protocol: Protocol, start: Array) -> None:
         """Plan the whole protocol, so that one that cannot be run is refused before any motion."""

@@ -65,7 +65,7 @@ class Stream:
     """Plays a path. `legs` are (duration, progress at its end), each at minimum jerk if `eased`.
 
     Braking slows the playback, so the arm never leaves the planned path. `grip_m` is where the
-    fingers end, if this is their stroke.
+    fingers end, if this is their stroke. `needs_permit` marks a safe stop that is not urgent.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class Stream:
         self._played_s = np.zeros_like(_TIMES_S)
         self._rates = np.ones_like(_TIMES_S)
         self._before: tuple[float | None, Array, Array] = (None, self._played_s, self._rates)
-        self.braking = False
+        self.braking = self.needs_permit = False
         self.progress = start
         self.finished = False
         self.halted = False

@@ -24,6 +24,7 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.core.verdict import Action, State, Verdict, unknown
+from labrobfail_supervisor.execution.moves import Tilt
 from labrobfail_supervisor.execution.stream import Trajectory
 from labrobfail_supervisor.protocol.labware import Labware
 from labrobfail_supervisor.sim.bench import Bench
@@ -310,6 +311,22 @@ def test_5_a_pour_is_turned_upright_without_a_permit(cause):
     assert rig.bench.vessels["stock_beaker"].liquid.volume_ml > 40
     assert len(rig.sent(StopCalls)) == (cause == "catastrophic")
     assert not rig.stop or rig.stop.rule == f"{cause}_failure"
+
+
+@pytest.mark.parametrize("cause", ["hold", "critical"])
+def test_5_a_pour_that_has_hardly_begun_waits_for_a_permit(cause):
+    rig = Rig("pour").start()
+    rig.until(lambda: isinstance(rig.executor.run.move, Tilt) and tilt_deg(rig) > 0.7)
+    usual, rig.eye.verdict = rig.eye.verdict, unknown("fog") if cause == "hold" else failure(cause)
+    rig.run(0.5)
+    assert rig.stands_still()
+    assert 1 < tilt_deg(rig) < 5
+    rig.eye.verdict = usual
+    if cause == "critical":
+        assert rig.stop.confirmed
+        rig.run(1)
+        rig.release()
+    assert rig.finish().truth.problems == []
 
 
 def test_5_an_operators_e_stop_freezes_a_pour_and_resuming_turns_it_upright_first():
