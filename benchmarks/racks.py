@@ -18,8 +18,9 @@ from taught_trials import remember_features, taught_on
 from labrobfail_supervisor.cameras.decoding import Decoder, encode_jpeg
 from labrobfail_supervisor.cameras.frames import Frame, FrameSet, Pixels
 from labrobfail_supervisor.cameras.names import LONE_VIEW
+from labrobfail_supervisor.cameras.sim_mounts import CAMERAS
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.detectors.reflex.detector import CAMERAS, ReflexConfig
+from labrobfail_supervisor.detectors.reflex.detector import ReflexConfig
 from labrobfail_supervisor.recordings.opening import open_run
 from labrobfail_supervisor.sim.scenario import load_scenario
 

@@ -1,5 +1,7 @@
 """`make results` rewrites only the outputs of docs/results.md, and the README agrees with them."""
 
+import ast
+import pkgutil
 import re
 import subprocess
 from dataclasses import replace
@@ -51,3 +53,16 @@ def test_each_count_and_decimal_of_the_readme_is_on_the_page():
     page = " ".join(TEXT.replace("/", " of ").split())
     assert len(figures) > 10
     assert [each for each in figures if not re.search(rf"\b{re.escape(each)}\b", page)] == []
+
+
+def test_every_name_that_a_benchmark_imports_from_the_package_exists():
+    wanted = {
+        f"{node.module}.{alias.name}"
+        for path in (PAGE["ROOT"] / "benchmarks").glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("labrobfail_supervisor")
+        for alias in node.names
+    }
+    assert len(wanted) > 50
+    for name in sorted(wanted):
+        pkgutil.resolve_name(name)
