@@ -68,7 +68,7 @@ def test_what_is_not_the_protocols_bench_is_unknown(views):
 
 
 def test_real_photographs_are_unknown(views, lira):
-    photos = [next(read_footage(path)).pixels for path in sorted(lira.glob("*/*/*.jpg"))[::8]]
+    photos = (next(read_footage(path)).pixels for path in lira.glob("*/*/*.jpg"))
     assert {judge(dict.fromkeys(views, photo)).state for photo in photos} == {"unknown"}
 
 

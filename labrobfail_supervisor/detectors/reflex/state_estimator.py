@@ -11,6 +11,7 @@ from labrobfail_supervisor.detectors.reflex.bench_state import BenchState
 from labrobfail_supervisor.detectors.reflex.camera_search import Matches, search_camera
 from labrobfail_supervisor.detectors.reflex.evidence import Evidence
 from labrobfail_supervisor.detectors.reflex.kalman import (
+    FINGER,
     HAND,
     LAG,
     ON_HAND,
@@ -37,6 +38,8 @@ from labrobfail_supervisor.protocol.shapes import grip_radius_m
 GATE = 12.0
 """The largest squared distance, in spreads, at which a keypoint matches a landmark."""
 LEAST_SPREAD = 0.35 / SIZE
+CLEAR = 0.7
+"""The chance above which a keypoint is seldom an accident."""
 REPEATED = 2.0
 """A fixed camera makes the same error in frame after frame, so in a cell that it has to calibrate
 the filter takes its spreads to be this much wider, and what stands to drift this much less.
@@ -213,7 +216,7 @@ class StateEstimator:
 
     def _note_unplaced(self, seen: Keypoints, time_s: float) -> None:
         """A camera may show too little to be placed until the arm has moved into its picture."""
-        shown = np.bincount(seen.view[seen.chance > 0.7], minlength=len(self.placed)) > 0
+        shown = np.bincount(seen.view[seen.chance > CLEAR], minlength=len(self.placed)) > 0
         if self.placed[self.geometry.fixed].any():
             self.recognised_s[~self.placed & shown] = time_s - LOST_S
 
@@ -291,20 +294,27 @@ class StateEstimator:
         self.found_s[counts >= 2] = time_s
         views, wrist = len(self.views), self.geometry.wrist
         matched = np.bincount(points.view[chances > 0.5], minlength=views)
-        offered = np.bincount(
-            seen.view[(seen.chance > 0.7) & (seen.mark < LandmarkKind.GRIP)], minlength=views
-        )
-        recognised = matched >= np.maximum(0.4 * offered, 1)
+        # Any picture may have a faint keypoint where a landmark should be.
+        clear = np.bincount(points.view[chances > CLEAR], minlength=views) > 0
+        recognised = clear & (matched >= 0.4 * self._clear_counts(seen))
         # The wrist always sees the fingers, unless what they hold hides them.
         fingers = (points.view == wrist) & (points.finger != 0) & (chances > 0.5)
         hidden = self.gripping and seen.best_chance(LandmarkKind.GRIP, wrist) > 0.3
         # Through a vessel that is held low, the network finds them but misplaces them.
         hidden |= self.gripping and seen.best_chance(LandmarkKind.FINGER_LEFT, wrist) > 0.5
+        hidden |= self.gripping and self._wrist_covered(seen)
         if wrist >= 0:
-            # An opaque load may fill the view, and then only the joint states tell of the grip.
-            hidden |= self.gripping and not self._as_built and offered[wrist] == 0
             recognised[wrist] = fingers.any() or hidden
         self.recognised_s[recognised] = time_s
+
+    def _clear_counts(self, seen: Keypoints) -> Indices:
+        clear = (seen.chance > CLEAR) & (seen.mark < LandmarkKind.GRIP)
+        return np.bincount(seen.view[clear], minlength=len(self.views))
+
+    def _wrist_covered(self, seen: Keypoints) -> bool:
+        """An opaque load, such as a bottle's cap, may fill the view and hide the grip."""
+        wrist = self.geometry.wrist
+        return bool(wrist >= 0 and self._clear_counts(seen)[wrist] == 0)
 
     def _anchor_labware(self) -> None:
         """Labware that is found in its place shows where the cameras are."""
@@ -335,7 +345,10 @@ class StateEstimator:
         likely = (fits or chance > 0.3) if self.gripping else chance > (0.3 if fits else 0.8)
         # The network knows only the skills' grasps.
         likely |= exact and fits and owner is not None and bench.names[owner] == holding
-        shut = gap_m < -NO_GRIP_M and (exact or chance < 0.5 or not self.gripping)
+        # From the fixed views alone, the fingers' gap is known only roughly.
+        likely |= (fits or (self.gripping and not exact)) and self._wrist_covered(seen)
+        doubt_m = 0.0 if exact else 3 * self.geometry.covariance[FINGER, FINGER] ** 0.5
+        shut = gap_m < -max(NO_GRIP_M, doubt_m) and (exact or chance < 0.5 or not self.gripping)
         self.gripping = likely and not shut and gap_m < (NO_GRIP_M if self.gripping else odd_m)
         if not self.gripping:
             bench.let_go()
