@@ -63,7 +63,7 @@ class Incident(JournalModel):
         also_stopped_by: Who added a stop of their own to the supervisor's.
         correction_outcome: A `CorrectionOutcome`, or `NOT_APPROVED`.
         gated: A gate has reported, so something obeys the supervisor.
-        found_at: When a failure was found, in what had been only a stop.
+        found_at: When a failure was found in what had been only a stop, or a stop was heard late.
         calls: It is a stop, a long hold or lost contact, and a person has to come.
         abated: It does not show at present, but may come back before it is counted as over.
         occasion: Counts the times that people had to be told: it grew graver, or latched anew.

@@ -61,6 +61,7 @@ class IncidentTracker:
         self._ended: OpenIncident | None = None
         self._stop_absent = True
         self._awake_s = self._ticked_s = now.monotonic_s
+        self._absence, self._dated_stop = (alive_at or wall_s(now), wall_s(now)), ""
         outages = []
         for tracked in (OpenIncident(incident, self.out, now) for incident in unended):
             tracked.opened_s, incident = -math.inf, tracked.incident
@@ -101,6 +102,7 @@ class IncidentTracker:
         if now_s - self._ticked_s > SILENT_S:
             # It is this process that was stalled, and the cell's messages are still unread.
             self._awake_s = now_s
+            self._absence = wall_s(now) - (now_s - self._ticked_s), wall_s(now)
             self._outages.forget()
         self._ticked_s, stop, permit = now_s, cell.stop(now_s), cell.fresh_permit(now_s)
         if stop:
@@ -242,7 +244,19 @@ class IncidentTracker:
                 self.close(now)
         elif tracked is None and self._ended and ids <= set(self._ended.incident.stop_ids):
             return
-        self._for_stop(stop, now).add_stop(stop, now)
+        tracked = self._for_stop(stop, now)
+        tracked.add_stop(stop, now)
+        if stop.stop_id != self._dated_stop:
+            self._dated_stop, at = stop.stop_id, self._latched_in_absence(stop)
+            if at and at < tracked.incident.onset_at:
+                failure = stop.rule in (*FAILURE_RULES, *NO_CORRECTION_RULES)
+                tracked.begin_with(stop, at, failure, self.cell, now)
+
+    def _latched_in_absence(self, stop: Stop) -> float | None:
+        """When it latched, if the journal was not listening. It may be on a simulator's clock."""
+        since, until = self._absence
+        times = (stop.stamp_ns / 1e9, self._when(stop.stamp_ns))
+        return next((at for at in times if at and since - SILENT_S < at < until), None)
 
     def _for_stop(self, stop: Stop, now: Now) -> OpenIncident:
         """Return the incident that led to the stop, or a new one."""

@@ -170,6 +170,17 @@ class OpenIncident:
         if news and self.incident.occasion == was.occasion:
             self.change(occasion=was.occasion + 1)
 
+    def begin_with(self, stop: Stop, at: float, failure: bool, cell: CellState, now: Now) -> None:
+        """Date it from a stop that was heard late. A failure's names it, though heard second."""
+        was, reason = self.incident, stop.reason[:LONGEST_REASON]
+        self.change(onset_at=at, found_at=wall_s(now))
+        if failure and was.kind is not IncidentKind.FAILURE:
+            where = (stop.run_id, stop.step_id) if stop.run_id else cell.where
+            self.note("stopped", reason, now)
+            self.change(kind=IncidentKind.FAILURE, reason=reason, type=stop.failure_type)
+            self.change(stop_rule=stop.rule, stop_reason=reason, occasion=was.occasion + 1)
+            self.change(run_id=where[0], step_id=where[1], stakes=_hazards(reason, where, cell))
+
     def follow_the_run(self, cell: CellState) -> None:
         """While the arm goes on through a failure that still shows, keep its hazards up to date."""
         was, (run_id, step_id) = self.incident, (where := cell.where)

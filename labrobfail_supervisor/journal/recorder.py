@@ -67,8 +67,8 @@ class Recorder:
         self._onsets = {each.key: _onset(each) for each in unended}
         self._clip_job: Future[None] | None = None
         self._watched_s = defaultdict[str, float](float)
-        self._ticked_s = self._tallied_s = now.monotonic_s
-        self._housekeeping_s = self._retry_s = self._tidied_s = -math.inf
+        self._ticked_s = now.monotonic_s
+        self._housekeeping_s = self._retry_s = self._tidied_s = self._tallied_s = -math.inf
         self._errors = {"records": "", "clips": ""}
 
     def close(self, now: Now) -> None:

@@ -6,13 +6,21 @@ import pytest
 from builders import failure
 
 from labrobfail_supervisor.console.replies import incident_reply
-from labrobfail_supervisor.core.signals import STILL_MOVING, Correction, Resumption
-from labrobfail_supervisor.core.verdict import Action, Remedy
+from labrobfail_supervisor.core.signals import (
+    STILL_MOVING,
+    Correction,
+    GateState,
+    Resumption,
+    Source,
+    Stop,
+)
+from labrobfail_supervisor.core.verdict import Action, Remedy, Verdict
 from labrobfail_supervisor.gating.sent_log import Sent
 from labrobfail_supervisor.journal import descriptions, history
 from labrobfail_supervisor.journal.incident import StepHazards
 from labrobfail_supervisor.journal.notifier import compose
 from labrobfail_supervisor.journal.outbox import Notification, Purpose
+from labrobfail_supervisor.journal.recorder import Recorder
 
 AGAIN = Correction(0, "earlier-1", "run-0", "pick_acid", Remedy(Action.REDO_STEP, text="Again."), 0)
 
@@ -167,3 +175,29 @@ def test_a_stall_does_not_make_a_missed_one_of_a_correction_that_is_still_unread
     recorder.receive(AGAIN, cell.wall)
     cell.run(3)
     assert [each.reason for each in cell.incidents] == ["Again."]
+
+
+@pytest.mark.parametrize("gate_heard_first", [False, True])
+def test_a_stop_that_latched_as_the_journal_was_killed_has_its_cause_and_its_pictures(
+    journal_rig, monkeypatch, gate_heard_first
+):
+    cell = journal_rig(journal={"clips": {"before_s": 1, "after_s": 1}}).mid_carry()
+    with monkeypatch.context() as killed:
+        killed.setattr("shutil.rmtree", lambda *_, **__: None)
+        cell.close()
+    cell.eye.verdict, failed_at = failure("critical"), cell.wall.stamp_ns / 1e9
+    cell.run(10)
+    cell.recorder = Recorder(cell.folder, cell.config, "default", cell.wall)
+    spill, state = cell.stop, cell.sent(GateState)[-1]
+    if gate_heard_first:
+        silent = Stop(cell.now.stamp_ns, "service-1", Source.SUPERVISOR, "gate_silent", "silence")
+        cell.recorder.receive(replace(state, stop=silent), cell.wall)
+        cell.responder.stops.adopt(silent)
+    cell.recorder.receive(cell.stop, cell.wall)
+    cell.lost = (Verdict,)
+    cell.run(3)
+    [record] = cell.records
+    assert (record.incident.kind, record.incident.reason) == ("failure", spill.reason)
+    assert record.incident.onset_at == pytest.approx(failed_at, abs=0.3)
+    assert (record.clip_state, record.has_picture) == ("whole", True)
+    assert record.clip_at < failed_at
