@@ -15,6 +15,7 @@ from labrobfail_supervisor.datagen.plan import Recipe
 from labrobfail_supervisor.datagen.store import read_data_set
 from labrobfail_supervisor.detectors.interface import DetectorConfig
 from labrobfail_supervisor.evaluation.bench.answering import EpisodeInput, answer
+from labrobfail_supervisor.evaluation.bench.checkpoint import Checkpoint
 from labrobfail_supervisor.evaluation.bench.run import run_bench
 from labrobfail_supervisor.sim.scenario import load_scenario
 from labrobfail_supervisor.supervision.detector_choice import choose_detector
@@ -69,6 +70,15 @@ def test_an_interrupted_run_goes_on_from_its_answers_and_reports_the_same(data, 
     resumed = bench("cameras", most=2)
     assert not unfinished.exists()
     assert resumed == bench("cameras", most=4)
+
+
+def test_a_set_with_the_same_labels_and_other_pictures_takes_none_of_its_answers(data, tmp_path):
+    recipe, entries = read_data_set(data)
+    generate(recipe.model_copy(update={"size_px": 96}), tmp_path / "small", in_this_process)
+    for folder in (data, tmp_path / "small"):
+        with Checkpoint(tmp_path / "r", folder, choose_detector("rules"), None).opened(entries):
+            pass
+    assert len(list(tmp_path.glob("*.unfinished"))) == 2
 
 
 @pytest.mark.parametrize("pictures_only", [True, False])

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from labrobfail_supervisor.core.errors import InputError
-from labrobfail_supervisor.datagen.index import INDEX, IndexEntry
+from labrobfail_supervisor.datagen.index import INDEX, RECIPE, IndexEntry
 from labrobfail_supervisor.evaluation.bench.answering import Answer
 from labrobfail_supervisor.evaluation.bench.scoring import EpisodeResult
 from labrobfail_supervisor.evaluation.fingerprints import (
@@ -32,7 +32,7 @@ class Checkpoint:
     """
 
     def __init__(self, out: Path, data: Path, detectors: Detectors, options: object) -> None:
-        files = fingerprint([data / INDEX, *detector_files(detectors)])
+        files = fingerprint([data / RECIPE, data / INDEX, *detector_files(detectors)])
         key = json.dumps([files, code_fingerprint(""), detectors.model_dump(mode="json"), options])
         digest = hashlib.sha256(key.encode()).hexdigest()[:8]
         self._path = out.with_name(f"{out.name}-{digest}.unfinished")
