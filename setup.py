@@ -10,6 +10,11 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 NAME = "labrobfail_supervisor"
+# pip looks at requires-python only after the dependencies, whose errors do not name the cause.
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(
+        f"{NAME} needs Python 3.11 or later, and {sys.executable} is {sys.version.split()[0]}."
+    )
 # A wheel cannot know where it will be installed, and pip rewrites no interpreter line under lib/.
 # So each program looks for Python in its own prefix first, and runs without its venv on PATH.
 NODE_PYTHON = """/usr/bin/env -S sh -c 'PATH="${0%/*}/../../bin:$PATH" exec python3 "$0" "$@"'"""
