@@ -135,7 +135,7 @@ def viewers(folder: Path) -> Times:
                 cell.release()
             if crowd:
                 crowd.terminate()
-                crowd.communicate()
+                assert crowd.communicate()[0], "the viewers had no answers, so they were no load"
     return {
         "from a bad frame to the stop of `taught`": delays_s[False],
         "the same with 10 viewers": delays_s[True],
