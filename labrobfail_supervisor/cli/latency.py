@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from labrobfail_supervisor.cli.bench import DETECTOR_HELP
 from labrobfail_supervisor.cli.recordings import Cameras
 from labrobfail_supervisor.cli.review import ProtocolFile
 from labrobfail_supervisor.cli.terminal import JsonFlag, messages, print_json, results
@@ -29,7 +28,10 @@ def latency(
     onset_s: Annotated[
         float | None, typer.Option(help="When the run's failure first shows, if it has one.")
     ] = None,
-    detector: Annotated[str, typer.Option(help=DETECTOR_HELP)] = "",
+    detector: Annotated[
+        str,
+        typer.Option(help="reflex (the default), module:Class, a model's folder, or a VLM's URL."),
+    ] = "",
     camera: Cameras = None,
     protocol: ProtocolFile = None,
     duration_s: Annotated[
@@ -57,8 +59,8 @@ def latency(
         raise InputError("a recording has its own cameras; choose among them with --camera")
     given = {"cameras": cameras, "width_px": width_px, "height_px": height_px, "fps": fps}
     load = validate(CameraLoad, {**given, "compressed": compressed}, "the options")
-    scene = Scene(recording=recording, views=tuple(camera or ()), onset_s=onset_s, seed=seed)
-    setup = TrialSetup(load, scene, detector, protocol)
+    shown = {"recording": recording, "views": camera or (), "onset_s": onset_s, "seed": seed}
+    setup = TrialSetup(load, validate(Scene, shown, "the options"), detector, protocol)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A spinner's own thread would hold up the gate, which is in this process.
     with messages.status("Starting", refresh_per_second=1) as status:

@@ -63,5 +63,5 @@ def _answering(detectors: Detectors) -> Detectors:
     try:
         detectors.vlm.build().connect()
     except InputError as error:
-        raise InputError(f"{error}; start one with `labrobfail serve`, or give --vlm-url") from None
+        raise InputError(f"{error}; start one with `labrobfail serve`, or give its URL") from None
     return detectors

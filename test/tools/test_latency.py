@@ -45,6 +45,8 @@ def test_a_users_detector_is_timed_on_a_recording(tmp_path):
     ("arguments", "cause"),
     [
         (["--onset-s=1"], "are for a recording"),
+        (["--detector=rules"], "looks at no frames"),
+        (["run.mp4", "--onset-s=nan"], "onset_s"),
         (["run.mp4"], "knows only the simulated cell"),
         (["run.mp4", "--cameras=4"], "has its own cameras"),
     ],

@@ -32,6 +32,8 @@ class TrialSetup:
         self.load = load.model_copy(update={"cameras": len(self._views)})
         chosen = choose_detector(word, cameras=self._views)
         [(self.detector, self._settings)] = ((name, each) for name, each in chosen if each)
+        if self.detector == "rules":
+            raise InputError("`rules` looks at no frames, so none can be timed; give another one")
         if run and self.detector == "reflex" and not (protocol or run.protocol_yaml()):
             raise InputError("`reflex` knows only the simulated cell; give another --detector")
 
