@@ -168,7 +168,8 @@ class ArmCommander:
     def advance(self, stream: Stream, now: Now) -> list[Command]:
         """Play the next piece. `self.stream` becomes None once it has finished or halted."""
         now_s = now.monotonic_s
-        if crawling := self._sent_late_s is not None:
+        crawling = self._sent_late_s is not None and not self._stamped
+        if self._sent_late_s is not None:
             if not self._has_settled(now_s):
                 return []
             self._sent_late_s = None
@@ -179,7 +180,7 @@ class ArmCommander:
         self._forget_old_commands(now_s)
         lost_before_s, self._lost_s = self._lost_s, self.clock.lost_s(now_s)
         playback_s = now_s - self._lost_s
-        at_rest_already = stream.braking and stream.has_run_out(playback_s) and not crawling
+        at_rest_already = stream.braking and stream.has_run_out(playback_s)
         grip_m = None if stream.begun else stream.grip_m
         # Playing on without the arm would make it leap when the link comes back.
         waiting = self.clock.overdue_s(now_s) > OVERDUE_S
@@ -193,8 +194,11 @@ class ArmCommander:
         self.stream = None if stream.finished or stream.halted else stream
         ahead = zip(now_s + piece.times_s, piece.positions, strict=True)
         self._ahead = list(ahead) if self.stream else []
-        # After a stall the last piece may never have arrived, and this one would make up for it.
-        return [] if at_rest_already else commands(piece, self.names, self._config.gripper, grip_m)
+        if not at_rest_already:
+            return commands(piece, self.names, self._config.gripper, grip_m)
+        # After a stall the last pieces may never have arrived, and this would make up for them.
+        here = rest_at(np.append(self.measured[:FINGER], self.commanded[FINGER]))
+        return commands(here, self.names, self._config.gripper) if crawling else []
 
     def _has_settled(self, now_s: float) -> bool:
         """The first joint states after a freeze may be from its beginning."""

@@ -32,9 +32,11 @@ def test_a_stop_and_a_release_that_the_gate_missed_are_sent_again(mode):
 @pytest.mark.parametrize("arrives_late", [False, True])
 @pytest.mark.parametrize("stopped", [False, True])
 @pytest.mark.parametrize("stamped", [False, True])
+@pytest.mark.parametrize("missed_s", [0, 0.08])
 def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
-    arrives_late, stopped, stamped, monkeypatch
+    arrives_late, stopped, stamped, missed_s, monkeypatch
 ):
+    """For `missed_s` before that, a controller that was held up took none of its pieces."""
     if not stamped:
         monkeypatch.setattr(ControllerClock, "stamp_ns", lambda *_: 0)
     rig = Rig(gate_timeout_s=5).mid_carry()
@@ -46,6 +48,8 @@ def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
         pieces.extend(each for each in outputs if isinstance(each, Trajectory))
         return [] if arrives_late else outputs
 
+    rig.executor.tick = lambda now: [each for each in tick(now) if not isinstance(each, Trajectory)]
+    rig.run(missed_s)
     rig.executor.tick = freeze
     rig.run(1.5)
     if stopped:
@@ -62,7 +66,8 @@ def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
     rig.executor.tick = tick
     assert rig.travel_rad(3) < 0.0005
     assert not rig.executor.moving
-    assert np.abs(rig.executor.commander.commanded[:7] - rig.joints).max() < 0.001
+    if not missed_s:
+        assert np.abs(rig.executor.commander.commanded[:7] - rig.joints).max() < 0.001
 
 
 def test_an_arm_that_plays_on_while_the_executor_is_held_up_has_hit_nothing():
