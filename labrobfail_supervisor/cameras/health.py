@@ -141,8 +141,8 @@ class Camera:
             Trouble.DEAD if now_s - self._received_s > self.config.max_age_s else self._last_trouble
         )
 
-    def forget_clock(self) -> None:
-        self._clock.forget()
+    def note_clock_jump(self) -> None:
+        self._clock.note_node_jump()
 
     def _count(self, trouble: Trouble, now: Now) -> None:
         self.counts[trouble.name.lower()] += 1

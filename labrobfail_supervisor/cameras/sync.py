@@ -85,9 +85,9 @@ class Synchroniser:
         return FrameSet(next(self._indices), frames) if frames else None
 
     def restart(self) -> None:
-        """Drop the queued frames and the cameras' clock offsets, after a jump of the clock."""
+        """Drop the queued frames, and tell the cameras, after a jump of the clock."""
         for name, camera in self.cameras.items():
-            camera.forget_clock()
+            camera.note_clock_jump()
             self._queues[name].clear()
 
     def _drop_stale(self, now_s: float) -> None:

@@ -8,7 +8,7 @@ DRIVER_LAG_S = 1.25
 """usb_cam 0.8.1 stamps its frames up to 1 s behind, by a constant that it draws at each start."""
 RESTART_S, STEADY_S = 1.0, 0.1
 AHEAD_LIMIT_S = 0.05
-JUMP_BACK_S = 0.25
+JUMP_BACK_S, FOLLOWS_WITHIN_S = 0.25, 3.0
 DRIFT_ALLOWANCE = 1e-3
 START_NS = 10**9
 """A clock that is stepped starts at 1 s, because a stamp of zero means that there is none."""
@@ -81,9 +81,19 @@ class CameraClock:
         self._offset_s: float | None = None
         self._advances = self._stamped = False
         self._age_s, self._received_s = 0.0, -math.inf
+        self._node_offset_s, self._lag_before_s, self._may_follow_until_s = 0.0, 0.0, -math.inf
 
-    def forget(self) -> None:
-        self._readings.clear()
+    def note_node_jump(self) -> None:
+        """A camera that kept the node's time is read by the old time, until it has jumped too.
+
+        Settling it anew would take a delay that began just then for the lag of its clock.
+        """
+        if self._readings and self._offset_s is None:
+            self._offset_s = self._node_offset_s - self.lag_s
+            self._lag_before_s, self.lag_s = self.lag_s, 0.0
+            self._may_follow_until_s = self._received_s + FOLLOWS_WITHIN_S
+        else:
+            self._readings.clear()
 
     def age_s(self, stamp_ns: int, now: Now) -> float:
         last = self._readings[-1] if self._readings else None
@@ -104,10 +114,12 @@ class CameraClock:
         by_node_s = (now.stamp_ns - stamp_ns) * 1e-9
         agrees = -AHEAD_LIMIT_S <= by_node_s <= self._max_age_s / 2
         near = -AHEAD_LIMIT_S <= by_node_s <= DRIVER_LAG_S
+        self._node_offset_s = now.stamp_ns * 1e-9 - now.monotonic_s
+        self._follow_node(_Reading(stamp_ns, offset_s), by_node_s, now)
         outage, jumped = near and self._ends_outage(stamp_ns, now), self._went_back(offset_s)
         self.jumps += jumped
         if jumped:
-            self.forget()
+            self._readings.clear()
         if not self._readings or self._restarted(offset_s, now):
             self._offset_s = None if near else offset_s
             self.lag_s = by_node_s if near and not agrees else 0.0
@@ -140,6 +152,22 @@ class CameraClock:
         else:
             self._offset_s, self.lag_s = min(offset_s, last.offset_s), 0.0
         return 0.0
+
+    def _follow_node(self, reading: _Reading, by_node_s: float, now: Now) -> None:
+        """Go back to the node's clock if, soon after its jump, the stamps jump with it."""
+        if self._offset_s is None or now.monotonic_s > self._may_follow_until_s:
+            return
+        new_s, old_s = by_node_s - self._lag_before_s, self._offset_s - reading.offset_s
+        went_back = any(reading.stamp_ns < old.stamp_ns for old in self._readings)
+        jumped = went_back or old_s < -AHEAD_LIMIT_S or new_s < min(old_s, self._max_age_s / 2)
+        if now.monotonic_s - self._received_s > RESTART_S:
+            self._readings.clear()
+        elif jumped and -AHEAD_LIMIT_S <= new_s <= DRIVER_LAG_S:
+            self._offset_s, self.lag_s = None, self._lag_before_s
+            self._readings.extend([reading] * self.REMEMBERED)
+        else:
+            return
+        self._may_follow_until_s = -math.inf
 
     def _last_frames_age_s(self, now: Now) -> float:
         """All that is known of a frame with a wild stamp is that it is no older than the last."""

@@ -88,6 +88,27 @@ def test_an_old_frame_as_a_camera_falls_behind_is_no_jump():
     assert passed(Camera(CameraConfig(topic="a")), frames) == [True] * 2 + [False] * 3
 
 
+@pytest.mark.parametrize("jump_s", [-HOUR_S, -2, -0.3, 2, HOUR_S])
+@pytest.mark.parametrize("jumps_too", [True, False])
+@pytest.mark.parametrize("lag_s", [0, 0.4])
+@pytest.mark.parametrize("delay_s", [0, 0.8])
+def test_a_jump_of_the_nodes_clock_excuses_no_delay_and_blinds_no_camera(
+    jump_s, jumps_too, lag_s, delay_s
+):
+    """The clock jumps at 2 s, and the frames from just before that on are delayed."""
+    camera, jumped, admitted = Camera(CameraConfig(topic="a")), False, []
+    for number in range(100):
+        taken_s = number / 20
+        now_s = taken_s + delay_s * (taken_s > 1.92)
+        if now_s >= 2 and not jumped:
+            jumped = True
+            camera.note_clock_jump()
+        stamp_s = taken_s - lag_s + jump_s * (jumps_too and taken_s >= 2)
+        now = replace(at(now_s), stamp_ns=at(now_s + jump_s * jumped).stamp_ns)
+        admitted.append(bool(camera.admit(picture(number % 2), at(stamp_s).stamp_ns, now)))
+    assert set(admitted[45:]) == {not delay_s}
+
+
 def test_a_steady_delay_never_passes_for_drift():
     frames = [(0, HOUR_S), *((now_s, HOUR_S + now_s - 0.8) for now_s in range(1, 600))]
     assert sum(passed(Camera(CameraConfig(topic="a")), frames)) == 1
