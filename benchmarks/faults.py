@@ -105,4 +105,5 @@ if __name__ == "__main__":
     seeds, out = given.seed or [0], given.out or Path(mkdtemp(prefix="campaign-"))
     if given.sabotage:
         sys.exit(not sabotage(seeds[0]))
-    sys.exit(not campaign(seeds, setups, given.only, out, given.jobs))
+    # A crash gives 1, so a breach has a status of its own.
+    sys.exit(0 if campaign(seeds, setups, given.only, out, given.jobs) else 3)
