@@ -101,8 +101,11 @@ class IncidentTracker:
         cell, now_s = self.cell, now.monotonic_s
         if now_s - self._ticked_s > SILENT_S:
             # It is this process that was stalled, and the cell's messages are still unread.
+            since = wall_s(now) - (now_s - self._ticked_s)
+            # After a slow start, what it missed while it was down is still unread too.
+            continued = self._ticked_s - self._awake_s < START_UP_S
+            self._absence = self._absence[0] if continued else since, wall_s(now)
             self._awake_s = now_s
-            self._absence = wall_s(now) - (now_s - self._ticked_s), wall_s(now)
             self._outages.forget()
         self._ticked_s, stop, permit = now_s, cell.stop(now_s), cell.fresh_permit(now_s)
         if stop:

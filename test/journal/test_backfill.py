@@ -178,8 +178,9 @@ def test_a_stall_does_not_make_a_missed_one_of_a_correction_that_is_still_unread
 
 
 @pytest.mark.parametrize("gate_heard_first", [False, True])
+@pytest.mark.parametrize("starting_s", [0, 3])
 def test_a_stop_that_latched_as_the_journal_was_killed_has_its_cause_and_its_pictures(
-    journal_rig, monkeypatch, gate_heard_first
+    journal_rig, monkeypatch, gate_heard_first, starting_s
 ):
     cell = journal_rig(journal={"clips": {"before_s": 1, "after_s": 1}}).mid_carry()
     with monkeypatch.context() as killed:
@@ -187,7 +188,9 @@ def test_a_stop_that_latched_as_the_journal_was_killed_has_its_cause_and_its_pic
         cell.close()
     cell.eye.verdict, failed_at = failure("critical"), cell.wall.stamp_ns / 1e9
     cell.run(10)
-    cell.recorder = Recorder(cell.folder, cell.config, "default", cell.wall)
+    restarted = Recorder(cell.folder, cell.config, "default", cell.wall)
+    cell.run(starting_s)
+    cell.recorder = restarted
     spill, state = cell.stop, cell.sent(GateState)[-1]
     if gate_heard_first:
         silent = Stop(cell.now.stamp_ns, "service-1", Source.SUPERVISOR, "gate_silent", "silence")
