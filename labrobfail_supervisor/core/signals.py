@@ -113,10 +113,14 @@ class CorrectionOutcome(StrEnum):
 
 @dataclass(frozen=True)
 class Joints:
-    """Measured joint positions by name, in radians or metres."""
+    """Measured joint positions by name, in radians or metres.
+
+    `waited_ns` is how long the message lay in the reader's queue.
+    """
 
     stamp_ns: int
     positions: Mapping[str, float]
+    waited_ns: int = 0
 
 
 @dataclass(frozen=True)

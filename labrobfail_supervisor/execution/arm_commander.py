@@ -13,7 +13,7 @@ from labrobfail_supervisor.execution.config import FINGER, ExecutorConfig, Gripp
 from labrobfail_supervisor.execution.controller_clock import ControllerClock
 from labrobfail_supervisor.execution.panda import HOME, OPEN_M
 from labrobfail_supervisor.execution.pose import Array
-from labrobfail_supervisor.execution.stream import Stream, Trajectory, rest_at
+from labrobfail_supervisor.execution.stream import BRAKE_S, Stream, Trajectory, rest_at
 
 LAG_ALLOWANCE_S = 0.4
 DISPLACED_RAD = 0.02
@@ -90,7 +90,7 @@ class ArmCommander:
             known[finger] = self._config.gripper.travel_m(known[finger])
         if whole := all(is_reading(known.get(name, np.nan)) for name in self.names[:FINGER]):
             self.standstill.add(Joints(joints.stamp_ns, known), now_s)
-            self.clock.add(joints.stamp_ns, now_s)
+            self.clock.add(joints.stamp_ns, now_s, joints.waited_ns)
             way_rad = np.abs([known[name] for name in self.names[:FINGER]] - self.measured[:FINGER])
             if way_rad.max() > JUMP_RAD + FASTEST_RAD_S * min(now_s - self._read_s, LONGEST_GAP_S):
                 self._jumped_s = now_s
@@ -139,7 +139,7 @@ class ArmCommander:
 
     def adopt_measured(self) -> None:
         """Take the measured pose as commanded. The grip stays as commanded, and so stays firm."""
-        self.commanded = np.append(self.measured[:FINGER], self.commanded[FINGER])
+        self.commanded = self._measured_with_grip()
         self._recent_commands.clear()
         self._ahead = []
 
@@ -149,7 +149,7 @@ class ArmCommander:
         self.adopt_measured()
 
     def rest(self) -> list[Command]:
-        return commands(rest_at(self.commanded), self.names, self._config.gripper)
+        return self._resting_at(self.commanded)
 
     def override_late_piece(self, now_s: float) -> list[Command]:
         """Return the commands that cancel a piece that was sent late.
@@ -162,8 +162,7 @@ class ArmCommander:
         self._sent_late_s = now_s
         if self._stamped:
             return []
-        crawl = rest_at(self.stream.last_ends()[1], CRAWL_S)
-        return commands(crawl, self.names, self._config.gripper)
+        return self._resting_at(self.stream.last_ends()[1], CRAWL_S)
 
     def advance(self, stream: Stream, now: Now) -> list[Command]:
         """Play the next piece. `self.stream` becomes None once it has finished or halted."""
@@ -178,6 +177,7 @@ class ArmCommander:
         passed = (pose for due_s, pose in self._ahead if due_s < now_s - 1e-3)
         self._recent_commands.extend((now_s, pose) for pose in (self.commanded, *passed))
         self._forget_old_commands(now_s)
+        stamp_ns = self.clock.stamp_ns(now)
         lost_before_s, self._lost_s = self._lost_s, self.clock.lost_s(now_s)
         playback_s = now_s - self._lost_s
         at_rest_already = stream.braking and stream.has_run_out(playback_s)
@@ -185,7 +185,7 @@ class ArmCommander:
         # Playing on without the arm would make it leap when the link comes back.
         waiting = self.clock.overdue_s(now_s) > OVERDUE_S
         piece = stream.advance(playback_s, (self._lost_s - lost_before_s) * stream.begun, waiting)
-        piece = piece.stamped(self.clock.stamp_ns(now))
+        piece = piece.stamped(stamp_ns)
         self._stamped = bool(piece.stamp_ns)
         self.commanded = stream.path.at(stream.progress)
         if self._config.gripper.action and stream.grip_m is not None:
@@ -197,8 +197,13 @@ class ArmCommander:
         if not at_rest_already:
             return commands(piece, self.names, self._config.gripper, grip_m)
         # After a stall the last pieces may never have arrived, and this would make up for them.
-        here = rest_at(np.append(self.measured[:FINGER], self.commanded[FINGER]))
-        return commands(here, self.names, self._config.gripper) if crawling else []
+        return self._resting_at(self._measured_with_grip()) if crawling else []
+
+    def _measured_with_grip(self) -> Array:
+        return np.append(self.measured[:FINGER], self.commanded[FINGER])
+
+    def _resting_at(self, joints: Array, after_s: float = BRAKE_S) -> list[Command]:
+        return commands(rest_at(joints, after_s), self.names, self._config.gripper)
 
     def _has_settled(self, now_s: float) -> bool:
         """The first joint states after a freeze may be from its beginning."""

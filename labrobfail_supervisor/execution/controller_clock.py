@@ -7,6 +7,10 @@ from statistics import median_high
 from labrobfail_supervisor.core.clock import Now
 
 MEMORY_S, AGREEMENT_S = 0.2, 0.05
+LONGEST_DELAY_S = 0.5
+"""On a busy machine, clocks seem to differ by up to this. A greater change is a jump."""
+TRUST_S = 5.0
+"""How long after they last agreed such a difference is put down to delay."""
 
 
 class ControllerClock:
@@ -19,29 +23,33 @@ class ControllerClock:
 
     def __init__(self) -> None:
         self._offsets: deque[tuple[float, int]] = deque()
-        self._state_s = self._trusted_s = -math.inf
+        self._state_s = self._agreed_s = self._trusted_s = -math.inf
         self._trusted_offset_ns = 0
+        self._last_stamp: tuple[int, int] | None = None
+        self._drift_s = 0.0
         self._gaps_s: deque[float] = deque(maxlen=9)
         self._factor, self._lost_s = 1.0, 0.0
 
-    def add(self, stamp_ns: int, now_s: float) -> None:
-        """Take the stamp of joint states."""
+    def add(self, stamp_ns: int, now_s: float, waited_ns: int = 0) -> None:
+        """Take the stamp of joint states, and how long they waited to be read."""
         if now_s - self._state_s > MEMORY_S:
-            self._note(stamp_ns, now_s)
+            self._note(stamp_ns + waited_ns * (0 <= waited_ns <= LONGEST_DELAY_S * 1e9), now_s)
 
     def on_state(self, stamp_ns: int, speed_factor: float, now: Now) -> None:
         now_s = now.monotonic_s
         if now_s - self._state_s > MEMORY_S:
             self._offsets.clear()
         self._note(stamp_ns, now_s)
-        self._lost_s, self._state_s = self.lost_s(now_s), now_s
+        self._lost_s, self._state_s = self._scaled_away_s(now_s), now_s
         self._factor = speed_factor if 0 <= speed_factor < math.inf else 1.0
 
     def lost_s(self, now_s: float) -> float:
-        """Give how far the controller's playback has fallen behind real time, in total."""
-        if self._factor == 1:
-            return self._lost_s
-        return self._lost_s + (1 - self._factor) * (now_s - self._state_s)
+        """Give how far the controller's playback has fallen behind real time, in total.
+
+        The controller places each piece by its stamp. So playback must follow the stamps, even
+        where they are wrong, or the arm would leap by every change in their error.
+        """
+        return self._scaled_away_s(now_s) - self._drift_s
 
     def overdue_s(self, now_s: float) -> float:
         """Return how late the controller's next message is, by the usual gap between them."""
@@ -50,18 +58,38 @@ class ControllerClock:
         return now_s - self._offsets[-1][0] - median_high(self._gaps_s or [0.0])
 
     def stamp_ns(self, now: Now) -> int:
-        """Return the controller's time, or 0 ("on arrival") if it cannot be trusted."""
-        if not self._offsets:
+        """Return the next piece's stamp, or 0 ("on arrival") if the time cannot be trusted."""
+        last, self._last_stamp = self._last_stamp, None
+        if (offset_ns := self._offset_ns(now)) is None:
             return 0
+        now_ns = round(now.monotonic_s * 1e9)
+        stamp_ns = now_ns + offset_ns
+        if last and abs(offset_ns - last[1]) <= LONGEST_DELAY_S * 1e9:
+            stamp_ns = max(stamp_ns, last[0])
+            self._drift_s += (stamp_ns - now_ns - last[1]) / 1e9
+        self._last_stamp = stamp_ns, stamp_ns - now_ns
+        return stamp_ns
+
+    def _offset_ns(self, now: Now) -> int | None:
+        if not self._offsets:
+            return None
         # The message that was least delayed has the largest offset.
-        now_ns, offset_ns = round(now.monotonic_s * 1e9), max(each for _, each in self._offsets)
-        own, heard_s = now.monotonic_s - self._state_s <= MEMORY_S, self._offsets[-1][0]
-        if own or abs(now_ns + offset_ns - now.stamp_ns) <= AGREEMENT_S * 1e9:
-            self._trusted_s, self._trusted_offset_ns = now.monotonic_s, offset_ns
+        now_s, offset_ns = now.monotonic_s, max(each for _, each in self._offsets)
+        apart_s, heard_s = abs(now_s + (offset_ns - now.stamp_ns) / 1e9), self._offsets[-1][0]
+        silent = now_s - heard_s > AGREEMENT_S
+        if agreed := now_s - self._state_s <= MEMORY_S or apart_s <= AGREEMENT_S:
+            self._agreed_s = now_s
+        delayed = apart_s <= LONGEST_DELAY_S and now_s - self._agreed_s <= TRUST_S
+        if agreed or (delayed and not silent):
+            self._trusted_s, self._trusted_offset_ns = now_s, offset_ns
         # A controller that has fallen silent may read the piece much later, so trust outlasts that.
-        silent = now.monotonic_s - heard_s > AGREEMENT_S
-        trusted = self._trusted_s >= (heard_s - MEMORY_S if silent else now.monotonic_s)
-        return now_ns + self._trusted_offset_ns if trusted else 0
+        trusted = self._trusted_s >= (heard_s - MEMORY_S if silent else now_s)
+        return self._trusted_offset_ns if trusted else None
+
+    def _scaled_away_s(self, now_s: float) -> float:
+        if self._factor == 1:
+            return self._lost_s
+        return self._lost_s + (1 - self._factor) * (now_s - self._state_s)
 
     def _note(self, stamp_ns: int, now_s: float) -> None:
         if self._offsets:

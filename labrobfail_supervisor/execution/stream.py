@@ -104,8 +104,8 @@ class Stream:
         It also brakes while `waiting`, but gathers speed again afterwards.
         """
         self._before = (self._sent_s, self._played_s, self._rates)
-        elapsed_s = 0.0 if self._sent_s is None else now_s - self._sent_s
-        self._sent_s = now_s
+        sent_s = now_s if self._sent_s is None else self._sent_s
+        elapsed_s, self._sent_s = now_s - sent_s, max(now_s, sent_s)
         played_s = np.interp(elapsed_s, _TIMES_S, self._played_s)
         rate = np.interp(elapsed_s, _TIMES_S, self._rates)
         if self.braking or waiting:

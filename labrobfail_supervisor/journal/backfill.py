@@ -10,11 +10,7 @@ from labrobfail_supervisor.core.verdict import Response
 from labrobfail_supervisor.gating.sent_log import Sent
 from labrobfail_supervisor.journal import history
 from labrobfail_supervisor.journal.incident import Incident, IncidentKind, StepHazards
-from labrobfail_supervisor.journal.incident_tracker import (
-    FAILURE_RULES,
-    NO_CORRECTION_RULES,
-    IncidentTracker,
-)
+from labrobfail_supervisor.journal.incident_tracker import FAILURE_RULES, IncidentTracker
 from labrobfail_supervisor.journal.open_incident import (
     LONGEST_REASON,
     OpenIncident,
@@ -89,7 +85,7 @@ class Backfill:
         known = owners[stop.stop_id] or next(unresumed, None)
         if known and known.ended_at and known.resumption and not unknown:
             return
-        failure = stop.rule in (*FAILURE_RULES, *NO_CORRECTION_RULES)
+        failure = stop.rule in FAILURE_RULES
         if known is None and (failure or stop.rule.startswith("correction_")):
             known = self._failure_before(stop, lifted)
         if known and (live := self._tracker.open_by_key(known.key)):

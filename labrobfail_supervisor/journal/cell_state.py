@@ -94,6 +94,9 @@ class CellState:
         source = self.gate if gate_later else self.permit
         return (source.run_id, source.step_id) if source else ("", "")
 
+    def where_of(self, stop: Stop) -> tuple[str, str]:
+        return (stop.run_id, stop.step_id) if stop.run_id else self.where
+
     @property
     def idle(self) -> bool:
         """Whether the cell is known to have no run."""

@@ -33,8 +33,8 @@ SLOWEST_DETECTOR_S = 60.0
 AT_ONCE_S = 2.0
 LONGEST_GAP_S = 30.0
 """After a longer absence of the journal, what it sees is not taken for what it saw before."""
-FAILURE_RULES = (Rule.CRITICAL_FAILURE, Rule.CATASTROPHIC_FAILURE)
 NO_CORRECTION_RULES = (Rule.NO_CORRECTION_AVAILABLE, Rule.ATTEMPTS_EXHAUSTED)
+FAILURE_RULES = (Rule.CRITICAL_FAILURE, Rule.CATASTROPHIC_FAILURE, *NO_CORRECTION_RULES)
 TIMEOUT_RULES = ("hold_timeout", "inspection_timeout")
 
 
@@ -252,8 +252,7 @@ class IncidentTracker:
         if stop.stop_id != self._dated_stop:
             self._dated_stop, at = stop.stop_id, self._latched_in_absence(stop)
             if at and at < tracked.incident.onset_at:
-                failure = stop.rule in (*FAILURE_RULES, *NO_CORRECTION_RULES)
-                tracked.begin_with(stop, at, failure, self.cell, now)
+                tracked.begin_with(stop, at, stop.rule in FAILURE_RULES, self.cell, now)
 
     def _latched_in_absence(self, stop: Stop) -> float | None:
         """When it latched, if the journal was not listening. It may be on a simulator's clock."""
@@ -264,10 +263,10 @@ class IncidentTracker:
     def _for_stop(self, stop: Stop, now: Now) -> OpenIncident:
         """Return the incident that led to the stop, or a new one."""
         tracked, outages = self._current, self._outages.open
-        where = (stop.run_id, stop.step_id) if stop.run_id else self.cell.where
+        where = self.cell.where_of(stop)
         if tracked and tracked.incident.stage:
             return tracked
-        if stop.rule in (*FAILURE_RULES, *NO_CORRECTION_RULES):
+        if stop.rule in FAILURE_RULES:
             severity = Severity.RECOVERABLE if stop.rule in NO_CORRECTION_RULES else stop.severity
             return self._for_failure(stop.reason, where, severity, stop.failure_type, now)
         waits = (IncidentKind.LOST_CONTACT, IncidentKind.HOLD) if stop.rule in TIMEOUT_RULES else ()

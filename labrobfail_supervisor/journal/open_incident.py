@@ -175,7 +175,7 @@ class OpenIncident:
         was, reason = self.incident, stop.reason[:LONGEST_REASON]
         self.change(onset_at=at, found_at=wall_s(now))
         if failure and was.kind is not IncidentKind.FAILURE:
-            where = (stop.run_id, stop.step_id) if stop.run_id else cell.where
+            where = cell.where_of(stop)
             self.note("stopped", reason, now)
             self.change(kind=IncidentKind.FAILURE, reason=reason, type=stop.failure_type)
             self.change(stop_rule=stop.rule, stop_reason=reason, occasion=was.occasion + 1)

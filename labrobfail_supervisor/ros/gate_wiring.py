@@ -1,8 +1,10 @@
 """What joins any gate to a cell: its topics, its devices and its stored latch."""
 
 import signal
+import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -164,8 +166,9 @@ class GateWiring:
                 self._devices.others_changes.note_stop(value.ids, now.monotonic_s)
             self._core.receive(value, now)
 
-    def _on_joints(self, message: Any) -> None:
-        self._take(read_joints(message))
+    def _on_joints(self, message: Any, info: Any) -> None:
+        waited_ns = time.time_ns() - info["received_timestamp"]
+        self._take(replace(read_joints(message), waited_ns=waited_ns))
 
     def _refuse(self, kind: type, error: InputError) -> None:
         self._node.get_logger().warning(str(error), throttle_duration_sec=5)

@@ -38,7 +38,7 @@ from labrobfail_supervisor.protocol.shapes import grip_radius_m
 GATE = 12.0
 """The largest squared distance, in spreads, at which a keypoint matches a landmark."""
 LEAST_SPREAD = 0.35 / SIZE
-CLEAR = 0.7
+RELIABLE = 0.7
 """The chance above which a keypoint is seldom an accident."""
 REPEATED = 2.0
 """A fixed camera makes the same error in frame after frame, so in a cell that it has to calibrate
@@ -216,7 +216,7 @@ class StateEstimator:
 
     def _note_unplaced(self, seen: Keypoints, time_s: float) -> None:
         """A camera may show too little to be placed until the arm has moved into its picture."""
-        shown = np.bincount(seen.view[seen.chance > CLEAR], minlength=len(self.placed)) > 0
+        shown = np.bincount(seen.view[seen.chance > RELIABLE], minlength=len(self.placed)) > 0
         if self.placed[self.geometry.fixed].any():
             self.recognised_s[~self.placed & shown] = time_s - LOST_S
 
@@ -295,7 +295,7 @@ class StateEstimator:
         views, wrist = len(self.views), self.geometry.wrist
         matched = np.bincount(points.view[chances > 0.5], minlength=views)
         # Any picture may have a faint keypoint where a landmark should be.
-        clear = np.bincount(points.view[chances > CLEAR], minlength=views) > 0
+        clear = np.bincount(points.view[chances > RELIABLE], minlength=views) > 0
         recognised = clear & (matched >= 0.4 * self._clear_counts(seen))
         # The wrist always sees the fingers, unless what they hold hides them.
         fingers = (points.view == wrist) & (points.finger != 0) & (chances > 0.5)
@@ -308,7 +308,7 @@ class StateEstimator:
         self.recognised_s[recognised] = time_s
 
     def _clear_counts(self, seen: Keypoints) -> Indices:
-        clear = (seen.chance > CLEAR) & (seen.mark < LandmarkKind.GRIP)
+        clear = (seen.chance > RELIABLE) & (seen.mark < LandmarkKind.GRIP)
         return np.bincount(seen.view[clear], minlength=len(self.views))
 
     def _wrist_covered(self, seen: Keypoints) -> bool:
