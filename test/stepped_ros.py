@@ -5,6 +5,7 @@ The nodes and the messages are the real ones. Whatever is sent arrives at the ne
 
 from collections import defaultdict, deque
 from concurrent.futures import Future
+from inspect import signature
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -34,9 +35,12 @@ class Graph:
         self.frozen, self.parted = None, False
         self.timers, self.requests, self.services = [], [], {}
         self.publishers, self.subscriptions = defaultdict(list), defaultdict(list)
-        clock = SimpleNamespace(monotonic=lambda: self.now_s)
-        for module in ("runtime", "executor_node"):
+        clock = SimpleNamespace(monotonic=lambda: self.now_s, time_ns=self.time_ns)
+        for module in ("runtime", "executor_node", "gate_wiring"):
             monkeypatch.setattr(f"labrobfail_supervisor.ros.{module}.time", clock)
+
+    def time_ns(self):
+        return round(self.now_s * 1e9)
 
     def node(self, kind=None, **parameters):
         """Make one of the product's nodes, or a bare one."""
@@ -70,7 +74,7 @@ class Graph:
             if self.parted or each.node is self.frozen:
                 continue
             while each.queue and (each.group is None or each.group.can_execute(each)):
-                each.take(each.queue.popleft())
+                each.take(*each.queue.popleft())
         for timer in list(self.timers):
             if self._steps % timer.steps == 0 and timer.node is not self.frozen:
                 timer.callback()
@@ -118,7 +122,7 @@ class SteppedNode(Node):
         def publish(message):
             message = deserialize_message(message, kind) if isinstance(message, bytes) else message
             for queue in (kept, *(each.queue for each in subscriptions)):
-                queue.append(message)
+                queue.append((message, {"received_timestamp": self.graph.time_ns()}))
 
         publisher = SimpleNamespace(node=self, msg_type=kind, kept=kept, publish=publish)
         publisher.get_subscription_count = lambda: len(subscriptions)
@@ -128,10 +132,10 @@ class SteppedNode(Node):
     def create_subscription(self, kind, topic, callback, qos, callback_group=None):
         depth, latched = _qos(qos)
         kept = (one for each in self.graph.publishers[topic] if latched for one in each.kept)
+        wants_info = len(signature(callback).parameters) > 1
+        take = callback if wants_info else lambda message, info: callback(message)
         self.graph.subscriptions[topic].append(
-            SimpleNamespace(
-                node=self, queue=deque(kept, depth), take=callback, group=callback_group
-            )
+            SimpleNamespace(node=self, queue=deque(kept, depth), take=take, group=callback_group)
         )
 
     def create_service(self, kind, name, callback, callback_group=None):
