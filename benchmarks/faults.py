@@ -1,4 +1,4 @@
-"""The fault campaign of docs/results.md. It ends with status 1 if a rule was broken.
+"""The fault campaign of docs/results.md. It ends with status 3 if a rule was broken.
 
 make campaign ARGS="[--seed 0 ...] [--cell guard ...] [--only FAULT ...] [--out DIR] [--sabotage]"
 
@@ -10,10 +10,12 @@ import json
 import pickle
 import random
 import shutil
+import signal
 import sys
 from collections import Counter
 from itertools import product
 from multiprocessing import get_context
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -28,30 +30,46 @@ from campaign.setups import SETUPS, Setup  # noqa: E402
 from tables import note, paragraph, table  # noqa: E402
 
 GATES = {"executor": "Executor", "guard": "Guard", "python": "Python gate"}
+HUNG_AFTER_S = 240
+
+
+def run_and_store(setup: Setup, seed: int, only: list[str], folder: Path) -> None:
+    def tell(line: str) -> None:
+        signal.alarm(HUNG_AFTER_S)
+        note(folder.name, line)
+
+    tell(f"begins; the logs are in {folder}")
+    own_seed = 1000 * seed + SETUPS.index(setup)
+    plan = [tuple(each.split(" + ")) for each in only]
+    plan = [each for each in plan if {*each} <= {*faults_of(setup)}]
+    plan = plan if only else deal(setup, random.Random(own_seed))
+    log, report = run_cell(folder, setup, own_seed, plan, tell=tell)
+    (folder / "heard.pickle").write_bytes(pickle.dumps(log))
+    note(folder.name, "breaches:", {k: v for k, v in report["breaches"].items() if v})
+    (folder / "report.json").write_text(json.dumps(report))
 
 
 def report_of(setup: Setup, seed: int, only: list[str], out: Path) -> dict:
+    """Run the cell in a process of its own, and anew if the observer hangs, as Fast DDS can."""
     folder = out / f"{seed}-{setup}".replace(":", "-")
-    if not (stored := folder / "report.json").exists():
+    hung = folder.with_suffix(".hung")
+    while not (stored := folder / "report.json").exists():
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        note(f"Seed {seed} in {setup}; the logs are in {folder}")
-        own_seed = 1000 * seed + SETUPS.index(setup)
-        plan = [tuple(each.split(" + ")) for each in only]
-        plan = [each for each in plan if {*each} <= {*faults_of(setup)}]
-        plan = plan if only else deal(setup, random.Random(own_seed))
-        log, report = run_cell(
-            folder, setup, own_seed, plan, tell=lambda line: note(folder.name, line)
-        )
-        (folder / "heard.pickle").write_bytes(pickle.dumps(log))
-        note(folder.name, "breaches:", {k: v for k, v in report["breaches"].items() if v})
-        stored.write_text(json.dumps(report))
-    return json.loads(stored.read_text())
+        work = (setup, seed, only, folder)
+        observer = get_context("spawn").Process(target=run_and_store, args=work, daemon=True)
+        observer.start()
+        observer.join()
+        if observer.exitcode == -signal.SIGALRM and not hung.exists():
+            hung.touch()
+        elif observer.exitcode:
+            raise RuntimeError(f"the observer of {folder} ended with status {observer.exitcode}")
+    return json.loads(stored.read_text()) | {"run_again": hung.exists()}
 
 
 def campaign(seeds: list[int], setups: list[Setup], only: list[str], out: Path, jobs: int) -> bool:
     cells = list(product(seeds, setups))
-    with get_context("spawn").Pool(jobs, maxtasksperchild=1) as pool:
+    with ThreadPool(jobs) as pool:
         work = [(setup, seed, only, out) for seed, setup in cells]
         reports = dict(zip(cells, pool.starmap(report_of, work, chunksize=1), strict=True))
     broken = {
@@ -76,6 +94,8 @@ def campaign(seeds: list[int], setups: list[Setup], only: list[str], out: Path, 
     table([*header, "Breaches"], [*rows, row("all", cells)])
     for (seed, setup), found in broken.items():
         print("".join(f"- Seed {seed}, {setup}: {each}\n" for each in found), end="")
+        if reports[seed, setup]["run_again"]:
+            print(f"- Seed {seed}, {setup} was run again, as its observer hung with no report.")
     return not any(broken.values())
 
 
