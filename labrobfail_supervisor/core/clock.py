@@ -82,12 +82,14 @@ class CameraClock:
         self._advances = self._stamped = False
         self._age_s, self._received_s = 0.0, -math.inf
         self._node_offset_s, self._lag_before_s, self._may_follow_until_s = 0.0, 0.0, -math.inf
+        self._highest_node_offset_s = -math.inf
 
     def note_node_jump(self) -> None:
         """A camera that kept the node's time is read by the old time, until it has jumped too.
 
         Settling it anew would take a delay that began just then for the lag of its clock.
         """
+        self._highest_node_offset_s = -math.inf
         if self._readings and self._offset_s is None:
             self._offset_s = self._node_offset_s - self.lag_s
             self._lag_before_s, self.lag_s = self.lag_s, 0.0
@@ -116,6 +118,8 @@ class CameraClock:
         near = -AHEAD_LIMIT_S <= by_node_s <= DRIVER_LAG_S
         self._node_offset_s = now.stamp_ns * 1e-9 - now.monotonic_s
         self._follow_node(_Reading(stamp_ns, offset_s), by_node_s, now)
+        if self._node_has_paused() and agrees:
+            self._offset_s, self.lag_s = None, 0.0
         outage, jumped = near and self._ends_outage(stamp_ns, now), self._went_back(offset_s)
         self.jumps += jumped
         if jumped:
@@ -168,6 +172,16 @@ class CameraClock:
         else:
             return
         self._may_follow_until_s = -math.inf
+
+    def _node_has_paused(self) -> bool:
+        """Whether the node's clock has lost time since the camera was given an offset.
+
+        An offset is from the monotonic clock, so it is void once a simulator has stood still. A
+        simulated camera gets one when `/clock` is read late, and its stamps seem to be ahead.
+        """
+        highest_s = -math.inf if self._offset_s is None else self._highest_node_offset_s
+        self._highest_node_offset_s = max(highest_s, self._node_offset_s)
+        return self._highest_node_offset_s - self._node_offset_s > self._max_age_s / 2
 
     def _last_frames_age_s(self, now: Now) -> float:
         """All that is known of a frame with a wild stamp is that it is no older than the last."""

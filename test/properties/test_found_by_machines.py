@@ -109,6 +109,20 @@ def test_a_jump_of_the_nodes_clock_excuses_no_delay_and_blinds_no_camera(
     assert set(admitted[45:]) == {not delay_s}
 
 
+@pytest.mark.parametrize("pauses", [range(20, 37), range(20, 60, 4)], ids=["one", "many short"])
+@pytest.mark.parametrize("delay_s", [0, 0.8])
+def test_a_pause_of_the_simulator_excuses_no_delay_and_blinds_no_camera(pauses, delay_s):
+    """Before it, `/clock` is read late for a moment, so that the stamps seem to be ahead."""
+    camera, sim_s, admitted = Camera(CameraConfig(topic="a")), 0.0, []
+    for number in range(100):
+        sim_s += 0.1 * (number not in pauses)
+        late_s = delay_s * (number >= 19)
+        node_s = sim_s + late_s - 0.12 * (8 <= number < 11)
+        now = replace(at(number / 10 + late_s), stamp_ns=at(node_s).stamp_ns)
+        admitted.append(bool(camera.admit(picture(number % 2), at(sim_s).stamp_ns, now)))
+    assert set(admitted[65:]) == {not delay_s}
+
+
 def test_a_steady_delay_never_passes_for_drift():
     frames = [(0, HOUR_S), *((now_s, HOUR_S + now_s - 0.8) for now_s in range(1, 600))]
     assert sum(passed(Camera(CameraConfig(topic="a")), frames)) == 1
