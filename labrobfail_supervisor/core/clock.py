@@ -118,7 +118,9 @@ class CameraClock:
         near = -AHEAD_LIMIT_S <= by_node_s <= DRIVER_LAG_S
         self._node_offset_s = now.stamp_ns * 1e-9 - now.monotonic_s
         self._follow_node(_Reading(stamp_ns, offset_s), by_node_s, now)
-        if self._node_has_paused() and agrees:
+        highest_s = -math.inf if self._offset_s is None else self._highest_node_offset_s
+        self._highest_node_offset_s = max(highest_s, self._node_offset_s)
+        if agrees and self._node_has_paused():
             self._offset_s, self.lag_s = None, 0.0
         outage, jumped = near and self._ends_outage(stamp_ns, now), self._went_back(offset_s)
         self.jumps += jumped
@@ -179,8 +181,6 @@ class CameraClock:
         An offset is from the monotonic clock, so it is void once a simulator has stood still. A
         simulated camera gets one when `/clock` is read late, and its stamps seem to be ahead.
         """
-        highest_s = -math.inf if self._offset_s is None else self._highest_node_offset_s
-        self._highest_node_offset_s = max(highest_s, self._node_offset_s)
         return self._highest_node_offset_s - self._node_offset_s > self._max_age_s / 2
 
     def _last_frames_age_s(self, now: Now) -> float:

@@ -177,8 +177,8 @@ class ArmCommander:
         passed = (pose for due_s, pose in self._ahead if due_s < now_s - 1e-3)
         self._recent_commands.extend((now_s, pose) for pose in (self.commanded, *passed))
         self._forget_old_commands(now_s)
-        stamp_ns = self.clock.stamp_ns(now)
-        lost_before_s, self._lost_s = self._lost_s, self.clock.lost_s(now_s)
+        lost_before_s = self._lost_s
+        stamp_ns, self._lost_s = self.clock.next_piece(now)
         playback_s = now_s - self._lost_s
         at_rest_already = stream.braking and stream.has_run_out(playback_s)
         grip_m = None if stream.begun else stream.grip_m

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from statistics import median_high
+from typing import NamedTuple
 
 from labrobfail_supervisor.core.clock import Now
 
@@ -11,6 +12,18 @@ LONGEST_DELAY_S = 0.5
 """On a busy machine, clocks seem to differ by up to this. A greater change is a jump."""
 TRUST_S = 5.0
 """How long after they last agreed such a difference is put down to delay."""
+
+
+class PieceTime(NamedTuple):
+    """When a piece of a trajectory is to be played.
+
+    Attributes:
+        stamp_ns: The controller's time, or 0 ("on arrival") if that cannot be trusted.
+        lost_s: How far the controller's playback has fallen behind real time, in total.
+    """
+
+    stamp_ns: int
+    lost_s: float
 
 
 class ControllerClock:
@@ -25,7 +38,7 @@ class ControllerClock:
         self._offsets: deque[tuple[float, int]] = deque()
         self._state_s = self._agreed_s = self._trusted_s = -math.inf
         self._trusted_offset_ns = 0
-        self._last_stamp: tuple[int, int] | None = None
+        self._last_stamp_ns = self._last_offset_ns = 0
         self._drift_s = 0.0
         self._gaps_s: deque[float] = deque(maxlen=9)
         self._factor, self._lost_s = 1.0, 0.0
@@ -43,32 +56,27 @@ class ControllerClock:
         self._lost_s, self._state_s = self._scaled_away_s(now_s), now_s
         self._factor = speed_factor if 0 <= speed_factor < math.inf else 1.0
 
-    def lost_s(self, now_s: float) -> float:
-        """Give how far the controller's playback has fallen behind real time, in total.
-
-        The controller places each piece by its stamp. So playback must follow the stamps, even
-        where they are wrong, or the arm would leap by every change in their error.
-        """
-        return self._scaled_away_s(now_s) - self._drift_s
-
     def overdue_s(self, now_s: float) -> float:
         """Return how late the controller's next message is, by the usual gap between them."""
         if not self._offsets:
             return 0.0
         return now_s - self._offsets[-1][0] - median_high(self._gaps_s or [0.0])
 
-    def stamp_ns(self, now: Now) -> int:
-        """Return the next piece's stamp, or 0 ("on arrival") if the time cannot be trusted."""
-        last, self._last_stamp = self._last_stamp, None
-        if (offset_ns := self._offset_ns(now)) is None:
-            return 0
-        now_ns = round(now.monotonic_s * 1e9)
-        stamp_ns = now_ns + offset_ns
-        if last and abs(offset_ns - last[1]) <= LONGEST_DELAY_S * 1e9:
-            stamp_ns = max(stamp_ns, last[0])
-            self._drift_s += (stamp_ns - now_ns - last[1]) / 1e9
-        self._last_stamp = stamp_ns, stamp_ns - now_ns
-        return stamp_ns
+    def next_piece(self, now: Now) -> PieceTime:
+        """Give the next piece its time.
+
+        The controller places each piece by its stamp. So playback must follow the stamps, even
+        where they are wrong, or the arm would leap by every change in their error.
+        """
+        now_ns, stamp_ns = round(now.monotonic_s * 1e9), 0
+        if (offset_ns := self._offset_ns(now)) is not None:
+            stamp_ns = now_ns + offset_ns
+            jumped = abs(offset_ns - self._last_offset_ns) > LONGEST_DELAY_S * 1e9
+            if self._last_stamp_ns and not jumped:
+                stamp_ns = max(stamp_ns, self._last_stamp_ns)
+                self._drift_s += (stamp_ns - now_ns - self._last_offset_ns) / 1e9
+        self._last_stamp_ns, self._last_offset_ns = stamp_ns, stamp_ns - now_ns
+        return PieceTime(stamp_ns, self._scaled_away_s(now.monotonic_s) - self._drift_s)
 
     def _offset_ns(self, now: Now) -> int | None:
         if not self._offsets:

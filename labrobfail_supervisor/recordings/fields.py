@@ -63,9 +63,9 @@ def joint_fields(joints: Joints) -> Fields:
     return {"header": header, "name": [*joints.positions], "position": [*joints.positions.values()]}
 
 
-def read_joints(message: Any) -> Joints:
+def read_joints(message: Any, waited_ns: int = 0) -> Joints:
     positions = dict(zip(message.name, map(float, message.position), strict=False))
-    return Joints(time_ns(message.header.stamp), positions)
+    return Joints(time_ns(message.header.stamp), positions, waited_ns)
 
 
 def read_picture(message: Any, decoder: Decoder) -> Pixels:

@@ -4,7 +4,6 @@ import signal
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -167,8 +166,7 @@ class GateWiring:
             self._core.receive(value, now)
 
     def _on_joints(self, message: Any, info: Any) -> None:
-        waited_ns = time.time_ns() - info["received_timestamp"]
-        self._take(replace(read_joints(message), waited_ns=waited_ns))
+        self._take(read_joints(message, waited_ns=time.time_ns() - info["received_timestamp"]))
 
     def _refuse(self, kind: type, error: InputError) -> None:
         self._node.get_logger().warning(str(error), throttle_duration_sec=5)

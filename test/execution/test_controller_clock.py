@@ -21,7 +21,7 @@ def stamp_after(offsets_ms):
     for number, offset_ms in enumerate(offsets_ms, 1 - len(offsets_ms)):
         now = at(10 + 0.02 * number)
         clock.add(now.stamp_ns + offset_ms * MS, now.monotonic_s)
-    return clock.stamp_ns(at(10.01))
+    return clock.next_piece(at(10.01)).stamp_ns
 
 
 @pytest.mark.parametrize(
@@ -45,14 +45,14 @@ def starved(late_s):
         now = at(10 + 0.02 * number)
         if number <= 0:
             clock.add(now.stamp_ns, now.monotonic_s)
-        clock.stamp_ns(now)
+        clock.next_piece(now)
     clock.add(at(10.02).stamp_ns, 10.02 + late_s)
     return clock
 
 
 def test_one_late_message_does_not_set_the_controllers_time_back():
     now = at(10.4)
-    assert starved(0.3).stamp_ns(now) == now.stamp_ns
+    assert starved(0.3).next_piece(now).stamp_ns == now.stamp_ns
 
 
 def test_one_long_gap_is_not_taken_for_the_controllers_period():
@@ -63,7 +63,7 @@ def test_one_long_gap_is_not_taken_for_the_controllers_period():
 def test_time_in_the_queue_is_made_up_for_unless_our_own_clock_has_jumped(waited_ms, ahead_ms):
     clock, now = ControllerClock(), at(10)
     clock.add(now.stamp_ns - 41 * MS, now.monotonic_s, waited_ms * MS)
-    assert clock.stamp_ns(now) == now.stamp_ns + ahead_ms * MS
+    assert clock.next_piece(now).stamp_ns == now.stamp_ns + ahead_ms * MS
 
 
 @pytest.mark.parametrize(("ahead_ms", "trusted_s"), [(-100, 5.2), (3_600_000, 0)])
@@ -72,7 +72,7 @@ def test_clocks_that_have_parted_are_trusted_only_while_delay_can_explain_it(ahe
     for number in range(400):
         now = at(10 + 0.02 * number)
         clock.add(now.stamp_ns + ahead_ms * MS * bool(number), now.monotonic_s)
-        stamped.append(bool(clock.stamp_ns(now)))
+        stamped.append(bool(clock.next_piece(now).stamp_ns))
     assert 0.02 * sum(stamped) == pytest.approx(trusted_s, abs=0.05)
 
 
