@@ -10,14 +10,15 @@ from labrobfail_supervisor.core.signals import Correction, Stop
 from labrobfail_supervisor.documents.schema import Section
 from labrobfail_supervisor.files import write_atomically
 
-MOST_KEPT = 50
+FILE_NAME, MOST_KEPT = "supervisor.sent.jsonl", 50
 
 
 class Sent(Section):
-    """`at_ns` is the system's time."""
+    """`at_ns` is the system's time. `labrobfail run` sends a stop when the supervisor is gone."""
 
     at_ns: int
     message: Correction | Stop
+    by_service: bool = False
 
 
 class SentLog:
@@ -37,9 +38,13 @@ class SentLog:
             write_atomically(path, b"".join(map(_line, self.for_the_journal)))
 
     @property
-    def stop_left_latched(self) -> Stop | None:
-        stops = [each.message for each in self.earlier if isinstance(each.message, Stop)]
-        return stops[-1] if stops and not stops[-1].released else None
+    def stops_left_latched(self) -> list[Stop]:
+        """The supervisor's last stop, unless it was lifted, and the service's since then."""
+        stops: list[Stop] = []
+        for each in self.earlier:
+            if isinstance(each.message, Stop):
+                stops = [*stops, each.message] if each.by_service else [each.message]
+        return [stop for stop in stops if not stop.released]
 
     @property
     def for_the_journal(self) -> list[Sent]:
@@ -51,8 +56,17 @@ class SentLog:
         ]
 
     def add(self, message: Correction | Stop) -> None:
-        with suppress(OSError), self._path.open("ab") as file:
-            file.write(_line(Sent(at_ns=time.time_ns(), message=message)))
+        _append(self._path, Sent(at_ns=time.time_ns(), message=message))
+
+
+def add_service_stop(path: Path, stop: Stop) -> None:
+    """Leave a stop for the next supervisor to take up."""
+    _append(path, Sent(at_ns=time.time_ns(), message=stop, by_service=True))
+
+
+def _append(path: Path, sent: Sent) -> None:
+    with suppress(OSError), path.open("ab") as file:
+        file.write(_line(sent))
 
 
 def _line(sent: Sent) -> bytes:

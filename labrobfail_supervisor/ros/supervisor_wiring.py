@@ -28,8 +28,8 @@ from labrobfail_supervisor.core.signals import (
     Stop,
 )
 from labrobfail_supervisor.core.verdict import Verdict
+from labrobfail_supervisor.gating import sent_log
 from labrobfail_supervisor.gating.latch import Latch
-from labrobfail_supervisor.gating.sent_log import SentLog
 from labrobfail_supervisor.gating.stores import StoredLatch
 from labrobfail_supervisor.recordings.fields import (
     from_message,
@@ -104,11 +104,11 @@ class SupervisorWiring:
         parts.callback(self._store.close, clean=True)
         found, stops = self._store.found, self._pipeline.responder.stops
         stops.latch, stops.maintenance = Latch(found.stop, found.released), found.maintenance
-        self._sent = SentLog(state_folder(node, parameters.state_dir) / "supervisor.sent.jsonl")
+        self._sent = sent_log.SentLog(state_folder(node, parameters.state_dir) / sent_log.FILE_NAME)
         for sent in self._sent.for_the_journal:
             node.earlier.publish(String(data=sent.model_dump_json()))
         if self._store.unclean:
-            if unstored := self._sent.stop_left_latched:
+            for unstored in self._sent.stops_left_latched:
                 stops.adopt(unstored)
             stops.start_latched(self._store.unclean, now_of(node))
         self._step()

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from rclpy.node import Node
 
-from labrobfail_supervisor.core.signals import GateState, Permit
+from labrobfail_supervisor.core.signals import GateState, Permit, Stop
 from labrobfail_supervisor.journal.cell_state import CellState
 from labrobfail_supervisor.ros import messages, runtime
+from labrobfail_supervisor.ros.messages import SENSOR_QOS
 from labrobfail_supervisor.supervision.config import read_config
 from labrobfail_supervisor.tools.service.last_resort import LastResort
 
@@ -19,15 +20,10 @@ class LastResortNode(Node):
     def __init__(self):
         super().__init__("service", **runtime.NODE_OPTIONS)
         cell, config = CellState(), read_config(Path(self.get_parameter("config").value))
-        for kind in (Permit, GateState):
-            messages.subscribe(
-                self,
-                kind,
-                lambda each: cell.receive(each, time.monotonic()),
-                print,
-                messages.SENSOR_QOS,
-            )
-        LastResort(self, config, cell, lambda name, since_s: False, self.get_logger().warning)
+        for kind, qos in ((Permit, SENSOR_QOS), (GateState, SENSOR_QOS), (Stop, None)):
+            messages.subscribe(self, kind, lambda m: cell.receive(m, time.monotonic()), print, qos)
+        state_dir = Path(self.get_parameter("state_dir").value)
+        LastResort(self, config, state_dir, cell, lambda *_: False, self.get_logger().warning)
 
     def finish(self):
         pass

@@ -131,5 +131,5 @@ def _with_a_driver(setup, folder, config):
         "bench": ("bench", {"preset": setup.arm, "gate": setup.gate}, "driver_node"),
         "gate": gate,
         "supervisor": ("supervisor", cell | state, ""),
-        "service": ("service", cell, "last_resort_node"),
+        "service": ("service", cell | state, "last_resort_node"),
     }

@@ -9,6 +9,8 @@ import signal
 import socket
 import subprocess
 import sys
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -23,7 +25,10 @@ from served_cell import CELL, filming, served, write_cell
 from std_msgs.msg import Empty
 
 from labrobfail_supervisor import __version__, srv
-from labrobfail_supervisor.core.signals import GateState, Permit, Stop
+from labrobfail_supervisor.core.signals import GateState, Mode, Motion, Permit, Stop, StopStage
+from labrobfail_supervisor.journal.cell_state import CellState
+from labrobfail_supervisor.supervision.config import read_config
+from labrobfail_supervisor.tools.service.last_resort import LastResort
 
 ROOT = Path(__file__).parents[2]
 SAMPLES, UNIT = ROOT / "test/interface/samples", ROOT / "config/labrobfail.service"
@@ -212,21 +217,30 @@ def test_a_cell_whose_chosen_model_is_gone_can_go_back_to_shadow_mode(cell):
         service.says("ready, in shadow mode")
 
 
+def guarded_arm(cell):
+    write_cell(cell.folder, detectors={"rules": {"gripper_joint": ""}}, gate_timeout_s=1)
+    devices = "devices: {arm: {preset: joint_trajectory_controller}}"
+    (cell.folder / "guard.yaml").write_text(f"mode: enforce\n{devices}")
+    return Arm(cell.node)
+
+
+def set_going(cell, arm):
+    cell.wait_for(GateState, motion="running")
+    cell.wait(lambda: arm.send_goal() or cell.spin(0.5) or arm.moving)
+
+
+def covers_stops_of(cell, *senders):
+    covered = [{name.partition("-")[0] for name in stop.covers} for stop in cell.heard[Stop]]
+    return any({*senders} <= each for each in covered)
+
+
 @pytest.mark.parametrize(
     "blow", [signal.SIGKILL, pytest.param(signal.SIGSTOP, marks=pytest.mark.long)]
 )
 def test_the_service_stops_the_arm_when_the_guard_and_the_supervisor_are_both_gone(cell, blow):
-    arm = Arm(cell.node)
-    write_cell(cell.folder, detectors={"rules": {"gripper_joint": ""}}, gate_timeout_s=1)
-    devices = "devices: {arm: {preset: joint_trajectory_controller}}"
-    (cell.folder / "guard.yaml").write_text(f"mode: enforce\n{devices}")
-
-    def set_going():
-        cell.wait_for(GateState, motion="running")
-        cell.wait(lambda: arm.send_goal() or cell.spin(0.5) or arm.moving)
-
+    arm = guarded_arm(cell)
     with filming(cell.node), served(cell.folder) as service:
-        set_going()
+        set_going(cell, arm)
         cell.spin(1)
         nodes = [service.node(name) for name in ("guard", "supervisor")]
         for node in nodes:
@@ -236,12 +250,43 @@ def test_the_service_stops_the_arm_when_the_guard_and_the_supervisor_are_both_go
         for node in nodes if blow is signal.SIGSTOP else ():
             node.send_signal(signal.SIGCONT)
         cell.wait(lambda: cell.last(Permit) and cell.last(Permit).stop_id)
-        # The service's own stop may reach the new guard last, and would then latch it again.
-        cell.wait(
-            lambda: any(each.startswith("service") for s in cell.heard[Stop] for each in s.covers)
-        )
+        # A stop that came after the release would latch the cell again.
+        senders = ["service", "guard"] if blow is signal.SIGKILL else ["service"]
+        cell.wait(lambda: covers_stops_of(cell, *senders))
         cell.release()
-        set_going()
+        set_going(cell, arm)
+
+
+@pytest.mark.long
+def test_the_services_stop_outlives_the_service(cell):
+    arm = guarded_arm(cell)
+    with filming(cell.node):
+        with served(cell.folder) as service:
+            set_going(cell, arm)
+            cell.spin(1)
+            nodes = [service.node(name) for name in ("guard", "supervisor")]
+            for node in nodes:
+                node.suspend()
+            cell.wait_for(Stop, rule="gate_silent")
+            for process in (service.popen, *nodes):
+                process.kill()
+        cell.forget()
+        with served(cell.folder):
+            cell.wait(lambda: covers_stops_of(cell, "service"))
+
+
+def test_the_service_repeats_its_stop_until_that_is_lifted(cell):
+    state = CellState()
+    state.receive(GateState(0, Motion.RUNNING, Mode.ENFORCE, run_id="run"), time.monotonic())
+    config = read_config(write_cell(cell.folder))
+    LastResort(cell.node, config, cell.folder, state, lambda *_: True, print)
+    cell.wait(lambda: len(cell.heard[Stop]) > 2)
+    stop = cell.last(Stop)
+    state.receive(replace(stop, stage=StopStage.RELEASED, covers=stop.ids), time.monotonic())
+    cell.spin(1)
+    cell.forget()
+    cell.spin(1)
+    assert not cell.heard[Stop]
 
 
 def test_a_mistake_that_a_node_finds_ends_the_service_with_one_cause(cell):

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from rclpy.duration import Duration
@@ -11,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from labrobfail_supervisor.core.signals import GateState, Mode, Motion, Source, Stop
 from labrobfail_supervisor.core.silence import SilenceWatch
+from labrobfail_supervisor.gating import sent_log
 from labrobfail_supervisor.journal.cell_state import CellState
 from labrobfail_supervisor.ros import runtime
 from labrobfail_supervisor.ros.messages import Publishers
@@ -28,14 +30,15 @@ _STOP_QOS = QoSProfile(
 class LastResort:
     """Makes the supervisor's stop calls and the gate's, once for each such outage.
 
-    It also publishes a stop until a gate has taken it, as only a latched gate frees the devices.
-    `ended_since` says whether the process of that name has ended since a time.
+    It also publishes a stop until a gate has taken it or a person has lifted it, as only then are
+    the devices freed. `ended_since` says whether a named process has ended since a time.
     """
 
     def __init__(
         self,
         node: Any,
         config: SupervisorConfig,
+        state_dir: Path,
         cell: CellState,
         ended_since: Callable[[str, float], bool],
         tell: Callable[[str], None],
@@ -44,6 +47,7 @@ class LastResort:
         self._own_calls, self._device_calls = stop_callers(node, config, ExitStack())
         self._silence, self._timeout_s = SilenceWatch(config.gate_timeout_s), config.gate_timeout_s
         self._stops = Publishers(node, Stop, qos=_STOP_QOS)
+        self._sent_path = state_dir / sent_log.FILE_NAME
         self._called_for_s = -math.inf
         self._stop: Stop | None = None
         runtime.steady_timer(node, TICK_S, self._tick)
@@ -59,15 +63,18 @@ class LastResort:
             self._stop = self._stop or new
             self._own_calls.make_all(now_s)
             self._device_calls.stop(self._stop, now_s)
-            self._offer_stop()
             self._tell(f"{REASON}; making the stop calls")
+            # Written first, as publishing to subscribers that were just killed can hang Fast DDS.
+            sent_log.add_service_stop(self._sent_path, self._stop)
+            self._offer_stop()
         self._own_calls.poll(now_s)
         self._device_calls.poll(now_s)
 
     def _offer_stop(self) -> None:
         if not (self._stop and (gate := self._cell.gate)):
             return
-        if gate.mode is Mode.SHADOW or (gate.stop and self._stop.stop_id in gate.stop.ids):
+        taken = gate.stop and self._stop.stop_id in gate.stop.ids
+        if taken or gate.mode is Mode.SHADOW or self._cell.release_of(self._stop.ids):
             self._stop = None
         else:
             self._stops.publish(self._stop)

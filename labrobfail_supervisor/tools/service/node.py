@@ -57,7 +57,7 @@ class ServiceNode(Node):  # type: ignore[misc]
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
         if running.plan.gate != "executor":
             config = running.plan.config(running.choices)
-            LastResort(self, config, self._cell, running.ended_since, tell)
+            LastResort(self, config, running.plan.state_dir, self._cell, running.ended_since, tell)
         self.create_service(Switch, SWITCH_SERVICE, self._serve_switch)
         runtime.steady_timer(self, 0.1, self._tick)
         runtime.steady_timer(self, 1.0, self._publish)
