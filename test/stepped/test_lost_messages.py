@@ -38,7 +38,7 @@ def test_an_executor_that_froze_in_the_act_of_sending_does_not_twitch_the_arm(
 ):
     """For `missed_s` before that, a controller that was held up took none of its pieces."""
     if not stamped:
-        monkeypatch.setattr(ControllerClock, "stamp_ns", lambda *_: 0)
+        monkeypatch.setattr(ControllerClock, "_offset_ns", lambda *_: None)
     rig = Rig(gate_timeout_s=5).mid_carry()
     tick, decided, pieces = rig.executor.tick, [], []
 
