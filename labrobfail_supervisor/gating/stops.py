@@ -31,13 +31,17 @@ class ActiveStops:
         """Put a stop, and all that it covers, in force. A late copy of a released id is ignored."""
         if not (names := [name for name in stop.ids if name not in self._released]):
             return
+        repeated = not stop.covers and stop.stop_id in self._by_id
         for name in names:
             self._by_id.pop(name, None)
             self._by_id[name] = replace(stop, stop_id=name, covers=())
         self._by_id = dict([*self._by_id.items()][-MOST_COVERED:])
-        # A stop that the supervisor does not know of yet stays on show until it does.
-        unreported = self.shown and stop.covers and self.shown.stop_id not in stop.covers
-        self._show(self.shown.stop_id if self.shown and unreported else names[-1])
+        # A stop that the supervisor does not know of yet is on show until it does.
+        unreported = [name for name in self._by_id if stop.covers and name not in stop.covers]
+        if self.shown and (repeated or self.shown.stop_id in unreported):
+            self._show(self.shown.stop_id)
+        else:
+            self._show((unreported or names)[-1])
 
     def release(self, names: tuple[str, ...]) -> bool:
         """End the stops with these ids. Return whether that has ended the last one."""

@@ -1,3 +1,5 @@
+import pytest
+
 from labrobfail_supervisor.core.signals import Source, Stop
 from labrobfail_supervisor.gating.stops import ActiveStops, merge
 
@@ -20,3 +22,12 @@ def test_a_freeze_outlasts_its_own_release_but_not_the_last():
     assert stops.release(("b",))
     stops.add(stop("c"))
     assert stops.shown == stop("c", "c")
+
+
+@pytest.mark.parametrize("order", ["gsk", "gks", "gsks", "sgk", "skg"])
+def test_the_gates_own_stop_is_shown_to_a_supervisor_that_knows_only_the_services(order):
+    sent = {"g": stop("gate"), "s": stop("service"), "k": stop("service", "service", "unclean")}
+    stops = ActiveStops()
+    for letter in order:
+        stops.add(sent[letter])
+    assert stops.shown.stop_id == "gate"
