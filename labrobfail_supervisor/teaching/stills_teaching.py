@@ -41,7 +41,7 @@ ODD_BEYOND = 4.0
 FEWEST_USUAL, USUAL_SHARE = 5, 0.15
 """If so many runs are odd, that is how the cell varies."""
 OTHER_STATION = 10.0
-"""If a few runs usually score over this, each shows a station of its own, and not a variation."""
+"""Among a few runs, one that scores over this shows a station of its own, and not a variation."""
 
 Trial = tuple[ReferencePictures, Pixels, StepPhase, Mask]
 """A picture, and the references that it may be compared with."""
@@ -70,7 +70,9 @@ def calibrate_pixels(
         members, each, scores = [], [], [_score([trial]) for trial in _each_picture(by_view)]
 
     odd_beyond = ODD_BEYOND * median_low([score for score in scores if score < math.inf] or [1.0])
-    varied = [score for score in scores if odd_beyond < score < math.inf]
+    roams = any(grouped.references.view.roams for grouped in by_view.values())
+    varies_up_to = math.inf if basis["calibrated"] or roams else OTHER_STATION
+    varied = [score for score in scores if odd_beyond < score < varies_up_to]
     if len(varied) >= max(FEWEST_USUAL, USUAL_SHARE * len(scores)):
         odd_beyond = max(varied)
     common = [score for score in scores if score <= odd_beyond]

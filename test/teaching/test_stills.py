@@ -96,6 +96,14 @@ def test_runs_that_are_too_alike_or_odd_do_not_calibrate(tmp_path):
     assert (alike.calibrated, alike.distinct_runs, alike.runs_needed) == (False, 1, 4)
 
 
+def test_a_few_odd_photographs_of_a_fixed_camera_do_not_blind_the_model(lira):
+    good = sorted((lira / "black_rack_placed/good").iterdir())
+    # Without this one, five of the thirteen are unlike the rest.
+    del good[2]
+    card = teach([open_run(each) for each in good], 0.05)[0].card
+    assert (card.lone_runs, card.threshold) == (5, 1.25)
+
+
 def station(number, seed=0):
     """A scene of its own for each number, in the same style."""
     rng = np.random.default_rng(number)
