@@ -98,11 +98,12 @@ class BenchWatch:
         shifts = [
             (each.target.anchor_m, self._aim.moved_m.get(each.step)) for each in self._cell.steps
         ]
+        # A tall vessel reaches well above where it is grasped, towards where the hand waits.
         moved = [
-            at_m
-            for anchor_m, shift_m in shifts
+            np.append(each.target.anchor_m[:2], max(each.target.anchor_m[2], each.tip_m[2])) + by_m
+            for each, (_, shift_m) in zip(self._cell.steps, shifts, strict=True)
             if shift_m is not None and np.linalg.norm(shift_m) > MOVED_M
-            for at_m in (anchor_m, anchor_m + shift_m)
+            for by_m in (np.zeros(3), shift_m)
         ]
         found = []
         for name, differs in differing.items():
