@@ -21,7 +21,7 @@ def test_an_overloaded_supervisor_still_stops_the_arm_and_says_that_it_skips():
 
 
 EYE = """
-from labrobfail_supervisor import Verdict
+from labrobfail_supervisor.api import Verdict
 
 class Eye:
     def judge(self, observation):
