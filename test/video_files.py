@@ -16,14 +16,14 @@ def number_of(pixels):
     return round((float(pixels[16:, 16:].mean()) - 10) / STEP)
 
 
-def write_video(path, frames=8, fps=4, first=0):
+def write_video(path, frames=8, fps=4, first=0, draw=grey):
     """With a keyframe only now and then, so that a seek lands before its target."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("h264", fps, {"g": "7", "sc_threshold": "0", "crf": "5"})
-        stream.height, stream.width = grey(0).shape[:2]
+        stream.height, stream.width = draw(0).shape[:2]
         for number in range(first, first + frames):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(grey(number), format="rgb24")))
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(draw(number), format="rgb24")))
         container.mux(stream.encode())
     return path
 

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from builders import json_lines, labrobfail
-from video_files import grey, write_video
+from builders import bench_photo, json_lines, labrobfail
+from video_files import write_video
 
 
 @pytest.mark.long
@@ -32,8 +32,9 @@ class Eye:
 
 @pytest.mark.long
 def test_a_users_detector_is_timed_on_a_recording(tmp_path):
-    write_video(tmp_path / "run.mp4", 12)
-    (tmp_path / "eye.py").write_text(EYE.format(limit=(grey(5).mean() + grey(6).mean()) / 2))
+    pictures = [bench_photo(n, light=0.7 if n < 6 else 1.1) for n in range(12)]
+    write_video(tmp_path / "run.mp4", 12, fps=10, draw=pictures.__getitem__)
+    (tmp_path / "eye.py").write_text(EYE.format(limit=bench_photo(0, light=0.9).mean()))
     asked = ["run.mp4", "--onset-s=0.6", "--detector=eye:Eye", "--duration-s=6", "--json"]
     [figures] = json_lines(labrobfail("latency", *asked, cwd=tmp_path))
     assert (figures["detector"], figures["cameras"], figures["other_stops"]) == ("eye:Eye", 1, 0)
