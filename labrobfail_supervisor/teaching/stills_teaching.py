@@ -62,19 +62,14 @@ def calibrate_pixels(
         each = [
             _score(_trials(r, n, by_view)) for r, n in track(members, "Leaving each out in turn")
         ]
-        finite = [score for score in each if score < math.inf]
-        if not basis["calibrated"] and median_low(finite or [1.0]) > OTHER_STATION:
+        if not basis["calibrated"] and _typical(each) > OTHER_STATION:
             each = [math.inf if score > OTHER_STATION else score for score in each]
         scores = variety.worst_of_each(each)
     else:
         members, each, scores = [], [], [_score([trial]) for trial in _each_picture(by_view)]
 
-    odd_beyond = ODD_BEYOND * median_low([score for score in scores if score < math.inf] or [1.0])
     roams = any(grouped.references.view.roams for grouped in by_view.values())
-    varies_up_to = math.inf if basis["calibrated"] or roams else OTHER_STATION
-    varied = [score for score in scores if odd_beyond < score < varies_up_to]
-    if len(varied) >= max(FEWEST_USUAL, USUAL_SHARE * len(scores)):
-        odd_beyond = max(varied)
+    odd_beyond = _highest_usual(scores, math.inf if basis["calibrated"] or roams else OTHER_STATION)
     common = [score for score in scores if score <= odd_beyond]
     threshold, allowance = conformal.bound(scores, rate), 1.0
     basis["calibrated"] &= several and threshold <= odd_beyond
@@ -95,6 +90,17 @@ def calibrate_pixels(
         **basis,
     )
     return card, {name: PixelJudge(pictures_of[name], threshold, allowance) for name in by_view}
+
+
+def _typical(scores: Iterable[float]) -> float:
+    return median_low([score for score in scores if score < math.inf] or [1.0])
+
+
+def _highest_usual(scores: Sequence[float], varies_up_to: float) -> float:
+    """Return the score beyond which a run is odd."""
+    beyond = ODD_BEYOND * _typical(scores)
+    varied = [score for score in scores if beyond < score < varies_up_to]
+    return max(varied) if len(varied) >= max(FEWEST_USUAL, USUAL_SHARE * len(scores)) else beyond
 
 
 def _score(trials: Iterable[Trial]) -> float:

@@ -14,7 +14,12 @@ from labrobfail_supervisor.detectors.bench_watch.colour import Levels, Mask
 from labrobfail_supervisor.detectors.bench_watch.outlines import Solid, capsule
 from labrobfail_supervisor.detectors.bench_watch.patches import Patch, Persistence, patches_of
 from labrobfail_supervisor.detectors.taught.geometry.aim import AimCheck
-from labrobfail_supervisor.detectors.taught.geometry.cell import Backdrop, CellGeometry, FixedView
+from labrobfail_supervisor.detectors.taught.geometry.cell import (
+    Backdrop,
+    CellGeometry,
+    FixedView,
+    InspectedStep,
+)
 from labrobfail_supervisor.execution.pose import Array
 
 MOVED_M, TARGET_M, SHADOW_M, LOOK_PERIOD_S = 0.008, 0.075, 0.15, 0.5
@@ -31,6 +36,12 @@ def differences(view: FixedView, backdrop: Levels, levels: Levels, free: Mask) -
     watched = view.area & free
     levels = np.where(watched[..., None], colour.relit(levels, backdrop, watched), backdrop)
     return colour.change(levels, backdrop, colour.median_of(backdrop, watched))
+
+
+def _top_m(step: InspectedStep) -> Array:
+    """A tall vessel reaches well above where it is grasped, towards where the hand waits."""
+    anchor_m = step.target.anchor_m
+    return np.append(anchor_m[:2], max(anchor_m[2], step.tip_m[2]))
 
 
 class BenchWatch:
@@ -94,32 +105,24 @@ class BenchWatch:
         return float((part / np.maximum(whole, 0.6)).max())
 
     def _patches(self, differing: Mapping[str, Mask]) -> list[Patch]:
-        """Of a target that is barely off its place, only thin edges differ."""
+        """Return the patches that the shift of a target does not explain."""
         shifts = [
-            (each.target.anchor_m, self._aim.moved_m.get(each.step)) for each in self._cell.steps
+            (step, shift_m)
+            for step in self._cell.steps
+            if (shift_m := self._aim.moved_m.get(step.step)) is not None
         ]
-        # A tall vessel reaches well above where it is grasped, towards where the hand waits.
         moved = [
-            np.append(each.target.anchor_m[:2], max(each.target.anchor_m[2], each.tip_m[2])) + by_m
-            for each, (_, shift_m) in zip(self._cell.steps, shifts, strict=True)
-            if shift_m is not None and np.linalg.norm(shift_m) > MOVED_M
-            for by_m in (np.zeros(3), shift_m)
+            at_m
+            for step, shift_m in shifts
+            if np.linalg.norm(shift_m) > MOVED_M
+            for at_m in (_top_m(step), _top_m(step) + shift_m)
         ]
         found = []
         for name, differs in differing.items():
             view, kept = self._views[name], differs.copy()
-            for anchor_m, shift_m in shifts:
-                if shift_m is not None and differs.any():
-                    places = view.camera.project([anchor_m, anchor_m + shift_m])[0] * view.size
-                    wide_px, high_px = np.ceil(np.abs(places[1] - places[0]) + EDGE_PX).astype(int)
-                    thick = cv2.morphologyEx(
-                        differs.view(np.uint8),
-                        cv2.MORPH_OPEN,
-                        np.ones((high_px, wide_px), np.uint8),
-                    )
-                    kept &= thick.view(np.bool_) | ~outlines.covered(
-                        view.camera, [self._column(anchor_m)], view.size
-                    )
+            if differs.any():
+                for step, shift_m in shifts:
+                    kept &= ~self._thin_edges(view, differs, step.target.anchor_m, shift_m)
             explained, near = (
                 outlines.covered(view.camera, [self._column(m, radius_m) for m in moved], view.size)
                 for radius_m in (TARGET_M, SHADOW_M)
@@ -128,6 +131,14 @@ class BenchWatch:
             patches = patches_of(name, view.camera, kept, self._cell.bench_m)
             found += [patch for patch in patches if explained[patch.mask].mean() < 0.5]
         return found
+
+    def _thin_edges(self, view: FixedView, differs: Mask, anchor_m: Array, shift_m: Array) -> Mask:
+        """Of a target that is barely off its place, only edges as thin as its shift differ."""
+        places = view.camera.project([anchor_m, anchor_m + shift_m])[0] * view.size
+        wide_px, high_px = np.ceil(np.abs(places[1] - places[0]) + EDGE_PX).astype(int)
+        kernel = np.ones((high_px, wide_px), np.uint8)
+        thick = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, kernel).view(np.bool_)
+        return ~thick & outlines.covered(view.camera, [self._column(anchor_m)], view.size)
 
     def _seek_targets(
         self, found: Iterable[Patch], find: Callable[[str], object], time_s: float
