@@ -271,6 +271,32 @@ def test_a_passer_by_causes_a_hold_that_ends_by_itself(model):
         assert cell.run(SHARES[first : first + 11]) == {"running"}
 
 
+def held_and_told_to_come_in_again(model):
+    cell = Cell(model)
+    cell.show(0.0)
+    cell.pipeline.receive(StepEvent(1, "r", "carry", Phase.ACT), cell.now)
+    cell.run(SHARES[:38])
+    assert cell.show(SHARES[38], 2, with_person)[-1] == "holding"
+    cell.pipeline.receive(StepEvent(2, "r", "carry", Phase.APPROACH), cell.now)
+    assert cell.show(SHARES[38], 0.6)[-1] == "running"
+    return cell
+
+
+def test_a_step_that_comes_in_again_after_a_hold_has_neither_turned_back_nor_stalled(model):
+    cell = held_and_told_to_come_in_again(model)
+    assert cell.run(SHARES[38:22:-1] + SHARES[22:38]) == {"running"}
+    cell.pipeline.receive(StepEvent(3, "r", "put_down", Phase.ACT), cell.now)
+    assert cell.run(SHARES[38:44]) == {"running"}
+    assert "stopped" in cell.run(SHARES[44:15:-1])
+
+
+def test_a_step_that_comes_in_again_may_not_stand_still(model):
+    cell = held_and_told_to_come_in_again(model)
+    cell.run(SHARES[38:30:-1])
+    assert cell.show(SHARES[30], 8)[-1] == "stopped"
+    assert "nothing has moved" in cell.last(Stop).reason
+
+
 def test_an_object_that_stays_latches_and_reset_waits_until_it_is_gone(model):
     cell = Cell(model)
     cell.run(SHARES[:HALF])

@@ -83,6 +83,10 @@ class SignalCosts:
         """Which joints are the gripper's, by their names."""
         return np.array([bool(_GRIPPER.search(name)) for name in self.joints], bool)
 
+    def states_of(self, step_id: str) -> Mask:
+        """Return the states of a step. One that was not taught may be anywhere."""
+        return np.asarray(self.steps_at[self.steps == step_id].all(axis=0))
+
     def positions(self, joints: Mapping[str, float]) -> Map:
         """Return the taught joints in order, with NaN for those that are not given."""
         return np.array([joints.get(name, np.nan) for name in self.joints], np.float32)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from labrobfail_supervisor.core.signals import Activity, Phase
 from labrobfail_supervisor.detectors.taught import cues, readings
 from labrobfail_supervisor.detectors.taught.allowances import Allowances, RaisedLimits
+from labrobfail_supervisor.detectors.taught.pace import StepRepeat
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 from labrobfail_supervisor.detectors.taught.pixels.references import View
 from labrobfail_supervisor.detectors.taught.readings import ExplainedPlaces, Persistence, Reading
@@ -74,6 +75,7 @@ class Monitor:
         self._first_state: int | None = None
         self._reached = 0
         self._pace = task.pace(0, Signals(0.0))
+        self._repeat = StepRepeat()
         self._results: dict[str, Reading] = {}
         self._ending_s = self._settling_s = 0.0
         self._recognised = self._interrupted = False
@@ -95,6 +97,7 @@ class Monitor:
             elapsed_s, self._persistence = LONGEST_GAP_S, Persistence(self._task.period_s)
         self._last = sample
         self._remember(sample)
+        self._repeat.update(now)
         costs = self._task.costs(embedding := self._task.embed(sample), now)
         state = self._align(costs, now, before, elapsed_s)
         self._raised.update(embedding, state)
@@ -117,6 +120,8 @@ class Monitor:
         begun = self._stage is not Activity.IDLE or self._begins(sample, embedding, state, novelty)
         if gap or now.paused or (self._alarm and not now.until_goal) or self._settling_s > 0:
             self._restart_pace(state, now)
+        if self._repeat.just_ended:
+            self._pace = self._task.pace(state, now)
         self._pace.update(state, embedding, costs, now, elapsed_s)
         if not begun:
             return self._while_idle(sample, state, novelty)
@@ -210,10 +215,11 @@ class Monitor:
             (cues.RETREAT, pace.retreat * max(USUAL_STATES / task.states, 1)),
             (cues.JUMP, pace.jump),
         )
-        found += self._lasting(Reading.single(measure, value, now) for measure, value in order)
+        if not self._repeat.under_way:
+            found += self._lasting(Reading.single(measure, value, now) for measure, value in order)
         if now.until_goal:
             return self._while_trying(found, now)
-        return self._assess([*found, *self._waits(0.0)])
+        return self._assess([*found, *self._waits(now, 0.0)])
 
     def _while_trying(self, found: list[Reading], now: Signals) -> Assessment:
         """A policy may go back and try again by itself, so its failure is a lack of progress.
@@ -225,13 +231,15 @@ class Monitor:
         patience_s = (
             PATIENCE_SHARE * self._task.duration_s * (0.5 if seen.alarm or now.recovers else 1.0)
         )
-        stuck = self._assess(self._waits(patience_s))
+        stuck = self._assess(self._waits(now, patience_s))
         return stuck if stuck.alarm else max(seen, stuck, key=lambda each: each.excess)
 
-    def _waits(self, patience_s: float) -> list[Reading]:
+    def _waits(self, now: Signals, patience_s: float) -> list[Reading]:
+        """A step that is being repeated may be at any of its states, and pass them all again."""
         task, pace = self._task, self._pace
-        stall = pace.stalled_s / (task.dwell_s[pace.furthest] + max(patience_s, 1.0))
-        still = pace.still_s / (task.rest_s[pace.furthest] + max(patience_s / 2, 1.0))
+        here = task.signal_costs.states_of(now.step_id) if self._repeat.under_way else pace.furthest
+        stall = pace.stalled_s / (task.dwell_s[here].sum() + max(patience_s, 1.0))
+        still = pace.still_s / (task.rest_s[here].max() + max(patience_s / 2, 1.0))
         return [
             Reading.single(cues.STALL, stall, pace.advanced),
             Reading.single(cues.STANDSTILL, still, pace.moved),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.detectors.taught.pixels.pictures import Map
 from labrobfail_supervisor.detectors.taught.sample import Signals
 
@@ -14,6 +15,28 @@ WINDOWS_STATES = (3, 8)
 catches up after the alignment has lagged is fast over the short one alone."""
 MEMORY_STATES, MOTION_STATES = 12, 5
 UNSEEN_COST = 6.0
+
+
+class StepRepeat:
+    """Notices a step that comes in again after an interruption, as a pour does after any hold.
+
+    Attributes:
+        under_way: The step is going over its own ground again, until it ends.
+        just_ended: That was so until this sample.
+    """
+
+    def __init__(self) -> None:
+        self.under_way = self.just_ended = self._acted = self._interrupted = False
+        self._step = "", ""
+
+    def update(self, now: Signals) -> None:
+        is_new, self._step = (now.run_id, now.step_id) != self._step, (now.run_id, now.step_id)
+        self.just_ended = is_new and self.under_way
+        if is_new:
+            self.under_way = self._acted = self._interrupted = False
+        self._acted |= now.phase is Phase.ACT
+        self._interrupted |= self._acted and now.paused
+        self.under_way |= self._interrupted and now.phase in (Phase.APPROACH, Phase.INSPECT)
 
 
 class _Moment(NamedTuple):
