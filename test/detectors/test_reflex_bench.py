@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from supervised_run import Supervised
 
+from labrobfail_supervisor.core.signals import Permit
 from labrobfail_supervisor.detectors.reflex.background import Background
 from labrobfail_supervisor.protocol.steps import Protocol
 from labrobfail_supervisor.sim.bench import Bench
@@ -54,6 +55,16 @@ def test_a_wrong_source_is_not_picked_up(fault, words):
         cell.run(4.5)
     assert any(words in alarm.reason for alarm in cell.alarms)
     assert not bench.mechanisms.done["lifted", "acid_beaker"]
+
+
+def test_a_pour_that_is_held_when_its_source_is_empty_comes_in_again():
+    with Supervised(Bench(load_scenario("dilution"), 1210, "none"), rate_hz=5) as cell:
+        cell.until("pour_stock", "act").run(4)
+        wire = cell.episode.wire
+        cell.episode.wire = lambda message: None if isinstance(message, Permit) else wire(message)
+        cell.until("pour_stock", "approach").episode.wire = wire
+        cell.until("pour_stock", "act")
+    assert cell.alarms == []
 
 
 @pytest.mark.parametrize("fault", ["shadow", "light_change"])

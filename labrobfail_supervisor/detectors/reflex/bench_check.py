@@ -1,6 +1,8 @@
 """The checks of the bench itself, as against those of the arm's work."""
 
 import math
+from collections import Counter
+from itertools import takewhile
 
 from labrobfail_supervisor.cameras.frames import Pixels
 from labrobfail_supervisor.core.signals import Phase
@@ -54,11 +56,29 @@ class BenchCheck:
         self._held_step = ""
         if not (observation.inspection_id or held):
             return None
-        found = self._check(index, pictures, evidence)
+        found = self._check(index, self._volumes_ml(index, observation), pictures, evidence)
         self._held_step = event.step_id if found else ""
         return found
 
-    def _check(self, index: int, pictures: dict[int, Pixels], evidence: Evidence) -> Verdict | None:
+    def _volumes_ml(self, index: int, observation: Observation) -> dict[str, Counter[str]]:
+        """Return what each vessel must hold. A pour that comes in again may have emptied one."""
+        before, step_id = ExpectedState(self._protocol, index), self._protocol.steps[index].id
+        of_step = takewhile(lambda event: event.step_id == step_id, reversed(observation.events))
+        if all(event.phase is not Phase.ACT for event in of_step):
+            return before.volumes_ml
+        after_ml = ExpectedState(self._protocol, index + 1).volumes_ml
+        return {
+            name: contents_ml if contents_ml == after_ml[name] else Counter()
+            for name, contents_ml in before.volumes_ml.items()
+        }
+
+    def _check(
+        self,
+        index: int,
+        volumes_ml: dict[str, Counter[str]],
+        pictures: dict[int, Pixels],
+        evidence: Evidence,
+    ) -> Verdict | None:
         arm, moment, bench = self._tracker.arm, self._tracker.latest, self._tracker.estimator.bench
         assert arm and moment
         steps = self._protocol.steps
@@ -73,7 +93,6 @@ class BenchCheck:
                 severity=Severity.CRITICAL,
                 reason=f"{name} is not standing in its place",
             )
-        volumes_ml = ExpectedState(self._protocol, index).volumes_ml
         if name := inventory.wrongly_filled(self._protocol, volumes_ml, moment):
             liquids = " and ".join(+volumes_ml[name])
             reason = f"{name} is empty, or holds something that does not look like {liquids}"
