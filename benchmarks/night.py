@@ -251,8 +251,8 @@ def main() -> None:
         f"of false alarms was {night['false_alarms']}. That is fewer than "
         f"{night['poisson_95'][1]:.2f} an hour, with 95% confidence. Of {night['runs']} runs, "
         f"{night['runs_succeeded']} succeeded, through {night['light_switches']} switchings of the "
-        f"light. The swaps of the bench caused {night['swap_holds']} holds, of "
-        f"{night['swap_holds_s']:.1f} s in all. The process, which includes the simulator, grew "
+        f"light. The swaps of the bench held the arm for {night['swap_holds_s']:.1f} s in all. "
+        "The process, which includes the simulator, grew "
         f"from {first['memory_mb']:.0f} MB after one hour to {last['memory_mb']:.0f} MB."
     )
 
