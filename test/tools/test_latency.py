@@ -30,16 +30,29 @@ class Eye:
 """
 
 
+def timed_eye(folder, dark_frames, *options):
+    pictures = [
+        bench_photo(n, light=0.7 if n < dark_frames else 1.1) for n in range(dark_frames + 6)
+    ]
+    write_video(folder / "run.mp4", len(pictures), fps=10, draw=pictures.__getitem__)
+    (folder / "eye.py").write_text(EYE.format(limit=bench_photo(0, light=0.9).mean()))
+    asked = ["run.mp4", "--detector=eye:Eye", "--json", *options]
+    [figures] = json_lines(labrobfail("latency", *asked, cwd=folder))
+    return figures
+
+
 @pytest.mark.long
 def test_a_users_detector_is_timed_on_a_recording(tmp_path):
-    pictures = [bench_photo(n, light=0.7 if n < 6 else 1.1) for n in range(12)]
-    write_video(tmp_path / "run.mp4", 12, fps=10, draw=pictures.__getitem__)
-    (tmp_path / "eye.py").write_text(EYE.format(limit=bench_photo(0, light=0.9).mean()))
-    asked = ["run.mp4", "--onset-s=0.6", "--detector=eye:Eye", "--duration-s=6", "--json"]
-    [figures] = json_lines(labrobfail("latency", *asked, cwd=tmp_path))
+    figures = timed_eye(tmp_path, 6, "--onset-s=0.6", "--duration-s=6")
     assert (figures["detector"], figures["cameras"], figures["other_stops"]) == ("eye:Eye", 1, 0)
     assert figures["stops"] > 1
     assert figures["p50_ms"] <= figures["first_frame_p50_ms"] < 1000
+
+
+@pytest.mark.long
+def test_a_failure_that_is_stopped_after_the_trials_end_counts_as_stopped(tmp_path):
+    figures = timed_eye(tmp_path, 60, "--onset-s=2", "--duration-s=4")
+    assert (figures["stops"], figures["failures_shown"], figures["other_stops"]) == (1, 1, 0)
 
 
 @pytest.mark.parametrize(

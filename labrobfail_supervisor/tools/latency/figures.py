@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -28,6 +28,10 @@ class Log:
     permitted: bool = False
     refusal: str = ""
     overload: str = ""
+
+    def looked_well_after(self, since_ns: int) -> bool:
+        later_ns = takewhile(lambda each_ns: each_ns > since_ns, reversed(self.shows_failure))
+        return not all(self.shows_failure[each_ns] for each_ns in later_ns)
 
 
 def _spread_ms(prefix: str, delays_ns: Iterable[int]) -> dict[str, float | None]:

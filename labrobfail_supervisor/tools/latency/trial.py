@@ -20,7 +20,7 @@ from labrobfail_supervisor.tools.latency.slow_vlm import SlowVlm, slow_vlm
 from labrobfail_supervisor.tools.latency.timing_gate import TimingGate
 from labrobfail_supervisor.tools.processes import Child, end_all, private_domain
 
-START_WITHIN_S = 60.0
+START_WITHIN_S, LAST_FAILURE_S = 60.0, 60.0
 RELAY_SHARE, LAST_ANSWERS_S = 0.15, 0.5
 
 
@@ -74,6 +74,8 @@ class _Trial:
             memories_mb.append(process.memory_info().rss / 1e6)
         until_s, until_ns = time.monotonic(), time.time_ns()
         used_s = sum(process.cpu_times()[:2]) - used_s
+        tell("Waiting for the last failure to end")
+        self._cli.wait(lambda: self.log.looked_well_after(until_ns), LAST_FAILURE_S)
         self.pause(LAST_ANSWERS_S)
         return supervisor_figures(self.log, from_ns, until_ns) | {
             "ready_s": round(from_s - started_s, 2),
