@@ -96,8 +96,11 @@ class Episode:
             raise self.executor.refusal
 
     def begin(self, rehearse: bool = True) -> None:
+        """Let the bench settle and start the run, unless the arm has been stopped by then."""
         while self.now.monotonic_s < self.start_s + SETTLE_S:
             self.tick()
+        if self.executor.gate.stop:
+            return
         start = self.executor.start if rehearse else self.executor.start_rehearsed
         start(self.bench.protocol, self.now)
 

@@ -113,6 +113,26 @@ def test_a_stop_is_no_success_and_a_spill_is_a_hazard():
     assert "hazardous_spill" in dropped["hazards"]
 
 
+WOLF = """
+from labrobfail_supervisor.api import Verdict
+
+class Wolf:
+    def judge(self, observation):
+        return Verdict("failure", severity="critical", reason="all is wrong")
+"""
+
+
+def test_a_stop_before_the_run_begins_is_an_outcome_and_not_an_error(tmp_path):
+    (tmp_path / "wolf.py").write_text(WOLF)
+    asked = ["--scenario=pick_flask", "--detector=wolf:Wolf", "--json"]
+    sized = ["--fault-rate=0", "--episodes=1", "--workers=1"]
+    [report] = json_lines(labrobfail("experiment", *asked, *sized, cwd=tmp_path))
+    assert report["arms"]["unsupervised"]["success_rate"] == 1
+    assert report["arms"]["supervised"]["success_rate"] == 0
+    [episode] = (tmp_path / report["out"] / "episodes").glob("*.json")
+    assert "all is wrong" in json.loads(episode.read_text())["arms"]["supervised"]["stop"]
+
+
 def test_episodes_of_other_code_are_neither_resumed_nor_added_to(tmp_path, monkeypatch):
     sample = Path(__file__).parents[1] / "interface/samples/experiment"
     folder = Path(shutil.copytree(sample, tmp_path / "experiment"))
