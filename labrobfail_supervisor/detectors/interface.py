@@ -85,6 +85,7 @@ class Observation:
         own_program: The arm is moved by a lab's own program, behind the guard or the Python gate.
         will_be_measured: A detector that can correct a miss is about to inspect this step.
         cameras: What the config and each camera's `CameraInfo` say of its pose and lens.
+        moved_s: When the arm last moved, on the frames' clock. It is infinite with no fresh joints.
     """
 
     frames: FrameSet
@@ -104,6 +105,7 @@ class Observation:
     will_be_measured: bool = False
     cameras: Mapping[str, Placement] = field(default_factory=dict)
     alarm_place: AlarmPlace | None = None
+    moved_s: float = math.inf
 
     @property
     def event(self) -> StepEvent | None:

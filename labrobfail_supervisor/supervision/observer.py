@@ -1,5 +1,6 @@
 """Builds the observations that detectors judge, for the live node, `review` and `bench` alike."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -78,19 +79,20 @@ class Observer:
 
     def observation(self, now_s: float) -> Observation:
         """Return what is known now, apart from what the detectors have said."""
-        gate = self._gate
+        gate, arm = self._gate, self._joints
         return Observation(
             self.frames,
             tuple(self.buffer.keyframes),
             tuple(self.buffer.recent),
             self.progress.protocol,
             tuple(self.progress.events),
-            self._joints.joints(now_s) if self._joints else None,
+            arm.joints(now_s) if arm else None,
             paused=gate is not None and gate.motion is not Motion.RUNNING,
             stopped=gate is not None and gate.motion is Motion.STOPPED,
             timed=self._timed,
             own_program=gate is not None and gate.kind is not GateKind.EXECUTOR,
             cameras=self._cameras,
+            moved_s=arm.moved_s if arm and arm.fresh(now_s) else math.inf,
         )
 
     def observation_for(

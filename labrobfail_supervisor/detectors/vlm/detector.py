@@ -126,7 +126,7 @@ class Vlm:
             return unknown(str(error))
         if verdict.state is State.FAILURE:
             self._history.shorten()
-        verdict = unless_refuted(verdict, observation)
+        verdict = unless_refuted(verdict, observation, images.keyframes[0].captured_s)
         return replace(verdict, extra={**verdict.extra, "keyframes": str(len(images.keyframes))})
 
     def recognise_actions(self, observation: Observation) -> tuple[Step, ...]:

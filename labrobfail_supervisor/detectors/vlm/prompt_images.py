@@ -16,12 +16,17 @@ Part = str | bytes
 
 @dataclass(frozen=True)
 class PromptImage:
-    """One keyframe: its `FrameSet`'s index and stamp, and its strip if it has one."""
+    """One keyframe: its `FrameSet`'s index and times, and its strip if it has one."""
 
     index: int
     stamp_ns: int
     step_id: str
     jpeg: bytes = b""
+    captured_s: float = -math.inf
+
+    @classmethod
+    def of(cls, row: Keyframe, jpeg: bytes = b"") -> "PromptImage":
+        return cls(row.frames.index, row.frames.stamp_ns, row.step_id, jpeg, row.frames.captured_s)
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class PromptImages:
 
 def as_grid(keyframes: Sequence[Keyframe], tile_px: int) -> PromptImages:
     moments = [keyframe.frames for keyframe in keyframes]
-    images = tuple(PromptImage(k.frames.index, k.frames.stamp_ns, k.step_id) for k in keyframes)
+    images = tuple(map(PromptImage.of, keyframes))
     return PromptImages(tuple(views_of(moments)), images, encode_jpeg(draw_grid(moments, tile_px)))
 
 
@@ -129,7 +134,5 @@ class KeyframeHistory:
             self._images = self._images[len(self._images) - min(kept, len(self._images)) :]
         for row in rows:
             jpeg = strip_jpeg(row.frames, self._views, self.prompt_format)
-            self._images.append(
-                PromptImage(row.frames.index, row.frames.stamp_ns, row.step_id, jpeg)
-            )
+            self._images.append(PromptImage.of(row, jpeg))
         self._newest = self._images[-1]

@@ -1,4 +1,4 @@
-"""Drops a failure that a VLM reports, where the run's step events show that it cannot be so."""
+"""Drops a failure that a VLM reports, where step events or joint states show that it cannot be."""
 
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
@@ -10,16 +10,23 @@ _OF_ORDER = (FailureType.STEP_OMISSION, FailureType.SEQUENCE_REVERSAL)
 _MILD = (Severity.MINOR, Severity.RECOVERABLE)
 
 
-def unless_refuted(verdict: Verdict, observation: Observation) -> Verdict:
-    """Return the verdict, or `ok` in its place. A grave one always stands."""
+def unless_refuted(verdict: Verdict, observation: Observation, shown_since_s: float) -> Verdict:
+    """Return the verdict, or `ok` in its place. A grave one always stands.
+
+    `shown_since_s` is when the oldest picture that the model saw was captured.
+    """
+    if verdict.severity not in _MILD:
+        return verdict
     kind = verdict.failure_type
-    if verdict.severity in _MILD and (
-        (kind in _OF_ORDER and (_announced_in_order(observation) or _run_is_over(observation)))
-        or (kind is FailureType.INCOMPLETE_TRAJECTORY and _just_began_to_act(observation))
-    ):
-        reason = f"the step events rule this out: {verdict.reason}"
-        return Verdict(State.OK, reason=reason, extra=verdict.extra)
-    return verdict
+    if not observation.event and observation.moved_s < shown_since_s:
+        why = "the arm is idle, which rules this out"
+    elif (
+        kind in _OF_ORDER and (_announced_in_order(observation) or _run_is_over(observation))
+    ) or (kind is FailureType.INCOMPLETE_TRAJECTORY and _just_began_to_act(observation)):
+        why = "the step events rule this out"
+    else:
+        return verdict
+    return Verdict(State.OK, reason=f"{why}: {verdict.reason}", extra=verdict.extra)
 
 
 def _announced_in_order(observation: Observation) -> bool:
