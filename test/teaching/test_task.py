@@ -36,7 +36,8 @@ from labrobfail_supervisor.detectors.taught.detector import Taught, TaughtConfig
 from labrobfail_supervisor.detectors.taught.model import load_model, save_model
 from labrobfail_supervisor.detectors.taught.monitor import Assessment
 from labrobfail_supervisor.detectors.taught.readings import Reading
-from labrobfail_supervisor.detectors.taught.sample import Signals
+from labrobfail_supervisor.detectors.taught.run_start import StartDetector
+from labrobfail_supervisor.detectors.taught.sample import Sample, Signals
 from labrobfail_supervisor.documents.schema import validate
 from labrobfail_supervisor.gating.gate import MotionGate
 from labrobfail_supervisor.gating.latch import RefusedError
@@ -399,6 +400,21 @@ def test_an_arm_that_is_left_on_the_tasks_path_starts_no_run(model, joints):
     cell.show(0.0 if joints else 0.4)
     cell.run(SHARES[:13] if joints else [])
     assert set(cell.show(SHARES[12] if joints else 0.4, 8)) == {"running"}
+
+
+@pytest.mark.parametrize("from_the_end", [True, False])
+def test_the_way_home_starts_no_run_though_it_looks_like_a_start(model, from_the_end):
+    starts = StartDetector(task := load_model(model).task)
+    starts.reset(resumable=False)
+    starts.see_costs(np.zeros(task.states))
+    first = task.last_state if from_the_end else 0
+    begun = [
+        starts.update(
+            Sample(Signals(n, joints=joints_at(n / 9)), {}), np.zeros(1), first + n, False
+        )
+        for n in range(4)
+    ]
+    assert any(begun) is not from_the_end
 
 
 def test_joint_states_that_never_change_do_not_hide_a_run(model):

@@ -20,12 +20,13 @@ class StartDetector:
     """Detects a run's start: a taught step is announced, or the alignment advances steadily.
 
     Between runs people and the arm put things back, which can look like a part of the task. So
-    after a finished run, the bench must first have looked as it does at a good run's start.
+    after a finished run, the bench must first have looked as it does at a good run's start. The
+    arm's way home may look like that too, so the alignment must also have left the task's end.
     """
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        self.under_way = self._foreign = False
+        self.under_way = self._foreign = self._at_end = False
         self._ready = True
         self._anchor: tuple[Sample, int] | None = None
         self._state = self._moves = 0
@@ -35,6 +36,7 @@ class StartDetector:
     def reset(self, resumable: bool) -> None:
         """Note that a run has ended. One that is `resumable` may go on from any state."""
         self._ready, self._anchor, self.under_way = resumable, None, False
+        self._at_end = not resumable
         self._finished_run_id = "" if resumable else self._run_id
 
     def is_anchored_at(self, sample: Sample) -> bool:
@@ -57,6 +59,7 @@ class StartDetector:
         # Somebody who comes or goes shifts the alignment too.
         disturbed = foreign != self._foreign and not now.joints
         self._state, self._run_id, self._foreign = state, now.run_id, foreign
+        self._at_end &= state >= self._task.last_state - ADVANCE_STATES_WITH_JOINTS
         if self._anchor is None or leapt or disturbed or state <= self._anchor[1]:
             self._anchor, self._resting, self._moves = (sample, state), embedding, 0
         elif np.linalg.norm(embedding - self._resting) > STILL_STRIDES * self._task.stride:
@@ -74,4 +77,4 @@ class StartDetector:
             needed = ADVANCE_STATES * (2 if foreign or shares.size else 1)
             # Before a still picture, the alignment drifts to the state that it shows.
             begun = state - first_state >= needed and self._moves >= FEWEST_MOVES
-        return self._anchor if self._ready and begun else None
+        return self._anchor if self._ready and begun and not self._at_end else None
