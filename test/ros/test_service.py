@@ -160,9 +160,11 @@ def test_the_units_command_takes_up_the_last_releases_state_and_restarts_what_di
                 == 2
             )
 
+            dead_ns = {}
             for name in ("supervisor", "guard", "journal"):
                 service.node(name).kill()
                 service.says(f"the {name} was killed")
+                dead_ns[name] = time.time_ns()
             cell.forget()
             # The gate shows one stop, which may be for the silence. The permit names them all.
             cell.wait_for(GateState, motion="stopped")
@@ -170,7 +172,9 @@ def test_the_units_command_takes_up_the_last_releases_state_and_restarts_what_di
             cell.wait(lambda: "unclean_start" in cell.last(Permit).extra.get("causes", ""))
             assert cell.last(GateState).motion == "stopped"
             cell.wait(lambda: "restarted" in cell.health.get("service", {}).get("message", ""))
-            assert not any(permit.allowed for permit in cell.heard[Permit])
+            # The dead supervisor's last permit may still have been in this node's queue.
+            since = [each for each in cell.heard[Permit] if each.stamp_ns > dead_ns["supervisor"]]
+            assert {each.allowed for each in since} == {False}
 
             nodes = psutil.Process(service.popen.pid).children()
             cell.wait(lambda: cell.last(Permit) and "journal" in cell.health)
