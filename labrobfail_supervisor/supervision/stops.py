@@ -6,7 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from labrobfail_supervisor.core.clock import Now
-from labrobfail_supervisor.core.signals import STILL_MOVING, GateKind, Source, Stop
+from labrobfail_supervisor.core.signals import (
+    LONGEST_SAFE_STOP_S,
+    STILL_MOVING,
+    GateKind,
+    Source,
+    Stop,
+)
 from labrobfail_supervisor.core.taxonomy import Severity
 from labrobfail_supervisor.core.verdict import Rule
 from labrobfail_supervisor.gating.latch import Latch
@@ -16,6 +22,7 @@ from labrobfail_supervisor.supervision.progress import Progress
 
 GATE_START_S = 10.0
 REPEAT_S = 0.1
+SILENT_REASON = "the gate has fallen silent"
 
 
 class Stops:
@@ -42,6 +49,7 @@ class Stops:
         self._stopped_for: set[tuple[str, Severity]] = set()
         self._from_early_verdicts: dict[tuple[str, Severity], str] = {}
         self._alarmed = False
+        self._freeze_due_s: float | None = None
         self._published: tuple[Stop | None, float] = None, -math.inf
 
     @property
@@ -104,14 +112,26 @@ class Stops:
         self._arm.allow_motion()
 
     def check_gate(self, now: Now) -> list[StopCalls]:
-        """Latch if the gate has just gone silent in a run. Outside one, only make the calls."""
-        if not self._arm.gate_fell_silent(now.monotonic_s) or self._arm.shadow:
-            return []
-        reason, gate = "the gate has fallen silent", self._arm.gate
-        if gate and (gate.run_id or not gate.knows_runs):
-            self.trip("gate_silent", reason, now, freeze=True)
-            return []
-        return [StopCalls(reason)]
+        """Latch if the gate has just gone silent in a run. Outside one, only make the calls.
+
+        An executor that is only cut off turns a pour upright, and a freeze would leave the
+        vessel tilted. So there the freeze waits until the arm is at rest, or has had its time.
+        """
+        arm, gate, now_s = self._arm, self._arm.gate, now.monotonic_s
+        at_rest = arm.standstill.at_rest(now_s)
+        if arm.gate_fell_silent(now_s) and gate and not arm.shadow:
+            if gate.knows_runs and not gate.run_id:
+                return [StopCalls(SILENT_REASON)]
+            self._freeze_due_s = now_s
+            if gate.kind is GateKind.EXECUTOR and self._has_safe_stop and not at_rest:
+                self._freeze_due_s += LONGEST_SAFE_STOP_S
+                self.trip("gate_silent", SILENT_REASON, now)
+        if not arm.gate_silent:
+            self._freeze_due_s = None
+        elif self._freeze_due_s is not None and (at_rest or now_s >= self._freeze_due_s):
+            self._freeze_due_s = None
+            self.trip("gate_silent", SILENT_REASON, now, freeze=True)
+        return []
 
     def check_arm(self, now: Now) -> list[StopCalls]:
         """Confirm the stop from joint states, make the stop calls, and raise the alarm."""

@@ -313,6 +313,32 @@ def test_5_a_pour_is_turned_upright_without_a_permit(cause):
     assert not rig.stop or rig.stop.rule == f"{cause}_failure"
 
 
+@pytest.mark.parametrize("joints_too", [False, True])
+@pytest.mark.parametrize("parted_s", [1.1, 5])
+def test_5_an_executor_that_is_cut_off_is_not_frozen_as_it_turns_a_pour_upright(
+    parted_s, joints_too
+):
+    rig = Rig("pour", gate_timeout_s=1).start()
+    rig.until(lambda: tilt_deg(rig) > 80)
+    hear, rig.lost = rig.pipeline.receive, (Permit, Stop, GateState)
+    if joints_too:
+        rig.pipeline.receive = lambda message, now: None
+    rig.run(1.1)
+    assert (rig.stop.rule, tilt_deg(rig) > 20) == ("gate_silent", True)
+    rig.run(parted_s - 1.1)
+    rig.pipeline.receive, rig.lost = hear, ()
+    rig.run(3)
+    assert (tilt_deg(rig) < 2, rig.truth.spilled_ml, rig.motion) == (True, 0, "stopped")
+    assert bool(rig.sent(StopCalls)) == rig.stop.freeze == (parted_s == 5)
+
+
+def test_5_an_executor_that_dies_in_a_pour_is_frozen_out_as_soon_as_any_other():
+    rig = Rig("pour", gate_timeout_s=1).mid_pour()
+    rig.executor.tick = lambda now: []
+    rig.run(1.1)
+    assert (rig.stop.rule, rig.stop.freeze, len(rig.sent(StopCalls))) == ("gate_silent", True, 1)
+
+
 @pytest.mark.parametrize("cause", ["hold", "critical"])
 def test_5_a_pour_that_has_hardly_begun_waits_for_a_permit(cause):
     rig = Rig("pour").start()
