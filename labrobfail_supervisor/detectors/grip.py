@@ -1,5 +1,6 @@
 """Turns an empty gripper into a verdict, for the detectors that can tell that it is empty."""
 
+from labrobfail_supervisor.core.signals import StepEvent
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Observation
@@ -21,6 +22,10 @@ class GripHistory:
     def __init__(self) -> None:
         self._caught: tuple[str, str] | None = None
 
+    def has_caught(self, event: StepEvent) -> bool:
+        """Return whether what the event says is held has been seen in the hand."""
+        return self._caught == (event.run_id, event.holding)
+
     def judge(self, observation: Observation, in_hand: bool, evidence: str) -> Verdict | None:
         event = observation.event
         if event is None or not event.holding:
@@ -30,7 +35,7 @@ class GripHistory:
             self._caught = (event.run_id, event.holding)
             return None
         step = observation.protocol.step(event.step_id) if observation.protocol else None
-        if self._caught != (event.run_id, event.holding) and step and step.skill in TAKING:
+        if not self.has_caught(event) and step and step.skill in TAKING:
             return Verdict(
                 State.FAILURE,
                 1.0,

@@ -76,6 +76,10 @@ class Rules(InlineDetector):
             2 * widest_grip_radius_m(labware) if observation.by_our_skills else labware.diameter_m
         )
         if width_m and sized and opening_m > width_m + LOOSE_BEYOND_M:
+            if self._grip.has_caught(event) and event.phase is not Phase.CORRECT:
+                # It may have fallen, so closing the fingers would mend nothing.
+                reason = f"the gripper has let go of {event.holding}: {evidence}"
+                return _failure(FailureType.GRIPPER_CONTROL_FAILURE, reason)
             return _failure(
                 FailureType.GRIPPER_CONTROL_FAILURE,
                 f"the gripper has not closed on {event.holding}: {evidence}",

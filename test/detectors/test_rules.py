@@ -67,6 +67,8 @@ def test_order_and_mixtures(steps, options, expected):
         ("", [0.0], "ok"),
         ("acid", [0.0], "grasp_target_misalignment recoverable regrasp"),
         ("acid", [0.04], "gripper_control_failure recoverable close_gripper"),
+        ("acid", [0.04, 0.04], "gripper_control_failure recoverable close_gripper"),
+        ("acid", [0.02, 0.04, 0.04], "gripper_control_failure critical"),
         ("acid", [0.02, 0.0], "object_slippage catastrophic"),
         ("water", [0.02, 0.0], "object_slippage critical"),
         ("acid", [None], "unknown"),
