@@ -105,6 +105,13 @@ class Supervised:
             if verdict.run_id and verdict.state != State.OK
         ]
 
+    def restart_supervisor(self, after_s):
+        self.pipeline.close()
+        self.episode.pipeline = None
+        self.run(after_s)
+        config, protocol = self.pipeline.config, self.bench.protocol
+        self.episode.pipeline = self.pipeline = Pipeline("again", config, protocol=protocol)
+
     def until(self, step_id, phase):
         for _ in self._ticks:
             event = self.pipeline.progress.event

@@ -24,6 +24,8 @@ FOR_ABORT = "an operator aborted the run"
 UNTIL_GOAL, RECOVERS = "until_goal", "recovers"
 """In a step event's `extra`. The first says that the run ends as soon as its goal is met, as an
 episode does. The second says that an alarm costs it only another attempt."""
+POURED = "poured"
+"""A key of a step event: this pour comes in again, and has already tilted its vessel."""
 LONGEST_SAFE_STOP_S = 3.0
 """The executor plans none that is longer, and the supervisor waits for none that is."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.signals import InspectionRequest, Phase
+from labrobfail_supervisor.core.signals import POURED, InspectionRequest, Phase
 from labrobfail_supervisor.execution.fault_hooks import FaultHooks
 from labrobfail_supervisor.execution.moves import Fingers, Grip, Inspect, Move, Reach
 from labrobfail_supervisor.execution.pose import Array, Pose
@@ -33,6 +33,7 @@ class Adjustment(Spent):
     turn: Rotation = field(default_factory=Rotation.identity)
     labware: str = ""
     tilts: int = 0
+    poured: bool = False
 
 
 class ProtocolRun:
@@ -69,7 +70,8 @@ class ProtocolRun:
     @property
     def extra(self) -> dict[str, str]:
         """The `extra` of its step events."""
-        return {}
+        again = self.adjustment.poured and self.move.phase in (Phase.APPROACH, Phase.INSPECT)
+        return {POURED: "true"} if again else {}
 
     @property
     def load(self) -> HeldLabware | None:
@@ -185,6 +187,7 @@ class ProtocolRun:
 
     def note_tilt(self) -> None:
         """Raise if a pour keeps being broken off. A person who resumes it grants as many again."""
+        self.adjustment.poured = True
         self.adjustment.tilts += 1
         if self.adjustment.tilts > MOST_TILTS:
             self.adjustment.tilts = 0

@@ -67,6 +67,15 @@ def test_a_pour_that_is_held_when_its_source_is_empty_comes_in_again():
     assert cell.alarms == []
 
 
+@pytest.mark.parametrize(("poured_s", "away_s"), [(1.2, 0.4), (2.5, 0.4), (2.5, 3)])
+def test_a_supervisor_that_starts_in_mid_pour_lets_it_turn_upright_and_go_on(poured_s, away_s):
+    with Supervised(Bench(load_scenario("pour"), 0, "none")) as cell:
+        cell.until("pour_stock", "act").run(poured_s)
+        cell.restart_supervisor(after_s=away_s)
+        cell.until("pour_stock", "approach").until("pour_stock", "act")
+    assert (cell.stop, cell.corrections) == (None, [])
+
+
 @pytest.mark.parametrize("fault", ["shadow", "light_change"])
 def test_what_is_harmless_passes(fault):
     with Supervised(bench := Bench(load_scenario("pick_beaker"), 1, fault), rate_hz=5) as cell:

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import takewhile
 
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.core.signals import Phase
+from labrobfail_supervisor.core.signals import POURED, Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.detectors.interface import Observation
@@ -64,7 +64,7 @@ class BenchCheck:
         """Return what each vessel must hold. A pour that comes in again may have emptied one."""
         before, step_id = ExpectedState(self._protocol, index), self._protocol.steps[index].id
         of_step = takewhile(lambda event: event.step_id == step_id, reversed(observation.events))
-        if all(event.phase is not Phase.ACT for event in of_step):
+        if not any(event.phase is Phase.ACT or POURED in event.extra for event in of_step):
             return before.volumes_ml
         after_ml = ExpectedState(self._protocol, index + 1).volumes_ml
         return {

@@ -22,7 +22,8 @@ from labrobfail_supervisor.detectors.reflex.step_recogniser import StepRecognise
 from labrobfail_supervisor.detectors.reflex.topple_check import ToppleCheck
 from labrobfail_supervisor.detectors.reflex.views import View
 from labrobfail_supervisor.execution import panda
-from labrobfail_supervisor.execution.pose import Array
+from labrobfail_supervisor.execution.planner import SLIGHT_TILT_RAD
+from labrobfail_supervisor.execution.pose import UP, Array
 
 MOST_MOMENTS = 400
 MOST_ATTEMPTS = 200
@@ -49,7 +50,7 @@ class RunTracker:
             StepRecogniser(plan) if first.joints is None and not first.events else None
         )
         self.loss: Candidate | None = None
-        self._proven = False
+        self._proven = self._joined_tilted = False
         self.topple_check = ToppleCheck(self.estimator.bench)
         self.arm: ArmReading | None = None
         self.latest: Moment | None = None
@@ -150,6 +151,8 @@ class RunTracker:
             return
         # A lab's own executor may ask for an inspection without announcing the phase.
         phase = Phase.INSPECT if observation.inspection_id else event.phase
+        if not self._attempts and self._waits_for_upright(self.plan[index], moment, phase):
+            return
         if not self._open or self._attempts[-1][0].index != index or self._begins_again(phase):
             before = next((e for e in reversed(events) if e.step_id != event.step_id), None)
             previous = self._protocol.index_of(before.step_id) if before else -1
@@ -160,6 +163,18 @@ class RunTracker:
         recorded = self._attempts[-1][2]
         if spaced or not recorded or recorded[-1][1] is not phase:
             recorded.append((moment, phase))
+
+    def _waits_for_upright(self, planned: PlannedStep, moment: Moment, phase: Phase) -> bool:
+        """For a run that is joined as a pour turns back, which is announced as an approach."""
+        grasp, bench = planned.world.grasped_at, self.estimator.bench
+        if grasp and planned.step.skill == "pour" and phase is Phase.APPROACH:
+            upright = moment.axes[2] @ grasp.rotation.inv().apply(UP)
+            self._joined_tilted |= bool(upright < np.cos(SLIGHT_TILT_RAD))
+            return self._joined_tilted
+        if self._joined_tilted and bench.held is not None:
+            # It was taken to be upright when it was first seen in the hand.
+            bench.take(bench.held)
+        return False
 
     def _begins_again(self, phase: Phase) -> bool:
         """After a hold or an operator's redo. A pour that is turning upright is still that pour."""
