@@ -76,6 +76,13 @@ def test_a_supervisor_that_starts_in_mid_pour_lets_it_turn_upright_and_go_on(pou
     assert (cell.stop, cell.corrections) == (None, [])
 
 
+def test_a_supervisor_that_starts_as_a_beaker_is_let_go_looks_for_it_in_its_new_place():
+    with Supervised(Bench(load_scenario("cool_and_weigh"), 1066, "none"), rate_hz=5) as cell:
+        cell.until("place_beaker", "leave").restart_supervisor(after_s=0.4)
+        cell.until("press_balance", "act")
+    assert cell.stop is None
+
+
 @pytest.mark.parametrize("fault", ["shadow", "light_change"])
 def test_what_is_harmless_passes(fault):
     with Supervised(bench := Bench(load_scenario("pick_beaker"), 1, fault), rate_hz=5) as cell:

@@ -24,6 +24,7 @@ from labrobfail_supervisor.detectors.reflex.views import View
 from labrobfail_supervisor.execution import panda
 from labrobfail_supervisor.execution.planner import SLIGHT_TILT_RAD
 from labrobfail_supervisor.execution.pose import UP, Array
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN
 
 MOST_MOMENTS = 400
 MOST_ATTEMPTS = 200
@@ -42,9 +43,7 @@ class RunTracker:
 
     def __init__(self, plan: list[PlannedStep], views: Sequence[View], first: Observation) -> None:
         self.plan, self._protocol = plan, plan[0].world.protocol
-        index = self._protocol.index_of(first.event.step_id) if first.event else 0
-        joined = first.events and first.events[0].sequence > 1
-        world = plan[(index or 0) if joined else 0].world
+        world = plan[_first_index(plan, first)].world
         self.estimator = StateEstimator(world, views, as_built=first.joints is None)
         self.recogniser = (
             StepRecogniser(plan) if first.joints is None and not first.events else None
@@ -235,6 +234,15 @@ class RunTracker:
             sight=geometry.only_sight(),
             grip_chance=grip_chance,
         )
+
+
+def _first_index(plan: list[PlannedStep], first: Observation) -> int:
+    """Return the step that begins with the bench as it is, for a run that may be joined late."""
+    if first.event is None or first.events[0].sequence <= 1:
+        return 0
+    index = plan[0].world.protocol.index_of(first.event.step_id) or 0
+    set_down = plan[index].step.skill in SETTING_DOWN and not first.event.holding
+    return min(index + set_down, len(plan) - 1)
 
 
 def _as_attempt(
