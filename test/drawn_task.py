@@ -68,3 +68,17 @@ def film_run(folder, seed):
 def joints_at(share):
     x, y = hand_at(share, 95)
     return {"slide": x / 100, "lift": y / 100, "gripper": 0.6 * (GRASP <= share <= RELEASE)}
+
+
+def spill(pixels):
+    return cv2.circle(pixels.copy(), (168, 216), 5, (150, 40, 170), -1)
+
+
+# One good run that no model is taught from.
+SEED = 50
+SHARES = shares_of(SEED)
+HALF = len(SHARES) // 2
+
+
+def played(shares, **options):
+    return [scene(share, SEED, **options) for share in shares]
