@@ -1,5 +1,6 @@
 """Defines the moves that skills are made of."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,9 @@ from scipy.spatial.transform import Rotation
 from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.execution.panda import OPEN_M
 from labrobfail_supervisor.execution.pose import Array, Pose
+
+SLIGHT_TILT_RAD = math.radians(5)
+"""A vessel that leans by less counts as upright."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Turns a move into a joint-space stream, within the workspace and the speed limits."""
 
-import math
-
 import numpy as np
 
 from labrobfail_supervisor.core.errors import InputError
@@ -9,6 +7,7 @@ from labrobfail_supervisor.core.signals import LONGEST_SAFE_STOP_S
 from labrobfail_supervisor.execution.config import FINGER, ExecutorConfig, Workspace
 from labrobfail_supervisor.execution.kinematics import Kinematics, UnreachableError
 from labrobfail_supervisor.execution.moves import (
+    SLIGHT_TILT_RAD,
     Dwell,
     Fingers,
     Follow,
@@ -30,7 +29,6 @@ from labrobfail_supervisor.protocol.shapes import grip_radius_m
 from labrobfail_supervisor.protocol.steps import Protocol
 
 GRIP_CLEARANCE_M = 0.01
-SLIGHT_TILT_RAD = math.radians(5)
 
 
 def check_way(protocol: Protocol, index: int) -> None:

@@ -22,7 +22,7 @@ from labrobfail_supervisor.detectors.reflex.step_recogniser import StepRecognise
 from labrobfail_supervisor.detectors.reflex.topple_check import ToppleCheck
 from labrobfail_supervisor.detectors.reflex.views import View
 from labrobfail_supervisor.execution import panda
-from labrobfail_supervisor.execution.planner import SLIGHT_TILT_RAD
+from labrobfail_supervisor.execution.moves import SLIGHT_TILT_RAD
 from labrobfail_supervisor.execution.pose import UP, Array
 from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN
 
