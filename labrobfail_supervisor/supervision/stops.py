@@ -22,6 +22,8 @@ from labrobfail_supervisor.supervision.progress import Progress
 
 GATE_START_S = 10.0
 REPEAT_S = 0.1
+TURNS_BACK_WITHIN_S = 0.5
+"""A live executor rests no longer than this before it turns a stopped pour upright."""
 SILENT_REASON = "the gate has fallen silent"
 
 
@@ -49,7 +51,7 @@ class Stops:
         self._stopped_for: set[tuple[str, Severity]] = set()
         self._from_early_verdicts: dict[tuple[str, Severity], str] = {}
         self._alarmed = False
-        self._freeze_due_s: float | None = None
+        self._silent_in_pour_s: float | None = None
         self._published: tuple[Stop | None, float] = None, -math.inf
 
     @property
@@ -115,22 +117,23 @@ class Stops:
         """Latch if the gate has just gone silent in a run. Outside one, only make the calls.
 
         An executor that is only cut off turns a pour upright, and a freeze would leave the
-        vessel tilted. So there the freeze waits until the arm is at rest, or has had its time.
+        vessel tilted. So there the freeze waits until the arm stays at rest, or has had its time.
         """
         arm, gate, now_s = self._arm, self._arm.gate, now.monotonic_s
-        at_rest = arm.standstill.at_rest(now_s)
         if arm.gate_fell_silent(now_s) and gate and not arm.shadow:
             if gate.knows_runs and not gate.run_id:
                 return [StopCalls(SILENT_REASON)]
-            self._freeze_due_s = now_s
-            if gate.kind is GateKind.EXECUTOR and self._has_safe_stop and not at_rest:
-                self._freeze_due_s += LONGEST_SAFE_STOP_S
-                self.trip("gate_silent", SILENT_REASON, now)
-        if not arm.gate_silent:
-            self._freeze_due_s = None
-        elif self._freeze_due_s is not None and (at_rest or now_s >= self._freeze_due_s):
-            self._freeze_due_s = None
-            self.trip("gate_silent", SILENT_REASON, now, freeze=True)
+            pouring = gate.kind is GateKind.EXECUTOR and self._has_safe_stop
+            self._silent_in_pour_s = now_s if pouring else None
+            self.trip("gate_silent", SILENT_REASON, now, freeze=not pouring)
+        elif not arm.gate_silent:
+            self._silent_in_pour_s = None
+        elif (since_s := self._silent_in_pour_s) is not None:
+            rested_s = now_s - max(since_s, arm.standstill.moved_s)
+            stays = arm.standstill.at_rest(now_s) and rested_s >= TURNS_BACK_WITHIN_S
+            if stays or now_s - since_s >= LONGEST_SAFE_STOP_S:
+                self._silent_in_pour_s = None
+                self.trip("gate_silent", SILENT_REASON, now, freeze=True)
         return []
 
     def check_arm(self, now: Now) -> list[StopCalls]:
@@ -143,7 +146,7 @@ class Stops:
             arm.allow_motion()
             return []
         arm.expect_rest(stop, self._has_safe_stop, now_s, hand_guided=self.maintenance)
-        if not stop.confirmed and arm.at_rest(now_s):
+        if not stop.confirmed and self._silent_in_pour_s is None and arm.at_rest(now_s):
             self.latch.confirm()
         if arm.still_moving() and not self._alarmed:
             self._alarmed = True

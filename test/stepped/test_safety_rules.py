@@ -332,10 +332,25 @@ def test_5_an_executor_that_is_cut_off_is_not_frozen_as_it_turns_a_pour_upright(
     assert bool(rig.sent(StopCalls)) == rig.stop.freeze == (parted_s == 5)
 
 
-def test_5_an_executor_that_dies_in_a_pour_is_frozen_out_as_soon_as_any_other():
+@pytest.mark.parametrize(
+    ("lost", "timeout_s", "poured_s"),
+    [((GateState,), 1, 2.2), ((GateState,), 1, 2.6), ((GateState, Permit, Stop), 0.5, 2.8)],
+)
+def test_5_a_pour_that_rests_at_full_tilt_is_not_taken_for_a_dead_executor(
+    lost, timeout_s, poured_s
+):
+    rig = Rig("pour", gate_timeout_s=timeout_s).start().at("pour_stock", "act", poured_s)
+    rig.lost = lost
+    rig.run(1.2)
+    rig.lost = ()
+    rig.run(3)
+    assert (rig.stop.rule, tilt_deg(rig) < 2) == ("gate_silent", True)
+
+
+def test_5_the_stop_calls_follow_soon_if_the_executor_dies_in_a_pour():
     rig = Rig("pour", gate_timeout_s=1).mid_pour()
     rig.executor.tick = lambda now: []
-    rig.run(1.1)
+    rig.run(1.6)
     assert (rig.stop.rule, rig.stop.freeze, len(rig.sent(StopCalls))) == ("gate_silent", True, 1)
 
 
