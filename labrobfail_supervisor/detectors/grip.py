@@ -1,10 +1,10 @@
 """Turns an empty gripper into a verdict, for the detectors that can tell that it is empty."""
 
-from labrobfail_supervisor.core.signals import StepEvent
+from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict
 from labrobfail_supervisor.detectors.interface import Observation
-from labrobfail_supervisor.protocol.expected_state import TAKING, hazards_at_stake
+from labrobfail_supervisor.protocol.expected_state import SETTING_DOWN, TAKING, hazards_at_stake
 
 
 def loss_severity(observation: Observation, labware: str) -> tuple[Severity, str]:
@@ -14,6 +14,16 @@ def loss_severity(observation: Observation, labware: str) -> tuple[Severity, str
     if hazards:
         return Severity.CATASTROPHIC, f" ({', '.join(hazards)})"
     return Severity.CRITICAL, ""
+
+
+def dropped(observation: Observation, event: StepEvent, evidence: str) -> Verdict:
+    """Return the failure of fingers that have opened. Closing them would mend nothing."""
+    severity, hazards_text = loss_severity(observation, event.holding)
+    step = observation.protocol.step(event.step_id) if observation.protocol else None
+    if step and step.skill in SETTING_DOWN and event.phase in (Phase.ACT, Phase.LEAVE):
+        severity = Severity.CRITICAL  # It may well be standing in its place.
+    reason = f"the gripper has let go of {event.holding}{hazards_text}: {evidence}"
+    return Verdict(State.FAILURE, 1.0, FailureType.GRIPPER_CONTROL_FAILURE, severity, reason=reason)
 
 
 class GripHistory:

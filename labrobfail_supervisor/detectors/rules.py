@@ -8,7 +8,7 @@ from labrobfail_supervisor.core.errors import not_one_of
 from labrobfail_supervisor.core.signals import Phase, StepEvent
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import Action, Remedy, State, Verdict, unknown
-from labrobfail_supervisor.detectors.grip import GripHistory
+from labrobfail_supervisor.detectors.grip import GripHistory, dropped
 from labrobfail_supervisor.detectors.interface import (
     Cadence,
     DetectorConfig,
@@ -76,10 +76,9 @@ class Rules(InlineDetector):
             2 * widest_grip_radius_m(labware) if observation.by_our_skills else labware.diameter_m
         )
         if width_m and sized and opening_m > width_m + LOOSE_BEYOND_M:
-            if self._grip.has_caught(event) and event.phase is not Phase.CORRECT:
-                # It may have fallen, so closing the fingers would mend nothing.
-                reason = f"the gripper has let go of {event.holding}: {evidence}"
-                return _failure(FailureType.GRIPPER_CONTROL_FAILURE, reason)
+            meant = observation.stopped or event.phase is Phase.CORRECT
+            if self._grip.has_caught(event) and not meant:
+                return dropped(observation, event, evidence)
             return _failure(
                 FailureType.GRIPPER_CONTROL_FAILURE,
                 f"the gripper has not closed on {event.holding}: {evidence}",

@@ -26,7 +26,9 @@ PROTOCOL = parse(
 )
 
 
-def judge(*steps, holding="", fingers_m=(0.02,), first_sequence=1):
+def judge(
+    *steps, holding="", fingers_m=(0.02,), first_sequence=1, stopped=False, protocol=PROTOCOL
+):
     """Each step is `id` or `id:phase`."""
     events = []
     for sequence, text in enumerate(steps, first_sequence):
@@ -35,7 +37,10 @@ def judge(*steps, holding="", fingers_m=(0.02,), first_sequence=1):
     rules = RulesConfig().build()
     for finger_m in fingers_m:
         joints = None if finger_m is None else Joints(0, {"panda_finger_joint1": finger_m})
-        verdict = rules.judge(Observation(frame_set(0, 0), (), (), PROTOCOL, tuple(events), joints))
+        seen = Observation(
+            frame_set(0, 0), (), (), protocol, tuple(events), joints, stopped=stopped
+        )
+        verdict = rules.judge(seen)
     return verdict
 
 
@@ -68,7 +73,7 @@ def test_order_and_mixtures(steps, options, expected):
         ("acid", [0.0], "grasp_target_misalignment recoverable regrasp"),
         ("acid", [0.04], "gripper_control_failure recoverable close_gripper"),
         ("acid", [0.04, 0.04], "gripper_control_failure recoverable close_gripper"),
-        ("acid", [0.02, 0.04, 0.04], "gripper_control_failure critical"),
+        ("acid", [0.02, 0.04, 0.04], "gripper_control_failure catastrophic"),
         ("acid", [0.02, 0.0], "object_slippage catastrophic"),
         ("water", [0.02, 0.0], "object_slippage critical"),
         ("acid", [None], "unknown"),
@@ -76,6 +81,22 @@ def test_order_and_mixtures(steps, options, expected):
 )
 def test_the_gripper(holding, fingers_m, expected):
     assert words(judge("take", holding=holding, fingers_m=fingers_m)) == expected
+
+
+def test_a_person_who_opens_the_gripper_of_a_stopped_arm_causes_no_new_stop():
+    verdict = judge("take", holding="acid", fingers_m=[0.02, 0.04], stopped=True)
+    assert verdict.severity == "recoverable"
+
+
+def test_fingers_that_open_as_a_vessel_is_set_down_are_no_emergency():
+    steps = [{"id": "take", "skill": "pick", "object": "acid"}]
+    steps.append({"id": "put", "skill": "place", "object": "acid"})
+    protocol = Protocol.model_validate(PROTOCOL.model_dump(exclude_unset=True) | {"steps": steps})
+    carried, set_down = (
+        judge("take", f"put:{phase}", holding="acid", fingers_m=[0.02, 0.04], protocol=protocol)
+        for phase in ("approach", "act")
+    )
+    assert (carried.severity, set_down.severity) == ("catastrophic", "critical")
 
 
 def words(verdict):
