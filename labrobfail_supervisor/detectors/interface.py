@@ -2,7 +2,7 @@
 
 import math
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 from pathlib import Path
@@ -14,7 +14,7 @@ from labrobfail_supervisor.cameras.buffer import Keyframe
 from labrobfail_supervisor.cameras.frames import FrameSet, Pixels
 from labrobfail_supervisor.cameras.geometry import Placement
 from labrobfail_supervisor.core.errors import InputError, not_one_of
-from labrobfail_supervisor.core.signals import Joints, Phase, StepEvent
+from labrobfail_supervisor.core.signals import POURED, Joints, Phase, StepEvent
 from labrobfail_supervisor.core.verdict import Verdict, unknown
 from labrobfail_supervisor.detectors.calibration import Calibration
 from labrobfail_supervisor.documents.schema import Section
@@ -112,6 +112,11 @@ class Observation:
         return self.events[-1] if self.events else None
 
     @property
+    def step_has_acted(self) -> bool:
+        """Whether the step under way has begun to act, also if it now comes in again."""
+        return any(e.phase is Phase.ACT or e.extra.get(POURED) == "true" for e in self._of_step())
+
+    @property
     def by_our_skills(self) -> bool:
         """Whether the arm moves as the skills plan it. A policy or a lab's program need not."""
         return not (self.own_program or (self.event and is_policy(self.event.extra)))
@@ -119,8 +124,11 @@ class Observation:
     @property
     def corrected(self) -> bool:
         """Whether the step under way has been corrected at its inspection."""
-        of_step = takewhile(lambda e: e.step_id == self.events[-1].step_id, reversed(self.events))
-        return (Phase.CORRECT, Phase.INSPECT) in pairwise(event.phase for event in of_step)
+        return (Phase.CORRECT, Phase.INSPECT) in pairwise(event.phase for event in self._of_step())
+
+    def _of_step(self) -> Iterator[StepEvent]:
+        """The events of the step under way, newest first."""
+        return takewhile(lambda e: e.step_id == self.events[-1].step_id, reversed(self.events))
 
 
 class Detector(typing.Protocol):

@@ -2,10 +2,9 @@
 
 import math
 from collections import Counter
-from itertools import takewhile
 
 from labrobfail_supervisor.cameras.frames import Pixels
-from labrobfail_supervisor.core.signals import POURED, Phase
+from labrobfail_supervisor.core.signals import Phase
 from labrobfail_supervisor.core.taxonomy import FailureType, Severity
 from labrobfail_supervisor.core.verdict import State, Verdict
 from labrobfail_supervisor.detectors.interface import Observation
@@ -62,9 +61,8 @@ class BenchCheck:
 
     def _volumes_ml(self, index: int, observation: Observation) -> dict[str, Counter[str]]:
         """Return what each vessel must hold. A pour that comes in again may have emptied one."""
-        before, step_id = ExpectedState(self._protocol, index), self._protocol.steps[index].id
-        of_step = takewhile(lambda event: event.step_id == step_id, reversed(observation.events))
-        if not any(event.phase is Phase.ACT or POURED in event.extra for event in of_step):
+        before = ExpectedState(self._protocol, index)
+        if not observation.step_has_acted:
             return before.volumes_ml
         after_ml = ExpectedState(self._protocol, index + 1).volumes_ml
         return {

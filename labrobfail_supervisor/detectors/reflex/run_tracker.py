@@ -150,7 +150,8 @@ class RunTracker:
             return
         # A lab's own executor may ask for an inspection without announcing the phase.
         phase = Phase.INSPECT if observation.inspection_id else event.phase
-        if not self._attempts and self._waits_for_upright(self.plan[index], moment, phase):
+        joins_late = not self._attempts and observation.step_has_acted
+        if joins_late and self._waits_for_upright(self.plan[index], moment, phase):
             return
         if not self._open or self._attempts[-1][0].index != index or self._begins_again(phase):
             before = next((e for e in reversed(events) if e.step_id != event.step_id), None)
